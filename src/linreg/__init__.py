@@ -1,0 +1,47 @@
+"""Exact, fast linear regression for pandas tables and NumPy arrays.
+
+Start with `ols`, which returns a `Fit`.
+"""
+
+from linreg import metrics
+from linreg.design.design import Design
+from linreg.design.matrix import DesignMatrix, design_matrix
+from linreg.errors import (
+    ArgumentError,
+    DataError,
+    DataWarning,
+    FormulaError,
+    LinregError,
+    LinregWarning,
+    ModelError,
+    ModelWarning,
+    OptionError,
+    PredictionWarning,
+)
+from linreg.fit import Fit
+from linreg.inference.result import HypothesisTest
+from linreg.least_squares import ols
+from linreg.report.report import Report
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArgumentError",
+    "DataError",
+    "DataWarning",
+    "Design",
+    "DesignMatrix",
+    "Fit",
+    "FormulaError",
+    "HypothesisTest",
+    "LinregError",
+    "LinregWarning",
+    "ModelError",
+    "ModelWarning",
+    "OptionError",
+    "PredictionWarning",
+    "Report",
+    "design_matrix",
+    "metrics",
+    "ols",
+]

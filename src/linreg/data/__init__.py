@@ -1,0 +1,1 @@
+"""Every input becomes checked float64 columns here, and nowhere else."""

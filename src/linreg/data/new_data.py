@@ -1,0 +1,41 @@
+"""New data in the shapes that people give for prediction."""
+
+from typing import Any
+
+import pandas as pd
+
+from linreg.data.tables import Table, as_table, numbered_names
+from linreg.errors import DataError, counted, listing
+
+
+def as_new_table(new: Any, names: tuple[str, ...], *, by_position: bool) -> Table:
+    """A table with the columns ``names``. Unnamed columns count ``by_position``, or if only one."""
+    if isinstance(new, pd.Series) and str(new.name) not in names:
+        if names and set(names) <= set(map(str, new.index)):  # one row of a frame
+            return as_table(new.to_frame().T.infer_objects(), "new")
+        if new.name is None or names == numbered_names(1):
+            new = new.rename(None)
+    table = as_table([new] if pd.api.types.is_number(new) else new, "new")
+    fitted_unnamed = by_position and names == numbered_names(len(names))
+    if not names or (
+        table.is_named and (not fitted_unnamed or any(name in table for name in names))
+    ):
+        return table
+    if table.is_named and not isinstance(new, pd.DataFrame):
+        return table
+    if not by_position and len(names) > 1:
+        raise DataError(
+            f"The new data need named columns: give a DataFrame or a dict with {listing(names)}."
+        )
+    if len(table.names) == 1 and table.length == len(names) > 1 and _is_flat(new):
+        return as_table(dict(zip(names, new, strict=True)), "new")
+    if len(table.names) != len(names):
+        raise DataError(
+            f"The new data have {counted(len(table.names), 'column')}, but the fit has "
+            f"{counted(len(names), 'predictor')}: {listing(names)}."
+        )
+    return table.renamed(names)
+
+
+def _is_flat(values: Any) -> bool:
+    return not isinstance(values, pd.DataFrame) and not any(map(pd.api.types.is_list_like, values))

@@ -1,0 +1,50 @@
+"""Columns that can only be numbers: weights, and values to be scored."""
+
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data import columns
+from linreg.data.tables import Table, Vector
+from linreg.data.text import refuse_disguised
+from linreg.errors import DataError
+
+# Beyond this, a product of weights and squares can leave the range of float64.
+_LIGHTEST, _HEAVIEST = 1e-100, 1e100
+
+
+def read_numbers(name: str, vector: Vector) -> Floats:
+    """A fresh float64 copy of a column, with NaN for missing."""
+    reading = columns.read(name, vector)
+    if isinstance(reading, columns.Labels) and not reading.declared:
+        refuse_disguised(name, reading.levels)
+    if not isinstance(reading, np.ndarray):
+        raise DataError(f"{name!r} must hold numbers, but it holds {columns.kind_of(reading)}.")
+    return reading.astype(np.float64)
+
+
+def read_weights(table: Table, given: Any, role: str) -> Floats:
+    """Precision (``weights``) or frequency (``freq``) weights, from a column name or values."""
+    if isinstance(given, str):
+        weights = read_numbers(given, table.column(given))
+    else:
+        weights = read_numbers(role, table.conform(given, role))
+
+    def refuse(wrong: Mask, rule: str) -> None:
+        if wrong.any():
+            row = int(wrong.argmax())
+            named = f"{role}={given!r}" if isinstance(given, str) else role
+            raise DataError(f"{named} is {weights[row]:g} at {table.label(row)}. {rule}")
+
+    if not (weights.min(initial=1) >= _LIGHTEST and weights.max(initial=1) <= _HEAVIEST):
+        refuse(weights < 0, "Weights cannot be negative.")
+        refuse(np.isinf(weights), "Weights cannot be infinite.")
+        extreme = (weights > _HEAVIEST) | ((weights > 0) & (weights < _LIGHTEST))
+        refuse(extreme, f"Weights must be 0, or between {_LIGHTEST} and {_HEAVIEST}.")
+    if role == "freq":
+        refuse(
+            weights > np.floor(weights),
+            "Frequencies count repeated rows, so they must be whole; other weights go in weights=.",
+        )
+    return weights

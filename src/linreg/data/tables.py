@@ -1,0 +1,200 @@
+"""One view of frames, dicts and arrays: named columns of equal length, matched by label."""
+
+import functools
+import statistics
+import unicodedata
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like, is_scalar
+
+from linreg.arrays import AnyArray
+from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
+
+Vector = AnyArray | pd.Series
+
+
+class Table:
+    """The caller's data, borrowed. A column is only looked at if a model asks for it."""
+
+    __slots__ = ("_extra", "_keys", "_source", "index", "length", "matrix", "names")
+
+    def __init__(
+        self, source: Any, keys: list[Any] | None, length: int, index: pd.Index | None
+    ) -> None:
+        self._source = source
+        self._keys = keys
+        self._extra: dict[str, Vector] = {}
+        self.length = length
+        self.index = index
+        self.names = numbered_names(source.shape[1]) if keys is None else tuple(map(str, keys))
+        self.matrix: AnyArray | None = None
+        """All named columns at once, a row each, if they are one array of plain numbers."""
+        if keys is None and isinstance(source, np.ndarray) and source.dtype.kind in "fiub":
+            self.matrix = source.T
+
+    @property
+    def is_named(self) -> bool:
+        return self._keys is not None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._extra or bool(self._positions(name))
+
+    def column(self, name: str) -> Vector:
+        if name in self._extra:
+            return self._extra[name]
+        positions = self._positions(name)
+        if not positions:
+            raise DataError(f"The data have no column {name!r}. {suggestion(name, self.names)}")
+        if len(positions) > 1:
+            raise DataError(f"The data have {len(positions)} columns named {name!r}. Rename them.")
+        if self._keys is None:
+            by_position = (
+                self._source.iloc if isinstance(self._source, pd.DataFrame) else self._source
+            )
+            return by_position[:, positions[0]]  # type: ignore[no-any-return]
+        values = self._source[self._keys[positions[0]]]
+        if isinstance(self._source, pd.DataFrame):
+            return values  # type: ignore[no-any-return]
+        return self.conform(values, f"column {name!r}")
+
+    def _positions(self, name: str) -> list[int]:
+        found = _positions_by_name(self.names)
+        return found.get(name) or found.get(unicodedata.normalize("NFC", name), [])
+
+    def add(self, name: str, values: Any, role: str) -> None:
+        """Attach values given beside the table, such as the response or the weights."""
+        self._extra[name] = self.conform(values, role)
+
+    def conform(self, values: Any, role: str) -> Vector:
+        """Values as one column in the order of the table's rows. A scalar is repeated."""
+        if is_scalar(values):
+            return pd.Series([values]).repeat(self.length)
+        vector = as_vector(values, role)
+        if len(vector) != self.length:
+            raise DataError(
+                f"There are {counted(len(vector), 'value')} in {role} but "
+                f"{counted(self.length, 'row')} in the rest of the data."
+            )
+        if isinstance(values, pd.Series | pd.DataFrame):
+            assert isinstance(vector, pd.Series)
+            if self.index is None:
+                self.index = vector.index
+            elif not self.index.equals(vector.index):
+                return vector.iloc[_order_of(self.index, vector.index, role)]
+        return vector
+
+    def renamed(self, names: tuple[str, ...]) -> "Table":
+        """The same columns, taken by position under other names."""
+        if self._keys is None:
+            table = Table(self._source, None, self.length, self.index)
+            table.names = names
+            return table
+        columns = {new: self.column(old) for new, old in zip(names, self.names, strict=True)}
+        return Table(columns, list(names), self.length, self.index)
+
+    def label(self, row: int) -> str:
+        return row_label(self.index, row)
+
+
+def row_label(index: pd.Index | None, row: int) -> str:
+    """How a message names the row at a position."""
+    label = row if index is None else index[row : row + 1].tolist()[0]
+    return f"row {label!r}" if isinstance(label, str) else f"row {label}"
+
+
+@functools.lru_cache(maxsize=32)
+def numbered_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+@functools.lru_cache(maxsize=32)
+def _positions_by_name(names: tuple[str, ...]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions.setdefault(name, []).append(position)
+    for name in list(positions):  # an accent may be typed as one code point or as two
+        positions.setdefault(unicodedata.normalize("NFC", name), positions[name])
+    return positions
+
+
+def _order_of(index: pd.Index, other: pd.Index, role: str) -> AnyArray:
+    advice = "Give them the same index, or pass .to_numpy() to match them by position."
+    if not (index.is_unique and other.is_unique):
+        raise DataError(
+            f"The row labels of {role} differ from those of the data, and some repeat, so the rows "
+            f"cannot be matched. {advice}"
+        )
+    order = other.get_indexer(index) if index.nlevels == other.nlevels else np.full(len(index), -1)
+    if (order < 0).any():
+        absent = listing(index[order < 0].tolist(), 3)
+        raise DataError(f"The row labels of {role} lack {absent}, which the data have. {advice}")
+    return order
+
+
+def as_array(values: Any, role: str) -> AnyArray:
+    """An array of the values, in which a masked entry is missing."""
+    if type(values) is np.ndarray:
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        kind = values.dtype.kind
+        blank = (
+            np.array("NaT", values.dtype) if kind in "mM" else np.nan if kind in "fiubc" else None
+        )
+        return np.where(np.ma.getmaskarray(values), blank, np.asarray(values))  # type: ignore[arg-type]
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise DataError(f"The rows of {role} are not all the same length.") from None
+    if array.ndim == 0:
+        raise ArgumentError(
+            f"{role} must be a pandas object, a dense NumPy array or a list, "
+            f"not {type(values).__name__}."
+        )
+    # NumPy turns numbers into text when a list also holds text.
+    return np.array(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def as_vector(values: Any, role: str) -> Vector:
+    """One column; a table of a single column will do."""
+    if isinstance(values, pd.Series):
+        return values
+    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
+    array = as_array(values, role)
+    if array.ndim == 1:
+        return array
+    if array.shape[1:] != (1,):
+        raise DataError(f"{role} must be one column of values, but its shape is {array.shape}.")
+    return array[:, 0]
+
+
+def as_table(data: Any, role: str) -> Table:
+    """A table of a frame, a dict of columns, or an array with a column for each variable."""
+    if isinstance(data, pd.DataFrame):
+        return Table(data, data.columns.tolist(), len(data), data.index)
+    if isinstance(data, pd.Series):
+        if data.name is not None:
+            return Table({data.name: data}, [data.name], len(data), data.index)
+        return Table(data.to_frame(), None, len(data), data.index)
+    if type(data) is not np.ndarray:
+        if isinstance(data, Mapping):
+            return Table(data, list(data), _length_of(data), None)
+        if isinstance(data, list) and data and isinstance(data[0], Mapping):
+            return as_table(pd.DataFrame(data), role)
+    array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
+    if array.dtype.names:
+        return Table(array, list(array.dtype.names), len(array), None)
+    if array.ndim not in (1, 2):
+        raise DataError(f"{role} must have rows and columns, but its shape is {array.shape}.")
+    return Table(array[:, None] if array.ndim == 1 else array, None, len(array), None)
+
+
+def _length_of(columns: Mapping[Any, Any]) -> int:
+    """The length that most columns have, so that an odd one that goes unused does not matter."""
+    sized = [values for values in columns.values() if isinstance(values, Sized)]
+    return statistics.mode([len(values) for values in sized if is_list_like(values)] or [1])

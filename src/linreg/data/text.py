@@ -1,0 +1,53 @@
+"""Text columns: telling real levels from numbers and dates that were read as text."""
+
+import re
+from collections.abc import Sequence
+
+from linreg.errors import DataError, DataWarning, listing, warn
+
+_NUMBER = re.compile(
+    r"\(?[<>]?\s?[-+\u2212]?[$€£¥]?\s?[-+\u2212]?[.,]?\d[\d.,'\u2019\s]*"
+    r"([eE][-+]?\d+)?\s?[%$€£¥]?\)?"
+)
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?")
+_MISSING_MARKS = frozenset(
+    ["n/a", "na", "n.a.", "nan", "null", "none", "missing", "-", "--", "\u2013", "\u2014", ".", "?"]
+)
+# Enough to judge a column by, and a bound on the time an ID column takes.
+_MOST_EXAMINED = 2000
+
+
+def refuse_disguised(name: str, levels: Sequence[object]) -> None:
+    """Refuse text that is mostly numbers or dates: a dummy for each value is seldom meant."""
+    texts = {str(level).strip(): level for level in levels[:_MOST_EXAMINED]}
+    real = [text for text in texts if text.casefold() not in _MISSING_MARKS and text[:1] != "#"]
+    as_levels = f"If the values are levels, write C({name}) or make the column a Categorical."
+    dates = [text for text in real if _DATE.fullmatch(text)]
+    if 2 * len(dates) > len(real):
+        raise DataError(
+            f"Column {name!r} holds dates as text, such as {dates[0]!r}. "
+            f"Convert it with pd.to_datetime. {as_levels}"
+        )
+    numbers = {text for text in real if _NUMBER.fullmatch(text)}
+    if 2 * len(numbers) > len(real):
+        odd = [text for text in texts if not re.fullmatch(r"[-+]?\d*\.?\d*\d\.?", text)]
+        example = texts[(odd or list(texts))[0]]
+        raise DataError(
+            f"Column {name!r} holds numbers as text, with values such as {example!r}. Read the "
+            'file with decimal=",", thousands= or na_values= as it needs, or convert the column '
+            f"with pd.to_numeric. {as_levels}"
+        )
+
+
+def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
+    """Warn of levels that differ only by case or by surrounding space."""
+    groups: dict[str, list[object]] = {}
+    for level in levels:
+        groups.setdefault(str(level).strip().casefold(), []).append(level)
+    alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
+    if alike:
+        warn(
+            f"Column {name!r} has levels that differ only by case, spaces or type, and they are "
+            f"kept apart: {listing(alike, 4, str)}. If they are the same, clean the column first.",
+            DataWarning,
+        )

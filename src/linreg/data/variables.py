@@ -1,0 +1,107 @@
+"""What a model remembers of a column, so that new data become the same numbers."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import AnyArray, Floats, Mask
+from linreg.data.columns import DURATIONS, ZONED_DATES, Labels, Reading, Times, kind_of
+from linreg.data.tables import Vector
+from linreg.data.text import refuse_disguised, warn_of_lookalikes
+from linreg.errors import DataError, listing
+
+_SECONDS_PER_DAY = 86_400
+
+
+class Request(NamedTuple):
+    """A column that a model uses, and whether its values are to be levels whatever they are."""
+
+    name: str
+    as_levels: bool = False
+
+
+class Variable(NamedTuple):
+    """A column's kind. Labels become their position in ``levels``; times, days since ``origin``."""
+
+    name: str
+    kind: str = "numbers"
+    levels: tuple[Any, ...] = ()
+    origin: tuple[int, int] = (0, 0)
+
+    @property
+    def is_factor(self) -> bool:
+        return self.kind == "labels"
+
+    @property
+    def start(self) -> pd.Timestamp | None:
+        """The moment from which a column of dates is counted."""
+        if not self.kind.startswith("dates"):
+            return None
+        seconds, nanoseconds = self.origin
+        start = pd.Timestamp(seconds, unit="s", tz="UTC" if self.kind == ZONED_DATES else None)
+        return start + pd.Timedelta(nanoseconds, "ns") if nanoseconds else start
+
+
+@functools.lru_cache(maxsize=32)
+def plain_requests(names: tuple[str, ...]) -> tuple[Request, ...]:
+    return tuple(map(Request, names))
+
+
+def learn(name: str, reading: Labels | Times, kept: Mask | slice) -> Variable:
+    """Learn levels and origins from the rows that stay in the fit."""
+    if isinstance(reading, Labels):
+        used = np.bincount(reading.codes[kept], minlength=len(reading.levels)).tolist()
+        levels = tuple(level for level, count in zip(reading.levels, used, strict=True) if count)
+        if not reading.declared:
+            refuse_disguised(name, reading.levels)
+        warn_of_lookalikes(name, levels)
+        return Variable(name, "labels", levels)
+    if reading.kind != DURATIONS:
+        seconds, nanoseconds = reading.seconds[kept], reading.nanoseconds[kept]
+        first = seconds.min()
+        return Variable(
+            name, reading.kind, (), (int(first), int(nanoseconds[seconds == first].min()))
+        )
+    return Variable(name, DURATIONS)
+
+
+def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:
+    """Refuse new data in which a column holds another kind of value than it did in the fit."""
+    if kind_of(reading) == variable.kind:
+        return reading
+    present = pd.Series(raw).dropna()
+    if present.empty:  # a column with nothing in it has no kind
+        return np.full(len(raw), np.nan)
+    raise DataError(
+        f"Column {variable.name!r} held {variable.kind} in the fit, but now holds "
+        f"{kind_of(reading)}, such as {_oddest(present.head(1000).tolist())!r}. Convert it first."
+    )
+
+
+def _oddest(values: list[Any]) -> Any:
+    as_numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
+    return values[int(as_numbers.isna().argmax())]
+
+
+def encode(variable: Variable, reading: Labels | Times, kept: Mask | slice) -> AnyArray:
+    """The numbers that stand for the kept rows of a column of labels or times."""
+    if isinstance(reading, Times):
+        seconds = reading.seconds[kept] - variable.origin[0]
+        nanoseconds = reading.nanoseconds[kept] - variable.origin[1]
+        days: Floats = (seconds + nanoseconds / 1e9) / _SECONDS_PER_DAY
+        return days
+    position = {level: float(i) for i, level in enumerate(variable.levels)}
+    codes = reading.codes[kept]
+    encoded: Floats = np.array([position.get(level, -1.0) for level in reading.levels])[codes]
+    if encoded.min(initial=0) < 0:
+        raise unseen_level(variable.name, reading.levels[codes[encoded.argmin()]], variable.levels)
+    return encoded
+
+
+def unseen_level(name: str, level: object, levels: tuple[Any, ...]) -> DataError:
+    return DataError(
+        f"Column {name!r} has the level {level!r}, which the fit has not seen. "
+        f"Its levels are {listing(levels, 10)}."
+    )

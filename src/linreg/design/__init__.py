@@ -1,0 +1,1 @@
+"""From terms and rows to the columns of the design matrix."""

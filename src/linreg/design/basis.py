@@ -1,0 +1,180 @@
+"""The columns that are solved for and predicted from, in blocks.
+
+They span what the design's own columns span, but are formed about origins near the means wherever
+that leaves the model the same. So a cubic in calendar years is as easy as one in [-1, 1].
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.data.rows import Rows
+from linreg.design.categorical import Category
+from linreg.design.columns import Atom
+from linreg.design.expressions import Frame, Scope
+from linreg.design.layout import Built, Layout
+from linreg.linalg.extended import Pair, exact_sum, multiply
+
+_Value = TypeVar("_Value")
+_SAMPLE = 128
+
+
+class Sources(NamedTuple):
+    """What a design's columns are products of."""
+
+    scope: Scope
+    atoms: Sequence[Atom]
+    categories: Sequence[Category]
+    centers: Mapping[int, float]
+
+
+class Basis(NamedTuple):
+    """Blocks have a row for each column of ``[X y]``."""
+
+    sources: Sources
+    layout: Layout
+    origins: Floats
+    """What is subtracted from each plain column, as a column vector."""
+    atom_origins: Mapping[int, float]
+    """What is subtracted from an atom in the built columns that move it."""
+
+    def origin(self, built: Built, atom: int) -> float:
+        if atom in built.moved:
+            return self.atom_origins[atom]
+        return self.sources.centers.get(atom, 0.0)
+
+    @property
+    def response_origin(self) -> float:
+        built = self.layout.built
+        if built and built[-1].position == self.layout.width - 1:
+            return self.origin(built[-1], built[-1].column.powers[0][0])
+        return self.origins.item(-1)
+
+    def block(self, rows: Rows, selection: slice, *, response: bool = True) -> Floats:
+        """The columns on a run of rows; without ``response``, the last is left as zero."""
+        block = np.empty((self.layout.width, selection.stop - selection.start))
+        if self.layout.has_ones:
+            block[0] = 1.0
+        for columns, stored in self.layout.runs if response else self._predictor_runs():
+            np.subtract(rows.values[stored, selection], self.origins[columns], out=block[columns])
+        if self.layout.built:
+            built = self._build(rows, selection, response, np.subtract, np.multiply, np.asarray)
+            for position, values in built:
+                block[position] = values
+        if not response:
+            block[-1] = 0.0
+        return block
+
+    def precise_block(self, rows: Rows, selection: slice, *, response: bool = True) -> Pair:
+        """The same with what rounding took from the differences, powers and products."""
+        high, low = np.zeros((2, self.layout.width, selection.stop - selection.start))
+        if self.layout.has_ones:
+            high[0] = 1.0
+        for columns, stored in self.layout.runs if response else self._predictor_runs():
+            high[columns], low[columns] = exact_sum(
+                rows.values[stored, selection], -self.origins[columns]
+            )
+        built = self._build(
+            rows, selection, response, lambda a, b: exact_sum(a, -b), multiply, Pair
+        )
+        for position, values in built:
+            high[position], low[position] = values
+        return Pair(high, low)
+
+    def _predictor_runs(self) -> list[tuple[slice, slice]]:
+        runs = list(self.layout.runs)
+        if runs and runs[-1][0].stop == self.layout.width:
+            columns, stored = runs.pop()
+            runs.append(
+                (slice(columns.start, columns.stop - 1), slice(stored.start, stored.stop - 1))
+            )
+        return runs
+
+    def _build(
+        self,
+        rows: Rows,
+        selection: slice,
+        response: bool,
+        subtract: Callable[[Floats, float], _Value],
+        times: Callable[[_Value, _Value], _Value],
+        exactly: Callable[[Any], _Value],
+    ) -> Iterator[tuple[int, _Value]]:
+        """The built columns in the given arithmetic, without their constant scales."""
+        scope, atoms, categories, _ = self.sources
+        frame = Frame(scope, rows, selection)
+        powers: dict[tuple[int, float], list[_Value]] = {}
+        levels: dict[int, Integers] = {}
+        for built in self.layout.built:
+            if built.position == self.layout.width - 1 and not response:
+                break
+            parts = []
+            for atom, power in built.column.powers:
+                key = atom, self.origin(built, atom)
+                if key not in powers:
+                    powers[key] = [subtract(frame.column(atoms[atom].node), key[1])]
+                ladder = powers[key]
+                while len(ladder) < power:
+                    ladder.append(times(ladder[-1], ladder[0]))
+                parts.append(ladder[power - 1])
+            for code in sorted(built.column.codes):
+                category = categories[code.category]
+                if code.category not in levels:
+                    levels[code.category] = category.positions(frame)
+                parts.append(exactly(category.column(code, levels[code.category])))
+            yield built.position, functools.reduce(times, parts)
+
+
+def sample_of(rows: Rows) -> slice:
+    """Enough rows to place an origin. The step is odd, as patterns in data seldom are."""
+    return slice(None, None, rows.length // _SAMPLE | 1)
+
+
+def place_origins(sources: Sources, layout: Layout, rows: Rows) -> Basis:
+    """Choose origins near the means. How near affects speed only, never the result."""
+    selection = sample_of(rows) if rows.weights is None else slice(None)
+
+    def typical(values: Floats) -> Any:
+        if rows.weights is None:
+            return np.add.reduce(values, -1) / values.shape[-1]
+        return np.einsum("...i,i", values, rows.weights) / rows.total_weight
+
+    origins = np.zeros(layout.width)
+    for columns, stored in layout.runs:
+        origins[columns] = typical(rows.values[stored, selection])
+    if layout.fixed_origins is not None:
+        origins = np.where(np.isnan(layout.fixed_origins), origins, layout.fixed_origins)
+    atom_origins = {}
+    if layout.built:
+        frame = Frame(sources.scope, rows, selection)
+        for atom in frozenset().union(*(built.moved for built in layout.built)):
+            atom_origins[atom] = float(typical(frame.column(sources.atoms[atom].node)))
+    return Basis(sources, layout, origins[:, None], atom_origins)
+
+
+def amplification(basis: Basis, rows: Rows) -> Floats | float:
+    """By how much each built column's rounding exceeds that of numbers of its own size."""
+    if not basis.layout.built:
+        return 1.0
+    scope, atoms, _, _ = basis.sources
+
+    @functools.cache
+    def of_atom(atom: int, origin: float) -> float:
+        for selection in (sample_of(rows), slice(None)):
+            frame = Frame(scope, rows, selection)
+            size = float(frame.magnitude(atoms[atom].node).mean())
+            spread = float(np.abs(frame.column(atoms[atom].node) - origin).mean())
+            if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
+                return max(size / spread, 1.0)
+        return min(size / spread, 1e17) if spread and math.isfinite(size) else 1.0
+
+    factors = np.ones(basis.layout.width)
+    for built in basis.layout.built:
+        parts = [
+            power * of_atom(atom, basis.origin(built, atom)) for atom, power in built.column.powers
+        ]
+        factors[built.position] = max(sum(parts), 1.0)
+    return factors

@@ -1,0 +1,59 @@
+"""``center=``: subtracting means before powers and products are formed."""
+
+from typing import Any
+
+import numpy as np
+
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.design.expressions import Frame, mean_of
+from linreg.design.hierarchy import Hierarchy
+from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
+
+
+def centered(design: Design, rows: Rows, center: Any) -> Design:
+    """The design with all numeric predictors centred, or the named ones."""
+    scope, atoms, _, _ = design.sources
+    available = {atom.label: i for i, atom in enumerate(atoms) if atom.can_center}
+    if isinstance(center, bool | np.bool_):
+        names = list(available) if center else []
+    elif isinstance(center, str):
+        names = [center]
+    else:
+        try:
+            names = list(map(str, center))
+        except TypeError:
+            message = f"center={center!r} is not valid. Use True, False or a list of names."
+            raise OptionError(message) from None
+    for name in names:
+        if name not in available:
+            raise OptionError(
+                f"center names {name!r}, which is not a numeric predictor of this model. "
+                f"{suggestion(name, available)}"
+            )
+    frame = Frame(scope, rows)
+    chosen = sorted(available[name] for name in names)
+    design = design.with_centers(
+        {atom: mean_of(frame.column(atoms[atom].node), rows.frequency) for atom in chosen}
+    )
+    if reason := why_model_changed(design):
+        warn(f"Centering changes this model, and not only its coefficients: {reason}", ModelWarning)
+    return design
+
+
+def why_model_changed(design: Design) -> str | None:
+    """Why the centred design spans something other than the uncentred one does, if it does."""
+    hierarchy = Hierarchy(design.columns, design.sources.categories)
+    changed = [
+        column.name
+        for column in design.columns
+        if any(
+            hierarchy.expand(column, [atom]) is None
+            for atom, _ in column.powers
+            if atom in design.sources.centers
+        )
+    ]
+    if not changed:
+        return None
+    names = listing(changed, 3, str)
+    return f"it lacks the intercept or a lower-order term that belongs with {names}."

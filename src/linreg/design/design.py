@@ -1,0 +1,137 @@
+"""A model's columns, with all that was learned from the data to make them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.blocks import map_blocks
+from linreg.data.new_data import as_new_table
+from linreg.data.rows import Rows, gather
+from linreg.data.tables import Table
+from linreg.design.basis import Basis, Sources
+from linreg.design.columns import Column, Term
+from linreg.design.expressions import Frame
+from linreg.design.layout import Layout, lay_out
+from linreg.errors import checks_arguments
+from linreg.formula.model import Model
+
+NOTHING_BARRED: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The columns of a model, and the levels, means and bases behind them. It holds no rows.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> design = lr.ols("y ~ g", {"y": [1, 2, 4, 6], "g": ["a", "a", "b", "b"]}).design
+    >>> design.names
+    ['Intercept', 'g[b]']
+    >>> design.transform({"g": "b"}).to_numpy()
+    array([[1., 1.]])
+    """
+
+    model: Model
+    sources: Sources
+    columns: tuple[Column, ...]
+    response: Column
+    """The response less any offsets."""
+    terms: tuple[Term, ...]
+    _labels: pd.Index = field(init=False)
+    _layout: Layout = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_labels", pd.Index(self.names))
+        object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
+
+    def __repr__(self) -> str:
+        return f"<Design of {self.formula[:200]}: {len(self.columns)} columns>"
+
+    @property
+    def formula(self) -> str:
+        return self.model.text
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column, which is that of its coefficient."""
+        return [column.name for column in self.columns]
+
+    @property
+    def levels(self) -> dict[str, list[Any]]:
+        """The levels of each categorical predictor, in order."""
+        return {category.name: list(category.levels) for category in self.sources.categories}
+
+    @property
+    def centers(self) -> pd.Series:
+        """The mean that ``center=`` subtracted from each predictor."""
+        means = {
+            self.sources.atoms[atom].label: mean for atom, mean in self.sources.centers.items()
+        }
+        return pd.Series(means, dtype=np.float64, name="center")
+
+    @property
+    def date_origins(self) -> dict[str, pd.Timestamp]:
+        """The moment from which each column of dates is counted, in days."""
+        starts = {variable.name: variable.start for variable in self.sources.scope.variables}
+        return {name: start for name, start in starts.items() if start is not None}
+
+    @checks_arguments
+    def transform(self, new: Any) -> pd.DataFrame:
+        """The design matrix of new data, with NaN in a row that has a missing value."""
+        rows = self.read(self.table_of(new))
+        matrix = rows.spread(self.matrix(rows))
+        return pd.DataFrame(matrix, index=rows.source_labels(), columns=self.labels(), copy=False)
+
+    def labels(self) -> pd.Index:
+        return self._labels.view()
+
+    def with_centers(self, centers: Mapping[int, float]) -> "Design":
+        return replace(self, sources=self.sources._replace(centers=centers))
+
+    def layout(self, barred: frozenset[int]) -> Layout:
+        return self._lay_out(barred) if barred else self._layout
+
+    def _lay_out(self, barred: frozenset[int] | None) -> Layout:
+        return lay_out((*self.columns, self.response), *self.sources[1:], barred)
+
+    def table_of(self, new: Any) -> Table:
+        names = tuple(dict.fromkeys(name for name, _ in self.model.predictors))
+        return as_new_table(new, names, by_position=self.model.from_arrays)
+
+    def read(self, table: Table, *, response: bool = False) -> Rows:
+        """The complete rows of new data, as the numbers that the fitted rows became."""
+        model, scope = self.model, self.sources.scope
+        requests = model.requests if response else model.predictors
+        rows = gather(table, requests, scope.variables[: len(requests)], quiet=not response)
+        roots = (*(part for term in model.terms for part in term), *model.offsets)
+        return scope.prepare(
+            rows, (*roots, model.response) if response and model.response else roots
+        )
+
+    def offset(self, rows: Rows) -> Floats | float:
+        frame = Frame(self.sources.scope, rows)
+        return sum((frame.column(node) for node in self.model.offsets), 0.0)
+
+    def observed(self, rows: Rows) -> Floats:
+        """The response as the model has it: transformed, with any offsets still in it."""
+        assert self.model.response is not None
+        return Frame(self.sources.scope, rows).column(self.model.response)
+
+    def matrix(self, rows: Rows) -> Floats:
+        """The design's own columns."""
+        layout = self._lay_out(None)
+        origins = np.zeros(layout.width) if layout.fixed_origins is None else layout.fixed_origins
+        basis = Basis(self.sources, layout, origins[:, None], {})
+        scales = np.array([[column.scale] for column in self.columns])
+        matrix = np.empty((len(self.columns), rows.length))
+
+        def fill(block: slice) -> None:
+            np.multiply(basis.block(rows, block, response=False)[:-1], scales, out=matrix[:, block])
+
+        list(map_blocks(fill, rows.length, layout.width, threads=True))
+        return matrix.T

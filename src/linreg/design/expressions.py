@@ -1,0 +1,269 @@
+"""The values of an expression on some rows, and what it learns from the fitted ones."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.numbers import read_numbers
+from linreg.data.rows import Rows
+from linreg.data.tables import as_vector
+from linreg.data.variables import Request, Variable, unseen_level
+from linreg.errors import DataError, FormulaError
+from linreg.formula.calls import ELEMENTARY, LEARNING, builtin_name, truth_value
+from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, Text, render, walk
+
+Functions = Mapping[str, Callable[..., Any]]
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
+}
+_ARITHMETIC = "+-*/^"
+
+
+class Family(Protocol):
+    """Several columns made from one variable, such as orthogonal polynomials."""
+
+    def evaluate(self, x: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Member(Node):
+    """One column of a family."""
+
+    argument: Node
+    family: Family
+    position: int
+
+
+@dataclass
+class Scope:
+    """All that expressions need besides rows. Filled while a design is learned, then fixed."""
+
+    positions: Mapping[Request, int]
+    variables: tuple[Variable, ...]
+    functions: Functions
+    moments: dict[Node, tuple[float, float]] = field(default_factory=dict)
+    """The mean and standard deviation behind each mean(), sd(), center() and scale()."""
+    own_calls: dict[Call, bool] = field(default_factory=dict)
+    """Calls of the caller's functions, inner ones first, and whether each works row by row."""
+
+    def variable(self, node: Node) -> Variable | None:
+        """The column that a node names, if it is just a name."""
+        if isinstance(node, Name) and truth_value(node) is None:
+            return self.variables[self.positions[Request(node.name)]]
+        return None
+
+    def learn(self, root: Node, rows: Rows) -> Rows:
+        """Take an expression's statistics, and call the caller's functions in it, once."""
+        for node in reversed(list(walk(root))):
+            if not isinstance(node, Call) or node in self.moments or node in self.own_calls:
+                continue
+            if node.function in self.functions:
+                values = Frame(self, rows).call_own(node)
+                self.own_calls[node] = _is_row_by_row(self, rows, node, values)
+                rows = rows.with_computed(render(node), values)
+            elif builtin_name(node, ()) in LEARNING:
+                values = Frame(self, rows).column(node.arguments[0])
+                self.moments[node] = mean_and_sd(values, rows.frequency)
+        return rows
+
+    def prepare(self, rows: Rows, roots: tuple[Node, ...]) -> Rows:
+        """Call, on new rows, those of the caller's functions that the expressions need."""
+        needed = {node for root in roots for node in walk(root)} if self.own_calls else set()
+        for call, row_by_row in self.own_calls.items():
+            if call not in needed:
+                continue
+            if not row_by_row:
+                raise FormulaError(
+                    f"{render(call)} gives a row a value that depends on the other rows, so new "
+                    "data would be put on another scale. Compute it as a column before fitting."
+                )
+            rows = rows.with_computed(render(call), Frame(self, rows).call_own(call))
+        return rows
+
+
+def _is_row_by_row(scope: Scope, rows: Rows, call: Call, values: Floats) -> bool:
+    some = slice(1, None, max(2, rows.length // 500))
+    try:
+        again = Frame(scope, rows, some).call_own(call)
+    except Exception:  # whatever it raised, it needs the other rows
+        return False
+    return bool(np.allclose(again, values[some], rtol=1e-9, atol=1e-12 * np.abs(values).max()))
+
+
+def mean_of(values: Floats, frequency: Floats | None) -> float:
+    """The mean over observations. The second term recovers what a large offset rounds away."""
+    rough = np.average(values, weights=frequency)
+    return float(rough + np.average(values - rough, weights=frequency))
+
+
+def mean_and_sd(values: Floats, frequency: Floats | None) -> tuple[float, float]:
+    mean = mean_of(values, frequency)
+    count = len(values) if frequency is None else float(frequency.sum())
+    deviations = values - mean
+    largest = float(np.abs(deviations).max()) or 1.0
+    square = np.average(np.square(deviations / largest), weights=frequency)
+    return mean, largest * math.sqrt(square * count / (count - 1)) if count > 1 else math.nan
+
+
+class Frame:
+    """Evaluates expressions on a selection of rows. A value that is not finite is an error."""
+
+    def __init__(self, scope: Scope, rows: Rows, selection: slice = slice(None)) -> None:
+        self.scope, self.rows, self.selection = scope, rows, selection
+        self.length = len(range(rows.length)[selection])
+        self._families: dict[int, Floats] = {}
+
+    def stored(self, position: int) -> Floats:
+        return self.rows.values[position, self.selection]
+
+    def column(self, node: Node) -> Floats:
+        """The expression's value on each row. It may be a view of the rows: do not write to it."""
+        with np.errstate(all="ignore"):
+            values = self._evaluate(node)
+        return values if np.ndim(values) else np.full(self.length, values)  # type: ignore[no-any-return]
+
+    def magnitude(self, node: Node) -> Floats:
+        """The size of the numbers whose rounding the value carries: a - b has that of a + b."""
+        function = builtin_name(node, self.scope.functions)
+        if isinstance(node, Call) and function in ("I", "center", "scale"):
+            sd = self.scope.moments[node][1] if function == "scale" else 1.0
+            return self.magnitude(node.arguments[0]) / sd
+        if isinstance(node, Chain) and node.operators[0] in "+-*/":
+            total = self.magnitude(node.operands[0])
+            for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+                size = np.abs(self.column(operand)) if symbol == "/" else self.magnitude(operand)
+                total = _OPERATORS["+" if symbol == "-" else symbol](total, size)
+            return total
+        return np.abs(self.column(node))
+
+    def call_own(self, call: Call) -> Floats:
+        def argument(node: Node) -> object:
+            if isinstance(node, Text):
+                return node.value
+            if (truth := truth_value(node)) is not None:
+                return truth
+            variable = self.scope.variable(node)
+            if variable and variable.is_factor:
+                codes = self.stored(self.scope.positions[Request(variable.name)])
+                return np.array(variable.levels, dtype=object)[codes.astype(np.intp)]
+            values = self._evaluate(node)
+            if np.ndim(values):
+                return values.copy()
+            return int(values) if float(values).is_integer() else float(values)
+
+        text = render(call)
+        with np.errstate(all="ignore"):
+            result = self.scope.functions[call.function](
+                *map(argument, call.arguments),
+                **{key: argument(node) for key, node in call.keywords},
+            )
+        values = read_numbers(text, as_vector(result, f"The result of {text}"))
+        if len(values) != self.length:
+            raise DataError(f"{text} returned {len(values):,} values for {self.length:,} rows.")
+        return self._finite(call, values, ())  # type: ignore[no-any-return]
+
+    def _evaluate(self, node: Node) -> Any:
+        if isinstance(node, Name):
+            return self._name(node)
+        if isinstance(node, Number):
+            return self._finite(node, node.value, ())
+        if isinstance(node, Chain):
+            return self._chain(node)
+        if isinstance(node, Call):
+            return self._call(node)
+        if isinstance(node, Prefix):
+            value = self._evaluate(node.operand)
+            if node.operator == "!":
+                return np.equal(value, 0) * 1.0
+            return -value if node.operator == "-" else value
+        if isinstance(node, Member):
+            key = id(node.family)
+            if key not in self._families:
+                self._families[key] = node.family.evaluate(self.column(node.argument))
+            return self._families[key][node.position]
+        raise FormulaError(f"The text {render(node)} can only be compared with a column of labels.")
+
+    def _name(self, node: Name) -> Floats | float:
+        variable = self.scope.variable(node)
+        if variable is None:
+            return float(bool(truth_value(node)))
+        if variable.is_factor:
+            raise DataError(
+                f"Column {node.name!r} holds labels, such as {variable.levels[0]!r}, where the "
+                f"model needs numbers. Convert it, or compare it: I({render(node)} == "
+                f"{variable.levels[0]!r})."
+            )
+        return self.stored(self.scope.positions[Request(node.name)])
+
+    def _chain(self, node: Chain) -> Any:
+        if node.operators[0] not in f"{_ARITHMETIC}&|":
+            return self._comparison(node)
+        value = self._evaluate(node.operands[0])
+        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+            value = _OPERATORS[symbol](value, self._evaluate(operand))
+        return self._finite(node, value, node.operands) if symbol in _ARITHMETIC else value * 1.0
+
+    def _comparison(self, node: Chain) -> Any:
+        if len(node.operators) > 1:
+            raise FormulaError(f"In {render(node)}, join two comparisons with &.")
+        compare = _OPERATORS[node.operators[0]]
+        for column, level in (node.operands, node.operands[::-1]):
+            variable = self.scope.variable(column)
+            is_level = isinstance(level, Text | Number) and node.operators[0] in ("==", "!=")
+            if variable and variable.is_factor and is_level:
+                assert isinstance(level, Text | Number)
+                if level.value not in variable.levels:
+                    raise unseen_level(variable.name, level.value, variable.levels)
+                codes = self.stored(self.scope.positions[Request(variable.name)])
+                return compare(codes, variable.levels.index(level.value)) * 1.0
+        return compare(*map(self._evaluate, node.operands)) * 1.0
+
+    def _call(self, call: Call) -> Any:
+        function = builtin_name(call, self.scope.functions)
+        if function is None:
+            return self.rows.computed[render(call)][self.selection]
+        if function in ("mean", "sd"):
+            return self._finite(call, self.scope.moments[call][function == "sd"], ())
+        value = self._evaluate(call.arguments[0])
+        if function in ELEMENTARY:
+            return self._finite(call, getattr(np, function)(value), call.arguments)
+        if function == "I":
+            return value
+        mean, sd = self.scope.moments[call]
+        if function == "scale" and not sd > 0:
+            raise DataError(f"{render(call)} divides by zero: the values are all the same.")
+        return value - mean if function == "center" else (value - mean) / sd
+
+    def _finite(self, node: Node, values: Any, inputs: tuple[Node, ...]) -> Any:
+        finite = np.isfinite(values)
+        if finite.all() or not self.length:
+            return values
+        at = int(finite.argmin())
+        given = [
+            f"{render(each)} = {self.column(each)[at]:g}"
+            for each in inputs[:4]
+            if not isinstance(each, Number)
+        ]
+        raise DataError(
+            f"{render(node)[:200]} is not a finite number at "
+            f"{self.rows.label(range(self.rows.length)[self.selection][at])}"
+            f"{', where ' if given else ''}{' and '.join(given)}. "
+            "Correct or remove such rows, or use another transformation."
+        )

@@ -1,0 +1,99 @@
+"""Which columns keep their span when an atom's origin moves.
+
+Moving the origin of x turns ``x^2 * z`` into a sum of ``x^2 * z``, ``x * z`` and ``z``. If the
+design has those too, the model is the same, and only its coefficients change.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from linreg.design.categorical import Category, Code
+from linreg.design.columns import Column, Powers
+
+# A weight for each column used; NaN where the columns span it but not by adding and subtracting.
+Combination = dict[int, float]
+
+
+class Lower(NamedTuple):
+    """One summand of an expanded column: ``weight * prod((-origin) ** power) * column``."""
+
+    column: int
+    weight: float
+    origin_powers: Powers
+
+
+class Hierarchy:
+    def __init__(self, columns: Sequence[Column], categories: Sequence[Category]) -> None:
+        self._categories = categories
+        self._literal: dict[tuple[Powers, frozenset[Code]], int] = {}
+        self._category_sets: dict[Powers, dict[frozenset[int], None]] = {}
+        for position, (_, powers, codes, _) in enumerate(columns):
+            self._literal.setdefault((powers, codes), position)
+            if codes:
+                used = frozenset(code.category for code in codes)
+                self._category_sets.setdefault(powers, {})[used] = None
+
+    def expand(self, column: Column, moved: Collection[int]) -> list[Lower] | None:
+        """The other summands of a column when these atoms move, or None if the design lacks one."""
+        summands = []
+        for lower, origin_powers, binomial in _divisors(column.powers, moved):
+            combination = self.express(lower, column.codes)
+            if combination is None:
+                return None
+            summands += [Lower(i, binomial * w, origin_powers) for i, w in combination.items()]
+        return summands
+
+    def express(self, powers: Powers, codes: frozenset[Code]) -> Combination | None:
+        """The design's columns that sum to this product, or None."""
+        if (powers, codes) in self._literal:
+            return {self._literal[powers, codes]: 1.0}
+        return self._from_indicators(powers, codes) or self._from_contrasts(powers, codes)
+
+    def _from_indicators(self, powers: Powers, codes: frozenset[Code]) -> Combination | None:
+        """The indicators of all levels of further categories sum to one."""
+        used = {code.category for code in codes}
+        for categories in self._category_sets.get(powers, ()):
+            if not used < categories:
+                continue
+            extra = [self._categories[i].codes(i, full=True) for i in categories - used]
+            found = {}
+            for cell in itertools.product(*extra):
+                if (position := self._literal.get((powers, codes.union(cell)))) is None:
+                    break
+                found[position] = 1.0
+            else:
+                return found
+        return None
+
+    def _from_contrasts(self, powers: Powers, codes: frozenset[Code]) -> Combination | None:
+        """An indicator that the coding left out is one less the others."""
+        for code in sorted(codes):
+            category = self._categories[code.category]
+            is_treatment = category.contrast == "treatment"
+            if not code.is_indicator or (is_treatment and code.number != category.reference):
+                continue
+            rest = codes - {code}
+            others = [rest | {other} for other in category.codes(code.category, full=False)]
+            total: Combination = {}
+            for part in (rest, *others):
+                if (combination := self.express(powers, part)) is None:
+                    return None
+                sign = (1.0 if part is rest else -1.0) if is_treatment else math.nan
+                for position, weight in combination.items():
+                    total[position] = total.get(position, 0.0) + sign * weight
+            return total
+        return None
+
+
+def _divisors(powers: Powers, moved: Collection[int]) -> Iterator[tuple[Powers, Powers, float]]:
+    """The binomial expansion but for its top: what is left, what the origins take, how often."""
+    choices = [range(power + 1 if atom in moved else 1) for atom, power in powers]
+    for taken in itertools.islice(itertools.product(*choices), 1, None):
+        pairs = list(zip(powers, taken, strict=True))
+        yield (
+            tuple((atom, power - k) for (atom, power), k in pairs if k < power),
+            tuple((atom, k) for (atom, _), k in pairs if k),
+            float(math.prod(math.comb(power, k) for (_, power), k in pairs)),
+        )

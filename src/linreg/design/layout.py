@@ -1,0 +1,102 @@
+"""How a design's columns are computed, and about which atoms' means. It depends on no values."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.categorical import Category
+from linreg.design.columns import Atom, Column
+from linreg.design.hierarchy import Combination, Hierarchy, Lower
+
+# Beyond these, mapping back costs more than the precise pass that it might save, or the binomial
+# coefficients are not exact.
+_MOST_SUMMANDS = 256
+_LARGEST_WEIGHT = 2.0**53
+
+
+class Built(NamedTuple):
+    """A column that has to be computed."""
+
+    position: int
+    column: Column
+    moved: frozenset[int]
+    lower: list[Lower]
+
+
+class Layout(NamedTuple):
+    width: int
+    has_ones: bool
+    runs: list[tuple[slice, slice]]
+    """Consecutive columns that are just consecutive stored rows, and those rows."""
+    built: list[Built]
+    constant: Combination
+    """The columns that sum to one, if the plain columns after them are moved."""
+    fixed_origins: Floats | None
+    """The origin of each column that is not moved, and NaN for the rest; None if all are moved."""
+
+
+def lay_out(
+    columns: Sequence[Column],
+    atoms: Sequence[Atom],
+    categories: Sequence[Category],
+    centers: Mapping[int, float],
+    barred: frozenset[int] | None,
+) -> Layout:
+    """Move whatever can be mapped back through earlier columns that are not ``barred``.
+
+    Earlier ones only, so that aliasing and sequential sums of squares are unchanged.
+    With ``barred`` None, nothing is moved and the columns are the ones that users see.
+    """
+    hierarchy = Hierarchy(columns, categories)
+
+    def is_usable(position: int, lower: int, weight: float) -> bool:
+        allowed = barred is not None and lower not in barred
+        return allowed and lower < position and abs(weight) < _LARGEST_WEIGHT
+
+    def expand(position: int, moved: frozenset[int]) -> list[Lower] | None:
+        column = columns[position]
+        if math.prod(power + 1 for atom, power in column.powers if atom in moved) > _MOST_SUMMANDS:
+            return None
+        lower = hierarchy.expand(column, moved)
+        usable = lower is not None and all(is_usable(position, i, w) for i, w, _ in lower)
+        return lower if usable else None
+
+    constant = hierarchy.express((), frozenset()) or {}
+    if not all(is_usable(len(columns), *summand) for summand in constant.items()):
+        constant = {}
+    first_movable = max(constant, default=len(columns)) + 1
+    has_ones = columns[0][1:] == Column("")[1:]
+    runs: list[tuple[slice, slice]] = []
+    built = []
+    fixed_origins = np.full(len(columns), np.nan)
+    for position in range(has_ones, len(columns)):
+        column = columns[position]
+        atom, power = column.powers[0] if len(column.powers) == 1 else (0, 0)
+        row = (
+            atoms[atom].stored_at if power == 1 and not column.codes and column.scale == 1 else None
+        )
+        if row is not None:
+            _extend(runs, position, row)
+            if atom in centers or position < first_movable:
+                fixed_origins[position] = centers.get(atom, 0.0)
+            continue
+        moved: frozenset[int] = frozenset()
+        lower: list[Lower] = []
+        for atom, _ in column.powers:
+            if atom not in centers and (found := expand(position, moved | {atom})) is not None:
+                moved, lower = moved | {atom}, found
+        built.append(Built(position, column, moved, lower))
+    all_moved = np.isnan(fixed_origins).all()
+    return Layout(
+        len(columns), has_ones, runs, built, constant, None if all_moved else fixed_origins
+    )
+
+
+def _extend(runs: list[tuple[slice, slice]], position: int, row: int) -> None:
+    first_position, first_row = position, row
+    if runs and (runs[-1][0].stop, runs[-1][1].stop) == (position, row):
+        first_position, first_row = (part.start for part in runs.pop())
+    runs.append((slice(first_position, position + 1), slice(first_row, row + 1)))

@@ -1,0 +1,209 @@
+"""Turn a model's terms into columns, learning from the rows what each needs."""
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.data.rows import Rows
+from linreg.data.variables import Request, Variable
+from linreg.design.basis import Sources
+from linreg.design.categorical import Category
+from linreg.design.columns import Atom, Column, Term
+from linreg.design.design import Design
+from linreg.design.expressions import Frame, Functions, Member, Scope
+from linreg.design.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials, monomial, varies
+from linreg.errors import DataError, FormulaError
+from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
+from linreg.formula.calls import bind, builtin_name
+from linreg.formula.model import Model
+from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, error_at, label
+
+INTERCEPT = "Intercept"
+
+
+class _Categorical(NamedTuple):
+    position: int
+    category: Category
+
+
+def learn_design(model: Model, rows: Rows, functions: Functions) -> tuple[Design, Rows]:
+    """The design, and the rows with the results of the caller's functions added."""
+    if rows.are_all_numbers and (design := _plain_design(model)):
+        return design, rows
+    learner = _Learner(model, rows, functions)
+    return learner.design(), learner.rows
+
+
+@functools.lru_cache(maxsize=32)
+def _plain_design(model: Model) -> Design | None:
+    """The design of a model that only names numeric columns, which learns nothing from them."""
+    parts = [model.response, *itertools.chain(*model.terms, model.offsets)]
+    if not all(isinstance(part, Name | None) for part in parts):
+        return None
+    variables = tuple(Variable(name) for name, _ in model.requests)
+    return _Learner(model, Rows(np.empty((len(variables), 0)), variables, 0, None), {}).design()
+
+
+class _Learner:
+    def __init__(self, model: Model, rows: Rows, functions: Functions) -> None:
+        self.model, self.rows = model, rows
+        positions = {request: position for position, request in enumerate(model.requests)}
+        self.scope = Scope(positions, rows.variables, functions)
+        self.atoms: list[Atom] = []
+        self.atom_positions: dict[Node, int] = {}
+        self.categories: list[Category] = []
+
+    def design(self) -> Design:
+        model = self.model
+        parts = {part: self.part(part) for part in dict.fromkeys(itertools.chain(*model.terms))}
+        factors = {part for part, found in parts.items() if isinstance(found, _Categorical)}
+        columns = [Column(INTERCEPT)] if model.intercept else []
+        terms = []
+        for term, full in zip(model.terms, _fully_coded(model, factors), strict=True):
+            choices = [_choices(parts[part], full=part in full) for part in term]
+            name = ":".join(map(label, term))
+            count = math.prod(map(len, choices))
+            if len(columns) + count > MOST_COLUMNS:
+                hint = " Is one of its columns an identifier?" if factors.intersection(term) else ""
+                cause = f"The term {name[:80]} makes {count:,} of them.{hint}"
+                raise too_many_columns(f"at least {len(columns) + count:,}", cause)
+            terms.append(Term(name, term, range(len(columns), len(columns) + count)))
+            # As in R, the first part varies fastest.
+            columns += [_product(cell[::-1]) for cell in itertools.product(*choices[::-1])]
+        _refuse_repeated_names(columns)
+        response = self.response()
+        sources = Sources(self.scope, tuple(self.atoms), tuple(self.categories), {})
+        return Design(model, sources, tuple(columns), response, tuple(terms))
+
+    def response(self) -> Column:
+        response, offsets = self.model.response or Number(0, 0.0, "0"), self.model.offsets
+        variable = self.scope.variable(response)
+        if variable and variable.kind.startswith("dates"):
+            raise DataError(
+                f"The response {variable.name!r} holds dates. Subtract a date to get durations."
+            )
+        node = Chain(0, ("-",) * len(offsets), (response, *offsets)) if offsets else response
+        self.rows = self.scope.learn(node, self.rows)
+        self.atoms.append(self.new_atom(node)._replace(can_center=False))
+        return Column(label(response), ((len(self.atoms) - 1, 1),))
+
+    def part(self, node: Node) -> list[Column] | _Categorical:
+        own = self.scope.functions
+        function = builtin_name(node, own)
+        if function in ("C", "poly"):
+            assert isinstance(node, Call)
+            (value,), options = bind(self.model.text, node, own)
+            self.rows = self.scope.learn(value, self.rows)
+            if function == "C":
+                return self.categorical(value, True, **options)
+            return self.polynomial(node, value, **options)
+        variable = self.scope.variable(node)
+        if variable and variable.is_factor:
+            return self.categorical(node, False)
+        if not variable:
+            self.rows = self.scope.learn(node, self.rows)
+        is_reserved = label(node) == INTERCEPT and self.model.intercept
+        return [self.column(f"`{INTERCEPT}`" if is_reserved else label(node), node)]
+
+    def column(self, name: str, node: Node, power: int = 1) -> Column:
+        scale, powers = monomial(node, self.scope.functions)
+        pairs = sorted((self.atom(part), k * power) for part, k in powers.items())
+        return Column(name, tuple(pairs), scale=math.prod([scale] * power))
+
+    def atom(self, node: Node) -> int:
+        if node not in self.atom_positions:
+            self.atom_positions[node] = len(self.atoms)
+            self.atoms.append(self.new_atom(node))
+        return self.atom_positions[node]
+
+    def new_atom(self, node: Node) -> Atom:
+        if isinstance(node, Member):
+            return Atom(label(node.argument), node, None, False)
+        variable = self.scope.variable(node)
+        if variable and not variable.is_factor:
+            return Atom(variable.name, node, self.scope.positions[Request(variable.name)], True)
+        Frame(self.scope, self.rows, slice(1)).column(node)  # so that a misuse fails at once
+        is_test = isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["+"]
+        return Atom(label(node), node, None, varies(node, self.scope.functions) and not is_test)
+
+    def categorical(
+        self, node: Node, declared: bool, ref: object = None, contrast: object = "treatment"
+    ) -> _Categorical:
+        source: int | Node = node
+        if isinstance(node, Name) and (node.name, declared) in self.scope.positions:
+            source = self.scope.positions[Request(node.name, declared)]
+            levels = self.rows.variables[source].levels
+        else:
+            levels = tuple(np.unique(Frame(self.scope, self.rows).column(node)).tolist())
+        self.categories.append(Category.learn(label(node), source, levels, ref, contrast))
+        return _Categorical(len(self.categories) - 1, self.categories[-1])
+
+    def polynomial(self, call: Call, value: Node, degree: object, raw: bool) -> list[Column]:
+        if not isinstance(degree, float) or degree not in range(1, HIGHEST_DEGREE + 1):
+            message = f"The degree must be a whole number from 1 to {HIGHEST_DEGREE}."
+            raise error_at(self.model.text, call.at, message)
+        names = [f"{label(call)}[{k + 1}]" for k in range(int(degree))]
+        if raw:
+            return [self.column(name, value, k + 1) for k, name in enumerate(names)]
+        x = Frame(self.scope, self.rows).column(value)
+        family = OrthogonalPolynomials.learn(label(value), x, int(degree), self.rows.frequency)
+        return [
+            self.column(name, Member(call.at, value, family, k)) for k, name in enumerate(names)
+        ]
+
+
+def _fully_coded(model: Model, factors: Collection[Node]) -> list[set[Node]]:
+    """The categorical parts of each term that get an indicator for every level, by R's rule.
+
+    A part gets contrasts if the rest of its term is empty or lies within an earlier term.
+    Without an intercept, the first categorical part of all is fully coded.
+    """
+    full: list[set[Node]] = []
+    earlier: dict[Node, int] = {}  # the terms that hold each part, as bits
+    needs_constant = not model.intercept
+    for position, term in enumerate(model.terms):
+        full.append(set())
+        for part in term:
+            if part in factors:
+                holders = (earlier.get(other, 0) for other in term if other != part)
+                if needs_constant or not functools.reduce(int.__and__, holders, -1):
+                    full[-1].add(part)
+                needs_constant = False
+        for part in term if factors else ():
+            earlier[part] = earlier.get(part, 0) | 1 << position
+    return full
+
+
+def _choices(part: list[Column] | _Categorical, *, full: bool) -> list[Column]:
+    if not isinstance(part, _Categorical):
+        return part
+    codes = part.category.codes(part.position, full=full)
+    return [Column(part.category.label(code), codes=frozenset([code])) for code in codes]
+
+
+def _product(columns: tuple[Column, ...]) -> Column:
+    if len(columns) == 1:
+        return columns[0]
+    powers: Counter[int] = Counter()
+    for column in columns:
+        powers.update(dict(column.powers))
+    return Column(
+        ":".join(column.name for column in columns),
+        tuple(sorted(powers.items())),
+        frozenset().union(*(column.codes for column in columns)),
+        math.prod(column.scale for column in columns),
+    )
+
+
+def _refuse_repeated_names(columns: list[Column]) -> None:
+    name, count = Counter(column.name for column in columns).most_common(1)[0]
+    if count > 1:
+        raise FormulaError(
+            f"Two coefficients would be named {name!r}. Rename a column or a level, or do not "
+            "enter the same predictor twice."
+        )

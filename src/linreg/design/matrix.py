@@ -1,0 +1,54 @@
+"""`design_matrix`: a formula's columns without a fit."""
+
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from linreg.design.design import Design
+from linreg.design.expressions import Functions
+from linreg.design.preparation import from_formula, prepare
+from linreg.errors import checks_arguments
+
+
+class DesignMatrix(pd.DataFrame):
+    """A DataFrame that remembers its `design`. What is derived from it is a plain DataFrame."""
+
+    _metadata: ClassVar[list[str]] = ["design"]
+    design: Design
+
+    def transform(self, new: Any) -> pd.DataFrame:  # type: ignore[override]
+        """The same columns for new data, with the levels, means and bases learned before."""
+        return self.design.transform(new)
+
+
+@checks_arguments
+def design_matrix(
+    formula: str,
+    data: Any,
+    *,
+    center: Any = False,
+    missing: str = "drop",
+    functions: Functions | None = None,
+) -> DesignMatrix:
+    """The columns that a formula makes of a table, for the rows that are complete.
+
+    The response may be left out. The keywords are those of `linreg.ols`.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> X = lr.design_matrix("~ center(x) + g", {"x": [1, 2, 6], "g": ["a", "b", "a"]})
+    >>> X
+       Intercept  center(x)  g[b]
+    0        1.0       -2.0   0.0
+    1        1.0       -1.0   1.0
+    2        1.0        3.0   0.0
+    >>> X.transform({"x": 10, "g": "b"})
+       Intercept  center(x)  g[b]
+    0        1.0        7.0   1.0
+    """
+    model, table = from_formula(formula, data, (), functions)
+    design, rows = prepare(model, table, center=center, missing=missing, functions=functions)
+    matrix = DesignMatrix(design.matrix(rows), rows.labels(), design.labels(), copy=False)
+    matrix.design = design
+    return matrix

@@ -1,0 +1,1 @@
+"""Checks of a fit's assumptions, as plain functions of its state."""

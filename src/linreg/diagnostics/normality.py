@@ -1,0 +1,99 @@
+"""The shape of the residuals' distribution. Frequency weights count as repeated rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.inference.result import HypothesisTest
+from linreg.state import State, weighted_residuals
+
+_NORMAL = "the errors are normal"
+_FEWEST_FOR_OMNIBUS = 8
+
+
+class Shape(NamedTuple):
+    skew: float
+    kurtosis: float
+    """3 for a normal distribution."""
+
+
+def shape(state: State) -> Shape:
+    """m3 / m2^1.5 and m4 / m2^2, from the central moments."""
+    if not state.residual_length:
+        return Shape(math.nan, math.nan)
+    counts = state.rows.frequency
+    values = weighted_residuals(state) / state.residual_length
+    values -= np.average(values, weights=counts)
+    squares = values * values
+    m2, m3, m4 = (
+        float(np.average(power, weights=counts))
+        for power in (squares, squares * values, squares * squares)
+    )
+    if m2 * state.observations < 1e-24:  # all equal, which a fit without a constant allows
+        return Shape(math.nan, math.nan)
+    return Shape(m3 / m2**1.5, m4 / m2**2)
+
+
+def _chi_squared_test(name: str, statistic: float) -> HypothesisTest:
+    return HypothesisTest(name, _NORMAL, "chi-squared", statistic, math.exp(-statistic / 2), 2)
+
+
+def jarque_bera(state: State) -> HypothesisTest:
+    """n/6 (skew² + (kurtosis - 3)² / 4) (Jarque and Bera, 1980)."""
+    skew, kurtosis = state.remember(shape)
+    statistic = state.observations / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    return _chi_squared_test("Jarque-Bera test", statistic)
+
+
+def omnibus(state: State) -> HypothesisTest:
+    """D'Agostino and Pearson's K²: the squared normal scores of skew and kurtosis, summed."""
+    skew, kurtosis = state.remember(shape)
+    n = float(state.observations)
+    statistic = math.nan
+    if n >= _FEWEST_FOR_OMNIBUS:
+        statistic = _skew_score(skew, n) ** 2 + _kurtosis_score(kurtosis, n) ** 2
+    return _chi_squared_test("Omnibus test", statistic)
+
+
+def _skew_score(skew: float, n: float) -> float:
+    """D'Agostino (1970)."""
+    y = skew * math.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    # The excess kurtosis of the skew, and W² - 1, in forms that do not cancel at large n.
+    excess = 36 * (n - 7) * (n * n + 2 * n - 5) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    w2_less_1 = 2 * excess / (math.sqrt(4 + 2 * excess) + 2)
+    return math.asinh(y * math.sqrt(w2_less_1 / 2)) / math.sqrt(math.log1p(w2_less_1) / 2)
+
+
+def _kurtosis_score(kurtosis: float, n: float) -> float:
+    """Anscombe and Glynn (1983)."""
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    x = (kurtosis - 3 * (n - 1) / (n + 1)) / math.sqrt(variance)
+    skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9))
+    skew *= math.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    a = 6 + 8 / skew * (2 / skew + math.sqrt(1 + 4 / skew**2))
+    root = math.cbrt((1 - 2 / a) / (1 + x * math.sqrt(2 / (a - 4))))
+    return (1 - 2 / (9 * a) - root) / math.sqrt(2 / (9 * a))
+
+
+def quantiles(values: Floats, counts: Floats | None, levels: Floats) -> Floats:
+    """Quantiles by linear interpolation, as R's and NumPy's default, of the repeated values."""
+    if counts is None:
+        ordered, ends = np.sort(values), None
+    else:
+        order = values.argsort()
+        ordered, ends = values[order], counts[order].cumsum()
+    places = levels * ((len(values) if ends is None else ends[-1]) - 1)
+    below, above = (
+        ordered[rank.astype(np.intp) if ends is None else ends.searchsorted(rank, side="right")]
+        for rank in (np.floor(places), np.ceil(places))
+    )
+    return below + (above - below) * (places % 1)  # type: ignore[no-any-return]
+
+
+def residual_quartiles(state: State) -> Floats:
+    """The least, the three quartiles and the greatest."""
+    if not state.residual_length:
+        return np.zeros(5)
+    return quantiles(weighted_residuals(state), state.rows.frequency, np.linspace(0, 1, 5))

@@ -1,0 +1,124 @@
+"""The library's errors and warnings, and the checks on options that raise them."""
+
+import difflib
+import functools
+import inspect
+import numbers
+import sys
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterable
+from types import FrameType
+from typing import ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class LinregError(Exception):
+    """Base of every error that linreg raises."""
+
+
+class DataError(LinregError, ValueError):
+    """The data cannot be used as they are."""
+
+
+class FormulaError(LinregError, ValueError):
+    """A formula cannot be read, or does not suit the data."""
+
+
+class OptionError(LinregError, ValueError):
+    """An option has a value that is not valid."""
+
+
+class ModelError(LinregError, ValueError):
+    """The model cannot answer the question, or cannot answer it accurately."""
+
+
+class ArgumentError(LinregError, TypeError):
+    """An argument is missing, unknown or of the wrong type."""
+
+
+class ReadOnlyError(LinregError, AttributeError):
+    """An attempt to change a fit."""
+
+
+class LinregWarning(UserWarning):
+    """Base of every warning that linreg gives."""
+
+
+class DataWarning(LinregWarning):
+    """Rows were dropped, or values look like mistakes."""
+
+
+class ModelWarning(LinregWarning):
+    """The model is degenerate, or is not quite the one that was written."""
+
+
+class PredictionWarning(LinregWarning):
+    """The fitted data do not support a prediction."""
+
+
+def warn(message: str, category: type[LinregWarning]) -> None:
+    """Warn at the line that called into the library, however deep we are."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("linreg.", "functools")):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(items: Iterable[object], limit: int = 6, show: Callable[[object], str] = repr) -> str:
+    """The first few items, and a count of the rest."""
+    items = list(items)
+    shown = ", ".join(show(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def counted(count: float, noun: str) -> str:
+    """A count with its noun: ``1 row``, ``1,200 rows``."""
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known names, or else lists them."""
+    folded = {candidate.strip().casefold()[:100]: candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.strip().casefold()[:100], folded, cutoff=0.5)
+    if nearest:
+        return f"Did you mean {' or '.join(repr(folded[key]) for key in nearest)}?"
+    return f"The choices are {listing(folded.values(), 12)}." if folded else "There are none."
+
+
+def check_option(name: str, value: object, valid: Collection[object]) -> None:
+    """Refuse a value that is not one of the valid ones."""
+    if not isinstance(value, Hashable) or value not in valid:
+        raise OptionError(f"{name}={value!r} is not valid. Use one of {listing(valid, 20)}.")
+
+
+def check_level(level: object) -> float:
+    """A confidence level as a float strictly between 0 and 1."""
+    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+        raise OptionError(f"level={level!r} is not valid. Give a fraction, such as 0.95.")
+    return float(level)
+
+
+def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make a call that does not fit the signature an error that lists the valid keywords."""
+
+    @functools.wraps(function)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:  # raised inside the function
+                raise
+            keywords = [
+                name
+                for name, parameter in inspect.signature(function).parameters.items()
+                if name != "self"
+                and parameter.kind in (parameter.KEYWORD_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+            ]
+            valid = listing(keywords, 20, str) or "none"
+            raise ArgumentError(f"{error}. Valid keywords: {valid}.") from None
+
+    return checked

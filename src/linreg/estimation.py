@@ -1,0 +1,106 @@
+"""From a design and its rows to a solved state."""
+
+import functools
+import math
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.design.basis import Basis, amplification, place_origins
+from linreg.design.centering import why_model_changed
+from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.rebase import rebase_of
+from linreg.errors import DataError, ModelError
+from linreg.linalg.factor import PERFECT_BELOW
+from linreg.linalg.problem import Problem
+from linreg.linalg.reference_fits import centred_length, spans_constant
+from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, solve
+from linreg.state import State
+
+
+def estimate(design: Design, rows: Rows, solver: str = "auto") -> State:
+    """Solve, without a warning for what is found."""
+    with np.errstate(all="ignore"):
+        try:
+            return _estimate(design, rows, solver, NOTHING_BARRED)
+        except OutOfRangeError as error:
+            name = (*design.columns, design.response)[error.args[0]].name
+            raise DataError(
+                f"The values of {name}, or its coefficient, lie outside the range from "
+                f"{SMALLEST_VALUE} to {LARGEST_VALUE}. Change its units."
+            ) from None
+
+
+def _estimate(design: Design, rows: Rows, solver: str, barred: frozenset[int]) -> State:
+    basis = place_origins(design.sources, design.layout(barred), rows)
+    problem = _problem(basis, rows)
+    solution = solve(problem, solver)
+    factor = solution.factor
+    if factor.aliased and _maps_onto(basis, factor.aliased):
+        return _estimate(design, rows, solver, barred.union(factor.aliased))
+
+    effects = factor.triangle[:-1, -1].tolist()
+    has_constant = basis.layout.has_ones or bool(basis.layout.constant) or spans_constant(problem)
+    if has_constant and not basis.layout.has_ones:
+        total = centred_length(problem)
+        share = min(factor.residual / total, 1.0) if total else 1.0
+        explained = total * math.sqrt((1 - share) * (1 + share))
+    else:
+        explained = math.hypot(*effects[has_constant:])
+    if factor.perfect and explained <= 2 * PERFECT_BELOW * factor.magnitudes[-1]:
+        explained = 0.0
+    count = rows.observations
+    log_precision = 0.0
+    if rows.precision is not None:
+        log_precision = count * float(np.average(np.log(rows.precision), weights=rows.frequency))
+    return State(
+        design,
+        basis,
+        solution,
+        count,
+        rows.total_weight,
+        has_constant,
+        explained,
+        log_precision,
+        rows,
+    )
+
+
+def _problem(basis: Basis, rows: Rows) -> Problem:
+    offsets: Floats = np.abs(basis.origins[:, 0] * math.sqrt(rows.total_weight))
+    return Problem(
+        rows.length,
+        basis.layout.width,
+        rows.observations,
+        functools.partial(basis.block, rows),
+        functools.partial(basis.precise_block, rows),
+        rows.weights,
+        rebase_of(basis),
+        amplification(basis, rows),
+        offsets,
+    )
+
+
+def _maps_onto(basis: Basis, aliased: tuple[int, ...]) -> bool:
+    """Whether mapping back would hand part of a coefficient to a column that has none."""
+    layout = basis.layout
+    targets = {
+        lower.column
+        for built in layout.built
+        if built.position not in aliased
+        for lower in built.lower
+    }
+    return not targets.union(layout.constant).isdisjoint(aliased)
+
+
+def uncentered(state: State) -> State:
+    """Solved again, since raw coefficients can need more precision than centred ones have."""
+    if not state.design.sources.centers:
+        return state
+    if reason := why_model_changed(state.design):
+        raise ModelError(
+            f"The centred model is not the same model in raw units: {reason} Add what it lacks, "
+            "or fit without center=."
+        )
+    return estimate(state.design.with_centers({}), state.rows)

@@ -1,0 +1,295 @@
+"""`Fit`, the one result. Each member is a docstring and a call."""
+
+from typing import Any, Literal, NoReturn, overload
+
+import pandas as pd
+
+from linreg import estimation
+from linreg.arrays import Floats
+from linreg.design.design import Design
+from linreg.errors import ReadOnlyError, checks_arguments
+from linreg.inference import aliasing, coefficients, goodness, prediction, scoring
+from linreg.inference.result import HypothesisTest
+from linreg.report import summary
+from linreg.report.report import Report
+from linreg.state import State, residuals
+
+
+class Fit:
+    """A fitted linear model, as `linreg.ols` returns it.
+
+    A fit never changes. It keeps its own copy of the columns that it uses, and each Series or
+    DataFrame that it returns is the caller's to edit. It can be pickled, and shared by threads.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    >>> fit
+    Fit: y ~ x
+    n = 4, R-squared = 0.9800, sigma = 0.3162
+    Intercept = 0.5, x = 1.4
+    """
+
+    __slots__ = ("_state",)
+    _state: State
+
+    def __init__(self, state: State) -> None:
+        object.__setattr__(self, "_state", state)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise ReadOnlyError(f"A Fit cannot be changed, so {name!r} cannot be set or deleted.")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self._state,)
+
+    def __repr__(self) -> str:
+        return summary.one_look(self._state)
+
+    def _per_coefficient(self, values: Floats, name: str) -> pd.Series:
+        return pd.Series(values, self._state.design.labels(), name=name, copy=False)
+
+    # Per coefficient
+
+    @property
+    def coef(self) -> pd.Series:
+        """The estimated coefficients; NaN for an aliased one."""
+        return self._per_coefficient(coefficients.estimates(self._state), "estimate")
+
+    @property
+    def se(self) -> pd.Series:
+        """The standard errors of the coefficients."""
+        return self._per_coefficient(coefficients.standard_errors(self._state), "se")
+
+    @property
+    def t_values(self) -> pd.Series:
+        """Each coefficient over its standard error."""
+        return self._per_coefficient(coefficients.t_values(self._state), "t")
+
+    @property
+    def p_values(self) -> pd.Series:
+        """Two-sided p-values for each coefficient being zero."""
+        return self._per_coefficient(coefficients.p_values(self._state), "p_value")
+
+    @property
+    def vcov(self) -> pd.DataFrame:
+        """The covariance matrix of the coefficients."""
+        labels = self._state.design.labels
+        return pd.DataFrame(coefficients.covariance(self._state), labels(), labels())
+
+    @checks_arguments
+    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals for the coefficients, in columns ``lower`` and ``upper``."""
+        return coefficients.intervals(self._state, level)
+
+    # Per row
+
+    @property
+    def fitted(self) -> pd.Series:
+        """The fitted values of the rows used, with the data's labels."""
+        return self.predict().rename("fitted")
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The response less the fitted values, unweighted, with the data's labels."""
+        values = self._state.remember(residuals)
+        return pd.Series(values, self._state.rows.labels(), name="residual", copy=True)
+
+    # Per model
+
+    @property
+    def nobs(self) -> int:
+        """The number of observations: the rows used, each as often as its ``freq``."""
+        return self._state.observations
+
+    @property
+    def df_model(self) -> int:
+        """The number of estimated coefficients, less one if the design spans a constant."""
+        return self._state.df_model
+
+    @property
+    def df_resid(self) -> int:
+        """The observations less the estimated coefficients."""
+        return self._state.df_resid
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error, sqrt(rss / df_resid)."""
+        return goodness.sigma(self._state)
+
+    @property
+    def r2(self) -> float:
+        """ess / tss: centred if the design spans a constant, and uncentred if not."""
+        return goodness.r2(self._state)
+
+    @property
+    def adj_r2(self) -> float:
+        """R² adjusted for the number of coefficients."""
+        return goodness.adj_r2(self._state)
+
+    @property
+    def rss(self) -> float:
+        """The weighted residual sum of squares."""
+        return goodness.rss(self._state)
+
+    @property
+    def ess(self) -> float:
+        """The explained sum of squares."""
+        return goodness.ess(self._state)
+
+    @property
+    def tss(self) -> float:
+        """The total sum of squares, ess + rss."""
+        return goodness.tss(self._state)
+
+    @property
+    def loglik(self) -> float:
+        """The maximised log-likelihood under normal errors."""
+        return goodness.loglik(self._state)
+
+    @property
+    def aic(self) -> float:
+        """-2 loglik + 2k, for k estimated coefficients. R's is higher by 2."""
+        return goodness.aic(self._state)
+
+    @property
+    def aicc(self) -> float:
+        """The AIC corrected for small samples: aic + 2k(k + 1) / (n - k - 1)."""
+        return goodness.aicc(self._state)
+
+    @property
+    def bic(self) -> float:
+        """-2 loglik + k ln n. R's is higher by ln n."""
+        return goodness.bic(self._state)
+
+    # What happened
+
+    @property
+    def terms(self) -> list[str]:
+        """The model's terms in order, without the intercept. A term may have several columns."""
+        return [term.label for term in self._state.design.terms]
+
+    @property
+    def aliased(self) -> list[str]:
+        """The coefficients that are NaN because earlier columns determine their column."""
+        return aliasing.aliased_names(self._state)
+
+    @property
+    def dropped_rows(self) -> pd.Index:
+        """The labels of the rows left out, for a missing value or a weight of zero."""
+        return self._state.rows.dropped_labels()
+
+    @property
+    def centers(self) -> pd.Series:
+        """The mean that ``center=`` subtracted from each predictor; empty without it."""
+        return self._state.design.centers
+
+    @property
+    def solver(self) -> str:
+        """How the fit was solved: ``"normal"`` (the normal equations) or ``"qr"``."""
+        return self._state.solution.method
+
+    @property
+    def design(self) -> Design:
+        """The model's columns and what was learned to make them."""
+        return self._state.design
+
+    # Tables
+
+    @checks_arguments
+    def summary(self, level: float = 0.95) -> Report:
+        """The coefficients, the fit and the residuals on one page, as text or in a notebook."""
+        return summary.summary(self._state, level)
+
+    @checks_arguments
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """A row for each coefficient: ``estimate, se, t, p_value, lower, upper``."""
+        return coefficients.tidy(self._state, level)
+
+    @checks_arguments
+    def glance(self) -> pd.Series:
+        """The per-model figures, with the overall F test as ``f`` and ``p_value``."""
+        return summary.glance(self._state)
+
+    @checks_arguments
+    def metrics(self, data: Any = None) -> pd.Series:
+        """``mae, mse, rmse, mape, smape, r2`` of the predictions, on the model's scale.
+
+        Parameters
+        ----------
+        data
+            A table that holds the response too, or ``(X, y)`` for a fit of arrays. By default,
+            the fitted rows. Precision weights play no part.
+        """
+        return scoring.score(self._state, data)
+
+    # Prediction
+
+    @overload
+    def predict(
+        self, new: Any = None, interval: None = None, level: float = 0.95, weights: None = None
+    ) -> pd.Series: ...
+
+    @overload
+    def predict(
+        self,
+        new: Any = None,
+        interval: Literal["confidence", "prediction"] = ...,
+        level: float = 0.95,
+        weights: Any = None,
+    ) -> pd.DataFrame: ...
+
+    @checks_arguments
+    def predict(
+        self, new: Any = None, interval: str | None = None, level: float = 0.95, weights: Any = None
+    ) -> pd.Series | pd.DataFrame:
+        """Predict the response, for new data in their own units.
+
+        Parameters
+        ----------
+        new
+            A DataFrame, or a dict of columns or of single values; for a fit of arrays, also an
+            array. By default, the fitted rows.
+        interval
+            ``"confidence"`` for the mean response, or ``"prediction"`` for one new response.
+        level
+            The interval's coverage.
+        weights
+            The new rows' precision weights, which a prediction interval from a weighted fit
+            needs: a column name, values or one number.
+
+        Returns
+        -------
+        Series or DataFrame
+            One row for each of ``new``, NaN where it has a missing value. With an interval, the
+            columns are ``fit, se, lower, upper, extrapolated``. ``se`` is the one behind the
+            interval, and ``extrapolated`` marks rows with a predictor outside its fitted range.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> fit.predict({"x": 2.5}, interval="prediction").round(2)
+           fit    se  lower  upper  extrapolated
+        0  4.0  0.35   2.48   5.52         False
+        """
+        return prediction.predict(self._state, new, interval, level, weights)
+
+    # Inference
+
+    @checks_arguments
+    def test(self) -> HypothesisTest:
+        """The overall F test: that no predictor matters."""
+        return goodness.overall_f(self._state)
+
+    # Reading the model
+
+    @checks_arguments
+    def uncentered(self) -> "Fit":
+        """The same model with coefficients for the predictors in their raw units.
+
+        It is an error if centering changed the model itself, as it does without an intercept.
+        """
+        return Fit(estimation.uncentered(self._state))

@@ -1,0 +1,79 @@
+"""The functions that a formula may call, and the arguments that each takes."""
+
+from collections.abc import Collection
+from typing import Any
+
+from linreg.errors import suggestion
+from linreg.formula.syntax import Call, Name, Node, Number, Prefix, Text, error_at
+
+ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
+LEARNING = ("mean", "sd", "center", "scale")
+_REQUIRED = object()
+_TRUTH = {"True": True, "TRUE": True, "False": False, "FALSE": False}
+
+# What each takes after its values. Options are constants, never columns.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    **{function: {} for function in (*ELEMENTARY, *LEARNING, "I", "offset")},
+    "C": {"ref": None, "contrast": "treatment"},
+    "poly": {"degree": _REQUIRED, "raw": False},
+    "quadratic": {"interactions": True},
+}
+_TAKE_SEVERAL = ("quadratic",)
+WHOLE_TERMS = ("C", "poly", "quadratic", "offset")
+"""Functions that cannot stand inside arithmetic."""
+
+
+def builtin_name(node: Node, own: Collection[str]) -> str | None:
+    """The built-in function that a node calls. The caller's ``own`` functions come first."""
+    if not isinstance(node, Call) or node.function in own:
+        return None
+    name = node.function.removeprefix("np.")
+    name = "C" if name == "factor" else name
+    return name if name in _OPTIONS else None
+
+
+def truth_value(node: Node) -> bool | None:
+    return _TRUTH.get(node.name) if isinstance(node, Name) and not node.quoted else None
+
+
+def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...], dict[str, Any]]:
+    """The values that a built-in function is applied to, and all its options."""
+    name = builtin_name(call, own)
+    if name is None:
+        known = suggestion(call.function, [*own, *_OPTIONS])
+        what = "A formula cannot reach attributes or modules. " if "." in call.function else ""
+        raise error_at(
+            text,
+            call.at,
+            f"{what}There is no function {call.function!r}. {known} "
+            "Your own functions go in functions=.",
+        )
+    options = dict(_OPTIONS[name])
+    count = len(call.arguments) if name in _TAKE_SEVERAL else 1
+    values, positional = call.arguments[:count], call.arguments[count:]
+    shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
+    usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *shown])})."
+    if not values or len(positional) > len(options):
+        raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
+    given = dict(zip(options, positional, strict=False))
+    for keyword, node in call.keywords:
+        if keyword not in options or keyword in given:
+            raise error_at(text, node.at, f"{name}() cannot take {keyword}= here. {usage}")
+        given[keyword] = node
+    options.update({keyword: _constant(text, node, usage) for keyword, node in given.items()})
+    for keyword, value in options.items():
+        if value is _REQUIRED:
+            raise error_at(text, call.at, f"{name}() needs its {keyword}. {usage}")
+        if isinstance(_OPTIONS[name][keyword], bool) and not isinstance(value, bool):
+            raise error_at(text, given[keyword].at, f"{keyword}= is True or False. {usage}")
+    return values, options
+
+
+def _constant(text: str, node: Node, usage: str) -> Any:
+    if isinstance(node, Number | Text):
+        return node.value
+    if isinstance(node, Prefix) and node.operator == "-" and isinstance(node.operand, Number):
+        return -node.operand.value
+    if (truth := truth_value(node)) is not None:
+        return truth
+    raise error_at(text, node.at, f"Expected a number, True, False or text in quotes. {usage}")

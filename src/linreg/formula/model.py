@@ -1,0 +1,131 @@
+"""A formula resolved against a table's column names."""
+
+import functools
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from linreg.data.variables import Request
+from linreg.errors import FormulaError, suggestion
+from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
+from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
+from linreg.formula.parser import parse
+from linreg.formula.syntax import Call, Chain, Name, Node, children, error_at, quote, render
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What a formula asks for, before any value is seen."""
+
+    text: str
+    response: Node | None
+    terms: tuple[tuple[Node, ...], ...]
+    """Each is a product of parts. They are in R's order: main effects, then by order."""
+    offsets: tuple[Node, ...]
+    intercept: bool
+    requests: tuple[Request, ...]
+    """The columns used: those that prediction needs, then those of the response alone."""
+    predictors: tuple[Request, ...]
+    from_arrays: bool = False
+
+
+@functools.lru_cache(maxsize=64)
+def formula_model(
+    text: str, names: tuple[str, ...], reserved: tuple[str, ...], own: frozenset[str]
+) -> Model:
+    """Resolve a formula. ``reserved`` columns, such as the weights, are not part of ``.``."""
+    response, tree = parse(text)
+    resolver = _Resolver(text, names, own)
+    on_left = dict.fromkeys(resolver.in_arithmetic(response) if response else ())
+    if isinstance(response, Chain) and "+" in response.operators and len(on_left) > 1:
+        message = "A model has one response. For the sum of several columns, write I(a + b)."
+        raise error_at(text, response.at, message)
+    if response and not on_left:
+        raise error_at(text, response.at, "The response must use a column of the data.")
+    taken = {_normal(name) for name in (*reserved, *(request.name for request in on_left))}
+    others = [name for name in names if _normal(name) not in taken]
+    expansion = Expansion(text, tree, others, own)
+    uses = {part: list(resolver.in_part(part)) for part in expansion.parts}
+
+    terms, offsets = [], []
+    on_right: dict[Request, None] = {}
+    for term in expansion.terms:
+        for part in term:
+            on_right.update(dict.fromkeys(uses[part]))
+            used = {request.name for request in uses[part]}
+            if part == response or (len(on_left) == 1 and next(iter(on_left)).name in used):
+                message = "The response cannot also be on the right-hand side."
+                raise error_at(text, part.at, message)
+            if builtin_name(part, own) == "offset" and len(term) > 1:
+                raise error_at(text, part.at, "An offset cannot be part of an interaction.")
+        if builtin_name(term[0], own) == "offset":
+            offsets.append(children(term[0])[0])
+        else:
+            terms.append(term)
+    if not terms and not expansion.intercept:
+        raise FormulaError(f"The formula {text!r} has no term and no intercept to estimate.")
+    requests = tuple(on_right | on_left)
+    return Model(
+        text, response, tuple(terms), tuple(offsets), expansion.intercept, requests, tuple(on_right)
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def array_model(names: tuple[str, ...], response: str, intercept: bool) -> Model:
+    """The model of ``ols(X, y)``: each column of X is a term."""
+    if len(names) > MOST_COLUMNS:
+        raise too_many_columns(f"{len(names):,}", "X needs a row for each observation.")
+    if not names and not intercept:
+        raise FormulaError("X has no columns and there is no intercept, so nothing to estimate.")
+    parts = [*([] if intercept else ["0"]), *map(quote, names)]
+    text = f"{quote(response)} ~ {' + '.join(parts) or '1'}"
+    terms = tuple((Name(0, name, quoted=True),) for name in names)
+    requests = tuple(map(Request, (*names, response)))
+    left = Name(0, response, quoted=True)
+    return Model(text, left, terms, (), intercept, requests, requests[:-1], from_arrays=True)
+
+
+def _normal(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+class _Resolver:
+    """Finds the columns that an expression uses, and checks its names and calls on the way."""
+
+    def __init__(self, text: str, names: tuple[str, ...], own: Collection[str]) -> None:
+        self.text, self.names, self.own = text, names, own
+        self.known = set(map(_normal, names))
+
+    def in_part(self, part: Node) -> Iterator[Request]:
+        function = builtin_name(part, self.own)
+        if function not in WHOLE_TERMS:
+            yield from self.in_arithmetic(part)
+            return
+        assert isinstance(part, Call)
+        (value,), _ = bind(self.text, part, self.own)
+        for request in self.in_arithmetic(value):
+            yield request._replace(as_levels=function == "C" and isinstance(value, Name))
+
+    def in_arithmetic(self, root: Node) -> Iterator[Request]:
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Name) and truth_value(node) is None:
+                self.check_name(node)
+                yield Request(node.name)
+            elif isinstance(node, Call) and node.function not in self.own:
+                bind(self.text, node, self.own)
+                if builtin_name(node, self.own) in WHOLE_TERMS:
+                    message = f"{node.function}() is a whole term on the right-hand side."
+                    raise error_at(self.text, node.at, f"{message} It cannot stand here.")
+            elif isinstance(node, Chain) and node.operators[0] in (":", "%in%"):
+                message = f"In arithmetic, write * for a product, not {render(node)[:40]}."
+                raise error_at(self.text, node.at, message)
+            pending.extend(reversed(children(node)))
+
+    def check_name(self, node: Name) -> None:
+        if _normal(node.name) not in self.known:
+            message = f"The data have no column {node.name!r}. {suggestion(node.name, self.names)}"
+            if node.name.partition(".")[0] in self.known:
+                message += " A formula cannot reach attributes."
+            raise error_at(self.text, node.at, message)

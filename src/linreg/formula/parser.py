@@ -1,0 +1,169 @@
+"""Text to tree, by precedence climbing."""
+
+import re
+from typing import NamedTuple
+
+from linreg.errors import FormulaError
+from linreg.formula.syntax import (
+    NAME_PATTERN,
+    PRECEDENCE,
+    PREFIX_PRECEDENCE,
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    Prefix,
+    Text,
+    children,
+    error_at,
+)
+
+LONGEST_FORMULA = 100_000
+DEEPEST_NESTING = 100
+
+_TOKEN = re.compile(
+    rf"""\s*(?:
+      (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | (?P<name>{NAME_PATTERN})
+    | (?P<quoted>`[^`]*`)
+    | (?P<text>"[^"]*"|'[^']*')
+    | (?P<symbol>\*\*|%in%|[=!<>]=|[-+*/:^~(),=<>&|!])
+    | (?P<end>\Z)
+    | (?P<unknown>.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_BACKTICK_ADVICE = "A column name with spaces or symbols needs backticks around it."
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    at: int
+
+
+def parse(text: str) -> tuple[Node | None, Node]:
+    """The two sides of a formula; the left is None if there is no response."""
+    parser = _Parser(text)
+    left = None if parser.sees("~") else parser.side()
+    if parser.takes("~"):
+        right = parser.side()
+        parser.finish()
+        return left, right
+    parser.finish()
+    assert left is not None
+    return None, left
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        if len(text) > LONGEST_FORMULA:
+            raise FormulaError(
+                f"The formula has {len(text):,} characters, and the limit is {LONGEST_FORMULA:,}. "
+                "Write '.' for all other columns, or pass X and y."
+            )
+        self.text = text
+        self.tokens = [
+            _Token(kind, "^" if match[kind] == "**" else match[kind], match.start(kind))
+            for match in _TOKEN.finditer(text)
+            if (kind := match.lastgroup)
+        ]
+        self.position = 0
+        self.brackets = 0
+
+    @property
+    def token(self) -> _Token:
+        return self.tokens[self.position]
+
+    def advance(self) -> _Token:
+        self.position += 1
+        return self.tokens[self.position - 1]
+
+    def sees(self, symbol: str) -> bool:
+        return self.token.text == symbol
+
+    def takes(self, symbol: str) -> bool:
+        if seen := self.sees(symbol):
+            self.position += 1
+        return seen
+
+    def unexpected(self, expected: str) -> FormulaError:
+        kind, text, at = self.token
+        if kind == "end":
+            message = f"The formula ends where {expected} should follow."
+        elif kind == "unknown" and text in "`'\"":
+            message = f"This {text} is never closed."
+        else:
+            message = f"Expected {expected} here, not {text[:30]!r}. {_BACKTICK_ADVICE}"
+        return error_at(self.text, at, message)
+
+    def too_deep(self, at: int) -> FormulaError:
+        return error_at(self.text, at, f"The formula is nested more than {DEEPEST_NESTING} deep.")
+
+    def finish(self) -> None:
+        if self.token.kind != "end":
+            raise self.unexpected("an operator")
+
+    def side(self) -> Node:
+        tree = self.expression(0, 0)
+        level: list[Node] = [tree]
+        for _ in range(DEEPEST_NESTING + 2):
+            if not (level := [child for node in level for child in children(node)]):
+                return tree
+        raise self.too_deep(level[0].at)
+
+    def expression(self, above: int, depth: int) -> Node:
+        """Parse for as long as operators bind tighter than ``above``."""
+        # Within the limit, each level is at most a bracket and an operator.
+        if depth > 2 * DEEPEST_NESTING + 2:
+            raise self.too_deep(self.token.at)
+        node = self.operand(depth + 1)
+        while (precedence := PRECEDENCE.get(self.token.text, 0)) > above:
+            at, operators, operands = self.token.at, [], [node]
+            while PRECEDENCE.get(self.token.text) == precedence:
+                operators.append(self.advance().text)
+                # A power groups to the right.
+                operands.append(self.expression(precedence - (operators[-1] == "^"), depth + 1))
+            node = Chain(at, tuple(operators), tuple(operands))
+        return node
+
+    def operand(self, depth: int) -> Node:
+        kind, text, at = self.token
+        if kind in ("end", "unknown") or (kind == "symbol" and text not in "(+-!"):
+            raise self.unexpected("a name or a number")
+        self.advance()
+        if kind == "number":
+            return Number(at, float(text), text)
+        if kind == "text":
+            return Text(at, text[1:-1])
+        if kind == "quoted":
+            return Name(at, text[1:-1], quoted=True)
+        if text in PREFIX_PRECEDENCE:
+            return Prefix(at, text, self.expression(PREFIX_PRECEDENCE[text], depth))
+        if kind == "name" and not self.takes("("):
+            return Name(at, text)
+        self.brackets += 1
+        if self.brackets > DEEPEST_NESTING:
+            raise self.too_deep(at)
+        node = self.call(text, at, depth) if kind == "name" else self.expression(0, depth)
+        if not self.takes(")"):
+            raise self.unexpected("an operator or ')'")
+        self.brackets -= 1
+        return node
+
+    def call(self, function: str, at: int, depth: int) -> Call:
+        arguments: list[Node] = []
+        keywords: dict[str, Node] = {}
+        while not self.sees(")"):
+            if self.token.kind == "name" and self.tokens[self.position + 1].text == "=":
+                keyword = self.advance()
+                self.advance()
+                if keyword.text in keywords:
+                    raise error_at(self.text, keyword.at, f"{keyword.text}= is given twice.")
+                keywords[keyword.text] = self.expression(0, depth)
+            else:
+                arguments.append(self.expression(0, depth))
+            if not self.takes(","):
+                break
+        return Call(at, function, tuple(arguments), tuple(keywords.items()))

@@ -1,0 +1,1 @@
+"""Standard errors, tests, intervals and predictions, as plain functions of a fit's state."""

@@ -1,0 +1,30 @@
+"""Fits whose coefficients are fine but that need a word of caution."""
+
+from linreg.errors import ModelWarning, counted, warn
+from linreg.inference.aliasing import dependencies
+from linreg.state import State
+
+
+def why_no_inference(state: State) -> str | None:
+    """Why the fit has no tests, if it has none."""
+    if state.residual_length and state.df_resid:
+        return None
+    if not state.df_resid:
+        return (
+            f"There are as many coefficients as observations ({state.observations:,}), so the fit "
+            "is exact, and sigma, standard errors and tests are NaN."
+        )
+    if not state.explained:
+        return "The response is constant, so sigma is 0, and R-squared and tests are NaN."
+    return "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."
+
+
+def warn_if_degenerate(state: State) -> None:
+    if aliased := state.solution.factor.aliased:
+        warn(
+            f"Aliased: {counted(len(aliased), 'coefficient')} cannot be estimated and will be NaN, "
+            f"because in these data {dependencies(state)}.",
+            ModelWarning,
+        )
+    if reason := why_no_inference(state):
+        warn(reason, ModelWarning)

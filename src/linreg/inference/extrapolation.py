@@ -1,0 +1,60 @@
+"""Which new rows lie outside the range of the fitted ones."""
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.blocks import map_blocks
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.design.expressions import Member
+from linreg.errors import PredictionWarning, counted, warn
+from linreg.formula.syntax import Name, walk
+from linreg.state import State
+
+
+def ranges(state: State) -> tuple[Floats, Floats]:
+    """The least and greatest fitted value of each variable on the right-hand side."""
+    values = state.rows.values[: len(state.design.model.predictors)]
+    return values.min(axis=1), values.max(axis=1)
+
+
+def outside_range(state: State, new: Rows) -> Mask:
+    """Whether any predictor of each row lies outside its fitted range."""
+    lowest, highest = (limit[:, None] for limit in state.remember(ranges))
+
+    def on_block(block: slice) -> Mask:
+        values = new.values[: len(lowest), block]
+        return ((values < lowest) | (values > highest)).any(axis=0)  # type: ignore[no-any-return]
+
+    return np.concatenate(list(map_blocks(on_block, new.length, len(lowest), threads=True)))
+
+
+def warn_of_curves(state: State, new: Rows) -> None:
+    """Warn where a polynomial is followed beyond the data, since it soon goes astray there."""
+    curved = _curved_variables(state.design)
+    for position, request in enumerate(state.design.model.predictors):
+        if request.name not in curved or request.as_levels:
+            continue
+        lowest, highest = (limit[position] for limit in state.remember(ranges))
+        values = new.values[position]
+        outside = (values < lowest) | (values > highest)
+        if outside.any():
+            first = int(outside.argmax())
+            warn(
+                f"Extrapolating a curve: {request.name} lies outside its fitted range, "
+                f"{lowest:g} to {highest:g}, in {counted(outside.sum(), 'row')} "
+                f"({values[first]:g} at {new.label(first)}).",
+                PredictionWarning,
+            )
+            return
+
+
+def _curved_variables(design: Design) -> set[str]:
+    names = set()
+    for atom, power in {pair for column in design.columns for pair in column.powers}:
+        node = design.sources.atoms[atom].node
+        if isinstance(node, Member):
+            node, power = node.argument, node.position + 1
+        if power > 1:
+            names.update(each.name for each in walk(node) if isinstance(each, Name))
+    return names

@@ -1,0 +1,74 @@
+"""How well the model fits as a whole."""
+
+import math
+
+from scipy import special
+
+from linreg.inference.result import HypothesisTest
+from linreg.state import State
+
+
+def sigma(state: State) -> float:
+    """sqrt(RSS / residual df)."""
+    df = state.df_resid
+    return state.residual_length / math.sqrt(df) if df else math.nan
+
+
+def rss(state: State) -> float:
+    return state.residual_length * state.residual_length
+
+
+def ess(state: State) -> float:
+    return state.explained * state.explained
+
+
+def tss(state: State) -> float:
+    return ess(state) + rss(state)
+
+
+def r2(state: State) -> float:
+    """ESS / TSS, which are about the mean if the design spans a constant."""
+    total = math.hypot(state.explained, state.residual_length)
+    return (state.explained / total) ** 2 if total else math.nan
+
+
+def adj_r2(state: State) -> float:
+    """1 - (RSS / residual df) / (TSS / total df)."""
+    if not state.df_resid:
+        return math.nan
+    return r2(state) - (1 - r2(state)) * state.df_model / state.df_resid
+
+
+def loglik(state: State) -> float:
+    """The normal log-likelihood at its maximum, where the variance is RSS / n."""
+    if not state.residual_length:
+        return math.nan
+    n = state.observations
+    log_variance = 2 * math.log(state.residual_length) - math.log(n)
+    return (state.log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2
+
+
+def aic(state: State) -> float:
+    """-2 loglik + 2k, for k estimated coefficients."""
+    return 2 * state.rank - 2 * loglik(state)
+
+
+def aicc(state: State) -> float:
+    """AIC + 2k(k + 1) / (n - k - 1) (Hurvich and Tsai, 1989)."""
+    k = state.rank
+    return aic(state) + 2 * k * (k + 1) / (state.df_resid - 1) if state.df_resid > 1 else math.nan
+
+
+def bic(state: State) -> float:
+    """-2 loglik + k ln n."""
+    return state.rank * math.log(state.observations) - 2 * loglik(state)
+
+
+def overall_f(state: State) -> HypothesisTest:
+    """F = (ESS / model df) / (RSS / residual df)."""
+    df = state.df_model, state.df_resid
+    ratio = state.explained / sigma(state) if state.df_model and sigma(state) else math.nan
+    statistic = ratio * ratio / (state.df_model or 1)
+    null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
+    p_value = float(special.fdtrc(*df, statistic))
+    return HypothesisTest("Overall F test", null, "F", statistic, p_value, df)

@@ -1,0 +1,106 @@
+"""Predictions and their intervals."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.data.numbers import read_weights
+from linreg.data.rows import Rows
+from linreg.data.tables import Table
+from linreg.errors import (
+    DataError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    check_option,
+    counted,
+    warn,
+)
+from linreg.inference.aliasing import breaks_dependency, dependencies
+from linreg.inference.coefficients import critical_t
+from linreg.inference.extrapolation import outside_range, warn_of_curves
+from linreg.inference.goodness import sigma
+from linreg.state import State
+
+INTERVALS = (None, "confidence", "prediction")
+
+
+def predict(
+    state: State, new: Any, interval: str | None, level: float, weights: Any
+) -> pd.Series | pd.DataFrame:
+    check_option("interval", interval, INTERVALS)
+    check_level(level)
+    if weights is not None and interval != "prediction":
+        raise OptionError("weights= applies only to interval='prediction'.")
+    table = None if new is None else state.design.table_of(new)
+    rows = state.rows if table is None else state.design.read(table)
+    labels = rows.labels() if table is None else rows.source_labels()
+    precision = _precision(state, rows, table, weights) if interval == "prediction" else None
+
+    def spread(values: Any, blank: object = np.nan) -> Any:
+        return values if table is None else rows.spread(values, blank)
+
+    mean, unit_variance = expected(state, rows, variance=interval is not None)
+    if interval is None:
+        return pd.Series(spread(mean), labels, name="fit", copy=False)
+    if precision is not None:
+        unit_variance += 1 / precision
+    se = np.sqrt(unit_variance) * sigma(state)
+    margin = critical_t(state.df_resid, level) * se
+    columns = {"fit": mean, "se": se, "lower": mean - margin, "upper": mean + margin}
+    columns = {name: spread(values) for name, values in columns.items()}
+    extrapolated = spread(outside_range(state, rows), False)
+    return pd.DataFrame({**columns, "extrapolated": extrapolated}, labels, copy=False)
+
+
+def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Floats, Floats]:
+    """The expected response at each row, and, if asked, its variance were sigma 1."""
+    columns = [*np.flatnonzero(state.is_kept), -1] if variance else [-1]
+    mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
+    origin = state.basis.response_origin
+
+    def on_block(block: slice, values: Floats) -> None:
+        np.subtract(origin, values[-1], out=mean[block])
+        if variance:
+            np.einsum("ij,ij->j", values[:-1], values[:-1], out=unit_variance[block])
+
+    with np.errstate(all="ignore"):
+        state.map_rows(on_block, columns, rows)
+    if state.design.model.offsets:
+        mean += state.design.offset(rows)
+    if rows is state.kept_rows:
+        return mean, unit_variance
+    warn_of_curves(state, rows)
+    if state.solution.factor.aliased and (broken := breaks_dependency(state, rows)).any():
+        mean[broken] = np.nan
+        unit_variance[broken[: len(unit_variance)]] = np.nan
+        warn(
+            f"The prediction is NaN for {counted(broken.sum(), 'row')} (first "
+            f"{rows.label(int(broken.argmax()))}) that the fit cannot estimate, since in the "
+            f"fitted data {dependencies(state)}.",
+            PredictionWarning,
+        )
+    return mean, unit_variance
+
+
+def _precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
+    """The precision weights of the responses to be predicted."""
+    fitted_with = state.rows.precision
+    if weights is None:
+        if fitted_with is not None and table is not None:
+            raise OptionError(
+                "A prediction interval from a weighted fit needs the weights of the new rows. "
+                "Pass weights=, as a column name, values or one number."
+            )
+        return 1.0 if fitted_with is None else fitted_with
+    given = read_weights(table or Table({}, [], rows.length, rows.labels()), weights, "weights")
+    if table is not None and rows.positions is not None:
+        given = given[rows.positions]
+    if (given == 0).any():
+        raise DataError(
+            f"The weight is 0 at {rows.label(int((given == 0).argmax()))}, so a prediction "
+            "interval there has no bounds."
+        )
+    return given

@@ -1,0 +1,123 @@
+"""The small object in which every solver ends, and how it is read off a triangle."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from linreg.arrays import Floats
+from linreg.linalg.extended import ROUNDOFF, Pair
+from linreg.linalg.passes import summation_error
+from linreg.linalg.problem import Problem
+
+# A predictor is aliased if what the earlier ones leave of it is this small beside the values that
+# cancelled. It allows for data saved with 15 digits, as spreadsheets and R save them.
+ALIASED_BELOW = 2.5e-15
+# A fit is perfect on a stricter test, since a wrong "yes" would discard real residuals.
+PERFECT_BELOW = 2 * ROUNDOFF
+# The squared growth past which a Cholesky pivot has too few digits left to use.
+RESOLVABLE_GROWTH = 1e12
+
+
+class Errors(NamedTuple):
+    """Estimates of how far a factor is from the exact one."""
+
+    predictors: float
+    """Relative error of the standard errors, apart from sigma."""
+    residual: float
+    """Relative error of the residual length."""
+    fitted: float
+    """Length of the error in the fitted values."""
+
+
+class Factor(NamedTuple):
+    """``[X y] = Q @ triangle``, with weights, for orthonormal Q.
+
+    With an intercept first, the triangle's first row holds the count and the means, and the rest
+    is the factor of the centred columns. ``[X y] @ inverse`` has Q in the columns of the kept
+    predictors. In those of the aliased predictors and of y, which have a unit diagonal, it has what
+    the kept columns before them leave over: so the last column of ``inverse`` is ``[-beta, 1]``.
+    """
+
+    triangle: Floats
+    inverse: Pair
+    norms: Floats
+    """Length of each column."""
+    magnitudes: Floats
+    """Length of each column as its rounding sees it, before any shift."""
+    residual: float
+    growth: float
+    """How much the predictors' whitening amplifies rounding: about their condition number."""
+    errors: Errors
+    aliased: tuple[int, ...] = ()
+    perfect: bool = False
+    slices: int = 0
+    """The precision that products with ``inverse`` need; see `extended.product`."""
+
+
+def magnitudes_of(problem: Problem, norms: Floats) -> Floats:
+    return norms * problem.amplification + problem.offsets
+
+
+def cholesky(gram: Floats) -> tuple[Floats, int]:
+    """The upper Cholesky factor, and how many of its leading columns are valid."""
+    triangle, failed_at = lapack.dpotrf(gram.T)
+    return triangle, failed_at - 1 if failed_at else len(gram)
+
+
+def invert(triangle: Floats) -> Floats:
+    inverse: Floats = lapack.dtrtri(triangle)[0] if triangle.size else triangle
+    return inverse
+
+
+def squared_growth(scaled_inverse: Floats, total: float) -> float:
+    """Estimate the largest eigenvalue of an inverse correlation matrix, given its root and trace.
+
+    Each eigenvalue and its reciprocal sum to at least 2, which bounds the largest from the trace.
+    That is far too high when many are large, so a few steps of power iteration cap it.
+    """
+    bound = total - len(scaled_inverse) + 2
+    if bound < 100 or len(scaled_inverse) < 8:
+        return bound
+    vector = scaled_inverse[np.einsum("ij,ij->i", scaled_inverse, scaled_inverse).argmax()]
+    for _ in range(4):
+        vector = scaled_inverse @ (vector / np.linalg.norm(vector)) @ scaled_inverse
+    return min(bound, 2 * float(np.linalg.norm(vector)))
+
+
+def from_triangle(
+    problem: Problem, triangle: Floats, norms: Floats, *, squared: bool
+) -> Factor | None:
+    """The factor of a Cholesky (``squared``) or Householder triangle, which it takes over.
+
+    None if some column may depend on the others, which takes a closer look.
+    """
+    residual = triangle.item(-1)
+    triangle[-1, -1] = 1.0
+    inverse = invert(triangle)
+    triangle[-1, -1] = residual
+    scaled = inverse * norms[:, None]
+    *growths, cancelled = np.einsum("ij,ij->j", scaled, scaled).tolist()
+    total, cancelled = sum(growths), math.sqrt(cancelled)
+    magnitudes = magnitudes_of(problem, norms)
+    *noise, response_noise = np.dot(magnitudes, np.abs(inverse)).tolist()
+    limit = RESOLVABLE_GROWTH if squared else RESOLVABLE_GROWTH**2
+    if not (
+        total < limit
+        and cancelled < residual * math.sqrt(limit)
+        and max(noise) * ALIASED_BELOW < 0.5
+        and response_noise * PERFECT_BELOW < 0.5 * residual
+    ):
+        return None
+    growth = math.sqrt(squared_growth(scaled[:-1, :-1], total))
+    unit = summation_error(problem.length)
+    if squared:
+        errors = Errors(
+            unit * growth**2, unit * (cancelled / residual) ** 2, unit * growth * cancelled
+        )
+    else:
+        errors = Errors(
+            unit * growth, unit * cancelled / residual, unit * (growth * residual + cancelled)
+        )
+    return Factor(triangle, Pair(inverse), norms, magnitudes, residual, growth, errors)

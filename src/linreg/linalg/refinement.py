@@ -1,0 +1,198 @@
+"""Further passes that make a factor more accurate, and decide the rank.
+
+The inverse so far is a preconditioner: ``[X y] @ inverse``, formed precisely enough, is nearly
+orthonormal, so its Gram matrix loses nothing, and its Cholesky factor corrects the inverse. This is
+Cholesky QR, repeated (Yamamoto, Nakatsukasa, Yanagisawa and Fukaya, 2015).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.blocks import sum_blocks
+from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, product, product_roundoff
+from linreg.linalg.factor import (
+    ALIASED_BELOW,
+    PERFECT_BELOW,
+    RESOLVABLE_GROWTH,
+    Errors,
+    Factor,
+    cholesky,
+    invert,
+    magnitudes_of,
+    squared_growth,
+)
+from linreg.linalg.passes import summation_error
+from linreg.linalg.problem import Problem
+
+
+class _Step(NamedTuple):
+    """The columns that one Gram matrix can tell apart, and the inverse of their triangle."""
+
+    kept: Integers
+    inverse: Floats
+    aliased: set[int]
+
+
+def combination_error(width: int, slices: int) -> float:
+    """The relative error allowed for in a combination of the columns."""
+    return product_roundoff(width, slices) * (3 + math.sqrt(width))
+
+
+def from_gram(problem: Problem, gram: Floats) -> Factor:
+    """The best factor that the Gram matrix alone gives, however nearly singular it is."""
+    norms = np.sqrt(gram.diagonal())
+    identity = np.eye(problem.width)
+    unknown = Errors(math.inf, math.inf, math.inf)
+    start = Factor(identity, Pair(identity), norms, magnitudes_of(problem, norms), 0, 1, unknown)
+    return _correct(problem, start, gram, gram)
+
+
+def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Factor:
+    """One pass of Cholesky QR.
+
+    ``polish`` also takes the residuals' cross products precisely. That is beyond the promise: it
+    gets all the digits of a coefficient that is tiny beside its standard error.
+    """
+    whitening = factor.inverse.transposed()
+
+    def cross_products(rows: slice) -> Floats:
+        block = problem.read(rows, slices)
+        whitened = product(whitening, block, slices, factor.norms)
+        polished = _residual_products(problem, whitened, rows) if polish else None
+        weighted = problem.weigh(whitened.high, rows)
+        gram = np.dot(weighted, weighted.T)
+        if polished is not None:
+            gram[-1] = gram[:, -1] = polished
+        return np.stack([gram, np.dot(weighted, problem.weigh(block.high, rows).T)])
+
+    gram, with_columns = sum_blocks(cross_products, problem.length, problem.width)
+    return _correct(problem, factor._replace(slices=slices), gram, with_columns)
+
+
+def _residual_products(problem: Problem, whitened: Pair, rows: slice) -> Floats:
+    residuals = whitened.take(-1)
+    weights = np.ones(len(residuals.high)) if problem.weights is None else problem.weights[rows]
+    weighted = multiply(residuals, Pair(weights)).take((slice(None), None))
+    products: Floats = product(whitened, weighted, 2, np.sqrt(weights)).high[:, 0]
+    return products
+
+
+def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
+    """One step of iterative refinement: a cheaper pass for when only y is in doubt."""
+    combination = factor.inverse.take((slice(None), slice(-1, None)))
+
+    def cross_products(rows: slice) -> Floats:
+        block = problem.read(rows, slices)
+        residuals = product(combination.transposed(), block, slices, factor.norms).high[0]
+        weighted = residuals if problem.weights is None else residuals * problem.weights[rows]
+        return np.append(np.dot(block.high, weighted), np.einsum("i,i", residuals, weighted))
+
+    sums = sum_blocks(cross_products, problem.length, problem.width)
+    whitening = np.delete(factor.inverse.high, [*factor.aliased, -1], axis=1)
+    explained = sums[:-1] @ whitening
+    before, moved = math.sqrt(sums[-1]), float(np.linalg.norm(explained))
+    correction = np.zeros_like(factor.inverse.high)
+    correction[:, -1] = -(whitening @ explained)
+    factor = factor._replace(inverse=add(factor.inverse, Pair(correction)), slices=slices)
+    error = summation_error(problem.length) * factor.growth * before
+    error += factor.errors.predictors * moved
+    return _with_residual(factor, before**2 - moved**2, 2 * error * before, error)
+
+
+def _with_residual(factor: Factor, square: float, square_error: float, error: float) -> Factor:
+    """Record the residual, given its square and the errors made in summing over rows."""
+    combination = np.abs(factor.inverse.high[:, -1])
+    cancelled = float(np.linalg.norm(factor.norms * combination))
+    unit = combination_error(len(combination), factor.slices)
+    residual = math.sqrt(max(square, 0.0))
+    at_most = math.sqrt(residual**2 + square_error) + unit * cancelled
+    perfect = bool(at_most <= PERFECT_BELOW * (factor.magnitudes @ combination))
+    errors = factor.errors._replace(
+        residual=0.0 if perfect else at_most / residual - 1 if residual else math.inf,
+        fitted=error + unit * (cancelled + factor.growth * residual),
+    )
+    triangle = factor.triangle.copy()
+    triangle[-1, -1] = residual
+    return factor._replace(triangle=triangle, residual=residual, perfect=perfect, errors=errors)
+
+
+def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
+    """Keep predictors from left to right, setting aside each that the earlier ones explain."""
+    aliased = set(factor.aliased)
+    kept = np.setdiff1d(np.flatnonzero(lengths[:-1]), factor.aliased)
+    while len(kept):
+        triangle, valid = cholesky(gram[np.ix_(kept, kept)])
+        leading = kept[:valid]
+        inverse = invert(triangle[:valid, :valid])
+        unresolved = ~(np.square(inverse * lengths[leading, None]).sum(axis=0) < RESOLVABLE_GROWTH)
+        noise = factor.magnitudes @ np.abs(factor.inverse.high[:, leading] @ inverse)
+        first = np.append(unresolved | (noise * ALIASED_BELOW >= 1), True).argmax()
+        if first == len(kept):
+            return _Step(kept, inverse, aliased)
+        if first < valid and not unresolved[first]:
+            aliased.add(int(kept[first]))
+        kept = np.delete(kept, first)
+    return _Step(kept, np.empty((0, 0)), aliased)
+
+
+def _correct(problem: Problem, factor: Factor, gram: Floats, with_columns: Floats) -> Factor:
+    """Improve a factor from the products of ``[X y] @ inverse`` with itself and with ``[X y]``."""
+    width, unit = problem.width, summation_error(problem.length)
+    lengths = np.sqrt(gram.diagonal())
+    kept, whitening, aliased = _separate(factor, gram, lengths)
+    aside = np.setdiff1d(np.arange(width), kept)
+
+    # A column set aside is regressed on the kept columns to its left.
+    explained = (whitening.T @ gram[np.ix_(kept, aside)]) * (kept[:, None] < aside)
+    step = np.zeros((len(kept), width))
+    step[:, kept], step[:, aside] = whitening, -(whitening @ explained)
+    squares = lengths[aside] ** 2 - np.square(explained).sum(axis=0)
+    cancelled = np.hypot(np.linalg.norm(step[:, aside].T * lengths[kept], axis=1), lengths[aside])
+    inverse = _apply_step(factor, step, kept, lengths)
+
+    combinations = np.abs(inverse.high[:, aside])
+    at_most = np.sqrt(np.maximum(squares, 0) + unit * cancelled**2)
+    at_most += combination_error(width, factor.slices) * (factor.norms @ combinations)
+    aliased.update(aside[at_most <= ALIASED_BELOW * (factor.magnitudes @ combinations)].tolist())
+    aliased.discard(width - 1)
+    settled = len(aliased) == len(aside) - 1
+    for column in aliased:
+        # Later columns may have leant on this one before it was known to be aliased.
+        if inverse.high[column, column + 1 :].any():
+            inverse.high[column, column + 1 :] = inverse.low[column, column + 1 :] = 0
+            settled = False
+
+    triangle = np.zeros((width, width))
+    triangle[kept] = whitening.T @ with_columns[kept]
+    triangle[kept, kept] = 1 / inverse.high[kept, kept]
+    step_growth = _growth(whitening * lengths[kept, None])
+    growth = _growth(inverse.high[np.ix_(kept, kept)] * factor.norms[kept, None])
+    error = unit * step_growth**2 + combination_error(width, factor.slices) * growth
+    factor = factor._replace(
+        triangle=np.triu(triangle),
+        inverse=inverse,
+        growth=growth if settled else max(growth, ROUNDOFF**-0.5),
+        errors=factor.errors._replace(predictors=error if settled else math.inf),
+        aliased=tuple(sorted(aliased)),
+    )
+    return _with_residual(
+        factor, squares[-1], unit * cancelled[-1] ** 2, unit * step_growth * cancelled[-1]
+    )
+
+
+def _apply_step(factor: Factor, step: Floats, kept: Integers, lengths: Floats) -> Pair:
+    """Combine the kept columns of the inverse by ``step``, and add them to those set aside."""
+    is_aside = np.ones(len(lengths))
+    is_aside[kept] = 0
+    aside = Pair(factor.inverse.high * is_aside, factor.inverse.low * is_aside)
+    if not len(kept):
+        return add(aside, Pair(0.0))
+    before = factor.inverse.take((slice(None), kept))
+    return add(aside, product(before, Pair(step), factor.slices, 1 / lengths[kept]))
+
+
+def _growth(scaled_inverse: Floats) -> float:
+    return math.sqrt(squared_growth(scaled_inverse, float(np.square(scaled_inverse).sum())))

@@ -1,0 +1,217 @@
+"""Choose the cheapest route that keeps the accuracy promise."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.errors import ModelError
+from linreg.linalg.extended import Pair, power_of_two
+from linreg.linalg.factor import Factor, cholesky, from_triangle
+from linreg.linalg.passes import (
+    gram_matrix,
+    householder_triangle,
+    largest_values,
+    summation_error,
+)
+from linreg.linalg.problem import Problem, Rebase
+from linreg.linalg.refinement import combination_error, from_gram, refine, refine_response
+
+SOLVERS = ("auto", "qr", "normal")
+PROMISE = 1e-10
+# Up to this size a precise pass costs about a millisecond, so it is run unless each coefficient
+# has eleven digits of its own, however small it is beside its standard error.
+_SMALL_CELLS = 5000
+_SMALL_TOLERANCE = 1e-11
+_MOST_SLICES = 3
+_MOST_PASSES = 12
+# Columns outside this range are rescaled, so that squares and products of squares stay in range.
+_SHORTEST, _LONGEST = 1e-60, 1e60
+SMALLEST_VALUE, LARGEST_VALUE = 1e-250, 1e250
+
+
+class OutOfRangeError(ModelError):
+    """The column whose position is ``args[0]`` is too large or too small for float64."""
+
+
+class Solution(NamedTuple):
+    """A factor, and the coefficients that it gives for the reported columns."""
+
+    factor: Factor
+    mapped: Floats
+    """The factor's inverse in terms of the reported columns."""
+    coefficients: Floats
+    """Zero for an aliased column."""
+    unit_errors: Floats
+    """The standard errors if sigma were 1."""
+    method: str
+
+
+def solve(problem: Problem, solver: str = "auto") -> Solution:
+    """Solve to the promised accuracy, or raise `ModelError`.
+
+    The caller silences NumPy's floating-point warnings: overflow is detected from the results.
+    """
+    triangle = householder_triangle(problem) if solver == "qr" else None
+    gram = gram_matrix(problem) if triangle is None else np.dot(triangle.T, triangle)
+    norms = np.sqrt(gram.diagonal())
+    lengths = norms.tolist()
+    if not (min(lengths) > _SHORTEST and sum(lengths) < _LONGEST):
+        scales = _scales(problem)
+        if (scales != 1).any():
+            return _unscaled(solve(_scaled(problem, scales), solver), scales)
+
+    if triangle is None:
+        triangle, valid = cholesky(gram)
+    else:
+        valid = np.count_nonzero(triangle.diagonal())
+    factor = None
+    if valid == problem.width:
+        factor = from_triangle(problem, triangle, norms, squared=solver != "qr")
+    factor = factor or from_gram(problem, gram)
+    solution = _read(problem, factor, "qr" if solver == "qr" else "normal")
+
+    if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
+        if _is_within(solution, _SMALL_TOLERANCE, 0.0):
+            return solution
+        solution = _read(problem, refine(problem, factor, 2, polish=True), "qr")
+    return _refined(problem, solution, solver)
+
+
+def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
+    """Add passes until the promise holds."""
+    root_count = math.sqrt(problem.observations)
+    for passes in range(_MOST_PASSES):
+        factor = solution.factor
+        if _is_within(solution, PROMISE, factor.residual / root_count):
+            return _without_noise(solution) if factor.perfect else solution
+        needed = _slices_for(factor, _growth(factor) * root_count)
+        slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
+        gradient_error = summation_error(problem.length) * factor.growth * root_count
+        if factor.errors.predictors <= PROMISE and gradient_error <= PROMISE / 2 and passes < 4:
+            solution = _read(problem, refine_response(problem, factor, slices), solution.method)
+        elif solver == "normal":
+            raise ModelError(
+                "The normal equations would lose accuracy on this design: its columns are too "
+                "close to collinear. Use solver='auto' or solver='qr'."
+            )
+        else:
+            solution = _read(problem, refine(problem, factor, slices, polish=False), "qr")
+    raise ModelError(
+        "The design is too close to singular for ten correct digits. Remove a predictor that "
+        "nearly repeats others, or write a polynomial with poly()."
+    )
+
+
+def _growth(factor: Factor) -> float:
+    """The amplification of rounding in ``[X y] @ inverse``, the residuals' column included."""
+    cancelled = _cancelled(factor)
+    return factor.growth + (cancelled and cancelled / max(factor.residual, cancelled * 1e-8))
+
+
+def _slices_for(factor: Factor, amplification: float) -> int:
+    """The least precision of products at which this amplification keeps the promise."""
+    for slices in range(_MOST_SLICES):
+        if combination_error(len(factor.norms), slices) * amplification <= PROMISE / 2:
+            return slices
+    return _MOST_SLICES
+
+
+def slices_for_rows(factor: Factor, *, residuals: bool) -> int:
+    """The precision needed to whiten rows, and perhaps to take their residuals."""
+    growth = _growth(factor) if residuals and not factor.perfect else factor.growth
+    return _slices_for(factor, growth) if factor.slices else 0
+
+
+def _cancelled(factor: Factor) -> float:
+    return math.hypot(*(factor.norms * factor.inverse.high[:, -1]).tolist())
+
+
+def _read(problem: Problem, factor: Factor, method: str) -> Solution:
+    mapped = problem.rebase.apply(factor.inverse, factor.slices, factor.norms)
+    root = mapped[:-1, :-1]
+    if factor.aliased:
+        root = np.delete(root, factor.aliased, axis=1)
+    return Solution(factor, mapped, 0.0 - mapped[:-1, -1], row_lengths(root), method)
+
+
+def row_lengths(matrix: Floats) -> Floats:
+    """The length of each row, without overflow or underflow in the squares."""
+    lengths: Floats
+    if matrix.size > 400:  # hypot is safe but slow
+        lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        if lengths.min() > 1e-140 and lengths.max() < 1e140:
+            return lengths
+    lengths = np.hypot.reduce(matrix, axis=1, initial=0.0)
+    return lengths
+
+
+def _is_within(solution: Solution, tolerance: float, sigma: float) -> bool:
+    """Whether errors are within the tolerance of each coefficient or of its standard error."""
+    factor = solution.factor
+    predictors, residual, fitted = factor.errors
+    if not predictors + residual <= tolerance:
+        return False
+    if fitted <= tolerance * sigma:
+        return True
+    # The zero coefficients of a perfect fit have no digits to get right.
+    if factor.perfect and fitted <= 8 * combination_error(len(factor.norms), 2) * _cancelled(
+        factor
+    ):
+        return True
+    ratio = fitted / tolerance
+    pairs = zip(solution.unit_errors.tolist(), solution.coefficients.tolist(), strict=True)
+    return all([ratio * unit_error <= abs(coefficient) for unit_error, coefficient in pairs])  # noqa: C419
+
+
+def _without_noise(solution: Solution) -> Solution:
+    """Report as zero the coefficients of a perfect fit that are smaller than their error."""
+    noise = solution.unit_errors * solution.factor.errors.fitted
+    coefficients = np.where(np.abs(solution.coefficients) <= noise, 0.0, solution.coefficients)
+    return solution._replace(coefficients=coefficients)
+
+
+def _scales(problem: Problem) -> Floats:
+    """Powers of two that bring the extreme columns near 1."""
+    largest = largest_values(problem)
+    usable = (largest == 0) | ((largest >= SMALLEST_VALUE) & (largest <= LARGEST_VALUE))
+    if not usable.all():
+        raise OutOfRangeError(int(usable.argmin()))
+    ordinary = (largest > 1e10 * _SHORTEST) & (largest < 1e-10 * _LONGEST)
+    return np.where(ordinary, 1.0, 1 / power_of_two(largest))
+
+
+def _scaled(problem: Problem, scales: Floats) -> Problem:
+    by_row = scales[:, None]
+    rows, (high, low) = problem.rebase
+    mapping = scales / by_row[rows]
+    return problem._replace(
+        block=lambda rows: problem.block(rows) * by_row,
+        precise_block=lambda rows: Pair(*(part * by_row for part in problem.precise_block(rows))),
+        rebase=Rebase(rows, Pair(high * mapping, low * mapping)),
+        offsets=problem.offsets * scales,
+    )
+
+
+def _unscaled(solution: Solution, scales: Floats) -> Solution:
+    factor = solution.factor
+    response = scales.item(-1)
+    # The columns of y and of the aliased predictors keep their unit diagonal.
+    own = np.ones_like(scales)
+    own[[*factor.aliased, -1]] = scales[[*factor.aliased, -1]]
+    mapping = scales[:, None] / own
+    factor = factor._replace(
+        triangle=factor.triangle / scales,
+        inverse=Pair(*(part * mapping for part in factor.inverse)),
+        norms=factor.norms / scales,
+        magnitudes=factor.magnitudes / scales,
+        residual=factor.residual / response,
+        errors=factor.errors._replace(fitted=factor.errors.fitted / response),
+    )
+    coefficients = solution.coefficients * mapping[:-1, -1]
+    lost = ~np.isfinite(coefficients) | (mapping[:-1, -1] < SMALLEST_VALUE)
+    if lost.any():
+        raise OutOfRangeError(int(lost.argmax()))
+    unit_errors = solution.unit_errors * scales[:-1]
+    return Solution(factor, solution.mapped * mapping, coefficients, unit_errors, solution.method)

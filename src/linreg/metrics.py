@@ -1,0 +1,124 @@
+"""Measures of prediction error. Each takes ``(y_true, y_pred)`` and returns a float.
+
+Two pandas objects are matched by label. A pair with a missing value is dropped, with a warning.
+
+Examples
+--------
+>>> from linreg import metrics
+>>> metrics.mae([1, 2, 4], [1, 3, 2])
+1.0
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.data.numbers import read_numbers
+from linreg.data.rows import gather
+from linreg.data.tables import Table, as_vector
+from linreg.data.variables import plain_requests
+from linreg.errors import DataError, DataWarning, checks_arguments, counted, warn
+
+__all__ = ["mae", "mape", "mse", "r2", "rmse", "smape"]
+
+
+@checks_arguments
+def mae(y_true: Any, y_pred: Any) -> float:
+    """The mean absolute error: the mean of abs(y - ŷ)."""
+    return _mae(*_pair(y_true, y_pred))
+
+
+@checks_arguments
+def mse(y_true: Any, y_pred: Any) -> float:
+    """The mean squared error: the sum of (y - ŷ)² divided by n."""
+    return _mse(*_pair(y_true, y_pred))
+
+
+@checks_arguments
+def rmse(y_true: Any, y_pred: Any) -> float:
+    """The root of the mean squared error."""
+    return _rmse(*_pair(y_true, y_pred))
+
+
+@checks_arguments
+def mape(y_true: Any, y_pred: Any) -> float:
+    """The mean of abs(y - ŷ) / abs(y), as a fraction. It is not finite if some y is 0."""
+    return _mape(*_pair(y_true, y_pred))
+
+
+@checks_arguments
+def smape(y_true: Any, y_pred: Any) -> float:
+    """The mean of 2 abs(y - ŷ) / (abs(y) + abs(ŷ)), between 0 and 2, with 0/0 as 0."""
+    return _smape(*_pair(y_true, y_pred))
+
+
+@checks_arguments
+def r2(y_true: Any, y_pred: Any) -> float:
+    """1 - MSE / variance of y. It is negative if the mean of y would predict better."""
+    return _r2(*_pair(y_true, y_pred))
+
+
+def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> pd.Series:
+    """Every measure of checked arrays, in which a row stands for ``counts`` observations."""
+    measures = {"mae": _mae, "mse": _mse, "rmse": _rmse, "mape": _mape, "smape": _smape, "r2": _r2}
+    return pd.Series({name: measure(y, predicted, counts) for name, measure in measures.items()})
+
+
+def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
+    table = Table({}, [], len(as_vector(y_true, "y_true")), None)
+    for name, values in (("y_true", y_true), ("y_pred", y_pred)):
+        table.add(name, read_numbers(name, table.conform(values, name)), name)
+    y, predicted = gather(table, plain_requests(("y_true", "y_pred"))).values
+    if not len(y):
+        raise DataError("There is no complete pair of y_true and y_pred to score.")
+    return y, predicted
+
+
+def _mean(values: Floats, counts: Floats | None) -> float:
+    return float(np.average(values, weights=counts))
+
+
+def _root_mean_square(values: Floats, counts: Floats | None) -> float:
+    largest = float(np.abs(values).max()) or 1.0  # so that squares stay in range
+    return largest * math.sqrt(_mean(np.square(values / largest), counts))
+
+
+def _mae(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    return _mean(np.abs(y - predicted), counts)
+
+
+def _mse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    with np.errstate(over="ignore"):
+        return _mean(np.square(y - predicted), counts)
+
+
+def _rmse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    return _root_mean_square(y - predicted, counts)
+
+
+def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    if zeros := len(y) - np.count_nonzero(y):
+        warn(
+            f"MAPE is not finite, because y is 0 in {counted(zeros, 'row')}. Use MAE or sMAPE.",
+            DataWarning,
+        )
+    with np.errstate(all="ignore"):
+        return _mean(np.abs((y - predicted) / y), counts)
+
+
+def _smape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    size = np.abs(y) + np.abs(predicted)
+    return 2 * _mean(np.abs(y - predicted) / np.where(size == 0, 1.0, size), counts)
+
+
+def _r2(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    deviations = y - y[0]  # exact zeros for a constant y, and no offset to round
+    spread = _root_mean_square(deviations - _mean(deviations, counts), counts)
+    if not spread:
+        warn("R² is NaN, because y does not vary.", DataWarning)
+        return math.nan
+    ratio = _rmse(y, predicted, counts) / spread
+    return 1 - ratio * ratio

@@ -1,0 +1,1 @@
+"""Text and HTML from computed numbers. No statistic is computed here."""

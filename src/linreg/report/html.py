@@ -1,0 +1,61 @@
+"""A report as HTML. It sets no colour, so it follows a notebook's light or dark theme."""
+
+import html
+import itertools
+from collections.abc import Sequence
+
+from linreg.report.document import MARKS, Facts, Grid, Section
+
+_TABLE = (
+    '<table style="border-collapse:collapse;margin:0.4em 0 1em;table-layout:auto;'
+    'font-variant-numeric:tabular-nums">'
+)
+_RULE = "border-bottom:1px solid;"
+
+
+def render_html(title: str, sections: Sequence[Section]) -> str:
+    parts = [_heading(title)]
+    for section in sections:
+        if section.title:
+            parts.append(_heading(section.title))
+        if isinstance(section, Facts):
+            parts.append(_facts(section))
+        elif isinstance(section, Grid):
+            parts.append(_grid(section))
+        else:
+            parts += [f'<p style="margin:0.3em 0">{html.escape(p)}</p>' for p in section.paragraphs]
+    # The classes keep MathJax from reading a $ in a name as mathematics.
+    return f'<div class="linreg tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _heading(text: str) -> str:
+    return f'<p style="margin:0.6em 0 0.2em"><strong>{html.escape(text)}</strong></p>'
+
+
+def _cell(tag: str, text: str, align: str, style: str = "") -> str:
+    style = f"text-align:{align};padding:0.15em 0.6em;{style}"
+    return f'<{tag} style="{style}">{html.escape(text)}</{tag.split()[0]}>'
+
+
+def _facts(facts: Facts) -> str:
+    rows = (
+        "".join(
+            _cell('th scope="row"', label, "left", "font-weight:normal;")
+            + _cell("td", value, "right", "padding-right:2.5em;")
+            for label, value in row
+        )
+        for row in itertools.zip_longest(*facts.groups, fillvalue=("", ""))
+    )
+    return f"{_TABLE}<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
+
+
+def _grid(grid: Grid) -> str:
+    head = "".join(_cell('th scope="col"', name, "right", _RULE) for name in ("", *grid.columns))
+    aligns = ["left" if name == MARKS else "right" for name in grid.columns]
+    rows = (
+        _cell('th scope="row"', label, "left")
+        + "".join(_cell("td", text, align) for text, align in zip(cells, aligns, strict=True))
+        for label, *cells in zip(grid.labels, *grid.columns.values(), strict=True)
+    )
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f"{_TABLE}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

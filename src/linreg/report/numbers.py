@@ -1,0 +1,43 @@
+"""Numbers as text, with their significant digits whatever their size."""
+
+import math
+from collections.abc import Iterable
+
+MARKS_LEGEND = "Marks: *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
+_WIDEST_FIXED = 11
+_SMALLEST_P = 1e-300
+
+
+def number(value: float, digits: int = 5) -> str:
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(value)
+    if value == 0:
+        return "0"
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    return f"{value:#.{digits}g}".removesuffix(".")
+
+
+def number_column(values: Iterable[float], digits: int = 5) -> list[str]:
+    """With one number of decimals if that stays narrow, so that the points line up."""
+    values = list(values)
+    sizes = [math.floor(math.log10(abs(v))) for v in values if v and math.isfinite(v)]
+    if sizes:
+        decimals = max(digits - 2 - min(sizes), digits - 1 - max(sizes), 0)
+        if max(*sizes, 0) + decimals + 3 <= _WIDEST_FIXED:
+            return [f"{v:.{decimals}f}" if math.isfinite(v) else number(v) for v in values]
+    return [number(value, digits) for value in values]
+
+
+def t_value(value: float) -> str:
+    return f"{value:.3f}" if abs(value) < 1e5 else number(value, 3)
+
+
+def p_value(value: float) -> str:
+    if value < _SMALLEST_P:
+        return f"<{_SMALLEST_P}"
+    return f"{value:.2e}" if value < 1e-3 else number(value, 3)
+
+
+def mark(p: float) -> str:
+    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < 0.05 else "." if p < 0.1 else ""

@@ -1,0 +1,164 @@
+"""What ``summary()``, ``glance()`` and ``repr`` show of a fit."""
+
+import pandas as pd
+
+from linreg.diagnostics import autocorrelation, collinearity, normality
+from linreg.errors import counted, listing
+from linreg.inference import aliasing, coefficients, goodness
+from linreg.inference.degeneracy import why_no_inference
+from linreg.report.document import MARKS, Facts, Grid, Notes, Section
+from linreg.report.numbers import MARKS_LEGEND, mark, number, number_column, p_value, t_value
+from linreg.report.report import Report
+from linreg.report.text import wrap
+from linreg.state import State
+
+
+def glance(state: State) -> pd.Series:
+    overall = goodness.overall_f(state)
+    return pd.Series(
+        {
+            "nobs": state.observations,
+            "df_model": state.df_model,
+            "df_resid": state.df_resid,
+            "sigma": goodness.sigma(state),
+            "r2": goodness.r2(state),
+            "adj_r2": goodness.adj_r2(state),
+            "f": overall.statistic,
+            "p_value": overall.p_value,
+            "rss": goodness.rss(state),
+            "ess": goodness.ess(state),
+            "tss": goodness.tss(state),
+            "loglik": goodness.loglik(state),
+            "aic": goodness.aic(state),
+            "aicc": goodness.aicc(state),
+            "bic": goodness.bic(state),
+        }
+    )
+
+
+def one_look(state: State) -> str:
+    """The formula, the size, the fit and the first coefficients."""
+    pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
+    shown = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
+    lines = [
+        f"Fit: {_formula(state, 150)}",
+        f"n = {state.observations:,}, {_r2_label(state)} = {_fraction(goodness.r2(state))}, "
+        f"sigma = {number(goodness.sigma(state), 4)}",
+        shown,
+    ]
+    return "\n".join(part for line in lines for part in wrap(line))
+
+
+def summary(state: State, level: float) -> Report:
+    sections: list[Section] = [_overview(state), _coefficients(state, level)]
+    if state.kept_rows is not None:
+        sections.append(_residuals(state))
+    sections.append(Notes([MARKS_LEGEND, *_notes(state)]))
+    is_weighted = state.kept_rows is not None and state.rows.precision is not None
+    method = "Weighted least squares" if is_weighted else "Least squares"
+    return Report(f"{method}: {_formula(state, 400)}", sections)
+
+
+def _formula(state: State, longest: int) -> str:
+    text = " ".join(state.design.formula.split())
+    return text if len(text) <= longest else f"{text[:longest]}..."
+
+
+def _r2_label(state: State) -> str:
+    return "R-squared" if state.spans_constant else "R-squared (uncentred)"
+
+
+def _fraction(value: float) -> str:
+    """Four digits, and more while they would round to 1."""
+    return next(
+        (text for digits in range(4, 13) if float(text := number(value, digits)) != 1), "1.0000"
+    )
+
+
+def _criterion(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 1e9 else number(value)
+
+
+def _overview(state: State) -> Facts:
+    overall = goodness.overall_f(state)
+    size = [
+        ("Observations", f"{state.observations:,}"),
+        ("Model df", f"{state.df_model:,}"),
+        ("Residual df", f"{state.df_resid:,}"),
+        ("Sigma", number(goodness.sigma(state), 4)),
+    ]
+    fit = [
+        (_r2_label(state), _fraction(goodness.r2(state))),
+        ("Adj. R-squared", _fraction(goodness.adj_r2(state))),
+        ("F statistic", number(overall.statistic, 4)),
+        ("p-value of F", p_value(overall.p_value)),
+    ]
+    likelihood = [
+        ("Log-likelihood", _criterion(goodness.loglik(state))),
+        ("AIC", _criterion(goodness.aic(state))),
+        ("BIC", _criterion(goodness.bic(state))),
+        ("Covariance", "classical"),
+    ]
+    return Facts([size, fit, likelihood])
+
+
+def _coefficients(state: State, level: float) -> Grid:
+    table = coefficients.tidy(state, level)
+    columns = {
+        "estimate": number_column(table["estimate"]),
+        "se": number_column(table["se"], 4),
+        "t": list(map(t_value, table["t"])),
+        "p-value": list(map(p_value, table["p_value"])),
+        MARKS: list(map(mark, table["p_value"])),
+        f"{50 * (1 - level):.6g}%": number_column(table["lower"], 4),
+        f"{50 * (1 + level):.8g}%": number_column(table["upper"], 4),
+    }
+    for position in state.solution.factor.aliased:
+        for heading, cells in columns.items():
+            cells[position] = "aliased" if heading == "estimate" else ""
+    return Grid(state.design.names, columns)
+
+
+def _residuals(state: State) -> Facts:
+    names = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum")
+    quartiles = [number(value, 4) for value in normality.residual_quartiles(state)]
+    omnibus, jarque_bera = normality.omnibus(state), normality.jarque_bera(state)
+    skew, kurtosis = state.remember(normality.shape)
+    tests = [
+        ("Omnibus", number(omnibus.statistic, 4)),
+        ("  p-value", p_value(omnibus.p_value)),
+        ("Jarque-Bera", number(jarque_bera.statistic, 4)),
+        ("  p-value", p_value(jarque_bera.p_value)),
+    ]
+    others = [
+        ("Skew", t_value(skew)),
+        ("Kurtosis", t_value(kurtosis)),
+        ("Durbin-Watson", t_value(autocorrelation.durbin_watson_statistic(state))),
+        ("Condition number", number(collinearity.condition_number(state), 3)),
+    ]
+    title = "Residuals" if state.rows.precision is None else "Weighted residuals"
+    return Facts([list(zip(names, quartiles, strict=True)), tests, others], title)
+
+
+def _notes(state: State) -> list[str]:
+    design, notes = state.design, []
+    if (rows := state.kept_rows) is not None:
+        if rows.missing_count:
+            notes.append(f"Dropped {counted(rows.missing_count, 'row')} with missing values.")
+        if weightless := rows.source_length - rows.length - rows.missing_count:
+            notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
+        if rows.frequency is not None:
+            notes.append(
+                f"Frequency weights: the observations are in {counted(rows.length, 'row')}."
+            )
+    if state.solution.factor.aliased:
+        notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
+    if reason := why_no_inference(state):
+        notes.append(reason)
+    if design.sources.centers:
+        means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
+        notes.append(f"Centred: {listing(means, 10, str)}.")
+    notes += [f"{name} is in days since {start}." for name, start in design.date_origins.items()]
+    if design.model.offsets:
+        notes.append("R-squared and F are those of the response less the offset.")
+    return notes

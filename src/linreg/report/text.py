@@ -1,0 +1,101 @@
+"""A report as plain text, within 80 columns."""
+
+import itertools
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from linreg.report.document import MARKS, Facts, Grid, Section
+
+WIDTH = 80
+_NARROWEST_LABELS = 10
+
+
+def render_text(title: str, sections: Sequence[Section]) -> str:
+    lines = [*wrap(title), "=" * WIDTH]
+    for section in sections:
+        lines += wrap(section.title)
+        if isinstance(section, Facts):
+            lines += _facts(section)
+        elif isinstance(section, Grid):
+            lines += _grid(section)
+        else:
+            lines += [line for paragraph in section.paragraphs for line in wrap(paragraph)]
+        lines.append("")
+    return "\n".join(line.rstrip() for line in lines).rstrip()
+
+
+def printable(text: str) -> str:
+    """Text with line breaks and terminal escapes spelled out."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    )
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
+        for letter in text
+    )
+
+
+def _pad(text: str, width: int, *, left: bool) -> str:
+    space = " " * (width - _width(text))
+    return text + space if left else space + text
+
+
+def wrap(text: str) -> list[str]:
+    """Lines that break at spaces where they can; textwrap would miscount wide letters."""
+    lines, rest = [], printable(text)
+    while _width(rest[: 2 * WIDTH]) > WIDTH:
+        end = next(
+            end for end in range(min(len(rest), 2 * WIDTH), 0, -1) if _width(rest[:end]) <= WIDTH
+        )
+        space = rest.rfind(" ", WIDTH // 4, end + 1)
+        end = end if space < 0 else space
+        lines.append(rest[:end])
+        rest = "  " + rest[end:].lstrip(" ")
+    return [*lines, rest] if rest else lines
+
+
+def _facts(facts: Facts) -> Iterator[str]:
+    widths = [max(len(label) + len(value) + 2 for label, value in group) for group in facts.groups]
+    spare = WIDTH - sum(widths) - 4 * (len(widths) - 1)
+    if spare < 0 and len(widths) > 1:
+        for group in facts.groups:
+            yield from _facts(Facts([group]))
+        return
+    widths = [width + min(max(spare, 0) // len(widths), 8) for width in widths]
+    for row in itertools.zip_longest(*facts.groups, fillvalue=("", "")):
+        cells = zip(row, widths, strict=True)
+        yield "    ".join(
+            label + value.rjust(width - len(label)) for (label, value), width in cells
+        )
+
+
+def _grid(grid: Grid) -> Iterator[str]:
+    labels = [printable(label) for label in grid.labels]
+    least = min(max(map(_width, labels), default=0), _NARROWEST_LABELS)
+    chunks: list[list[list[str]]] = [[]]
+    for heading, cells in grid.columns.items():
+        texts = [printable(text) for text in (heading, *cells)]
+        width = max(map(_width, texts))
+        gap = " " if heading == MARKS else "  "
+        column = [gap + _pad(text, width, left=heading == MARKS) for text in texts]
+        if chunks[-1] and least + sum(_width(c[0]) for c in (*chunks[-1], column)) > WIDTH:
+            chunks.append([])
+        chunks[-1].append(column)
+    for chunk in chunks:
+        heading, *rows = ("".join(cells) for cells in zip(*chunk, strict=True))
+        room = WIDTH - _width(heading)
+        width = min(max(map(_width, labels), default=0), room)
+        yield " " * width + heading
+        yield "-" * (width + _width(heading))
+        for label, row in zip(labels, rows, strict=True):
+            if _width(label) > room:  # never cut a name: it goes on a line of its own
+                yield from wrap(label)
+                label = ""
+            yield _pad(label, width, left=True) + row

@@ -1,0 +1,114 @@
+"""The one record behind a fit. Every statistic is a plain function of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.blocks import is_narrow, map_blocks
+from linreg.data.rows import Rows
+from linreg.design.basis import Basis
+from linreg.design.design import Design
+from linreg.errors import ModelError
+from linreg.linalg.extended import Pair, product
+from linreg.linalg.solver import Solution, slices_for_rows
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    """A solved model. Nothing in it changes, and its arrays are never handed out."""
+
+    design: Design
+    basis: Basis
+    solution: Solution
+    observations: int
+    total_weight: float
+    spans_constant: bool
+    explained: float
+    """The root of the explained sum of squares."""
+    log_precision: float
+    """The sum over observations of the log of the precision weight."""
+    kept_rows: Rows | None
+    _cache: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle without the cache."""
+        return State, tuple(getattr(self, name) for name in self.__match_args__)
+
+    @property
+    def rows(self) -> Rows:
+        if self.kept_rows is None:
+            raise ModelError("This needs the rows of the data, and this fit does not hold them.")
+        return self.kept_rows
+
+    @property
+    def rank(self) -> int:
+        return len(self.design.columns) - len(self.solution.factor.aliased)
+
+    @property
+    def df_resid(self) -> int:
+        return self.observations - self.rank
+
+    @property
+    def df_model(self) -> int:
+        return self.rank - self.spans_constant
+
+    @property
+    def residual_length(self) -> float:
+        """The root of the residual sum of squares; zero if that is only rounding."""
+        factor = self.solution.factor
+        return 0.0 if factor.perfect else factor.residual
+
+    @property
+    def is_kept(self) -> Mask:
+        """Which columns of ``[X y]`` are predictors that are not aliased."""
+        kept = np.ones(len(self.design.columns) + 1, dtype=bool)
+        kept[[*self.solution.factor.aliased, -1]] = False
+        return kept
+
+    def remember(self, compute: Callable[["State"], _Result]) -> _Result:
+        """``compute(self)``, computed once. Threads that race compute the same value."""
+        if compute not in self._cache:
+            self._cache[compute] = compute(self)
+        return self._cache[compute]  # type: ignore[no-any-return]
+
+    def map_rows(
+        self,
+        work: Callable[[slice, Floats], _Result],
+        columns: Any,
+        new: Rows | None = None,
+    ) -> list[_Result]:
+        """Call ``work`` on blocks of ``[X y] @ inverse[:, columns]``, transposed and unweighted.
+
+        The kept columns give whitened predictors, and the last the residuals. For ``new`` rows y
+        counts as its origin. The product is as precise as the design's conditioning requires.
+        """
+        factor, basis = self.solution.factor, self.basis
+        rows, response = (self.rows, True) if new is None else (new, False)
+        combinations = factor.inverse.take((slice(None), columns)).transposed()
+        slices = slices_for_rows(factor, residuals=response)
+
+        def on_block(block: slice) -> _Result:
+            if slices:
+                values = basis.precise_block(rows, block, response=response)
+            else:
+                values = Pair(basis.block(rows, block, response=response))
+            return work(block, product(combinations, values, slices, factor.norms).high)
+
+        width = basis.layout.width
+        return list(map_blocks(on_block, rows.length, width, threads=is_narrow(width)))
+
+
+def residuals(state: State) -> Floats:
+    """y - fitted, for use with `State.remember`."""
+    return np.concatenate(state.map_rows(lambda _, values: values[0], [-1]))
+
+
+def weighted_residuals(state: State) -> Floats:
+    """Residuals times the roots of the precision weights, so that all have one variance."""
+    raw, precision = state.remember(residuals), state.rows.precision
+    return raw if precision is None else raw * np.sqrt(precision)

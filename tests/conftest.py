@@ -1,0 +1,24 @@
+"""Access to the reference data, which live beside the checkout and not in it."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of NIST and textbook data sets."""
+    if not REFERENCE_DATA.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("the reference data are not in ../shared/data")
+    return REFERENCE_DATA
+
+
+@pytest.fixture(scope="session")
+def textbook(reference_data):
+    """Reads a textbook data set by name."""
+    return lambda name: pd.read_csv(reference_data / "textbook" / f"{name}.csv")
