@@ -22,3 +22,10 @@ def reference_data():
 def textbook(reference_data):
     """Reads a textbook data set by name."""
     return lambda name: pd.read_csv(reference_data / "textbook" / f"{name}.csv")
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a short table take the blocked, threaded route of a long one."""
+    monkeypatch.setattr("linreg.blocks._BLOCK_CELLS", 1)
+    monkeypatch.setattr("linreg.blocks._SHORTEST_BLOCK", 97)

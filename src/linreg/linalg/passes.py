@@ -19,7 +19,7 @@ def summation_error(length: int) -> float:
     Errors mostly cancel, but those of a column with few distinct values share a sign for as
     long as the BLAS adds to one accumulator, which is a few hundred rows.
     """
-    return ROUNDOFF * (min(3 + length / 4, 64.0) + float(length**0.5) / 100)
+    return ROUNDOFF * (min(8 + length / 4, 64.0) + float(length**0.5) / 100)
 
 
 def gram_matrix(problem: Problem) -> Floats:

@@ -1,0 +1,1 @@
+"""linreg beside its peers. Run ``python -m benchmarks`` on an otherwise idle machine."""

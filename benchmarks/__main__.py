@@ -1,0 +1,33 @@
+"""Print a Markdown table of each job's time, and linreg's speed-up over each peer."""
+
+import argparse
+import warnings
+
+import linreg as lr
+from benchmarks.fitting import feature_jobs, fit_jobs
+from benchmarks.footprint import footprint_rows
+from benchmarks.reading import reading_jobs
+from benchmarks.timing import measure, table_row
+
+GROUPS = {"fit": fit_jobs, "features": feature_jobs, "reading": reading_jobs}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--group", choices=[*GROUPS, "footprint"], action="append")
+    parser.add_argument("--match", default="", help="only the jobs whose name holds this text")
+    parser.add_argument("--seed", type=int, default=0, help="for other data of the same shapes")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", lr.DataWarning)
+    print("| job | linreg | peer: speed-up |\n|---|---|---|")
+    for group in options.group or [*GROUPS, "footprint"]:
+        if group == "footprint":
+            print(*footprint_rows(options.seed), sep="\n")
+            continue
+        for job in GROUPS[group](options.seed):
+            if options.match in job.name:
+                print(table_row(job, measure(job)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
