@@ -100,7 +100,7 @@ def _rmse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
 
 
 def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
-    if zeros := len(y) - np.count_nonzero(y):
+    if zeros := len(y) - int(np.count_nonzero(y)):
         warn(
             f"MAPE is not finite, because y is 0 in {counted(zeros, 'row')}. Use MAE or sMAPE.",
             DataWarning,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Integers, Mask
-from linreg.data.tables import Vector
+from linreg.data.tables import Vector, row_label
 from linreg.errors import DataError
 
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
@@ -71,11 +71,13 @@ def _objects(name: str, values: AnyArray) -> Reading:
     inferred = pd.api.types.infer_dtype(values, skipna=True)
     if inferred == "string":
         return _labels(name, values, declared=False)
+    if inferred == "period":
+        return _times(pd.Series(values.tolist()))
     present = ~pd.isna(values)
     types = set() if inferred in _ALL_NUMBERS else set(map(type, values[present]))
     if type(np.ma.masked) in types:
         return _objects(name, np.where([value is np.ma.masked for value in values], None, values))  # type: ignore[call-overload]
-    if all(issubclass(kind, _NUMBER_TYPES) and kind is not np.timedelta64 for kind in types):
+    if np.timedelta64 not in types and all(issubclass(kind, _NUMBER_TYPES) for kind in types):
         try:
             return np.where(present, values, np.nan).astype(np.float64)
         except OverflowError:
@@ -95,7 +97,9 @@ def _objects(name: str, values: AnyArray) -> Reading:
 def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
     if isinstance(vector.dtype, pd.CategoricalDtype):
         assert isinstance(vector, pd.Series)
-        return Labels(vector.cat.codes.to_numpy(), vector.dtype.categories.tolist(), True)
+        return Labels(np.asarray(vector.cat.codes), vector.dtype.categories.tolist(), True)
+    if isinstance(vector.dtype, np.dtype) and not vector.dtype.isnative:  # pandas cannot hash these
+        vector = vector.astype(vector.dtype.newbyteorder("="))
     try:
         codes, uniques = pd.factorize(pd.Series(vector, dtype=vector.dtype, copy=False))
     except (TypeError, NotImplementedError):
@@ -103,6 +107,13 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
             f"Column {name!r} holds lists or other objects. Give one number or label for each row."
         ) from None
     found = uniques.tolist()
+    if vector.dtype.kind == "f" and (infinite := np.isinf(found)).any():
+        index = vector.index if isinstance(vector, pd.Series) else None
+        row = row_label(index, int((codes == infinite.argmax()).argmax()))
+        raise DataError(
+            f"Column {name!r} is infinite at {row}. "
+            "Correct the value, or set it to NaN to drop the row."
+        )
     # A blank cell is a missing value that the file's reader did not recognise.
     order = [i for i, level in enumerate(found) if level == level and str(level).strip()]
     try:
@@ -117,6 +128,7 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
 def _times(series: pd.Series) -> Times:
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.to_timestamp()
+    ticks: AnyArray
     if series.dtype.kind == "m":
         kind, ticks = DURATIONS, pd.TimedeltaIndex(series).to_numpy()
     else:

@@ -10,13 +10,13 @@ from linreg.errors import DataError, counted, listing
 
 def as_new_table(new: Any, names: tuple[str, ...], *, by_position: bool) -> Table:
     """A table with the columns ``names``. Unnamed columns count ``by_position``, or if only one."""
+    fitted_unnamed = by_position and names == numbered_names(len(names))
     if isinstance(new, pd.Series) and str(new.name) not in names:
         if names and set(names) <= set(map(str, new.index)):  # one row of a frame
             return as_table(new.to_frame().T.infer_objects(), "new")
-        if new.name is None or names == numbered_names(1):
+        if fitted_unnamed:
             new = new.rename(None)
-    table = as_table([new] if pd.api.types.is_number(new) else new, "new")
-    fitted_unnamed = by_position and names == numbered_names(len(names))
+    table = as_table([new] if new is not None and pd.api.types.is_scalar(new) else new, "new")
     if not names or (
         table.is_named and (not fitted_unnamed or any(name in table for name in names))
     ):

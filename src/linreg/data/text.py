@@ -1,6 +1,7 @@
 """Text columns: telling real levels from numbers and dates that were read as text."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from linreg.errors import DataError, DataWarning, listing, warn
@@ -9,6 +10,9 @@ _NUMBER = re.compile(
     r"\(?[<>]?\s?[-+\u2212]?[$€£¥]?\s?[-+\u2212]?[.,]?\d[\d.,'\u2019\s]*"
     r"([eE][-+]?\d+)?\s?[%$€£¥]?\)?"
 )
+_WITH_UNIT = re.compile(r"[-+\u2212]?\d[\d.,]*\s?([^\d\s.,]\S{0,7})")
+# Doses such as "5 mg" are fair levels while they are few.
+_MOST_LEVELS_WITH_UNIT = 20
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?")
 _MISSING_MARKS = frozenset(
     ["n/a", "na", "n.a.", "nan", "null", "none", "missing", "-", "--", "\u2013", "\u2014", ".", "?"]
@@ -21,7 +25,8 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
     """Refuse text that is mostly numbers or dates: a dummy for each value is seldom meant."""
     texts = {str(level).strip(): level for level in levels[:_MOST_EXAMINED]}
     real = [text for text in texts if text.casefold() not in _MISSING_MARKS and text[:1] != "#"]
-    as_levels = f"If the values are levels, write C({name}) or make the column a Categorical."
+    spelled = name if name.isidentifier() else f"`{name}`"
+    as_levels = f"If the values are levels, write C({spelled}) or make the column a Categorical."
     dates = [text for text in real if _DATE.fullmatch(text)]
     if 2 * len(dates) > len(real):
         raise DataError(
@@ -29,7 +34,8 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
             f"Convert it with pd.to_datetime. {as_levels}"
         )
     numbers = {text for text in real if _NUMBER.fullmatch(text)}
-    if 2 * len(numbers) > len(real):
+    are_bands = all(text[0] in "<>" for text in numbers) and len(numbers) <= 2  # <5, 5-10, >10
+    if 2 * len(numbers) > len(real) and not are_bands:
         odd = [text for text in texts if not re.fullmatch(r"[-+]?\d*\.?\d*\d\.?", text)]
         example = texts[(odd or list(texts))[0]]
         raise DataError(
@@ -37,6 +43,14 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
             'file with decimal=",", thousands= or na_values= as it needs, or convert the column '
             f"with pd.to_numeric. {as_levels}"
         )
+    units = Counter(match[1] for text in real if (match := _WITH_UNIT.fullmatch(text)))
+    for unit, count in units.most_common(1):
+        if count > max(_MOST_LEVELS_WITH_UNIT, len(real) / 2):
+            example = next(text for text in real if text.endswith(unit))
+            raise DataError(
+                f"Column {name!r} holds numbers as text, with values such as {example!r}. Remove "
+                f"the {unit!r} and convert the column with pd.to_numeric. {as_levels}"
+            )
 
 
 def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:

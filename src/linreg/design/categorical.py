@@ -91,7 +91,7 @@ class Category:
 
     def column(self, code: Code, positions: Integers) -> Floats:
         if code.is_indicator:
-            return (positions == code.number).astype(np.float64)
+            return np.asarray(positions == code.number, dtype=np.float64)
         if self.contrast == "poly":
             return self._polynomials[code.number - 1][positions]  # type: ignore[no-any-return]
         by_level = np.zeros(len(self.levels))

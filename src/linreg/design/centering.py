@@ -1,5 +1,6 @@
 """``center=``: subtracting means before powers and products are formed."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,17 +20,16 @@ def centered(design: Design, rows: Rows, center: Any) -> Design:
         names = list(available) if center else []
     elif isinstance(center, str):
         names = [center]
+    elif isinstance(center, Iterable) and not isinstance(center, Mapping):
+        names = list(map(str, center))
     else:
-        try:
-            names = list(map(str, center))
-        except TypeError:
-            message = f"center={center!r} is not valid. Use True, False or a list of names."
-            raise OptionError(message) from None
+        raise OptionError(f"center={center!r} is not valid. Use True, False or a list of names.")
     for name in names:
         if name not in available:
             raise OptionError(
-                f"center names {name!r}, which is not a numeric predictor of this model. "
-                f"{suggestion(name, available)}"
+                f"center names {name!r}, which is not a numeric predictor that this model can "
+                f"centre. {suggestion(name, available)} A predictor such as log(x) is named whole, "
+                "and an orthogonal poly() is centred already."
             )
     frame = Frame(scope, rows)
     chosen = sorted(available[name] for name in names)

@@ -11,8 +11,8 @@ from linreg.arrays import Floats
 from linreg.data.numbers import read_numbers
 from linreg.data.rows import Rows
 from linreg.data.tables import as_vector
-from linreg.data.variables import Request, Variable, unseen_level
-from linreg.errors import DataError, FormulaError
+from linreg.data.variables import Request, Variable
+from linreg.errors import DataError, FormulaError, LinregError, listing
 from linreg.formula.calls import ELEMENTARY, LEARNING, builtin_name, truth_value
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, Text, render, walk
 
@@ -99,12 +99,16 @@ class Scope:
 
 
 def _is_row_by_row(scope: Scope, rows: Rows, call: Call, values: Floats) -> bool:
-    some = slice(1, None, max(2, rows.length // 500))
+    # A sample can share its mean or its maximum with the whole; both extremes, alone, cannot.
+    alone = [slice(row, row + 1) for row in (int(values.argmin()), int(values.argmax()))]
+    slack = 1e-12 * np.abs(values).max()
     try:
-        again = Frame(scope, rows, some).call_own(call)
-    except Exception:  # whatever it raised, it needs the other rows
+        return all(
+            np.allclose(Frame(scope, rows, some).call_own(call), values[some], 1e-9, slack)
+            for some in (slice(1, None, max(2, rows.length // 500)), *alone)
+        )
+    except LinregError:  # it needs the other rows
         return False
-    return bool(np.allclose(again, values[some], rtol=1e-9, atol=1e-12 * np.abs(values).max()))
 
 
 def mean_of(values: Floats, frequency: Floats | None) -> float:
@@ -137,7 +141,7 @@ class Frame:
         """The expression's value on each row. It may be a view of the rows: do not write to it."""
         with np.errstate(all="ignore"):
             values = self._evaluate(node)
-        return values if np.ndim(values) else np.full(self.length, values)  # type: ignore[no-any-return]
+        return values if np.ndim(values) else np.full(self.length, values)
 
     def magnitude(self, node: Node) -> Floats:
         """The size of the numbers whose rounding the value carries: a - b has that of a + b."""
@@ -168,12 +172,19 @@ class Frame:
                 return values.copy()
             return int(values) if float(values).is_integer() else float(values)
 
+        if not self.length:  # many functions cannot take an empty array
+            return np.empty(0)
         text = render(call)
         with np.errstate(all="ignore"):
-            result = self.scope.functions[call.function](
-                *map(argument, call.arguments),
-                **{key: argument(node) for key, node in call.keywords},
-            )
+            arguments = list(map(argument, call.arguments))
+            keywords = {key: argument(node) for key, node in call.keywords}
+            try:
+                result = self.scope.functions[call.function](*arguments, **keywords)
+            except Exception as error:
+                raise FormulaError(
+                    f"{text} raised {type(error).__name__}: {error}. A function in functions= gets "
+                    "each column as one NumPy array, with dates as days."
+                ) from error
         values = read_numbers(text, as_vector(result, f"The result of {text}"))
         if len(values) != self.length:
             raise DataError(f"{text} returned {len(values):,} values for {self.length:,} rows.")
@@ -230,7 +241,10 @@ class Frame:
             if variable and variable.is_factor and is_level:
                 assert isinstance(level, Text | Number)
                 if level.value not in variable.levels:
-                    raise unseen_level(variable.name, level.value, variable.levels)
+                    raise FormulaError(
+                        f"In {render(node)}, {render(level)} is not a level of {variable.name!r} "
+                        f"in the rows used. Its levels are {listing(variable.levels, 10)}."
+                    )
                 codes = self.stored(self.scope.positions[Request(variable.name)])
                 return compare(codes, variable.levels.index(level.value)) * 1.0
         return compare(*map(self._evaluate, node.operands)) * 1.0

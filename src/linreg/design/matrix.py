@@ -16,6 +16,7 @@ class DesignMatrix(pd.DataFrame):
     _metadata: ClassVar[list[str]] = ["design"]
     design: Design
 
+    @checks_arguments
     def transform(self, new: Any) -> pd.DataFrame:  # type: ignore[override]
         """The same columns for new data, with the levels, means and bases learned before."""
         return self.design.transform(new)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from linreg.errors import FormulaError
 from linreg.formula.calls import bind, builtin_name
-from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, error_at, render
+from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, error_at, render, walk
 
 MOST_COLUMNS = 10_000
 # Products that mostly repeat stay under the limit on terms while still taking very long.
@@ -39,7 +39,7 @@ class Expansion:
         if isinstance(node, Number) and node.value in (0, 1):
             self.intercept = (node.value == 1) == adding
             return {}
-        if isinstance(node, Name) and node.name == "." and not node.quoted:
+        if _is_dot(node):
             return self._singly(Name(node.at, name, quoted=True) for name in self._others)
         if builtin_name(node, self._own) == "quadratic":
             assert isinstance(node, Call)
@@ -87,7 +87,7 @@ class Expansion:
             elif symbol == "-":
                 for term in right:
                     terms.pop(term, None)
-            elif len(terms) == 1 and terms == right:
+            elif len(terms) == 1 and terms == right and not _has_dot(node):
                 raise self._power_of_one(node, operand, 2)
             elif symbol == "*":
                 terms = terms | right | self._cross(terms, right)
@@ -111,7 +111,8 @@ class Expansion:
     def _power(self, node: Chain, adding: bool) -> _Terms:
         base, exponent = node.operands
         terms = self._expand(base, adding=adding)
-        if len(terms) == 1 and (not isinstance(base, Chain) or base.operators[0] == ":"):
+        is_single = not isinstance(base, Chain) or base.operators[0] == ":"
+        if len(terms) == 1 and is_single and not _has_dot(base):
             raise self._power_of_one(node, base, render(exponent))
         if not (isinstance(exponent, Number) and exponent.value.is_integer() and exponent.value):
             message = "The order of interactions is a whole number from 1. Powers go inside I()."
@@ -141,6 +142,15 @@ class Expansion:
             Call(call.at, "I", (Chain(call.at, ("^",), (value, two)),)) for value in values
         )
         return linear | squares | (self._cross(linear, linear) if options["interactions"] else {})
+
+
+def _is_dot(node: Node) -> bool:
+    return isinstance(node, Name) and node.name == "." and not node.quoted
+
+
+def _has_dot(node: Node) -> bool:
+    """``.`` may happen to stand for one column, and crossing it is then no mistake."""
+    return any(map(_is_dot, walk(node)))
 
 
 def _all_parts(terms: _Terms) -> _Terms:

@@ -40,7 +40,7 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     """The values that a built-in function is applied to, and all its options."""
     name = builtin_name(call, own)
     if name is None:
-        known = suggestion(call.function, [*own, *_OPTIONS])
+        known = suggestion(call.function, [*map(str, own), *_OPTIONS])
         what = "A formula cannot reach attributes or modules. " if "." in call.function else ""
         raise error_at(
             text,

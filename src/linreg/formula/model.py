@@ -113,6 +113,9 @@ class _Resolver:
             if isinstance(node, Name) and truth_value(node) is None:
                 self.check_name(node)
                 yield Request(node.name)
+            elif isinstance(node, Name) and node.name in self.known:
+                message = f"{node.name} is a constant. For the column, write `{node.name}`."
+                raise error_at(self.text, node.at, message)
             elif isinstance(node, Call) and node.function not in self.own:
                 bind(self.text, node, self.own)
                 if builtin_name(node, self.own) in WHOLE_TERMS:
