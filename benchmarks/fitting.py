@@ -45,7 +45,8 @@ def polars_ds(table, **keywords):
 
 
 def _polars_answer(report):
-    return _sorted_answer((report["beta"], report[:, 2], None, report["r2"][0]))
+    """Without its R², whose total sum of squares is too large by n / (n - 1)."""
+    return _sorted_answer((report["beta"], report[:, 2], None, np.nan))[:-1]
 
 
 def _sorted_answer(results):
@@ -94,13 +95,8 @@ def _feature_jobs(seed, n):
                 table.with_columns(x1=gappy.x1.to_numpy()).fill_nan(None), null_policy="skip"
             )
         yield Job(f"{n:,} rows, {name}", ours(text, data), peers, tolerance=1e-6)
-    peers = {
-        "statsmodels": statsmodels(lambda: smf.wls(formula, frame, weights=frame.w)),
-        # Its R² ignores the weights, so its answer is not compared.
-        "polars-ds": Contender(
-            polars_ds(table.with_columns(w=frame.w.to_numpy()), weights="w").run, None
-        ),
-    }
+    # The weighted report of polars-ds 0.13 does not run on polars 2.
+    peers = {"statsmodels": statsmodels(lambda: smf.wls(formula, frame, weights=frame.w))}
     yield Job(f"{n:,} rows, weights", ours(formula, frame, weights="w"), peers)
 
 

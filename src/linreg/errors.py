@@ -6,7 +6,7 @@ import inspect
 import numbers
 import sys
 import warnings
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
@@ -91,7 +91,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def check_option(name: str, value: object, valid: Collection[object]) -> None:
     """Refuse a value that is not one of the valid ones."""
-    if not isinstance(value, Hashable) or value not in valid:
+    if type(value).__hash__ is None or value not in valid:  # an array would compare by element
         raise OptionError(f"{name}={value!r} is not valid. Use one of {listing(valid, 20)}.")
 
 

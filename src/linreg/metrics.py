@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.data.gathering import gather
 from linreg.data.numbers import read_numbers
-from linreg.data.rows import gather
 from linreg.data.tables import Table, as_vector
 from linreg.data.variables import plain_requests
 from linreg.errors import DataError, DataWarning, checks_arguments, counted, warn

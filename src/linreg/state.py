@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from linreg.arrays import Floats, Mask
-from linreg.blocks import is_narrow, map_blocks
+from linreg.blocks import map_products
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
 from linreg.errors import ModelError
-from linreg.linalg.extended import Pair, product
+from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
@@ -97,10 +97,9 @@ class State:
                 values = basis.precise_block(rows, block, response=response)
             else:
                 values = Pair(basis.block(rows, block, response=response))
-            return work(block, product(combinations, values, slices, factor.norms).high)
+            return work(block, rounded_product(combinations, values, slices, factor.norms))
 
-        width = basis.layout.width
-        return list(map_blocks(on_block, rows.length, width, threads=is_narrow(width)))
+        return list(map_products(on_block, rows.length, basis.layout.width, slices))
 
 
 def residuals(state: State) -> Floats:

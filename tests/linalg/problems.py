@@ -53,7 +53,7 @@ FORMULAS = {
     "x * z": lambda one, x, z, b, c: [one, x, z, x * z],
     "x + x:z": lambda one, x, z, b, c: [one, x, x * z],
     "I(x^2) + x": lambda one, x, z, b, c: [one, x**2, x],
-    "x + I(x^2/4) + I(z*3)": lambda one, x, z, b, c: [one, x, x**2 / 4, 3 * z],
+    "x + I(x^2/4) + I(-3*z)": lambda one, x, z, b, c: [one, x, x**2 / 4, -3 * z],
     "quadratic(x, z)": lambda one, x, z, b, c: [one, x, z, x**2, z**2, x * z],
     "g * x": lambda one, x, z, b, c: [one, b, c, x, b * x, c * x],
     "g / x": lambda one, x, z, b, c: [one, b, c, (1 - b - c) * x, b * x, c * x],

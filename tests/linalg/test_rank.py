@@ -42,7 +42,9 @@ def test_a_dependency_survives_being_saved_with_fifteen_digits():
 
 def test_a_dependency_at_a_large_offset_carries_into_interactions():
     rng = np.random.default_rng(1)
-    data = pd.DataFrame(rng.normal(size=(80, 4)) + [0, 1e8, 1e8, 50], columns=list("yabz"))
+    data = pd.DataFrame(
+        rng.normal(size=(80, 4)) + np.array([0, 1e8, 1e8, 50]), columns=list("yabz")
+    )
     data["c"] = 0.1 * data.a + 0.7 * data.b
     with pytest.warns(lr.ModelWarning):
         assert lr.ols("y ~ (a + b + c) * z", data).aliased == ["c", "c:z"]
@@ -50,7 +52,7 @@ def test_a_dependency_at_a_large_offset_carries_into_interactions():
 
 def test_a_product_of_an_aliased_column_is_still_exact():
     rng = np.random.default_rng(2)
-    x, z, y = rng.normal(size=(3, 40)) + [[100], [1000], [0]]
+    x, z, y = rng.normal(size=(3, 40)) + np.array([[100], [1000], [0]])
     with pytest.warns(lr.ModelWarning):
         fit = lr.ols("y ~ x + u * z", {"x": x, "u": 2 * x, "z": z, "y": y})
     columns = [np.ones(40), x, z, rationals(2 * x) * rationals(z)]

@@ -44,21 +44,27 @@ ZONED_DATES = "dates with a time zone"
 def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
     """Read a column. Numbers come back as an array of some real dtype, with NaN for missing."""
     dtype = vector.dtype
-    if dtype.kind == "c":
+    kind = dtype.kind
+    if kind in "fiub" and not as_levels and isinstance(dtype, np.dtype):
+        return vector if isinstance(vector, np.ndarray) else vector.to_numpy()
+    if kind == "c":
         raise _complex_error(name)
     if as_levels or isinstance(dtype, pd.CategoricalDtype):
         return _labels(name, vector, declared=True)
-    if dtype.kind in "fiub":
-        if isinstance(vector, np.ndarray):
-            return vector
-        if isinstance(dtype, np.dtype):
-            return vector.to_numpy()
-        return vector.to_numpy(dtype=np.float64, na_value=np.nan)
-    if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
+    if kind in "fiub":
+        return pd.Series(vector).to_numpy(dtype=np.float64, na_value=np.nan)
+    if kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return _times(pd.Series(vector))
-    if isinstance(dtype, pd.StringDtype) or dtype.kind in "US":
+    if isinstance(dtype, pd.StringDtype) or kind in "US":
         return _labels(name, vector, declared=False)
     return _objects(name, np.asarray(vector, dtype=object))
+
+
+def infinite_error(name: str, row: str) -> DataError:
+    return DataError(
+        f"Column {name!r} is infinite at {row}. "
+        "Correct the value, or set it to NaN to drop the row."
+    )
 
 
 def _complex_error(name: str) -> DataError:
@@ -109,11 +115,7 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
     found = uniques.tolist()
     if vector.dtype.kind == "f" and (infinite := np.isinf(found)).any():
         index = vector.index if isinstance(vector, pd.Series) else None
-        row = row_label(index, int((codes == infinite.argmax()).argmax()))
-        raise DataError(
-            f"Column {name!r} is infinite at {row}. "
-            "Correct the value, or set it to NaN to drop the row."
-        )
+        raise infinite_error(name, row_label(index, int((codes == infinite.argmax()).argmax())))
     # A blank cell is a missing value that the file's reader did not recognise.
     order = [i for i, level in enumerate(found) if level == level and str(level).strip()]
     try:

@@ -19,7 +19,7 @@ Vector = AnyArray | pd.Series
 class Table:
     """The caller's data, borrowed. A column is only looked at if a model asks for it."""
 
-    __slots__ = ("_extra", "_keys", "_source", "index", "length", "matrix", "names")
+    __slots__ = ("_extra", "_found", "_keys", "_source", "index", "length", "names")
 
     def __init__(
         self, source: Any, keys: list[Any] | None, length: int, index: pd.Index | None
@@ -27,13 +27,10 @@ class Table:
         self._source = source
         self._keys = keys
         self._extra: dict[str, Vector] = {}
+        self._found: dict[str, list[int]] | None = None
         self.length = length
         self.index = index
         self.names = numbered_names(source.shape[1]) if keys is None else tuple(map(str, keys))
-        self.matrix: AnyArray | None = None
-        """All named columns at once, a row each, if they are one array of plain numbers."""
-        if keys is None and isinstance(source, np.ndarray) and source.dtype.kind in "fiub":
-            self.matrix = source.T
 
     @property
     def is_named(self) -> bool:
@@ -54,14 +51,19 @@ class Table:
             by_position = (
                 self._source.iloc if isinstance(self._source, pd.DataFrame) else self._source
             )
-            return by_position[:, positions[0]]  # type: ignore[no-any-return]
+            return by_position[:, positions[0]]
         values = self._source[self._keys[positions[0]]]
         if isinstance(self._source, pd.DataFrame):
             return values  # type: ignore[no-any-return]
         return self.conform(values, f"column {name!r}")
 
+    def numbers(self) -> AnyArray | None:
+        """All columns at once, a row each, if they are one array of plain numbers."""
+        source = self._source
+        return source.T if type(source) is np.ndarray and source.dtype.kind in "fiub" else None
+
     def _positions(self, name: str) -> list[int]:
-        found = _positions_by_name(self.names)
+        found = self._found = self._found or _positions_by_name(self.names)
         return found.get(name) or found.get(unicodedata.normalize("NFC", name), [])
 
     def add(self, name: str, values: Any, role: str) -> None:
@@ -70,6 +72,8 @@ class Table:
 
     def conform(self, values: Any, role: str) -> Vector:
         """Values as one column in the order of the table's rows. A scalar is repeated."""
+        if type(values) is np.ndarray and values.shape == (self.length,):
+            return values
         if is_scalar(values):
             return pd.Series([values]).repeat(self.length)
         vector = as_vector(values, role)
@@ -136,7 +140,7 @@ def _order_of(index: pd.Index, other: pd.Index, role: str) -> AnyArray:
 
 def as_array(values: Any, role: str) -> AnyArray:
     """An array of the values, in which a masked entry is missing."""
-    if type(values) is np.ndarray:
+    if type(values) is np.ndarray and values.ndim:
         return values
     if isinstance(values, np.ma.MaskedArray):
         kind = values.dtype.kind
@@ -175,6 +179,8 @@ def as_vector(values: Any, role: str) -> Vector:
 
 def as_table(data: Any, role: str) -> Table:
     """A table of a frame, a dict of columns, or an array with a column for each variable."""
+    if type(data) is np.ndarray and data.ndim == 2 and not data.dtype.names:
+        return Table(data, None, len(data), None)
     if isinstance(data, pd.DataFrame):
         return Table(data, data.columns.tolist(), len(data), data.index)
     if isinstance(data, pd.Series):
@@ -183,9 +189,12 @@ def as_table(data: Any, role: str) -> Table:
         return Table(data.to_frame(), None, len(data), data.index)
     if type(data) is not np.ndarray:
         if isinstance(data, Mapping):
-            return Table(data, list(data), _length_of(data), None)
+            return _table_of_columns(data)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
             return as_table(pd.DataFrame(data), role)
+        if names := list(getattr(data, "column_names", None) or getattr(data, "columns", ())):
+            # Another library's table: as one array, it would lose its names and its columns' kinds.
+            return Table(data, names, len(data), None)
     array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
     if array.dtype.names:
         return Table(array, list(array.dtype.names), len(array), None)
@@ -194,7 +203,12 @@ def as_table(data: Any, role: str) -> Table:
     return Table(array[:, None] if array.ndim == 1 else array, None, len(array), None)
 
 
-def _length_of(columns: Mapping[Any, Any]) -> int:
-    """The length that most columns have, so that an odd one that goes unused does not matter."""
-    sized = [values for values in columns.values() if isinstance(values, Sized)]
-    return statistics.mode([len(values) for values in sized if is_list_like(values)] or [1])
+def _table_of_columns(columns: Mapping[Any, Any]) -> Table:
+    """Its rows are in the order of its first Series, if it has one."""
+    vectors = [each for each in columns.values() if isinstance(each, Sized) and is_list_like(each)]
+    # The length that most have, so that an odd column that goes unused does not matter.
+    length = statistics.mode(map(len, vectors)) if vectors else 1
+    indexes = (
+        each.index for each in vectors if isinstance(each, pd.Series) and len(each) == length
+    )
+    return Table(columns, list(columns), length, next(indexes, None))

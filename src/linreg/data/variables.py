@@ -1,12 +1,14 @@
 """What a model remembers of a column, so that new data become the same numbers."""
 
 import functools
+import itertools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import AnyArray, Floats, Mask
+from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.columns import DURATIONS, ZONED_DATES, Labels, Reading, Times, kind_of
 from linreg.data.tables import Vector
 from linreg.data.text import refuse_disguised, warn_of_lookalikes
@@ -49,22 +51,42 @@ def plain_requests(names: tuple[str, ...]) -> tuple[Request, ...]:
     return tuple(map(Request, names))
 
 
-def learn(name: str, reading: Labels | Times, kept: Mask | slice) -> Variable:
-    """Learn levels and origins from the rows that stay in the fit."""
-    if isinstance(reading, Labels):
-        used = np.bincount(reading.codes[kept], minlength=len(reading.levels)).tolist()
-        levels = tuple(level for level, count in zip(reading.levels, used, strict=True) if count)
-        if not reading.declared:
-            refuse_disguised(name, reading.levels)
-        warn_of_lookalikes(name, levels)
-        return Variable(name, "labels", levels)
-    if reading.kind != DURATIONS:
-        seconds, nanoseconds = reading.seconds[kept], reading.nanoseconds[kept]
-        first = seconds.min()
-        return Variable(
-            name, reading.kind, (), (int(first), int(nanoseconds[seconds == first].min()))
-        )
-    return Variable(name, DURATIONS)
+@functools.lru_cache(maxsize=32)
+def plain_variables(requests: tuple[Request, ...]) -> tuple[Variable, ...]:
+    return tuple(Variable(name) for name, _ in requests)
+
+
+def learn(
+    plain: tuple[Variable, ...], readings: Mapping[int, Labels | Times], kept: Integers | slice
+) -> tuple[Variable, ...]:
+    """Learn levels and the dates' origin from the rows that stay in the fit."""
+    dates = [r for r in readings.values() if isinstance(r, Times) and r.kind != DURATIONS]
+    # One origin for all, so that dates can be subtracted and compared.
+    origin = min((_earliest(reading, kept) for reading in dates), default=(0, 0))
+    learned = list(plain)
+    for position, reading in readings.items():
+        name = plain[position].name
+        if isinstance(reading, Labels):
+            learned[position] = Variable(name, "labels", _used_levels(name, reading, kept))
+        else:
+            start = (0, 0) if reading.kind == DURATIONS else origin
+            learned[position] = Variable(name, reading.kind, (), start)
+    return tuple(learned)
+
+
+def _earliest(dates: Times, kept: Integers | slice) -> tuple[int, int]:
+    seconds, nanoseconds = dates.seconds[kept], dates.nanoseconds[kept]
+    first = seconds.min()
+    return int(first), int(nanoseconds[seconds == first].min())
+
+
+def _used_levels(name: str, labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
+    if not labels.declared:
+        refuse_disguised(name, labels.levels)
+    counts = np.bincount(labels.codes[kept], minlength=len(labels.levels))
+    levels = tuple(itertools.compress(labels.levels, counts.tolist()))
+    warn_of_lookalikes(name, levels)
+    return levels
 
 
 def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:
@@ -85,7 +107,7 @@ def _oddest(values: list[Any]) -> Any:
     return values[int(as_numbers.isna().argmax())]
 
 
-def encode(variable: Variable, reading: Labels | Times, kept: Mask | slice) -> AnyArray:
+def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) -> AnyArray:
     """The numbers that stand for the kept rows of a column of labels or times."""
     if isinstance(reading, Times):
         seconds = reading.seconds[kept] - variable.origin[0]

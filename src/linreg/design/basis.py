@@ -6,6 +6,7 @@ that leaves the model the same. So a cubic in calendar years is as easy as one i
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -62,7 +63,8 @@ class Basis(NamedTuple):
         for columns, stored in self.layout.runs if response else self._predictor_runs():
             np.subtract(rows.values[stored, selection], self.origins[columns], out=block[columns])
         if self.layout.built:
-            built = self._build(rows, selection, response, np.subtract, np.multiply, np.asarray)
+            built: Iterator[tuple[int, Any]]
+            built = self._build(rows, selection, response, operator.sub, operator.mul, np.asarray)
             for position, values in built:
                 block[position] = values
         if not response:
@@ -71,7 +73,8 @@ class Basis(NamedTuple):
 
     def precise_block(self, rows: Rows, selection: slice, *, response: bool = True) -> Pair:
         """The same with what rounding took from the differences, powers and products."""
-        high, low = np.zeros((2, self.layout.width, selection.stop - selection.start))
+        shape = self.layout.width, selection.stop - selection.start
+        high, low = np.zeros(shape), np.zeros(shape)
         if self.layout.has_ones:
             high[0] = 1.0
         for columns, stored in self.layout.runs if response else self._predictor_runs():

@@ -9,8 +9,9 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.blocks import map_blocks
+from linreg.data.gathering import gather
 from linreg.data.new_data import as_new_table
-from linreg.data.rows import Rows, gather
+from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Column, Term
@@ -133,5 +134,5 @@ class Design:
         def fill(block: slice) -> None:
             np.multiply(basis.block(rows, block, response=False)[:-1], scales, out=matrix[:, block])
 
-        list(map_blocks(fill, rows.length, layout.width, threads=True))
+        list(map_blocks(fill, rows.length, layout.width))
         return matrix.T

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.data.rows import Rows
-from linreg.data.variables import Request, Variable
+from linreg.data.variables import Request, plain_variables
 from linreg.design.basis import Sources
 from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column, Term
@@ -45,7 +45,7 @@ def _plain_design(model: Model) -> Design | None:
     parts = [model.response, *itertools.chain(*model.terms, model.offsets)]
     if not all(isinstance(part, Name | None) for part in parts):
         return None
-    variables = tuple(Variable(name) for name, _ in model.requests)
+    variables = plain_variables(model.requests)
     return _Learner(model, Rows(np.empty((len(variables), 0)), variables, 0, None), {}).design()
 
 
@@ -140,7 +140,8 @@ class _Learner:
             levels = self.rows.variables[source].levels
         else:
             levels = tuple(np.unique(Frame(self.scope, self.rows).column(node)).tolist())
-        self.categories.append(Category.learn(label(node), source, levels, ref, contrast))
+        name = label(node) if isinstance(node, Name | Call) else f"C({label(node)})"
+        self.categories.append(Category.learn(name, source, levels, ref, contrast))
         return _Categorical(len(self.categories) - 1, self.categories[-1])
 
     def polynomial(self, call: Call, value: Node, degree: object, raw: bool) -> list[Column]:

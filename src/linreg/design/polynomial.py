@@ -53,6 +53,8 @@ def _factors(node: Chain | Prefix, own: Collection[str]) -> Monomial:
         return opaque
     scale, powers = 1.0, {}
     for symbol, operand in zip(("*", *node.operators), node.operands, strict=True):
+        if isinstance(operand, Prefix) and operand.operator == "-":
+            scale, operand = -scale, operand.operand
         if isinstance(operand, Number) and operand.value:
             scale = scale * operand.value if symbol == "*" else scale / operand.value
             continue

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.data.rows import MISSING_POLICIES, Rows, gather
+from linreg.data.gathering import MISSING_POLICIES, gather
+from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.design.centering import centered
 from linreg.design.design import Design
@@ -80,7 +81,8 @@ def _called(model: Model, functions: Functions) -> Functions:
 
 def too_few_rows(rows: Rows, coefficients: int) -> DataError:
     dropped = rows.source_length - rows.length
-    cause = f" ({dropped:,} dropped for missing values or zero weights)" if dropped else ""
+    reason = f"missing values in {rows.missing_in}" if rows.missing_count else "zero weights"
+    cause = f" after {dropped:,} were dropped for {reason}" if dropped else ""
     return DataError(
         f"The data have {counted(rows.observations, 'usable row')}{cause}, but the model has "
         f"{counted(coefficients, 'coefficient')}. Use more rows or fewer terms."

@@ -127,8 +127,8 @@ class Expansion:
         return error_at(
             self._text,
             node.at,
-            f"Outside I(), this crosses {shown} with itself, which adds nothing. For a power write "
-            f"I({shown}^{exponent}); for a whole polynomial, poly({shown}, {exponent}).",
+            f"Outside I(), this crosses {shown} with itself, which adds nothing. For a power of a "
+            f"number write I({shown}^{exponent}); for a polynomial, poly({shown}, {exponent}).",
         )
 
     def _quadratic(self, call: Call) -> _Terms:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from linreg.arrays import Mask
-from linreg.blocks import map_blocks
+from linreg.blocks import combine, map_products
 from linreg.data.rows import Rows
 from linreg.linalg.factor import ALIASED_BELOW
 from linreg.state import State
@@ -50,7 +50,7 @@ def breaks_dependency(state: State, new: Rows) -> Mask:
 
     def on_block(block: slice) -> Mask:
         values = state.basis.block(new, block, response=False)
-        allowed = slack + _RELATIVE_SLACK * (np.abs(null) @ np.abs(values))
-        return (np.abs(null @ values) > allowed).any(axis=0)  # type: ignore[no-any-return]
+        allowed = slack + _RELATIVE_SLACK * combine(np.abs(null), np.abs(values))
+        return (np.abs(combine(null, values)) > allowed).any(axis=0)  # type: ignore[no-any-return]
 
-    return np.concatenate(list(map_blocks(on_block, new.length, len(typical), threads=False)))
+    return np.concatenate(list(map_products(on_block, new.length, len(typical))))

@@ -46,7 +46,13 @@ def p_values(state: State) -> Floats:
 
 def critical_t(df: float, level: float) -> float:
     """The half-width, in standard errors, of a two-sided interval."""
-    return -float(special.stdtrit(df, (1 - check_level(level)) / 2))
+    # From the beta distribution, since stdtrit is good to only eight digits before SciPy 1.17.
+    level = check_level(level)
+    return float(
+        np.sqrt(
+            df * special.betaincinv(0.5, df / 2, level) / special.betainccinv(df / 2, 0.5, level)
+        )
+    )
 
 
 def intervals(state: State, level: float) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
-from linreg.design.design import Design
 from linreg.design.expressions import Member
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
@@ -24,14 +23,14 @@ def outside_range(state: State, new: Rows) -> Mask:
 
     def on_block(block: slice) -> Mask:
         values = new.values[: len(lowest), block]
-        return ((values < lowest) | (values > highest)).any(axis=0)  # type: ignore[no-any-return]
+        return np.logical_or.reduce((values < lowest) | (values > highest))  # type: ignore[no-any-return]
 
-    return np.concatenate(list(map_blocks(on_block, new.length, len(lowest), threads=True)))
+    return np.concatenate(list(map_blocks(on_block, new.length, len(lowest))))
 
 
 def warn_of_curves(state: State, new: Rows) -> None:
     """Warn where a polynomial is followed beyond the data, since it soon goes astray there."""
-    curved = _curved_variables(state.design)
+    curved = state.remember(_curved_variables)
     for position, request in enumerate(state.design.model.predictors):
         if request.name not in curved or request.as_levels:
             continue
@@ -49,12 +48,13 @@ def warn_of_curves(state: State, new: Rows) -> None:
             return
 
 
-def _curved_variables(design: Design) -> set[str]:
-    names = set()
+def _curved_variables(state: State) -> set[str]:
+    design = state.design
+    names: set[str] = set()
     for atom, power in {pair for column in design.columns for pair in column.powers}:
         node = design.sources.atoms[atom].node
         if isinstance(node, Member):
-            node, power = node.argument, node.position + 1
+            power, node = node.position + 1, node.argument
         if power > 1:
             names.update(each.name for each in walk(node) if isinstance(each, Name))
     return names

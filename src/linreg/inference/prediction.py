@@ -47,7 +47,8 @@ def predict(
         return pd.Series(spread(mean), labels, name="fit", copy=False)
     if precision is not None:
         unit_variance += 1 / precision
-    se = np.sqrt(unit_variance) * sigma(state)
+    se = np.sqrt(unit_variance, out=unit_variance)
+    se *= sigma(state)
     margin = critical_t(state.df_resid, level) * se
     columns = {"fit": mean, "se": se, "lower": mean - margin, "upper": mean + margin}
     columns = {name: spread(values) for name, values in columns.items()}
@@ -95,6 +96,10 @@ def _precision(state: State, rows: Rows, table: Table | None, weights: Any) -> F
                 "Pass weights=, as a column name, values or one number."
             )
         return 1.0 if fitted_with is None else fitted_with
+    if table is None and isinstance(weights, str):
+        raise OptionError(
+            "Without new data, weights= takes values; by default it is the fit's own."
+        )
     given = read_weights(table or Table({}, [], rows.length, rows.labels()), weights, "weights")
     if table is not None and rows.positions is not None:
         given = given[rows.positions]

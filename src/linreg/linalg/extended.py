@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.blocks import combine
 
 ROUNDOFF = 2.0**-53
 _FINEST_ROUNDOFF = 2.0**-104
@@ -33,8 +34,13 @@ class Pair(NamedTuple):
 def exact_sum(a: Any, b: Any) -> Pair:
     """``a + b`` and its rounding error."""
     total = a + b
-    b_part = total - a
-    return Pair(total, (a - (total - b_part)) + (b - b_part))
+    b_error = a - total
+    error = total + b_error
+    error *= -1  # in place from here: fresh arrays cost more than the arithmetic
+    error += a
+    b_error += b
+    error += b_error
+    return Pair(total, error)
 
 
 def add(a: Pair, b: Pair) -> Pair:
@@ -69,6 +75,11 @@ def product_roundoff(inner: int, slices: int) -> float:
 
 
 def product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Pair:
+    """`rounded_product` without the final rounding."""
+    return exact_sum(*_product_parts(a, b, slices, sizes)) if slices else Pair(a.high @ b.high)
+
+
+def rounded_product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Floats:
     """The matrix product ``a @ b``, with about 22 more bits for each slice.
 
     Each row of ``a`` and column of ``b`` is cut into slices so short that their products sum
@@ -76,19 +87,25 @@ def product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Pair:
     makes the error independent of units.
     """
     if not slices:
-        return Pair(np.dot(a.high, b.high))
+        return combine(a.high, b.high)
+    high, low = _product_parts(a, b, slices, sizes)
+    high += low
+    return high
+
+
+def _product_parts(a: Pair, b: Pair, slices: int, sizes: Floats) -> tuple[Floats, Floats]:
     bits = _slice_bits(len(sizes))
     scales = power_of_two(sizes)
     a_slices, a_rests = _cut(a, scales, 1, slices, bits)
     b_slices, b_rests = _cut(b, 1 / scales[:, None], 0, slices, bits)
-    high = np.dot(a_slices[0], b_slices[0])
-    low = np.dot(a_rests[slices], b_rests[0])
+    high = combine(a_slices[0], b_slices[0])
+    low = combine(a_rests[slices], b_rests[0])
     for i, a_slice in enumerate(a_slices):
-        low += np.dot(a_slice, b_rests[slices - i])
+        low += combine(a_slice, b_rests[slices - i])
         for b_slice in b_slices[0 if i else 1 : slices - i]:
-            high, error = exact_sum(high, np.dot(a_slice, b_slice))
+            high, error = exact_sum(high, combine(a_slice, b_slice))
             low += error
-    return exact_sum(high, low)
+    return high, low
 
 
 def _slice_bits(inner: int) -> int:
@@ -108,6 +125,6 @@ def _cut(
         leading -= rounder
         rest = rest - leading
         slices.append(leading)
-        rests.append(rest + low)
-        rounder = rounder * 2.0**-bits
+        rests.append(np.add(rest, low, out=rest if len(slices) == count else None))
+        rounder *= 2.0**-bits
     return slices, rests

@@ -1,5 +1,6 @@
 """The small object in which every solver ends, and how it is read off a triangle."""
 
+import contextlib
 import math
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ ALIASED_BELOW = 2.5e-15
 PERFECT_BELOW = 2 * ROUNDOFF
 # The squared growth past which a Cholesky pivot has too few digits left to use.
 RESOLVABLE_GROWTH = 1e12
+# SciPy has a BLAS of its own. On wider matrices it wakes threads that fight NumPy's for the cores.
+_WIDEST_FOR_SCIPY = 60
 
 
 class Errors(NamedTuple):
@@ -62,28 +65,44 @@ def magnitudes_of(problem: Problem, norms: Floats) -> Floats:
 
 def cholesky(gram: Floats) -> tuple[Floats, int]:
     """The upper Cholesky factor, and how many of its leading columns are valid."""
+    if len(gram) > _WIDEST_FOR_SCIPY:
+        with contextlib.suppress(np.linalg.LinAlgError):  # only LAPACK itself says where it failed
+            return np.asarray(np.linalg.cholesky(gram).T, np.float64), len(gram)
     triangle, failed_at = lapack.dpotrf(gram.T)
     return triangle, failed_at - 1 if failed_at else len(gram)
 
 
 def invert(triangle: Floats) -> Floats:
+    """Invert a Cholesky triangle. The error grows as that of the triangle itself does."""
+    if len(triangle) <= _WIDEST_FOR_SCIPY:
+        return _invert_stably(triangle)
+    half = len(triangle) // 2
+    inverse = np.zeros_like(triangle)
+    inverse[:half, :half] = first = invert(triangle[:half, :half])
+    inverse[half:, half:] = second = invert(triangle[half:, half:])
+    inverse[:half, half:] = -first @ triangle[:half, half:] @ second
+    return inverse
+
+
+def _invert_stably(triangle: Floats) -> Floats:
     inverse: Floats = lapack.dtrtri(triangle)[0] if triangle.size else triangle
     return inverse
 
 
-def squared_growth(scaled_inverse: Floats, total: float) -> float:
-    """Estimate the largest eigenvalue of an inverse correlation matrix, given its root and trace.
+def growth_of(scaled_inverse: Floats, squares: float, stakes: float) -> float:
+    """Estimate the 2-norm of the inverse factor of columns of length 1, given its sum of squares.
 
-    Each eigenvalue and its reciprocal sum to at least 2, which bounds the largest from the trace.
-    That is far too high when many are large, so a few steps of power iteration cap it.
+    A squared singular value and its reciprocal sum to at least 2, which bounds the largest. That is
+    too high when many are large, so power iteration caps it if the ``stakes``, by which the squared
+    error is further multiplied, are high enough that it could cost a pass.
     """
-    bound = total - len(scaled_inverse) + 2
-    if bound < 100 or len(scaled_inverse) < 8:
-        return bound
+    bound = squares - len(scaled_inverse) + 2
+    if (bound < 1e3 and bound * stakes < 1e8) or len(scaled_inverse) < 3:
+        return math.sqrt(bound)
     vector = scaled_inverse[np.einsum("ij,ij->i", scaled_inverse, scaled_inverse).argmax()]
     for _ in range(4):
         vector = scaled_inverse @ (vector / np.linalg.norm(vector)) @ scaled_inverse
-    return min(bound, 2 * float(np.linalg.norm(vector)))
+    return math.sqrt(min(bound, 1.5 * float(np.linalg.norm(vector))))
 
 
 def from_triangle(
@@ -95,7 +114,7 @@ def from_triangle(
     """
     residual = triangle.item(-1)
     triangle[-1, -1] = 1.0
-    inverse = invert(triangle)
+    inverse = invert(triangle) if squared else _invert_stably(triangle)
     triangle[-1, -1] = residual
     scaled = inverse * norms[:, None]
     *growths, cancelled = np.einsum("ij,ij->j", scaled, scaled).tolist()
@@ -110,7 +129,7 @@ def from_triangle(
         and response_noise * PERFECT_BELOW < 0.5 * residual
     ):
         return None
-    growth = math.sqrt(squared_growth(scaled[:-1, :-1], total))
+    growth = growth_of(scaled[:-1, :-1], total, problem.length * (cancelled / residual) ** 2)
     unit = summation_error(problem.length)
     if squared:
         errors = Errors(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.blocks import map_blocks, sum_blocks
+from linreg.blocks import cross, map_blocks, map_products, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.problem import Problem
 
@@ -27,20 +27,15 @@ def gram_matrix(problem: Problem) -> Floats:
 
     def cross_products(rows: slice) -> Floats:
         block = problem.weigh(problem.block(rows), rows)
-        gram: Floats = np.dot(block, block.T)  # unlike @, dot frees the interpreter lock
-        return gram
+        return cross(block, block)
 
     return sum_blocks(cross_products, problem.length, problem.width)
 
 
 def householder_triangle(problem: Problem) -> Floats:
     """The triangle of a Householder QR of the weighted ``[X y]``, with a positive diagonal."""
-    blocks = map_blocks(
-        lambda rows: problem.weigh(problem.block(rows), rows).T,
-        problem.length,
-        problem.width,
-        threads=False,
-    )
+    slices = map_products(lambda rows: rows, problem.length, problem.width)
+    blocks = (problem.weigh(problem.block(rows), rows).T for rows in slices)
     triangle = functools.reduce(absorb, blocks, np.zeros((problem.width, problem.width)))
     return triangle * np.copysign(1.0, triangle.diagonal())[:, None]
 
@@ -57,6 +52,5 @@ def largest_values(problem: Problem) -> Floats:
         lambda rows: np.abs(problem.weigh(problem.block(rows), rows)).max(axis=1),
         problem.length,
         problem.width,
-        threads=True,
     )
-    return functools.reduce(np.maximum, largest)
+    return np.maximum.reduce(list(largest))  # type: ignore[no-any-return]

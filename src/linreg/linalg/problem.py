@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.extended import Pair, product
+from linreg.linalg.extended import Pair, rounded_product
 
 
 class Rebase(NamedTuple):
@@ -22,9 +22,9 @@ class Rebase(NamedTuple):
         """Map each column of ``coefficients``; ``norms`` are the lengths of the data's columns."""
         mapped: Floats = coefficients.high.copy()
         if slices:
-            mapped[self.rows] = product(
+            mapped[self.rows] = rounded_product(
                 coefficients.transposed(), self.matrix.transposed(), slices, norms
-            ).high.T
+            ).T
         else:
             mapped[self.rows] = np.dot(self.matrix.high, mapped)
         return mapped

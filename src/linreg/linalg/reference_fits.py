@@ -32,7 +32,7 @@ def _stays_level(problem: Problem, column: int, value: float) -> bool:
     def is_level(rows: slice) -> bool:
         return bool((problem.block(rows)[column] == value).all())
 
-    return all(map_blocks(is_level, problem.length, problem.width, threads=True))
+    return all(map_blocks(is_level, problem.length, problem.width))
 
 
 def _select(problem: Problem, columns: list[int | None]) -> Problem:

@@ -11,8 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import sum_blocks
-from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, product, product_roundoff
+from linreg.blocks import cross, sum_blocks
+from linreg.linalg.extended import (
+    ROUNDOFF,
+    Pair,
+    add,
+    multiply,
+    product,
+    product_roundoff,
+    rounded_product,
+)
 from linreg.linalg.factor import (
     ALIASED_BELOW,
     PERFECT_BELOW,
@@ -20,9 +28,9 @@ from linreg.linalg.factor import (
     Errors,
     Factor,
     cholesky,
+    growth_of,
     invert,
     magnitudes_of,
-    squared_growth,
 )
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem
@@ -60,15 +68,18 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
 
     def cross_products(rows: slice) -> Floats:
         block = problem.read(rows, slices)
-        whitened = product(whitening, block, slices, factor.norms)
-        polished = _residual_products(problem, whitened, rows) if polish else None
-        weighted = problem.weigh(whitened.high, rows)
-        gram = np.dot(weighted, weighted.T)
-        if polished is not None:
+        if polish:
+            whitened = product(whitening, block, slices, factor.norms)
+            polished, rounded = _residual_products(problem, whitened, rows), whitened.high
+        else:
+            rounded = rounded_product(whitening, block, slices, factor.norms)
+        weighted = problem.weigh(rounded, rows)
+        gram = cross(weighted, weighted)
+        if polish:
             gram[-1] = gram[:, -1] = polished
-        return np.stack([gram, np.dot(weighted, problem.weigh(block.high, rows).T)])
+        return np.stack([gram, cross(weighted, problem.weigh(block.high, rows))])
 
-    gram, with_columns = sum_blocks(cross_products, problem.length, problem.width)
+    gram, with_columns = sum_blocks(cross_products, problem.length, problem.width, slices)
     return _correct(problem, factor._replace(slices=slices), gram, with_columns)
 
 
@@ -76,8 +87,7 @@ def _residual_products(problem: Problem, whitened: Pair, rows: slice) -> Floats:
     residuals = whitened.take(-1)
     weights = np.ones(len(residuals.high)) if problem.weights is None else problem.weights[rows]
     weighted = multiply(residuals, Pair(weights)).take((slice(None), None))
-    products: Floats = product(whitened, weighted, 2, np.sqrt(weights)).high[:, 0]
-    return products
+    return rounded_product(whitened, weighted, 2, np.sqrt(weights))[:, 0]
 
 
 def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
@@ -86,11 +96,11 @@ def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
 
     def cross_products(rows: slice) -> Floats:
         block = problem.read(rows, slices)
-        residuals = product(combination.transposed(), block, slices, factor.norms).high[0]
+        residuals = rounded_product(combination.transposed(), block, slices, factor.norms)[0]
         weighted = residuals if problem.weights is None else residuals * problem.weights[rows]
-        return np.append(np.dot(block.high, weighted), np.einsum("i,i", residuals, weighted))
+        return np.append(cross(block.high, weighted[None]), np.einsum("i,i", residuals, weighted))
 
-    sums = sum_blocks(cross_products, problem.length, problem.width)
+    sums = sum_blocks(cross_products, problem.length, problem.width, slices)
     whitening = np.delete(factor.inverse.high, [*factor.aliased, -1], axis=1)
     explained = sums[:-1] @ whitening
     before, moved = math.sqrt(sums[-1]), float(np.linalg.norm(explained))
@@ -168,8 +178,8 @@ def _correct(problem: Problem, factor: Factor, gram: Floats, with_columns: Float
     triangle = np.zeros((width, width))
     triangle[kept] = whitening.T @ with_columns[kept]
     triangle[kept, kept] = 1 / inverse.high[kept, kept]
-    step_growth = _growth(whitening * lengths[kept, None])
-    growth = _growth(inverse.high[np.ix_(kept, kept)] * factor.norms[kept, None])
+    step_growth = _growth(problem, whitening * lengths[kept, None])
+    growth = _growth(problem, inverse.high[np.ix_(kept, kept)] * factor.norms[kept, None])
     error = unit * step_growth**2 + combination_error(width, factor.slices) * growth
     factor = factor._replace(
         triangle=np.triu(triangle),
@@ -194,5 +204,5 @@ def _apply_step(factor: Factor, step: Floats, kept: Integers, lengths: Floats) -
     return add(aside, product(before, Pair(step), factor.slices, 1 / lengths[kept]))
 
 
-def _growth(scaled_inverse: Floats) -> float:
-    return math.sqrt(squared_growth(scaled_inverse, float(np.square(scaled_inverse).sum())))
+def _growth(problem: Problem, scaled_inverse: Floats) -> float:
+    return growth_of(scaled_inverse, float(np.square(scaled_inverse).sum()), problem.length)

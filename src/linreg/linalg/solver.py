@@ -65,7 +65,7 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     if triangle is None:
         triangle, valid = cholesky(gram)
     else:
-        valid = np.count_nonzero(triangle.diagonal())
+        valid = int(np.count_nonzero(triangle.diagonal()))
     factor = None
     if valid == problem.width:
         factor = from_triangle(problem, triangle, norms, squared=solver != "qr")
@@ -138,13 +138,11 @@ def _read(problem: Problem, factor: Factor, method: str) -> Solution:
 
 def row_lengths(matrix: Floats) -> Floats:
     """The length of each row, without overflow or underflow in the squares."""
-    lengths: Floats
     if matrix.size > 400:  # hypot is safe but slow
-        lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
         if lengths.min() > 1e-140 and lengths.max() < 1e140:
             return lengths
-    lengths = np.hypot.reduce(matrix, axis=1, initial=0.0)
-    return lengths
+    return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0.0))
 
 
 def _is_within(solution: Solution, tolerance: float, sigma: float) -> bool:

@@ -144,7 +144,10 @@ def _notes(state: State) -> list[str]:
     design, notes = state.design, []
     if (rows := state.kept_rows) is not None:
         if rows.missing_count:
-            notes.append(f"Dropped {counted(rows.missing_count, 'row')} with missing values.")
+            notes.append(
+                f"Dropped {counted(rows.missing_count, 'row')} with missing values "
+                f"in {rows.missing_in}."
+            )
         if weightless := rows.source_length - rows.length - rows.missing_count:
             notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
         if rows.frequency is not None:

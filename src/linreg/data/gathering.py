@@ -1,0 +1,157 @@
+"""Copy the columns that a model uses, and drop the rows that it cannot."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import AnyArray, Floats, Integers, Mask
+from linreg.blocks import map_blocks, map_items
+from linreg.data import columns, variables
+from linreg.data.numbers import read_weights
+from linreg.data.rows import Rows
+from linreg.data.tables import Table
+from linreg.data.variables import Request, Variable
+from linreg.errors import DataError, DataWarning, counted, listing, warn
+
+MISSING_POLICIES = ("drop", "raise")
+
+_Numbers = list[tuple[int | slice, AnyArray]]
+_Others = dict[int, columns.Labels | columns.Times]
+
+
+def gather(
+    table: Table,
+    requests: tuple[Request, ...],
+    known: tuple[Variable, ...] | None = None,
+    *,
+    weights: Any = None,
+    freq: Any = None,
+    missing: str = "drop",
+    quiet: bool = False,
+) -> Rows:
+    """Copy the complete rows of the requested columns.
+
+    Levels and origins are learned from those rows, unless they are ``known`` from a fit.
+    """
+    index = None if table.index is None else table.index.copy(deep=True)
+    values = np.empty((len(requests), table.length))
+    rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
+    if weights is not None:
+        rows.weights = rows.precision = read_weights(table, weights, "weights")
+    if freq is not None:
+        rows.frequency = counts = read_weights(table, freq, "freq")
+        rows.weights = counts if rows.precision is None else counts * rows.precision
+    numbers, others = _read(table, requests, known)
+    suspects = _copy(numbers, values)
+    if rows.weights is not None and not rows.weights.min(initial=1) > 0:
+        suspects.append(np.flatnonzero(~(rows.weights > 0)))
+    if suspects:
+        _drop(rows, functools.reduce(np.union1d, suspects), missing)
+        if rows.missing_count and rows.length and not quiet:
+            warn(
+                f"Dropped {rows.missing_count:,} of {counted(rows.source_length, 'row')} for "
+                f"missing values in {rows.missing_in}.",
+                DataWarning,
+            )
+    if others and rows.length:
+        kept = slice(None) if rows.positions is None else rows.positions
+        rows.variables = known or variables.learn(rows.variables, others, kept)
+        rows.are_all_numbers = False
+        for position, reading in others.items():
+            rows.values[position] = variables.encode(rows.variables[position], reading, kept)
+    return rows
+
+
+def _read(
+    table: Table, requests: tuple[Request, ...], known: tuple[Variable, ...] | None
+) -> tuple[_Numbers, _Others]:
+    """The numbers to copy with where they go, and the columns of labels or times by position."""
+    numbers: _Numbers = []
+    others: _Others = {}
+    start = 0
+    if (
+        (matrix := table.numbers()) is not None
+        and requests[: len(matrix)] == variables.plain_requests(table.names)
+        and (known is None or known == variables.plain_variables(requests))
+    ):
+        start = len(matrix)
+        numbers.append((slice(0, start), matrix))
+    for position in range(start, len(requests)):
+        name, as_levels = requests[position]
+        raw = table.column(name)
+        if known is None:
+            reading = columns.read(name, raw, as_levels=as_levels)
+        else:
+            reading = columns.read(name, raw, as_levels=known[position].is_factor)
+            reading = variables.of_same_kind(known[position], reading, raw)
+        if not isinstance(reading, np.ndarray):
+            # Until it is encoded, its place only says which rows are missing.
+            others[position], gaps = reading, columns.missing_in(reading)
+            reading = np.where(gaps, np.nan, 0.0) if gaps.any() else gaps
+        numbers.append((position, reading))
+    return numbers, others
+
+
+def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
+    """Copy the numbers into ``values``, and return the rows in which one is not finite."""
+
+    def copy_block(block: slice) -> Integers | None:
+        for target, source in numbers:
+            values[target, block] = source[..., block]
+        finite = np.isfinite(values[:, block])
+        return None if finite.all() else block.start + np.flatnonzero(~finite.all(axis=0))
+
+    # Separate columns gain nothing from short blocks, and each copy has its overhead.
+    width = min(len(values), 16) if len(numbers) > 16 else len(values)
+    found = map_blocks(copy_block, values.shape[1], width)
+    blocks = [rows for rows in found if rows is not None]
+    return [np.concatenate(blocks)] if blocks else []
+
+
+def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
+    """Remove rows for a missing value or a zero weight; the other suspects hold an infinity."""
+    values = rows.values[:, suspects]
+    gaps: dict[str, Mask] = {
+        variable.name: gap
+        for variable, gap in zip(rows.variables, np.isnan(values), strict=True)
+        if gap.any()
+    }
+    for role, weights in (("the weights", rows.precision), ("freq", rows.frequency)):
+        if weights is not None and (gap := np.isnan(weights[suspects])).any():
+            gaps[role] = gap
+    if gaps and missing == "raise":
+        name, gap = next(iter(gaps.items()))
+        raise DataError(
+            f"There is a missing value in {name!r} at {rows.label(suspects[gap.argmax()])}. "
+            "Fill it in, or use missing='drop'."
+        )
+    dropped = np.any([np.zeros(len(suspects), dtype=bool), *gaps.values()], axis=0)
+    rows.missing_count = int(np.count_nonzero(dropped))
+    counts = (f"{name} ({np.count_nonzero(gap):,})" for name, gap in gaps.items())
+    rows.missing_in = listing(counts, 6, str)
+    if rows.weights is not None:
+        dropped |= rows.weights[suspects] == 0
+    if not dropped.all():
+        at = int(dropped.argmin())
+        name = rows.variables[int(np.isinf(values[:, at]).argmax())].name
+        raise columns.infinite_error(name, rows.label(suspects[at]))
+    _remove(rows, suspects)
+
+
+def _remove(rows: Rows, dropped: Integers) -> None:
+    kept = np.ones(rows.length, dtype=bool)
+    kept[dropped] = False
+    positions = kept.nonzero()[0]
+    count = len(positions)
+
+    def close_gaps(column: Floats) -> None:
+        column[:count] = column.take(positions, mode="clip")
+
+    # One variable at a time and in place, so that the rows are never held twice.
+    map_items(close_gaps, list(rows.values), rows.values.size)
+    rows.values, rows.positions = rows.values[:, :count], positions
+    rows.precision, rows.frequency, rows.weights = (
+        None if weights is None else weights[kept]
+        for weights in (rows.precision, rows.frequency, rows.weights)
+    )
