@@ -4,6 +4,7 @@ Start with `ols`, which returns a `Fit`.
 """
 
 from linreg import metrics
+from linreg.correlation import correlations
 from linreg.design.design import Design
 from linreg.design.matrix import DesignMatrix, design_matrix
 from linreg.errors import (
@@ -41,6 +42,7 @@ __all__ = [
     "OptionError",
     "PredictionWarning",
     "Report",
+    "correlations",
     "design_matrix",
     "metrics",
     "ols",

@@ -8,7 +8,17 @@ from linreg import estimation
 from linreg.arrays import Floats
 from linreg.design.design import Design
 from linreg.errors import ReadOnlyError, checks_arguments
-from linreg.inference import aliasing, coefficients, goodness, prediction, scoring
+from linreg.fit_diagnostics import Diagnostics
+from linreg.inference import (
+    aliasing,
+    calibration,
+    coefficients,
+    goodness,
+    prediction,
+    scoring,
+    standardization,
+)
+from linreg.inference.means import Means, marginal_means
 from linreg.inference.result import HypothesisTest
 from linreg.report import summary
 from linreg.report.report import Report
@@ -196,6 +206,11 @@ class Fit:
         """The model's columns and what was learned to make them."""
         return self._state.design
 
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Checks of the model's assumptions. Start with ``fit.diagnostics.summary()``."""
+        return Diagnostics(self._state)
+
     # Tables
 
     @checks_arguments
@@ -284,7 +299,56 @@ class Fit:
         """The overall F test: that no predictor matters."""
         return goodness.overall_f(self._state)
 
+    @checks_arguments
+    def means(self, factor: Any, by: Any = None, *, at: Any = None, level: float = 0.95) -> Means:
+        """Model-based marginal means of a factor's levels, as R's emmeans.
+
+        Other factors are averaged over with equal weight, and numeric predictors are held at their
+        means. The result is a DataFrame, whose ``pairs()`` compares the levels.
+
+        Parameters
+        ----------
+        factor
+            A categorical predictor's name, or several names for their combinations.
+        by
+            Other categorical predictors, within whose levels the means are given and compared.
+        at
+            Values at which to hold other predictors, such as ``{"dose": 1}``.
+        """
+        return marginal_means(self._state, factor, by, at, level)
+
+    @checks_arguments
+    def inverse_predict(
+        self,
+        y: Any,
+        *,
+        interval: str = "prediction",
+        level: float = 0.95,
+        weights: Any = None,
+        at: Any = None,
+    ) -> pd.DataFrame:
+        """The value of the predictor that would give the response ``y``: a calibration.
+
+        The interval holds the values whose band contains ``y``. If the curve is too flat to bound
+        them, it says so.
+
+        Parameters
+        ----------
+        interval
+            ``"prediction"`` if ``y`` is an observed response, or ``"confidence"`` if it is a mean.
+        weights
+            The precision weights of ``y``; m for the mean of m readings.
+        at
+            The values of all predictors but the one to be found.
+        """
+        return calibration.inverse_predict(self._state, y, interval, level, weights, at)
+
     # Reading the model
+
+    @checks_arguments
+    def standardized(self, level: float = 0.95) -> pd.DataFrame:
+        """`tidy` with each coefficient in standard deviations of its column and of the response."""
+        return standardization.standardized(self._state, level)
 
     @checks_arguments
     def uncentered(self) -> "Fit":

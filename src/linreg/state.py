@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,30 @@ from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
+
+
+class Covariance(NamedTuple):
+    """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
+
+    name: str = "classical"
+    meat: Floats | None = None
+    """None stands for the identity."""
+    df: int | None = None
+    """For t and F, if not the residual df."""
+    detail: str = ""
+    choice: Any = "classical"
+    """The ``cov=`` that gives it, without any data of the caller's."""
+
+
+class Robustness(NamedTuple):
+    """What an M-estimate has in place of a residual sum of squares."""
+
+    loss: str
+    tuning: float
+    scale: float
+    weights: Floats
+    iterations: int
+    converged: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +57,8 @@ class State:
     log_precision: float
     """The sum over observations of the log of the precision weight."""
     kept_rows: Rows | None
+    covariance: Covariance = Covariance()  # noqa: RUF009 - it is immutable
+    robustness: Robustness | None = None
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -54,6 +80,11 @@ class State:
         return self.observations - self.rank
 
     @property
+    def df_tests(self) -> int:
+        """The degrees of freedom of every t and F statistic."""
+        return self.covariance.df or self.df_resid
+
+    @property
     def df_model(self) -> int:
         return self.rank - self.spans_constant
 
@@ -69,6 +100,13 @@ class State:
         kept = np.ones(len(self.design.columns) + 1, dtype=bool)
         kept[[*self.solution.factor.aliased, -1]] = False
         return kept
+
+    def require_least_squares(self, what: str) -> None:
+        if self.robustness is not None:
+            raise ModelError(
+                f"{what} belongs to least squares, and does not apply to a robust fit. See its "
+                "sigma, robust_weights and metrics(), or fit the same formula with ols."
+            )
 
     def remember(self, compute: Callable[["State"], _Result]) -> _Result:
         """``compute(self)``, computed once. Threads that race compute the same value."""

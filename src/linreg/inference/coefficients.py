@@ -7,6 +7,7 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.errors import check_level
 from linreg.inference.goodness import sigma
+from linreg.inference.linear import covariance_of, errors_of
 from linreg.state import State
 
 
@@ -21,26 +22,31 @@ def estimates(state: State) -> Floats:
 
 
 def standard_errors(state: State) -> Floats:
-    """sigma * sqrt(diag((X'WX)^-1))."""
-    return _blank_aliased(state, state.solution.unit_errors * sigma(state))
+    """Classically, sigma * sqrt(diag((X'WX)^-1))."""
+    lengths = state.solution.unit_errors
+    if state.covariance.meat is None:
+        return _blank_aliased(state, lengths * sigma(state))
+    return _blank_aliased(state, errors_of(state, _whitened(state), lengths))
+
+
+def _whitened(state: State) -> Floats:
+    return state.solution.mapped[:-1, state.is_kept]
 
 
 def covariance(state: State) -> Floats:
-    root = state.solution.mapped[:-1, state.is_kept] * sigma(state)
-    _blank_aliased(state, root)
-    with np.errstate(over="ignore"):
-        return root @ root.T
+    return covariance_of(state, _blank_aliased(state, _whitened(state)))
 
 
 def t_values(state: State) -> Floats:
-    if not state.residual_length:  # a perfect fit's would be rounding noise
-        return np.full(len(state.design.columns), np.nan)
-    return state.solution.coefficients / standard_errors(state)
+    errors = standard_errors(state)
+    if not errors.all():  # the ratio would be rounding noise
+        errors[errors == 0] = np.nan
+    return state.solution.coefficients / errors
 
 
 def p_values(state: State) -> Floats:
     """Two-sided."""
-    tails: Floats = special.stdtr(state.df_resid, -np.abs(t_values(state)))
+    tails: Floats = special.stdtr(state.df_tests, -np.abs(t_values(state)))
     return tails + tails
 
 
@@ -57,7 +63,7 @@ def critical_t(df: float, level: float) -> float:
 
 def intervals(state: State, level: float) -> pd.DataFrame:
     centre = estimates(state)
-    margin = critical_t(state.df_resid, level) * standard_errors(state)
+    margin = critical_t(state.df_tests, level) * standard_errors(state)
     limits = {"lower": centre - margin, "upper": centre + margin}
     return pd.DataFrame(limits, index=state.design.labels())
 

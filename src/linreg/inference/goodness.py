@@ -9,16 +9,20 @@ from linreg.state import State
 
 
 def sigma(state: State) -> float:
-    """sqrt(RSS / residual df)."""
+    """sqrt(RSS / residual df), or a robust fit's scale."""
+    if state.robustness is not None:
+        return state.robustness.scale
     df = state.df_resid
     return state.residual_length / math.sqrt(df) if df else math.nan
 
 
 def rss(state: State) -> float:
+    state.require_least_squares("A sum of squares")
     return state.residual_length * state.residual_length
 
 
 def ess(state: State) -> float:
+    state.require_least_squares("A sum of squares")
     return state.explained * state.explained
 
 
@@ -28,19 +32,20 @@ def tss(state: State) -> float:
 
 def r2(state: State) -> float:
     """ESS / TSS, which are about the mean if the design spans a constant."""
+    state.require_least_squares("R-squared")
     total = math.hypot(state.explained, state.residual_length)
     return (state.explained / total) ** 2 if total else math.nan
 
 
 def adj_r2(state: State) -> float:
     """1 - (RSS / residual df) / (TSS / total df)."""
-    if not state.df_resid:
-        return math.nan
-    return r2(state) - (1 - r2(state)) * state.df_model / state.df_resid
+    plain = r2(state)
+    return plain - (1 - plain) * state.df_model / state.df_resid if state.df_resid else math.nan
 
 
 def loglik(state: State) -> float:
     """The normal log-likelihood at its maximum, where the variance is RSS / n."""
+    state.require_least_squares("The likelihood, like AIC and BIC,")
     if not state.residual_length:
         return math.nan
     n = state.observations
@@ -55,8 +60,8 @@ def aic(state: State) -> float:
 
 def aicc(state: State) -> float:
     """AIC + 2k(k + 1) / (n - k - 1) (Hurvich and Tsai, 1989)."""
-    k = state.rank
-    return aic(state) + 2 * k * (k + 1) / (state.df_resid - 1) if state.df_resid > 1 else math.nan
+    k, plain = state.rank, aic(state)
+    return plain + 2 * k * (k + 1) / (state.df_resid - 1) if state.df_resid > 1 else math.nan
 
 
 def bic(state: State) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.blocks import combine
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -47,9 +48,10 @@ def predict(
         return pd.Series(spread(mean), labels, name="fit", copy=False)
     if precision is not None:
         unit_variance += 1 / precision
-    se = np.sqrt(unit_variance, out=unit_variance)
+    with np.errstate(invalid="ignore"):  # two-way clusters can give a negative variance
+        se = np.sqrt(unit_variance, out=unit_variance)
     se *= sigma(state)
-    margin = critical_t(state.df_resid, level) * se
+    margin = critical_t(state.df_tests, level) * se
     columns = {"fit": mean, "se": se, "lower": mean - margin, "upper": mean + margin}
     columns = {name: spread(values) for name, values in columns.items()}
     extrapolated = spread(outside_range(state, rows), False)
@@ -60,12 +62,14 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
     """The expected response at each row, and, if asked, its variance were sigma 1."""
     columns = [*np.flatnonzero(state.is_kept), -1] if variance else [-1]
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
-    origin = state.basis.response_origin
+    origin, meat = state.basis.response_origin, state.covariance.meat
 
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
         if variance:
-            np.einsum("ij,ij->j", values[:-1], values[:-1], out=unit_variance[block])
+            whitened = values[:-1]
+            stretched = whitened if meat is None else combine(meat, whitened)
+            np.einsum("ij,ij->j", stretched, whitened, out=unit_variance[block])
 
     with np.errstate(all="ignore"):
         state.map_rows(on_block, columns, rows)

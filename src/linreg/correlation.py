@@ -1,0 +1,3 @@
+"""`correlations`."""
+
+correlations = None

@@ -1,0 +1,171 @@
+"""``fit.diagnostics``. Each member is a docstring and a call."""
+
+from typing import Any
+
+import pandas as pd
+
+from linreg.diagnostics import (
+    autocorrelation,
+    collinearity,
+    durbin_watson,
+    influence,
+    normality,
+    specification,
+    variance,
+)
+from linreg.errors import checks_arguments
+from linreg.inference.result import HypothesisTest
+from linreg.state import State
+
+
+class Diagnostics:
+    """Checks of a fit's assumptions. None of them refits the model for each row or column.
+
+    Residuals are weighted by the roots of the precision weights, and frequency weights count as
+    repeated rows. The checks are of the least-squares fit itself, so ``cov=`` plays no part.
+    """
+
+    __slots__ = ("_state",)
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def __repr__(self) -> str:
+        return "<Diagnostics of a fit: start with .summary()>"
+
+    def _least_squares(self) -> State:
+        self._state.require_least_squares("This diagnostic")
+        return self._state
+
+    # Collinearity
+
+    @checks_arguments
+    def vif(self) -> pd.DataFrame:
+        """Variance inflation factors: a row for each term, with ``vif``, ``df`` and ``adjusted``.
+
+        ``vif`` is generalised for a term of several columns, and ``adjusted``, which is
+        ``vif ** (1 / (2 * df))``, is the factor by which collinearity widens its intervals.
+        """
+        return collinearity.vif(self._state)
+
+    @checks_arguments
+    def condition_number(self) -> float:
+        """The design's largest singular value over its smallest. It depends on the units."""
+        return collinearity.condition_number(self._state)
+
+    @checks_arguments
+    def condition_indices(self, center: bool = False) -> pd.DataFrame:
+        """Belsley's table: ``singular_value``, ``condition_index`` and variance proportions.
+
+        The columns are scaled to length 1, and if ``center`` they are centred first. An index over
+        30 with two proportions over 0.5 marks the coefficients in a near dependency.
+        """
+        return collinearity.condition_indices(self._state, center)
+
+    @checks_arguments
+    def principal_axes(self) -> pd.DataFrame:
+        """The predictors' correlation matrix: each ``eigenvalue``, its ``share`` and its axis."""
+        return collinearity.principal_axes(self._state)
+
+    # Influence
+
+    @checks_arguments
+    def influence(self) -> pd.DataFrame:
+        """``leverage, std_residual, student_residual, cooks_distance, dffits, covratio`` by row."""
+        return influence.influence(self._least_squares())
+
+    @checks_arguments
+    def cooks_distance(self) -> pd.Series:
+        """How far all fitted values move when each row is left out."""
+        return influence.cooks_distance(self._least_squares())
+
+    @checks_arguments
+    def dfbetas(self) -> pd.DataFrame:
+        """How much each row adds to each coefficient, in standard errors."""
+        return influence.dfbetas(self._least_squares())
+
+    @checks_arguments
+    def press(self) -> float:
+        """The weighted sum of squared errors when each row is predicted from the others."""
+        return influence.press(self._least_squares())
+
+    @checks_arguments
+    def outliers(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The rows that stand out, the most influential first.
+
+        The columns are ``student_residual``, ``p_value`` (Bonferroni-adjusted), ``leverage``,
+        ``cooks_distance``, and a flag for each reason that a row is listed: ``outlier``
+        (``p_value < alpha``), ``beyond_fences`` (the 1.5 IQR rule on the residuals),
+        ``high_leverage``, and ``influential``, the one that says it changes the fit.
+        """
+        return influence.outliers(self._least_squares(), alpha)
+
+    # Independence
+
+    @checks_arguments
+    def durbin_watson(
+        self, alternative: str = "two-sided", *, order: Any = None, alpha: float = 0.05
+    ) -> HypothesisTest:
+        """Test for correlation between the errors of neighbouring rows, with an exact p-value.
+
+        Parameters
+        ----------
+        alternative
+            ``"two-sided"``, or autocorrelation that is ``"positive"`` or ``"negative"``.
+        order
+            What to sort the rows by first: a variable of the model, or values.
+        alpha
+            The one-sided level of the bounds dL and dU, which are ``lower`` and ``upper``.
+        """
+        return durbin_watson.durbin_watson(self._least_squares(), alternative, order, alpha)
+
+    @checks_arguments
+    def breusch_godfrey(self, lags: int = 1, *, order: Any = None) -> HypothesisTest:
+        """Test for autocorrelation up to ``lags`` rows apart. Lagged responses are allowed."""
+        return autocorrelation.breusch_godfrey(self._least_squares(), lags, order)
+
+    @checks_arguments
+    def acf(self, lags: int | None = None, *, order: Any = None) -> pd.Series:
+        """The residuals' autocorrelations from lag 0 to ``lags``, by default 10 log10(n)."""
+        return autocorrelation.acf(self._least_squares(), lags, order)
+
+    # Normality
+
+    @checks_arguments
+    def jarque_bera(self) -> HypothesisTest:
+        """Test for normal errors from skew and kurtosis. It needs a large sample."""
+        return normality.jarque_bera(self._least_squares())
+
+    @checks_arguments
+    def omnibus(self) -> HypothesisTest:
+        """D'Agostino and Pearson's test for normal errors; NaN below 8 observations."""
+        return normality.omnibus(self._least_squares())
+
+    @checks_arguments
+    def shapiro_wilk(self) -> HypothesisTest:
+        """Test for normal errors in a sample of 3 to 5,000."""
+        return normality.shapiro_wilk(self._least_squares())
+
+    # Equal variance
+
+    @checks_arguments
+    def breusch_pagan(self) -> HypothesisTest:
+        """Test whether the errors' variance changes with the predictors, in Koenker's form."""
+        return variance.breusch_pagan(self._least_squares())
+
+    @checks_arguments
+    def white(self) -> HypothesisTest:
+        """Test whether it changes with the predictors, their squares or their products."""
+        return variance.white(self._least_squares())
+
+    # Form of the model
+
+    @checks_arguments
+    def reset(self, degree: int = 3) -> HypothesisTest:
+        """Ramsey's test for curvature: do powers of the fitted values, up to ``degree``, help?"""
+        return specification.reset(self._least_squares(), degree)
+
+    @checks_arguments
+    def lack_of_fit(self) -> HypothesisTest:
+        """Compare the model's misfit with the pure error among rows of equal predictors."""
+        return specification.lack_of_fit(self._least_squares())

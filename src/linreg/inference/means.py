@@ -1,0 +1,3 @@
+"""Marginal means."""
+
+Means = marginal_means = None
