@@ -20,14 +20,18 @@ from linreg.errors import (
     PredictionWarning,
 )
 from linreg.fit import Fit
+from linreg.inference.covariance import HAC, Cluster
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
 from linreg.report.report import Report
+from linreg.robust import rlm
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "HAC",
     "ArgumentError",
+    "Cluster",
     "DataError",
     "DataWarning",
     "Design",
@@ -46,4 +50,5 @@ __all__ = [
     "design_matrix",
     "metrics",
     "ols",
+    "rlm",
 ]

@@ -95,10 +95,10 @@ def check_option(name: str, value: object, valid: Collection[object]) -> None:
         raise OptionError(f"{name}={value!r} is not valid. Use one of {listing(valid, 20)}.")
 
 
-def check_level(level: object) -> float:
-    """A confidence level as a float strictly between 0 and 1."""
+def check_level(level: object, name: str = "level") -> float:
+    """A confidence or significance level as a float strictly between 0 and 1."""
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
-        raise OptionError(f"level={level!r} is not valid. Give a fraction, such as 0.95.")
+        raise OptionError(f"{name}={level!r} is not valid. Give a fraction, such as 0.95 or 0.05.")
     return float(level)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis, amplification, place_origins
-from linreg.design.centering import why_model_changed
 from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.preparation import too_few_rows
 from linreg.design.rebase import rebase_of
-from linreg.errors import DataError, ModelError
+from linreg.errors import DataError
 from linreg.linalg.factor import PERFECT_BELOW
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import centred_length, spans_constant
@@ -19,11 +19,13 @@ from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError,
 from linreg.state import State
 
 
-def estimate(design: Design, rows: Rows, solver: str = "auto") -> State:
-    """Solve, without a warning for what is found."""
+def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
+    """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
+    if rows.observations < len(design.columns):
+        raise too_few_rows(rows, len(design.columns))
     with np.errstate(all="ignore"):
         try:
-            return _estimate(design, rows, solver, NOTHING_BARRED)
+            return _estimate(design, rows, solver, NOTHING_BARRED, resistant)
         except OutOfRangeError as error:
             name = (*design.columns, design.response)[error.args[0]].name
             raise DataError(
@@ -32,13 +34,15 @@ def estimate(design: Design, rows: Rows, solver: str = "auto") -> State:
             ) from None
 
 
-def _estimate(design: Design, rows: Rows, solver: str, barred: frozenset[int]) -> State:
-    basis = place_origins(design.sources, design.layout(barred), rows)
+def _estimate(
+    design: Design, rows: Rows, solver: str, barred: frozenset[int], resistant: bool
+) -> State:
+    basis = place_origins(design.sources, design.layout(barred), rows, resistant)
     problem = _problem(basis, rows)
     solution = solve(problem, solver)
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
-        return _estimate(design, rows, solver, barred.union(factor.aliased))
+        return _estimate(design, rows, solver, barred.union(factor.aliased), resistant)
 
     effects = factor.triangle[:-1, -1].tolist()
     has_constant = basis.layout.has_ones or bool(basis.layout.constant) or spans_constant(problem)
@@ -92,15 +96,3 @@ def _maps_onto(basis: Basis, aliased: tuple[int, ...]) -> bool:
         for lower in built.lower
     }
     return not targets.union(layout.constant).isdisjoint(aliased)
-
-
-def uncentered(state: State) -> State:
-    """Solved again, since raw coefficients can need more precision than centred ones have."""
-    if not state.design.sources.centers:
-        return state
-    if reason := why_model_changed(state.design):
-        raise ModelError(
-            f"The centred model is not the same model in raw units: {reason} Add what it lacks, "
-            "or fit without center=."
-        )
-    return estimate(state.design.with_centers({}), state.rows)

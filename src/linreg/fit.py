@@ -4,7 +4,6 @@ from typing import Any, Literal, NoReturn, overload
 
 import pandas as pd
 
-from linreg import estimation
 from linreg.arrays import Floats
 from linreg.design.design import Design
 from linreg.errors import ReadOnlyError, checks_arguments
@@ -18,8 +17,12 @@ from linreg.inference import (
     scoring,
     standardization,
 )
+from linreg.inference.anova import anova
+from linreg.inference.covariance import HAC, Cluster, with_covariance
+from linreg.inference.hypotheses import test
 from linreg.inference.means import Means, marginal_means
 from linreg.inference.result import HypothesisTest
+from linreg.refitting import uncentered
 from linreg.report import summary
 from linreg.report.report import Report
 from linreg.state import State, residuals
@@ -106,6 +109,12 @@ class Fit:
         """The response less the fitted values, unweighted, with the data's labels."""
         values = self._state.remember(residuals)
         return pd.Series(values, self._state.rows.labels(), name="residual", copy=True)
+
+    @property
+    def robust_weights(self) -> pd.Series:
+        """The weight, from 0 to 1, that `linreg.rlm` ended up giving each row."""
+        weights = self._state.robust.weights
+        return pd.Series(weights, self._state.rows.labels(), name="robust_weight", copy=True)
 
     # Per model
 
@@ -202,6 +211,11 @@ class Fit:
         return self._state.solution.method
 
     @property
+    def converged(self) -> bool:
+        """Whether an iterative fit converged. Least squares needs no iteration, so it is True."""
+        return self._state.robustness is None or self._state.robustness.converged
+
+    @property
     def design(self) -> Design:
         """The model's columns and what was learned to make them."""
         return self._state.design
@@ -295,9 +309,51 @@ class Fit:
     # Inference
 
     @checks_arguments
-    def test(self) -> HypothesisTest:
-        """The overall F test: that no predictor matters."""
-        return goodness.overall_f(self._state)
+    def test(self, *hypotheses: Any, value: Any = None, level: float = 0.95) -> HypothesisTest:
+        """Test linear hypotheses jointly; with none, that no predictor matters.
+
+        One equation gives a t test, with the estimate and its interval. Several give an F test.
+
+        Parameters
+        ----------
+        hypotheses
+            Equations in the coefficients' names, such as ``"2*x + g[b] = 1"``; a term's name, for
+            all its coefficients being zero; or a matrix with a column for each coefficient.
+        value
+            What each row of a matrix is said to equal; by default zero.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).test("x = 1")
+        t test
+        Null hypothesis: x = 1
+        t(2) = 2.8284, p = 0.1056
+        Estimate of x: 1.4 (se 0.1414), 95% interval 0.791513 to 2.00849
+        """
+        return test(self._state, hypotheses, value, level)
+
+    @checks_arguments
+    def anova(self, type: int | str = 2, *, effect_sizes: bool = False) -> pd.DataFrame:
+        """The analysis of variance: ``df, sum_sq, mean_sq, f, p_value`` for each term.
+
+        Parameters
+        ----------
+        type
+            1 tests each term after those before it; 2, after all that do not contain it; 3, after
+            all others, whatever the coding. ``"overall"`` gives regression, residuals and total.
+        effect_sizes
+            Whether to add ``eta_sq``, ``partial_eta_sq`` and ``omega_sq``.
+        """
+        return anova(self._state, type, effect_sizes)
+
+    @checks_arguments
+    def with_cov(self, cov: str | Cluster | HAC) -> "Fit":
+        """The same fit with another covariance, as ``cov=`` of `linreg.ols` takes it.
+
+        A fit holds only the columns that it uses, so give any other cluster by its values.
+        """
+        return Fit(with_covariance(self._state, cov))
 
     @checks_arguments
     def means(self, factor: Any, by: Any = None, *, at: Any = None, level: float = 0.95) -> Means:
@@ -356,4 +412,4 @@ class Fit:
 
         It is an error if centering changed the model itself, as it does without an intercept.
         """
-        return Fit(estimation.uncentered(self._state))
+        return Fit(uncentered(self._state))

@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from linreg.design.expressions import Functions
-from linreg.design.preparation import from_arrays, from_formula, prepare, too_few_rows
-from linreg.errors import ArgumentError, FormulaError, OptionError, check_option, checks_arguments
+from linreg.design.preparation import from_call, prepare
+from linreg.errors import check_option, checks_arguments
 from linreg.estimation import estimate
 from linreg.fit import Fit
+from linreg.inference.covariance import HAC, Cluster, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
 from linreg.linalg.solver import SOLVERS
+
+_CLASSICAL = "classical"
 
 
 @checks_arguments
@@ -26,6 +29,7 @@ def ols(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
+    cov: str | Cluster | HAC = _CLASSICAL,
     missing: str = "drop",
     solver: str = "auto",
     functions: Functions | None = None,
@@ -47,6 +51,9 @@ def ols(
         Precision weights, inversely proportional to the errors' variances: a column name or values.
     freq
         Frequency weights: the same results as repeating each row that many times.
+    cov
+        The covariance behind every error, test and interval: ``"classical"``, ``"HC0"`` to
+        ``"HC3"``, `Cluster` or `HAC`.
     missing
         ``"drop"`` the rows with a missing value in a column that is used, or ``"raise"``.
     solver
@@ -64,39 +71,23 @@ def ols(
     {'x1': 1.567}
     """
     check_option("solver", solver, SOLVERS)
-    check_option("intercept", intercept, (True, False))
-    if isinstance(first, str) or formula is not None:
-        _refuse_extra(X, y, None if first is None else formula, None if second is None else data)
-        if not intercept:
-            raise OptionError("intercept= is for ols(X, y). In a formula, write 'y ~ 0 + x'.")
-        formula, data = formula or first, data if second is None else second
-        model, table = from_formula(formula, data, (weights, freq), functions)
-        if model.response is None:
-            raise FormulaError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
-    else:
-        _refuse_extra(data, functions, None if first is None else X, None if second is None else y)
-        X, y = X if first is None else first, y if second is None else second
-        model, table = from_arrays(X, y, bool(intercept))
+    groupings = {} if cov is _CLASSICAL else groupings_of(cov)
+    reserved = (weights, freq, *groupings.values())
+    model, table = from_call(
+        (first, second), (formula, data), (X, y), intercept, reserved, functions
+    )
     design, rows = prepare(
         model,
         table,
         center=center,
         weights=weights,
         freq=freq,
+        groupings=groupings,
         missing=missing,
         functions=functions,
     )
-    if rows.observations < len(design.columns):
-        raise too_few_rows(rows, len(design.columns))
     state = estimate(design, rows, solver)
     warn_if_degenerate(state)
-    return Fit(state)
-
-
-def _refuse_extra(*arguments: object) -> None:
-    for argument in arguments:
-        if argument is not None:
-            raise ArgumentError(
-                "Call ols(formula, data) or ols(X, y), and give each once. "
-                "data= and functions= go with a formula."
-            )
+    if groupings:  # their values are in the rows by now
+        cov = Cluster(list(groupings))
+    return Fit(state if cov is _CLASSICAL else with_covariance(state, cov))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from linreg.arrays import Floats, Mask
-from linreg.blocks import map_products
+from linreg.blocks import map_products, sum_blocks
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
@@ -39,6 +39,7 @@ class Robustness(NamedTuple):
     scale: float
     weights: Floats
     iterations: int
+    most_iterations: int
     converged: bool
 
 
@@ -101,6 +102,17 @@ class State:
         kept[[*self.solution.factor.aliased, -1]] = False
         return kept
 
+    @property
+    def whitened_and_residual(self) -> list[int]:
+        """The columns for `map_rows` that give the whitened predictors and then the residuals."""
+        return [*np.flatnonzero(self.is_kept).tolist(), -1]
+
+    @property
+    def robust(self) -> Robustness:
+        if self.robustness is None:
+            raise ModelError("Only a fit from rlm has robust weights.")
+        return self.robustness
+
     def require_least_squares(self, what: str) -> None:
         if self.robustness is not None:
             raise ModelError(
@@ -125,6 +137,15 @@ class State:
         The kept columns give whitened predictors, and the last the residuals. For ``new`` rows y
         counts as its origin. The product is as precise as the design's conditioning requires.
         """
+        return list(map_products(*self._pass(work, columns, new)))
+
+    def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
+        """The sum of what `map_rows` would give, without holding it all."""
+        return sum_blocks(*self._pass(work, columns, None))
+
+    def _pass(
+        self, work: Callable[[slice, Floats], _Result], columns: Any, new: Rows | None
+    ) -> tuple[Callable[[slice], _Result], int, int, int]:
         factor, basis = self.solution.factor, self.basis
         rows, response = (self.rows, True) if new is None else (new, False)
         combinations = factor.inverse.take((slice(None), columns)).transposed()
@@ -137,7 +158,7 @@ class State:
                 values = Pair(basis.block(rows, block, response=response))
             return work(block, rounded_product(combinations, values, slices, factor.norms))
 
-        return list(map_products(on_block, rows.length, basis.layout.width, slices))
+        return on_block, rows.length, basis.layout.width, slices
 
 
 def residuals(state: State) -> Floats:

@@ -1,6 +1,7 @@
 """Copy the columns that a model uses, and drop the rows that it cannot."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.blocks import map_blocks, map_items
 from linreg.data import columns, variables
+from linreg.data.clusters import read_clusters
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -27,6 +29,7 @@ def gather(
     *,
     weights: Any = None,
     freq: Any = None,
+    groupings: Mapping[str, Any] | None = None,
     missing: str = "drop",
     quiet: bool = False,
 ) -> Rows:
@@ -46,6 +49,11 @@ def gather(
     suspects = _copy(numbers, values)
     if rows.weights is not None and not rows.weights.min(initial=1) > 0:
         suspects.append(np.flatnonzero(~(rows.weights > 0)))
+    if groupings:
+        rows.clusters = read_clusters(table, groupings)
+        suspects += [
+            np.flatnonzero(codes < 0) for codes in rows.clusters.values() if (codes < 0).any()
+        ]
     if suspects:
         _drop(rows, functools.reduce(np.union1d, suspects), missing)
         if rows.missing_count and rows.length and not quiet:
@@ -120,6 +128,9 @@ def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
     for role, weights in (("the weights", rows.precision), ("freq", rows.frequency)):
         if weights is not None and (gap := np.isnan(weights[suspects])).any():
             gaps[role] = gap
+    for name, codes in rows.clusters.items():
+        if (gap := codes[suspects] < 0).any():
+            gaps[name] = gap | gaps.get(name, False)
     if gaps and missing == "raise":
         name, gap = next(iter(gaps.items()))
         raise DataError(
@@ -150,6 +161,7 @@ def _remove(rows: Rows, dropped: Integers) -> None:
 
     # One variable at a time and in place, so that the rows are never held twice.
     map_items(close_gaps, list(rows.values), rows.values.size)
+    rows.clusters = {name: codes[kept] for name, codes in rows.clusters.items()}
     rows.values, rows.positions = rows.values[:, :count], positions
     rows.precision, rows.frequency, rows.weights = (
         None if weights is None else weights[kept]

@@ -1,13 +1,14 @@
 """A model's own copy of the complete rows of the columns it uses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers
-from linreg.data.tables import row_label
+from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
 
 
@@ -30,6 +31,7 @@ class Rows:
     missing_in: str = ""
     """The columns in which those values were, as text."""
     are_all_numbers: bool = True
+    clusters: Mapping[str, Integers] = field(default_factory=dict)
     computed: Mapping[str, Floats] = field(default_factory=dict)
     """What the caller's own functions returned, by the text of the call."""
 
@@ -68,6 +70,16 @@ class Rows:
         whole = np.full((self.source_length, *values.shape[1:]), blank, dtype=values.dtype)
         whole[self.positions] = values
         return whole
+
+    def table_for(self, values: Any) -> tuple[Table, Integers | slice]:
+        """A table to match values given after the fit with, and which of its rows are these.
+
+        The values may be for all the source's rows or for these alone.
+        """
+        is_labelled = self.source_index is not None  # else they are matched by position
+        if self.positions is None or (isinstance(values, Sized) and len(values) == self.length):
+            return Table({}, [], self.length, self.labels() if is_labelled else None), slice(None)
+        return Table({}, [], self.source_length, self.source_index), self.positions
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
         return replace(self, computed={**self.computed, call: values})

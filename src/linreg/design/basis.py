@@ -136,11 +136,13 @@ def sample_of(rows: Rows) -> slice:
     return slice(None, None, rows.length // _SAMPLE | 1)
 
 
-def place_origins(sources: Sources, layout: Layout, rows: Rows) -> Basis:
-    """Choose origins near the means. How near affects speed only, never the result."""
+def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool) -> Basis:
+    """Choose origins near the means, or the medians. How near affects only the speed."""
     selection = sample_of(rows) if rows.weights is None else slice(None)
 
     def typical(values: Floats) -> Any:
+        if resistant:
+            return np.median(values, axis=-1)
         if rows.weights is None:
             return np.add.reduce(values, -1) / values.shape[-1]
         return np.einsum("...i,i", values, rows.weights) / rows.total_weight

@@ -1,6 +1,7 @@
 """Categorical predictors and their codings."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -71,6 +72,21 @@ class Category:
             return [Code(position, number, True) for number in numbers]
         is_indicator = self.contrast == "treatment"
         return [Code(position, k, is_indicator) for k in numbers if k != self.reference]
+
+    def in_contrasts(self, code: Code) -> Iterator[tuple[Code | None, float]]:
+        """Weights on a constant (None) and the contrasts that make an indicator they leave out."""
+        count, is_treatment = len(self.levels), self.contrast == "treatment"
+        if not code.is_indicator or (is_treatment and code.number != self.reference):
+            return
+        yield None, 1.0 if is_treatment else 1 / count
+        for other in self.codes(code.category, full=False):
+            if is_treatment:
+                yield other, -1.0
+            elif self.contrast == "sum":
+                yield other, (other.number == code.number) - 1 / count
+            else:  # these contrasts are orthogonal
+                values = self.column(other, np.arange(count))
+                yield other, float(values[code.number] / (values @ values))
 
     def label(self, code: Code) -> str:
         if self.contrast == "poly" and not code.is_indicator:

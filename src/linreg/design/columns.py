@@ -31,4 +31,6 @@ class Column(NamedTuple):
 class Term(NamedTuple):
     label: str
     parts: tuple[Node, ...]
+    categorical: frozenset[Node]
+    """Those of the parts that have levels."""
     columns: range

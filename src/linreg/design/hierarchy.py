@@ -12,7 +12,7 @@ from typing import NamedTuple
 from linreg.design.categorical import Category, Code
 from linreg.design.columns import Column, Powers
 
-# A weight for each column used; NaN where the columns span it but not by adding and subtracting.
+# A weight for each column used.
 Combination = dict[int, float]
 
 
@@ -28,6 +28,7 @@ class Hierarchy:
     def __init__(self, columns: Sequence[Column], categories: Sequence[Category]) -> None:
         self._categories = categories
         self._literal: dict[tuple[Powers, frozenset[Code]], int] = {}
+        self._derived: dict[tuple[Powers, frozenset[Code]], Combination | None] = {}
         self._category_sets: dict[Powers, dict[frozenset[int], None]] = {}
         for position, (_, powers, codes, _) in enumerate(columns):
             self._literal.setdefault((powers, codes), position)
@@ -49,7 +50,10 @@ class Hierarchy:
         """The design's columns that sum to this product, or None."""
         if (powers, codes) in self._literal:
             return {self._literal[powers, codes]: 1.0}
-        return self._from_indicators(powers, codes) or self._from_contrasts(powers, codes)
+        key = powers, codes
+        if key not in self._derived:
+            self._derived[key] = self._from_indicators(*key) or self._from_contrasts(*key)
+        return self._derived[key]
 
     def _from_indicators(self, powers: Powers, codes: frozenset[Code]) -> Combination | None:
         """The indicators of all levels of further categories sum to one."""
@@ -68,22 +72,19 @@ class Hierarchy:
         return None
 
     def _from_contrasts(self, powers: Powers, codes: frozenset[Code]) -> Combination | None:
-        """An indicator that the coding left out is one less the others."""
+        """An indicator that the coding left out is a sum of a constant and the contrasts."""
         for code in sorted(codes):
-            category = self._categories[code.category]
-            is_treatment = category.contrast == "treatment"
-            if not code.is_indicator or (is_treatment and code.number != category.reference):
-                continue
             rest = codes - {code}
-            others = [rest | {other} for other in category.codes(code.category, full=False)]
             total: Combination = {}
-            for part in (rest, *others):
-                if (combination := self.express(powers, part)) is None:
-                    return None
-                sign = (1.0 if part is rest else -1.0) if is_treatment else math.nan
-                for position, weight in combination.items():
-                    total[position] = total.get(position, 0.0) + sign * weight
-            return total
+            for other, weight in self._categories[code.category].in_contrasts(code):
+                combination = self.express(powers, rest if other is None else rest | {other})
+                if combination is None:
+                    total = {}
+                    break
+                for position, each in combination.items():
+                    total[position] = total.get(position, 0.0) + weight * each
+            if total:
+                return {position: weight for position, weight in total.items() if weight}
         return None
 
 

@@ -54,7 +54,8 @@ def lay_out(
 
     def is_usable(position: int, lower: int, weight: float) -> bool:
         allowed = barred is not None and lower not in barred
-        return allowed and lower < position and abs(weight) < _LARGEST_WEIGHT
+        is_exact = weight.is_integer() and abs(weight) < _LARGEST_WEIGHT
+        return allowed and lower < position and is_exact
 
     def expand(position: int, moved: frozenset[int]) -> list[Lower] | None:
         column = columns[position]

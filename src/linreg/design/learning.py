@@ -72,7 +72,8 @@ class _Learner:
                 hint = " Is one of its columns an identifier?" if factors.intersection(term) else ""
                 cause = f"The term {name[:80]} makes {count:,} of them.{hint}"
                 raise too_many_columns(f"at least {len(columns) + count:,}", cause)
-            terms.append(Term(name, term, range(len(columns), len(columns) + count)))
+            span = range(len(columns), len(columns) + count)
+            terms.append(Term(name, term, frozenset(factors.intersection(term)), span))
             # As in R, the first part varies fastest.
             columns += [_product(cell[::-1]) for cell in itertools.product(*choices[::-1])]
         _refuse_repeated_names(columns)

@@ -12,11 +12,47 @@ from linreg.design.centering import centered
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.learning import learn_design
-from linreg.errors import ArgumentError, DataError, check_option, counted
+from linreg.errors import ArgumentError, DataError, FormulaError, OptionError, check_option, counted
 from linreg.formula.model import Model, array_model, formula_model
 from linreg.formula.syntax import Call, walk
 
 _NO_FUNCTIONS: frozenset[str] = frozenset()
+
+
+def from_call(
+    positional: tuple[Any, Any],
+    formula_and_data: tuple[Any, Any],
+    arrays: tuple[Any, Any],
+    intercept: bool,
+    reserved: tuple[Any, ...],
+    functions: Any,
+) -> tuple[Model, Table]:
+    """The model of a call as ``(formula, data)`` or ``(X, y)``, by position or by keyword."""
+    check_option("intercept", intercept, (True, False))
+    first, second = positional
+    is_formula = isinstance(first, str) or formula_and_data[0] is not None
+    named, other = (
+        (formula_and_data, arrays) if is_formula else (arrays, (formula_and_data[1], functions))
+    )
+    if (
+        other[0] is not None
+        or other[1] is not None
+        or (first is not None and named[0] is not None)
+        or (second is not None and named[1] is not None)
+    ):
+        raise ArgumentError(
+            "Call ols(formula, data) or ols(X, y), and give each once. "
+            "data= and functions= go with a formula."
+        )
+    first, second = named[0] if first is None else first, named[1] if second is None else second
+    if not is_formula:
+        return from_arrays(first, second, bool(intercept))
+    if not intercept:
+        raise OptionError("intercept= is for ols(X, y). In a formula, write 'y ~ 0 + x'.")
+    model, table = from_formula(first, second, reserved, functions)
+    if model.response is None:
+        raise FormulaError(f"The formula {first!r} has no response. Write 'y ~ x'.")
+    return model, table
 
 
 def from_formula(
@@ -59,12 +95,15 @@ def prepare(
     center: Any = False,
     weights: Any = None,
     freq: Any = None,
+    groupings: Mapping[str, Any] | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> tuple[Design, Rows]:
     """Gather the complete rows and learn the design from them."""
     check_option("missing", missing, MISSING_POLICIES)
-    rows = gather(table, model.requests, weights=weights, freq=freq, missing=missing)
+    rows = gather(
+        table, model.requests, weights=weights, freq=freq, groupings=groupings, missing=missing
+    )
     if not rows.length:
         raise too_few_rows(rows, len(model.terms) + model.intercept)
     design, rows = learn_design(model, rows, _called(model, functions) if functions else {})

@@ -1,10 +1,17 @@
 """How nearly the predictors repeat one another."""
 
+import math
+
 import numpy as np
+import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats
+from linreg.design.columns import Term
 from linreg.design.rebase import rebase_of
+from linreg.errors import ModelError, check_option
+from linreg.inference.subspaces import combine_coefficients, constant_direction, subspace_of
+from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
 
@@ -27,3 +34,106 @@ def condition_number(state: State) -> float:
         return np.nan
     inverse = state.solution.mapped[np.ix_(state.is_kept, state.is_kept)]
     return float(np.linalg.norm(design_triangle(state), 2)) * float(np.linalg.norm(inverse, 2))
+
+
+def _centred(state: State, triangle: Floats) -> Floats:
+    """Whitened columns less their means, if the design spans a constant."""
+    if not state.spans_constant:
+        return triangle
+    constant = state.remember(constant_direction)
+    return triangle - np.outer(constant, constant @ triangle)
+
+
+def vif(state: State) -> pd.DataFrame:
+    """1 / (1 - R²) of a column on the others; for several, Fox and Monette's (1992) GVIF.
+
+    That is 1 / prod(1 - r²) over the canonical correlations r between the term and the rest.
+    Aliased columns are left out, and a term that has no others is NaN.
+    """
+    kept = state.is_kept
+    place = np.cumsum(kept) - 1
+    centred = _centred(state, design_triangle(state))
+    table = []
+    for term in state.design.terms:
+        columns = [column for column in term.columns if kept[column]]
+        if len(columns) == 1 and (state.basis.layout.has_ones or not state.spans_constant):
+            spread = row_lengths(centred[:, place[columns]].T)[0]
+            table.append(((spread * state.solution.unit_errors[columns[0]]) ** 2, 1))
+        elif _stands_alone(
+            state, term
+        ):  # then the basis has the same span, and is well conditioned
+            own = state.solution.factor.triangle[kept][:, columns]
+            table.append(_generalised_vif(state, columns, _centred(state, own)))
+        else:
+            table.append(_generalised_vif(state, columns, centred[:, place[columns]]))
+    labels = [term.label for term in state.design.terms]
+    result = pd.DataFrame(table, labels, ["vif", "df"]).astype({"vif": float, "df": int})
+    return result.assign(adjusted=result["vif"] ** (0.5 / result["df"]))
+
+
+def _stands_alone(state: State, term: Term) -> bool:
+    layout = state.basis.layout
+    return all(
+        lower.column in term.columns or lower.column in layout.constant
+        for built in layout.built
+        if built.position in term.columns
+        for lower in built.lower
+    )
+
+
+def _generalised_vif(state: State, columns: list[int], centred: Floats) -> tuple[float, int]:
+    """From the angles between the term's columns and what the other columns leave of them."""
+    if not columns:
+        return math.nan, 0
+    weights = 1.0 * np.equal.outer(columns, np.arange(len(state.design.columns)))
+    left_over = subspace_of(combine_coefficients(state, weights)).directions
+    if state.spans_constant:
+        on_constant = left_over @ state.remember(constant_direction)
+        if np.abs(on_constant).max() > 1e-8:  # the term helps to make the constant
+            left_over = linalg.null_space(on_constant[None]).T @ left_over
+    if not (df := len(left_over)):
+        return math.nan, 0
+    span = np.linalg.svd(centred / row_lengths(centred.T), full_matrices=False)[0][:, :df]
+    with np.errstate(over="ignore"):
+        return float(np.exp(-2 * np.linalg.slogdet(left_over @ span)[1])), df
+
+
+def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
+    """The singular values of the columns scaled to length 1, their right vectors and names."""
+    check_option("center", center, (True, False))
+    kept = state.is_kept
+    triangle, inverse = design_triangle(state), state.solution.mapped[np.ix_(kept, kept)]
+    names = state.design.labels()[kept[:-1]]
+    if center and not state.basis.layout.has_ones:
+        raise ModelError("Centred axes need a model with an intercept. See condition_indices().")
+    if center:
+        triangle, inverse, names = triangle[1:, 1:], inverse[1:, 1:], names[1:]
+    if not len(names):
+        raise ModelError("The model has no predictor, so there is no collinearity to measure.")
+    lengths = row_lengths(triangle.T)
+    _, values, vectors = np.linalg.svd(triangle / lengths)
+    # A decomposition has its largest values accurately, so the small ones come from the inverse.
+    inverse_vectors, inverse_values, _ = np.linalg.svd(inverse * lengths[:, None])
+    small = values < math.sqrt(values[0] / inverse_values[0]) / 1e2
+    values[small], vectors[small] = 1 / inverse_values[::-1][small], inverse_vectors.T[::-1][small]
+    return np.asarray(values, float), np.asarray(vectors, float), names
+
+
+def condition_indices(state: State, center: bool) -> pd.DataFrame:
+    """Belsley, Kuh and Welsch (1980): coefficient j has v_jk² / d_k² of variance from axis k."""
+    values, vectors, names = _axes(state, center)
+    parts = np.square(vectors / values[:, None])
+    table = np.column_stack([values, values[0] / values, parts / parts.sum(axis=0)])
+    return _by_axis(table, ["singular_value", "condition_index", *names])
+
+
+def principal_axes(state: State) -> pd.DataFrame:
+    """Each axis has its largest weight positive."""
+    values, vectors, names = _axes(state, True)
+    largest = np.take_along_axis(vectors, np.abs(vectors).round(10).argmax(axis=1)[:, None], axis=1)
+    table = np.column_stack([values**2, values**2 / len(values), vectors * np.sign(largest)])
+    return _by_axis(table, ["eigenvalue", "share", *names])
+
+
+def _by_axis(table: Floats, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1, name="axis"), columns)

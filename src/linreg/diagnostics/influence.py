@@ -1,1 +1,131 @@
-"""."""
+"""What each row does to the fit (Belsley, Kuh and Welsch, 1980; Cook, 1977).
+
+Below, e is the weighted residual, h the leverage, k the rank, and s(i) is sigma without the row.
+A measure is NaN where it is 0/0: at leverage 1, and in a perfect fit.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.blocks import combine
+from linreg.diagnostics.normality import quantiles
+from linreg.errors import check_level
+from linreg.inference.goodness import sigma
+from linreg.inference.leverage import deletions
+from linreg.state import State, weighted_residuals
+
+
+def std_residuals(state: State) -> Floats:
+    """e / (sigma sqrt(1 - h))."""
+    scale = (sigma(state) or math.nan) * np.sqrt(state.remember(deletions).remainder)
+    return weighted_residuals(state) / scale
+
+
+def _variance_ratios(state: State) -> Floats:
+    """s(i)² / sigma²."""
+    df = state.df_resid
+    return state.remember(deletions).share * (df / (df - 1) if df > 1 else math.nan)
+
+
+def student_residuals(state: State) -> Floats:
+    """e / (s(i) sqrt(1 - h)); infinite if the other rows fit perfectly."""
+    with np.errstate(divide="ignore"):
+        return state.remember(std_residuals) / np.sqrt(_variance_ratios(state))
+
+
+def cooks(state: State) -> Floats:
+    """std_residual² h / (k (1 - h))."""
+    leverage, remainder, _ = state.remember(deletions)
+    return state.remember(std_residuals) ** 2 * leverage / (remainder * (state.rank or math.nan))
+
+
+def influence(state: State) -> pd.DataFrame:
+    """DFFITS is student_residual sqrt(h / (1 - h)); COVRATIO is (s(i) / sigma)^2k / (1 - h)."""
+    leverage, remainder, _ = state.remember(deletions)
+    student = student_residuals(state)
+    with np.errstate(all="ignore"):
+        table = {
+            "leverage": leverage,
+            "std_residual": state.remember(std_residuals),
+            "student_residual": student,
+            "cooks_distance": cooks(state),
+            "dffits": student * np.sqrt(leverage / remainder),
+            "covratio": _variance_ratios(state) ** state.rank / remainder,
+        }
+    return pd.DataFrame(table, state.rows.labels())
+
+
+def cooks_distance(state: State) -> pd.Series:
+    return pd.Series(cooks(state), state.rows.labels(), name="cooks_distance")
+
+
+def dfbetas(state: State) -> pd.DataFrame:
+    """(b - b(i)) / (s(i) sqrt(diag((X'WX)^-1))), where b - b(i) = (X'WX)^-1 x w r / (1 - h)."""
+    solution, precision = state.solution, state.rows.precision
+    changes = np.empty((len(state.design.columns), state.rows.length))
+    with np.errstate(all="ignore"):
+        directions = solution.mapped[:-1, state.is_kept] / solution.unit_errors[:, None]
+        directions[list(solution.factor.aliased)] = np.nan
+        factors = student_residuals(state) / np.sqrt(state.remember(deletions).remainder)
+        factors *= 1.0 if precision is None else np.sqrt(precision)
+
+        def on_block(block: slice, whitened: Floats) -> None:
+            np.multiply(combine(directions, whitened), factors[block], out=changes[:, block])
+
+        state.map_rows(on_block, state.is_kept)
+    return pd.DataFrame(changes.T, state.rows.labels(), state.design.labels(), copy=False)
+
+
+def press(state: State) -> float:
+    """sum((e / (1 - h))²) (Allen, 1974)."""
+    errors = weighted_residuals(state) / state.remember(deletions).remainder
+    with np.errstate(over="ignore"):
+        mean = np.average(
+            np.square(errors * bool(state.residual_length)), weights=state.rows.frequency
+        )
+    return float(mean) * state.observations
+
+
+def outliers(state: State, alpha: float) -> pd.DataFrame:
+    """Unusual rows, and among them those that matter: Cook's distance over 4 / residual df.
+
+    One row in twenty passes that mark in clean data, so it is not enough alone. A distance over
+    the median of F(k, df) is, since the row then moves the fit out of its 50% confidence region.
+    """
+    check_level(alpha, "alpha")
+    n, k, df = state.observations, state.rank, state.df_resid
+    leverage, remainder, _ = state.remember(deletions)
+    student, distances = student_residuals(state), cooks(state)
+    is_outlier = np.abs(student) > -special.stdtrit(df - 1, alpha / (2 * n))
+    beyond_fences = _beyond_fences(state)
+    high_leverage = (leverage > min(3 * k / n, (1 + k / n) / 2)) & (df > 0)
+    is_unusual = is_outlier | beyond_fences | high_leverage
+    is_influential = (is_unusual & (distances * df > 4)) | (distances > special.fdtri(k, df, 0.5))
+    is_influential |= np.isnan(remainder) & (df > 0)
+    listed = np.flatnonzero(is_unusual | is_influential)
+    listed = listed[np.argsort(-np.nan_to_num(distances[listed], nan=np.inf), kind="stable")]
+    table: dict[str, Any] = {
+        "student_residual": student[listed],
+        "p_value": np.minimum(2 * n * special.stdtr(df - 1, -np.abs(student[listed])), 1),
+        "leverage": leverage[listed],
+        "cooks_distance": distances[listed],
+        "outlier": is_outlier[listed],
+        "beyond_fences": beyond_fences[listed],
+        "high_leverage": high_leverage[listed],
+        "influential": is_influential[listed],
+    }
+    return pd.DataFrame(table, state.rows.labels()[listed])
+
+
+def _beyond_fences(state: State) -> Any:
+    """Tukey's rule: more than 1.5 interquartile ranges outside the residuals' quartiles."""
+    residuals = weighted_residuals(state)
+    lower, upper = quantiles(residuals, state.rows.frequency, np.array([0.25, 0.75]))
+    # Equal quartiles differ by rounding, which must not make outliers of the rows between them.
+    reach = max(1.5 * (upper - lower), 1e-10 * sigma(state)) if state.residual_length else math.inf
+    return (residuals < lower - reach) | (residuals > upper + reach)

@@ -1,6 +1,8 @@
 """Text to tree, by precedence climbing."""
 
 import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from linreg.errors import FormulaError
@@ -22,8 +24,7 @@ from linreg.formula.syntax import (
 LONGEST_FORMULA = 100_000
 DEEPEST_NESTING = 100
 
-_TOKEN = re.compile(
-    rf"""\s*(?:
+_TOKENS = rf"""
       (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<name>{NAME_PATTERN})
     | (?P<quoted>`[^`]*`)
@@ -31,9 +32,7 @@ _TOKEN = re.compile(
     | (?P<symbol>\*\*|%in%|[=!<>]=|[-+*/:^~(),=<>&|!])
     | (?P<end>\Z)
     | (?P<unknown>.)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+"""
 _BACKTICK_ADVICE = "A column name with spaces or symbols needs backticks around it."
 
 
@@ -45,7 +44,7 @@ class _Token(NamedTuple):
 
 def parse(text: str) -> tuple[Node | None, Node]:
     """The two sides of a formula; the left is None if there is no response."""
-    parser = _Parser(text)
+    parser = _Parser(text, {})
     left = None if parser.sees("~") else parser.side()
     if parser.takes("~"):
         right = parser.side()
@@ -56,19 +55,49 @@ def parse(text: str) -> tuple[Node | None, Node]:
     return None, left
 
 
+def parse_equations(text: str, names: Collection[str]) -> list[list[Node]]:
+    """The sides of each equation. Names such as ``g[b]`` and ``x:I(z^2)`` need no backticks."""
+    squeezed = _squeeze(text)
+    keys = {name: _squeeze(name) for name in names if set(name) & set("[(:")}
+    counts = Counter(keys.values())  # levels that differ only by spaces do need them
+    whole = {key: name for name, key in keys.items() if counts[key] == 1 and key in squeezed}
+    parser = _Parser(text, whole)
+    found: list[list[Node]] = []
+    while not found or parser.takes(","):
+        found.append([parser.side(PRECEDENCE["=="])])
+        while parser.takes("=") or parser.takes("=="):
+            found[-1].append(parser.side(PRECEDENCE["=="]))
+    parser.finish()
+    return found
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split())
+
+
+def _tokens(text: str, whole: Mapping[str, str]) -> Iterator[_Token]:
+    """``whole`` are names, keyed without their spaces, that are one token whatever they hold."""
+    longest_first = sorted(whole, key=len, reverse=True)
+    known = "|".join(r"\s*".join(map(re.escape, key)) for key in longest_first) or "(?!)"
+    pattern = rf"\s*(?:(?P<known>(?:{known})(?![\w.:\[]))|{_TOKENS})"
+    for match in re.finditer(pattern, text, re.VERBOSE | re.DOTALL):
+        kind = str(match.lastgroup)
+        found, at = match[kind], match.start(kind)
+        if kind == "known":
+            yield _Token("quoted", f"`{whole[_squeeze(found)]}`", at)
+        else:
+            yield _Token(kind, "^" if found == "**" else found, at)
+
+
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, whole_names: Mapping[str, str]) -> None:
         if len(text) > LONGEST_FORMULA:
             raise FormulaError(
                 f"The formula has {len(text):,} characters, and the limit is {LONGEST_FORMULA:,}. "
                 "Write '.' for all other columns, or pass X and y."
             )
         self.text = text
-        self.tokens = [
-            _Token(kind, "^" if match[kind] == "**" else match[kind], match.start(kind))
-            for match in _TOKEN.finditer(text)
-            if (kind := match.lastgroup)
-        ]
+        self.tokens = list(_tokens(text, whole_names))
         self.position = 0
         self.brackets = 0
 
@@ -92,6 +121,8 @@ class _Parser:
         kind, text, at = self.token
         if kind == "end":
             message = f"The formula ends where {expected} should follow."
+        elif text == "[":
+            message = "No coefficient has this level in its name, and a formula has no [ ]."
         elif kind == "unknown" and text in "`'\"":
             message = f"This {text} is never closed."
         else:
@@ -105,8 +136,8 @@ class _Parser:
         if self.token.kind != "end":
             raise self.unexpected("an operator")
 
-    def side(self) -> Node:
-        tree = self.expression(0, 0)
+    def side(self, above: int = 0) -> Node:
+        tree = self.expression(above, 0)
         level: list[Node] = [tree]
         for _ in range(DEEPEST_NESTING + 2):
             if not (level := [child for node in level for child in children(node)]):

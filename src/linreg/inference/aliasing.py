@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from linreg.arrays import Mask
+from linreg.arrays import Floats, Mask
 from linreg.blocks import combine, map_products
 from linreg.data.rows import Rows
 from linreg.linalg.factor import ALIASED_BELOW
@@ -19,25 +19,32 @@ def aliased_names(state: State) -> list[str]:
     return [state.design.columns[position].name for position in state.solution.factor.aliased]
 
 
-def dependency(state: State, column: int) -> str:
-    """How an aliased column follows from the earlier ones, such as ``x2 = 2*x``."""
-    names, solution = state.design.names, state.solution
-    combination = solution.mapped[: column + 1, column]
+def null_vectors(state: State) -> Floats:
+    """A column for each aliased one: the combination that is zero, with weight 1 on that column."""
+    solution, aliased = state.solution, list(state.solution.factor.aliased)
+    null = solution.mapped[:-1, aliased]
     # A weight is real if it stands clear of what rounding in the columns could have put there.
-    rounding = solution.factor.magnitudes @ np.abs(solution.factor.inverse.high[:, column])
-    real = np.abs(combination[:-1]) > ALIASED_BELOW * rounding * solution.unit_errors[:column]
-    summands = []
-    for i in np.flatnonzero(real):
-        weight = -combination[i] / combination[-1]
-        size = f"{abs(weight):.6g}*"
-        summands.append(f"{'-' if weight < 0 else '+'} {'' if size == '1*' else size}{names[i]}")
-    shown = " ".join(summands[:8]).removeprefix("+ ") or "0"
-    return f"{names[column]} = {shown}{' ...' if len(summands) > 8 else ''}"
+    rounding = solution.factor.magnitudes @ np.abs(solution.factor.inverse.high[:, aliased])
+    null[np.abs(null) <= ALIASED_BELOW * rounding * solution.unit_errors[:, None]] = 0
+    return null / solution.mapped[aliased, aliased]
+
+
+def in_words(state: State, weights: Floats) -> str:
+    """A combination of the design's columns, such as ``2*x - z``."""
+    used, summands = np.flatnonzero(weights), []
+    for i in used[:8]:
+        size, name = f"{abs(weights[i]):.6g}*", state.design.columns[i].name
+        summands.append(f"{'-' if weights[i] < 0 else '+'} {'' if size == '1*' else size}{name}")
+    return (" ".join(summands).removeprefix("+ ") or "0") + (" ..." if len(used) > 8 else "")
 
 
 def dependencies(state: State, limit: int = 5) -> str:
+    """How the aliased columns follow from the earlier ones, such as ``x2 = 2*x``."""
     aliased = state.solution.factor.aliased
-    shown = "; ".join(dependency(state, column) for column in aliased[:limit])
+    shown = "; ".join(
+        f"{state.design.columns[column].name} = {in_words(state, -null[:column])}"
+        for column, null in zip(aliased[:limit], state.remember(null_vectors).T, strict=False)
+    )
     return shown if len(aliased) <= limit else f"{shown}; and {len(aliased) - limit:,} more"
 
 

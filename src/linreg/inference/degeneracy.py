@@ -14,6 +14,8 @@ def why_no_inference(state: State) -> str | None:
             f"There are as many coefficients as observations ({state.observations:,}), so the fit "
             "is exact, and sigma, standard errors and tests are NaN."
         )
+    if state.robustness is not None:
+        return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
     if not state.explained:
         return "The response is constant, so sigma is 0, and R-squared and tests are NaN."
     return "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."

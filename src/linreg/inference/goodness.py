@@ -2,9 +2,6 @@
 
 import math
 
-from scipy import special
-
-from linreg.inference.result import HypothesisTest
 from linreg.state import State
 
 
@@ -67,13 +64,3 @@ def aicc(state: State) -> float:
 def bic(state: State) -> float:
     """-2 loglik + k ln n."""
     return state.rank * math.log(state.observations) - 2 * loglik(state)
-
-
-def overall_f(state: State) -> HypothesisTest:
-    """F = (ESS / model df) / (RSS / residual df)."""
-    df = state.df_model, state.df_resid
-    ratio = state.explained / sigma(state) if state.df_model and sigma(state) else math.nan
-    statistic = ratio * ratio / (state.df_model or 1)
-    null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
-    p_value = float(special.fdtrc(*df, statistic))
-    return HypothesisTest("Overall F test", null, "F", statistic, p_value, df)

@@ -60,7 +60,7 @@ def predict(
 
 def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Floats, Floats]:
     """The expected response at each row, and, if asked, its variance were sigma 1."""
-    columns = [*np.flatnonzero(state.is_kept), -1] if variance else [-1]
+    columns = state.whitened_and_residual if variance else [-1]
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
     origin, meat = state.basis.response_origin, state.covariance.meat
 

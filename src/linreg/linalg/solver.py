@@ -70,12 +70,12 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     if valid == problem.width:
         factor = from_triangle(problem, triangle, norms, squared=solver != "qr")
     factor = factor or from_gram(problem, gram)
-    solution = _read(problem, factor, "qr" if solver == "qr" else "normal")
+    solution = read_solution(problem.rebase, factor, "qr" if solver == "qr" else "normal")
 
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
         if _is_within(solution, _SMALL_TOLERANCE, 0.0):
             return solution
-        solution = _read(problem, refine(problem, factor, 2, polish=True), "qr")
+        solution = read_solution(problem.rebase, refine(problem, factor, 2, polish=True), "qr")
     return _refined(problem, solution, solver)
 
 
@@ -90,14 +90,18 @@ def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
         slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
         gradient_error = summation_error(problem.length) * factor.growth * root_count
         if factor.errors.predictors <= PROMISE and gradient_error <= PROMISE / 2 and passes < 4:
-            solution = _read(problem, refine_response(problem, factor, slices), solution.method)
+            solution = read_solution(
+                problem.rebase, refine_response(problem, factor, slices), solution.method
+            )
         elif solver == "normal":
             raise ModelError(
                 "The normal equations would lose accuracy on this design: its columns are too "
                 "close to collinear. Use solver='auto' or solver='qr'."
             )
         else:
-            solution = _read(problem, refine(problem, factor, slices, polish=False), "qr")
+            solution = read_solution(
+                problem.rebase, refine(problem, factor, slices, polish=False), "qr"
+            )
     raise ModelError(
         "The design is too close to singular for ten correct digits. Remove a predictor that "
         "nearly repeats others, or write a polynomial with poly()."
@@ -128,8 +132,8 @@ def _cancelled(factor: Factor) -> float:
     return math.hypot(*(factor.norms * factor.inverse.high[:, -1]).tolist())
 
 
-def _read(problem: Problem, factor: Factor, method: str) -> Solution:
-    mapped = problem.rebase.apply(factor.inverse, factor.slices, factor.norms)
+def read_solution(rebase: Rebase, factor: Factor, method: str) -> Solution:
+    mapped = rebase.apply(factor.inverse, factor.slices, factor.norms)
     root = mapped[:-1, :-1]
     if factor.aliased:
         root = np.delete(root, factor.aliased, axis=1)

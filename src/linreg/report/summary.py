@@ -6,6 +6,7 @@ from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.errors import counted, listing
 from linreg.inference import aliasing, coefficients, goodness
 from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.hypotheses import overall_f
 from linreg.report.document import MARKS, Facts, Grid, Notes, Section
 from linreg.report.numbers import MARKS_LEGEND, mark, number, number_column, p_value, t_value
 from linreg.report.report import Report
@@ -14,7 +15,11 @@ from linreg.state import State
 
 
 def glance(state: State) -> pd.Series:
-    overall = goodness.overall_f(state)
+    overall = overall_f(state)
+    if state.robustness is not None:
+        sizes = {"nobs": state.observations, "df_model": state.df_model, "df_resid": state.df_resid}
+        tested = {"f": overall.statistic, "p_value": overall.p_value}
+        return pd.Series({**sizes, "sigma": goodness.sigma(state), **tested})
     return pd.Series(
         {
             "nobs": state.observations,
@@ -40,10 +45,13 @@ def one_look(state: State) -> str:
     """The formula, the size, the fit and the first coefficients."""
     pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
     shown = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
+    if state.robustness is None:
+        fit = f"{_r2_label(state)} = {_fraction(goodness.r2(state))}"
+    else:
+        fit = f"{state.robust.loss} loss{'' if state.robust.converged else ', NOT CONVERGED'}"
     lines = [
         f"Fit: {_formula(state, 150)}",
-        f"n = {state.observations:,}, {_r2_label(state)} = {_fraction(goodness.r2(state))}, "
-        f"sigma = {number(goodness.sigma(state), 4)}",
+        f"n = {state.observations:,}, {fit}, sigma = {number(goodness.sigma(state), 4)}",
         shown,
     ]
     return "\n".join(part for line in lines for part in wrap(line))
@@ -56,6 +64,8 @@ def summary(state: State, level: float) -> Report:
     sections.append(Notes([MARKS_LEGEND, *_notes(state)]))
     is_weighted = state.kept_rows is not None and state.rows.precision is not None
     method = "Weighted least squares" if is_weighted else "Least squares"
+    if state.robustness is not None:
+        method = "Robust regression"
     return Report(f"{method}: {_formula(state, 400)}", sections)
 
 
@@ -80,24 +90,35 @@ def _criterion(value: float) -> str:
 
 
 def _overview(state: State) -> Facts:
-    overall = goodness.overall_f(state)
+    overall = overall_f(state)
     size = [
         ("Observations", f"{state.observations:,}"),
         ("Model df", f"{state.df_model:,}"),
         ("Residual df", f"{state.df_resid:,}"),
         ("Sigma", number(goodness.sigma(state), 4)),
     ]
+    tested = [
+        ("F statistic", number(overall.statistic, 4)),
+        ("p-value of F", p_value(overall.p_value)),
+    ]
+    if (robust := state.robustness) is not None:
+        method = [
+            ("Loss", robust.loss),
+            ("Tuning constant", f"{robust.tuning:g}"),
+            ("Iterations", str(robust.iterations)),
+            ("Converged", "yes" if robust.converged else "NO"),
+        ]
+        return Facts([size, method, [*tested, ("Covariance", state.covariance.name)]])
     fit = [
         (_r2_label(state), _fraction(goodness.r2(state))),
         ("Adj. R-squared", _fraction(goodness.adj_r2(state))),
-        ("F statistic", number(overall.statistic, 4)),
-        ("p-value of F", p_value(overall.p_value)),
+        *tested,
     ]
     likelihood = [
         ("Log-likelihood", _criterion(goodness.loglik(state))),
         ("AIC", _criterion(goodness.aic(state))),
         ("BIC", _criterion(goodness.bic(state))),
-        ("Covariance", "classical"),
+        ("Covariance", state.covariance.name),
     ]
     return Facts([size, fit, likelihood])
 
@@ -122,6 +143,10 @@ def _coefficients(state: State, level: float) -> Grid:
 def _residuals(state: State) -> Facts:
     names = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum")
     quartiles = [number(value, 4) for value in normality.residual_quartiles(state)]
+    title = "Residuals" if state.rows.precision is None else "Weighted residuals"
+    spread = list(zip(names, quartiles, strict=True))
+    if state.robustness is not None:
+        return Facts([spread], title)
     omnibus, jarque_bera = normality.omnibus(state), normality.jarque_bera(state)
     skew, kurtosis = state.remember(normality.shape)
     tests = [
@@ -136,12 +161,12 @@ def _residuals(state: State) -> Facts:
         ("Durbin-Watson", t_value(autocorrelation.durbin_watson_statistic(state))),
         ("Condition number", number(collinearity.condition_number(state), 3)),
     ]
-    title = "Residuals" if state.rows.precision is None else "Weighted residuals"
-    return Facts([list(zip(names, quartiles, strict=True)), tests, others], title)
+    return Facts([spread, tests, others], title)
 
 
 def _notes(state: State) -> list[str]:
-    design, notes = state.design, []
+    design = state.design
+    notes = [note for note in (state.covariance.detail, overall_f(state).note) if note]
     if (rows := state.kept_rows) is not None:
         if rows.missing_count:
             notes.append(
@@ -162,6 +187,6 @@ def _notes(state: State) -> list[str]:
         means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
         notes.append(f"Centred: {listing(means, 10, str)}.")
     notes += [f"{name} is in days since {start}." for name, start in design.date_origins.items()]
-    if design.model.offsets:
+    if design.model.offsets and state.robustness is None:
         notes.append("R-squared and F are those of the response less the offset.")
     return notes

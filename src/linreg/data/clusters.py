@@ -1,0 +1,77 @@
+"""The groups of rows whose errors may be correlated."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Integers
+from linreg.data import columns
+from linreg.data.rows import Rows
+from linreg.data.tables import Table
+from linreg.data.text import warn_of_lookalikes
+from linreg.errors import DataError, OptionError, suggestion
+
+
+def as_groupings(by: Any) -> dict[str, Any]:
+    """One or two groupings by name, each a column's name or its values."""
+    if isinstance(by, pd.DataFrame):
+        ways = [column for _, column in by.items()]
+    elif isinstance(by, np.ndarray) and by.ndim == 2:
+        ways = list(by.T)
+    elif isinstance(by, list | tuple) and (len(by) <= 2 or pd.api.types.is_list_like(by[0])):
+        ways = list(by)
+    else:
+        ways = [by]
+    if len(ways) not in (1, 2) or not all(
+        isinstance(way, str) or pd.api.types.is_list_like(way) for way in ways
+    ):
+        raise OptionError(
+            "Cluster takes one grouping or a list of two, each a column name or a value per row."
+        )
+    groupings: dict[str, Any] = {}
+    for way in ways:
+        name = way if isinstance(way, str) else getattr(way, "name", None)
+        name = "cluster" if name is None else str(name)
+        groupings[f"{name} 2" if name in groupings else name] = way
+    return groupings
+
+
+def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integers]:
+    """A code for each row's group in each grouping; -1 where it is missing."""
+    codes = {}
+    for name, given in groupings.items():
+        values = table.column(given) if isinstance(given, str) else table.conform(given, name)
+        labels = columns.read(name, values, as_levels=True)
+        assert isinstance(labels, columns.Labels)
+        if values.dtype.kind not in "fiub":
+            warn_of_lookalikes(name, labels.levels)
+        codes[name] = labels.codes.astype(np.intp)
+    return codes
+
+
+def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]:
+    """The same for rows that are already in a fit, which holds only the columns that it uses."""
+    stored = {variable.name: i for i, variable in enumerate(rows.variables)}
+    codes = {}
+    for name, given in groupings.items():
+        if not isinstance(given, str):
+            table, kept = rows.table_for(given)
+            codes[name] = read_clusters(table, {name: given})[name][kept]
+        elif given in rows.clusters:
+            codes[name] = rows.clusters[given]
+        elif given in stored:
+            codes[name] = pd.factorize(rows.values[stored[given]])[0]
+        else:
+            raise DataError(
+                f"The fit keeps only the columns that it uses, and {given!r} is not one. Pass its "
+                f"values, as in Cluster(data[{given!r}]), or give cov= to ols. "
+                f"{suggestion(given, [*stored, *rows.clusters])}"
+            )
+        if codes[name].min() < 0:
+            raise DataError(
+                f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "
+                "fit. To drop such rows, give cov= to ols."
+            )
+    return codes

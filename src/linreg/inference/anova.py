@@ -1,0 +1,96 @@
+"""Analysis of variance. Sums of squares are those of least squares; F follows the covariance."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import ModelWarning, check_option, listing, warn
+from linreg.inference import goodness
+from linreg.inference.estimable import dropping
+from linreg.inference.hypotheses import overall_f, why_no_joint_test
+from linreg.inference.subspaces import Subspace, effects, extra_length, f_p_value, wald_f
+from linreg.inference.type_three import type_three_subspaces
+from linreg.state import State
+
+TYPES = (1, 2, 3, "overall")
+
+
+class _Line(NamedTuple):
+    df: int
+    length: float
+    """The root of the sum of squares."""
+    f: float
+
+
+def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
+    check_option("type", kind, TYPES)
+    check_option("effect_sizes", effect_sizes, (True, False))
+    state.require_least_squares("An analysis of variance")
+    if kind == "overall":
+        labels = ["Regression"]
+        lines = [_Line(state.df_model, state.explained, overall_f(state).statistic)]
+    else:
+        labels = [term.label for term in state.design.terms]
+        lines = list({1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state))
+    untested = [
+        name for name, (df, _, f) in zip(labels, lines, strict=True) if df and math.isnan(f)
+    ]
+    if untested and state.residual_length:
+        warn(f"F is NaN for {listing(untested, 4, str)}. {why_no_joint_test(state)}", ModelWarning)
+
+    tested = len(lines)
+    labels.append("Residuals")
+    lines.append(_Line(state.df_resid, state.residual_length, math.nan))
+    total = math.hypot(state.explained, state.residual_length)
+    if kind == "overall":
+        labels.append("Total")
+        lines.append(_Line(state.df_model + state.df_resid, total, math.nan))
+    df, length, f = map(np.array, zip(*lines, strict=True))
+    with np.errstate(all="ignore"):
+        table = {"df": df, "sum_sq": length**2, "mean_sq": length**2 / np.where(df, df, np.nan)}
+        table |= {
+            "f": f,
+            "p_value": np.array([f_p_value(state, line.df, line.f) for line in lines]),
+        }
+        if effect_sizes:
+            length[tested:] = np.nan
+            share, noise = (length / total) ** 2, np.divide(goodness.sigma(state), total) ** 2
+            table["eta_sq"] = share
+            table["partial_eta_sq"] = (length / np.hypot(length, state.residual_length)) ** 2
+            table["omega_sq"] = (share - df * noise) / (1 + noise)
+    return pd.DataFrame(table, index=labels)
+
+
+def _line(state: State, whole: Subspace, part: Subspace | None = None) -> _Line:
+    df = len(whole.distances) - (0 if part is None else len(part.distances))
+    return _Line(df, extra_length(whole, part) if df else 0.0, wald_f(state, whole, part))
+
+
+def _sequential(state: State) -> Iterator[_Line]:
+    """Type I: each term after those before it. Its sum of squares is that of its own effects."""
+    distances, axes = effects(state), np.eye(state.rank)
+    before = np.cumsum([0, *state.is_kept])
+    for term in state.design.terms:
+        first, last = before[term.columns.start], before[term.columns.stop]
+        if state.covariance.meat is None:
+            yield _line(state, Subspace(axes[first:last], distances[first:last]))
+        else:
+            later = Subspace(axes[last:], distances[last:])
+            yield _line(state, Subspace(axes[first:], distances[first:]), later)
+
+
+def _hierarchical(state: State) -> Iterator[_Line]:
+    """Type II: each term after all the others that do not contain it."""
+    terms = [(frozenset(term.parts), term.columns) for term in state.design.terms]
+    for parts, own in terms:
+        higher = [column for other, columns in terms if other > parts for column in columns]
+        part = dropping(state, higher) if higher else None
+        yield _line(state, dropping(state, [*own, *higher]), part)
+
+
+def _marginal(state: State) -> Iterator[_Line]:
+    """Type III: each term after all the others, with equal weight on every cell."""
+    return (_line(state, subspace) for subspace in type_three_subspaces(state))

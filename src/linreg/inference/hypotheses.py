@@ -1,0 +1,190 @@
+"""Tests of linear hypotheses about the coefficients."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.data.tables import as_array
+from linreg.design.columns import Term
+from linreg.errors import ArgumentError, ModelError, OptionError, check_level, suggestion
+from linreg.formula.equations import equations
+from linreg.formula.syntax import label
+from linreg.inference.aliasing import dependencies, in_words
+from linreg.inference.coefficients import critical_t
+from linreg.inference.estimable import is_estimable, weights_on
+from linreg.inference.goodness import sigma
+from linreg.inference.linear import errors_of
+from linreg.inference.result import HypothesisTest
+from linreg.inference.subspaces import (
+    combine_coefficients,
+    f_p_value,
+    regression_subspace,
+    subspace_of,
+    wald_f,
+)
+from linreg.state import State
+
+# Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
+_REDUNDANT_BELOW = 1e-13
+
+
+def overall_f(state: State) -> HypothesisTest:
+    """Classically, F = (ESS / model df) / (RSS / residual df)."""
+    df = state.df_model
+    if state.covariance.meat is not None:
+        statistic = wald_f(state, regression_subspace(state))
+    elif df and sigma(state):
+        ratio = state.explained / sigma(state)
+        statistic = ratio * ratio / df
+    else:
+        statistic = math.nan
+    null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
+    return _f_test(state, "Overall F test", null, df, statistic)
+
+
+def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> HypothesisTest:
+    is_unsupported = df and math.isnan(statistic) and state.residual_length
+    note = why_no_joint_test(state) if is_unsupported else ""
+    p_value = f_p_value(state, df, statistic)
+    return HypothesisTest(name, null, "F", statistic, p_value, (df, state.df_tests), note=note)
+
+
+def why_no_joint_test(state: State) -> str:
+    return (
+        f"The {state.covariance.name} covariance is singular for this many coefficients at once, "
+        "as it is with fewer groups than coefficients, so they cannot be tested together."
+    )
+
+
+def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) -> HypothesisTest:
+    """t with an interval for one equation, and F for several."""
+    check_level(level)
+    if value is not None and (len(hypotheses) != 1 or isinstance(hypotheses[0], str)):
+        raise OptionError("value= goes with one matrix. In words, write it in: 'x1 + x2 = 1'.")
+    if not hypotheses:
+        return overall_f(state)
+    parts = [_read(state, each, value) for each in hypotheses]
+    null = "; ".join(text for text, _, _ in parts)
+    weights, values = _independent(
+        np.vstack([each for _, each, _ in parts]), np.concatenate([each for _, _, each in parts])
+    )
+    offsets = combine_coefficients(state, weights, values)
+    if len(weights) > 1:
+        return _f_test(state, "F test", null, len(weights), wald_f(state, subspace_of(offsets)))
+    estimate = float(combine_coefficients(state, weights).high[0, -1])
+    se = float(errors_of(state, offsets.high[:, :-1])[0])
+    t = float(offsets.high[0, -1]) / se if se else math.nan
+    margin = critical_t(state.df_tests, level) * se
+    lower, upper = estimate - margin, estimate + margin
+    p_value = 2 * float(special.stdtr(state.df_tests, -abs(t)))
+    note = (
+        f"Estimate of {in_words(state, weights[0])}: {estimate:.6g} (se {se:.4g}), "
+        f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
+    )
+    return HypothesisTest(
+        "t test", null, "t", t, p_value, state.df_tests, estimate, se, lower, upper, note
+    )
+
+
+def _read(state: State, hypothesis: Any, value: Any) -> tuple[str, Floats, Floats]:
+    """A hypothesis in words, its rows of weights, and what they are said to equal."""
+    names = state.design.names
+    if not isinstance(hypothesis, str):
+        weights, values = _matrix(names, hypothesis, value)
+        shown = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
+        text = "; ".join(shown) + ("; ..." if len(weights) > 6 else "")
+    elif term := _term(state, hypothesis):
+        weights = weights_on(state, term.columns)
+        if not len(weights):
+            raise _not_estimable(state, term.label)
+        return f"the coefficients of {term.label} are zero", weights, np.zeros(len(weights))
+    else:
+        found = list(equations(hypothesis, dict.fromkeys(names)))
+        weights, values = _matrix(names, [each.weights for each in found], [e.value for e in found])
+        text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
+    if not is_estimable(state, weights).all():
+        raise _not_estimable(state, text)
+    return text, weights, values
+
+
+def _not_estimable(state: State, text: str) -> ModelError:
+    return ModelError(
+        f"The fit cannot estimate {text!r}, because in these data {dependencies(state)}. "
+        "Remove an aliased term from the model."
+    )
+
+
+def _term(state: State, text: str) -> Term | None:
+    """The term of this name, unless a coefficient has it too. ``g`` also names ``C(g)``."""
+    design, wanted = state.design, "".join(text.replace("`", "").split())
+    if text.strip().strip("`") in design.names:
+        return None
+    for term in design.terms:
+        first = design.columns[term.columns.start]
+        plain = ":".join(
+            design.sources.categories[code.category].name for code in sorted(first.codes)
+        )
+        spellings = (
+            term.label,
+            ":".join(map(label, term.parts[::-1])),
+            "" if first.powers else plain,
+        )
+        if wanted and wanted in ("".join(each.replace("`", "").split()) for each in spellings):
+            return term
+    return None
+
+
+def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
+    """Weights by name, or a row or matrix with a column for each coefficient."""
+    if isinstance(given, Mapping | pd.Series):
+        given = [dict(given)]
+    if isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
+        given = pd.DataFrame(given).fillna(0)
+    if isinstance(given, pd.DataFrame):
+        for name in given.columns.difference(names):
+            raise OptionError(f"There is no coefficient {name!r}. {suggestion(str(name), names)}")
+        given = given.reindex(columns=names, fill_value=0)
+    try:
+        weights = np.atleast_2d(as_array(given, "A hypothesis").astype(np.float64))
+        values = np.broadcast_to(np.ravel(0.0 if value is None else value), len(weights)).astype(
+            float
+        )
+    except (TypeError, ValueError):
+        raise ArgumentError(
+            "A hypothesis is text such as 'x1 = x2', a term's name, or a matrix of numbers with "
+            "one value= for each row. Pass several as separate arguments."
+        ) from None
+    if weights.shape[1:] != (len(names),) or not len(weights):
+        raise OptionError(
+            f"The hypothesis has shape {weights.shape}, but needs a column for each of the "
+            f"{len(names):,} coefficients, in their order."
+        )
+    if not (np.isfinite(weights).all() and np.isfinite(values).all() and weights.any(axis=1).all()):
+        raise OptionError("Each row of a hypothesis needs finite numbers, not all of them zero.")
+    return weights, values
+
+
+def _independent(weights: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Drop the equations that follow from earlier ones, and refuse those that contradict them."""
+    work = np.column_stack([weights, values])
+    sizes, kept = np.abs(work), []
+    for i, row in enumerate(work):  # Gaussian elimination, which tracks what each entry cancelled
+        row[np.abs(row) <= _REDUNDANT_BELOW * sizes[i]] = 0
+        if not row[:-1].any():
+            if row[-1]:
+                raise OptionError("The hypotheses contradict one another.")
+            continue
+        kept.append(i)
+        pivot = np.divide(np.abs(row), sizes[i], out=np.zeros_like(row), where=row != 0)[
+            :-1
+        ].argmax()
+        later = i + 1 + np.flatnonzero(work[i + 1 :, pivot])
+        factors = work[later, pivot, None] / row[pivot]
+        work[later] -= factors * row
+        sizes[later] += np.abs(factors) * sizes[i]
+    return weights[kept], values[kept]

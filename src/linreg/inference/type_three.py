@@ -1,0 +1,87 @@
+"""Type III hypotheses, defined without reference to any coding (Goodnight, 1978).
+
+Give every term an indicator for each of its cells. A term's hypothesis is then the estimable
+combinations that involve only it and the terms that contain it, and that are orthogonal to those
+that involve the containing terms alone. With no empty cell this is the usual test under sum
+contrasts, in which every cell counts equally.
+"""
+
+import itertools
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.columns import Term
+from linreg.design.design import Design
+from linreg.design.hierarchy import Hierarchy
+from linreg.errors import ModelError
+from linreg.inference.aliasing import null_vectors
+from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space
+from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
+from linreg.state import State
+
+
+def type_three_subspaces(state: State) -> list[Subspace]:
+    design = state.design
+    hierarchy = Hierarchy(design.columns, design.sources.categories)
+    cells = [_in_kept_columns(state, _cells(design, hierarchy, term)) for term in design.terms]
+    constant = np.zeros((len(design.columns), int(state.basis.layout.has_ones)))
+    constant[0] = 1
+    if not constant.size and (ones := hierarchy.express((), frozenset())):
+        constant = _in_kept_columns(state, _vectors(design, [ones]))
+    kinds = [(frozenset(term.parts) - term.categorical, term.categorical) for term in design.terms]
+    everything = np.hstack([constant, *cells])
+    owners = np.repeat(np.arange(-1, len(cells)), [each.shape[1] for each in (constant, *cells)])
+
+    subspaces = []
+    for position, (numeric, categorical) in enumerate(kinds):
+        family = [i for i, (p, c) in enumerate(kinds) if p == numeric and c >= categorical]
+        columns = [column for i in family for column in design.terms[i].columns]
+        inside = np.isin(owners, family)
+        weights = blind_to(state, columns, everything[:, ~inside])
+        if len(family) > 1 and len(weights):
+            higher = blind_to(state, columns, everything[:, ~inside | (owners == position)])
+            weights = _orthogonal_to(weights, higher, everything[:, inside])
+        subspaces.append(subspace_of(combine_coefficients(state, weights)))
+    return subspaces
+
+
+def _orthogonal_to(weights: Floats, higher: Floats, cells: Floats) -> Floats:
+    """The part of the span of ``weights`` that is orthogonal, cell by cell, to ``higher``."""
+    on_cells, higher_on_cells = weights @ cells, higher @ cells
+    lengths = np.linalg.norm(on_cells, axis=1, keepdims=True)
+    return left_null_space(on_cells / lengths @ higher_on_cells.T) @ (weights / lengths)  # type: ignore[no-any-return]
+
+
+def _cells(design: Design, hierarchy: Hierarchy, term: Term) -> Floats:
+    """Each of a term's numeric columns within each of its cells, in the design's columns."""
+    columns = [design.columns[position] for position in term.columns]
+    categories = sorted(code.category for code in columns[0].codes)
+    if not categories:
+        return _vectors(design, [{position: 1.0} for position in term.columns])
+    indicators = [design.sources.categories[i].codes(i, full=True) for i in categories]
+    found = []
+    for powers in dict.fromkeys(column.powers for column in columns):
+        for cell in itertools.product(*indicators):
+            if (combination := hierarchy.express(powers, frozenset(cell))) is None:
+                raise ModelError(
+                    f"The model lacks a lower-order term of {term.label}, so it depends on how its "
+                    "factors are coded, and Type III tests are not defined. Add that term."
+                )
+            found.append({i: w / design.columns[i].scale for i, w in combination.items()})
+    return _vectors(design, found)
+
+
+def _vectors(design: Design, combinations: list[dict[int, float]]) -> Floats:
+    vectors = np.zeros((len(design.columns), len(combinations)))
+    for i, combination in enumerate(combinations):
+        vectors[list(combination), i] = list(combination.values())
+    return vectors
+
+
+def _in_kept_columns(state: State, vectors: Floats) -> Floats:
+    """The same combinations of columns, with each aliased one replaced by what it equals."""
+    null, on_aliased = state.remember(null_vectors), vectors[list(state.solution.factor.aliased)]
+    reduced = vectors - null @ on_aliased
+    reduced[np.abs(reduced) <= NEGLIGIBLE * (np.abs(null) @ np.abs(on_aliased))] = 0
+    return reduced
