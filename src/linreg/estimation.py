@@ -1,5 +1,6 @@
 """From a design and its rows to a solved state."""
 
+import contextlib
 import functools
 import math
 
@@ -11,8 +12,8 @@ from linreg.design.basis import Basis, amplification, place_origins
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.preparation import too_few_rows
 from linreg.design.rebase import rebase_of
-from linreg.errors import DataError
-from linreg.linalg.factor import PERFECT_BELOW
+from linreg.errors import DataError, ModelError
+from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import centred_length, spans_constant
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, solve
@@ -43,6 +44,13 @@ def _estimate(
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
         return _estimate(design, rows, solver, barred.union(factor.aliased), resistant)
+    if factor.aliased and _may_be_aliased_by_moving(basis, factor):
+        with contextlib.suppress(ModelError):
+            unmoved = _estimate(
+                design, rows, solver, frozenset(range(len(design.columns))), resistant
+            )
+            if len(unmoved.solution.factor.aliased) < len(factor.aliased):
+                return unmoved
 
     effects = factor.triangle[:-1, -1].tolist()
     has_constant = basis.layout.has_ones or bool(basis.layout.constant) or spans_constant(problem)
@@ -83,6 +91,17 @@ def _problem(basis: Basis, rows: Rows) -> Problem:
         rebase_of(basis),
         amplification(basis, rows),
         offsets,
+    )
+
+
+def _may_be_aliased_by_moving(basis: Basis, factor: Factor) -> bool:
+    """Powers about an origin far from a group's own values look alike within that group."""
+    return any(
+        built.moved
+        and built.position in factor.aliased
+        and factor.norms[built.position]
+        and sum(power for _, power in built.column.powers) > 1
+        for built in basis.layout.built
     )
 
 

@@ -19,6 +19,7 @@ from linreg.design.columns import Atom
 from linreg.design.expressions import Frame, Scope
 from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair, exact_sum, multiply
+from linreg.linalg.solver import SMALLEST_VALUE, OutOfRangeError
 
 _Value = TypeVar("_Value")
 _SAMPLE = 128
@@ -167,19 +168,23 @@ def amplification(basis: Basis, rows: Rows) -> Floats | float:
     scope, atoms, _, _ = basis.sources
 
     @functools.cache
-    def of_atom(atom: int, origin: float) -> float:
+    def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
         for selection in (sample_of(rows), slice(None)):
             frame = Frame(scope, rows, selection)
             size = float(frame.magnitude(atoms[atom].node).mean())
             spread = float(np.abs(frame.column(atoms[atom].node) - origin).mean())
             if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
-                return max(size / spread, 1.0)
-        return min(size / spread, 1e17) if spread and math.isfinite(size) else 1.0
+                break
+        return (size, spread) if spread and math.isfinite(size) else (1.0, 1.0)
 
     factors = np.ones(basis.layout.width)
     for built in basis.layout.built:
-        parts = [
-            power * of_atom(atom, basis.origin(built, atom)) for atom, power in built.column.powers
-        ]
-        factors[built.position] = max(sum(parts), 1.0)
+        total = digits = 0.0
+        for atom, power in built.column.powers:
+            size, spread = size_and_spread(atom, basis.origin(built, atom))
+            total += power * min(size / spread, 1e17)
+            digits += power * math.log10(spread)
+        if digits < math.log10(SMALLEST_VALUE):  # it could underflow to zero, and seem aliased
+            raise OutOfRangeError(built.position)
+        factors[built.position] = max(total, 1.0)
     return factors

@@ -11,7 +11,7 @@ from linreg.linalg.factor import ALIASED_BELOW
 from linreg.state import State
 
 # New data may have been rounded on the way, so they keep a dependency less exactly than the fit's.
-_RELATIVE_SLACK = 1e-9
+_RELATIVE_SLACK = 1e-11
 _ROUNDING_SLACK = 1e-13
 
 

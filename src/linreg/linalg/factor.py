@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,6 +17,9 @@ from linreg.linalg.problem import Problem
 ALIASED_BELOW = 2.5e-15
 # A fit is perfect on a stricter test, since a wrong "yes" would discard real residuals.
 PERFECT_BELOW = 2 * ROUNDOFF
+# Nearly singular predictors cancel so much that anything could pass for their rounding. So a
+# leftover above this share of the column's own size is always real.
+LARGEST_LEFTOVER = 1e-4
 # The squared growth past which a Cholesky pivot has too few digits left to use.
 RESOLVABLE_GROWTH = 1e12
 # SciPy has a BLAS of its own. On wider matrices it wakes threads that fight NumPy's for the cores.
@@ -61,6 +64,12 @@ class Factor(NamedTuple):
 
 def magnitudes_of(problem: Problem, norms: Floats) -> Floats:
     return norms * problem.amplification + problem.offsets
+
+
+def rounding_limit(factor: Factor, below: float, combinations: Floats, own: Any) -> Any:
+    """The most that rounding leaves of the ``own`` columns, given their absolute combinations."""
+    magnitudes = factor.magnitudes
+    return np.minimum(below * (magnitudes @ combinations), LARGEST_LEFTOVER * magnitudes[own])
 
 
 def cholesky(gram: Floats) -> tuple[Floats, int]:

@@ -1,10 +1,14 @@
 """Two fits that R² needs when a design has no intercept of its own."""
 
+import contextlib
+
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.blocks import map_blocks
+from linreg.errors import ModelError
 from linreg.linalg.extended import Pair
+from linreg.linalg.factor import ALIASED_BELOW, rounding_limit
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.solver import solve
 
@@ -17,10 +21,18 @@ def spans_constant(problem: Problem) -> bool:
     if len(level) and _stays_level(problem, level[0], head[level[0], 0]):
         return True
     on_ones = _select(problem, [*range(problem.width - 1), None])
-    return all(
-        solve(on_ones._replace(length=length, observations=length)).factor.perfect
-        for length in sorted({first, problem.length})  # the first rows nearly always settle it
-    )
+    # The first rows nearly always settle it. If sorted, they can be singular when the whole is not.
+    with contextlib.suppress(ModelError):
+        if first < problem.length and not _is_explained(on_ones._replace(length=first)):
+            return False
+    return _is_explained(on_ones)
+
+
+def _is_explained(problem: Problem) -> bool:
+    """Whether the last column would be aliased if it were a predictor."""
+    factor = solve(problem._replace(observations=problem.length)).factor
+    limit = rounding_limit(factor, ALIASED_BELOW, np.abs(factor.inverse.high[:, -1]), -1)
+    return factor.perfect or bool(factor.residual <= limit)
 
 
 def centred_length(problem: Problem) -> float:

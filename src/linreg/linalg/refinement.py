@@ -31,6 +31,7 @@ from linreg.linalg.factor import (
     growth_of,
     invert,
     magnitudes_of,
+    rounding_limit,
 )
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem
@@ -61,8 +62,8 @@ def from_gram(problem: Problem, gram: Floats) -> Factor:
 def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Factor:
     """One pass of Cholesky QR.
 
-    ``polish`` also takes the residuals' cross products precisely. That is beyond the promise: it
-    gets all the digits of a coefficient that is tiny beside its standard error.
+    ``polish`` also takes the residuals' cross products precisely. That gets all the digits of a
+    coefficient that is tiny beside its standard error; the promise needs it past 1e8 observations.
     """
     whitening = factor.inverse.transposed()
 
@@ -80,7 +81,7 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
         return np.stack([gram, cross(weighted, problem.weigh(block.high, rows))])
 
     gram, with_columns = sum_blocks(cross_products, problem.length, problem.width, slices)
-    return _correct(problem, factor._replace(slices=slices), gram, with_columns)
+    return _correct(problem, factor._replace(slices=slices), gram, with_columns, polished=polish)
 
 
 def _residual_products(problem: Problem, whitened: Pair, rows: slice) -> Floats:
@@ -119,7 +120,7 @@ def _with_residual(factor: Factor, square: float, square_error: float, error: fl
     unit = combination_error(len(combination), factor.slices)
     residual = math.sqrt(max(square, 0.0))
     at_most = math.sqrt(residual**2 + square_error) + unit * cancelled
-    perfect = bool(at_most <= PERFECT_BELOW * (factor.magnitudes @ combination))
+    perfect = bool(at_most <= rounding_limit(factor, PERFECT_BELOW, combination, -1))
     errors = factor.errors._replace(
         residual=0.0 if perfect else at_most / residual - 1 if residual else math.inf,
         fitted=error + unit * (cancelled + factor.growth * residual),
@@ -138,8 +139,10 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
         leading = kept[:valid]
         inverse = invert(triangle[:valid, :valid])
         unresolved = ~(np.square(inverse * lengths[leading, None]).sum(axis=0) < RESOLVABLE_GROWTH)
-        noise = factor.magnitudes @ np.abs(factor.inverse.high[:, leading] @ inverse)
-        first = np.append(unresolved | (noise * ALIASED_BELOW >= 1), True).argmax()
+        combinations = np.abs(factor.inverse.high[:, leading] @ inverse)
+        leftovers = 1 / combinations[leading, np.arange(valid)]
+        limits = rounding_limit(factor, ALIASED_BELOW, combinations * leftovers, leading)
+        first = np.append(unresolved | (leftovers <= limits), True).argmax()
         if first == len(kept):
             return _Step(kept, inverse, aliased)
         if first < valid and not unresolved[first]:
@@ -148,7 +151,9 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
     return _Step(kept, np.empty((0, 0)), aliased)
 
 
-def _correct(problem: Problem, factor: Factor, gram: Floats, with_columns: Floats) -> Factor:
+def _correct(
+    problem: Problem, factor: Factor, gram: Floats, with_columns: Floats, *, polished: bool = False
+) -> Factor:
     """Improve a factor from the products of ``[X y] @ inverse`` with itself and with ``[X y]``."""
     width, unit = problem.width, summation_error(problem.length)
     lengths = np.sqrt(gram.diagonal())
@@ -166,7 +171,8 @@ def _correct(problem: Problem, factor: Factor, gram: Floats, with_columns: Float
     combinations = np.abs(inverse.high[:, aside])
     at_most = np.sqrt(np.maximum(squares, 0) + unit * cancelled**2)
     at_most += combination_error(width, factor.slices) * (factor.norms @ combinations)
-    aliased.update(aside[at_most <= ALIASED_BELOW * (factor.magnitudes @ combinations)].tolist())
+    limits = rounding_limit(factor, ALIASED_BELOW, combinations, aside)
+    aliased.update(aside[at_most <= limits].tolist())
     aliased.discard(width - 1)
     settled = len(aliased) == len(aside) - 1
     for column in aliased:
@@ -188,9 +194,13 @@ def _correct(problem: Problem, factor: Factor, gram: Floats, with_columns: Float
         errors=factor.errors._replace(predictors=error if settled else math.inf),
         aliased=tuple(sorted(aliased)),
     )
-    return _with_residual(
-        factor, squares[-1], unit * cancelled[-1] ** 2, unit * step_growth * cancelled[-1]
-    )
+    fitted = unit * step_growth * cancelled[-1]
+    if polished:  # what is left is the sum over blocks, and the error of the step itself
+        moved = float(np.linalg.norm(explained[:, -1]))
+        fitted = min(
+            fitted, step_growth * (4 * ROUNDOFF * cancelled[-1] + unit * step_growth * moved)
+        )
+    return _with_residual(factor, squares[-1], unit * cancelled[-1] ** 2, fitted)
 
 
 def _apply_step(factor: Factor, step: Floats, kept: Integers, lengths: Floats) -> Pair:

@@ -99,8 +99,9 @@ def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
                 "close to collinear. Use solver='auto' or solver='qr'."
             )
         else:
+            polish = passes > 0 and summation_error(problem.length) * root_count > PROMISE / 4
             solution = read_solution(
-                problem.rebase, refine(problem, factor, slices, polish=False), "qr"
+                problem.rebase, refine(problem, factor, slices, polish=polish), "qr"
             )
     raise ModelError(
         "The design is too close to singular for ten correct digits. Remove a predictor that "
