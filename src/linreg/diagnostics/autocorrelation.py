@@ -1,14 +1,73 @@
 """Correlation between the errors of neighbouring rows."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from linreg.arrays import Floats, Integers
+from linreg.diagnostics.auxiliary import Block, add_columns, untestable
+from linreg.diagnostics.options import check_count
+from linreg.diagnostics.sequence import sequence_of
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.result import HypothesisTest
 from linreg.state import State, weighted_residuals
 
+_MOST_LAGS_TESTED = 1000
 
-def durbin_watson_statistic(state: State) -> float:
+
+def series(state: State, sequence: Integers | slice) -> Floats:
+    """The weighted residuals in turn, over the root of the residual sum of squares."""
+    return weighted_residuals(state)[sequence] / state.residual_length
+
+
+def durbin_watson_statistic(state: State, sequence: Integers | slice = slice(None)) -> float:
     """sum((e[t] - e[t-1])²) / sum(e²). The repeats of a row add nothing to the numerator."""
     if not state.residual_length:
         return math.nan
-    return float(np.square(np.diff(weighted_residuals(state)) / state.residual_length).sum())
+    return float(np.square(np.diff(series(state, sequence))).sum())
+
+
+def first_autocorrelation(state: State, sequence: Integers) -> float:
+    """sum(e[t] e[t-1]) / sum(e²)."""
+    errors = series(state, sequence)
+    return float(errors[1:] @ errors[:-1])
+
+
+def acf(state: State, lags: int | None = None, order: Any = None) -> pd.Series:
+    """sum(e[t] e[t-lag]) / sum(e²), about zero, which is the errors' mean under the model."""
+    n = state.observations
+    if lags is None:
+        lags = min(int(10 * math.log10(n)), n - 1)
+    lags = check_count("lags", lags, 0, n - 1)
+    sequence = sequence_of(state.rows, order)
+    values = np.full(lags + 1, np.nan)
+    if not why_no_inference(state):
+        size = 1 << (n + lags).bit_length()  # padded, so that the series does not wrap round
+        power = np.square(np.abs(np.fft.rfft(series(state, sequence), size)))
+        sums = np.fft.irfft(power, size)
+        values = sums[: lags + 1] / sums[0]
+    return pd.Series(values, pd.RangeIndex(lags + 1, name="lag"), name="acf")
+
+
+def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> HypothesisTest:
+    """n R² of the residuals on the design and their own lags (Breusch, 1978; Godfrey, 1978).
+
+    Residuals before the first count as zero.
+    """
+    n = state.observations
+    lags = check_count("lags", lags, 1, min(max(n - 1, 1), _MOST_LAGS_TESTED))
+    name, null = "Breusch-Godfrey test", f"the errors are uncorrelated up to lag {lags}"
+    sequence = sequence_of(state.rows, order)
+    if reason := why_no_inference(state):
+        return untestable(name, null, "chi-squared", reason)
+    padded = np.concatenate([np.zeros(lags), series(state, sequence) * math.sqrt(n)])
+    earlier = np.lib.stride_tricks.sliding_window_view(padded, n)[:-1]
+
+    def lagged(block: Block) -> Floats:
+        return earlier[:, block.places] / block.roots  # they carry their own rows' weights
+
+    test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, n)
+    return replace(test, estimate=first_autocorrelation(state, sequence))

@@ -4,13 +4,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
+from scipy import special
 
 from linreg.arrays import Floats
+from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
 from linreg.state import State, weighted_residuals
 
 _NORMAL = "the errors are normal"
 _FEWEST_FOR_OMNIBUS = 8
+# The range of Royston's approximation to the p-value.
+_FEWEST_FOR_SHAPIRO, _MOST_FOR_SHAPIRO = 3, 5000
 
 
 class Shape(NamedTuple):
@@ -75,6 +80,63 @@ def _kurtosis_score(kurtosis: float, n: float) -> float:
     a = 6 + 8 / skew * (2 / skew + math.sqrt(1 + 4 / skew**2))
     root = math.cbrt((1 - 2 / a) / (1 + x * math.sqrt(2 / (a - 4))))
     return (1 - 2 / (9 * a) - root) / math.sqrt(2 / (9 * a))
+
+
+def shapiro_wilk(state: State) -> HypothesisTest:
+    """W, the squared correlation of the sorted residuals with normal scores (Royston, 1995)."""
+    n, counts = state.observations, state.rows.frequency
+    if not _FEWEST_FOR_SHAPIRO <= n <= _MOST_FOR_SHAPIRO:
+        advice = " Use jarque_bera()." if n > _MOST_FOR_SHAPIRO else ""
+        raise ModelError(
+            f"The Shapiro-Wilk test takes {_FEWEST_FOR_SHAPIRO} to {_MOST_FOR_SHAPIRO:,} "
+            f"observations, and this fit has {n:,}.{advice}"
+        )
+    statistic = p_value = math.nan
+    if not math.isnan(state.remember(shape).skew):
+        values = weighted_residuals(state) / state.residual_length
+        values = np.sort(values if counts is None else values.repeat(counts.astype(np.intp)))
+        values -= values.mean()
+        coefficients = _shapiro_coefficients(n)
+        # 1 - W is what the scores leave over, which does not cancel as W nears 1.
+        misfit = values - (coefficients @ values) * coefficients
+        shortfall = float(misfit @ misfit / (values @ values))
+        statistic, p_value = 1 - shortfall, _shapiro_p_value(shortfall, n)
+    return HypothesisTest("Shapiro-Wilk test", _NORMAL, "W", statistic, p_value)
+
+
+def _shapiro_coefficients(n: int) -> Floats:
+    """Blom's normal scores, of length 1, with Royston's corrections to the outer pairs.
+
+    SciPy's test takes the scores to seven digits only, which shows in the p-value.
+    """
+    scores: Floats = special.ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
+    scores /= np.linalg.norm(scores)
+    if n == _FEWEST_FOR_SHAPIRO:
+        return scores
+    corrections = (
+        (0, 0.042981, -0.293762, -1.752461, 5.682633, -3.582633),
+        (0, 0.221157, -0.147981, -2.071190, 4.434685, -2.706056),
+    )[n <= 5 :]
+    ends = len(corrections)
+    outer = scores[-ends:] + [polyval(n**-0.5, each) for each in corrections]
+    inner = scores[ends:-ends]
+    inner *= math.sqrt((1 - 2 * outer @ outer) / (inner @ inner))
+    return np.concatenate([-outer[::-1], inner, outer])
+
+
+def _shapiro_p_value(shortfall: float, n: int) -> float:
+    """Exact for 3 observations; beyond that, a transformation of 1 - W is close to normal."""
+    if n == _FEWEST_FOR_SHAPIRO or not shortfall:
+        return max(1 - 6 / math.pi * math.asin(math.sqrt(shortfall)), 0.0)
+    score = math.log(shortfall)
+    if n <= 11:
+        score = -math.log(0.459 * n - 2.273 - score)
+        mean = polyval(n, (0.544, -0.39978, 0.025054, -0.0006714))
+        log_sd = polyval(n, (1.3822, -0.77857, 0.062767, -0.0020322))
+    else:
+        mean = polyval(math.log(n), (-1.5861, -0.31082, -0.083751, 0.0038915))
+        log_sd = polyval(math.log(n), (-0.4803, -0.082676, 0.0030302))
+    return float(special.ndtr((mean - score) / math.exp(log_sd)))
 
 
 def quantiles(values: Floats, counts: Floats | None, levels: Floats) -> Floats:

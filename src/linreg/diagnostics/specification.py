@@ -1,1 +1,111 @@
-"""."""
+"""Whether the model has the right form."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.chebyshev import chebvander
+
+from linreg.arrays import AnyArray, Floats, Integers
+from linreg.design.expressions import Frame, Member
+from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, add_columns, untestable
+from linreg.diagnostics.options import check_count
+from linreg.errors import ModelError
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.result import HypothesisTest
+from linreg.linalg.solver import PROMISE
+from linreg.state import State, residuals
+
+_HIGHEST_DEGREE = 10
+
+
+def reset(state: State, degree: int = 3) -> HypothesisTest:
+    """The F test for adding powers 2 to ``degree`` of the fitted values (Ramsey, 1969).
+
+    The fitted values are those of the response less any offset.
+    """
+    name, null = "RESET test", "powers of the fitted values add nothing to the model"
+    degree = check_count("degree", degree, 2, _HIGHEST_DEGREE)
+    if reason := why_no_inference(state):
+        return untestable(name, null, "F", reason)
+    fitted = _fitted(state)
+    low, high = fitted.min(), fitted.max()
+    if (high - low) * math.sqrt(state.total_weight) <= PROMISE:
+        raise ModelError(f"The {name} does not apply to this model: its fitted values are equal.")
+
+    def powers(block: Block) -> Floats:
+        # f times polynomials in f span what its powers span, and stay apart at any offset. Only
+        # a model with a constant allows f itself to be centred.
+        values = fitted[block.rows]
+        centred = (2 * values - (low + high)) / (high - low)
+        leading = centred if state.spans_constant else values / max(high, -low)
+        return chebvander(centred, degree - 1).T[1:] * leading  # type: ignore[no-any-return]
+
+    return add_columns(state, powers).checked(name).f_test(name, null)
+
+
+def _fitted(state: State) -> Floats:
+    """The fitted values about the response's origin, over the length of the response about it."""
+    if not state.rank:
+        return np.zeros(state.rows.length)
+    factor, kept = state.solution.factor, state.is_kept
+    effects = factor.triangle[kept, -1] / factor.norms[-1]
+    return np.concatenate(state.map_rows(lambda _, whitened: effects @ whitened, kept))
+
+
+def lack_of_fit(state: State) -> HypothesisTest:
+    """F = (SS lack of fit / (g - rank)) / (SS pure error / (n - g)) (Fisher, 1922).
+
+    Pure error is the scatter within the g groups of rows that have equal predictors.
+    """
+    name, null = "Lack-of-fit test", "the model gives the mean at each setting of the predictors"
+    if reason := why_no_inference(state):
+        return untestable(name, null, "F", reason)
+    groups, count = _replicates(state)
+    if count == state.observations:
+        raise ModelError(
+            "The lack-of-fit test needs rows with equal predictors, and there are none. "
+            "Use reset()."
+        )
+    if count <= state.rank:
+        raise ModelError(
+            "The lack-of-fit test does not apply to this model: it has a coefficient for each "
+            "setting of the predictors, so it cannot lack fit."
+        )
+    # A group has one fitted value, so its residuals scatter as its responses do.
+    errors = state.remember(residuals) / state.residual_length
+    weights = np.ones(len(errors)) if state.rows.weights is None else state.rows.weights
+    totals = np.bincount(groups, weights)
+    means = np.bincount(groups, weights * errors) / totals
+    pure = float(weights @ np.square(errors - means[groups]))
+    if pure <= NEGLIGIBLE**2:
+        raise ModelError(
+            "The lack-of-fit test needs pure error, but rows with equal predictors have equal "
+            "responses too. Use reset()."
+        )
+    df = count - state.rank, state.observations - count
+    return Explained(float(totals @ np.square(means)), pure, *df).f_test(name, null)
+
+
+def _replicates(state: State) -> tuple[Integers, int]:
+    """A number for each row, shared by rows of equal predictors, and how many numbers there are."""
+    groups, count = np.zeros(state.rows.length, dtype=np.intp), 1
+    for values in _predictors(state):
+        codes, distinct = pd.factorize(values)
+        if len(distinct) == len(groups):
+            return codes, len(distinct)
+        groups, distinct = pd.factorize(groups * len(distinct) + codes)
+        count = len(distinct)
+    return groups, count
+
+
+def _predictors(state: State) -> Iterator[AnyArray]:
+    """What the design's columns are made of, before any shift can round two values to one."""
+    scope, atoms, categories, _ = state.design.sources
+    frame, columns = Frame(scope, state.rows), state.design.columns
+    nodes = (atoms[atom].node for column in columns for atom, _ in column.powers)
+    for node in dict.fromkeys(n.argument if isinstance(n, Member) else n for n in nodes):
+        yield frame.column(node)
+    for category in {code.category for column in columns for code in column.codes}:
+        yield categories[category].positions(frame)

@@ -1,1 +1,78 @@
-"""."""
+"""Whether the errors have one variance.
+
+Under precision weights these are tests of the transformed model, in which the residuals and every
+column of the design are multiplied by the roots of the weights: they ask if the weights suffice.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.blocks import combine
+from linreg.diagnostics.auxiliary import Block, explained_after, factor_of, untestable
+from linreg.errors import ModelError
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.result import HypothesisTest
+from linreg.linalg.factor import Factor
+from linreg.state import State
+
+_EQUAL = "the errors have equal variance"
+# With their squares and products, these make 350 columns.
+_MOST_FOR_WHITE = 25
+
+
+def breusch_pagan(state: State) -> HypothesisTest:
+    """n R² of the squared residuals on a constant and the design (Koenker, 1981)."""
+    name = "Breusch-Pagan test"
+    if reason := why_no_inference(state):
+        return untestable(name, _EQUAL, "chi-squared", reason)
+    return _test(state, name, state.remember(_on_design))
+
+
+def white(state: State) -> HypothesisTest:
+    """The same with the squares and products of the design's columns too (White, 1980).
+
+    The df are the rank of those columns, so the square of a dummy does not count.
+    """
+    name = "White test"
+    if reason := why_no_inference(state):
+        return untestable(name, _EQUAL, "chi-squared", reason)
+    if (count := state.df_model) > _MOST_FOR_WHITE:
+        raise ModelError(
+            f"The White test would need {count * (count + 3) // 2:,} columns for this model's "
+            f"{count:,}, and takes models of at most {_MOST_FOR_WHITE}. Use breusch_pagan()."
+        )
+    # Columns that are orthonormal beside the constant have products that are far from collinear.
+    linear = state.remember(_on_design)
+    whitening = np.delete(linear.inverse.high[:-1, :-1], linear.aliased, axis=1).T
+    whitening *= np.sqrt(state.observations)
+    first, second = np.triu_indices(len(whitening))
+
+    def products(block: Block) -> Floats:
+        columns = combine(whitening, _with_constant(block))
+        return columns[first] * columns[second]  # the constant's are the columns themselves
+
+    return _test(state, name, _squares_on(state, products))
+
+
+def _with_constant(block: Block) -> Floats:
+    return np.vstack([np.ones_like(block.roots), block.predictors * block.roots])
+
+
+def _on_design(state: State) -> Factor:
+    return _squares_on(state, _with_constant)
+
+
+def _squares_on(state: State, columns: Callable[[Block], Floats]) -> Factor:
+    """Regress the squared weighted residuals on columns of which the first is constant."""
+    return factor_of(
+        state, lambda block: np.vstack([columns(block), np.square(block.residuals * block.roots)])
+    )
+
+
+def _test(state: State, name: str, factor: Factor) -> HypothesisTest:
+    explained = explained_after(factor, 1, state.observations).checked(name)
+    if np.isnan(explained.share):
+        return untestable(name, _EQUAL, "chi-squared", "The residuals are all of one size.")
+    return explained.score_test(name, _EQUAL, state.observations)
