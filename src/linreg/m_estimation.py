@@ -25,10 +25,14 @@ from linreg.state import Covariance, Robustness, State, weighted_residuals
 
 # The median absolute value of a standard normal, rounded as R's MASS rounds it.
 _NORMAL_MEDIAN = 0.6745
-# Converged: the fitted values move by less than this many standard errors.
+# Converged: the estimating equations hold to about this many standard errors.
 _TOLERANCE = 1e-8
-# Residuals updated step by step lose the digits by which they shrink, so are then recomputed.
-_MOST_SHRINKAGE = 1e3
+# Residuals updated step by step carry the rounding of those steps, so they are recomputed once the
+# steps have been this many times the scale.
+_MOST_DRIFT = 1e3
+# A row counts as fitted exactly within this many times the rounding of the response.
+_EXACT_WITHIN = 1e3
+# The weights leave some coefficient next to no data below this relative eigenvalue.
 _LEAST_SUPPORT = 1e-10
 
 
@@ -54,53 +58,86 @@ LOSSES = {
 }
 
 
+class _Iterate(NamedTuple):
+    state: State
+    residuals: Floats
+    """Times the roots of the precision weights."""
+    scale: float
+    iterations: int = 0
+    converged: bool = True
+
+
 def m_estimate(design: Design, rows: Rows, loss: str, tuning: float, most_iterations: int) -> State:
     """Start from least squares, and take the scale anew at each step from the median residual."""
-    state = estimate(design, rows, resistant=True)
-    whitened = np.hstack(state.map_rows(lambda _, values: values, state.is_kept))
-    if rows.precision is not None:
-        whitened *= np.sqrt(rows.precision)
-    residuals = weighted_residuals(state)
-    noise = 4 * ROUNDOFF * _median(np.abs(design.observed(rows) * _roots(rows)), rows)
-    scale = anchor = _scale(residuals, rows) if state.residual_length else 0.0
-    moved, iterations, converged = np.zeros(state.rank), 0, False
-    while scale > noise and not converged and iterations < most_iterations:
-        weights = LOSSES[loss].weight(np.abs(residuals) / (scale * tuning))
-        step = _step(
-            whitened, residuals, weights if rows.frequency is None else weights * rows.frequency
-        )
-        residuals -= combine(step[None], whitened)[0]
-        moved += step
-        scale, iterations = _scale(residuals, rows), iterations + 1
-        converged = math.hypot(*step) <= _TOLERANCE * scale
-        if scale * _MOST_SHRINKAGE < anchor:
-            state, moved = _moved(state, moved, max(scale, noise)), np.zeros(state.rank)
-            residuals = weighted_residuals(state)
-            scale = anchor = _scale(residuals, rows)
-
-    if scale <= noise:
-        weights = (
-            (np.abs(residuals) <= _MOST_SHRINKAGE * noise).astype(float)
-            if iterations
-            else np.ones(rows.length)
-        )
-        scale, converged, meat = 0.0 if state.df_resid else math.nan, True, None
+    start, noise = estimate(design, rows, resistant=True), _noise(design, rows)
+    if start.residual_length:
+        last = _iterate(start, LOSSES[loss], tuning, most_iterations, noise)
     else:
+        last = _Iterate(start, np.zeros(rows.length), 0.0 if start.df_resid else math.nan)
+    state, residuals, scale, iterations, converged = last
+    if scale > 0:
         size = np.abs(residuals) / (scale * tuning)
-        weights = LOSSES[loss].weight(size)
-        meat = np.eye(state.rank) * _variance(
-            state, weights * size * tuning, LOSSES[loss].slope(size)
-        )
+        weights, slopes = LOSSES[loss].weight(size), LOSSES[loss].slope(size)
+        meat = np.eye(state.rank) * _variance(state, weights * size * tuning, slopes)
+    else:
+        weights, meat = (np.abs(residuals) <= _EXACT_WITHIN * noise).astype(float), None
     detail = "Sigma is the median absolute residual over 0.6745. R-squared and AIC do not apply."
     return replace(
-        _moved(state, moved, scale),
+        state,
         covariance=Covariance("M-estimate", meat, detail=detail),
         robustness=Robustness(loss, tuning, scale, weights, iterations, most_iterations, converged),
     )
 
 
+def _iterate(
+    state: State, loss: Loss, tuning: float, most_iterations: int, noise: float
+) -> _Iterate:
+    """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
+    rows, root_count = state.rows, math.sqrt(state.observations)
+    whitened = np.hstack(state.map_rows(lambda _, values: values, state.is_kept)) * _roots(rows)
+    counts = 1.0 if rows.frequency is None else rows.frequency
+    residuals, drift = weighted_residuals(state), state.residual_length / root_count
+    scale, moved = _scale(residuals, rows), np.zeros(state.rank)
+    iterations, converged = 0, False
+    while True:
+        if drift > _MOST_DRIFT * scale:
+            state, moved = _moved(state, moved, max(scale, noise)), np.zeros(state.rank)
+            residuals = weighted_residuals(state)
+            scale, drift, converged = _scale(residuals, rows), 0.0, False
+        if converged or scale <= noise or iterations == most_iterations:
+            break
+        size = np.abs(residuals) / (scale * tuning)
+        step, imbalance = _step(whitened, residuals, loss.weight(size) * counts)
+        is_rescue = step is None
+        if step is None:
+            # One gross outlier drags its whole level away, and the bisquare then rejects all of
+            # those rows. Huber's weights are never zero, so they bring the level back.
+            weights = LOSSES["huber"].weight(size) * counts
+            step, imbalance = _graded_step(whitened, residuals, weights)
+        converged = imbalance <= _TOLERANCE * scale * min(tuning, 1.0)
+        if converged and is_rescue and not loss.weight(size).all():
+            raise ModelError(
+                "The loss rejects every row that determines some coefficient, as it can when a "
+                "level has a few scattered rows. Use loss='huber', or merge such levels."
+            )
+        residuals -= combine(step[None], whitened)[0]
+        moved += step
+        drift += math.hypot(*step) / root_count
+        scale, iterations = _scale(residuals, rows), iterations + 1
+    if scale <= noise:
+        scale, converged = 0.0, True
+    return _Iterate(_moved(state, moved, scale), residuals, scale, iterations, converged)
+
+
 def _roots(rows: Rows) -> Floats | float:
     return 1.0 if rows.precision is None else np.sqrt(rows.precision)
+
+
+def _noise(design: Design, rows: Rows) -> float:
+    """The rounding of a typical response, or of the smallest other one if most are zero."""
+    sizes = np.abs(design.observed(rows) * _roots(rows))
+    typical = _median(sizes, rows) or sizes.min(where=sizes > 0, initial=sizes.max())
+    return 4 * ROUNDOFF * float(typical)
 
 
 def _median(values: Floats, rows: Rows) -> float:
@@ -118,8 +155,11 @@ def _scale(residuals: Floats, rows: Rows) -> float:
     return _median(np.abs(residuals), rows) / _NORMAL_MEDIAN
 
 
-def _step(whitened: Floats, residuals: Floats, weights: Floats) -> Floats:
-    """The weighted regression of the residuals on the whitened predictors."""
+def _step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats | None, float]:
+    """The weighted regression of the residuals on the whitened predictors, and its score's length.
+
+    There is no regression if the weights leave some coefficient next to no data.
+    """
 
     def on_block(block: slice) -> Floats:
         weighted = whitened[:, block] * weights[block]
@@ -129,12 +169,19 @@ def _step(whitened: Floats, residuals: Floats, weights: Floats) -> Floats:
 
     sums = sum_blocks(on_block, len(weights), len(whitened))
     supports, axes = np.linalg.eigh(sums[:, :-1])
+    score = sums[:, -1]
     if len(supports) and supports[0] <= _LEAST_SUPPORT * supports[-1]:
-        raise ModelError(
-            "The loss rejects every row that determines some coefficient, as it can when a level "
-            "has a few scattered rows. Use loss='huber', or merge such levels."
-        )
-    return axes @ (sums[:, -1] @ axes / supports)  # type: ignore[no-any-return]
+        return None, math.hypot(*score)
+    return axes @ (score @ axes / supports), math.hypot(*score)
+
+
+def _graded_step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The same for positive weights whose range is too wide for their cross-products."""
+    triangle = np.linalg.qr((whitened * np.sqrt(weights)).T, mode="r")
+    _, roots, axes = np.linalg.svd(triangle)
+    score = whitened @ (weights * residuals)
+    supports = np.maximum(roots, ROUNDOFF * roots[0]) ** 2
+    return (axes @ score / supports) @ axes, math.hypot(*score)
 
 
 def _variance(state: State, psi: Floats, slopes: Floats) -> float:

@@ -48,7 +48,7 @@ def vif(state: State) -> pd.DataFrame:
     """1 / (1 - R²) of a column on the others; for several, Fox and Monette's (1992) GVIF.
 
     That is 1 / prod(1 - r²) over the canonical correlations r between the term and the rest.
-    Aliased columns are left out, and a term that has no others is NaN.
+    Aliased columns are left out, and a term whose columns are all aliased is NaN.
     """
     kept = state.is_kept
     place = np.cumsum(kept) - 1
@@ -59,9 +59,8 @@ def vif(state: State) -> pd.DataFrame:
         if len(columns) == 1 and (state.basis.layout.has_ones or not state.spans_constant):
             spread = row_lengths(centred[:, place[columns]].T)[0]
             table.append(((spread * state.solution.unit_errors[columns[0]]) ** 2, 1))
-        elif _stands_alone(
-            state, term
-        ):  # then the basis has the same span, and is well conditioned
+        elif _stands_alone(state, term):
+            # The basis then has the same span, and is better conditioned.
             own = state.solution.factor.triangle[kept][:, columns]
             table.append(_generalised_vif(state, columns, _centred(state, own)))
         else:
@@ -72,6 +71,7 @@ def vif(state: State) -> pd.DataFrame:
 
 
 def _stands_alone(state: State, term: Term) -> bool:
+    """Whether moving the origins mixes no other term into this one."""
     layout = state.basis.layout
     return all(
         lower.column in term.columns or lower.column in layout.constant

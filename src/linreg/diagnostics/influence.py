@@ -5,25 +5,24 @@ A measure is NaN where it is 0/0: at leverage 1, and in a perfect fit.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.blocks import combine
 from linreg.diagnostics.normality import quantiles
 from linreg.errors import check_level
 from linreg.inference.goodness import sigma
-from linreg.inference.leverage import deletions
+from linreg.inference.leverage import deletions, polished_residuals
 from linreg.state import State, weighted_residuals
 
 
 def std_residuals(state: State) -> Floats:
     """e / (sigma sqrt(1 - h))."""
     scale = (sigma(state) or math.nan) * np.sqrt(state.remember(deletions).remainder)
-    return weighted_residuals(state) / scale
+    return state.remember(polished_residuals) / scale
 
 
 def _variance_ratios(state: State) -> Floats:
@@ -44,17 +43,23 @@ def cooks(state: State) -> Floats:
     return state.remember(std_residuals) ** 2 * leverage / (remainder * (state.rank or math.nan))
 
 
-def influence(state: State) -> pd.DataFrame:
-    """DFFITS is student_residual sqrt(h / (1 - h)); COVRATIO is (s(i) / sigma)^2k / (1 - h)."""
+def dffits(state: State) -> Floats:
+    """student_residual sqrt(h / (1 - h))."""
     leverage, remainder, _ = state.remember(deletions)
-    student = student_residuals(state)
+    with np.errstate(invalid="ignore"):
+        return state.remember(student_residuals) * np.sqrt(leverage / remainder)
+
+
+def influence(state: State) -> pd.DataFrame:
+    """COVRATIO is (s(i) / sigma)^2k / (1 - h)."""
+    leverage, remainder, _ = state.remember(deletions)
     with np.errstate(all="ignore"):
         table = {
             "leverage": leverage,
             "std_residual": state.remember(std_residuals),
-            "student_residual": student,
+            "student_residual": state.remember(student_residuals),
             "cooks_distance": cooks(state),
-            "dffits": student * np.sqrt(leverage / remainder),
+            "dffits": dffits(state),
             "covratio": _variance_ratios(state) ** state.rank / remainder,
         }
     return pd.DataFrame(table, state.rows.labels())
@@ -83,7 +88,7 @@ def dfbetas(state: State) -> pd.DataFrame:
 
 def press(state: State) -> float:
     """sum((e / (1 - h))²) (Allen, 1974)."""
-    errors = weighted_residuals(state) / state.remember(deletions).remainder
+    errors = state.remember(polished_residuals) / state.remember(deletions).remainder
     with np.errstate(over="ignore"):
         mean = np.average(
             np.square(errors * bool(state.residual_length)), weights=state.rows.frequency
@@ -92,26 +97,29 @@ def press(state: State) -> float:
 
 
 def outliers(state: State, alpha: float) -> pd.DataFrame:
-    """Unusual rows, and among them those that matter: Cook's distance over 4 / residual df.
+    """Unusual rows, and among them those that matter: abs(DFFITS) over 2 sqrt(k / n).
 
-    One row in twenty passes that mark in clean data, so it is not enough alone. A distance over
-    the median of F(k, df) is, since the row then moves the fit out of its 50% confidence region.
+    One row in twenty passes that mark in clean data, so it is not enough alone. A Cook's distance
+    over the median of F(k, df) is, since the row then moves the fit out of its 50% confidence
+    region. A row of leverage 1 has no residual to test, so Bonferroni's factor does not count it.
     """
     check_level(alpha, "alpha")
     n, k, df = state.observations, state.rank, state.df_resid
     leverage, remainder, _ = state.remember(deletions)
-    student, distances = student_residuals(state), cooks(state)
-    is_outlier = np.abs(student) > -special.stdtrit(df - 1, alpha / (2 * n))
+    student, distances = state.remember(student_residuals), cooks(state)
+    tails = 2 * max(n - int(np.isnan(remainder).sum()), 1)
+    is_outlier = np.abs(student) > -special.stdtrit(df - 1, alpha / tails)
     beyond_fences = _beyond_fences(state)
     high_leverage = (leverage > min(3 * k / n, (1 + k / n) / 2)) & (df > 0)
     is_unusual = is_outlier | beyond_fences | high_leverage
-    is_influential = (is_unusual & (distances * df > 4)) | (distances > special.fdtri(k, df, 0.5))
+    is_influential = is_unusual & (np.abs(dffits(state)) > 2 * math.sqrt(k / n))
+    is_influential |= distances > special.fdtri(k, df, 0.5)
     is_influential |= np.isnan(remainder) & (df > 0)
     listed = np.flatnonzero(is_unusual | is_influential)
     listed = listed[np.argsort(-np.nan_to_num(distances[listed], nan=np.inf), kind="stable")]
-    table: dict[str, Any] = {
+    table = {
         "student_residual": student[listed],
-        "p_value": np.minimum(2 * n * special.stdtr(df - 1, -np.abs(student[listed])), 1),
+        "p_value": np.minimum(tails * special.stdtr(df - 1, -np.abs(student[listed])), 1),
         "leverage": leverage[listed],
         "cooks_distance": distances[listed],
         "outlier": is_outlier[listed],
@@ -122,10 +130,10 @@ def outliers(state: State, alpha: float) -> pd.DataFrame:
     return pd.DataFrame(table, state.rows.labels()[listed])
 
 
-def _beyond_fences(state: State) -> Any:
+def _beyond_fences(state: State) -> Mask:
     """Tukey's rule: more than 1.5 interquartile ranges outside the residuals' quartiles."""
     residuals = weighted_residuals(state)
     lower, upper = quantiles(residuals, state.rows.frequency, np.array([0.25, 0.75]))
     # Equal quartiles differ by rounding, which must not make outliers of the rows between them.
     reach = max(1.5 * (upper - lower), 1e-10 * sigma(state)) if state.residual_length else math.inf
-    return (residuals < lower - reach) | (residuals > upper + reach)
+    return np.asarray((residuals < lower - reach) | (residuals > upper + reach))

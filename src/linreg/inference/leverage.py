@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import combine
+from linreg.blocks import combine, cross
 from linreg.linalg.extended import ROUNDOFF
-from linreg.state import State, weighted_residuals
+from linreg.state import State, residuals, weighted_residuals
 
 # Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
 ORDINARY_LEVERAGE = 0.99
@@ -38,20 +38,35 @@ def deletions(state: State) -> Deletions:
         return Deletions(np.ones_like(leverage), *np.full((2, len(leverage)), np.nan))
     remainder = 1 - leverage
     with np.errstate(all="ignore"):
-        residuals = weighted_residuals(state) / (state.residual_length or math.nan)
-        share = 1 - residuals**2 / remainder
+        scaled = weighted_residuals(state) / (state.residual_length or math.nan)
+        share = 1 - scaled**2 / remainder
         cancels = (share < _LEAST_ORDINARY_SHARE) & (state.df_resid > 1)
         delicate = np.flatnonzero((leverage > ORDINARY_LEVERAGE) | cancels)
         if len(delicate):
-            remainder[delicate], share[delicate] = _from_others(
-                state, delicate, leverage, residuals
-            )
+            remainder[delicate], share[delicate] = _from_others(state, delicate, leverage, scaled)
     leverage[np.isnan(remainder)] = 1.0
     return Deletions(leverage, remainder, share)
 
 
+def polished_residuals(state: State) -> Floats:
+    """The weighted residuals, fit to be divided by 1 - h; for use with `State.remember`.
+
+    Near leverage 1 a residual is as small as the error in the fitted values. That error lies in
+    the span of the predictors, so regressing the residuals on them once more removes it.
+    """
+    if not (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any():
+        return weighted_residuals(state)
+    rows, raw = state.rows, state.remember(residuals)
+    scores = raw if rows.weights is None else raw * rows.weights
+    error = state.sum_rows(lambda block, q: cross(scores[None, block], q), state.is_kept)
+    polished: Floats = raw - np.concatenate(
+        state.map_rows(lambda _, q: combine(error, q)[0], state.is_kept)
+    )
+    return polished if rows.precision is None else polished * np.sqrt(rows.precision)
+
+
 def _from_others(
-    state: State, delicate: Integers, leverage: Floats, residuals: Floats
+    state: State, delicate: Integers, leverage: Floats, scaled: Floats
 ) -> tuple[Floats, Floats]:
     """h(1 - h) is the sum of the other h_ij², and the others' residuals move by h_ij e/(1 - h)."""
     rows = state.rows
@@ -66,7 +81,7 @@ def _from_others(
     def sum_over_others(slope: Floats | float, level: float) -> Floats:
         def on_block(block: slice, whitened: Floats) -> Floats:
             hat = combine(own, whitened) * roots[block]
-            squares = np.square(hat * slope + level * residuals[block] if level else hat)
+            squares = np.square(hat * slope + level * scaled[block] if level else hat)
             counts = np.ones_like(squares) * (
                 1 if rows.frequency is None else rows.frequency[block]
             )
@@ -78,5 +93,5 @@ def _from_others(
     noise = (10 * state.solution.factor.errors.predictors + 100 * ROUNDOFF) ** 2
     spread = sum_over_others(1.0, 0.0)
     remainder = np.where(spread > noise, spread / leverage[delicate], np.nan)
-    share = sum_over_others((residuals[delicate] / remainder)[:, None], 1.0)
+    share = sum_over_others((scaled[delicate] / remainder)[:, None], 1.0)
     return remainder, np.where(share <= noise / remainder, 0.0, share)

@@ -1,0 +1,278 @@
+"""M-estimates on generated data. Agreement with R is in `reference/test_influence.py`."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import linreg as lr
+
+both_losses = pytest.mark.parametrize("loss", ["huber", "bisquare"])
+
+
+def generate(n):
+    random = np.random.default_rng(4)
+    x, z, e = (random.normal(size=(3, n)) * 1024).round() / 1024
+    w, count = random.uniform(0.2, 5, n), random.integers(1, 4, n)
+    y = 1 + 2 * x + e + 30 * (np.arange(n) == 4)
+    columns = {"x": x, "z": z, "g": np.resize(list("abc"), n), "y": y, "w": w, "count": count}
+    return pd.DataFrame(columns, [f"row {i}" for i in range(n)])
+
+
+@pytest.fixture
+def data():
+    return generate(60)
+
+
+def assert_same_estimate(fit, expected):
+    """To the tolerance of the iteration, as in the comparison with R."""
+    se = expected.se.to_numpy()
+    assert fit.converged
+    assert_allclose(fit.coef.dropna() / se, expected.coef / se, rtol=0, atol=1e-6)
+    assert_allclose(fit.se.dropna(), se, rtol=1e-7)
+    assert fit.sigma == pytest.approx(expected.sigma, rel=1e-7)
+
+
+@both_losses
+@pytest.mark.parametrize("formula", ["y ~ x * g", "y ~ 0 + x", "y ~ 0 + g + x", "y ~ 1"])
+def test_the_estimate_is_least_squares_under_its_own_final_weights(data, formula, loss):
+    fit = lr.rlm(formula, data, loss=loss, weights="w")
+    reweighted = lr.ols(formula, data, weights=data.w * fit.robust_weights)
+    assert_allclose(fit.coef / fit.se, reweighted.coef / fit.se, rtol=0, atol=1e-7)
+    assert fit.sigma == pytest.approx((fit.residuals * data.w**0.5).abs().median() / 0.6745)
+
+
+@both_losses
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ g", "y ~ 0 + g", "y ~ x * g"])
+@pytest.mark.parametrize("size", [1e6, 1e12, 1e15])
+def test_how_gross_an_outlier_is_makes_no_difference(data, formula, size, loss):
+    expected = lr.rlm(formula, data, loss=loss)
+    data.loc["row 4", "y"] = size
+    fit = lr.rlm(formula, data, loss=loss)
+    assert_same_estimate(fit, expected)
+    assert_allclose(fit.residuals.drop("row 4"), expected.residuals.drop("row 4"), atol=1e-6)
+    assert fit.test().statistic == pytest.approx(expected.test().statistic, rel=1e-6)
+
+
+def test_a_level_of_two_rows_far_apart_defeats_the_bisquare_but_not_huber(data):
+    data.loc[["row 4", "row 5"], "g"] = "pair"
+    with pytest.raises(lr.ModelError, match="loss='huber'"):
+        lr.rlm("y ~ x + g", data, loss="bisquare")
+    assert lr.rlm("y ~ x + g", data).converged
+
+
+@both_losses
+@pytest.mark.parametrize("line", [(0, 0), (1, 2), (0.1, 0.7), (1e9, 1)])
+def test_if_most_rows_are_exact_they_are_the_fit_and_the_scale_is_zero(data, line, loss):
+    is_exact = np.arange(60) >= 10
+    data["y"] = line[0] + line[1] * data.x + 5 * data.z * ~is_exact
+    with pytest.warns(lr.ModelWarning, match="Over half"):
+        fit = lr.rlm("y ~ x", data, loss=loss)
+    assert_allclose(fit.coef, line, rtol=0, atol=1e-14 * max(line[0], 1))
+    assert (fit.sigma, fit.converged) == (0, True)
+    assert fit.robust_weights.tolist() == is_exact.tolist()
+    assert fit.p_values.isna().all()
+
+
+def test_inexact_rows_have_no_weight_even_if_least_squares_fits_the_others():
+    with pytest.warns(lr.ModelWarning, match="Over half"):
+        fit = lr.rlm("y ~ 1", {"y": [0, 5, 5, 5, 10]})
+    assert fit.robust_weights.tolist() == [0, 1, 1, 1, 0]
+
+
+def test_perfect_and_saturated_fits_keep_every_row(data):
+    with pytest.warns(lr.ModelWarning, match="fitted exactly"):
+        perfect = lr.rlm("y ~ x", data.assign(y=0.1 * data.x))
+    with pytest.warns(lr.ModelWarning, match="as many coefficients"):
+        saturated = lr.rlm("y ~ x", data[:2])
+    assert_allclose([perfect.sigma, saturated.sigma], [0, np.nan])
+    assert {*perfect.robust_weights, *saturated.robust_weights} == {1}
+
+
+@both_losses
+def test_failure_to_converge_is_reported_everywhere(data, loss):
+    with pytest.warns(lr.ModelWarning, match="did not converge in 2 iterations"):
+        fit = lr.rlm("y ~ x", data, loss=loss, max_iterations=2)
+    assert fit.converged is False
+    assert "NOT CONVERGED" in repr(fit)
+    assert "NO" in str(fit.summary()).split()
+
+
+@both_losses
+def test_frequency_weights_equal_repeated_rows(data, loss):
+    repeated = data.loc[data.index.repeat(data["count"])]
+    assert_same_estimate(
+        lr.rlm("y ~ x + g", data, loss=loss, weights="w", freq="count"),
+        lr.rlm("y ~ x + g", repeated, loss=loss, weights="w"),
+    )
+
+
+@both_losses
+def test_precision_weights_equal_rescaled_rows(data, loss):
+    scaled = data[["x", "y"]].assign(one=1).mul(data.w**0.5, axis=0)
+    assert_same_estimate(
+        lr.rlm("y ~ x", data, loss=loss, weights="w"),
+        lr.rlm(scaled[["one", "x"]], scaled.y, loss=loss, intercept=False),
+    )
+
+
+def test_offsets_aliased_columns_and_missing_rows_are_set_aside(data):
+    expected = lr.rlm("I(y - z) ~ x + g", data[1:])
+    data.loc["row 0", "x"] = np.nan
+    with pytest.warns(lr.DataWarning), pytest.warns(lr.ModelWarning, match="Aliased"):
+        fit = lr.rlm("y ~ x + I(2 * x) + g + offset(z)", data)
+    assert_same_estimate(fit, expected)
+    assert fit.robust_weights.index.equals(data.index[1:])
+    assert_allclose(fit.fitted, expected.fitted + data.z[1:], atol=1e-7)
+
+
+@both_losses
+@pytest.mark.parametrize(("shift", "unit"), [(1.7e9, 1), (0, 2.0**-300), (0, 2.0**300)])
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_no_origin_or_unit_changes_the_fit(data, column, shift, unit, loss):
+    plain = lr.rlm("y ~ x + I(x^2)", data, loss=loss)
+    moved = lr.rlm(
+        "y ~ x + I(x^2)", data.assign(**{column: data[column] * unit + shift}), loss=loss
+    )
+    assert_allclose(moved.robust_weights, plain.robust_weights, atol=1e-7)
+    assert_allclose(moved.residuals / moved.sigma, plain.residuals / plain.sigma, atol=1e-6)
+    assert moved.t_values.iloc[2] == pytest.approx(plain.t_values.iloc[2], abs=1e-6)
+
+
+@both_losses
+def test_uncentered_gives_the_raw_robust_fit(data, loss):
+    options = {"formula": "y ~ x * z", "data": data, "loss": loss, "tuning": 3}
+    centred, raw = lr.rlm(**options, center=True), lr.rlm(**options)
+    assert_same_estimate(centred.uncentered(), raw)
+    assert_allclose(centred.fitted, raw.fitted, atol=1e-7)
+
+
+def test_the_blocked_route_gives_the_same_estimate(request):
+    data = generate(400)
+    expected = lr.rlm("y ~ x + g", data, weights="w", freq="count")
+    request.getfixturevalue("small_blocks")
+    assert_same_estimate(lr.rlm("y ~ x + g", data, weights="w", freq="count"), expected)
+
+
+def test_a_pickled_fit_is_the_same_and_editing_its_weights_changes_nothing(data):
+    fit = lr.rlm("y ~ x + g", data, loss="bisquare")
+    copy, weights = pickle.loads(pickle.dumps(fit)), fit.robust_weights
+    weights.iloc[:] = -1
+    assert copy.robust_weights.equals(fit.robust_weights)
+    assert str(copy.summary()) == str(fit.summary())
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"loss": "l1"}, {"tuning": 0}, {"tuning": np.nan}, {"tuning": "2"}, {"max_iterations": 0}],
+)
+def test_an_invalid_option_is_named(data, option):
+    with pytest.raises(lr.OptionError, match=next(iter(option))):
+        lr.rlm("y ~ x", data, **option)
+
+
+@both_losses
+@pytest.mark.parametrize("df", [3, np.inf], ids=["heavy tails", "normal"])
+def test_intervals_cover(loss, df):
+    random, runs = np.random.default_rng(5), 300
+    x = random.normal(size=(60, 2))
+    errors = stats.t.rvs(min(df, 1e9), size=(runs, 60), random_state=random)
+    covered = sum(lr.rlm(x, e, loss=loss).p_values["x1"] > 0.1 for e in errors)
+    low, high = stats.binom.interval(0.999, runs, 0.9)
+    assert low <= covered <= high
+
+
+# Every public member of a robust fit is in one of these three groups, so a new one must be placed.
+
+OF_THE_DESIGN = {
+    "": "nobs df_model df_resid terms aliased dropped_rows centers solver design diagnostics",
+    "diagnostics": "vif condition_number condition_indices principal_axes",
+}
+OF_THE_ESTIMATE = """coef se t_values p_values vcov conf_int tidy glance summary sigma converged
+    fitted residuals robust_weights metrics predict test means inverse_predict standardized
+    uncentered"""
+ARGUMENTS = {"with_cov": ["HC3"]}
+
+
+def members(of):
+    return [name for name in dir(of) if not name.startswith("_")]
+
+
+def value(owner, name):
+    member = getattr(owner, name)
+    return member(*ARGUMENTS.get(name, [])) if callable(member) else member
+
+
+@pytest.fixture
+def fit(data):
+    return lr.rlm("y ~ x + g", data)
+
+
+def test_whatever_is_not_of_the_design_or_the_estimate_says_that_it_does_not_apply(fit):
+    applicable = f"{OF_THE_DESIGN['']} {OF_THE_ESTIMATE}".split()
+    others = [(fit, name) for name in members(lr.Fit) if name not in applicable]
+    others += [
+        (fit.diagnostics, name)
+        for name in members(fit.diagnostics)
+        if name not in OF_THE_DESIGN["diagnostics"].split()
+    ]
+    assert len(others) > 20
+    for owner, name in others:
+        with pytest.raises(lr.LinregError, match="does not apply to a robust fit"):
+            value(owner, name)
+
+
+def test_what_is_of_the_design_is_as_in_least_squares(fit, data):
+    plain = lr.ols("y ~ x + g", data)
+    for name in ["nobs", "df_model", "df_resid", "terms", "aliased", "dropped_rows", "centers"]:
+        assert np.array_equal(value(fit, name), value(plain, name))
+    for name in OF_THE_DESIGN["diagnostics"].split():
+        assert_allclose(value(fit.diagnostics, name), value(plain.diagnostics, name), atol=1e-10)
+
+
+def test_tables_and_tests_follow_from_the_robust_coefficients_and_covariance(fit, data):
+    b, v, df = fit.coef, fit.vcov, fit.df_resid
+    se = np.sqrt(np.diag(v))
+    margin, p_values = stats.t.ppf(0.975, df) * se, 2 * stats.t.sf(abs(b / se), df)
+    expected = np.transpose([b, se, b / se, p_values, b - margin, b + margin])
+    assert_allclose(fit.tidy(), expected, rtol=1e-7)
+    assert_allclose(np.c_[b, fit.se, fit.t_values, fit.p_values, fit.conf_int()], fit.tidy())
+    for test, names in [(fit.test(), b.index[1:]), (fit.test("g"), b.index[2:])]:
+        wald = b[names] @ np.linalg.solve(v.loc[names, names], b[names]) / len(names)
+        assert test.statistic == pytest.approx(wald, rel=1e-10)
+    assert fit.test("x = 2").statistic == pytest.approx((b["x"] - 2) / se[1], rel=1e-10)
+    assert fit.glance()[["sigma", "f"]].tolist() == [fit.sigma, fit.test().statistic]
+    assert not {"r2", "rss", "aic"} & set(fit.glance().index)
+    assert "Robust regression" in str(fit.summary())
+    assert "Log-likelihood" not in str(fit.summary())
+
+
+def test_predictions_follow_from_the_robust_coefficients_and_covariance(fit, data):
+    x = np.c_[np.ones(60), data.x, data.g == "b", data.g == "c"]
+    mean, variance = x @ fit.coef, np.diag(x @ fit.vcov.to_numpy() @ x.T)
+    assert_allclose(fit.fitted, mean, atol=1e-12)
+    assert_allclose(fit.residuals, data.y - mean, atol=1e-12)
+    assert_allclose(fit.predict(data, "confidence").se, np.sqrt(variance))
+    assert_allclose(fit.predict(data, "prediction").se, np.sqrt(variance + fit.sigma**2))
+    assert fit.metrics().mae == pytest.approx(np.abs(data.y - mean).mean())
+    assert fit.metrics().r2 == pytest.approx(lr.metrics.r2(data.y, mean))
+
+
+def test_marginal_means_are_robust_predictions(fit, data):
+    expected = fit.predict({"g": list("abc"), "x": data.x.mean()}, "confidence")
+    assert_allclose(fit.means("g")[["estimate", "se"]], expected[["fit", "se"]])
+
+
+def test_inverse_prediction_inverts_the_robust_band(data):
+    fit = lr.rlm("y ~ x", data)
+    found = fit.inverse_predict(1.0).iloc[0]
+    band = fit.predict({"x": [found.estimate, found.lower, found.upper]}, "prediction")
+    assert_allclose([band.fit[0], band.upper[1], band.lower[2]], 1.0)
+
+
+def test_standardized_coefficients_are_the_robust_ones_rescaled(fit, data):
+    expected = fit.tidy().loc["x", ["estimate", "se"]] * data.x.std() / data.y.std()
+    assert_allclose(fit.standardized().loc["x", ["estimate", "se"]], expected)
