@@ -1,3 +1,209 @@
-"""Marginal means."""
+"""Marginal means (Searle, Speed and Milliken, 1980), and their pairwise differences."""
 
-Means = marginal_means = None
+import itertools
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.design.categorical import level_text
+from linreg.errors import (
+    ModelError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    check_option,
+    checks_arguments,
+    listing,
+    warn,
+)
+from linreg.inference.aliasing import _RELATIVE_SLACK, _ROUNDING_SLACK, dependencies
+from linreg.inference.coefficients import critical_t
+from linreg.inference.linear import errors_of
+from linreg.inference.multiplicity import ADJUSTMENTS, adjusted
+from linreg.inference.points import check_predictor, read_at
+from linreg.inference.reference_grid import Averages, Grid, axis_names
+from linreg.linalg.extended import Pair, add, rounded_product
+from linreg.linalg.solver import slices_for_rows
+from linreg.state import State
+
+_MOST_PAIRS = 1_000_000
+_CELLS_AT_ONCE = 1_000_000
+
+
+class _Origin(NamedTuple):
+    """What a table of means was made from. Pairs come from this, and never from the table."""
+
+    state: State
+    averages: Averages
+    groups: dict[str, list[Any]]
+    compared: dict[str, list[Any]]
+    level: float
+
+
+class Means(pd.DataFrame):
+    """Marginal means, in columns ``estimate, se, df, lower, upper``, as `Fit.means` returns them.
+
+    What is derived from it, by slicing or sorting, is a plain DataFrame without `pairs`.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"g": list("aabbcc"), "y": [1, 2, 4, 6, 8, 9]}
+    >>> lr.ols("y ~ g", data).means("g").round(2)
+       estimate    se  df  lower  upper
+    g
+    a       1.5  0.71   3  -0.75   3.75
+    b       5.0  0.71   3   2.75   7.25
+    c       8.5  0.71   3   6.25  10.75
+    """
+
+    _metadata: ClassVar[list[str]] = ["_origin"]
+    _origin: _Origin
+
+    @checks_arguments
+    def pairs(self, adjust: str = "tukey", level: float | None = None) -> pd.DataFrame:
+        """The difference of each two means, within each group of ``by``.
+
+        Parameters
+        ----------
+        adjust
+            How p-values and intervals allow for the comparisons of a group: ``"tukey"``,
+            ``"holm"`` (with Bonferroni's intervals) or ``"none"``.
+        level
+            The intervals' coverage; by default, that of the means.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate, se, t, p_value, lower, upper``, for all the means that were asked of the
+            fit, whatever has been done to this table since.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> data = {"g": list("aabbcc"), "y": [1, 2, 4, 6, 8, 9]}
+        >>> lr.ols("y ~ g", data).means("g").pairs().round(3)
+               estimate   se    t  p_value   lower  upper
+        pair
+        a - b      -3.5  1.0 -3.5    0.078  -7.679  0.679
+        a - c      -7.0  1.0 -7.0    0.012 -11.179 -2.821
+        b - c      -3.5  1.0 -3.5    0.078  -7.679  0.679
+        """
+        check_option("adjust", adjust, ADJUSTMENTS)
+        origin = self._origin
+        return _pairs(origin, adjust, origin.level if level is None else check_level(level))
+
+
+def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:
+    """l'b with error sqrt(l'Vl), where l averages the design's rows over the reference grid."""
+    level = check_level(level)
+    known = axis_names(state.design)
+    factors, groups = _names("factor", factor, known), _names("by", by, known)
+    named = [*groups, *factors]
+    if not factors or len(set(named)) < len(named):
+        raise OptionError("Name at least one factor, and none twice in factor= and by=.")
+    grid = Grid(state, read_at(at, known), named)
+    labels = {name: _labels(grid, name) for name in named}
+    averages = grid.averages(named)
+    estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
+    index = _index(labels)
+    _warn_if_broken(state, "mean", index, broken)
+    margin = critical_t(state.df_tests, level) * se
+    columns = {"estimate": estimate, "se": se, "df": state.df_tests}
+    means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+    within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
+    means._origin = _Origin(state, averages, within, compared, level)
+    return means
+
+
+def _names(option: str, given: Any, known: list[str]) -> list[str]:
+    if given is None:
+        return []
+    names = list(map(str, given if pd.api.types.is_list_like(given) else [given]))
+    spelled = {f"{call}({name})": name for name in known for call in ("C", "factor")}
+    names = [name if name in known else spelled.get(name, name) for name in names]
+    for name in names:
+        check_predictor(option, name, known)
+    return names
+
+
+def _labels(grid: Grid, name: str) -> list[Any]:
+    labels = grid.axes[name].labels
+    if labels is None:
+        raise OptionError(
+            f"{name!r} is numeric in this model, so it has no levels. Write C({name}) in the "
+            f"formula, or choose values of it: at={{{name!r}: [...]}}."
+        )
+    return labels
+
+
+def _index(labels: dict[str, list[Any]]) -> pd.Index:
+    index = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
+    return index if len(labels) > 1 else index.get_level_values(0)
+
+
+def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, Floats, Mask]:
+    """The value and the error of each combination of the basis, and which are not estimable."""
+    factor, (columns, offsets) = state.solution.factor, averages
+    slices = slices_for_rows(factor, residuals=False)
+    values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
+    estimate, se = origin - values[-1] + offsets, errors_of(state, values[state.is_kept].T)
+    aliased = list(factor.aliased)
+    typical = _RELATIVE_SLACK * factor.norms + _ROUNDING_SLACK * factor.magnitudes
+    slack = typical[:, None] / math.sqrt(state.total_weight) + _RELATIVE_SLACK * abs(columns.high)
+    allowed = np.abs(factor.inverse.high[:, aliased].T) @ slack
+    broken = (np.abs(values[aliased]) > allowed).any(axis=0)
+    estimate[broken] = se[broken] = np.nan
+    return estimate, se, broken
+
+
+def _warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> None:
+    if broken.any():
+        warn(
+            f"The fit cannot estimate the {noun} for {listing(index[broken].tolist(), 4)}, so it "
+            f"is NaN. An empty cell is the usual cause: in the fitted data {dependencies(state)}.",
+            PredictionWarning,
+        )
+
+
+def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
+    state = origin.state
+    names = [_text(cell) for cell in itertools.product(*origin.compared.values())]
+    starts = np.arange(0, len(origin.averages.offsets), len(names))[:, None]
+    count = len(starts) * math.comb(len(names), 2)
+    if not 0 < count <= _MOST_PAIRS:
+        raise ModelError(
+            f"These means make {count:,} pairs, and pairs() takes from 1 to {_MOST_PAIRS:,}. "
+            "Choose the levels to compare with at=."
+        )
+    first, second = np.triu_indices(len(names), 1)
+    pairs = [f"{names[i]} - {names[j]}" for i, j in zip(first, second, strict=True)]
+    index = _index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
+    places = np.stack([(starts + first).ravel(), (starts + second).ravel()])
+    pieces = np.array_split(places, -(-count * state.basis.layout.width // _CELLS_AT_ONCE), axis=1)
+    found = [_estimate(state, _differences(origin.averages, *piece), 0.0) for piece in pieces]
+    estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
+    _warn_if_broken(state, "difference", index, broken)
+
+    t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
+    p_values, critical = adjusted(
+        t.reshape(len(starts), -1), len(names), state.df_tests, adjust, level
+    )
+    limits = {"lower": estimate - critical * se, "upper": estimate + critical * se}
+    columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_values.ravel()}
+    return pd.DataFrame({**columns, **limits}, index)
+
+
+def _differences(averages: Averages, first: Integers, second: Integers) -> Averages:
+    """Taken before the coefficients are applied, so that what two means share cancels exactly."""
+    (high, low), offsets = averages
+    columns = add(Pair(high[:, first], low[:, first]), Pair(-high[:, second], -low[:, second]))
+    return Averages(columns, offsets[first] - offsets[second])
+
+
+def _text(cell: tuple[Any, ...]) -> str:
+    text = ", ".join(map(level_text, cell))
+    return f"({text})" if len(cell) > 1 or " - " in text else text

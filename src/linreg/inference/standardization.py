@@ -1,1 +1,62 @@
-"""."""
+"""Coefficients in standard deviations."""
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.blocks import map_blocks
+from linreg.errors import ModelWarning, warn
+from linreg.inference.coefficients import tidy
+from linreg.linalg.solver import row_lengths
+from linreg.state import State
+
+
+def standardized(state: State, level: float) -> pd.DataFrame:
+    """b * sd(column) / sd(response less offsets), with the fit's weights in both.
+
+    The standard deviations count as known, so t and p are those of the raw coefficients.
+    """
+    table = tidy(state, level)
+    spreads = _from_factor(state) if _factor_suffices(state) else _from_rows(state)
+    spreads[:-1] *= [abs(column.scale) for column in state.design.columns]
+    is_flat = state.solution.factor.perfect and state.spans_constant and not state.explained
+    if not spreads[-1] or (is_flat and state.robustness is None):
+        warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
+        spreads[-1] = np.nan
+    for name in ("estimate", "se", "lower", "upper"):
+        table[name] = table[name] * spreads[:-1] / spreads[-1]
+    return table.iloc[int(state.design.model.intercept) :].copy()
+
+
+def _factor_suffices(state: State) -> bool:
+    """Whether the factor is of centred columns that differ from the design's only by constants."""
+    layout = state.basis.layout
+    moved = (built.column for built in layout.built if built.moved)
+    only_shifted = all(sum(k for _, k in each.powers) == 1 and not each.codes for each in moved)
+    return layout.has_ones and only_shifted and state.robustness is None
+
+
+def _from_factor(state: State) -> Floats:
+    """The length of each centred column of ``[X y]``: the triangle's, without its first row."""
+    return row_lengths(state.solution.factor.triangle[1:].T)
+
+
+def _from_rows(state: State) -> Floats:
+    """The same from the rows. Powers and products stay unrounded until the mean is off them."""
+    rows, sources, width = state.rows, state.design.sources, state.basis.layout.width
+    unmoved = {atom: sources.centers.get(atom, 0.0) for atom in state.basis.atom_origins}
+    basis = state.basis._replace(atom_origins=unmoved)
+    weights = np.ones(rows.length) if rows.weights is None else rows.weights
+    heaviest = int(weights.argmax())
+    start = basis.precise_block(rows, slice(heaviest, heaviest + 1))
+
+    def shifted(block: slice) -> Floats:
+        high, low = basis.precise_block(rows, block)
+        return (high - start.high) + (low - start.low)  # type: ignore[no-any-return]
+
+    def lengths(block: slice) -> Floats:
+        return row_lengths((shifted(block) - means) * np.sqrt(weights[block]))
+
+    sums = map_blocks(lambda block: (shifted(block) * weights[block]).sum(1), rows.length, width)
+    means = np.sum(list(sums), axis=0)[:, None] / rows.total_weight
+    return row_lengths(np.array(list(map_blocks(lengths, rows.length, width))).T)
