@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Floats, Integers
 from linreg.data import columns
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -74,4 +74,11 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
                 f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "
                 "fit. To drop such rows, give cov= to ols."
             )
+        # data.year // 10 is still named "year", and must not be found later in place of the years.
+        if name in stored and not _same_groups(codes[name], rows.values[stored[name]]):
+            codes[f"groups of {name}"] = codes.pop(name)
     return codes
+
+
+def _same_groups(codes: Integers, values: Floats) -> bool:
+    return np.array_equal(pd.factorize(codes)[0], pd.factorize(values)[0])

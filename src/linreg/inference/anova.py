@@ -7,11 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference import goodness
-from linreg.inference.estimable import dropping
-from linreg.inference.hypotheses import overall_f, why_no_joint_test
-from linreg.inference.subspaces import Subspace, effects, extra_length, f_p_value, wald_f
+from linreg.inference.estimable import NEGLIGIBLE, dropping
+from linreg.inference.hypotheses import overall_f, why_untestable
+from linreg.inference.subspaces import (
+    Subspace,
+    constant_direction,
+    effects,
+    extra_length,
+    f_p_value,
+    wald_f,
+)
 from linreg.inference.type_three import type_three_subspaces
 from linreg.state import State
 
@@ -23,6 +31,12 @@ class _Line(NamedTuple):
     length: float
     """The root of the sum of squares."""
     f: float
+    holds_mean: bool = False
+    """Whether the sum of squares takes in some of the mean's, which a centred total leaves out."""
+
+
+# A hypothesis, and the part of it that is taken as given.
+_Nested = tuple[Subspace, Subspace | None]
 
 
 def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
@@ -34,12 +48,15 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         lines = [_Line(state.df_model, state.explained, overall_f(state).statistic)]
     else:
         labels = [term.label for term in state.design.terms]
-        lines = list({1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state))
+        hypotheses = {1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state)
+        is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
+        constant = state.remember(constant_direction) if is_hidden else None
+        lines = [_line(state, whole, part, constant) for whole, part in hypotheses]
     untested = [
-        name for name, (df, _, f) in zip(labels, lines, strict=True) if df and math.isnan(f)
+        name for name, (df, _, f, _) in zip(labels, lines, strict=True) if df and math.isnan(f)
     ]
     if untested and state.residual_length:
-        warn(f"F is NaN for {listing(untested, 4, str)}. {why_no_joint_test(state)}", ModelWarning)
+        warn(f"F is NaN for {listing(untested, 4, str)}. {why_untestable(state)}", ModelWarning)
 
     tested = len(lines)
     labels.append("Residuals")
@@ -48,7 +65,7 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
     if kind == "overall":
         labels.append("Total")
         lines.append(_Line(state.df_model + state.df_resid, total, math.nan))
-    df, length, f = map(np.array, zip(*lines, strict=True))
+    df, length, f, holds_mean = map(np.array, zip(*lines, strict=True))
     with np.errstate(all="ignore"):
         table = {"df": df, "sum_sq": length**2, "mean_sq": length**2 / np.where(df, df, np.nan)}
         table |= {
@@ -58,39 +75,45 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         if effect_sizes:
             length[tested:] = np.nan
             share, noise = (length / total) ** 2, np.divide(goodness.sigma(state), total) ** 2
+            share[holds_mean] = np.nan
             table["eta_sq"] = share
             table["partial_eta_sq"] = (length / np.hypot(length, state.residual_length)) ** 2
             table["omega_sq"] = (share - df * noise) / (1 + noise)
     return pd.DataFrame(table, index=labels)
 
 
-def _line(state: State, whole: Subspace, part: Subspace | None = None) -> _Line:
+def _line(state: State, whole: Subspace, part: Subspace | None, constant: Floats | None) -> _Line:
     df = len(whole.distances) - (0 if part is None else len(part.distances))
-    return _Line(df, extra_length(whole, part) if df else 0.0, wald_f(state, whole, part))
+    if not df:
+        return _Line(0, 0.0, math.nan)
+    holds_mean = constant is not None and (
+        extra_length(whole._replace(distances=whole.directions @ constant), part) > NEGLIGIBLE
+    )
+    return _Line(df, extra_length(whole, part), wald_f(state, whole, part), holds_mean)
 
 
-def _sequential(state: State) -> Iterator[_Line]:
+def _sequential(state: State) -> Iterator[_Nested]:
     """Type I: each term after those before it. Its sum of squares is that of its own effects."""
     distances, axes = effects(state), np.eye(state.rank)
     before = np.cumsum([0, *state.is_kept])
     for term in state.design.terms:
         first, last = before[term.columns.start], before[term.columns.stop]
         if state.covariance.meat is None:
-            yield _line(state, Subspace(axes[first:last], distances[first:last]))
+            yield Subspace(axes[first:last], distances[first:last]), None
         else:
             later = Subspace(axes[last:], distances[last:])
-            yield _line(state, Subspace(axes[first:], distances[first:]), later)
+            yield Subspace(axes[first:], distances[first:]), later
 
 
-def _hierarchical(state: State) -> Iterator[_Line]:
+def _hierarchical(state: State) -> Iterator[_Nested]:
     """Type II: each term after all the others that do not contain it."""
     terms = [(frozenset(term.parts), term.columns) for term in state.design.terms]
     for parts, own in terms:
         higher = [column for other, columns in terms if other > parts for column in columns]
         part = dropping(state, higher) if higher else None
-        yield _line(state, dropping(state, [*own, *higher]), part)
+        yield dropping(state, [*own, *higher]), part
 
 
-def _marginal(state: State) -> Iterator[_Line]:
+def _marginal(state: State) -> Iterator[_Nested]:
     """Type III: each term after all the others, with equal weight on every cell."""
-    return (_line(state, subspace) for subspace in type_three_subspaces(state))
+    return ((subspace, None) for subspace in type_three_subspaces(state))

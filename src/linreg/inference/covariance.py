@@ -19,6 +19,7 @@ from linreg.errors import DataError, ModelError, ModelWarning, OptionError, list
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import ORDINARY_LEVERAGE, deletions
+from linreg.inference.subspaces import lacks_variance
 from linreg.state import Covariance, State
 
 _NAMED = ("classical", "HC0", "HC1", "HC2", "HC3")
@@ -60,7 +61,8 @@ class HAC:
 
     def __post_init__(self) -> None:
         lags = self.lags
-        if lags is not None and (not isinstance(lags, numbers.Integral) or lags < 0):
+        is_whole = isinstance(lags, numbers.Integral) and not isinstance(lags, bool)
+        if lags is not None and not (is_whole and lags >= 0):
             raise OptionError(f"lags={lags!r} is not valid. Give a whole number from 0, or None.")
 
 
@@ -88,16 +90,29 @@ def with_covariance(state: State, cov: Any) -> State:
     else:
         covariance = Covariance() if cov == "classical" else _heteroskedastic(state, cov)
     state = replace(state, covariance=covariance)
-    if len(groupings) == 2 and state.residual_length:
-        negative = np.isnan(standard_errors(state)) & state.is_kept[:-1]
-        if negative.any():
-            names = listing(state.design.labels()[negative], 4, str)
-            warn(
-                f"Two-way clustering gives a negative variance for {names}, so the standard error "
-                "is NaN. Cluster by one grouping, or use more groups.",
-                ModelWarning,
-            )
+    if covariance.meat is not None:
+        _warn_of_unusable_errors(state, is_two_way=len(groupings) == 2)
     return state
+
+
+def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
+    kept = state.is_kept
+    lacking = lacks_variance(state, state.solution.mapped[:-1, kept]) & kept[:-1]
+    if lacking.any():
+        warn(
+            f"The {state.covariance.name} covariance finds no variance for "
+            f"{listing(state.design.labels()[lacking], 4, str)}, so do not trust the error or the "
+            "test. The residuals behind it cancel, as they do when an estimate rests on single "
+            "rows or on whole clusters. Merge such levels, or use another covariance.",
+            ModelWarning,
+        )
+    if is_two_way and (negative := np.isnan(standard_errors(state)) & kept[:-1] & ~lacking).any():
+        warn(
+            "Two-way clustering gives a negative variance for "
+            f"{listing(state.design.labels()[negative], 4, str)}, so the standard error is NaN. "
+            "Cluster by one grouping, or use more groups.",
+            ModelWarning,
+        )
 
 
 def _scores(state: State) -> Floats:
@@ -188,7 +203,7 @@ def _between_groups(scores: Floats, codes: Integers) -> Floats:
 def _newey_west(state: State, lags: int | None) -> Covariance:
     """Bartlett's weights 1 - j / (lags + 1), as the mean square of the scores' moving sums."""
     n = state.observations
-    lags = math.floor(4 * (n / 100) ** (2 / 9) + 1e-9) if lags is None else int(lags)
+    lags = min(math.floor(4 * (n / 100) ** (2 / 9) + 1e-9), n - 1) if lags is None else int(lags)
     if lags >= n:
         raise OptionError(f"lags={lags} is too many for {n:,} observations.")
     detail = f"Errors are Newey-West, with lags up to {lags} in the order of the rows."

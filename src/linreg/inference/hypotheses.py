@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from linreg.arrays import Floats
+from linreg.arrays import AnyArray, Floats
 from linreg.data.tables import as_array
 from linreg.design.columns import Term
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level, suggestion
 from linreg.formula.equations import equations
-from linreg.formula.syntax import label
 from linreg.inference.aliasing import dependencies, in_words
 from linreg.inference.coefficients import critical_t
 from linreg.inference.estimable import is_estimable, weights_on
@@ -23,6 +22,7 @@ from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
     combine_coefficients,
     f_p_value,
+    lacks_variance,
     regression_subspace,
     subspace_of,
     wald_f,
@@ -49,15 +49,15 @@ def overall_f(state: State) -> HypothesisTest:
 
 def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> HypothesisTest:
     is_unsupported = df and math.isnan(statistic) and state.residual_length
-    note = why_no_joint_test(state) if is_unsupported else ""
+    note = why_untestable(state) if is_unsupported else ""
     p_value = f_p_value(state, df, statistic)
     return HypothesisTest(name, null, "F", statistic, p_value, (df, state.df_tests), note=note)
 
 
-def why_no_joint_test(state: State) -> str:
+def why_untestable(state: State) -> str:
     return (
-        f"The {state.covariance.name} covariance is singular for this many coefficients at once, "
-        "as it is with fewer groups than coefficients, so they cannot be tested together."
+        f"The {state.covariance.name} covariance has no positive variance in some direction of "
+        "this hypothesis, as with fewer groups than coefficients, so it cannot be tested."
     )
 
 
@@ -70,22 +70,41 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
         return overall_f(state)
     parts = [_read(state, each, value) for each in hypotheses]
     null = "; ".join(text for text, _, _ in parts)
-    weights, values = _independent(
-        np.vstack([each for _, each, _ in parts]), np.concatenate([each for _, _, each in parts])
-    )
-    offsets = combine_coefficients(state, weights, values)
-    if len(weights) > 1:
-        return _f_test(state, "F test", null, len(weights), wald_f(state, subspace_of(offsets)))
-    estimate = float(combine_coefficients(state, weights).high[0, -1])
-    se = float(errors_of(state, offsets.high[:, :-1])[0])
-    t = float(offsets.high[0, -1]) / se if se else math.nan
+    weights = np.vstack([each for _, each, _ in parts])
+    values = np.concatenate([each for _, _, each in parts])
+    # Powers of two bring every equation to one size without rounding it.
+    sizes = np.ldexp(0.5, np.frexp(np.abs(weights).max(axis=1))[1])
+    try:
+        with np.errstate(over="raise"):
+            weights, values = weights / sizes[:, None], values / sizes
+            kept = _independent(weights, values)
+            if len(kept) == 1:
+                return _t_test(state, null, weights[:1], values[:1], float(sizes[0]), level)
+            subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
+            return _f_test(state, "F test", null, len(kept), wald_f(state, subspace))
+    except FloatingPointError:
+        raise OptionError(f"The numbers in {null!r} are too far apart in size.") from None
+
+
+def _t_test(
+    state: State, null: str, weights: Floats, values: Floats, size: float, level: float
+) -> HypothesisTest:
+    """For one equation, which was divided by ``size``."""
+    offsets = combine_coefficients(state, weights, values).high
+    se = float(errors_of(state, offsets[:, :-1])[0])
+    if lacks_variance(state, offsets[:, :-1])[0]:
+        se = math.nan
+    t = float(offsets[0, -1]) / se if se else math.nan
+    estimate, se = size * float(combine_coefficients(state, weights).high[0, -1]), size * se
     margin = critical_t(state.df_tests, level) * se
     lower, upper = estimate - margin, estimate + margin
     p_value = 2 * float(special.stdtr(state.df_tests, -abs(t)))
     note = (
-        f"Estimate of {in_words(state, weights[0])}: {estimate:.6g} (se {se:.4g}), "
+        f"Estimate of {in_words(state, size * weights[0])}: {estimate:.6g} (se {se:.4g}), "
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
+    if math.isnan(se) and state.residual_length:
+        note += f"\n{why_untestable(state)}"
     return HypothesisTest(
         "t test", null, "t", t, p_value, state.df_tests, estimate, se, lower, upper, note
     )
@@ -98,6 +117,9 @@ def _read(state: State, hypothesis: Any, value: Any) -> tuple[str, Floats, Float
         weights, values = _matrix(names, hypothesis, value)
         shown = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
         text = "; ".join(shown) + ("; ..." if len(weights) > 6 else "")
+    elif hypothesis in names:  # whatever else it could be read as
+        weights, values = _matrix(names, {hypothesis: 1}, None)
+        text = f"{hypothesis} = 0"
     elif term := _term(state, hypothesis):
         weights = weights_on(state, term.columns)
         if not len(weights):
@@ -121,7 +143,7 @@ def _not_estimable(state: State, text: str) -> ModelError:
 
 def _term(state: State, text: str) -> Term | None:
     """The term of this name, unless a coefficient has it too. ``g`` also names ``C(g)``."""
-    design, wanted = state.design, "".join(text.replace("`", "").split())
+    design, wanted = state.design, _parts(text)
     if text.strip().strip("`") in design.names:
         return None
     for term in design.terms:
@@ -129,31 +151,34 @@ def _term(state: State, text: str) -> Term | None:
         plain = ":".join(
             design.sources.categories[code.category].name for code in sorted(first.codes)
         )
-        spellings = (
-            term.label,
-            ":".join(map(label, term.parts[::-1])),
-            "" if first.powers else plain,
-        )
-        if wanted and wanted in ("".join(each.replace("`", "").split()) for each in spellings):
+        if wanted == _parts(term.label) or (not first.powers and wanted == _parts(plain)):
             return term
     return None
 
 
+def _parts(text: str) -> list[str]:
+    """A term's name without what does not matter: spaces, backticks and the order of its parts."""
+    return sorted("".join(text.replace("`", "").split()).split(":"))
+
+
 def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
     """Weights by name, or a row or matrix with a column for each coefficient."""
-    if isinstance(given, Mapping | pd.Series):
-        given = [dict(given)]
+    if isinstance(given, pd.Series):
+        given = given.to_frame().T
+    if isinstance(given, Mapping):
+        given = [given]
     if isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
-        given = pd.DataFrame(given).fillna(0)
+        zeros = {name: 0 for row in given for name in row}
+        given = pd.DataFrame([{**zeros, **row} for row in given])
     if isinstance(given, pd.DataFrame):
+        for name in given.columns[given.columns.duplicated()]:
+            raise OptionError(f"The hypothesis has a weight for {name!r} twice.")
         for name in given.columns.difference(names):
             raise OptionError(f"There is no coefficient {name!r}. {suggestion(str(name), names)}")
         given = given.reindex(columns=names, fill_value=0)
     try:
-        weights = np.atleast_2d(as_array(given, "A hypothesis").astype(np.float64))
-        values = np.broadcast_to(np.ravel(0.0 if value is None else value), len(weights)).astype(
-            float
-        )
+        weights = np.atleast_2d(_real(as_array(given, "A hypothesis")))
+        values = np.broadcast_to(_real(np.ravel(0.0 if value is None else value)), len(weights))
     except (TypeError, ValueError):
         raise ArgumentError(
             "A hypothesis is text such as 'x1 = x2', a term's name, or a matrix of numbers with "
@@ -169,8 +194,12 @@ def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
     return weights, values
 
 
-def _independent(weights: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """Drop the equations that follow from earlier ones, and refuse those that contradict them."""
+def _real(values: AnyArray) -> Floats:
+    return values.astype(np.float64, casting="unsafe" if values.dtype == object else "same_kind")
+
+
+def _independent(weights: Floats, values: Floats) -> list[int]:
+    """The equations that do not follow from earlier ones. It is an error to contradict them."""
     work = np.column_stack([weights, values])
     sizes, kept = np.abs(work), []
     for i, row in enumerate(work):  # Gaussian elimination, which tracks what each entry cancelled
@@ -187,4 +216,4 @@ def _independent(weights: Floats, values: Floats) -> tuple[Floats, Floats]:
         factors = work[later, pivot, None] / row[pivot]
         work[later] -= factors * row
         sizes[later] += np.abs(factors) * sizes[i]
-    return weights[kept], values[kept]
+    return kept

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
 from linreg.inference.goodness import sigma
@@ -91,6 +91,22 @@ def extra_length(whole: Subspace, part: Subspace | None = None) -> float:
     return _beyond(whole.distances, within)
 
 
+def _rounding_in(meat: Floats) -> float:
+    """The variance that a direction with none can seem to have; the classical one is 1."""
+    return 1e-14 * max(float(np.abs(meat).max(initial=0.0)), 1e-6)
+
+
+def lacks_variance(state: State, whitened: Floats) -> Mask:
+    """The rows along which the scores cancel, as they do for the mean of one whole cluster."""
+    meat = state.covariance.meat
+    if meat is None:
+        return np.zeros(len(whitened), dtype=bool)
+    lengths = row_lengths(whitened)
+    directions = whitened / np.where(lengths, lengths, 1.0)[:, None]
+    variances = np.einsum("ij,ij->i", directions @ meat, directions)
+    return np.asarray(np.abs(variances) <= _rounding_in(meat))
+
+
 def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float:
     """The F statistic of the same; NaN if the covariance cannot support it."""
     df = len(whole.distances) - (0 if part is None else len(part.distances))
@@ -101,7 +117,7 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
         length = extra_length(whole, part)
     else:
         variances, axes = np.linalg.eigh(whole.directions @ meat @ whole.directions.T)
-        if variances[0] <= _SINGULAR_BELOW * max(variances[-1], 1e-9):
+        if variances[0] <= max(_SINGULAR_BELOW * variances[-1], _rounding_in(meat)):
             return math.nan
         within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
         roots = np.sqrt(variances)
@@ -117,7 +133,7 @@ def f_p_value(state: State, df: int, statistic: float) -> float:
 def constant_direction(state: State) -> Floats:
     """The whitened coordinates of a constant of length 1, in a design that spans one."""
     if state.basis.layout.has_ones:
-        return np.eye(1, state.rank)[0]
+        return np.eye(1, state.rank).ravel()
     weights = state.rows.weights
 
     def on_block(block: slice, whitened: Floats) -> Floats:
