@@ -4,12 +4,18 @@ import argparse
 import warnings
 
 import linreg as lr
+from benchmarks.checking import checking_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
 from benchmarks.reading import reading_jobs
 from benchmarks.timing import measure, table_row
 
-GROUPS = {"fit": fit_jobs, "features": feature_jobs, "reading": reading_jobs}
+GROUPS = {
+    "fit": fit_jobs,
+    "features": feature_jobs,
+    "reading": reading_jobs,
+    "checking": checking_jobs,
+}
 
 
 def main():

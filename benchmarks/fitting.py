@@ -28,9 +28,9 @@ def ours(*arguments, **keywords):
     return Contender(run, _sorted_answer)
 
 
-def statsmodels(model):
+def statsmodels(model, **keywords):
     def run():
-        fit = model().fit()
+        fit = model().fit(**keywords)
         return fit.params, fit.bse, fit.pvalues, fit.rsquared
 
     return Contender(run, _sorted_answer)

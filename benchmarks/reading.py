@@ -7,7 +7,7 @@ from benchmarks.generated import regression
 from benchmarks.timing import Contender, Job
 
 
-def _jobs(seed, n, p, targets):
+def _jobs(seed, n, p, summary_targets, prediction_targets):
     X, y = regression(n, p, seed)
     with_constant = sm.add_constant(X)
 
@@ -23,7 +23,7 @@ def _jobs(seed, n, p, targets):
         f"summary text, {n:,} x {p}",
         Contender(our_summary, lambda result: result[1]),
         {"statsmodels": Contender(their_summary, lambda result: result[1])},
-        {"statsmodels": targets[0]},
+        summary_targets,
     )
     ours, theirs = lr.ols(X, y), sm.OLS(y, with_constant).fit()
     new = X[::-1] * 1.01
@@ -32,10 +32,10 @@ def _jobs(seed, n, p, targets):
         f"prediction intervals, {n:,} x {p}",
         Contender(lambda: ours.predict(new, "prediction"), lambda table: table[["lower", "upper"]]),
         {"statsmodels": Contender(lambda: theirs.get_prediction(new_with_constant).conf_int(True))},
-        {"statsmodels": targets[1]},
+        prediction_targets,
     )
 
 
 def reading_jobs(seed):
-    yield from _jobs(seed, 100, 3, (2, 2))
-    yield from _jobs(seed, 200_000, 20, (5, 2))
+    yield from _jobs(seed, 100, 3, {}, {})
+    yield from _jobs(seed, 200_000, 20, {"statsmodels": 5}, {"statsmodels": 2})

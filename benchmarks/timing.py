@@ -22,6 +22,8 @@ class Contender:
 
     run: Callable
     answer: Callable | None = np.asarray
+    own_time: Callable | None = None
+    """For another program, which times itself: the seconds, from the result."""
 
 
 @dataclass
@@ -35,12 +37,14 @@ class Job:
     tolerance: float = 1e-7
 
 
-def _round(run):
+def _round(contender):
     time.sleep(SETTLE_SECONDS)
+    if contender.own_time:
+        return contender.own_time(contender.run())
     times = []
     while sum(times) < SECONDS_PER_ROUND:
         start = time.perf_counter()
-        run()
+        contender.run()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
 
@@ -57,7 +61,7 @@ def measure(job):
             message = f"{job.name}: {name} disagrees"
             shared = ours[: len(theirs)]
             np.testing.assert_allclose(theirs, shared, job.tolerance, floor, err_msg=message)
-    rounds = [{name: _round(c.run) for name, c in contenders.items()} for _ in range(ROUNDS)]
+    rounds = [{name: _round(c) for name, c in contenders.items()} for _ in range(ROUNDS)]
     return {name: statistics.median(times[name] for times in rounds) for name in contenders}
 
 

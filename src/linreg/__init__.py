@@ -4,7 +4,7 @@ Start with `ols`, which returns a `Fit`.
 """
 
 from linreg import metrics
-from linreg.correlation import correlations
+from linreg.correlation import Correlations, correlations
 from linreg.design.design import Design
 from linreg.design.matrix import DesignMatrix, design_matrix
 from linreg.errors import (
@@ -20,9 +20,12 @@ from linreg.errors import (
     PredictionWarning,
 )
 from linreg.fit import Fit
+from linreg.fit_diagnostics import Diagnostics
 from linreg.inference.covariance import HAC, Cluster
+from linreg.inference.means import Means
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
+from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 from linreg.robust import rlm
 
@@ -31,16 +34,20 @@ __version__ = "0.1.0"
 __all__ = [
     "HAC",
     "ArgumentError",
+    "Checkup",
     "Cluster",
+    "Correlations",
     "DataError",
     "DataWarning",
     "Design",
     "DesignMatrix",
+    "Diagnostics",
     "Fit",
     "FormulaError",
     "HypothesisTest",
     "LinregError",
     "LinregWarning",
+    "Means",
     "ModelError",
     "ModelWarning",
     "OptionError",

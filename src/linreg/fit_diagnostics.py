@@ -15,6 +15,7 @@ from linreg.diagnostics import (
 )
 from linreg.errors import checks_arguments
 from linreg.inference.result import HypothesisTest
+from linreg.report.checkup import Checkup, checkup
 from linreg.state import State
 
 
@@ -36,6 +37,21 @@ class Diagnostics:
     def _least_squares(self) -> State:
         self._state.require_least_squares("This diagnostic")
         return self._state
+
+    @checks_arguments
+    def summary(self) -> Checkup:
+        """One page: for each assumption a verdict, the evidence, what is at fault and what to try.
+
+        Its ``problems`` lists the assumptions that fail, and its ``table`` holds all findings.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> x = list(range(20))
+        >>> lr.ols(x, [v**2 + v % 3 for v in x]).diagnostics.summary().problems[0]
+        'linearity'
+        """
+        return checkup(self._least_squares())
 
     # Collinearity
 

@@ -14,8 +14,7 @@ from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
 
 def centered(design: Design, rows: Rows, center: Any) -> Design:
     """The design with all numeric predictors centred, or the named ones."""
-    scope, atoms, _, _ = design.sources
-    available = {atom.label: i for i, atom in enumerate(atoms) if atom.can_center}
+    available = {atom.label: i for i, atom in enumerate(design.sources.atoms) if atom.can_center}
     if isinstance(center, bool | np.bool_):
         names = list(available) if center else []
     elif isinstance(center, str):
@@ -31,14 +30,23 @@ def centered(design: Design, rows: Rows, center: Any) -> Design:
                 f"centre. {suggestion(name, available)} A predictor such as log(x) is named whole, "
                 "and an orthogonal poly() is centred already."
             )
-    frame = Frame(scope, rows)
-    chosen = sorted(available[name] for name in names)
-    design = design.with_centers(
-        {atom: mean_of(frame.column(atoms[atom].node), rows.frequency) for atom in chosen}
-    )
+    design = with_means(design, rows, [available[name] for name in names])
     if reason := why_model_changed(design):
         warn(f"Centering changes this model, and not only its coefficients: {reason}", ModelWarning)
     return design
+
+
+def with_means(design: Design, rows: Rows, chosen: list[int] | None = None) -> Design:
+    """The design with the chosen atoms centred; by default all that can be."""
+    scope, atoms, _, _ = design.sources
+    frame = Frame(scope, rows)
+    return design.with_centers(
+        {
+            i: mean_of(frame.column(atom.node), rows.frequency)
+            for i, atom in enumerate(atoms)
+            if atom.can_center and (chosen is None or i in chosen)
+        }
+    )
 
 
 def why_model_changed(design: Design) -> str | None:

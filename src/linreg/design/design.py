@@ -15,10 +15,11 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Column, Term
-from linreg.design.expressions import Frame
+from linreg.design.expressions import Frame, Member
 from linreg.design.layout import Layout, lay_out
 from linreg.errors import checks_arguments
 from linreg.formula.model import Model
+from linreg.formula.syntax import Node
 
 NOTHING_BARRED: frozenset[int] = frozenset()
 
@@ -91,6 +92,16 @@ class Design:
     def labels(self) -> pd.Index:
         return self._labels.view()
 
+    def degrees(self) -> dict[Node, int]:
+        """Each numeric expression that the columns are made of, with its highest power."""
+        degrees: dict[Node, int] = {}
+        for atom, power in (pair for column in self.columns for pair in column.powers):
+            node = self.sources.atoms[atom].node
+            if isinstance(node, Member):
+                power, node = node.position + 1, node.argument
+            degrees[node] = max(degrees.get(node, 0), power)
+        return degrees
+
     def with_centers(self, centers: Mapping[int, float]) -> "Design":
         return replace(self, sources=self.sources._replace(centers=centers))
 
@@ -109,10 +120,7 @@ class Design:
         model, scope = self.model, self.sources.scope
         requests = model.requests if response else model.predictors
         rows = gather(table, requests, scope.variables[: len(requests)], quiet=not response)
-        roots = (*(part for term in model.terms for part in term), *model.offsets)
-        return scope.prepare(
-            rows, (*roots, model.response) if response and model.response else roots
-        )
+        return scope.prepare(rows, model.expressions(response=response))
 
     def offset(self, rows: Rows) -> Floats | float:
         frame = Frame(self.sources.scope, rows)

@@ -42,8 +42,7 @@ def learn_design(model: Model, rows: Rows, functions: Functions) -> tuple[Design
 @functools.lru_cache(maxsize=32)
 def _plain_design(model: Model) -> Design | None:
     """The design of a model that only names numeric columns, which learns nothing from them."""
-    parts = [model.response, *itertools.chain(*model.terms, model.offsets)]
-    if not all(isinstance(part, Name | None) for part in parts):
+    if not all(isinstance(part, Name) for part in model.expressions(response=True)):
         return None
     variables = plain_variables(model.requests)
     return _Learner(model, Rows(np.empty((len(variables), 0)), variables, 0, None), {}).design()

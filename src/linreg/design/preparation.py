@@ -112,8 +112,7 @@ def prepare(
 
 def _called(model: Model, functions: Functions) -> Functions:
     """Only these are kept, so that an unused one cannot make a fit unpicklable."""
-    roots = [*(part for term in model.terms for part in term), *model.offsets, model.response]
-    nodes = (node for root in roots if root for node in walk(root))
+    nodes = (node for root in model.expressions(response=True) for node in walk(root))
     names = {node.function for node in nodes if isinstance(node, Call)}
     return {name: function for name, function in functions.items() if name in names}
 

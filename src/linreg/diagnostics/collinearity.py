@@ -11,6 +11,7 @@ from linreg.design.columns import Term
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError, check_option
 from linreg.inference.subspaces import combine_coefficients, constant_direction, subspace_of
+from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -22,7 +23,7 @@ def design_triangle(state: State) -> Floats:
     mapping[rows] = matrix.high
     kept = np.ix_(state.is_kept, state.is_kept)
     triangle = state.solution.factor.triangle[kept]
-    return linalg.solve_triangular(mapping[kept], triangle.T, trans="T").T
+    return triangle @ invert(mapping[kept])
 
 
 def condition_number(state: State) -> float:
@@ -66,8 +67,9 @@ def vif(state: State) -> pd.DataFrame:
         else:
             table.append(_generalised_vif(state, columns, centred[:, place[columns]]))
     labels = [term.label for term in state.design.terms]
-    result = pd.DataFrame(table, labels, ["vif", "df"]).astype({"vif": float, "df": int})
-    return result.assign(adjusted=result["vif"] ** (0.5 / result["df"]))
+    values, df = np.reshape(table, (-1, 2)).T
+    adjusted = values ** (0.5 / np.maximum(df, 1))
+    return pd.DataFrame({"vif": values, "df": df.astype(int), "adjusted": adjusted}, labels)
 
 
 def _stands_alone(state: State, term: Term) -> bool:

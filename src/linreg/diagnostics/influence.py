@@ -112,7 +112,8 @@ def outliers(state: State, alpha: float) -> pd.DataFrame:
     beyond_fences = _beyond_fences(state)
     high_leverage = (leverage > min(3 * k / n, (1 + k / n) / 2)) & (df > 0)
     is_unusual = is_outlier | beyond_fences | high_leverage
-    is_influential = is_unusual & (np.abs(dffits(state)) > 2 * math.sqrt(k / n))
+    is_influential = is_unusual | (leverage > 2 * k / n)
+    is_influential &= np.abs(dffits(state)) > 2 * math.sqrt(k / n)
     is_influential |= distances > special.fdtri(k, df, 0.5)
     is_influential |= np.isnan(remainder) & (df > 0)
     listed = np.flatnonzero(is_unusual | is_influential)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.polynomial.chebyshev import chebvander
 
 from linreg.arrays import AnyArray, Floats, Integers
-from linreg.design.expressions import Frame, Member
+from linreg.design.expressions import Frame
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, add_columns, untestable
 from linreg.diagnostics.options import check_count
 from linreg.errors import ModelError
@@ -102,10 +102,9 @@ def _replicates(state: State) -> tuple[Integers, int]:
 
 def _predictors(state: State) -> Iterator[AnyArray]:
     """What the design's columns are made of, before any shift can round two values to one."""
-    scope, atoms, categories, _ = state.design.sources
+    scope, _, categories, _ = state.design.sources
     frame, columns = Frame(scope, state.rows), state.design.columns
-    nodes = (atoms[atom].node for column in columns for atom, _ in column.powers)
-    for node in dict.fromkeys(n.argument if isinstance(n, Member) else n for n in nodes):
+    for node in state.design.degrees():
         yield frame.column(node)
     for category in {code.category for column in columns for code in column.codes}:
         yield categories[category].positions(frame)

@@ -27,7 +27,7 @@ def breusch_pagan(state: State) -> HypothesisTest:
     name = "Breusch-Pagan test"
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
-    return _test(state, name, state.remember(_on_design))
+    return _test(state, name, state.remember(on_design))
 
 
 def white(state: State) -> HypothesisTest:
@@ -44,24 +44,27 @@ def white(state: State) -> HypothesisTest:
             f"{count:,}, and takes models of at most {_MOST_FOR_WHITE}. Use breusch_pagan()."
         )
     # Columns that are orthonormal beside the constant have products that are far from collinear.
-    linear = state.remember(_on_design)
+    linear = state.remember(on_design)
     whitening = np.delete(linear.inverse.high[:-1, :-1], linear.aliased, axis=1).T
     whitening *= np.sqrt(state.observations)
     first, second = np.triu_indices(len(whitening))
 
     def products(block: Block) -> Floats:
-        columns = combine(whitening, _with_constant(block))
+        columns = combine(whitening, _with_constant(state, block))
         return columns[first] * columns[second]  # the constant's are the columns themselves
 
     return _test(state, name, _squares_on(state, products))
 
 
-def _with_constant(block: Block) -> Floats:
-    return np.vstack([np.ones_like(block.roots), block.predictors * block.roots])
+def _with_constant(state: State, block: Block) -> Floats:
+    # An unweighted intercept is that constant, and repeating it would force the slow route.
+    repeated = int(state.basis.layout.has_ones and state.rows.precision is None)
+    return np.vstack([np.ones_like(block.roots), block.predictors[repeated:] * block.roots])
 
 
-def _on_design(state: State) -> Factor:
-    return _squares_on(state, _with_constant)
+def on_design(state: State) -> Factor:
+    """The factor of a constant, the whitened predictors and the squared residuals."""
+    return _squares_on(state, lambda block: _with_constant(state, block))
 
 
 def _squares_on(state: State, columns: Callable[[Block], Floats]) -> Factor:

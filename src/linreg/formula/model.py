@@ -28,6 +28,11 @@ class Model:
     predictors: tuple[Request, ...]
     from_arrays: bool = False
 
+    def expressions(self, *, response: bool) -> tuple[Node, ...]:
+        """Every part of a term and every offset, and perhaps the response."""
+        left = (self.response,) if response and self.response else ()
+        return (*(part for term in self.terms for part in term), *self.offsets, *left)
+
 
 @functools.lru_cache(maxsize=64)
 def formula_model(

@@ -26,7 +26,13 @@ def null_vectors(state: State) -> Floats:
     # A weight is real if it stands clear of what rounding in the columns could have put there.
     rounding = solution.factor.magnitudes @ np.abs(solution.factor.inverse.high[:, aliased])
     null[np.abs(null) <= ALIASED_BELOW * rounding * solution.unit_errors[:, None]] = 0
-    return null / solution.mapped[aliased, aliased]
+    # Moving an origin mixes them: that of an empty cell's slope takes in that of the cell's mean.
+    null /= solution.mapped[aliased, aliased]
+    null[aliased, range(len(aliased))] = 1
+    unmix = np.linalg.inv(null[aliased])
+    separate: Floats = np.dot(null, unmix)
+    separate[np.abs(separate) <= _ROUNDING_SLACK * (np.abs(null) @ np.abs(unmix))] = 0
+    return separate
 
 
 def in_words(state: State, weights: Floats) -> str:
@@ -48,16 +54,17 @@ def dependencies(state: State, limit: int = 5) -> str:
     return shown if len(aliased) <= limit else f"{shown}; and {len(aliased) - limit:,} more"
 
 
-def breaks_dependency(state: State, new: Rows) -> Mask:
-    """The new rows whose prediction would depend on which column had been called aliased."""
+def breaks_dependency(state: State, points: Floats) -> Mask:
+    """Which points of the basis get a value that depends on which column was called aliased."""
     factor = state.solution.factor
     null = factor.inverse.high[:, factor.aliased].T
     typical = _RELATIVE_SLACK * factor.norms + _ROUNDING_SLACK * factor.magnitudes
-    slack = (np.abs(null) @ typical / math.sqrt(state.total_weight))[:, None]
+    slack = typical[:, None] / math.sqrt(state.total_weight) + _RELATIVE_SLACK * np.abs(points)
+    return np.asarray((np.abs(combine(null, points)) > combine(np.abs(null), slack)).any(axis=0))
 
+
+def inestimable_rows(state: State, new: Rows) -> Mask:
     def on_block(block: slice) -> Mask:
-        values = state.basis.block(new, block, response=False)
-        allowed = slack + _RELATIVE_SLACK * combine(np.abs(null), np.abs(values))
-        return (np.abs(combine(null, values)) > allowed).any(axis=0)  # type: ignore[no-any-return]
+        return breaks_dependency(state, state.basis.block(new, block, response=False))
 
-    return np.concatenate(list(map_products(on_block, new.length, len(typical))))
+    return np.concatenate(list(map_products(on_block, new.length, state.basis.layout.width)))

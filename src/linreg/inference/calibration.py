@@ -21,14 +21,14 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.inference.aliasing import breaks_dependency, dependencies
+from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, is_straight
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.inversion import Inverse, invert_curve, invert_line
 from linreg.inference.points import names_in, predictor_names, read_at, stored_at
-from linreg.inference.prediction import _precision
+from linreg.inference.prediction import new_precision
 from linreg.state import State
 
 INTERVALS = ("prediction", "confidence")
@@ -49,7 +49,7 @@ def inverse_predict(
     table, rows = _read(design, position, y, held)
     noise = np.zeros(rows.length)
     if interval == "prediction":
-        noise += sigma(state) / np.sqrt(_precision(state, rows, table, weights))
+        noise += sigma(state) / np.sqrt(new_precision(state, rows, table, weights))
     with np.errstate(all="ignore"):  # a curve is followed until it overflows
         found = _invert(state, position, rows, noise, critical_t(state.df_tests, level))
     _warn_of_failures(state, name, rows, found)
@@ -116,7 +116,7 @@ def _invert(state: State, position: int, rows: Rows, noise: Floats, t: float) ->
         curve, these = Curve(state, position, fixed), setting_of.ravel() == number
         if state.solution.factor.aliased:
             probes = curve.rows(np.linspace(*curve.limits, 50))
-            if breaks_dependency(state, probes).any():
+            if inestimable_rows(state, probes).any():
                 continue
         found[:, these] = invert(curve, heights[these], noise[these], t)
     return Inverse(*found)

@@ -19,7 +19,6 @@ from linreg.errors import DataError, ModelError, ModelWarning, OptionError, list
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import ORDINARY_LEVERAGE, deletions
-from linreg.inference.subspaces import lacks_variance
 from linreg.state import Covariance, State
 
 _NAMED = ("classical", "HC0", "HC1", "HC2", "HC3")
@@ -96,21 +95,14 @@ def with_covariance(state: State, cov: Any) -> State:
 
 
 def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
-    kept = state.is_kept
-    lacking = lacks_variance(state, state.solution.mapped[:-1, kept]) & kept[:-1]
-    if lacking.any():
+    unusable = np.isnan(standard_errors(state)) & state.is_kept[:-1]
+    if unusable.any():
         warn(
-            f"The {state.covariance.name} covariance finds no variance for "
-            f"{listing(state.design.labels()[lacking], 4, str)}, so do not trust the error or the "
-            "test. The residuals behind it cancel, as they do when an estimate rests on single "
-            "rows or on whole clusters. Merge such levels, or use another covariance.",
-            ModelWarning,
-        )
-    if is_two_way and (negative := np.isnan(standard_errors(state)) & kept[:-1] & ~lacking).any():
-        warn(
-            "Two-way clustering gives a negative variance for "
-            f"{listing(state.design.labels()[negative], 4, str)}, so the standard error is NaN. "
-            "Cluster by one grouping, or use more groups.",
+            f"The {state.covariance.name} covariance finds "
+            f"{'a zero or negative' if is_two_way else 'no'} variance for "
+            f"{listing(state.design.labels()[unusable], 4, str)}, so the standard error is NaN. "
+            "That happens with too few groups, or when an estimate rests on single rows or on "
+            "whole clusters. Merge such levels, or use another covariance.",
             ModelWarning,
         )
 

@@ -11,24 +11,11 @@ from linreg.state import State
 
 # Dependencies are known to far better than this, and real differences are far larger.
 NEGLIGIBLE = 1e-9
-_CANCELLED = 1e-13
-
-
-def separate_dependencies(state: State) -> Floats:
-    """`null_vectors` in which no aliased column takes part in another's; for `State.remember`.
-
-    Moving an origin mixes them: that of an empty cell's slope takes in that of the cell's mean.
-    """
-    null = state.remember(null_vectors)
-    unmix = np.linalg.inv(null[list(state.solution.factor.aliased)])
-    reduced = null @ unmix
-    reduced[np.abs(reduced) <= _CANCELLED * (np.abs(null) @ np.abs(unmix))] = 0
-    return np.asarray(reduced, float)
 
 
 def is_estimable(state: State, weights: Floats) -> Mask:
     """Whether each row of weights is blind to every dependency among the columns."""
-    null = state.remember(separate_dependencies)
+    null = state.remember(null_vectors)
     broken = np.abs(weights @ null) > NEGLIGIBLE * (np.abs(weights) @ np.abs(null))
     return np.asarray(~broken.any(axis=1))
 
@@ -60,7 +47,7 @@ def left_null_space(matrix: Floats) -> Floats:
 def weights_on(state: State, columns: Sequence[int]) -> Floats:
     """A basis for what is lost without these columns: an aliased one may stand in for some."""
     stays = ~np.isin(state.solution.factor.aliased, columns)
-    return blind_to(state, columns, state.remember(separate_dependencies)[:, stays])
+    return blind_to(state, columns, state.remember(null_vectors)[:, stays])
 
 
 def dropping(state: State, columns: Sequence[int]) -> Subspace:

@@ -5,7 +5,6 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
-from linreg.design.expressions import Member
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
 from linreg.state import State
@@ -49,12 +48,5 @@ def warn_of_curves(state: State, new: Rows) -> None:
 
 
 def _curved_variables(state: State) -> set[str]:
-    design = state.design
-    names: set[str] = set()
-    for atom, power in {pair for column in design.columns for pair in column.powers}:
-        node = design.sources.atoms[atom].node
-        if isinstance(node, Member):
-            power, node = node.position + 1, node.argument
-        if power > 1:
-            names.update(each.name for each in walk(node) if isinstance(each, Name))
-    return names
+    curved = [node for node, degree in state.design.degrees().items() if degree > 1]
+    return {each.name for node in curved for each in walk(node) if isinstance(each, Name)}

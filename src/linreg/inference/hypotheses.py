@@ -22,7 +22,6 @@ from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
     combine_coefficients,
     f_p_value,
-    lacks_variance,
     regression_subspace,
     subspace_of,
     wald_f,
@@ -92,8 +91,6 @@ def _t_test(
     """For one equation, which was divided by ``size``."""
     offsets = combine_coefficients(state, weights, values).high
     se = float(errors_of(state, offsets[:, :-1])[0])
-    if lacks_variance(state, offsets[:, :-1])[0]:
-        se = math.nan
     t = float(offsets[0, -1]) / se if se else math.nan
     estimate, se = size * float(combine_coefficients(state, weights).high[0, -1]), size * se
     margin = critical_t(state.df_tests, level) * se

@@ -19,7 +19,7 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.inference.aliasing import _RELATIVE_SLACK, _ROUNDING_SLACK, dependencies
+from linreg.inference.aliasing import breaks_dependency, dependencies
 from linreg.inference.coefficients import critical_t
 from linreg.inference.linear import errors_of
 from linreg.inference.multiplicity import ADJUSTMENTS, adjusted
@@ -151,11 +151,7 @@ def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, 
     slices = slices_for_rows(factor, residuals=False)
     values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
     estimate, se = origin - values[-1] + offsets, errors_of(state, values[state.is_kept].T)
-    aliased = list(factor.aliased)
-    typical = _RELATIVE_SLACK * factor.norms + _ROUNDING_SLACK * factor.magnitudes
-    slack = typical[:, None] / math.sqrt(state.total_weight) + _RELATIVE_SLACK * abs(columns.high)
-    allowed = np.abs(factor.inverse.high[:, aliased].T) @ slack
-    broken = (np.abs(values[aliased]) > allowed).any(axis=0)
+    broken = breaks_dependency(state, columns.high)
     estimate[broken] = se[broken] = np.nan
     return estimate, se, broken
 

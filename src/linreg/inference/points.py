@@ -52,4 +52,4 @@ def rows_at(design: Design, values: Floats) -> Rows:
     """Rows from stored values, a column of them for each point."""
     model, scope = design.model, design.sources.scope
     rows = Rows(values, scope.variables[: len(model.predictors)], values.shape[1], None)
-    return scope.prepare(rows, (*(part for term in model.terms for part in term), *model.offsets))
+    return scope.prepare(rows, model.expressions(response=False))

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.blocks import combine
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -19,10 +18,11 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.inference.aliasing import breaks_dependency, dependencies
+from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.coefficients import critical_t
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
+from linreg.inference.linear import unit_variances
 from linreg.state import State
 
 INTERVALS = (None, "confidence", "prediction")
@@ -38,7 +38,7 @@ def predict(
     table = None if new is None else state.design.table_of(new)
     rows = state.rows if table is None else state.design.read(table)
     labels = rows.labels() if table is None else rows.source_labels()
-    precision = _precision(state, rows, table, weights) if interval == "prediction" else None
+    precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
 
     def spread(values: Any, blank: object = np.nan) -> Any:
         return values if table is None else rows.spread(values, blank)
@@ -48,8 +48,7 @@ def predict(
         return pd.Series(spread(mean), labels, name="fit", copy=False)
     if precision is not None:
         unit_variance += 1 / precision
-    with np.errstate(invalid="ignore"):  # two-way clusters can give a negative variance
-        se = np.sqrt(unit_variance, out=unit_variance)
+    se = np.sqrt(unit_variance, out=unit_variance)
     se *= sigma(state)
     margin = critical_t(state.df_tests, level) * se
     columns = {"fit": mean, "se": se, "lower": mean - margin, "upper": mean + margin}
@@ -62,14 +61,12 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
     """The expected response at each row, and, if asked, its variance were sigma 1."""
     columns = state.whitened_and_residual if variance else [-1]
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
-    origin, meat = state.basis.response_origin, state.covariance.meat
+    origin = state.basis.response_origin
 
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
         if variance:
-            whitened = values[:-1]
-            stretched = whitened if meat is None else combine(meat, whitened)
-            np.einsum("ij,ij->j", stretched, whitened, out=unit_variance[block])
+            unit_variance[block] = unit_variances(state, values[:-1])
 
     with np.errstate(all="ignore"):
         state.map_rows(on_block, columns, rows)
@@ -78,7 +75,7 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
     if rows is state.kept_rows:
         return mean, unit_variance
     warn_of_curves(state, rows)
-    if state.solution.factor.aliased and (broken := breaks_dependency(state, rows)).any():
+    if state.solution.factor.aliased and (broken := inestimable_rows(state, rows)).any():
         mean[broken] = np.nan
         unit_variance[broken[: len(unit_variance)]] = np.nan
         warn(
@@ -90,7 +87,7 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
     return mean, unit_variance
 
 
-def _precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
+def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
     """The precision weights of the responses to be predicted."""
     fitted_with = state.rows.precision
     if weights is None:

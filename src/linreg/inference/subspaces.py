@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
 from linreg.inference.goodness import sigma
+from linreg.inference.linear import rounding_in
 from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
@@ -91,22 +92,6 @@ def extra_length(whole: Subspace, part: Subspace | None = None) -> float:
     return _beyond(whole.distances, within)
 
 
-def _rounding_in(meat: Floats) -> float:
-    """The variance that a direction with none can seem to have; the classical one is 1."""
-    return 1e-14 * max(float(np.abs(meat).max(initial=0.0)), 1e-6)
-
-
-def lacks_variance(state: State, whitened: Floats) -> Mask:
-    """The rows along which the scores cancel, as they do for the mean of one whole cluster."""
-    meat = state.covariance.meat
-    if meat is None:
-        return np.zeros(len(whitened), dtype=bool)
-    lengths = row_lengths(whitened)
-    directions = whitened / np.where(lengths, lengths, 1.0)[:, None]
-    variances = np.einsum("ij,ij->i", directions @ meat, directions)
-    return np.asarray(np.abs(variances) <= _rounding_in(meat))
-
-
 def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float:
     """The F statistic of the same; NaN if the covariance cannot support it."""
     df = len(whole.distances) - (0 if part is None else len(part.distances))
@@ -117,7 +102,7 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
         length = extra_length(whole, part)
     else:
         variances, axes = np.linalg.eigh(whole.directions @ meat @ whole.directions.T)
-        if variances[0] <= max(_SINGULAR_BELOW * variances[-1], _rounding_in(meat)):
+        if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding_in(meat)):
             return math.nan
         within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
         roots = np.sqrt(variances)

@@ -15,7 +15,8 @@ from linreg.design.columns import Term
 from linreg.design.design import Design
 from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelError
-from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space, separate_dependencies
+from linreg.inference.aliasing import null_vectors
+from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space
 from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
 from linreg.state import State
 
@@ -80,7 +81,7 @@ def _vectors(design: Design, combinations: list[dict[int, float]]) -> Floats:
 
 def _in_kept_columns(state: State, vectors: Floats) -> Floats:
     """The same combinations of columns, with each aliased one replaced by what it equals."""
-    null = state.remember(separate_dependencies)
+    null = state.remember(null_vectors)
     on_aliased = vectors[list(state.solution.factor.aliased)]
     reduced = vectors - null @ on_aliased
     reduced[np.abs(reduced) <= NEGLIGIBLE * (np.abs(null) @ np.abs(on_aliased))] = 0

@@ -82,7 +82,7 @@ def cholesky(gram: Floats) -> tuple[Floats, int]:
 
 
 def invert(triangle: Floats) -> Floats:
-    """Invert a Cholesky triangle. The error grows as that of the triangle itself does."""
+    """Invert an upper triangle, with an error that grows as a Cholesky factor's does."""
     if len(triangle) <= _WIDEST_FOR_SCIPY:
         return _invert_stably(triangle)
     half = len(triangle) // 2

@@ -50,7 +50,7 @@ def one_look(state: State) -> str:
     else:
         fit = f"{state.robust.loss} loss{'' if state.robust.converged else ', NOT CONVERGED'}"
     lines = [
-        f"Fit: {_formula(state, 150)}",
+        f"Fit: {formula_text(state, 150)}",
         f"n = {state.observations:,}, {fit}, sigma = {number(goodness.sigma(state), 4)}",
         shown,
     ]
@@ -66,10 +66,10 @@ def summary(state: State, level: float) -> Report:
     method = "Weighted least squares" if is_weighted else "Least squares"
     if state.robustness is not None:
         method = "Robust regression"
-    return Report(f"{method}: {_formula(state, 400)}", sections)
+    return Report(f"{method}: {formula_text(state, 400)}", sections)
 
 
-def _formula(state: State, longest: int) -> str:
+def formula_text(state: State, longest: int) -> str:
     text = " ".join(state.design.formula.split())
     return text if len(text) <= longest else f"{text[:longest]}..."
 

@@ -1,0 +1,234 @@
+"""A verdict on each assumption, in plain words.
+
+A departure is a problem if it is both significant and large. With many rows almost any is
+significant, so one that is too small to matter is called slight.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple, TypeVar
+
+import pandas as pd
+
+from linreg.design.centering import why_model_changed, with_means
+from linreg.diagnostics import collinearity, influence, normality, specification, suspects, variance
+from linreg.diagnostics.durbin_watson import durbin_watson
+from linreg.errors import ModelError, counted
+from linreg.estimation import estimate
+from linreg.formula.syntax import label, render
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.result import HypothesisTest
+from linreg.state import State
+
+_Key = TypeVar("_Key")
+
+FINE, SLIGHT, PROBLEM, ALLOWED, UNTESTED = "fine", "slight", "problem", "allowed for", "not tested"
+# Five tests at this level leave about one clean data set in twenty with a false alarm.
+ALPHA = 0.01
+_CURVED_SHARE = 0.01
+_VARIANCE_SHARE = 0.02
+_AUTOCORRELATION = 0.1
+_SKEW, _EXCESS_KURTOSIS = 0.5, 1.0
+_STANDARD_ERRORS_MOVED = 0.5
+_VIF = 10
+_WIDEST_FOR_WHITE = 6
+_LONGEST_FOR_SHAPIRO_WILK = 5000
+
+
+class Finding(NamedTuple):
+    verdict: str
+    evidence: str
+    at_fault: tuple[object, ...] = ()
+    """Row labels or terms."""
+    advice: str = ""
+
+
+def findings(state: State) -> dict[str, Finding]:
+    """In the order in which to mend them, since an early fault can set off the later alarms."""
+    checks = {
+        "linearity": _linearity,
+        "influence": _influence,
+        "equal variance": _equal_variance,
+        "independence": _independence,
+        "normality": _normality,
+        "collinearity": _collinearity,
+    }
+    found = {}
+    for name, check in checks.items():
+        try:
+            if check is not _collinearity and (reason := why_no_inference(state)):
+                raise ModelError(reason)
+            finding = check(state)
+        except ModelError as error:
+            finding = Finding(UNTESTED, str(error))
+        found[name] = finding if finding.verdict != FINE else Finding(FINE, finding.evidence)
+    return found
+
+
+def _verdict(p_value: float, is_large: bool) -> str:
+    return FINE if p_value >= ALPHA else PROBLEM if is_large else SLIGHT
+
+
+def _p(p_value: float) -> str:
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+
+
+def _available(state: State, *tests: Callable[[State], HypothesisTest]) -> list[HypothesisTest]:
+    found = []
+    for test in tests:
+        with contextlib.suppress(ModelError):
+            found.append(test(state))
+    return [result for result in found if not math.isnan(result.p_value)]
+
+
+def _strongest(tests: Iterable[HypothesisTest]) -> tuple[HypothesisTest, float]:
+    """The test with the least p-value, and that p-value allowing for there being several."""
+    tests = list(tests)
+    if not tests:
+        raise ModelError("The model has too few rows or predictors for this check, or needs none.")
+    best = min(tests, key=lambda test: (test.p_value, -_size(test)))
+    return best, min(best.p_value * len(tests), 1.0)
+
+
+def _size(test: HypothesisTest) -> float:
+    return test.estimate or 0.0
+
+
+def _culprits(tests: Mapping[_Key, HypothesisTest]) -> list[_Key]:
+    """Those that are significant alone, and not far behind the worst, which they may only echo."""
+    least = max(map(_size, tests.values()), default=0.0) / 3
+    ranked = sorted(tests, key=lambda key: -_size(tests[key]))
+    return [k for k in ranked if tests[k].p_value * len(tests) < 0.05 and _size(tests[k]) >= least]
+
+
+def _linearity(state: State) -> Finding:
+    by_variable = suspects.curvature_by_variable(state)
+    tests = [*_available(state, specification.reset), *by_variable.values()]
+    best, p_value = _strongest(tests)
+    if p_value >= ALPHA:
+        return Finding(FINE, f"There is no clear sign of a curve ({best.name}, {_p(p_value)}).")
+    share, culprits = max(map(_size, tests)), _culprits(by_variable)
+    advice = "Try an interaction between predictors, or the log of the response."
+    if culprits:
+        name, degree = render(culprits[0]), state.design.degrees()[culprits[0]] + 1
+        advice = f"Replace {name} with poly({name}, {degree}), or try its log or the response's."
+    evidence = f"A curve would explain {share:.1%} of what is left ({best.name}, {_p(p_value)})."
+    verdict = _verdict(p_value, share >= _CURVED_SHARE)
+    return Finding(verdict, evidence, tuple(map(label, culprits)), advice)
+
+
+def _influence(state: State) -> Finding:
+    table = influence.outliers(state, ALPHA)
+    distances = table["cooks_distance"]
+    moves_far = distances * state.rank > _STANDARD_ERRORS_MOVED**2
+    serious = (distances > 1) | (table["outlier"] & moves_far)
+    minor = table["outlier"] | (table["leverage"] == 1)
+    largest = pd.Series(influence.cooks(state)).max()
+    evidence = (
+        f"The largest Cook's distance is {largest:.2g}; the Bonferroni test finds "
+        f"{counted(table['outlier'].sum(), 'outlier')}."
+    )
+    if (table["leverage"] == 1).any():
+        evidence += " A row of leverage 1 alone determines a coefficient."
+    advice = "Check those rows for errors: fit.diagnostics.outliers()."
+    if serious.any():
+        advice += " If they are right, compare the fit with lr.rlm(formula, data)."
+        return Finding(PROBLEM, evidence, tuple(table.index[serious].tolist()), advice)
+    rows = tuple(table.index[minor].tolist())
+    return Finding(SLIGHT if rows else FINE, evidence, rows, advice)
+
+
+def _equal_variance(state: State) -> Finding:
+    # White's test also sees a spread that grows towards both ends.
+    white = [variance.white] if state.df_model <= _WIDEST_FOR_WHITE else []
+    best, p_value = _strongest(_available(state, variance.breusch_pagan, *white))
+    if p_value >= ALPHA:
+        return Finding(FINE, f"There is no clear sign of a change ({best.name}, {_p(p_value)}).")
+    evidence = (
+        f"The predictors explain {_size(best):.1%} of the variation in the squared residuals "
+        f"({best.name}, {_p(p_value)})."
+    )
+    verdict = _verdict(p_value, _size(best) >= _VARIANCE_SHARE)
+    culprits = tuple(_culprits(suspects.variance_by_term(state)))
+    if state.covariance.meat is not None:
+        advice = f"The {state.covariance.name} errors allow for it; prediction intervals do not."
+        return Finding(ALLOWED, evidence, culprits, advice)
+    advice = 'Use fit.with_cov("HC3"), give weights=, or try the log of the response.'
+    return Finding(verdict, evidence, culprits, advice)
+
+
+def _independence(state: State) -> Finding:
+    if state.observations > state.rows.length:
+        raise ModelError("Rows with frequency weights are in no order of time.")
+    test, p_value = _strongest(_available(state, durbin_watson))
+    evidence = (
+        f"Their residuals correlate by {_size(test):.2f} "
+        f"(Durbin-Watson {test.statistic:.2f}, {_p(p_value)})."
+    )
+    verdict = _verdict(p_value, abs(_size(test)) >= _AUTOCORRELATION)
+    if verdict != FINE and state.covariance.name in ("HAC", "clustered"):
+        return Finding(ALLOWED, evidence, (), state.covariance.detail)
+    advice = (
+        "If the rows are in time order, use fit.with_cov(lr.HAC()); if they come in groups, "
+        "lr.Cluster. If they are sorted by a predictor, a curve is missing; if by the response, "
+        "this means nothing."
+    )
+    return Finding(verdict, evidence, (), advice)
+
+
+def _normality(state: State) -> Finding:
+    is_short = state.observations <= _LONGEST_FOR_SHAPIRO_WILK
+    test, p_value = _strongest(
+        _available(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
+    )
+    skew, kurtosis = state.remember(normality.shape)
+    evidence = (
+        f"The residuals have skew {skew:.2f} and kurtosis {kurtosis:.2f}, where normal ones have 0 "
+        f"and 3 ({test.name}, {_p(p_value)})."
+    )
+    verdict = _verdict(p_value, abs(skew) >= _SKEW or abs(kurtosis - 3) >= _EXCESS_KURTOSIS)
+    if verdict == FINE:
+        return Finding(FINE, evidence)
+    table = influence.outliers(state, ALPHA)
+    extreme = table["student_residual"][table["beyond_fences"]].abs().nlargest(10)
+    advice = "Try a transformed response, or lr.rlm(formula, data)."
+    if state.df_resid > 100:
+        advice += " With this many rows it harms prediction intervals far more than tests."
+    return Finding(verdict, evidence, tuple(extreme.index.tolist()), advice)
+
+
+def _inflation(state: State) -> pd.Series:
+    """Each term's VIF, on the scale of a single column's, the largest first."""
+    return (collinearity.vif(state)["adjusted"] ** 2).dropna().sort_values(ascending=False)
+
+
+def _collinearity(state: State) -> Finding:
+    design = state.design
+    if aliased := [design.columns[i].name for i in state.solution.factor.aliased]:
+        evidence = "Some columns are exact combinations of others, and were left out."
+        return Finding(PROBLEM, evidence, tuple(aliased), "Remove them; fit.summary() shows why.")
+    inflation = _inflation(state)
+    if len(inflation) < 2:
+        return Finding(FINE, "With fewer than two terms there is none.")
+    evidence = (
+        f"The largest VIF is {inflation.iloc[0]:,.1f}, for {inflation.index[0]}: its intervals are "
+        f"{math.sqrt(inflation.iloc[0]):,.1f} times as wide as with unrelated predictors."
+    )
+    culprits = tuple(inflation.index[inflation > _VIF])
+    has_products = any(len(term.parts) > 1 for term in design.terms) or any(
+        power > 1 for column in design.columns for _, power in column.powers
+    )
+    if culprits and has_products:
+        centred = with_means(design, state.rows)
+        if (
+            not why_model_changed(centred)
+            and _inflation(estimate(centred, state.rows)).max() <= _VIF
+        ):
+            advice = "It comes from powers and products alone, and center=True removes it."
+            return Finding(SLIGHT, evidence, culprits, advice)
+    advice = (
+        "Predictions are unharmed, but these coefficients are hard to tell apart. Drop or combine "
+        "some, or test them together with fit.test(...)."
+    )
+    return Finding(PROBLEM if culprits else FINE, evidence, culprits, advice)
