@@ -37,7 +37,14 @@ _ARITHMETIC = "+-*/^"
 
 
 class Family(Protocol):
-    """Several columns made from one variable, such as orthogonal polynomials."""
+    """Columns made from one variable, each a polynomial in it, or one between any two knots."""
+
+    @property
+    def kind(self) -> str:
+        """``"polynomial"``, ``"spline"``, or ``"knot"`` for a hinge or a jump."""
+
+    def degree_of(self, position: int) -> int:
+        """The highest degree among a column's pieces."""
 
     def evaluate(self, x: Floats) -> Floats: ...
 
@@ -49,6 +56,14 @@ class Member(Node):
     argument: Node
     family: Family
     position: int
+
+    @property
+    def degree(self) -> int:
+        return self.family.degree_of(self.position)
+
+    @property
+    def is_piecewise(self) -> bool:
+        return self.family.kind != "polynomial"
 
 
 @dataclass

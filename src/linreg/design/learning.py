@@ -16,6 +16,7 @@ from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column, Term
 from linreg.design.design import Design
 from linreg.design.expressions import Frame, Functions, Member, Scope
+from linreg.design.piecewise import read_knot
 from linreg.design.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials, monomial, varies
 from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
@@ -95,6 +96,10 @@ class _Learner:
     def part(self, node: Node) -> list[Column] | _Categorical:
         own = self.scope.functions
         function = builtin_name(node, own)
+        if knot := read_knot(self.model.text, self.scope, node):
+            self.rows = self.scope.learn(knot.argument, self.rows)
+            Frame(self.scope, self.rows, slice(1)).column(knot.argument)  # a misuse fails at once
+            return [self.column(label(node), *knot.atom())]
         if function in ("C", "poly"):
             assert isinstance(node, Call)
             (value,), options = bind(self.model.text, node, own)

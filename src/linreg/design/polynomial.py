@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -81,6 +82,7 @@ class OrthogonalPolynomials:
     They are held as Stieltjes's three-term recurrence in the standardised variable.
     """
 
+    kind: ClassVar[str] = "polynomial"
     mean: float
     sd: float
     constant: float
@@ -108,6 +110,9 @@ class OrthogonalPolynomials:
             lengths.append(math.sqrt(count * np.average(following**2, weights=frequency)))
             before, current = current, following / lengths[-1]
         return cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
+
+    def degree_of(self, position: int) -> int:
+        return position + 1
 
     def evaluate(self, x: Floats) -> Floats:
         z = (x - self.mean) / self.sd

@@ -17,9 +17,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "C": {"ref": None, "contrast": "treatment"},
     "poly": {"degree": _REQUIRED, "raw": False},
     "quadratic": {"interactions": True},
+    "hinge": {"t": _REQUIRED, "degree": 1.0},
+    "jump": {"t": _REQUIRED},
 }
 _TAKE_SEVERAL = ("quadratic",)
-WHOLE_TERMS = ("C", "poly", "quadratic", "offset")
+WHOLE_TERMS = ("C", "poly", "quadratic", "hinge", "jump", "offset")
 """Functions that cannot stand inside arithmetic."""
 
 
@@ -52,6 +54,7 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     count = len(call.arguments) if name in _TAKE_SEVERAL else 1
     values, positional = call.arguments[:count], call.arguments[count:]
     shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
+    shown = [each.removesuffix(".0") for each in shown]
     usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *shown])})."
     if not values or len(positional) > len(options):
         raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
@@ -67,6 +70,13 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
         if isinstance(_OPTIONS[name][keyword], bool) and not isinstance(value, bool):
             raise error_at(text, given[keyword].at, f"{keyword}= is True or False. {usage}")
     return values, options
+
+
+def whole_number(text: str, call: Call, option: str, value: object, most: int) -> int:
+    """The value of an option that counts from 1 to ``most``."""
+    if not isinstance(value, float) or not value.is_integer() or not 1 <= value <= most:
+        raise error_at(text, call.at, f"The {option} must be a whole number from 1 to {most:,}.")
+    return int(value)
 
 
 def _constant(text: str, node: Node, usage: str) -> Any:

@@ -121,7 +121,9 @@ def is_straight(design: Design, name: str) -> bool:
 
     def degree(node: Node) -> float:
         if isinstance(node, Member):
-            return (node.position + 1) * degree(node.argument)
+            if not (within := degree(node.argument)):
+                return 0
+            return math.inf if node.is_piecewise else node.degree * within
         if isinstance(node, Name):
             return node.name == name
         function = builtin_name(node, sources.scope.functions)

@@ -5,6 +5,7 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
+from linreg.design.expressions import Member
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
 from linreg.state import State
@@ -28,7 +29,7 @@ def outside_range(state: State, new: Rows) -> Mask:
 
 
 def warn_of_curves(state: State, new: Rows) -> None:
-    """Warn where a polynomial is followed beyond the data, since it soon goes astray there."""
+    """Warn where a polynomial or a spline is followed beyond the data, where it goes astray."""
     curved = state.remember(_curved_variables)
     for position, request in enumerate(state.design.model.predictors):
         if request.name not in curved or request.as_levels:
@@ -49,4 +50,9 @@ def warn_of_curves(state: State, new: Rows) -> None:
 
 def _curved_variables(state: State) -> set[str]:
     curved = [node for node, degree in state.design.degrees().items() if degree > 1]
+    curved += [
+        atom.node.argument
+        for atom in state.design.sources.atoms
+        if isinstance(atom.node, Member) and atom.node.family.kind == "spline"
+    ]
     return {each.name for node in curved for each in walk(node) if isinstance(each, Name)}
