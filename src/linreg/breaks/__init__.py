@@ -1,0 +1,1 @@
+"""Where a regression breaks, on arrays. `search` is the way in."""

@@ -1,0 +1,97 @@
+"""Promising places for one, two or three more breaks, from an exhaustive look at a grid."""
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.breaks.batches import Scorer
+
+
+def _nodes(values: Floats, size: int, is_hinge: bool) -> Floats:
+    if len(values) <= size:
+        is_sparse = is_hinge and 2 * len(values) <= size
+        return np.union1d(values, (values[1:] + values[:-1]) / 2) if is_sparse else values
+    # Evenly in rank; evenly in x, for where the values are sparse; and closely at the ends.
+    ranks = np.linspace(0, len(values) - 1, size * 3 // 4).astype(np.intp)
+    spaced = values.searchsorted(np.linspace(values[0], values[-1], size // 8, endpoint=False))
+    ends = np.geomspace(1, len(values) / 16, size // 16).astype(np.intp)
+    return values[np.unique(np.concatenate([ranks, spaced, ends, len(values) - 1 - ends]))]
+
+
+def _eliminate(gram: list[list[Floats]], targets: list[Floats]) -> Floats:
+    """``t' inv(G) t`` for arrays of small systems, given by the entries of their upper rows."""
+    gain = np.zeros(())
+    for i, row in enumerate(gram):
+        gain = gain + np.where(row[i] > 0, targets[i] ** 2 / row[i], -np.inf)
+        for j in range(i + 1, len(gram)):
+            ratio = row[j] / row[i]
+            targets[j] = targets[j] - ratio * targets[i]
+            for k in range(j, len(gram)):
+                gram[j][k] = gram[j][k] - ratio * row[k]
+    return gain
+
+
+def _peaks(gains: Floats, most: int) -> tuple[Integers, ...]:
+    """The indices of the highest local maxima."""
+    highest = gains
+    for axis in range(gains.ndim):
+        source = highest.swapaxes(0, axis)
+        spread = source.copy(order="K")
+        np.fmax(spread[1:], source[:-1], out=spread[1:])
+        np.fmax(spread[:-1], source[1:], out=spread[:-1])
+        highest = spread.swapaxes(0, axis)
+    peaks = np.flatnonzero((gains == highest) & (gains > -np.inf))
+    return np.unravel_index(
+        peaks[np.argsort(-gains.flat[peaks], kind="stable")[:most]], gains.shape
+    )
+
+
+class Grid:
+    def __init__(self, scorer: Scorer, size: int):
+        self.scorer = scorer
+        spacing = scorer.spacing
+        nodes = _nodes(scorer.axis.values, size, scorer.is_hinge)
+        self.nodes = nodes = np.unique(spacing.repair(nodes[:, None]))
+        self._gram, self._targets = scorer.equations(nodes)
+        self._too_close = nodes < spacing.earliest(nodes)[:, None]
+
+    def additions(self, fixed: Floats, count: int, most: int) -> Floats:
+        """Up to ``most`` sets of the fixed breaks and ``count`` more, which is one or two."""
+        gram, targets, nodes = self._gram, self._targets, self.nodes
+        spacing, size = self.scorer.spacing, len(self.nodes)
+        if len(fixed):
+            own, their_targets = self.scorer.equations(fixed)
+            shared = self.scorer.products(fixed, nodes)
+            scales = np.diag(own) ** -0.5
+            inverse = np.linalg.pinv(own * scales * scales[:, None], hermitian=True)
+            along = (inverse * scales * scales[:, None]) @ shared
+            gram, targets = gram - shared.T @ along, targets - their_targets @ along
+        is_open = (nodes >= spacing.earliest(fixed)[:, None]) | (
+            nodes <= spacing.latest(fixed)[:, None]
+        )
+        targets = np.where(is_open.all(axis=0), targets.reshape(-1, size), np.nan)
+        blocks = gram.reshape(len(targets), size, len(targets), size)
+        # The first new break runs down the table of gains, and the second across it.
+        shapes = [(size, 1), (1, size)] if count == 2 else [(size,)]
+        columns = [(shape, part) for shape in shapes for part in range(len(targets))]
+        entries = [
+            [
+                blocks[i, :, j].diagonal().reshape(first) if first is second else blocks[i, :, j]
+                for second, j in columns
+            ]
+            for first, i in columns
+        ]
+        gains = _eliminate(entries, [targets[part].reshape(shape) for shape, part in columns])
+        if count == 2:
+            gains[self._too_close] = -np.inf
+        return self._joined(fixed, nodes[np.transpose(_peaks(gains, most))])
+
+    def runs(self, fixed: Floats, count: int, most: int) -> Floats:
+        """The best sets with ``count`` more breaks as close together as they may be.
+
+        Such runs fit a step or an outlier, and none of their breaks gains much without the others.
+        """
+        sets = self._joined(fixed, np.repeat(self.nodes[:, None], count, axis=1))
+        return sets[_peaks(self.scorer.gains(sets), most)]
+
+    def _joined(self, fixed: Floats, added: Floats) -> Floats:
+        return self.scorer.spacing.repair(np.hstack([np.tile(fixed, (len(added), 1)), added]))

@@ -1,0 +1,105 @@
+"""A deterministic search for several breaks, where no quick exact method is known.
+
+Sets are grown from the best smaller ones on a grid and climb to local optima together. The best
+then have one, two or three breaks taken out and placed anew, until that stops helping. Exact
+moves of single breaks, on the rows themselves, finish the search.
+"""
+
+import itertools
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.breaks.batches import Scorer
+from linreg.breaks.direct import rss_at, settle
+from linreg.breaks.grid import Grid
+from linreg.breaks.sample import Ordered
+from linreg.breaks.single import best_addition
+from linreg.breaks.spacing import Spacing
+
+# Two breaks need one table of pairs and more need dozens, so two can afford a finer grid.
+_GRID_FOR_TWO, _GRID = 256, 128
+_PARENTS = 3
+_PEAKS = 6
+_CLIMBERS = 24
+_FINALISTS = 4
+_MOST_ROUNDS = 30
+_LEAST_IMPROVEMENT = 1e-11
+
+
+def _best(scorer: Scorer, sets: list[Floats], most: int) -> Floats:
+    pool = np.vstack(sets)
+    return scorer.ranked(pool, scorer.gains(pool))[0][:most]
+
+
+def _grow(grid: Grid, count: int) -> Floats:
+    scorer = grid.scorer
+    levels = [np.empty((1, 0))]
+    for size in range(1, count + 1):
+        # Even spacing is the one start that is sure to exist, however tight the segments are.
+        even = np.quantile(grid.nodes, np.arange(1, size + 1) / (size + 1), method="lower")
+        sets = [scorer.spacing.repair(even[None])]
+        for added in (1, 2)[:size]:
+            parents = levels[size - added][:_PARENTS]
+            most = _PEAKS * _PARENTS // len(parents)
+            sets += [grid.additions(parent, added, most) for parent in parents]
+        sets += [grid.runs(levels[size - run][0], run, 2) for run in (2, 3) if run <= size]
+        levels.append(_best(scorer, sets, _CLIMBERS))
+    return levels[-1]
+
+
+def _exchanges(grid: Grid, breaks: Floats) -> list[Floats]:
+    count = len(breaks)
+    sets = [grid.additions(np.delete(breaks, j), 1, _PEAKS) for j in range(count)]
+    for pair in itertools.combinations(range(count), 2):
+        # With many breaks, distant ones barely interact and their pairs are many.
+        if count > 2 and (count <= 5 or pair[1] - pair[0] == 1):
+            sets.append(grid.additions(np.delete(breaks, pair), 2, _PEAKS))
+    if count > 3:
+        sets += [grid.runs(np.delete(breaks, range(j, j + 3)), 3, 1) for j in range(count - 2)]
+    return sets
+
+
+def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
+    """A few short moves for every start, then moves of all lengths for the best."""
+    longest = max(len(scorer.axis.values) // 32, 8)
+    lengths = np.unique(np.geomspace(1, longest, 2 * longest.bit_length()).round().astype(np.intp))
+    short = lengths[:1] if scorer.is_hinge else lengths[::2]
+    sets = scorer.climb(starts, np.append(short, -short), rounds=4)[0]
+    return scorer.climb(sets[:_FINALISTS], np.append(lengths, -lengths), _MOST_ROUNDS)
+
+
+def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
+    checked = [rss_at(fit, breaks) for breaks in sets]
+    breaks, rss = sets[np.argmin(checked)], min(checked)
+    for _ in range(_MOST_ROUNDS):
+        before = rss
+        for j in range(len(breaks) + 1):
+            if j < len(breaks):
+                others = np.delete(breaks, j)
+                place = best_addition(fit, spacing, others)
+                trial = breaks if place is None else np.sort(np.append(others, place))
+            else:
+                trial = settle(fit, breaks)
+            if not np.array_equal(trial, breaks):
+                trial_rss = rss_at(fit, trial)
+                if trial_rss < rss or rss == np.inf:
+                    breaks, rss = trial, trial_rss
+        if not rss < before * (1 - _LEAST_IMPROVEMENT):
+            break
+    return breaks if rss < np.inf else None
+
+
+def search_several(fit: Ordered, spacing: Spacing, count: int) -> Floats | None:
+    """The best breaks found, or None if the base leaves no room for so many."""
+    scorer = Scorer(fit, spacing)
+    with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
+        grid = Grid(scorer, _GRID_FOR_TWO if count == 2 else _GRID)
+        sets, gains = _climb(scorer, _grow(grid, count))
+        for _ in range(_MOST_ROUNDS):
+            starts = _best(scorer, [sets[:1], *_exchanges(grid, sets[0])], _CLIMBERS)
+            found, found_gains = _climb(scorer, starts)
+            if found_gains[0] <= gains[0] + _LEAST_IMPROVEMENT:
+                break
+            sets, gains = found, found_gains
+    return _finish(fit, spacing, sets)
