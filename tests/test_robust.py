@@ -193,7 +193,7 @@ OF_THE_DESIGN = {
 }
 OF_THE_ESTIMATE = """coef se t_values p_values vcov conf_int tidy glance summary sigma converged
     fitted residuals robust_weights metrics predict test means inverse_predict standardized
-    uncentered"""
+    uncentered effect optimum breakpoints segments"""
 ARGUMENTS = {"with_cov": ["HC3"]}
 
 
@@ -276,3 +276,11 @@ def test_inverse_prediction_inverts_the_robust_band(data):
 def test_standardized_coefficients_are_the_robust_ones_rescaled(fit, data):
     expected = fit.tidy().loc["x", ["estimate", "se"]] * data.x.std() / data.y.std()
     assert_allclose(fit.standardized().loc["x", ["estimate", "se"]], expected)
+
+
+def test_effects_and_the_optimum_follow_from_the_robust_coefficients_and_covariance(fit, data):
+    assert_allclose(fit.effect("x").iloc[0], fit.tidy().loc["x"])
+    curved = lr.rlm("y ~ x + I(x^2)", data.assign(y=data.y - data.x**2))
+    (_, b, c), best = curved.coef, curved.optimum()
+    gradient = np.array([0, -1, b / c]) / (2 * c)
+    assert_allclose([best.point.x, best.se.x**2], [-b / (2 * c), gradient @ curved.vcov @ gradient])

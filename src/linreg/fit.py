@@ -10,17 +10,22 @@ from linreg.errors import ReadOnlyError, checks_arguments
 from linreg.fit_diagnostics import Diagnostics
 from linreg.inference import (
     aliasing,
+    breakpoints,
     calibration,
     coefficients,
     goodness,
     prediction,
     scoring,
+    segments,
     standardization,
 )
 from linreg.inference.anova import anova
+from linreg.inference.back_transform import on_scale
 from linreg.inference.covariance import HAC, Cluster, with_covariance
+from linreg.inference.effects import effect
 from linreg.inference.hypotheses import test
 from linreg.inference.means import Means, marginal_means
+from linreg.inference.optimum import Optimum, optimum
 from linreg.inference.result import HypothesisTest
 from linreg.refitting import uncentered
 from linreg.report import summary
@@ -258,7 +263,12 @@ class Fit:
 
     @overload
     def predict(
-        self, new: Any = None, interval: None = None, level: float = 0.95, weights: None = None
+        self,
+        new: Any = None,
+        interval: None = None,
+        level: float = 0.95,
+        weights: None = None,
+        scale: str = "model",
     ) -> pd.Series: ...
 
     @overload
@@ -268,11 +278,17 @@ class Fit:
         interval: Literal["confidence", "prediction"] = ...,
         level: float = 0.95,
         weights: Any = None,
+        scale: str = "model",
     ) -> pd.DataFrame: ...
 
     @checks_arguments
     def predict(
-        self, new: Any = None, interval: str | None = None, level: float = 0.95, weights: Any = None
+        self,
+        new: Any = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        weights: Any = None,
+        scale: str = "model",
     ) -> pd.Series | pd.DataFrame:
         """Predict the response, for new data in their own units.
 
@@ -288,6 +304,9 @@ class Fit:
         weights
             The new rows' precision weights, which a prediction interval from a weighted fit
             needs: a column name, values or one number.
+        scale
+            ``"model"`` for the response as the formula has it, such as ``log(y)``, or
+            ``"original"`` for ``y`` itself. That gives the median of ``y``, and not its mean.
 
         Returns
         -------
@@ -304,7 +323,8 @@ class Fit:
            fit    se  lower  upper  extrapolated
         0  4.0  0.35   2.48   5.52         False
         """
-        return prediction.predict(self._state, new, interval, level, weights)
+        state = self._state
+        return on_scale(state, scale, prediction.predict(state, new, interval, level, weights))
 
     # Inference
 
@@ -400,6 +420,78 @@ class Fit:
         return calibration.inverse_predict(self._state, y, interval, level, weights, at)
 
     # Reading the model
+
+    @checks_arguments
+    def effect(
+        self, name: str, delta: float = 1, at: Any = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """The change in the expected response when one predictor moves, through all its terms.
+
+        Parameters
+        ----------
+        name
+            A numeric column of the data.
+        delta
+            How far it moves, in its own units. With 0, the result is the slope, per unit.
+        at
+            Where it starts: a value or values of ``name``; a dict of predictors' values, for all
+            their combinations; or a table, row by row. The rest are held as `means` holds them.
+        level
+            The interval's coverage.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate, se, t, p_value, lower, upper`` for each point, on the model's scale.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x + I(x^2)", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 7, 6, 3]})
+        >>> fit.effect("x", at=[1, 4])[["estimate", "se"]].round(2)
+           estimate    se
+        x
+        1      4.14  0.15
+        4     -3.14  0.15
+        """
+        return effect(self._state, name, delta, at, level)
+
+    @checks_arguments
+    def optimum(self, *, at: Any = None, level: float = 0.95) -> Optimum:
+        """The stationary point of a second-order model, in raw units, and what kind it is.
+
+        Parameters
+        ----------
+        at
+            A dict of single values at which to hold predictors, those of the surface included.
+            Other covariates and factors are held as `means` holds them.
+        level
+            The coverage of the interval for the expected response at the point.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> best = lr.ols("y ~ poly(x, 2)", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 7, 6, 3]}).optimum()
+        >>> best.kind, best.point.round(2).to_dict(), round(best.value, 2)
+        ('maximum', {'x': 3.21}, 6.88)
+        """
+        return optimum(self._state, at, level)
+
+    @property
+    def breakpoints(self) -> pd.DataFrame:
+        """The estimated breakpoints: ``estimate, se, lower, upper``.
+
+        It is empty unless the fit is from `linreg.segmented`.
+        """
+        return breakpoints.breakpoints(self._state)
+
+    @checks_arguments
+    def segments(self, on: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """The range, intercept and slope of each straight piece, with errors and intervals.
+
+        The knots may be known or estimated.
+        """
+        return segments.segments(self._state, on, level)
 
     @checks_arguments
     def standardized(self, level: float = 0.95) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers, Mask
+from linreg.arrays import Floats, Mask
 from linreg.design.categorical import level_text
 from linreg.errors import (
     ModelError,
@@ -19,14 +19,12 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.inference.aliasing import breaks_dependency, dependencies
+from linreg.inference.aliasing import dependencies
 from linreg.inference.coefficients import critical_t
 from linreg.inference.linear import errors_of
 from linreg.inference.multiplicity import ADJUSTMENTS, adjusted
 from linreg.inference.points import check_predictor, read_at
-from linreg.inference.reference_grid import Averages, Grid, axis_names
-from linreg.linalg.extended import Pair, add, rounded_product
-from linreg.linalg.solver import slices_for_rows
+from linreg.inference.reference_grid import Averages, Grid, axis_names, estimates_of
 from linreg.state import State
 
 _MOST_PAIRS = 1_000_000
@@ -109,8 +107,8 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     labels = {name: _labels(grid, name) for name in named}
     averages = grid.averages(named)
     estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
-    index = _index(labels)
-    _warn_if_broken(state, "mean", index, broken)
+    index = product_index(labels)
+    warn_if_broken(state, "mean", index, broken)
     margin = critical_t(state.df_tests, level) * se
     columns = {"estimate": estimate, "se": se, "df": state.df_tests}
     means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
@@ -140,23 +138,12 @@ def _labels(grid: Grid, name: str) -> list[Any]:
     return labels
 
 
-def _index(labels: dict[str, list[Any]]) -> pd.Index:
+def product_index(labels: dict[str, list[Any]]) -> pd.Index:
     index = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
     return index if len(labels) > 1 else index.get_level_values(0)
 
 
-def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, Floats, Mask]:
-    """The value and the error of each combination of the basis, and which are not estimable."""
-    factor, (columns, offsets) = state.solution.factor, averages
-    slices = slices_for_rows(factor, residuals=False)
-    values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
-    estimate, se = origin - values[-1] + offsets, errors_of(state, values[state.is_kept].T)
-    broken = breaks_dependency(state, columns.high)
-    estimate[broken] = se[broken] = np.nan
-    return estimate, se, broken
-
-
-def _warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> None:
+def warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> None:
     if broken.any():
         warn(
             f"The fit cannot estimate the {noun} for {listing(index[broken].tolist(), 4)}, so it "
@@ -177,12 +164,13 @@ def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
         )
     first, second = np.triu_indices(len(names), 1)
     pairs = [f"{names[i]} - {names[j]}" for i, j in zip(first, second, strict=True)]
-    index = _index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
+    index = product_index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
     places = np.stack([(starts + first).ravel(), (starts + second).ravel()])
     pieces = np.array_split(places, -(-count * state.basis.layout.width // _CELLS_AT_ONCE), axis=1)
-    found = [_estimate(state, _differences(origin.averages, *piece), 0.0) for piece in pieces]
+    take = origin.averages.take
+    found = [_estimate(state, take(i).minus(take(j)), 0.0) for i, j in pieces]
     estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
-    _warn_if_broken(state, "difference", index, broken)
+    warn_if_broken(state, "difference", index, broken)
 
     t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
     p_values, critical = adjusted(
@@ -193,11 +181,10 @@ def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
     return pd.DataFrame({**columns, **limits}, index)
 
 
-def _differences(averages: Averages, first: Integers, second: Integers) -> Averages:
-    """Taken before the coefficients are applied, so that what two means share cancels exactly."""
-    (high, low), offsets = averages
-    columns = add(Pair(high[:, first], low[:, first]), Pair(-high[:, second], -low[:, second]))
-    return Averages(columns, offsets[first] - offsets[second])
+def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, Floats, Mask]:
+    """The value and the error of each combination of the basis, and which are not estimable."""
+    values, whitened, broken = estimates_of(state, averages, origin)
+    return values, errors_of(state, whitened), broken
 
 
 def _text(cell: tuple[Any, ...]) -> str:

@@ -21,6 +21,12 @@ def stored_at(design: Design, name: str) -> list[int]:
     return [i for i, request in enumerate(design.model.predictors) if request.name == name]
 
 
+def numeric_names(design: Design) -> list[str]:
+    """The predictors that can move by any amount: those that are never read as levels."""
+    levelled = {each.name for each in design.sources.scope.variables if each.is_factor}
+    return [name for name in predictor_names(design) if name not in levelled]
+
+
 def names_in(node: Node) -> set[str]:
     root = node.argument if isinstance(node, Member) else node
     return {each.name for each in walk(root) if isinstance(each, Name)}

@@ -1,9 +1,10 @@
-"""The grid of predictor values behind marginal means, and the design's averages over it.
+"""The grid of predictor values behind means and effects, and the design's averages over it.
 
 The whole grid is never built. A column depends on few predictors, so it is averaged over those
 alone, and the cost follows the size of the design and not the product of all numbers of levels.
 """
 
+import copy
 import math
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.data.gathering import gather
 from linreg.data.tables import as_table, as_vector
 from linreg.data.variables import unseen_level
@@ -21,9 +22,12 @@ from linreg.design.categorical import Category
 from linreg.design.design import Design
 from linreg.design.expressions import Frame, mean_of
 from linreg.errors import DataError, ModelError, OptionError, listing
+from linreg.inference.aliasing import breaks_dependency
+from linreg.inference.derivatives import Slopes
 from linreg.inference.extrapolation import warn_of_curves
 from linreg.inference.points import names_in, predictor_names, rows_at, stored_at
-from linreg.linalg.extended import Pair
+from linreg.linalg.extended import Pair, add, rounded_product
+from linreg.linalg.solver import slices_for_rows
 from linreg.state import State
 
 _MOST_NUMBERS = 50_000_000
@@ -49,6 +53,38 @@ class Averages(NamedTuple):
     columns: Pair
     offsets: Floats
 
+    def take(self, places: Integers) -> "Averages":
+        return Averages(self.columns.take((slice(None), places)), self.offsets[places])
+
+    def minus(self, other: "Averages") -> "Averages":
+        """Taken before the coefficients are applied, so that what both share cancels exactly."""
+        negated = Pair(-other.columns.high, -other.columns.low)
+        return Averages(add(self.columns, negated), self.offsets - other.offsets)
+
+
+class Estimates(NamedTuple):
+    """What a fit makes of some `Averages`. One that it cannot estimate is NaN throughout."""
+
+    values: Floats
+    whitened: Floats
+    """A row for each, for `linear.errors_of`."""
+    broken: Mask
+
+
+def estimates_of(
+    state: State, averages: Averages, origin: float = 0.0, stretch: float = 1.0
+) -> Estimates:
+    """l'b for each combination l of the basis. A difference or a slope has no ``origin``.
+
+    Estimability is judged against the sizes of the fitted rows, to which ``stretch`` brings l.
+    """
+    factor, (columns, offsets) = state.solution.factor, averages
+    slices = slices_for_rows(factor, residuals=False)
+    values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
+    broken = breaks_dependency(state, columns.high * stretch)
+    values[:, broken] = np.nan
+    return Estimates(origin - values[-1] + offsets, values[state.is_kept].T, broken)
+
 
 def axis_names(design: Design) -> list[str]:
     """The predictors, and the factors that the formula computes, such as ``C(x > 0)``."""
@@ -57,11 +93,17 @@ def axis_names(design: Design) -> list[str]:
 
 
 class Grid:
-    """Every combination of the predictors' values."""
+    """Every combination of the predictors' values.
 
-    def __init__(self, state: State, at: dict[str, Any], named: Collection[str]) -> None:
+    A computed factor follows its inputs if one of them is among the ``moving`` predictors.
+    """
+
+    def __init__(
+        self, state: State, at: dict[str, Any], named: Collection[str], moving: Collection[str] = ()
+    ) -> None:
         design = state.design
-        self.state = state
+        self.state, self.moving = state, frozenset(moving)
+        self.tied_to: dict[str, str] = {}
         self.axes = {name: _axis(state, name, at) for name in predictor_names(design)}
         self.depth = len(design.model.predictors)
         categories = [self._with_axis(each, at, named) for each in design.sources.categories]
@@ -79,7 +121,8 @@ class Grid:
         if isinstance(category.source, int):
             return category
         inputs = (self.axes[each] for each in names_in(category.source) & self.axes.keys())
-        if name not in {*at, *named} and all(axis.labels is not None for axis in inputs):
+        follows = self.moving & names_in(category.source)
+        if name not in {*at, *named} and (follows or all(axis.labels for axis in inputs)):
             return category
         labels = _listed(name, at[name]) if name in at else list(levels)
         for label in labels:
@@ -90,8 +133,26 @@ class Grid:
         self.depth += 1
         return replace(category, source=self.depth - 1)
 
-    def averages(self, kept: list[str]) -> Averages:
-        """Average over all axes but the ``kept``, of which the last varies fastest."""
+    def points(self, names: list[str]) -> Floats:
+        """The stored values, a column for each combination of the named axes."""
+        return self._values(*self._combinations(names))
+
+    def averages_at(
+        self, names: list[str], points: Floats, slope_in: str | None = None
+    ) -> Averages:
+        """Average over the other axes, with the named ones as they are at each of ``points``."""
+        tied = copy.copy(self)
+        stored = [position for name in names for position in self.axes[name].stored_at]
+        tied.axes = {name: axis for name, axis in self.axes.items() if name not in names}
+        tied.axes[names[0]] = Axis(list(range(points.shape[1])), stored, points[stored])
+        tied.tied_to = dict.fromkeys(names, names[0])
+        return tied.averages(names[:1], slope_in)
+
+    def averages(self, kept: list[str], slope_in: str | None = None) -> Averages:
+        """Average over all axes but the ``kept``, of which the last varies fastest.
+
+        With ``slope_in``, it is the derivatives in that predictor that are averaged.
+        """
         design, width = self.state.design, self.basis.layout.width
         cells, count = self._combinations(kept)
         high, low = np.zeros((2, width, count))
@@ -108,20 +169,29 @@ class Grid:
         for position in range(width - 1):
             groups.setdefault(self._varying(self._inputs(position)), []).append(position)
         for group, positions in groups.items():
-            rows = rows_at(design, self._values(*self._combinations([*group])))
-            block = self._only(positions).precise_block(rows, slice(0, rows.length), response=False)
+            rows, basis = rows_at(design, self.points([*group])), self._only(positions)
+            if slope_in is None:
+                block = basis.precise_block(rows, slice(0, rows.length), response=False)
+            else:
+                block = Slopes(self.state, rows, slope_in).of_basis(basis)
             for whole, part in zip((high, low), block, strict=True):
                 whole[positions] = average(part[positions], [*group])
         for node in design.model.offsets:
-            inputs = names_in(node) & self.axes.keys()
+            if slope_in is not None and slope_in not in names_in(node):
+                continue
+            inputs = self._axes_of(names_in(node))
             if all(self.axes[name].labels is None for name in inputs):
                 # As in emmeans, the offset is held at its own mean, not at that of its inputs.
                 rows = self.state.rows
                 offsets += mean_of(Frame(design.sources.scope, rows).column(node), rows.frequency)
                 continue
             names = [*self._varying(inputs)]
-            rows = rows_at(design, self._values(*self._combinations(names)))
-            offsets += average(Frame(design.sources.scope, rows).column(node)[None], names)[0]
+            rows = rows_at(design, self.points(names))
+            if slope_in is None:
+                values = Frame(design.sources.scope, rows).column(node)
+            else:
+                values = Slopes(self.state, rows, slope_in).of(node)
+            offsets += average(values[None], names)[0]
         return Averages(Pair(high, low), offsets)
 
     def _inputs(self, position: int) -> set[str]:
@@ -136,8 +206,11 @@ class Grid:
                 names.update(names_in(source))
         return names
 
+    def _axes_of(self, names: set[str]) -> set[str]:
+        return {self.tied_to.get(name, name) for name in names} & self.axes.keys()
+
     def _varying(self, names: set[str]) -> tuple[str, ...]:
-        return tuple(sorted(name for name in names & self.axes.keys() if self.axes[name].size > 1))
+        return tuple(sorted(name for name in self._axes_of(names) if self.axes[name].size > 1))
 
     def _only(self, positions: list[int]) -> Basis:
         """The basis without the work of building other columns."""

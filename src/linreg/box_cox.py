@@ -1,0 +1,180 @@
+"""`boxcox`: the power of the response that suits the model best."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.design.columns import Atom
+from linreg.errors import (
+    ArgumentError,
+    DataError,
+    ModelError,
+    ModelWarning,
+    check_level,
+    checks_arguments,
+    warn,
+)
+from linreg.estimation import estimate
+from linreg.fit import Fit
+from linreg.formula.parser import parse
+from linreg.formula.syntax import Name, label, render
+from linreg.inference.covariance import with_covariance
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.power_profile import LIMIT, PowerProfile
+from linreg.state import State
+
+_MOST_DECADES = 50
+_LEFT_SIDE = re.compile(r"(?:`[^`]*`|[^~`])*")
+
+
+@dataclass(frozen=True, eq=False)
+class BoxCox:
+    """A power transformation of the response, as `boxcox` returns it.
+
+    Attributes
+    ----------
+    power
+        The maximum-likelihood power; 0 stands for the logarithm.
+    lower, upper, level
+        Its likelihood-ratio interval. An end beyond the search, from -5 to 5, is infinite.
+    convenient
+        The multiple of 1/2 that is nearest to ``power``.
+    profile
+        ``power, loglik``, over the whole search and more closely around the peak.
+    fit
+        The same model for the response raised to the convenient power.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4, 5, 6], "y": [2, 5, 8, 15, 33, 62]})
+    >>> lr.boxcox(fit).fit.design.formula
+    'log(y) ~ x'
+    """
+
+    power: float
+    lower: float
+    upper: float
+    level: float
+    convenient: float
+    profile: pd.DataFrame
+    fit: Fit
+
+    def __repr__(self) -> str:
+        edge = " (the edge of the search)" if abs(self.power) == LIMIT else ""
+        outside = "" if self.lower <= self.convenient <= self.upper else " (outside the interval)"
+        return (
+            f"Box-Cox power {self.power:.3f}{edge}, "
+            f"{100 * self.level:g}% interval {self.lower:.3f} to {self.upper:.3f}\n"
+            f"Convenient power {self.convenient:g}{outside}: {self.fit.design.formula}"
+        )
+
+
+@checks_arguments
+def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
+    """Find the power of the response under which the model's errors are most nearly normal.
+
+    The likelihood is that of the response given the predictors. The interval holds the powers
+    whose log-likelihood is within chi²(1, level) / 2 of the greatest.
+
+    Parameters
+    ----------
+    fit
+        A least-squares fit with a constant, whose response is a positive column as it stands.
+    level
+        The interval's coverage.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4, 5, 6], "y": [2, 5, 8, 15, 33, 62]})
+    >>> found = lr.boxcox(fit)
+    >>> round(found.power, 2), found.convenient
+    (0.02, 0.0)
+    """
+    if not isinstance(fit, Fit):
+        raise ArgumentError(f"boxcox takes a Fit, as ols returns it, not {type(fit).__name__}.")
+    level, state = check_level(level), fit._state
+    y = _positive_response(state)
+    profile = PowerProfile(state, y)
+    power = profile.peak()
+    if abs(power) == LIMIT:
+        warn(
+            f"The likelihood still rises at the power {power:g}, the edge of the search. A "
+            "response far from zero beside its spread says little about a power: subtract a "
+            "baseline, or leave it as it is.",
+            ModelWarning,
+        )
+    cut = profile.height(power) - float(special.gammaincinv(0.5, level))
+    lower, upper = (profile.crossing(power, cut, side) for side in (-1, 1))
+    ends = np.clip([2 * lower - power, 2 * upper - power], -LIMIT, LIMIT)
+    close = np.setdiff1d([*np.linspace(ends[0], ends[1], 21), power], profile.grid)
+    columns = {"power": [*profile.grid, *close], "loglik": [*profile.heights, *profile.at(close)]}
+    table = pd.DataFrame(columns).sort_values("power", ignore_index=True)
+    convenient = round(2 * power) / 2
+    refitted = fit if convenient == 1 else Fit(_refitted(state, y, convenient))
+    return BoxCox(power, lower, upper, level, convenient, table, refitted)
+
+
+def _positive_response(state: State) -> Floats:
+    """The response, if the model is one to which the method applies."""
+    state.require_least_squares("The Box-Cox likelihood")
+    design = state.design
+    name = design.response.name
+    if not isinstance(design.model.response, Name):
+        raise ModelError(
+            f"The response {name} is transformed already. Give boxcox a fit of a plain column."
+        )
+    if design.model.offsets:
+        raise ModelError(
+            "An offset is in the units of the response, which each power changes. Enter it as a "
+            "predictor instead."
+        )
+    if not state.spans_constant:
+        raise ModelError(
+            "Without a constant, the best power depends on the units of the response. Add the "
+            "intercept."
+        )
+    if state.breaks is not None:
+        raise ModelError(
+            "Estimated breakpoints would move with the power. Give boxcox a fit with known knots, "
+            "such as hinge(x, t)."
+        )
+    y = design.observed(state.rows)
+    if y[row := int(y.argmin())] <= 0:
+        raise DataError(
+            f"Box-Cox needs a positive response, and {name} is {y[row]:g} at "
+            f"{state.rows.label(row)}. Add a constant to the column first."
+        )
+    if reason := why_no_inference(state):
+        raise ModelError(f"There are no errors from which to choose a power. {reason}")
+    return y
+
+
+def _refitted(state: State, y: Floats, power: float) -> State:
+    """The same design, rows and covariance for y^power."""
+    design = state.design
+    assert design.model.response is not None
+    base, decades = render(design.model.response), np.log10([y.min(), y.max()])
+    if np.abs(power * decades).max() > _MOST_DECADES:  # the power would overflow in these units
+        base = f"({base}/1e{round(decades.mean())})"
+    left = f"{base}^{power:g}"
+    if function := {0.0: "log", 0.5: "sqrt"}.get(power):
+        prefix = "np." if function in design.sources.scope.functions else ""
+        left = f"{prefix}{function}({base})"
+    text = _LEFT_SIDE.sub(lambda _: f"{left} ", design.formula, count=1)
+    node = parse(f"{left} ~ 1")[0]
+    assert node is not None
+    atoms = list(design.sources.atoms)
+    atoms[design.response.powers[0][0]] = Atom(label(node), node, None, False)
+    design = replace(
+        design,
+        model=replace(design.model, text=text, response=node),
+        sources=design.sources._replace(atoms=tuple(atoms)),
+        response=design.response._replace(name=label(node)),
+    )
+    return with_covariance(estimate(design, state.rows), state.covariance.choice)

@@ -1,0 +1,139 @@
+"""What moving one predictor does to the expected response."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.data.gathering import gather
+from linreg.data.rows import Rows
+from linreg.data.tables import as_table
+from linreg.errors import (
+    DataError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    listing,
+    suggestion,
+    warn,
+)
+from linreg.inference.coefficients import critical_t
+from linreg.inference.derivatives import span_of
+from linreg.inference.extrapolation import outside_range, warn_of_curves
+from linreg.inference.linear import errors_of
+from linreg.inference.means import product_index, warn_if_broken
+from linreg.inference.points import numeric_names, predictor_names, read_at, rows_at, stored_at
+from linreg.inference.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.linalg.extended import Pair, exact_sum
+from linreg.state import State
+
+# Stretched further, the rounding in a small difference could pass for a broken dependency.
+_MOST_STRETCH = 1e3
+
+
+class _Starts(NamedTuple):
+    """The points from which the predictor moves. It is the first of ``names``, which they set."""
+
+    grid: Grid
+    names: list[str]
+    points: Floats
+    labels: pd.Index
+    rows: Rows | None = None
+    """The complete rows, if the points are those of a table."""
+
+
+def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.DataFrame:
+    """l'b with error sqrt(l'Vl), for l = row(x + delta) - row(x), or d row / dx if delta is 0."""
+    level = check_level(level)
+    _check_movable(state, name := str(name))
+    if not isinstance(delta, numbers.Real) or not math.isfinite(delta):
+        raise OptionError(f"delta={delta!r} is not valid. Give one number, or 0 for the slope.")
+    if isinstance(at, pd.Series) and at.index.isin(predictor_names(state.design)).any():
+        at = at.to_frame().T.infer_objects()  # one row of a frame, and not values of the predictor
+    is_table = not isinstance(at, Mapping) and hasattr(at, "columns")
+    starts = _table_starts(state, name, at) if is_table else _grid_starts(state, name, at)
+    estimate, se = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((2, 0))
+    index = starts.labels
+    if (rows := starts.rows) is not None:
+        estimate, se, index = rows.spread(estimate), rows.spread(se), rows.source_labels()
+    t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
+    p_value = 2 * special.stdtr(state.df_tests, -np.abs(t))
+    margin = critical_t(state.df_tests, level) * se
+    columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_value}
+    return pd.DataFrame({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+
+
+def _check_movable(state: State, name: str) -> None:
+    known = predictor_names(state.design)
+    if name not in known:
+        raise OptionError(
+            f"{name!r} is not a column among the predictors. {suggestion(name, known)}"
+        )
+    if name not in numeric_names(state.design):
+        raise OptionError(
+            f"{name!r} has levels in this model, so it cannot move by an amount. To compare "
+            f"them, use means({name!r}).pairs()."
+        )
+
+
+def _grid_starts(state: State, name: str, at: Any) -> _Starts:
+    given = at if at is None or isinstance(at, Mapping) else {name: at}
+    held = read_at(given, axis_names(state.design))
+    grid, names = Grid(state, held, (), [name]), list(dict.fromkeys([name, *held]))
+    labels = {each: grid.axes[each].labels or grid.axes[each].values[0].tolist() for each in names}
+    return _Starts(grid, names, grid.points(names), product_index(labels))
+
+
+def _table_starts(state: State, name: str, at: Any) -> _Starts:
+    design, table = state.design, as_table(at, "at")
+    known = predictor_names(design)
+    given = [each for each in known if each in table]
+    if not given:
+        raise DataError(f"The table at= has none of the predictors, {listing(known)}.")
+    stored = [position for each in given for position in stored_at(design, each)]
+    requests = tuple(design.model.predictors[i] for i in stored)
+    variables = tuple(design.sources.scope.variables[i] for i in stored)
+    rows = gather(table, requests, variables, quiet=True)
+    names = list(dict.fromkeys([name, *given]))
+    grid = Grid(state, {}, (), names)
+    points = np.repeat(grid.points([]), rows.length, axis=1)
+    points[stored] = rows.values
+    if rows.length:
+        warn_of_curves(state, rows_at(design, points))
+    return _Starts(grid, names, points, rows.labels(), rows)
+
+
+def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
+    state, name = starts.grid.state, starts.names[0]
+    span = span_of(state, name)
+    if delta:
+        averages, stretch = _change(starts, delta), min(span / abs(delta), _MOST_STRETCH)
+    else:
+        averages, stretch = starts.grid.averages_at(starts.names, starts.points, name), span
+    values, whitened, broken = estimates_of(state, averages, stretch=stretch)
+    warn_if_broken(state, f"effect of {name}", starts.labels, broken)
+    if (steep := np.isnan(values) & ~broken).any():
+        where = listing(starts.labels[steep].tolist(), 4)
+        warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
+    return values, np.where(np.isnan(values), np.nan, errors_of(state, whitened))
+
+
+def _change(starts: _Starts, delta: float) -> Averages:
+    grid, names, points = starts[:3]
+    state, ends = grid.state, points.copy()
+    (position,) = grid.axes[names[0]].stored_at
+    ends[position], lost = exact_sum(points[position], delta)
+    if not outside_range(state, rows_at(state.design, points)).any():  # else it has been said
+        warn_of_curves(state, rows_at(state.design, ends))
+    change = grid.averages_at(names, ends).minus(grid.averages_at(names, points))
+    if np.abs(lost).max() <= 1e-13 * abs(delta):
+        return change
+    # At a large x, part of delta is rounded away in x + delta. The slope carries that part.
+    slopes, offsets = grid.averages_at(names, ends, names[0])
+    back = np.nan_to_num(slopes.high) * -lost
+    return change.minus(Averages(Pair(back), np.nan_to_num(offsets) * -lost))
