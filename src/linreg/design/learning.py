@@ -17,12 +17,19 @@ from linreg.design.columns import Atom, Column, Term
 from linreg.design.design import Design
 from linreg.design.expressions import Frame, Functions, Member, Scope
 from linreg.design.piecewise import read_knot
-from linreg.design.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials, monomial, varies
+from linreg.design.polynomial import (
+    HIGHEST_DEGREE,
+    OrthogonalPolynomials,
+    exponents,
+    monomial,
+    varies,
+)
+from linreg.design.splines import learn_splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
-from linreg.formula.calls import bind, builtin_name
+from linreg.formula.calls import bind, builtin_name, whole_number
 from linreg.formula.model import Model
-from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, error_at, label
+from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render
 
 INTERCEPT = "Intercept"
 
@@ -100,13 +107,16 @@ class _Learner:
             self.rows = self.scope.learn(knot.argument, self.rows)
             Frame(self.scope, self.rows, slice(1)).column(knot.argument)  # a misuse fails at once
             return [self.column(label(node), *knot.atom())]
-        if function in ("C", "poly"):
+        if function in ("C", "poly", "bs", "ns"):
             assert isinstance(node, Call)
-            (value,), options = bind(self.model.text, node, own)
-            self.rows = self.scope.learn(value, self.rows)
+            values, options = bind(self.model.text, node, own)
+            for value in values:
+                self.rows = self.scope.learn(value, self.rows)
             if function == "C":
-                return self.categorical(value, True, **options)
-            return self.polynomial(node, value, **options)
+                return self.categorical(values[0], True, **options)
+            if function == "poly":
+                return self.polynomial(node, values, **options)
+            return self.splines(node, values[0])
         variable = self.scope.variable(node)
         if variable and variable.is_factor:
             return self.categorical(node, False)
@@ -117,6 +127,13 @@ class _Learner:
 
     def column(self, name: str, node: Node, power: int = 1) -> Column:
         scale, powers = monomial(node, self.scope.functions)
+        for part, k in powers.items():
+            if k > 1 and (variable := self.scope.variable(part)) and variable.is_factor:
+                raise DataError(
+                    f"Column {variable.name!r} holds labels, such as {variable.levels[0]!r}, which "
+                    "have no powers. Keep it out of quadratic() and I(), and add it as a term of "
+                    f"its own: + {render(part)}."
+                )
         pairs = sorted((self.atom(part), k * power) for part, k in powers.items())
         return Column(name, tuple(pairs), scale=math.prod([scale] * power))
 
@@ -149,18 +166,31 @@ class _Learner:
         self.categories.append(Category.learn(name, source, levels, ref, contrast))
         return _Categorical(len(self.categories) - 1, self.categories[-1])
 
-    def polynomial(self, call: Call, value: Node, degree: object, raw: bool) -> list[Column]:
-        if not isinstance(degree, float) or degree not in range(1, HIGHEST_DEGREE + 1):
-            message = f"The degree must be a whole number from 1 to {HIGHEST_DEGREE}."
-            raise error_at(self.model.text, call.at, message)
-        names = [f"{label(call)}[{k + 1}]" for k in range(int(degree))]
+    def polynomial(
+        self, call: Call, values: tuple[Node, ...], degree: object, raw: bool
+    ) -> list[Column]:
+        highest = whole_number(self.model.text, call, "degree", degree, HIGHEST_DEGREE)
+        products = exponents(len(values), highest)
+        ladders = [self.ladder(value, highest, raw) for value in values]
+        columns, name = [], label(call)
+        for powers in products:
+            product = _product(tuple(ladders[i][k - 1] for i, k in powers.items()))
+            suffix = ".".join(str(powers.get(i, 0)) for i in range(len(values)))
+            columns.append(product._replace(name=f"{name}[{suffix}]"))
+        return columns
+
+    def ladder(self, value: Node, degree: int, raw: bool) -> list[Column]:
+        """The polynomials in one variable, from degree 1 up, as yet without names."""
         if raw:
-            return [self.column(name, value, k + 1) for k, name in enumerate(names)]
+            return [self.column("", value, k + 1) for k in range(degree)]
         x = Frame(self.scope, self.rows).column(value)
-        family = OrthogonalPolynomials.learn(label(value), x, int(degree), self.rows.frequency)
-        return [
-            self.column(name, Member(call.at, value, family, k)) for k, name in enumerate(names)
-        ]
+        family = OrthogonalPolynomials.learn(label(value), x, degree, self.rows.frequency)
+        return [self.column("", Member(value.at, value, family, k)) for k in range(degree)]
+
+    def splines(self, call: Call, value: Node) -> list[Column]:
+        family, name = learn_splines(self.model.text, self.scope, self.rows, call), label(call)
+        members = (Member(call.at, value, family, k) for k in range(family.width))
+        return [self.column(f"{name}[{each.position + 1}]", each) for each in members]
 
 
 def _fully_coded(model: Model, factors: Collection[Node]) -> list[set[Node]]:

@@ -45,8 +45,7 @@ class Beyond:
         return 0 if self.is_step else 1
 
     def evaluate(self, x: Floats) -> Floats:
-        values: Floats = (x > self.at) * 1.0 if self.is_step else np.maximum(x - self.at, 0.0)
-        return values[None]
+        return np.where(x > self.at, 1.0 if self.is_step else x - self.at, 0.0)[None]
 
 
 class _Learned(Protocol):
@@ -61,6 +60,12 @@ class _Learned(Protocol):
 def knot_of(design: _Learned, part: Node) -> Knot | None:
     """The knot of a part of one of the design's terms, if that part is a hinge or a jump."""
     return read_knot(design.model.text, design.sources.scope, part)
+
+
+def arguments_of(design: _Learned, kind: str) -> set[Node]:
+    """The expressions of which the design has a family of this kind, such as ``"spline"``."""
+    members = (atom.node for atom in design.sources.atoms if isinstance(atom.node, Member))
+    return {member.argument for member in members if member.family.kind == kind}
 
 
 def read_knot(text: str, scope: Scope, part: Node) -> Knot | None:

@@ -1,6 +1,8 @@
 """Powers and products, and orthogonal polynomials."""
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
@@ -10,6 +12,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.expressions import mean_and_sd, mean_of
 from linreg.errors import DataError
+from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, children
 
@@ -75,6 +78,27 @@ def varies(node: Node, own: Collection[str]) -> bool:
     return isinstance(node, Name) or any(varies(child, own) for child in children(node))
 
 
+def exponents(variables: int, degree: int) -> list[dict[int, int]]:
+    """The power of each variable in every product of degree 1 to ``degree``.
+
+    As in R's ``poly``, the first variable's power varies fastest.
+    """
+    if math.comb(variables + degree, degree) - 1 > MOST_COLUMNS:
+        raise too_many_columns(f"over {MOST_COLUMNS:,}", "Use a lower degree or fewer variables.")
+    products = [
+        factors
+        for total in range(1, degree + 1)
+        for factors in itertools.combinations_with_replacement(range(variables), total)
+    ]
+    return [Counter(factors) for factors in sorted(products, key=lambda factors: factors[::-1])]
+
+
+def distinct_values(x: Floats, enough: int) -> int:
+    """How many distinct values there are. Counting may stop once there are ``enough``."""
+    early = len(np.unique(x[: 50 * enough]))
+    return early if early >= enough else len(np.unique(x))
+
+
 @dataclass(frozen=True)
 class OrthogonalPolynomials:
     """Polynomials of degree 1 and up that are orthonormal on the fitted rows, as R's ``poly``.
@@ -93,8 +117,7 @@ class OrthogonalPolynomials:
     def learn(
         cls, name: str, x: Floats, degree: int, frequency: Floats | None = None
     ) -> "OrthogonalPolynomials":
-        distinct = len(np.unique(x[: 50 * degree]))
-        if distinct <= degree and (distinct := len(np.unique(x))) <= degree:
+        if (distinct := distinct_values(x, degree + 1)) <= degree:
             raise DataError(
                 f"A polynomial of degree {degree} needs {degree + 1} distinct values, but {name} "
                 f"has {distinct}. Lower the degree."

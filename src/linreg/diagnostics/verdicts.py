@@ -12,11 +12,13 @@ from typing import NamedTuple, TypeVar
 import pandas as pd
 
 from linreg.design.centering import why_model_changed, with_means
+from linreg.design.design import Design
+from linreg.design.piecewise import arguments_of, knot_of
 from linreg.diagnostics import collinearity, influence, normality, specification, suspects, variance
 from linreg.diagnostics.durbin_watson import durbin_watson
 from linreg.errors import ModelError, counted
 from linreg.estimation import estimate
-from linreg.formula.syntax import label, render
+from linreg.formula.syntax import Node, label, render
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
 from linreg.state import State
@@ -111,11 +113,21 @@ def _linearity(state: State) -> Finding:
     share, culprits = max(map(_size, tests)), _culprits(by_variable)
     advice = "Try an interaction between predictors, or the log of the response."
     if culprits:
-        name, degree = render(culprits[0]), state.design.degrees()[culprits[0]] + 1
-        advice = f"Replace {name} with poly({name}, {degree}), or try its log or the response's."
+        advice = _how_to_bend(state.design, culprits[0])
     evidence = f"A curve would explain {share:.1%} of what is left ({best.name}, {_p(p_value)})."
     verdict = _verdict(p_value, share >= _CURVED_SHARE)
     return Finding(verdict, evidence, tuple(map(label, culprits)), advice)
+
+
+def _how_to_bend(design: Design, variable: Node) -> str:
+    name, degree = render(variable), design.degrees()[variable] + 1
+    if variable in arguments_of(design, "spline"):
+        return f"Give the spline in {name} more knots, by df= or knots=."
+    if variable in arguments_of(design, "knot"):
+        if degree == 1:
+            return f"Add {name} itself, so that the response can slope between its jumps."
+        return f"Move the knots in {name} or add one, or try a smooth curve: ns({name}, df=4)."
+    return f"Replace {name} with poly({name}, {degree}), or try its log or the response's."
 
 
 def _influence(state: State) -> Finding:
@@ -203,6 +215,13 @@ def _inflation(state: State) -> pd.Series:
     return (collinearity.vif(state)["adjusted"] ** 2).dropna().sort_values(ascending=False)
 
 
+def _are_one_broken_curve(design: Design, labels: tuple[str, ...]) -> bool:
+    """Whether these terms are only one variable and hinges or jumps in it."""
+    parts = (part for term in design.terms if term.label in labels for part in term.parts)
+    variables = {knot.argument if (knot := knot_of(design, part)) else part for part in parts}
+    return len(variables) == 1 and variables <= arguments_of(design, "knot")
+
+
 def _collinearity(state: State) -> Finding:
     design = state.design
     if aliased := [design.columns[i].name for i in state.solution.factor.aliased]:
@@ -216,6 +235,9 @@ def _collinearity(state: State) -> Finding:
         f"{math.sqrt(inflation.iloc[0]):,.1f} times as wide as with unrelated predictors."
     )
     culprits = tuple(inflation.index[inflation > _VIF])
+    if culprits and _are_one_broken_curve(design, culprits):
+        advice = "A variable and its hinges overlap by construction; the fitted curve is unharmed."
+        return Finding(SLIGHT, evidence, culprits, advice)
     has_products = any(len(term.parts) > 1 for term in design.terms) or any(
         power > 1 for column in design.columns for _, power in column.powers
     )

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Collection, Iterable, Sequence
 
 from linreg.errors import FormulaError
-from linreg.formula.calls import bind, builtin_name
+from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, error_at, render, walk
 
 MOST_COLUMNS = 10_000
@@ -133,6 +133,11 @@ class Expansion:
 
     def _quadratic(self, call: Call) -> _Terms:
         values, options = bind(self._text, call, self._own)
+        for value in values:
+            if builtin_name(value, self._own) in WHOLE_TERMS:
+                shown = render(value)[:40]
+                message = f"quadratic() takes numeric variables. Add the term beside it: + {shown}."
+                raise error_at(self._text, value.at, message)
         two = Number(call.at, 2.0, "2")
         linear = self._singly(
             value if isinstance(value, Name | Call) else Call(call.at, "I", (value,))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from linreg.errors import suggestion
-from linreg.formula.syntax import Call, Name, Node, Number, Prefix, Text, error_at
+from linreg.formula.syntax import Call, Items, Name, Node, Number, Prefix, Text, children, error_at
 
 ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 LEARNING = ("mean", "sd", "center", "scale")
@@ -19,9 +19,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "quadratic": {"interactions": True},
     "hinge": {"t": _REQUIRED, "degree": 1.0},
     "jump": {"t": _REQUIRED},
+    "bs": {"df": None, "knots": None, "degree": 3.0, "intercept": False, "boundary": None},
+    "ns": {"df": None, "knots": None, "intercept": False, "boundary": None},
 }
-_TAKE_SEVERAL = ("quadratic",)
-WHOLE_TERMS = ("C", "poly", "quadratic", "hinge", "jump", "offset")
+_R_KEYWORDS = {"Boundary.knots": "boundary"}
+_TAKE_SEVERAL = ("quadratic", "poly")
+WHOLE_TERMS = ("C", "poly", "quadratic", "hinge", "jump", "bs", "ns", "offset")
 """Functions that cannot stand inside arithmetic."""
 
 
@@ -52,6 +55,8 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
         )
     options = dict(_OPTIONS[name])
     count = len(call.arguments) if name in _TAKE_SEVERAL else 1
+    if name == "poly":  # its variables end where its degree stands
+        count = next((i for i in range(1, count) if _is_constant(call.arguments[i])), count)
     values, positional = call.arguments[:count], call.arguments[count:]
     shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
     shown = [each.removesuffix(".0") for each in shown]
@@ -59,9 +64,10 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     if not values or len(positional) > len(options):
         raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
     given = dict(zip(options, positional, strict=False))
-    for keyword, node in call.keywords:
+    for written, node in call.keywords:
+        keyword = _R_KEYWORDS.get(written, written)
         if keyword not in options or keyword in given:
-            raise error_at(text, node.at, f"{name}() cannot take {keyword}= here. {usage}")
+            raise error_at(text, node.at, f"{name}() cannot take {written}= here. {usage}")
         given[keyword] = node
     options.update({keyword: _constant(text, node, usage) for keyword, node in given.items()})
     for keyword, value in options.items():
@@ -79,7 +85,17 @@ def whole_number(text: str, call: Call, option: str, value: object, most: int) -
     return int(value)
 
 
+def _is_constant(node: Node) -> bool:
+    if isinstance(node, Name | Call):
+        return truth_value(node) is not None
+    return all(map(_is_constant, children(node)))
+
+
 def _constant(text: str, node: Node, usage: str) -> Any:
+    if isinstance(node, Items) or (
+        isinstance(node, Call) and node.function == "c" and not node.keywords
+    ):
+        return tuple(_constant(text, item, usage) for item in children(node))
     if isinstance(node, Number | Text):
         return node.value
     if isinstance(node, Prefix) and node.operator == "-" and isinstance(node.operand, Number):

@@ -10,7 +10,7 @@ from linreg.errors import FormulaError, suggestion
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
 from linreg.formula.parser import parse
-from linreg.formula.syntax import Call, Chain, Name, Node, children, error_at, quote, render
+from linreg.formula.syntax import Call, Chain, Items, Name, Node, children, error_at, quote, render
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +107,9 @@ class _Resolver:
             yield from self.in_arithmetic(part)
             return
         assert isinstance(part, Call)
-        (value,), _ = bind(self.text, part, self.own)
-        for request in self.in_arithmetic(value):
-            yield request._replace(as_levels=function == "C" and isinstance(value, Name))
+        for value in bind(self.text, part, self.own)[0]:
+            for request in self.in_arithmetic(value):
+                yield request._replace(as_levels=function == "C" and isinstance(value, Name))
 
     def in_arithmetic(self, root: Node) -> Iterator[Request]:
         pending = [root]
@@ -126,6 +126,9 @@ class _Resolver:
                 if builtin_name(node, self.own) in WHOLE_TERMS:
                     message = f"{node.function}() is a whole term on the right-hand side."
                     raise error_at(self.text, node.at, f"{message} It cannot stand here.")
+            elif isinstance(node, Items):
+                message = "A list can only be the value of an option, as in bs(x, knots=[1, 2])."
+                raise error_at(self.text, node.at, message)
             elif isinstance(node, Chain) and node.operators[0] in (":", "%in%"):
                 message = f"In arithmetic, write * for a product, not {render(node)[:40]}."
                 raise error_at(self.text, node.at, message)

@@ -12,6 +12,7 @@ from linreg.formula.syntax import (
     PREFIX_PRECEDENCE,
     Call,
     Chain,
+    Items,
     Name,
     Node,
     Number,
@@ -29,7 +30,7 @@ _TOKENS = rf"""
     | (?P<name>{NAME_PATTERN})
     | (?P<quoted>`[^`]*`)
     | (?P<text>"[^"]*"|'[^']*')
-    | (?P<symbol>\*\*|%in%|[=!<>]=|[-+*/:^~(),=<>&|!])
+    | (?P<symbol>\*\*|%in%|[=!<>]=|[-+*/:^~(),=<>&|!\[\]])
     | (?P<end>\Z)
     | (?P<unknown>.)
 """
@@ -122,7 +123,7 @@ class _Parser:
         if kind == "end":
             message = f"The formula ends where {expected} should follow."
         elif text == "[":
-            message = "No coefficient has this level in its name, and a formula has no [ ]."
+            message = "No coefficient has this level in its name, and a column takes no index."
         elif kind == "unknown" and text in "`'\"":
             message = f"This {text} is never closed."
         else:
@@ -161,7 +162,7 @@ class _Parser:
 
     def operand(self, depth: int) -> Node:
         kind, text, at = self.token
-        if kind in ("end", "unknown") or (kind == "symbol" and text not in "(+-!"):
+        if kind in ("end", "unknown") or (kind == "symbol" and text not in "([+-!"):
             raise self.unexpected("a name or a number")
         self.advance()
         if kind == "number":
@@ -177,11 +178,24 @@ class _Parser:
         self.brackets += 1
         if self.brackets > DEEPEST_NESTING:
             raise self.too_deep(at)
-        node = self.call(text, at, depth) if kind == "name" else self.expression(0, depth)
-        if not self.takes(")"):
-            raise self.unexpected("an operator or ')'")
+        node: Node
+        if text == "[":
+            node, closing = self.items(at, depth), "]"
+        else:
+            node = self.call(text, at, depth) if kind == "name" else self.expression(0, depth)
+            closing = ")"
+        if not self.takes(closing):
+            raise self.unexpected(f"an operator or '{closing}'")
         self.brackets -= 1
         return node
+
+    def items(self, at: int, depth: int) -> Items:
+        items = []
+        while not self.sees("]"):
+            items.append(self.expression(0, depth))
+            if not self.takes(","):
+                break
+        return Items(at, tuple(items))
 
     def call(self, function: str, at: int, depth: int) -> Call:
         arguments: list[Node] = []

@@ -72,9 +72,18 @@ class Call(Node):
     keywords: tuple[tuple[str, Node], ...] = ()
 
 
+@dataclass(frozen=True)
+class Items(Node):
+    """A list in square brackets, which only an option such as ``knots=`` can take."""
+
+    items: tuple[Node, ...]
+
+
 def children(node: Node) -> tuple[Node, ...]:
     if isinstance(node, Chain):
         return node.operands
+    if isinstance(node, Items):
+        return node.items
     if isinstance(node, Call):
         return (*node.arguments, *(value for _, value in node.keywords))
     return (node.operand,) if isinstance(node, Prefix) else ()
@@ -106,6 +115,8 @@ def render(node: Node, inside: int = 0) -> str:
         return node.text
     if isinstance(node, Text):
         return repr(node.value)
+    if isinstance(node, Items):
+        return f"[{', '.join(map(render, node.items))}]"
     if isinstance(node, Call):
         parts = [render(argument) for argument in node.arguments]
         parts += [f"{keyword}={render(value)}" for keyword, value in node.keywords]

@@ -5,7 +5,7 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
-from linreg.design.expressions import Member
+from linreg.design.piecewise import arguments_of
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
 from linreg.state import State
@@ -50,9 +50,5 @@ def warn_of_curves(state: State, new: Rows) -> None:
 
 def _curved_variables(state: State) -> set[str]:
     curved = [node for node, degree in state.design.degrees().items() if degree > 1]
-    curved += [
-        atom.node.argument
-        for atom in state.design.sources.atoms
-        if isinstance(atom.node, Member) and atom.node.family.kind == "spline"
-    ]
+    curved += arguments_of(state.design, "spline")
     return {each.name for node in curved for each in walk(node) if isinstance(each, Name)}
