@@ -1,6 +1,5 @@
 """The fitted response as a function of one predictor, with the others held fixed."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,10 +8,8 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.design.expressions import Member
 from linreg.errors import DataError, FormulaError
-from linreg.formula.calls import builtin_name
-from linreg.formula.syntax import Chain, Name, Node, Prefix, children
+from linreg.inference.degree import degrees_in
 from linreg.inference.extrapolation import ranges
 from linreg.inference.linear import errors_of
 from linreg.inference.points import rows_at
@@ -117,32 +114,4 @@ def bisect(holds: Callable[[Floats], Mask], yes: Floats, no: Floats) -> tuple[Fl
 
 def is_straight(design: Design, name: str) -> bool:
     """Whether the formula makes the response a straight line in a predictor."""
-    sources = design.sources
-
-    def degree(node: Node) -> float:
-        if isinstance(node, Member):
-            if not (within := degree(node.argument)):
-                return 0
-            return math.inf if node.is_piecewise else node.degree * within
-        if isinstance(node, Name):
-            return node.name == name
-        function = builtin_name(node, sources.scope.functions)
-        inner = [degree(child) for child in children(node)]
-        if function in ("mean", "sd") or not any(inner):
-            return 0
-        if function in ("I", "center", "scale") or (
-            isinstance(node, Prefix) and node.operator != "!"
-        ):
-            return inner[0]
-        if isinstance(node, Chain) and node.operators[0] in ("+", "-"):
-            return max(inner)
-        if isinstance(node, Chain) and node.operators[0] in ("*", "/"):
-            divides = (k and sign == "/" for sign, k in zip(node.operators, inner[1:], strict=True))
-            return math.inf if any(divides) else sum(inner)
-        return math.inf
-
-    degrees = [
-        sum(power * degree(sources.atoms[atom].node) for atom, power in column.powers)
-        for column in design.columns
-    ]
-    return max([*degrees, *map(degree, design.model.offsets)]) <= 1
+    return all(degree <= 1 for degree in degrees_in(design, {name}).values())
