@@ -4,7 +4,10 @@ Start with `ols`, which returns a `Fit`.
 """
 
 from linreg import metrics
+from linreg.box_cox import BoxCox, boxcox
+from linreg.builders import center, piecewise, polynomial
 from linreg.correlation import Correlations, correlations
+from linreg.design.centered import Centered
 from linreg.design.design import Design
 from linreg.design.matrix import DesignMatrix, design_matrix
 from linreg.errors import (
@@ -23,17 +26,21 @@ from linreg.fit import Fit
 from linreg.fit_diagnostics import Diagnostics
 from linreg.inference.covariance import HAC, Cluster
 from linreg.inference.means import Means
+from linreg.inference.optimum import Optimum
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
 from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 from linreg.robust import rlm
+from linreg.segmented_fit import segmented
 
 __version__ = "0.1.0"
 
 __all__ = [
     "HAC",
     "ArgumentError",
+    "BoxCox",
+    "Centered",
     "Checkup",
     "Cluster",
     "Correlations",
@@ -50,12 +57,18 @@ __all__ = [
     "Means",
     "ModelError",
     "ModelWarning",
+    "Optimum",
     "OptionError",
     "PredictionWarning",
     "Report",
+    "boxcox",
+    "center",
     "correlations",
     "design_matrix",
     "metrics",
     "ols",
+    "piecewise",
+    "polynomial",
     "rlm",
+    "segmented",
 ]

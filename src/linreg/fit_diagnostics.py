@@ -13,6 +13,7 @@ from linreg.diagnostics import (
     specification,
     variance,
 )
+from linreg.diagnostics.davies import break_test
 from linreg.errors import checks_arguments
 from linreg.inference.result import HypothesisTest
 from linreg.report.checkup import Checkup, checkup
@@ -180,6 +181,16 @@ class Diagnostics:
     def reset(self, degree: int = 3) -> HypothesisTest:
         """Ramsey's test for curvature: do powers of the fitted values, up to ``degree``, help?"""
         return specification.reset(self._least_squares(), degree)
+
+    @checks_arguments
+    def break_test(self, on: str | None = None, *, jump: bool | None = None) -> HypothesisTest:
+        """Davies's test of whether there is a break anywhere along a predictor.
+
+        ``on`` is by default the only numeric predictor, and ``jump`` says whether the line may jump
+        as well as bend. For a segmented fit both default to its own, and the test is of the model
+        without its breaks.
+        """
+        return break_test(self._least_squares(), on, jump)
 
     @checks_arguments
     def lack_of_fit(self) -> HypothesisTest:

@@ -8,7 +8,7 @@ from linreg.design.preparation import from_call, prepare
 from linreg.errors import check_option, checks_arguments
 from linreg.estimation import estimate
 from linreg.fit import Fit
-from linreg.inference.covariance import HAC, Cluster, groupings_of, with_covariance
+from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
 from linreg.linalg.solver import SOLVERS
 
@@ -88,6 +88,4 @@ def ols(
     )
     state = estimate(design, rows, solver)
     warn_if_degenerate(state)
-    if groupings:  # their values are in the rows by now
-        cov = Cluster(list(groupings))
-    return Fit(state if cov is _CLASSICAL else with_covariance(state, cov))
+    return Fit(state if cov is _CLASSICAL else with_covariance(state, as_stored(cov)))

@@ -1,11 +1,14 @@
 """The same estimator on another design."""
 
+from dataclasses import replace
+
 from linreg.design.centering import why_model_changed
 from linreg.errors import ModelError
 from linreg.estimation import estimate
 from linreg.inference.covariance import with_covariance
 from linreg.m_estimation import m_estimate
 from linreg.state import State
+from linreg.tangents import without_tangents
 
 
 def uncentered(state: State) -> State:
@@ -20,4 +23,7 @@ def uncentered(state: State) -> State:
     design = state.design.with_centers({})
     if (robust := state.robustness) is not None:
         return m_estimate(design, state.rows, robust.loss, robust.tuning, robust.most_iterations)
-    return with_covariance(estimate(design, state.rows), state.covariance.choice)
+    solved = estimate(design, state.rows)
+    if (breaks := state.breaks) is not None:
+        solved = replace(without_tangents(solved, not state.residual_length), breaks=breaks)
+    return with_covariance(solved, state.covariance.choice)

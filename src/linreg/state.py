@@ -12,6 +12,7 @@ from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
 from linreg.errors import ModelError
+from linreg.formula.syntax import Node
 from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.solver import Solution, slices_for_rows
 
@@ -43,6 +44,29 @@ class Robustness(NamedTuple):
     converged: bool
 
 
+class Break(NamedTuple):
+    """An estimated breakpoint, and the positions of the columns that go with it."""
+
+    at: float
+    hinge: int | None
+    jump: int | None
+    tangent: int | None
+    """None for a jump, and for a bend that the data do not pin down."""
+    gaps: Floats | None = None
+    """For a jump, a column for each gap that it may lie in: left x, right x, and the deviance."""
+
+
+class Breaks(NamedTuple):
+    """What a segmented fit has besides its terms."""
+
+    on: Node
+    jump: bool
+    found: tuple[Break, ...]
+    without: Design
+    """The model without the breaks."""
+    note: str = ""
+
+
 @dataclass(slots=True, eq=False)
 class State:
     """A solved model. Nothing in it changes, and its arrays are never handed out."""
@@ -60,6 +84,7 @@ class State:
     kept_rows: Rows | None
     covariance: Covariance = Covariance()  # noqa: RUF009 - it is immutable
     robustness: Robustness | None = None
+    breaks: Breaks | None = None
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,8 +102,15 @@ class State:
         return len(self.design.columns) - len(self.solution.factor.aliased)
 
     @property
+    def parameters(self) -> int:
+        """The rank, and the estimated breakpoints that have no column to count them."""
+        if self.breaks is None:
+            return self.rank
+        return self.rank + len(self.breaks.found) - self.design.tangents
+
+    @property
     def df_resid(self) -> int:
-        return self.observations - self.rank
+        return self.observations - self.parameters
 
     @property
     def df_tests(self) -> int:
@@ -87,7 +119,7 @@ class State:
 
     @property
     def df_model(self) -> int:
-        return self.rank - self.spans_constant
+        return self.parameters - self.spans_constant
 
     @property
     def residual_length(self) -> float:

@@ -1,6 +1,6 @@
 """A model's columns, with all that was learned from the data to make them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,12 +14,12 @@ from linreg.data.new_data import as_new_table
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
-from linreg.design.columns import Column, Term
+from linreg.design.columns import Atom, Column, Term
 from linreg.design.expressions import Frame, Member
 from linreg.design.layout import Layout, lay_out
 from linreg.errors import checks_arguments
 from linreg.formula.model import Model
-from linreg.formula.syntax import Node
+from linreg.formula.syntax import Node, render
 
 NOTHING_BARRED: frozenset[int] = frozenset()
 
@@ -44,6 +44,12 @@ class Design:
     response: Column
     """The response less any offsets."""
     terms: tuple[Term, ...]
+    tangents: int = 0
+    """How many of the last columns are no terms, but derivatives by an estimated breakpoint.
+
+    Their coefficients are held at zero and never shown. Being in the factor, they bring the
+    breakpoints' uncertainty into every error and interval (Muggeo, 2003).
+    """
     _labels: pd.Index = field(init=False)
     _layout: Layout = field(init=False)
 
@@ -52,16 +58,21 @@ class Design:
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:
-        return f"<Design of {self.formula[:200]}: {len(self.columns)} columns>"
+        return f"<Design of {self.formula[:200]}: {self.shown} columns>"
 
     @property
     def formula(self) -> str:
         return self.model.text
 
     @property
+    def shown(self) -> int:
+        """The number of coefficients."""
+        return len(self.columns) - self.tangents
+
+    @property
     def names(self) -> list[str]:
         """The name of each column, which is that of its coefficient."""
-        return [column.name for column in self.columns]
+        return [column.name for column in self.columns[: self.shown]]
 
     @property
     def levels(self) -> dict[str, list[Any]]:
@@ -95,15 +106,26 @@ class Design:
     def degrees(self) -> dict[Node, int]:
         """Each numeric expression that the columns are made of, with its highest power."""
         degrees: dict[Node, int] = {}
-        for atom, power in (pair for column in self.columns for pair in column.powers):
-            node = self.sources.atoms[atom].node
-            if isinstance(node, Member):
-                power, node = node.position + 1, node.argument
-            degrees[node] = max(degrees.get(node, 0), power)
+        for column in self.columns[: self.shown]:
+            own: dict[Node, int] = {}
+            for atom, power in column.powers:
+                node = self.sources.atoms[atom].node
+                if isinstance(node, Member):  # with knots, the degree is that of the pieces
+                    power, node = power * node.degree, node.argument
+                own[node] = own.get(node, 0) + power
+            degrees.update({node: max(degrees.get(node, 0), k) for node, k in own.items()})
         return degrees
 
     def with_centers(self, centers: Mapping[int, float]) -> "Design":
         return replace(self, sources=self.sources._replace(centers=centers))
+
+    def with_tangents(self, nodes: Sequence[Node]) -> "Design":
+        """The design with a hidden column for each expression."""
+        atoms = (*self.sources.atoms, *(Atom(render(node), node, None, False) for node in nodes))
+        added = range(len(self.sources.atoms), len(atoms))
+        columns = (*self.columns, *(Column(atoms[i].label, ((i, 1),)) for i in added))
+        sources = self.sources._replace(atoms=atoms)
+        return replace(self, sources=sources, columns=columns, tangents=len(nodes))
 
     def layout(self, barred: frozenset[int]) -> Layout:
         return self._lay_out(barred) if barred else self._layout
@@ -143,4 +165,4 @@ class Design:
             np.multiply(basis.block(rows, block, response=False)[:-1], scales, out=matrix[:, block])
 
         list(map_blocks(fill, rows.length, layout.width))
-        return matrix.T
+        return matrix[: self.shown].T

@@ -12,9 +12,17 @@ from linreg.design.centering import centered
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.learning import learn_design
-from linreg.errors import ArgumentError, DataError, FormulaError, OptionError, check_option, counted
+from linreg.errors import (
+    ArgumentError,
+    DataError,
+    FormulaError,
+    OptionError,
+    check_option,
+    counted,
+    suggestion,
+)
 from linreg.formula.model import Model, array_model, formula_model
-from linreg.formula.syntax import Call, walk
+from linreg.formula.syntax import Call, Name, Node, walk
 
 _NO_FUNCTIONS: frozenset[str] = frozenset()
 
@@ -125,3 +133,26 @@ def too_few_rows(rows: Rows, coefficients: int) -> DataError:
         f"The data have {counted(rows.observations, 'usable row')}{cause}, but the model has "
         f"{counted(coefficients, 'coefficient')}. Use more rows or fewer terms."
     )
+
+
+def choose_predictor(design: Design, on: Any) -> Node:
+    """The numeric column or term that ``on=`` names; by default the model's only one."""
+    scope = design.sources.scope
+    terms = {
+        term.label: term.parts[0]
+        for term in design.terms
+        if len(term.parts) == len(term.columns) == 1 and not term.categorical
+    }
+    columns: dict[str, Node] = {
+        request.name: Name(0, request.name, quoted=True)
+        for request, variable in zip(design.model.predictors, scope.variables, strict=False)
+        if not variable.is_factor
+    }
+    choices = columns | terms
+    if on is None and len(columns) == 1:
+        return next(iter(terms.values() if len(terms) == 1 else columns.values()))
+    if on is None:
+        raise OptionError(f"Say where to look for a break with on=. {suggestion('', choices)}")
+    if str(on) not in choices:
+        raise OptionError(f"on={on!r} is not a numeric predictor. {suggestion(str(on), choices)}")
+    return choices[str(on)]

@@ -26,6 +26,12 @@ def design_triangle(state: State) -> Floats:
     return triangle @ invert(mapping[kept])
 
 
+def _shown_factor(state: State) -> tuple[Floats, Floats]:
+    """The triangle of the columns that have a coefficient, and its inverse."""
+    count, kept = state.rank - state.design.tangents, np.ix_(state.is_kept, state.is_kept)
+    return design_triangle(state)[:count, :count], state.solution.mapped[kept][:count, :count]
+
+
 def condition_number(state: State) -> float:
     """The largest singular value of the design over the smallest, without aliased columns.
 
@@ -33,8 +39,8 @@ def condition_number(state: State) -> float:
     """
     if not state.rank:
         return np.nan
-    inverse = state.solution.mapped[np.ix_(state.is_kept, state.is_kept)]
-    return float(np.linalg.norm(design_triangle(state), 2)) * float(np.linalg.norm(inverse, 2))
+    triangle, inverse = _shown_factor(state)
+    return float(np.linalg.norm(triangle, 2)) * float(np.linalg.norm(inverse, 2))
 
 
 def _centred(state: State, triangle: Floats) -> Floats:
@@ -103,9 +109,8 @@ def _generalised_vif(state: State, columns: list[int], centred: Floats) -> tuple
 def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
     """The singular values of the columns scaled to length 1, their right vectors and names."""
     check_option("center", center, (True, False))
-    kept = state.is_kept
-    triangle, inverse = design_triangle(state), state.solution.mapped[np.ix_(kept, kept)]
-    names = state.design.labels()[kept[:-1]]
+    triangle, inverse = _shown_factor(state)
+    names = state.design.labels()[state.is_kept[: state.design.shown]]
     if center and not state.basis.layout.has_ones:
         raise ModelError("Centred axes need a model with an intercept. See condition_indices().")
     if center:

@@ -83,7 +83,8 @@ def dfbetas(state: State) -> pd.DataFrame:
             np.multiply(combine(directions, whitened), factors[block], out=changes[:, block])
 
         state.map_rows(on_block, state.is_kept)
-    return pd.DataFrame(changes.T, state.rows.labels(), state.design.labels(), copy=False)
+    shown = changes[: state.design.shown].T
+    return pd.DataFrame(shown, state.rows.labels(), state.design.labels(), copy=False)
 
 
 def press(state: State) -> float:

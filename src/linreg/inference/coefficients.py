@@ -12,9 +12,10 @@ from linreg.state import State
 
 
 def _blank_aliased(state: State, values: Floats) -> Floats:
+    """Given a row for each column of the design, those of the coefficients."""
     if aliased := state.solution.factor.aliased:
         values[list(aliased)] = np.nan
-    return values
+    return values[: state.design.shown] if state.design.tangents else values
 
 
 def estimates(state: State) -> Floats:
@@ -41,7 +42,7 @@ def t_values(state: State) -> Floats:
     errors = standard_errors(state)
     if not errors.all():  # the ratio would be rounding noise
         errors[errors == 0] = np.nan
-    return state.solution.coefficients / errors
+    return state.solution.coefficients[: len(errors)] / errors
 
 
 def p_values(state: State) -> Floats:

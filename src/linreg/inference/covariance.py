@@ -76,6 +76,11 @@ def groupings_of(cov: Any) -> dict[str, Any]:
     return {}
 
 
+def as_stored(cov: Any) -> Any:
+    """The same choice for rows that were gathered with its groupings, and so hold their values."""
+    return Cluster(list(groupings_of(cov))) if isinstance(cov, Cluster) else cov
+
+
 def with_covariance(state: State, cov: Any) -> State:
     """The same solution under another covariance."""
     state.require_least_squares("A choice of covariance")
@@ -95,7 +100,7 @@ def with_covariance(state: State, cov: Any) -> State:
 
 
 def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
-    unusable = np.isnan(standard_errors(state)) & state.is_kept[:-1]
+    unusable = np.isnan(standard_errors(state)) & state.is_kept[: state.design.shown]
     if unusable.any():
         warn(
             f"The {state.covariance.name} covariance finds "

@@ -52,15 +52,15 @@ def loglik(state: State) -> float:
 
 def aic(state: State) -> float:
     """-2 loglik + 2k, for k estimated coefficients."""
-    return 2 * state.rank - 2 * loglik(state)
+    return 2 * state.parameters - 2 * loglik(state)
 
 
 def aicc(state: State) -> float:
     """AIC + 2k(k + 1) / (n - k - 1) (Hurvich and Tsai, 1989)."""
-    k, plain = state.rank, aic(state)
+    k, plain = state.parameters, aic(state)
     return plain + 2 * k * (k + 1) / (state.df_resid - 1) if state.df_resid > 1 else math.nan
 
 
 def bic(state: State) -> float:
     """-2 loglik + k ln n."""
-    return state.rank * math.log(state.observations) - 2 * loglik(state)
+    return state.parameters * math.log(state.observations) - 2 * loglik(state)

@@ -36,7 +36,8 @@ def overall_f(state: State) -> HypothesisTest:
     """Classically, F = (ESS / model df) / (RSS / residual df)."""
     df = state.df_model
     if state.covariance.meat is not None:
-        statistic = wald_f(state, regression_subspace(state))
+        subspace = regression_subspace(state)
+        df, statistic = len(subspace.distances), wald_f(state, subspace)
     elif df and sigma(state):
         ratio = state.explained / sigma(state)
         statistic = ratio * ratio / df
@@ -126,6 +127,7 @@ def _read(state: State, hypothesis: Any, value: Any) -> tuple[str, Floats, Float
         found = list(equations(hypothesis, dict.fromkeys(names)))
         weights, values = _matrix(names, [each.weights for each in found], [e.value for e in found])
         text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
+    weights = np.pad(weights, ((0, 0), (0, state.design.tangents)))
     if not is_estimable(state, weights).all():
         raise _not_estimable(state, text)
     return text, weights, values

@@ -24,7 +24,7 @@ def standardized(state: State, level: float) -> pd.DataFrame:
         warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
         spreads[-1] = np.nan
     for name in ("estimate", "se", "lower", "upper"):
-        table[name] = table[name] * spreads[:-1] / spreads[-1]
+        table[name] = table[name] * spreads[: len(table)] / spreads[-1]
     return table.iloc[int(state.design.model.intercept) :].copy()
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.blocks import cross, sum_blocks
 from linreg.linalg.extended import (
     ROUNDOFF,
@@ -134,6 +134,7 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
     """Keep predictors from left to right, setting aside each that the earlier ones explain."""
     aliased = set(factor.aliased)
     kept = np.setdiff1d(np.flatnonzero(lengths[:-1]), factor.aliased)
+    kept = kept[_has_pivot(gram[np.ix_(kept, kept)])]
     while len(kept):
         triangle, valid = cholesky(gram[np.ix_(kept, kept)])
         leading = kept[:valid]
@@ -149,6 +150,18 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
             aliased.add(int(kept[first]))
         kept = np.delete(kept, first)
     return _Step(kept, np.empty((0, 0)), aliased)
+
+
+def _has_pivot(gram: Floats) -> Mask:
+    """One Cholesky sweep that skips the plainly dependent columns, where LAPACK would stop."""
+    rows, count = np.zeros_like(gram), 0
+    found = np.zeros(len(gram), dtype=bool)
+    for j in range(len(gram)):
+        row = gram[j, j:] - rows[:count, j] @ rows[:count, j:]
+        if row[0] * RESOLVABLE_GROWTH > gram[j, j]:
+            rows[count, j:], found[j] = row / math.sqrt(row[0]), True
+            count += 1
+    return found
 
 
 def _correct(

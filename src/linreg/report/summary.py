@@ -1,10 +1,14 @@
 """What ``summary()``, ``glance()`` and ``repr`` show of a fit."""
 
+import math
+
 import pandas as pd
 
 from linreg.diagnostics import autocorrelation, collinearity, normality
+from linreg.diagnostics.davies import break_test
 from linreg.errors import counted, listing
 from linreg.inference import aliasing, coefficients, goodness
+from linreg.inference.breakpoints import breakpoints
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
 from linreg.report.document import MARKS, Facts, Grid, Notes, Section
@@ -59,6 +63,8 @@ def one_look(state: State) -> str:
 
 def summary(state: State, level: float) -> Report:
     sections: list[Section] = [_overview(state), _coefficients(state, level)]
+    if state.breaks is not None and state.breaks.found:
+        sections.append(_breakpoints(state, level))
     if state.kept_rows is not None:
         sections.append(_residuals(state))
     sections.append(Notes([MARKS_LEGEND, *_notes(state)]))
@@ -66,6 +72,8 @@ def summary(state: State, level: float) -> Report:
     method = "Weighted least squares" if is_weighted else "Least squares"
     if state.robustness is not None:
         method = "Robust regression"
+    if state.breaks is not None:
+        method = "Segmented regression"
     return Report(f"{method}: {formula_text(state, 400)}", sections)
 
 
@@ -131,13 +139,41 @@ def _coefficients(state: State, level: float) -> Grid:
         "t": list(map(t_value, table["t"])),
         "p-value": list(map(p_value, table["p_value"])),
         MARKS: list(map(mark, table["p_value"])),
-        f"{50 * (1 - level):.6g}%": number_column(table["lower"], 4),
-        f"{50 * (1 + level):.8g}%": number_column(table["upper"], 4),
+        **_limits(table, level, 4),
     }
     for position in state.solution.factor.aliased:
         for heading, cells in columns.items():
             cells[position] = "aliased" if heading == "estimate" else ""
     return Grid(state.design.names, columns)
+
+
+def _limits(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:
+    return {
+        f"{50 * (1 - level):.6g}%": number_column(table["lower"], digits),
+        f"{50 * (1 + level):.8g}%": number_column(table["upper"], digits),
+    }
+
+
+def _breakpoints(state: State, level: float) -> Grid:
+    table = breakpoints(state, level)
+    # Enough digits to tell the limits apart, however far from zero the break lies.
+    ratio = (table["estimate"].abs() / table["se"]).replace(math.inf, math.nan).max()
+    digits = min(max(round(math.log10(ratio)) + 3, 5), 15) if ratio > 0 else 7
+    columns = {
+        "estimate": number_column(table["estimate"], digits),
+        "se": number_column(table["se"], 4),
+        **_limits(table, level, digits),
+    }
+    return Grid([f"Break {i}" for i in table.index], columns)
+
+
+def _about_breaks(state: State, note: str) -> list[str]:
+    test = break_test(state, None, None)
+    return [
+        *([note] if note else []),
+        f"Is there a break at all? Davies's test gives p = {p_value(test.p_value)}. The p-values "
+        "of hinge and jump terms cannot say, since the breaks were placed to make them small.",
+    ]
 
 
 def _residuals(state: State) -> Facts:
@@ -183,6 +219,8 @@ def _notes(state: State) -> list[str]:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     if reason := why_no_inference(state):
         notes.append(reason)
+    if state.breaks is not None and not reason:
+        notes += _about_breaks(state, state.breaks.note)
     if design.sources.centers:
         means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
         notes.append(f"Centred: {listing(means, 10, str)}.")

@@ -1,0 +1,151 @@
+"""From a model without breaks to the same model with its best ones."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.breaks.search import Kind, Sample, find_breaks, jump_profile, most_breaks
+from linreg.data.rows import Rows
+from linreg.design.centering import with_means
+from linreg.design.design import Design
+from linreg.design.expressions import Frame
+from linreg.design.learning import learn_design
+from linreg.design.piecewise import knot_of
+from linreg.design.preparation import too_few_rows
+from linreg.estimation import estimate
+from linreg.formula.syntax import Call, Chain, Node, Number, render
+from linreg.inference.goodness import bic
+from linreg.inference.points import names_in
+from linreg.state import Break, Breaks, State, residuals
+from linreg.tangents import tangents_matter, without_tangents
+
+# A gap this much less likely than the best is outside every interval that can be asked for.
+_LARGEST_DEVIANCE = 80.0
+
+
+class Search:
+    """The breaks along one variable that best improve a fit."""
+
+    def __init__(self, base: State, on: Node, jump: bool, min_size: int) -> None:
+        self.base, self.on, self.jump, self.min_size = base, on, jump, min_size
+        design, rows = base.design, base.rows
+        parts = [part for term in design.terms for part in term.parts]
+        has_slope = any(names_in(part) & names_in(on) for part in parts)
+        self.kind: Kind = "hinge" if not jump else "both" if has_slope else "jump"
+        self.sample = Sample(
+            Frame(design.sources.scope, rows).column(on),
+            base.remember(residuals) / (base.residual_length or math.inf),
+            np.hstack(base.map_rows(lambda _, values: values, base.is_kept)),
+            rows.weights,
+            rows.frequency,
+            design.model.intercept and parts == ([] if self.kind == "jump" else [on]),
+        )
+
+    def fit(self, count: int) -> State:
+        if not count:
+            return replace(self.base, breaks=Breaks(self.on, self.jump, (), self.base.design))
+        places = find_breaks(self.sample, count, self.kind, self.min_size)
+        state = self._jumps(places) if self.jump else self._bends(places)
+        if state.df_resid < 0:
+            raise too_few_rows(state.rows, state.parameters)
+        return state
+
+    def choose(self, most: int) -> State:
+        """The number of breaks with the least BIC, in which each break is a parameter too."""
+        per_break = 3 if self.kind == "both" else 2
+        most = min(most, most_breaks(self.sample, self.kind, self.min_size))
+        # With hardly any residual df left, the likelihood grows without bound.
+        most = min(most, self.base.df_resid // (2 * per_break))
+        fits = [self.fit(0)]
+        while len(fits) <= most and fits[-1].residual_length:
+            fits.append(self.fit(len(fits)))
+        best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
+        assert best.breaks is not None
+        scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
+        note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
+        return replace(best, breaks=best.breaks._replace(note=note))
+
+    def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
+        """The design with these knots, and for each the position of its column of each degree."""
+        base, x = self.base.design, self.sample.x
+        functions = ("hinge", "jump") if self.kind == "both" else (self.kind,)
+        numbers = _numbers(places, float(np.ptp(x)))
+        added = tuple((Call(0, name, (self.on, at)),) for at in numbers for name in functions)
+        terms = tuple(sorted((*base.model.terms, *added), key=len))
+        text = " + ".join([base.model.text, *(render(part) for (part,) in added)])
+        model = replace(base.model, text=text, terms=terms)
+        design, rows = learn_design(model, self.base.rows, base.sources.scope.functions)
+        if centred := {base.sources.atoms[atom].node for atom in base.sources.centers}:
+            atoms = enumerate(design.sources.atoms)
+            design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
+        columns: dict[float, dict[int, int]] = {}
+        for term in design.terms:
+            if term.parts in added and (knot := knot_of(design, term.parts[0])):
+                columns.setdefault(knot.at, {})[knot.degree] = term.columns.start
+        return design, rows, [columns[at] for at in places.tolist()]
+
+    def _jumps(self, places: Floats) -> State:
+        design, rows, columns = self._design(places)
+        found = [
+            Break(at, own.get(1), own[0], None)
+            for at, own in zip(places.tolist(), columns, strict=True)
+        ]
+        breaks = Breaks(self.on, True, tuple(found), self.base.design)
+        state = replace(estimate(design, rows), breaks=breaks)
+        share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
+        # The profile comes from running sums, which cannot tell differences as small as this.
+        variance = max(share / max(state.df_resid, 1), 1e-12)
+        for i, each in enumerate(found):
+            left, right, rss = jump_profile(self.sample, places, i, self.kind, self.min_size)
+            gaps = np.array([left, right, (rss - rss.min()) / variance])
+            found[i] = each._replace(gaps=gaps[:, gaps[2] <= _LARGEST_DEVIANCE])
+        return replace(state, breaks=breaks._replace(found=tuple(found)))
+
+    def _bends(self, places: Floats) -> State:
+        """Fit with the tangents, whose coefficients give the search's result its last digits."""
+        x = self.sample.x
+        wide, found, moves = self._with_tangents(places)
+        rounding = 4 * np.spacing(np.abs(places) + np.ptp(x))
+        is_interior = all(
+            not ((x >= min(at, moved)) & (x <= max(at, moved))).any()
+            for at, moved in zip(places, places + moves, strict=True)
+            if abs(moved - at) > 1e-9 * np.ptp(x)
+        )
+        if is_interior and (np.abs(moves) > rounding).any() and tangents_matter(wide):
+            wide, found, moves = self._with_tangents(places + moves)
+        is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
+        breaks = Breaks(self.on, False, found, self.base.design)
+        return replace(without_tangents(wide, is_perfect), breaks=breaks)
+
+    def _with_tangents(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:
+        """The fit, its breaks, and the Gauss-Newton step for each."""
+        design, rows, columns = self._design(places)
+        steps = [Chain(0, (">",), (self.on, Number(0, at, repr(at)))) for at in places.tolist()]
+        free = list(range(len(places)))
+        while True:
+            wide = estimate(design.with_tangents([steps[i] for i in free]), rows)
+            aliased = [j - design.shown for j in wide.solution.factor.aliased if j >= design.shown]
+            if not aliased:
+                break
+            free = [i for j, i in enumerate(free) if j not in aliased]
+        tangents = {i: design.shown + j for j, i in enumerate(free)}
+        found = tuple(
+            Break(at, columns[i][1], None, tangents.get(i)) for i, at in enumerate(places.tolist())
+        )
+        coefficients, moves = wide.solution.coefficients, np.zeros(len(places))
+        for i, tangent in tangents.items():
+            change = coefficients[found[i].hinge]
+            moves[i] = -coefficients[tangent] / change if change else 0.0
+        return wide, found, moves
+
+
+def _numbers(places: Floats, width: float) -> list[Number]:
+    """The knots, written with the fewest digits that place them well and tell them apart."""
+    for digits in range(6, 18):
+        texts = [f"{at:.{digits}g}" for at in places]
+        error = np.abs(np.array(texts, dtype=float) - places).max()
+        if error <= 1e-5 * width and len(set(texts)) == len(texts):
+            break
+    return [Number(0, at, text) for at, text in zip(places.tolist(), texts, strict=True)]
