@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from linreg.breaks.search import find_breaks, jump_profile, most_breaks
-from linreg.errors import DataError
+from linreg.errors import DataError, OptionError
 from tests.breaks.problems import Problem, varied
 
 KINDS = ["hinge", "jump", "both"]
@@ -155,3 +155,22 @@ def test_a_jump_profile_equals_refitting_in_every_allowed_gap(seed):
     allowed = np.flatnonzero([problem.allows(trial) for trial in trials])
     assert_array_equal([lefts, rights], [values[allowed], values[allowed + 1]])
     assert_allclose(rss, [problem.rss(trials[j]) / problem.rss() for j in allowed], rtol=1e-8)
+
+
+def test_a_search_for_very_many_hinges_is_refused():
+    x = np.arange(200.0)
+    with pytest.raises(OptionError, match="at most 40"):
+        Problem(x, np.cos(x)).find(41)
+
+
+def test_a_dozen_hinges_follow_a_zigzag():
+    x = np.random.default_rng(4).uniform(0, 13, 300)
+    assert_allclose(Problem(x, np.abs(x % 2 - 1)).find(12), np.arange(1, 13), rtol=1e-11)
+
+
+@pytest.mark.parametrize("row", [194, 195, 196])
+def test_three_hinges_find_an_outlier_that_lies_between_the_nodes_of_the_grid(row):
+    x = np.arange(600.0)
+    y = np.random.default_rng(5).normal(size=600) + 10 * (x == row)
+    problem = Problem(x, y)
+    assert problem.rss(problem.find(3)) <= problem.rss([row - 1, row, row + 1]) * (1 + 1e-9)

@@ -5,16 +5,29 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.breaks.batches import Scorer
 
+# Bounds the work in one look at runs: the places tried, times the breaks in each set.
+_MOST_RUN_BREAKS = 12_000
 
-def _nodes(values: Floats, size: int, is_hinge: bool) -> Floats:
+
+def spread_nodes(scorer: Scorer, size: int) -> Floats:
+    """At most ``size`` places that cover the whole range."""
+    values = scorer.axis.values
     if len(values) <= size:
-        is_sparse = is_hinge and 2 * len(values) <= size
+        is_sparse = scorer.is_hinge and 2 * len(values) <= size
         return np.union1d(values, (values[1:] + values[:-1]) / 2) if is_sparse else values
     # Evenly in rank; evenly in x, for where the values are sparse; and closely at the ends.
     ranks = np.linspace(0, len(values) - 1, size * 3 // 4).astype(np.intp)
     spaced = values.searchsorted(np.linspace(values[0], values[-1], size // 8, endpoint=False))
     ends = np.geomspace(1, len(values) / 16, size // 16).astype(np.intp)
-    return values[np.unique(np.concatenate([ranks, spaced, ends, len(values) - 1 - ends]))]
+    sites: Integers = np.unique(np.concatenate([ranks, spaced, ends, len(values) - 1 - ends]))
+    return values[sites]
+
+
+def nodes_near(scorer: Scorer, breaks: Floats, size: int) -> Floats:
+    """About ``size`` values in all, the nearest to each break."""
+    reach = max(size // (2 * len(breaks)), 1)
+    sites = scorer.axis.sites(breaks)[:, None] + np.arange(1 - reach, reach + 1)
+    return scorer.axis.values.take(sites.ravel(), mode="clip")
 
 
 def _eliminate(gram: list[list[Floats]], targets: list[Floats]) -> Floats:
@@ -46,10 +59,11 @@ def _peaks(gains: Floats, most: int) -> tuple[Integers, ...]:
 
 
 class Grid:
-    def __init__(self, scorer: Scorer, size: int):
+    """Places for a break, with the products of all their columns."""
+
+    def __init__(self, scorer: Scorer, nodes: Floats):
         self.scorer = scorer
         spacing = scorer.spacing
-        nodes = _nodes(scorer.axis.values, size, scorer.is_hinge)
         self.nodes = nodes = np.unique(spacing.repair(nodes[:, None]))
         self._gram, self._targets = scorer.equations(nodes)
         self._too_close = nodes < spacing.earliest(nodes)[:, None]
@@ -90,7 +104,10 @@ class Grid:
 
         Such runs fit a step or an outlier, and none of their breaks gains much without the others.
         """
-        sets = self._joined(fixed, np.repeat(self.nodes[:, None], count, axis=1))
+        values = self.scorer.axis.values
+        # One value off misses an outlier altogether, so the nodes are too few.
+        places = values[:: 1 + len(values) * (len(fixed) + count) // _MOST_RUN_BREAKS]
+        sets = self._joined(fixed, np.repeat(places[:, None], count, axis=1))
         return sets[_peaks(self.scorer.gains(sets), most)]
 
     def _joined(self, fixed: Floats, added: Floats) -> Floats:

@@ -65,7 +65,7 @@ def find_breaks(sample: Sample, count: int, kind: Kind, min_size: int) -> Floats
         following = fit.axis.values[fit.axis.sites(breaks) + 1]
         middles = (breaks + following) / 2
         breaks = np.where(middles < following, middles, breaks)  # adjacent floats have no middle
-    return np.ldexp(breaks, fit.axis.exponent)
+    return np.asarray(np.ldexp(breaks, fit.axis.exponent), np.float64)
 
 
 def jump_profile(

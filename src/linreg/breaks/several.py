@@ -12,10 +12,11 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.breaks.batches import Scorer
 from linreg.breaks.direct import rss_at, settle
-from linreg.breaks.grid import Grid
+from linreg.breaks.grid import Grid, nodes_near, spread_nodes
 from linreg.breaks.sample import Ordered
 from linreg.breaks.single import best_addition
 from linreg.breaks.spacing import Spacing
+from linreg.errors import OptionError
 
 # Two breaks need one table of pairs and more need dozens, so two can afford a finer grid.
 _GRID_FOR_TWO, _GRID = 256, 128
@@ -23,6 +24,8 @@ _PARENTS = 3
 _PEAKS = 6
 _CLIMBERS = 24
 _FINALISTS = 4
+# A climb costs about the fourth power of the count, so many breaks get fewer climbers, and a cap.
+_MANY, _MOST_BREAKS = 8, 40
 _MOST_ROUNDS = 30
 _LEAST_IMPROVEMENT = 1e-11
 
@@ -49,14 +52,22 @@ def _grow(grid: Grid, count: int) -> Floats:
 
 
 def _exchanges(grid: Grid, breaks: Floats) -> list[Floats]:
-    count = len(breaks)
+    count, scorer = len(breaks), grid.scorer
     sets = [grid.additions(np.delete(breaks, j), 1, _PEAKS) for j in range(count)]
-    for pair in itertools.combinations(range(count), 2):
-        # With many breaks, distant ones barely interact and their pairs are many.
-        if count > 2 and (count <= 5 or pair[1] - pair[0] == 1):
-            sets.append(grid.additions(np.delete(breaks, pair), 2, _PEAKS))
-    if count > 3:
-        sets += [grid.runs(np.delete(breaks, range(j, j + 3)), 3, 1) for j in range(count - 2)]
+    is_coarse = len(scorer.axis.values) > _GRID
+    fine = Grid(scorer, nodes_near(scorer, breaks, _GRID)) if is_coarse else None
+    for first, second in itertools.combinations(range(count), 2):
+        others = np.delete(breaks, [first, second])
+        is_adjacent = second == first + 1
+        # Two breaks have had every pair tried. Among many, distant ones barely interact.
+        if count > 2 and (is_adjacent or count <= _MANY):
+            sets.append(grid.additions(others, 2, _PEAKS))
+        if fine and is_adjacent:
+            sets.append(fine.additions(others, 2, _PEAKS))
+    for run in (2, 3):
+        if run < count:
+            firsts = range(count - run + 1)
+            sets += [grid.runs(np.delete(breaks, range(j, j + run)), run, 2) for j in firsts]
     return sets
 
 
@@ -65,8 +76,9 @@ def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
     longest = max(len(scorer.axis.values) // 32, 8)
     lengths = np.unique(np.geomspace(1, longest, 2 * longest.bit_length()).round().astype(np.intp))
     short = lengths[:1] if scorer.is_hinge else lengths[::2]
-    sets = scorer.climb(starts, np.append(short, -short), rounds=4)[0]
-    return scorer.climb(sets[:_FINALISTS], np.append(lengths, -lengths), _MOST_ROUNDS)
+    thinning = _FINALISTS if starts.shape[1] > _MANY else 1
+    sets = scorer.climb(starts[: _CLIMBERS // thinning], np.append(short, -short), rounds=4)[0]
+    return scorer.climb(sets[: _FINALISTS // thinning], np.append(lengths, -lengths), _MOST_ROUNDS)
 
 
 def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
@@ -92,9 +104,14 @@ def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
 
 def search_several(fit: Ordered, spacing: Spacing, count: int) -> Floats | None:
     """The best breaks found, or None if the base leaves no room for so many."""
+    if count > _MOST_BREAKS:
+        raise OptionError(
+            f"A search for {count:,} breaks would take minutes. Ask for at most {_MOST_BREAKS}, or "
+            "fit a spline with fixed knots."
+        )
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
-        grid = Grid(scorer, _GRID_FOR_TWO if count == 2 else _GRID)
+        grid = Grid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
         sets, gains = _climb(scorer, _grow(grid, count))
         for _ in range(_MOST_ROUNDS):
             starts = _best(scorer, [sets[:1], *_exchanges(grid, sets[0])], _CLIMBERS)
