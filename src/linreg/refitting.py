@@ -24,6 +24,7 @@ def uncentered(state: State) -> State:
     if (robust := state.robustness) is not None:
         return m_estimate(design, state.rows, robust.loss, robust.tuning, robust.most_iterations)
     solved = estimate(design, state.rows)
-    if (breaks := state.breaks) is not None:
-        solved = replace(without_tangents(solved, not state.residual_length), breaks=breaks)
+    if state.breaks is not None:
+        solved = without_tangents(solved, not state.residual_length)
+    solved = replace(solved, breaks=state.breaks, note=state.note)
     return with_covariance(solved, state.covariance.choice)

@@ -62,10 +62,9 @@ class Search:
         while len(fits) <= most and fits[-1].residual_length:
             fits.append(self.fit(len(fits)))
         best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
-        assert best.breaks is not None
         scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
         note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
-        return replace(best, breaks=best.breaks._replace(note=note))
+        return replace(best, note=note)
 
     def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
         """The design with these knots, and for each the position of its column of each degree."""

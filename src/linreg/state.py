@@ -64,7 +64,6 @@ class Breaks(NamedTuple):
     found: tuple[Break, ...]
     without: Design
     """The model without the breaks."""
-    note: str = ""
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +84,8 @@ class State:
     covariance: Covariance = Covariance()  # noqa: RUF009 - it is immutable
     robustness: Robustness | None = None
     breaks: Breaks | None = None
+    note: str = ""
+    """How the model was chosen, which its errors and p-values do not allow for."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -48,6 +48,10 @@ class Splines:
     def degree_of(self, position: int) -> int:
         return self.degree
 
+    def slopes(self, x: Floats) -> Floats:
+        within = np.clip(x, *self.boundary) if self.is_natural else x
+        return np.asarray(_curves(self)(within / self.unit, 1).T / self.unit)
+
     def evaluate(self, x: Floats) -> Floats:
         curves = _curves(self)
         within = np.clip(x, *self.boundary) if self.is_natural else x

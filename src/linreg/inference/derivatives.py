@@ -16,7 +16,7 @@ from linreg.design.basis import Basis
 from linreg.design.expressions import Frame, Member
 from linreg.design.piecewise import Beyond
 from linreg.design.polynomial import OrthogonalPolynomials
-from linreg.design.splines import Splines, _curves
+from linreg.design.splines import Splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Prefix
@@ -101,7 +101,7 @@ class Slopes:
             slopes = _polynomial_slopes(node.family, self.frame.column(node.argument))
             return slopes[node.position] * self.of(node.argument)
         if isinstance(node, Member) and isinstance(node.family, Splines):
-            slopes = _spline_slopes(node.family, self.frame.column(node.argument))
+            slopes = node.family.slopes(self.frame.column(node.argument))
             return slopes[node.position] * self.of(node.argument)
         if isinstance(node, Member) and isinstance(node.family, Beyond):
             past, du = self.frame.column(node.argument) - node.family.at, self.of(node.argument)
@@ -169,11 +169,6 @@ class Slopes:
 def _times(inner: Floats, outer: Floats) -> Floats:
     """The chain rule's product, which is zero for what does not move even if ``outer`` is not."""
     return np.where(inner, inner * outer, 0.0)
-
-
-def _spline_slopes(family: Splines, x: Floats) -> Floats:
-    within = np.clip(x, *family.boundary) if family.is_natural else x
-    return np.asarray(_curves(family)(within / family.unit, 1).T / family.unit)
 
 
 def _polynomial_slopes(family: OrthogonalPolynomials, x: Floats) -> Floats:

@@ -25,7 +25,8 @@ PROMISE = 1e-10
 _SMALL_CELLS = 5000
 _SMALL_TOLERANCE = 1e-11
 _MOST_SLICES = 3
-_MOST_PASSES = 12
+# Two or three nearly always do. A smooth basis that is singular to rounding can take twenty.
+_MOST_PASSES = 40
 # Columns outside this range are rescaled, so that squares and products of squares stay in range.
 _SHORTEST, _LONGEST = 1e-60, 1e60
 SMALLEST_VALUE, LARGEST_VALUE = 1e-250, 1e250

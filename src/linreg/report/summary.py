@@ -167,13 +167,12 @@ def _breakpoints(state: State, level: float) -> Grid:
     return Grid([f"Break {i}" for i in table.index], columns)
 
 
-def _about_breaks(state: State, note: str) -> list[str]:
+def _about_breaks(state: State) -> str:
     test = break_test(state, None, None)
-    return [
-        *([note] if note else []),
+    return (
         f"Is there a break at all? Davies's test gives p = {p_value(test.p_value)}. The p-values "
-        "of hinge and jump terms cannot say, since the breaks were placed to make them small.",
-    ]
+        "of hinge and jump terms cannot say, since the breaks were placed to make them small."
+    )
 
 
 def _residuals(state: State) -> Facts:
@@ -202,7 +201,7 @@ def _residuals(state: State) -> Facts:
 
 def _notes(state: State) -> list[str]:
     design = state.design
-    notes = [note for note in (state.covariance.detail, overall_f(state).note) if note]
+    notes = [note for note in (state.note, state.covariance.detail, overall_f(state).note) if note]
     if (rows := state.kept_rows) is not None:
         if rows.missing_count:
             notes.append(
@@ -220,7 +219,7 @@ def _notes(state: State) -> list[str]:
     if reason := why_no_inference(state):
         notes.append(reason)
     if state.breaks is not None and not reason:
-        notes += _about_breaks(state, state.breaks.note)
+        notes.append(_about_breaks(state))
     if design.sources.centers:
         means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
         notes.append(f"Centred: {listing(means, 10, str)}.")
