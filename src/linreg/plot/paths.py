@@ -1,0 +1,68 @@
+"""A criterion along a search: the steps of a selection, or the powers of Box and Cox."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.errors import check_option
+from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_GREATEST_IS_BEST = ("r2", "adj_r2", "loglik")
+_NAMES = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "cp": "Cp", "rss": "RSS"}
+_NAMES |= {"r2": "R²", "adj_r2": "Adjusted R²"}
+_MOST_TICKS = 40
+
+
+def selection_path(
+    table: pd.DataFrame, criterion: str, ax: Any = None, *, best: Any = None
+) -> "Axes":
+    """``table[criterion]`` against the index, with each step's ``term`` if there is that column.
+
+    ``best`` is the index label to mark; by default, that of the criterion's best value.
+    """
+    check_option("criterion", criterion, list(table.select_dtypes("number").columns))
+    values = table[criterion].to_numpy(dtype=np.float64)
+    is_numeric = pd.api.types.is_numeric_dtype(table.index)
+    x = table.index.to_numpy() if is_numeric else np.arange(len(table))
+    drawn = axes(ax)
+    drawn.plot(x, values, marker="o", markersize=4, color=BLUE)
+    if best is not None or not np.isnan(values).all():
+        losses = -values if criterion in _GREATEST_IS_BEST else values
+        at = [np.nanargmin(losses) if best is None else list(table.index).index(best)]
+        ring = drawn.plot(x[at], values[at], "o", ms=12, mfc="none", mec=RED, mew=1.5)
+        legend(drawn, [(ring[0], "best")])
+    # On the axis, names cannot collide with each other or with the line.
+    every = slice(None, None, len(x) // _MOST_TICKS + 1)
+    names = [plain(label, 30) for label in table.index[every]]
+    if "term" in table:
+        terms = table["term"].iloc[every].astype(object).fillna("")
+        names = [
+            f"{n}: {plain(t, 30)}" if t != "" else n for n, t in zip(names, terms, strict=True)
+        ]
+    slanted = sum(map(len, names)) > 50
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    drawn.set_xticks(x[every], names, **slant)
+    name_axes(drawn, str(table.index.name or "step").capitalize(), _NAMES.get(criterion, criterion))
+    return drawn
+
+
+def power_profile(
+    profile: pd.DataFrame, power: float, lower: float, upper: float, level: float, ax: Any
+) -> "Axes":
+    """The log-likelihood around its peak, since the far tails would flatten the part that counts."""
+    drawn, powers, heights = axes(ax), profile["power"], profile["loglik"]
+    ends = np.clip([lower, upper], powers.min(), powers.max())
+    reach = max(ends[1] - ends[0], 0.5)
+    near = profile[powers.between(ends[0] - reach, ends[1] + reach)]
+    drawn.plot(near["power"], near["loglik"], color=BLUE)
+    span = drawn.axvspan(ends[0], ends[1], color=BLUE, alpha=0.15, linewidth=0)
+    peak = drawn.axvline(power, **GUIDE)
+    drawn.plot([power], [heights.max()], "o", color=RED)
+    interval = f"{100 * level:g}% interval {lower:.3f} to {upper:.3f}"
+    legend(drawn, [(peak, f"power {power:.3f}"), (span, interval)], loc="lower center")
+    name_axes(drawn, "Power", "Log-likelihood", "Box-Cox profile")
+    return drawn
