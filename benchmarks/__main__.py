@@ -4,6 +4,7 @@ import argparse
 import warnings
 
 import linreg as lr
+from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
@@ -15,6 +16,7 @@ GROUPS = {
     "features": feature_jobs,
     "reading": reading_jobs,
     "checking": checking_jobs,
+    "breaking": breaking_jobs,
 }
 
 

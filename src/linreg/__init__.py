@@ -33,6 +33,7 @@ from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 from linreg.robust import rlm
 from linreg.segmented_fit import segmented
+from linreg.tabulation import table
 
 __version__ = "0.1.0"
 
@@ -71,4 +72,5 @@ __all__ = [
     "polynomial",
     "rlm",
     "segmented",
+    "table",
 ]

@@ -60,7 +60,9 @@ def _section(name: str, finding: Finding) -> Notes:
     if verdict == SLIGHT and name not in ("collinearity", "influence"):
         lines[0] += " That is too little to change the conclusions."
     if at_fault:
-        lines.append(f"{'Rows' if name in _ABOUT_ROWS else 'Terms'}: {listing(at_fault, 8, str)}.")
+        lines.append(
+            f"{'Rows' if name in _ABOUT_ROWS else 'Terms'} at fault: {listing(at_fault, 8, str)}."
+        )
     if advice:
         lines.append(f"Next: {advice}" if verdict == PROBLEM else advice)
     return Notes(

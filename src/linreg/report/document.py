@@ -1,10 +1,8 @@
 """What a report is made of, whatever it is shown as."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-
-MARKS = ""
-"""The heading of a column of significance marks, which is set flush left."""
 
 
 class Facts(NamedTuple):
@@ -13,6 +11,9 @@ class Facts(NamedTuple):
     groups: Sequence[Sequence[tuple[str, str]]]
     title: str = ""
 
+    def rows(self) -> Iterator[tuple[tuple[str, str], ...]]:
+        return itertools.zip_longest(*self.groups, fillvalue=("", ""))
+
 
 class Grid(NamedTuple):
     """A table with a label for each row."""
@@ -20,6 +21,21 @@ class Grid(NamedTuple):
     labels: Sequence[str]
     columns: Mapping[str, Sequence[str]]
     title: str = ""
+    marks: Mapping[str, Sequence[str]] = {}
+    """Significance marks to follow the cells of some columns, set so that digits still line up."""
+    rule_above: int | None = None
+    """The row that starts a footer."""
+
+    def rows(self) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
+        """Each row's label and cells, a cell with its mark or None if its column has none."""
+        for i, label in enumerate(self.labels):
+            yield (
+                label,
+                [
+                    (cells[i], self.marks[heading][i] if heading in self.marks else None)
+                    for heading, cells in self.columns.items()
+                ],
+            )
 
 
 class Notes(NamedTuple):
@@ -28,3 +44,10 @@ class Notes(NamedTuple):
 
 
 Section = Facts | Grid | Notes
+
+
+def printable(text: str) -> str:
+    """Text with line breaks and terminal escapes spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,10 +1,9 @@
 """A report as HTML. It sets no colour, so it follows a notebook's light or dark theme."""
 
 import html
-import itertools
 from collections.abc import Sequence
 
-from linreg.report.document import MARKS, Facts, Grid, Section
+from linreg.report.document import Facts, Grid, Section
 
 _TABLE = (
     '<table style="border-collapse:collapse;margin:0.4em 0 1em;table-layout:auto;'
@@ -14,7 +13,7 @@ _RULE = "border-bottom:1px solid;"
 
 
 def render_html(title: str, sections: Sequence[Section]) -> str:
-    parts = [_heading(title)]
+    parts = [_heading(title)] if title else []
     for section in sections:
         if section.title:
             parts.append(_heading(section.title))
@@ -29,11 +28,11 @@ def render_html(title: str, sections: Sequence[Section]) -> str:
 
 
 def _heading(text: str) -> str:
-    return f'<p style="margin:0.6em 0 0.2em"><strong>{html.escape(text)}</strong></p>'
+    return f'<p style="margin:1em 0 0.2em"><strong>{html.escape(text)}</strong></p>'
 
 
 def _cell(tag: str, text: str, align: str, style: str = "") -> str:
-    style = f"text-align:{align};padding:0.15em 0.6em;{style}"
+    style = f"text-align:{align};padding:0.15em 0.6em;white-space:pre;{style}"
     return f'<{tag} style="{style}">{html.escape(text)}</{tag.split()[0]}>'
 
 
@@ -44,18 +43,25 @@ def _facts(facts: Facts) -> str:
             + _cell("td", value, "right", "padding-right:2.5em;")
             for label, value in row
         )
-        for row in itertools.zip_longest(*facts.groups, fillvalue=("", ""))
+        for row in facts.rows()
     )
     return f"{_TABLE}<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
 
 
 def _grid(grid: Grid) -> str:
-    head = "".join(_cell('th scope="col"', name, "right", _RULE) for name in ("", *grid.columns))
-    aligns = ["left" if name == MARKS else "right" for name in grid.columns]
-    rows = (
-        _cell('th scope="row"', label, "left")
-        + "".join(_cell("td", text, align) for text, align in zip(cells, aligns, strict=True))
-        for label, *cells in zip(grid.labels, *grid.columns.values(), strict=True)
+    def marked(tag: str, text: str, mark: str | None, style: str) -> str:
+        if mark is None:
+            return _cell(tag, text, "right", style)
+        number = _cell(tag, text, "right", f"padding-right:0;{style}")
+        return number + _cell("td", mark, "left", f"padding-left:0;{style}")
+
+    head = _cell("td", "", "left", _RULE) + "".join(
+        marked('th scope="col"', name, "" if name in grid.marks else None, _RULE)
+        for name in grid.columns
     )
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f"{_TABLE}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    body = []
+    for i, (label, cells) in enumerate(grid.rows()):
+        style = _RULE if i + 1 == grid.rule_above else ""
+        row = "".join(marked("td", text, mark, style) for text, mark in cells)
+        body.append("<tr>" + _cell('th scope="row"', label, "left", style) + f"{row}</tr>")
+    return f"{_TABLE}<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-MARKS_LEGEND = "Marks: *** p < 0.001, ** p < 0.01, * p < 0.05, . p < 0.1"
+MARKS_LEGEND = "Marks: *** p < 0.001, ** p < 0.01, * p < 0.05, + p < 0.1"
 _WIDEST_FIXED = 11
 _SMALLEST_P = 1e-300
 
@@ -29,6 +29,12 @@ def number_column(values: Iterable[float], digits: int = 5) -> list[str]:
     return [number(value, digits) for value in values]
 
 
+def fraction(value: float, digits: int = 4) -> str:
+    """With more digits while it would round to 1."""
+    texts = (number(value, each) for each in range(digits, 13))
+    return next((text for text in texts if float(text) != 1), f"{1:.{digits}f}")
+
+
 def t_value(value: float) -> str:
     return f"{value:.3f}" if abs(value) < 1e5 else number(value, 3)
 
@@ -40,4 +46,4 @@ def p_value(value: float) -> str:
 
 
 def mark(p: float) -> str:
-    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < 0.05 else "." if p < 0.1 else ""
+    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < 0.05 else "+" if p < 0.1 else ""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from linreg.report.document import Section
 from linreg.report.html import render_html
+from linreg.report.latex import render_latex
+from linreg.report.markdown import render_markdown
 from linreg.report.text import render_text
 
 
@@ -20,6 +22,13 @@ class Report:
 
     def to_html(self) -> str:
         return render_html(self.title, self.sections)
+
+    def to_markdown(self) -> str:
+        return render_markdown(self.title, self.sections)
+
+    def to_latex(self) -> str:
+        """A fragment for the body of a document. It needs no package."""
+        return render_latex(self.title, self.sections)
 
     def __repr__(self) -> str:
         return self.to_text()

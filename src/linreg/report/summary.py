@@ -11,8 +11,16 @@ from linreg.inference import aliasing, coefficients, goodness
 from linreg.inference.breakpoints import breakpoints
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
-from linreg.report.document import MARKS, Facts, Grid, Notes, Section
-from linreg.report.numbers import MARKS_LEGEND, mark, number, number_column, p_value, t_value
+from linreg.report.document import Facts, Grid, Notes, Section
+from linreg.report.numbers import (
+    MARKS_LEGEND,
+    fraction,
+    mark,
+    number,
+    number_column,
+    p_value,
+    t_value,
+)
 from linreg.report.report import Report
 from linreg.report.text import wrap
 from linreg.state import State
@@ -50,7 +58,7 @@ def one_look(state: State) -> str:
     pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
     shown = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
     if state.robustness is None:
-        fit = f"{_r2_label(state)} = {_fraction(goodness.r2(state))}"
+        fit = f"{_r2_label(state)} = {fraction(goodness.r2(state))}"
     else:
         fit = f"{state.robust.loss} loss{'' if state.robust.converged else ', NOT CONVERGED'}"
     lines = [
@@ -86,13 +94,6 @@ def _r2_label(state: State) -> str:
     return "R-squared" if state.spans_constant else "R-squared (uncentred)"
 
 
-def _fraction(value: float) -> str:
-    """Four digits, and more while they would round to 1."""
-    return next(
-        (text for digits in range(4, 13) if float(text := number(value, digits)) != 1), "1.0000"
-    )
-
-
 def _criterion(value: float) -> str:
     return f"{value:.2f}" if abs(value) < 1e9 else number(value)
 
@@ -118,8 +119,8 @@ def _overview(state: State) -> Facts:
         ]
         return Facts([size, method, [*tested, ("Covariance", state.covariance.name)]])
     fit = [
-        (_r2_label(state), _fraction(goodness.r2(state))),
-        ("Adj. R-squared", _fraction(goodness.adj_r2(state))),
+        (_r2_label(state), fraction(goodness.r2(state))),
+        ("Adj. R-squared", fraction(goodness.adj_r2(state))),
         *tested,
     ]
     likelihood = [
@@ -138,13 +139,13 @@ def _coefficients(state: State, level: float) -> Grid:
         "se": number_column(table["se"], 4),
         "t": list(map(t_value, table["t"])),
         "p-value": list(map(p_value, table["p_value"])),
-        MARKS: list(map(mark, table["p_value"])),
         **_limits(table, level, 4),
     }
     for position in state.solution.factor.aliased:
         for heading, cells in columns.items():
             cells[position] = "aliased" if heading == "estimate" else ""
-    return Grid(state.design.names, columns)
+    marks = [f" {mark(p)}".rstrip() for p in table["p_value"]]
+    return Grid(state.design.names, columns, marks={"p-value": marks})
 
 
 def _limits(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:

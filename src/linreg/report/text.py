@@ -1,17 +1,16 @@
 """A report as plain text, within 80 columns."""
 
-import itertools
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from linreg.report.document import MARKS, Facts, Grid, Section
+from linreg.report.document import Facts, Grid, Section, printable
 
 WIDTH = 80
 _NARROWEST_LABELS = 10
 
 
 def render_text(title: str, sections: Sequence[Section]) -> str:
-    lines = [*wrap(title), "=" * WIDTH]
+    lines = [*wrap(title), "=" * WIDTH] if title else []
     for section in sections:
         lines += wrap(section.title)
         if isinstance(section, Facts):
@@ -22,15 +21,6 @@ def render_text(title: str, sections: Sequence[Section]) -> str:
             lines += [line for paragraph in section.paragraphs for line in wrap(paragraph)]
         lines.append("")
     return "\n".join(line.rstrip() for line in lines).rstrip()
-
-
-def printable(text: str) -> str:
-    """Text with line breaks and terminal escapes spelled out."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    )
 
 
 def _width(text: str) -> int:
@@ -69,7 +59,7 @@ def _facts(facts: Facts) -> Iterator[str]:
             yield from _facts(Facts([group]))
         return
     widths = [width + min(max(spare, 0) // len(widths), 8) for width in widths]
-    for row in itertools.zip_longest(*facts.groups, fillvalue=("", "")):
+    for row in facts.rows():
         cells = zip(row, widths, strict=True)
         yield "    ".join(
             label + value.rjust(width - len(label)) for (label, value), width in cells
@@ -83,8 +73,12 @@ def _grid(grid: Grid) -> Iterator[str]:
     for heading, cells in grid.columns.items():
         texts = [printable(text) for text in (heading, *cells)]
         width = max(map(_width, texts))
-        gap = " " if heading == MARKS else "  "
-        column = [gap + _pad(text, width, left=heading == MARKS) for text in texts]
+        marks = ["", *grid.marks.get(heading, [""] * len(cells))]
+        room = max(map(len, marks))
+        column = [
+            f"  {_pad(text, width, left=False)}{mark:{room or ''}}"
+            for text, mark in zip(texts, marks, strict=True)
+        ]
         if chunks[-1] and least + sum(_width(c[0]) for c in (*chunks[-1], column)) > WIDTH:
             chunks.append([])
         chunks[-1].append(column)
@@ -93,8 +87,11 @@ def _grid(grid: Grid) -> Iterator[str]:
         room = WIDTH - _width(heading)
         width = min(max(map(_width, labels), default=0), room)
         yield " " * width + heading
-        yield "-" * (width + _width(heading))
-        for label, row in zip(labels, rows, strict=True):
+        rule = "-" * (width + _width(heading))
+        yield rule
+        for i, (label, row) in enumerate(zip(labels, rows, strict=True)):
+            if i == grid.rule_above:
+                yield rule
             if _width(label) > room:  # never cut a name: it goes on a line of its own
                 yield from wrap(label)
                 label = ""

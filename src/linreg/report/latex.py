@@ -1,0 +1,95 @@
+"""A report as LaTeX that needs no package."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from linreg.report.document import Facts, Grid, Section, printable
+
+_THIN_SPACE = r"\,"
+_SPELLED = {
+    "\\": "textbackslash",
+    "<": "textless",
+    ">": "textgreater",
+    "|": "textbar",
+    "^": "textasciicircum",
+    "`": "textasciigrave",
+    "'": "textquotesingle",
+}
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho"
+_GREEK += " varsigma sigma tau upsilon phi chi psi omega"
+_GREEK_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+_MATH = {
+    **{
+        chr(0x3B1 + i): f"\\{name}" if name != "o" else name
+        for i, name in enumerate(_GREEK.split())
+    },
+    **{
+        chr(0x391 + _GREEK.split().index(name.lower())): f"\\{name}"
+        for name in _GREEK_CAPITALS.split()
+    },
+    "~": r"\sim",
+    "\u2264": r"\le",
+    "\u2265": r"\ge",
+    "\u2212": "-",
+}
+_ESCAPES = str.maketrans(
+    {
+        **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+        **{letter: f"\\{name}{{}}" for letter, name in _SPELLED.items()},
+        # After a row's \\, these would be read as its options.
+        **{letter: f"{{{letter}}}" for letter in "[*"},
+        **{letter: f"${math}$" for letter, math in _MATH.items()},
+    }
+)
+
+
+def render_latex(title: str, sections: Sequence[Section]) -> str:
+    blocks = [_bold(title)] if title else []
+    for section in sections:
+        if section.title:
+            blocks.append(_bold(section.title))
+        if isinstance(section, Facts):
+            rows = [_row([_cell(text) for pair in row for text in pair]) for row in section.rows()]
+            blocks.append(_tabular(r"@{\qquad}".join(["lr"] * len(section.groups)), rows))
+        elif isinstance(section, Grid):
+            blocks.append(_grid(section))
+        else:
+            blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
+    return "\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks) + "\n"
+
+
+def _escape(text: str) -> str:
+    escaped = unicodedata.normalize("NFC", printable(text)).translate(_ESCAPES)
+    return re.sub("-(?=-)", "-{}", escaped)
+
+
+def _cell(text: str) -> str:
+    return re.sub(r"(^|(?<=\de))-(?=\d)", "$-$", _escape(text))
+
+
+def _bold(text: str) -> str:
+    return f"\\textbf{{{_escape(text)}}}"
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _tabular(columns: str, lines: list[str]) -> str:
+    return "\n".join([f"\\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
+
+
+def _grid(grid: Grid) -> str:
+    headings = [f"{_escape(name)}{' &' if name in grid.marks else ''}" for name in grid.columns]
+    lines = [r"\hline", _row(["", *headings]), r"\hline"]
+    for i, (label, cells) in enumerate(grid.rows()):
+        if i == grid.rule_above:
+            lines.append(r"\hline")
+        shown = (
+            _cell(text) + ("" if mark is None else f" & {mark.replace(' ', _THIN_SPACE)}")
+            for text, mark in cells
+        )
+        lines.append(_row([_escape(label), *shown]))
+    columns = "".join("r@{}l" if name in grid.marks else "r" for name in grid.columns)
+    return _tabular(f"l{columns}", [*lines, r"\hline"])

@@ -1,0 +1,62 @@
+"""`table`: fits side by side."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from linreg.diagnostics.options import check_count
+from linreg.errors import ArgumentError, check_option, checks_arguments
+from linreg.fit import Fit
+from linreg.report.report import Report
+from linreg.report.side_by_side import side_by_side
+
+
+@checks_arguments
+def table(
+    *fits: Any,
+    rows: Iterable[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    digits: int = 3,
+    marks: bool = True,
+) -> Report:
+    r"""Coefficients side by side, with errors, marks, n, R² and the kind of covariance.
+
+    The result prints as text and shows in a notebook. It also has ``to_html()``,
+    ``to_markdown()`` and ``to_latex()``.
+
+    Parameters
+    ----------
+    fits
+        Fits, a list of them, or a dict whose keys head the columns.
+    rows
+        The coefficients or terms to show, in order; by default all.
+    labels
+        Other names for some coefficients, such as ``{"wt": "Weight"}``.
+    digits
+        Significant digits.
+    marks
+        Whether to mark significance.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}
+    >>> print(lr.table(lr.ols("y ~ 1", data), lr.ols("y ~ x", data)).to_markdown())
+    |  | (1) | (2) |
+    | :-- | --: | --: |
+    | Intercept | 4.00\* | 0.500 |
+    |  | (0.913) | (0.387) |
+    | x |  | 1.40\* |
+    ...
+    """
+    check_option("marks", marks, (True, False))
+    if not isinstance(labels, Mapping | None) or not isinstance(rows, Iterable | None):
+        raise ArgumentError("rows= is a list of names, and labels= a dict of old and new names.")
+    shown = None if rows is None else [rows] if isinstance(rows, str) else list(map(str, rows))
+    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple) else fits
+    if not isinstance(given, Mapping):
+        given = {f"({number})": fit for number, fit in enumerate(given, 1)}
+    if not given or not all(isinstance(fit, Fit) for fit in given.values()):
+        raise ArgumentError("table takes fits, a list of fits, or a dict of names and fits.")
+    states = {str(name): fit._state for name, fit in given.items()}
+    digits = check_count("digits", digits, 1, 15)
+    return side_by_side(states, shown, labels or {}, digits, bool(marks))
