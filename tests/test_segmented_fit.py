@@ -241,3 +241,96 @@ def test_a_search_that_makes_no_sense_is_refused(formula, keywords, message):
 def test_segments_are_refused_where_there_is_no_broken_line(formula, message):
     with pytest.raises(lr.LinregError, match=message):
         lr.ols(formula, bent(0)).segments()
+
+
+@pytest.mark.parametrize(
+    "term", ["poly(x, 1)", "ns(x, df=1)", "scale(x)", "center(x)", "hinge(x, 2)", "jump(x, 2)"]
+)
+def test_a_basis_or_a_rescaled_predictor_breaks_in_the_datas_own_units(term):
+    formula, data = f"y ~ {term}", bent(0)
+    assert_allclose(lr.segmented(formula, data).coef, lr.segmented(formula, data, on="x").coef)
+    assert lr.ols(formula, data).diagnostics.break_test().null.endswith("along x")
+
+
+@pytest.mark.parametrize(
+    ("formula", "same"),
+    [
+        ("0 + g + x", "g + x"),
+        ("g + g:x", "g * x"),
+        ("0 + C(g, ref='b') + C(g, ref='b'):x", "C(g, ref='b') * x"),
+        ("0 + C(g, contrast='sum') + x", "C(g, contrast='sum') + x"),
+        ("scale(x)", "x"),
+        ("poly(x, 1)", "x"),
+        ("x + offset(3 * x - 1)", "x"),
+    ],
+)
+def test_segments_do_not_depend_on_how_the_line_is_written(formula, same):
+    pieces = [lr.ols(f"y ~ {f} + hinge(x, 6)", bent(0)).segments() for f in (formula, same)]
+    assert_allclose(*pieces, rtol=1e-9)
+
+
+@pytest.mark.parametrize("term", ["g:I(x^2)", "offset(x^2)", "offset(x * z)", "C(x > 3)"])
+def test_a_curve_hidden_in_an_interaction_or_an_offset_has_no_segments(term):
+    with pytest.raises(lr.LinregError, match="not straight"):
+        lr.ols(f"y ~ x + hinge(x, 6) + {term}", bent(0)).segments()
+
+
+def test_means_and_calibration_share_the_predictions_doubt_about_a_jump():
+    fit = lr.segmented("y ~ x + g", stepped(1), jump=True)
+    x = fit.breakpoints["estimate"][1] + 0.01
+    band = fit.predict({"x": x, "g": ["a", "b", "c"]}, interval="confidence")
+    means = fit.means("g", at={"x": x})
+    assert_allclose(means["se"], band["se"], rtol=1e-9)
+    assert means.pairs()["se"].iloc[0] == pytest.approx(fit.se["g[b]"], rel=1e-9)
+    y = fit.predict({"x": 5, "g": "a"}).item()
+    ends = fit.inverse_predict(y, at={"g": "a"}).loc[0, ["lower", "upper"]].tolist()
+    band = fit.predict({"x": ends, "g": "a"}, interval="prediction")
+    assert_allclose([band["upper"][0], band["lower"][1]], y, rtol=1e-7)
+
+
+def test_an_effect_allows_for_a_jump_that_may_lie_beyond_either_end():
+    data = stepped(1)
+    fit = lr.segmented("y ~ x", data, jump=True)
+    t = float(fit.breakpoints["estimate"][1])
+    known = lr.ols(f"y ~ x + hinge(x, {t!r}) + jump(x, {t!r})", data)
+
+    def added(ask):
+        return (ask(fit)["se"] ** 2 - (ask(known)["se"] * fit.sigma / known.sigma) ** 2).item()
+
+    at_end = added(lambda each: each.predict({"x": t + 0.01}, interval="confidence"))
+    assert at_end > 0.01
+    assert added(lambda each: each.effect("x", t + 0.01, at=0)) == pytest.approx(at_end, rel=1e-6)
+    assert added(lambda each: each.effect("x", 1e-6, at=t + 0.01)) < 1e-4 * at_end
+    assert added(lambda each: each.effect("x", 0, at=t + 0.01)) > 0
+    pair = fit.means("x", at={"x": [t + 0.01, 0]}).pairs()["se"].item()
+    assert pair == pytest.approx(fit.effect("x", t + 0.01, at=0)["se"].item(), rel=1e-9)
+
+
+@pytest.mark.parametrize("jump", [False, True])
+def test_tests_of_the_models_form_count_the_break_in_their_df(jump):
+    fit = lr.segmented("y ~ x", stepped(2).assign(x=lambda d: d.x.round()), jump=jump)
+    assert sum(fit.diagnostics.lack_of_fit().df) == sum(fit.diagnostics.reset().df) == fit.df_resid
+    assert "too small" in fit.test().note
+
+
+def test_a_bend_that_a_perfect_line_does_not_need_has_no_standard_error():
+    x = np.arange(10.0)
+    with pytest.warns(lr.ModelWarning, match="perfect"):
+        fit = lr.segmented(x, 1 + 0.1 * x)
+    assert fit.breakpoints["se"].isna().all()
+
+
+@pytest.mark.parametrize("cov", ["HC1", "HC3", lr.HAC(1), lr.Cluster([1, 1, 2, 2])])
+def test_robust_errors_are_nan_when_the_break_takes_the_last_df(cov):
+    with pytest.warns(lr.ModelWarning, match="as many coefficients"):
+        fit = lr.segmented([1, 2, 3, 4], [0, 3, 1, 2.5], cov=cov)
+    assert fit.se.isna().all()
+
+
+def test_advice_on_a_curve_fits_the_kind_of_model():
+    data = bent(0).assign(y=lambda d: d.y + 2 * np.cos(1.1 * d.x) + 0.02 * d.x**3)
+    for fit, words in [
+        (lr.segmented("y ~ x", data), "more breaks"),
+        (lr.ols("y ~ 0 + x", data), "no intercept"),
+    ]:
+        assert words in fit.diagnostics.summary().table["advice"]["linearity"]

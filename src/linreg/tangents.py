@@ -8,6 +8,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.linalg.extended import Pair, add
+from linreg.linalg.factor import PERFECT_BELOW, rounding_limit
 from linreg.linalg.solver import read_solution
 from linreg.state import State
 
@@ -33,6 +34,10 @@ def without_tangents(wide: State, is_perfect: bool) -> State:
     inverse = add(factor.inverse, Pair(change))
     inverse.high[own, -1] = inverse.low[own, -1] = 0
     lost = math.hypot(*effects)
+    if factor.perfect and not is_perfect:
+        # Where the line does not bend, the break's step is rounding over rounding, and no guide.
+        cancelled = np.abs(factor.inverse.high[:, -1])
+        is_perfect = bool(lost <= rounding_limit(factor, PERFECT_BELOW, cancelled, -1))
     triangle = factor.triangle.copy()
     triangle[own, -1], triangle[-1, -1] = 0, math.hypot(factor.residual, lost)
     factor = factor._replace(

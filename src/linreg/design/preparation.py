@@ -21,6 +21,7 @@ from linreg.errors import (
     counted,
     suggestion,
 )
+from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model, array_model, formula_model
 from linreg.formula.syntax import Call, Name, Node, walk
 
@@ -148,9 +149,15 @@ def choose_predictor(design: Design, on: Any) -> Node:
         for request, variable in zip(design.model.predictors, scope.variables, strict=False)
         if not variable.is_factor
     }
-    choices = columns | terms
+    functions = {name: builtin_name(part, scope.functions) for name, part in terms.items()}
+    # A basis is no quantity to break along, even if it has only one column.
+    bases = ("poly", "bs", "ns", "hinge", "jump")
+    choices = columns | {name: terms[name] for name in terms if functions[name] not in bases}
+    if on is None and not choices:
+        raise OptionError("The model has no numeric predictor along which to look for a break.")
     if on is None and len(columns) == 1:
-        return next(iter(terms.values() if len(terms) == 1 else columns.values()))
+        is_own_scale = len(terms) == 1 and not {*functions.values()} & {*bases, "center", "scale"}
+        return next(iter((terms if is_own_scale else columns).values()))
     if on is None:
         raise OptionError(f"Say where to look for a break with on=. {suggestion('', choices)}")
     if str(on) not in choices:

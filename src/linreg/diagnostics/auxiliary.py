@@ -189,4 +189,5 @@ def add_columns(
         stacked *= block.roots
         return stacked
 
-    return explained_after(factor_of(state, widened, sequence), state.rank, state.observations)
+    free = state.df_resid + state.rank  # an estimated jump takes a df but has no column
+    return explained_after(factor_of(state, widened, sequence), state.rank, free)

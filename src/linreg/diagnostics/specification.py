@@ -55,9 +55,10 @@ def _fitted(state: State) -> Floats:
 
 
 def lack_of_fit(state: State) -> HypothesisTest:
-    """F = (SS lack of fit / (g - rank)) / (SS pure error / (n - g)) (Fisher, 1922).
+    """F = (SS lack of fit / (g - k)) / (SS pure error / (n - g)) (Fisher, 1922).
 
-    Pure error is the scatter within the g groups of rows that have equal predictors.
+    Pure error is the scatter within the g groups of rows that have equal predictors. Estimated
+    breakpoints count among the k parameters.
     """
     name, null = "Lack-of-fit test", "the model gives the mean at each setting of the predictors"
     if reason := why_no_inference(state):
@@ -68,7 +69,7 @@ def lack_of_fit(state: State) -> HypothesisTest:
             "The lack-of-fit test needs rows with equal predictors, and there are none. "
             "Use reset()."
         )
-    if count <= state.rank:
+    if count <= state.parameters:
         raise ModelError(
             "The lack-of-fit test does not apply to this model: it has a coefficient for each "
             "setting of the predictors, so it cannot lack fit."
@@ -84,7 +85,7 @@ def lack_of_fit(state: State) -> HypothesisTest:
             "The lack-of-fit test needs pure error, but rows with equal predictors have equal "
             "responses too. Use reset()."
         )
-    df = count - state.rank, state.observations - count
+    df = count - state.parameters, state.observations - count
     return Explained(float(totals @ np.square(means)), pure, *df).f_test(name, null)
 
 

@@ -111,9 +111,16 @@ def _linearity(state: State) -> Finding:
     if p_value >= ALPHA:
         return Finding(FINE, f"There is no clear sign of a curve ({best.name}, {_p(p_value)}).")
     share, culprits = max(map(_size, tests)), _culprits(by_variable)
+    if len(variables := state.design.degrees()) == 1 and not state.design.sources.categories:
+        culprits = list(variables)  # whichever test saw the curve, nothing else can be behind it
     advice = "Try an interaction between predictors, or the log of the response."
     if culprits:
         advice = _how_to_bend(state.design, culprits[0])
+        if state.breaks is not None and state.breaks.on == culprits[0]:
+            name = render(culprits[0])
+            advice = f'Allow more breaks, as with breaks="auto", or try a curve: ns({name}, df=4).'
+    if not state.spans_constant:
+        advice = f"The model has no intercept, which can look like a curve: add one first. {advice}"
     evidence = f"A curve would explain {share:.1%} of what is left ({best.name}, {_p(p_value)})."
     verdict = _verdict(p_value, share >= _CURVED_SHARE)
     return Finding(verdict, evidence, tuple(map(label, culprits)), advice)

@@ -22,6 +22,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.aliasing import dependencies, inestimable_rows
+from linreg.inference.breakpoints import has_jumps
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, is_straight
 from linreg.inference.extrapolation import outside_range, warn_of_curves
@@ -106,7 +107,9 @@ def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[
 def _invert(state: State, position: int, rows: Rows, noise: Floats, t: float) -> Inverse:
     """Invert one curve for each setting of the held predictors; NaN if it is not estimable."""
     name = state.design.model.predictors[position].name
-    invert = invert_line if is_straight(state.design, name) else invert_curve
+    # Fieller's formula has no room for the doubt about where a jump lies.
+    is_line = is_straight(state.design, name) and not has_jumps(state)
+    invert = invert_line if is_line else invert_curve
     heights = rows.values[position] - state.basis.response_origin
     settings = rows.values.T.copy()
     settings[:, position] = 0.0

@@ -17,6 +17,7 @@ from linreg.blocks import cross
 from linreg.data.clusters import as_groupings, clusters_of
 from linreg.errors import DataError, ModelError, ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
+from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import ORDINARY_LEVERAGE, deletions
 from linreg.state import Covariance, State
@@ -130,7 +131,7 @@ def _score_factors(state: State, block: slice, residuals: Floats) -> Floats:
 
 def _heteroskedastic(state: State, name: str) -> Covariance:
     """sum(u u' / (1 - h)^d), with d 1 for HC2 and 2 for HC3 (MacKinnon and White, 1985)."""
-    if not state.residual_length:
+    if why_no_inference(state):
         return Covariance(name, choice=name)
     rows, power = state.rows, {"HC2": 0.5, "HC3": 1.0}.get(name)
     exact_remainders = functools.cache(lambda: _remainders(state, name))
@@ -175,7 +176,7 @@ def _clustered(state: State) -> Covariance:
     df = min(counts) - 1
     detail = f"Errors are clustered by {by}, so tests have {df:,} df."
     covariance = Covariance("clustered", None, df, detail, Cluster(list(groupings)))
-    if not state.residual_length:
+    if why_no_inference(state):
         return covariance
     scores = _scores(state)
     if state.rows.frequency is not None:
@@ -205,7 +206,7 @@ def _newey_west(state: State, lags: int | None) -> Covariance:
         raise OptionError(f"lags={lags} is too many for {n:,} observations.")
     detail = f"Errors are Newey-West, with lags up to {lags} in the order of the rows."
     covariance = Covariance("HAC", None, None, detail, HAC(lags))
-    if not state.residual_length:
+    if why_no_inference(state):
         return covariance
     counts = state.rows.frequency
     if counts is not None and n * state.rank > _MOST_REPEATED_CELLS:

@@ -9,6 +9,7 @@ from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import DataError, FormulaError
+from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.degree import degrees_in
 from linreg.inference.extrapolation import ranges
 from linreg.inference.linear import errors_of
@@ -53,7 +54,10 @@ class Curve(NamedTuple):
     def band(self, x: Floats) -> tuple[Floats, Floats]:
         """The height and its standard error at each x."""
         heights, whitened = self.whitened(x)
-        return heights, errors_of(self.state, whitened)
+        se = errors_of(self.state, whitened)
+        if has_jumps(self.state):
+            se = with_misplacement(self.state, se, positions(self.state, self.rows(x))[None])
+        return heights, se
 
     def is_defined(self, x: Floats) -> bool:
         try:

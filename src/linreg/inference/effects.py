@@ -22,8 +22,9 @@ from linreg.errors import (
     suggestion,
     warn,
 )
+from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.coefficients import critical_t
-from linreg.inference.derivatives import span_of
+from linreg.inference.derivatives import Slopes, span_of
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.linear import errors_of
 from linreg.inference.means import product_index, warn_if_broken
@@ -120,7 +121,23 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
     if (steep := np.isnan(values) & ~broken).any():
         where = listing(starts.labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
-    return values, np.where(np.isnan(values), np.nan, errors_of(state, whitened))
+    se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
+    return values, _with_jumps(starts, delta, se) if has_jumps(state) else se
+
+
+def _with_jumps(starts: _Starts, delta: float, se: Floats) -> Floats:
+    """Allow for the chance that an estimated jump lies on the other side of either end."""
+    state, name = starts.grid.state, starts.names[0]
+    assert state.breaks is not None
+    rows = rows_at(state.design, starts.points)
+    x = positions(state, rows)[None]
+    if not delta:
+        rates = Slopes(state, rows, name).of(state.breaks.on)
+        return with_misplacement(state, se, x, rates, of_slopes=True)
+    ends = starts.points.copy()
+    ends[starts.grid.axes[name].stored_at] += delta
+    x = np.vstack([x, positions(state, rows_at(state.design, ends))])
+    return with_misplacement(state, se, x, np.array([[-1.0], [1.0]]))
 
 
 def _change(starts: _Starts, delta: float) -> Averages:

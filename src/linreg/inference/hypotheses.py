@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,12 @@ def overall_f(state: State) -> HypothesisTest:
     else:
         statistic = math.nan
     null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
-    return _f_test(state, "Overall F test", null, df, statistic)
+    found = _f_test(state, "Overall F test", null, df, statistic)
+    if state.breaks is not None and state.breaks.found and not math.isnan(statistic):
+        # Under the null a break has no place, so the search gains more than its df allow for.
+        note = "The p-value of F is too small, since the breaks were placed to make F large."
+        return replace(found, note=note)
+    return found
 
 
 def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> HypothesisTest:

@@ -20,10 +20,11 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.aliasing import dependencies
+from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.coefficients import critical_t
 from linreg.inference.linear import errors_of
 from linreg.inference.multiplicity import ADJUSTMENTS, adjusted
-from linreg.inference.points import check_predictor, read_at
+from linreg.inference.points import check_predictor, names_in, read_at, rows_at
 from linreg.inference.reference_grid import Averages, Grid, axis_names, estimates_of
 from linreg.state import State
 
@@ -39,6 +40,8 @@ class _Origin(NamedTuple):
     groups: dict[str, list[Any]]
     compared: dict[str, list[Any]]
     level: float
+    along: Floats | None
+    """With estimated jumps, a column for each mean: the places that it averages over."""
 
 
 class Means(pd.DataFrame):
@@ -107,14 +110,25 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     labels = {name: _labels(grid, name) for name in named}
     averages = grid.averages(named)
     estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
+    along = _along_jumps(grid, named, len(se)) if has_jumps(state) else None
+    if along is not None:
+        se = with_misplacement(state, se, along, 1 / len(along))
     index = product_index(labels)
     warn_if_broken(state, "mean", index, broken)
     margin = critical_t(state.df_tests, level) * se
     columns = {"estimate": estimate, "se": se, "df": state.df_tests}
     means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
     within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
-    means._origin = _Origin(state, averages, within, compared, level)
+    means._origin = _Origin(state, averages, within, compared, level, along)
     return means
+
+
+def _along_jumps(grid: Grid, named: list[str], count: int) -> Floats:
+    state = grid.state
+    assert state.breaks is not None
+    averaged = sorted(names_in(state.breaks.on) & grid.axes.keys() - {*named})
+    rows = rows_at(state.design, grid.points([*averaged, *named]))
+    return positions(state, rows).reshape(-1, count)
 
 
 def _names(option: str, given: Any, known: list[str]) -> list[str]:
@@ -170,6 +184,9 @@ def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
     take = origin.averages.take
     found = [_estimate(state, take(i).minus(take(j)), 0.0) for i, j in pieces]
     estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
+    if (along := origin.along) is not None:
+        weights = np.repeat([[1.0], [-1.0]], len(along), axis=0) / len(along)
+        se = with_misplacement(state, se, np.vstack([along[:, each] for each in places]), weights)
     warn_if_broken(state, "difference", index, broken)
 
     t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise

@@ -19,7 +19,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.aliasing import dependencies, inestimable_rows
-from linreg.inference.breakpoints import misplacement_variance
+from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
@@ -73,8 +73,8 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
         state.map_rows(on_block, columns, rows)
     if state.design.model.offsets:
         mean += state.design.offset(rows)
-    if variance and state.breaks is not None and state.breaks.jump:
-        unit_variance += misplacement_variance(state, rows)
+    if variance and has_jumps(state):
+        unit_variance += misplacement_variance(state, positions(state, rows)[None])
     if rows is state.kept_rows:
         return mean, unit_variance
     warn_of_curves(state, rows)

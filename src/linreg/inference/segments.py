@@ -1,17 +1,23 @@
 """The straight pieces of a model with hinges or jumps."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.design.categorical import Code
+from linreg.design.design import Design
 from linreg.design.expressions import Frame
 from linreg.design.piecewise import Knot, knot_of
 from linreg.errors import ModelError, OptionError, listing, suggestion
-from linreg.formula.syntax import Node, label
+from linreg.formula.syntax import Name, Node, label, render
 from linreg.inference.coefficients import critical_t
+from linreg.inference.degree import degrees_in
 from linreg.inference.estimable import is_estimable
 from linreg.inference.linear import errors_of
-from linreg.inference.points import names_in
+from linreg.inference.points import names_in, rows_at
 from linreg.inference.subspaces import combine_coefficients
 from linreg.state import State
 
@@ -24,15 +30,20 @@ def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
     inside = {knot.at for knot in knots.values() if lowest <= knot.at < highest}
     starts = sorted({lowest, *inside})
     intercepts, slopes = np.zeros((2, len(starts), len(state.design.columns)))
-    intercepts[:], slopes[:] = _first_line(state, variable)
+    extremes = state.rows.values[: len(state.design.model.predictors), [x.argmin(), x.argmax()]]
+    ends = rows_at(state.design, extremes)
+    intercepts[:], slopes[:] = _first_line(state.design, variable, ends)
+    offsets = _offset_line(state.design, variable, ends)
     for column, (_, at, degree) in knots.items():
         past = np.array(starts) >= at
         intercepts[past, column], slopes[past, column] = (-at, 1) if degree else (1, 0)
     table = {"start": np.array(starts), "end": np.array([*starts[1:], highest])}
-    for name, weights in (("intercept", intercepts), ("slope", slopes)):
+    for name, weights, offset in zip(
+        ("intercept", "slope"), (intercepts, slopes), offsets, strict=True
+    ):
         rows = combine_coefficients(state, weights).high
         rows[~is_estimable(state, weights)] = np.nan
-        estimate, se = rows[:, -1], errors_of(state, rows[:, :-1])
+        estimate, se = rows[:, -1] + offset, errors_of(state, rows[:, :-1])
         margin = critical_t(state.df_tests, level) * se
         table |= {name: estimate, f"{name}_se": se}
         table |= {f"{name}_lower": estimate - margin, f"{name}_upper": estimate + margin}
@@ -51,7 +62,10 @@ def _knots(state: State, on: str | None) -> tuple[Node, dict[int, Knot]]:
         found[breaks.on] |= {each.tangent or 0: Knot(breaks.on, each.at, 0) for each in bends}
     by_name = {label(node): node for node in found}
     if not found:
-        raise ModelError("The model has no segments. Add hinge() or jump(), or use lr.segmented.")
+        raise ModelError(
+            "The model has no segments. Add hinge() or jump() as a term of its own, or use "
+            "lr.segmented."
+        )
     if on is None and len(found) > 1 and breaks is None:
         raise OptionError(f"There are knots in {listing(by_name)}. Choose one with on=.")
     if on is not None and on not in by_name:
@@ -60,20 +74,76 @@ def _knots(state: State, on: str | None) -> tuple[Node, dict[int, Knot]]:
     return variable, found[variable]
 
 
-def _first_line(state: State, variable: Node) -> tuple[Floats, Floats]:
-    """The weights that give the intercept and the slope before any knot, with other terms at 0."""
-    design, inputs = state.design, names_in(variable)
-    intercept, slope = np.zeros((2, len(design.columns)))
-    intercept[0] = design.model.intercept
+def _first_line(design: Design, variable: Node, ends: Rows) -> Floats:
+    """The weights that give the intercept and the slope before any knot.
+
+    Other numeric terms are at 0, and factors at their baseline.
+    """
+    inputs, line = names_in(variable), np.zeros((2, len(design.columns)))
+    line[0, 0] = design.model.intercept
     for term in design.terms:
-        if not all(names_in(part) & inputs for part in term.parts):
+        own = tuple(part for part in term.parts if names_in(part) & inputs)
+        if any(part not in own and part not in term.categorical for part in term.parts):
             continue
-        first = design.columns[term.columns.start]
+        if not term.categorical.isdisjoint(own):
+            raise _not_straight(variable, term.label)
         knot = knot_of(design, term.parts[0]) if len(term.parts) == 1 else None
-        if term.parts == (variable,):
-            center = design.sources.centers.get(first.powers[0][0], 0.0)
-            slope[term.columns.start] = 1
-            intercept[term.columns.start] = -center * first.scale
-        elif knot is None or knot.argument != variable or knot.degree > 1:
-            raise ModelError(f"The pieces are not straight, since the model has {term.label}.")
-    return intercept, slope
+        if knot is not None and knot.argument == variable and knot.degree <= 1:
+            continue
+        for position in term.columns:
+            column = design.columns[position]
+            share = math.prod(_at_baseline(design, code) for code in column.codes)
+            centers = [design.sources.centers.get(atom, 0.0) for atom, _ in column.powers]
+            is_shifted = not any(centers) or sum(power for _, power in column.powers) == 1
+            if not (share and own):
+                line[0, position] = share
+            elif own == (variable,) and is_shifted:
+                line[:, position] = -share * centers[0] * column.scale, share
+            elif len(term.parts) == 1 and _is_line(design, variable, own[0], column.name):
+                line[:, position] = _through(
+                    design, variable, ends, design.matrix(ends)[:, position]
+                )
+            else:
+                raise _not_straight(variable, term.label)
+    return line
+
+
+def _at_baseline(design: Design, code: Code) -> float:
+    """A code's value at the reference level; under other contrasts, its mean over the levels."""
+    category = design.sources.categories[code.category]
+    if category.contrast == "treatment":
+        return code.number == category.reference
+    return code.is_indicator / len(category.levels)
+
+
+def _offset_line(design: Design, variable: Node, ends: Rows) -> Floats:
+    """What the offsets in the variable add to every intercept and slope."""
+    line, frame = np.zeros(2), Frame(design.sources.scope, ends)
+    for node in design.model.offsets:
+        if names_in(node) & names_in(variable):
+            name = f"offset({render(node)})"
+            if node != variable and not _is_line(design, variable, node, name):
+                raise _not_straight(variable, name)
+            line += _through(design, variable, ends, frame.column(node))
+    return line
+
+
+def _is_line(design: Design, variable: Node, node: Node, name: str) -> bool:
+    """Whether a column or offset only shifts and scales the variable, as ``scale(x)`` does."""
+    if not isinstance(variable, Name) or names_in(node) != {variable.name}:
+        return False
+    return degrees_in(design, [variable.name])[name] <= 1
+
+
+def _through(design: Design, variable: Node, ends: Rows, values: Floats) -> Floats:
+    """The intercept and slope of the line that has these values at the two ``ends``."""
+    lowest, highest = Frame(design.sources.scope, ends).column(variable)
+    slope = (values[1] - values[0]) / (highest - lowest or math.nan)
+    return np.array([values[0] - slope * lowest, slope])
+
+
+def _not_straight(variable: Node, term: str) -> ModelError:
+    return ModelError(
+        f"The pieces are not straight lines in {label(variable)} alone, since the model has "
+        f"{term}. For the slope at a point, use effect(name, 0, at)."
+    )
