@@ -33,7 +33,14 @@ from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 from linreg.robust import rlm
 from linreg.segmented_fit import segmented
+from linreg.selection.degree import select_degree
+from linreg.selection.result import Selection
+from linreg.selection.steps import stepwise
+from linreg.selection.subsets import best_subsets
 from linreg.tabulation import table
+from linreg.validation.comparison import compare
+from linreg.validation.cross_validation import CrossValidation, cross_validate
+from linreg.validation.splitting import train_test_split
 
 __version__ = "0.1.0"
 
@@ -45,6 +52,7 @@ __all__ = [
     "Checkup",
     "Cluster",
     "Correlations",
+    "CrossValidation",
     "DataError",
     "DataWarning",
     "Design",
@@ -62,9 +70,13 @@ __all__ = [
     "OptionError",
     "PredictionWarning",
     "Report",
+    "Selection",
+    "best_subsets",
     "boxcox",
     "center",
+    "compare",
     "correlations",
+    "cross_validate",
     "design_matrix",
     "metrics",
     "ols",
@@ -72,5 +84,8 @@ __all__ = [
     "polynomial",
     "rlm",
     "segmented",
+    "select_degree",
+    "stepwise",
     "table",
+    "train_test_split",
 ]

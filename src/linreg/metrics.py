@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
 from linreg.data.numbers import read_numbers
 from linreg.data.tables import Table, as_vector
@@ -67,6 +67,32 @@ def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> p
     return pd.Series({name: measure(y, predicted, counts) for name, measure in measures.items()})
 
 
+def metrics_by(
+    groups: Integers, y: Floats, predicted: Floats, counts: Floats | None
+) -> pd.DataFrame:
+    """The count and the same measures in each group, with no warning where one is not finite."""
+    found, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    sizes = np.bincount(codes, counts)
+
+    def means(values: Floats) -> Floats:
+        return np.bincount(codes, values if counts is None else values * counts) / sizes
+
+    deviations = y - y[first][codes]
+    with np.errstate(all="ignore"):
+        variance = means(np.square(deviations - means(deviations)[codes]))
+        squared = means(np.square(y - predicted))
+        columns = {
+            "nobs": sizes.astype(np.int64),
+            "mae": means(np.abs(y - predicted)),
+            "mse": squared,
+            "rmse": np.sqrt(squared),
+            "mape": means(_relative_errors(y, predicted)),
+            "smape": means(_symmetric_errors(y, predicted)),
+            "r2": np.where(variance > 0, 1 - squared / variance, np.nan),
+        }
+    return pd.DataFrame(columns, found)
+
+
 def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
     table = Table({}, [], len(as_vector(y_true, "y_true")), None)
     for name, values in (("y_true", y_true), ("y_pred", y_pred)):
@@ -106,12 +132,21 @@ def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
             DataWarning,
         )
     with np.errstate(all="ignore"):
-        return _mean(np.abs((y - predicted) / y), counts)
+        return _mean(_relative_errors(y, predicted), counts)
+
+
+def _relative_errors(y: Floats, predicted: Floats) -> Floats:
+    return np.abs((y - predicted) / y)
 
 
 def _smape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
+    return _mean(_symmetric_errors(y, predicted), counts)
+
+
+def _symmetric_errors(y: Floats, predicted: Floats) -> Floats:
     size = np.abs(y) + np.abs(predicted)
-    return 2 * _mean(np.abs(y - predicted) / np.where(size == 0, 1.0, size), counts)
+    size[size == 0] = 1.0
+    return np.asarray(2 * np.abs(y - predicted) / size)
 
 
 def _r2(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:

@@ -15,6 +15,7 @@ from linreg.design.learning import learn_design
 from linreg.design.piecewise import knot_of
 from linreg.design.preparation import too_few_rows
 from linreg.estimation import estimate
+from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, Node, Number, render
 from linreg.inference.goodness import bic
 from linreg.inference.points import names_in
@@ -23,6 +24,29 @@ from linreg.tangents import tangents_matter, without_tangents
 
 # A gap this much less likely than the best is outside every interval that can be asked for.
 _LARGEST_DEVIANCE = 80.0
+# Left free, the choice would put two breaks round each outlier.
+_LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
+
+
+def size_when_choosing(rows: Rows) -> int:
+    """The default for the fewest observations in a segment, if the number of breaks is chosen."""
+    return max(math.ceil(_LEAST_SHARE_WHEN_CHOOSING * rows.observations), _FEWEST_WHEN_CHOOSING)
+
+
+def search_again(base: State, earlier: Breaks) -> State:
+    """The search that found the ``earlier`` breaks, made from another fit without breaks."""
+    min_size = earlier.min_size or size_when_choosing(base.rows)
+    search = Search(base, earlier.on, earlier.jump, min_size)
+    return search.fit(len(earlier.found)) if earlier.most is None else search.choose(earlier.most)
+
+
+def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:
+    """Learn a design with the example's functions, and centre what the example centres."""
+    design, rows = learn_design(model, rows, example.sources.scope.functions)
+    if centred := {example.sources.atoms[atom].node for atom in example.sources.centers}:
+        atoms = enumerate(design.sources.atoms)
+        design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
+    return design, rows
 
 
 class Search:
@@ -45,17 +69,17 @@ class Search:
 
     def fit(self, count: int) -> State:
         if not count:
-            return replace(self.base, breaks=Breaks(self.on, self.jump, (), self.base.design))
+            return replace(self.base, breaks=self._record(()))
         places = find_breaks(self.sample, count, self.kind, self.min_size)
         state = self._jumps(places) if self.jump else self._bends(places)
         if state.df_resid < 0:
             raise too_few_rows(state.rows, state.parameters)
         return state
 
-    def choose(self, most: int) -> State:
+    def choose(self, limit: int) -> State:
         """The number of breaks with the least BIC, in which each break is a parameter too."""
         per_break = 3 if self.kind == "both" else 2
-        most = min(most, most_breaks(self.sample, self.kind, self.min_size))
+        most = min(limit, most_breaks(self.sample, self.kind, self.min_size))
         # With hardly any residual df left, the likelihood grows without bound.
         most = min(most, self.base.df_resid // (2 * per_break))
         fits = [self.fit(0)]
@@ -64,7 +88,12 @@ class Search:
         best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
         scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
         note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
-        return replace(best, note=note)
+        assert best.breaks is not None
+        min_size = None if self.min_size == size_when_choosing(self.base.rows) else self.min_size
+        return replace(best, note=note, breaks=best.breaks._replace(min_size=min_size, most=limit))
+
+    def _record(self, found: tuple[Break, ...]) -> Breaks:
+        return Breaks(self.on, self.jump, found, self.base.design, self.min_size)
 
     def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
         """The design with these knots, and for each the position of its column of each degree."""
@@ -75,10 +104,7 @@ class Search:
         terms = tuple(sorted((*base.model.terms, *added), key=len))
         text = " + ".join([base.model.text, *(render(part) for (part,) in added)])
         model = replace(base.model, text=text, terms=terms)
-        design, rows = learn_design(model, self.base.rows, base.sources.scope.functions)
-        if centred := {base.sources.atoms[atom].node for atom in base.sources.centers}:
-            atoms = enumerate(design.sources.atoms)
-            design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
+        design, rows = learn_like(base, model, self.base.rows)
         columns: dict[float, dict[int, int]] = {}
         for term in design.terms:
             if term.parts in added and (knot := knot_of(design, term.parts[0])):
@@ -91,7 +117,7 @@ class Search:
             Break(at, own.get(1), own[0], None)
             for at, own in zip(places.tolist(), columns, strict=True)
         ]
-        breaks = Breaks(self.on, True, tuple(found), self.base.design)
+        breaks = self._record(tuple(found))
         state = replace(estimate(design, rows), breaks=breaks)
         share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
         # The profile comes from running sums, which cannot tell differences as small as this.
@@ -115,7 +141,7 @@ class Search:
         if is_interior and (np.abs(moves) > rounding).any() and tangents_matter(wide):
             wide, found, moves = self._with_tangents(places + moves)
         is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
-        breaks = Breaks(self.on, False, found, self.base.design)
+        breaks = self._record(found)
         return replace(without_tangents(wide, is_perfect), breaks=breaks)
 
     def _with_tangents(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:

@@ -64,6 +64,10 @@ class Breaks(NamedTuple):
     found: tuple[Break, ...]
     without: Design
     """The model without the breaks."""
+    min_size: int | None = 1
+    """The fewest observations in a segment; None for the default share of them."""
+    most: int | None = None
+    """The limit on the number of breaks, if that number was chosen."""
 
 
 @dataclass(slots=True, eq=False)

@@ -11,6 +11,8 @@ from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
 
+_NANOSECONDS_PER_DAY = 86_400e9
+
 
 @dataclass(slots=True)
 class Rows:
@@ -80,6 +82,48 @@ class Rows:
         if self.positions is None or (isinstance(values, Sized) and len(values) == self.length):
             return Table({}, [], self.length, self.labels() if is_labelled else None), slice(None)
         return Table({}, [], self.source_length, self.source_index), self.positions
+
+    def take(self, which: Integers) -> "Rows":
+        """Some of the rows, as if they were all the data. Levels that they lack stay known."""
+        precision, frequency, weights = (
+            None if each is None else each[which]
+            for each in (self.precision, self.frequency, self.weights)
+        )
+        places = which if self.positions is None else self.positions[which]
+        return Rows(
+            self.values.take(which, axis=1),
+            self.variables,
+            len(which),
+            pd.Index(places) if self.source_index is None else self.source_index[places],
+            precision=precision,
+            frequency=frequency,
+            weights=weights,
+            are_all_numbers=self.are_all_numbers,
+            clusters={name: codes[which] for name, codes in self.clusters.items()},
+            computed={call: values[which] for call, values in self.computed.items()},
+        )
+
+    def without_one(self, row: int) -> "Rows":
+        """The rows less one observation, which may be one of the repeats of a row."""
+        if self.frequency is None or self.frequency[row] == 1:
+            return self.take(np.delete(np.arange(self.length), row))
+        counts = self.frequency.copy()
+        counts[row] -= 1
+        weights = counts if self.precision is None else counts * self.precision
+        return replace(self, frequency=counts, weights=weights)
+
+    def with_dates_from(self, other: "Rows") -> "Rows":
+        """The rows with their dates counted from the earliest in ``other``, as its fit counts."""
+        dates = [i for i, variable in enumerate(self.variables) if variable.start is not None]
+        if not dates or not (days := float(other.values[dates].min())):
+            return self
+        values, variables = self.values.copy(), list(self.variables)
+        values[dates] -= days
+        seconds, nanoseconds = variables[dates[0]].origin
+        more, nanoseconds = divmod(nanoseconds + round(days * _NANOSECONDS_PER_DAY), 10**9)
+        for i in dates:
+            variables[i] = variables[i]._replace(origin=(seconds + more, nanoseconds))
+        return replace(self, values=values, variables=tuple(variables))
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
         return replace(self, computed={**self.computed, call: values})

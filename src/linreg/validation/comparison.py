@@ -1,0 +1,165 @@
+"""`compare`: the criteria of several fits side by side, with F tests where they are nested."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.data.rows import Rows
+from linreg.errors import (
+    ArgumentError,
+    DataError,
+    ModelWarning,
+    checks_arguments,
+    counted,
+    listing,
+    warn,
+)
+from linreg.fit import Fit
+from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.state import State
+from linreg.validation.nesting import restriction
+
+_CRITERIA = ("nobs", "df_resid", "sigma", "r2", "adj_r2", "rss", "loglik", "aic", "aicc", "bic")
+
+
+class _Test(NamedTuple):
+    df: float = math.nan
+    f: float = math.nan
+    p_value: float = math.nan
+    reason: str = ""
+    """Why there is no F."""
+
+
+@checks_arguments
+def compare(*fits: Any) -> pd.DataFrame:
+    """Compare least-squares fits of one response on the same rows.
+
+    Parameters
+    ----------
+    *fits
+        The fits, a list of them, or a dict of them by name.
+
+    Returns
+    -------
+    DataFrame
+        A row for each fit: ``nobs, df_resid, sigma, r2, adj_r2, rss, loglik, aic, aicc, bic``,
+        then ``df, f, p_value`` against the fit above it if either contains the other. F uses the
+        covariance of the larger of the two. Where it is NaN, ``attrs["notes"]`` says why.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"x": [1, 2, 3, 4, 5, 6], "y": [2, 3, 6, 11, 17, 27]}
+    >>> line, curve = lr.ols("y ~ x", data), lr.ols("y ~ poly(x, 2)", data)
+    >>> lr.compare(line, curve)[["df_resid", "df", "p_value"]].round(3)
+                    df_resid   df  p_value
+    model
+    y ~ x                  4  NaN      NaN
+    y ~ poly(x, 2)         3  1.0    0.001
+    """
+    named = _by_name(fits)
+    names, states = list(named), [fit._state for fit in named.values()]
+    for name, state in zip(names, states, strict=True):
+        state.require_least_squares(f"Comparing {name!r} by likelihood and F")
+    for name, state in zip(names[1:], states[1:], strict=True):
+        if difference := _difference(states[0], state):
+            raise DataError(f"{names[0]!r} and {name!r} cannot be compared: {difference}")
+    tests = [_Test(), *map(_test, states, states[1:])]
+    columns = {name: [getattr(fit, name) for fit in named.values()] for name in _CRITERIA}
+    columns |= {name: [getattr(test, name) for test in tests] for name in _Test._fields[:-1]}
+    table = pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False))
+    table.attrs["notes"] = {
+        name: test.reason for name, test in zip(names, tests, strict=True) if test.reason
+    }
+    for name, test in zip(names, tests, strict=True):
+        if test.reason and test.df > 0:  # nested, so that a test was to be expected
+            warn(f"There is no F test for {name!r}. {test.reason}", ModelWarning)
+    return table
+
+
+def _by_name(given: tuple[Any, ...]) -> dict[Any, Fit]:
+    fits = given[0] if len(given) == 1 and isinstance(given[0], list | tuple | Mapping) else given
+    values = list(fits.values() if isinstance(fits, Mapping) else fits)
+    others = [type(each).__name__ for each in values if not isinstance(each, Fit)]
+    if others or not values:
+        raise ArgumentError(
+            "compare takes fits, a list of them or a dict of them by name, "
+            f"not {others[0] if others else 'nothing'}."
+        )
+    if isinstance(fits, Mapping):
+        return dict(fits)
+    names = [fit.design.formula for fit in values]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    return dict(zip(names, values, strict=True))
+
+
+def _difference(first: State, second: State) -> str:
+    """What makes the two likelihoods those of different data, if anything does."""
+    a, b = first.rows, second.rows
+    if difference := _difference_of_rows(a, b):
+        return difference
+    names = first.design.response.name, second.design.response.name
+    responses = "responses" if names[0] == names[1] else f"responses, {' and '.join(names)},"
+    pairs = {
+        responses: (first.design.observed(a), second.design.observed(b)),
+        "weights": (a.precision, b.precision),
+        "frequencies": (a.frequency, b.frequency),
+    }
+    for what, pair in pairs.items():
+        x, y = (np.ones(a.length) if values is None else values for values in pair)
+        if (differs := ~np.isclose(x, y, rtol=1e-13, atol=0)).any():
+            row = int(differs.argmax())
+            return (
+                f"their {what} differ ({x[row]:.15g} and {y[row]:.15g} at {a.label(row)}). "
+                "Fit both with the same."
+            )
+    return ""
+
+
+def _difference_of_rows(a: Rows, b: Rows) -> str:
+    labels = a.labels(), b.labels()
+    if a.source_index is None or b.source_index is None:  # then only positions can be matched
+        if a.length == b.length and a.source_length != b.source_length:
+            return ""
+        first, second = (
+            pd.Index(np.arange(rows.length) if rows.positions is None else rows.positions)
+            for rows in (a, b)
+        )
+        labels = first, second
+    if labels[0].equals(labels[1]):
+        return ""
+    flat = [each.to_flat_index() for each in labels]
+    odd = flat[0].symmetric_difference(flat[1], sort=False).tolist()
+    if not odd and a.length == b.length:
+        return "their rows are in different orders. Fit both on the same table."
+    only = f", and only one has {listing(odd, 3)}" if odd else ""
+    return (
+        f"they use different rows ({a.length:,} and {counted(b.length, 'row')}{only}). Fit both "
+        "on the same rows, dropping first those with a missing value in a column of either."
+    )
+
+
+def _test(previous: State, current: State) -> _Test:
+    small, large = sorted((previous, current), key=lambda state: state.rank)
+    if any(state.breaks is not None and state.breaks.found for state in (small, large)):
+        return _Test(
+            reason="With an estimated breakpoint the statistic does not follow F. Use BIC, or "
+            "diagnostics.break_test()."
+        )
+    subspace = restriction(small, large)
+    if subspace is None:
+        return _Test(reason="Neither it nor the fit above contains the other.")
+    if not (df := len(subspace.distances)):
+        return _Test(0, reason="It is the same model as the fit above.")
+    kinds = previous.covariance.name, current.covariance.name
+    if kinds[0] != kinds[1]:
+        reason = f"Its covariance is {kinds[1]}, and that above is {kinds[0]}. See with_cov()."
+        return _Test(df, reason=reason)
+    if math.isnan(f := wald_f(large, subspace)):
+        reason = "The larger fit leaves no residual, or its covariance is singular for these terms."
+        return _Test(df, reason=reason)
+    return _Test(df, f, f_p_value(large, df, f))

@@ -1,0 +1,104 @@
+"""Each row's prediction from a fit that has not seen its fold."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.design.expressions import Frame
+from linreg.errors import DataError, LinregError, OptionError
+from linreg.formula.syntax import Node
+from linreg.inference.aliasing import dependencies, inestimable_rows
+from linreg.inference.prediction import expected
+from linreg.refitting import on_rows, solved_like
+from linreg.state import State
+from linreg.validation import shortcuts
+from linreg.validation.folds import Folds
+from linreg.validation.invariance import has_fixed_span
+
+_MOST_REFITS = 2000
+
+
+class HeldOut(NamedTuple):
+    folds: Folds
+    observed: Floats
+    """The response as each row's training fit has it: scale(y) differs from fold to fold."""
+    predicted: Floats
+    unconverged: int
+    """How many robust refits did not converge."""
+    dependency: str
+    """One that held in a training part and left rows without a prediction, if it is known."""
+
+
+def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
+    design, rows = state.design, state.rows
+    if not all(design.sources.scope.own_calls.values()):  # refused, as it is in any prediction
+        design.sources.scope.prepare(rows, design.model.expressions(response=True))
+    observed = design.observed(rows).copy()
+    is_fixed = state.breaks is None and has_fixed_span(design)
+    if not is_fixed or state.robustness is not None:
+        errors, left = np.full(rows.length, np.nan), list(folds.tested)
+    elif folds.one_by_one:
+        errors, left = shortcuts.leave_one_out(state)
+    else:
+        errors, left = shortcuts.by_folds(state, folds)
+    if limit_refits and len(left) > _MOST_REFITS:
+        raise OptionError(
+            f"folds='loo' would fit this model {len(left):,} times, since it has to be learned "
+            f"again without each. Use folds=10, or folds={len(folds.labels)} to make every refit."
+        )
+    predicted, unconverged, dependency = observed - errors, 0, ""
+    for fold in left:
+        held = np.flatnonzero(folds.codes == fold)
+        training, testing = folds.training(rows, fold), rows.take(held)
+        try:
+            trained, testing = _refit(state, training, testing, is_fixed)
+            observed[held], predicted[held] = _predict(trained, testing)
+        except LinregError as error:
+            label = folds.labels[fold : fold + 1].tolist()[0]
+            name = rows.label(fold) if folds.one_by_one else f"fold {label!r}"
+            raise type(error)(f"With {name} held out: {error}") from None
+        unconverged += trained.robustness is not None and not trained.robustness.converged
+        if not dependency and trained.solution.factor.aliased and np.isnan(predicted[held]).any():
+            dependency = dependencies(trained)
+    return HeldOut(folds, observed, predicted, unconverged, dependency)
+
+
+def _refit(state: State, training: Rows, testing: Rows, is_fixed: bool) -> tuple[State, Rows]:
+    """The fit of the training rows, and the testing rows as that fit would read them."""
+    try:
+        return on_rows(state, training.with_dates_from(training)), testing.with_dates_from(training)
+    except DataError:
+        if not is_fixed:
+            raise
+    # Too few distinct values are left to learn from. In the whole fit's columns, which span the
+    # same, that is a dependency, and only the rows that break it go without a prediction.
+    return solved_like(state, state.design, training), testing
+
+
+def _predict(trained: State, rows: Rows) -> tuple[Floats, Floats]:
+    """The response and its prediction, which is NaN where the fit cannot estimate it."""
+    design = trained.design
+    rows = design.sources.scope.prepare(rows, design.model.expressions(response=True))
+    predicted = np.full(rows.length, np.nan)
+    if len(known := np.flatnonzero(_has_known_levels(design, rows))):
+        some = rows if len(known) == rows.length else rows.take(known)
+        # Taken as the fit's own rows, they give no warning of extrapolation, which some fold
+        # always needs and which is part of what is being measured.
+        values = expected(replace(trained, kept_rows=some), some)[0]
+        if trained.solution.factor.aliased:
+            values[inestimable_rows(trained, some)] = np.nan
+        predicted[known] = values
+    return design.observed(rows), predicted
+
+
+def _has_known_levels(design: Design, rows: Rows) -> Mask:
+    """Only a computed factor forgets levels. A stored one keeps them, as aliased columns."""
+    frame, known = Frame(design.sources.scope, rows), np.ones(rows.length, dtype=bool)
+    for category in design.sources.categories:
+        if isinstance(category.source, Node):
+            known &= np.isin(frame.column(category.source), category.levels)
+    return known

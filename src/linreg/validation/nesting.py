@@ -1,0 +1,48 @@
+"""Whether one model lies within another, judged on what their columns span."""
+
+import numpy as np
+from scipy import linalg
+
+from linreg.arrays import Floats
+from linreg.inference.subspaces import Subspace
+from linreg.state import State, residuals
+
+# A direction of length 1 lies in a span if no more than this is left outside it. That leaves room
+# for the rounding in a column that was computed from others.
+_OUTSIDE_BELOW = 1e-7
+
+
+def restriction(small: State, large: State) -> Subspace | None:
+    """The hypothesis that makes the large model the small one; None if there is none.
+
+    The two have the same rows, weights and response.
+    """
+    rows = large.rows
+    roots = 1.0 if rows.weights is None else np.sqrt(rows.weights)
+    axes = _orthonormal(large, roots)
+    within = _coordinates(_orthonormal(small, roots), axes)
+    if within is None:
+        return None
+    # An offset is a column with a fixed coefficient, which the large model must be free to match.
+    offsets = small.design.offset(small.rows), large.design.offset(rows)
+    gap = np.atleast_2d((offsets[0] - offsets[1]) * roots)
+    is_rounding = np.allclose(*offsets, rtol=1e-13, atol=0)
+    if not is_rounding and _coordinates(gap / np.linalg.norm(gap), axes) is None:
+        return None
+    directions = np.asarray(linalg.qr(within.T)[0][:, small.rank :].T, float)
+    # From the residuals, since a difference of the two sums of squares would cancel.
+    return Subspace(directions, directions @ (axes @ (small.remember(residuals) * roots)))
+
+
+def _orthonormal(state: State, roots: Floats | float) -> Floats:
+    axes = np.hstack(state.map_rows(lambda _, values: values, state.is_kept))
+    axes *= roots
+    return axes
+
+
+def _coordinates(vectors: Floats, axes: Floats) -> Floats | None:
+    """Those of unit vectors along orthonormal axes, a row each, if the axes span them."""
+    coordinates = vectors @ axes.T
+    vectors -= coordinates @ axes
+    outside = np.einsum("ij,ij->i", vectors, vectors).max(initial=0)
+    return coordinates if outside <= _OUTSIDE_BELOW**2 else None
