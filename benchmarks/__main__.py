@@ -10,6 +10,7 @@ from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
 from benchmarks.reading import reading_jobs
 from benchmarks.timing import measure, table_row
+from benchmarks.validating import validating_jobs
 
 GROUPS = {
     "fit": fit_jobs,
@@ -17,6 +18,7 @@ GROUPS = {
     "reading": reading_jobs,
     "checking": checking_jobs,
     "breaking": breaking_jobs,
+    "validating": validating_jobs,
 }
 
 

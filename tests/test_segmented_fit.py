@@ -184,6 +184,14 @@ def test_bic_finds_the_number_of_breaks(truth):
     assert np.mean(np.array(counts) == truth) >= 0.8
 
 
+def test_a_break_along_dates_is_in_days_and_the_summary_gives_its_date():
+    days = np.arange(20.0)
+    data = {"t": pd.date_range("2020-03-01", periods=20), "y": 5 * (days > 9) + np.sin(days) / 9}
+    fit = lr.segmented("y ~ 1", data, on="t", jump=True)
+    assert fit.breakpoints["estimate"][1] == 9.5
+    assert "2020-03-10 12:00:00" in str(fit.summary())
+
+
 def test_no_segment_is_smaller_than_asked():
     data = bent(7)
     pieces = lr.segmented("y ~ x", data, breaks=2, jump=True, min_size=35).segments()
@@ -219,9 +227,9 @@ def test_the_intercept_past_a_known_knot_takes_in_the_jump_and_the_hinge():
         ("y ~ x", {"on": "y"}, "response"),
         ("y ~ x + g", {"on": "g"}, "not a numeric predictor"),
         ("y ~ x", {"breaks": "many"}, "auto"),
-        ("y ~ x", {"breaks": -1}, "breaks"),
+        ("y ~ x", {"breaks": 41}, "breaks"),
         ("y ~ x", {"min_size": 100}, "100"),
-        ("y ~ two", {}, "distinct"),
+        ("y ~ two", {}, "distinct.*x is two"),
     ],
 )
 def test_a_search_that_makes_no_sense_is_refused(formula, keywords, message):

@@ -14,9 +14,10 @@ from linreg.design.expressions import Frame
 from linreg.design.learning import learn_design
 from linreg.design.piecewise import knot_of
 from linreg.design.preparation import too_few_rows
+from linreg.errors import DataError
 from linreg.estimation import estimate
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Chain, Node, Number, render
+from linreg.formula.syntax import Call, Chain, Node, Number, label, render
 from linreg.inference.goodness import bic
 from linreg.inference.points import names_in
 from linreg.state import Break, Breaks, State, residuals
@@ -28,15 +29,9 @@ _LARGEST_DEVIANCE = 80.0
 _LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
 
 
-def size_when_choosing(rows: Rows) -> int:
-    """The default for the fewest observations in a segment, if the number of breaks is chosen."""
-    return max(math.ceil(_LEAST_SHARE_WHEN_CHOOSING * rows.observations), _FEWEST_WHEN_CHOOSING)
-
-
 def search_again(base: State, earlier: Breaks) -> State:
     """The search that found the ``earlier`` breaks, made from another fit without breaks."""
-    min_size = earlier.min_size or size_when_choosing(base.rows)
-    search = Search(base, earlier.on, earlier.jump, min_size)
+    search = Search(base, earlier.on, earlier.jump, earlier.min_size)
     return search.fit(len(earlier.found)) if earlier.most is None else search.choose(earlier.most)
 
 
@@ -52,7 +47,7 @@ def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]
 class Search:
     """The breaks along one variable that best improve a fit."""
 
-    def __init__(self, base: State, on: Node, jump: bool, min_size: int) -> None:
+    def __init__(self, base: State, on: Node, jump: bool, min_size: int | None) -> None:
         self.base, self.on, self.jump, self.min_size = base, on, jump, min_size
         design, rows = base.design, base.rows
         parts = [part for term in design.terms for part in term.parts]
@@ -67,11 +62,15 @@ class Search:
             design.model.intercept and parts == ([] if self.kind == "jump" else [on]),
         )
 
-    def fit(self, count: int) -> State:
+    def fit(self, count: int, default_size: int = 1) -> State:
         if not count:
             return replace(self.base, breaks=self._record(()))
-        places = find_breaks(self.sample, count, self.kind, self.min_size)
-        state = self._jumps(places) if self.jump else self._bends(places)
+        min_size = self.min_size or default_size
+        try:
+            places = find_breaks(self.sample, count, self.kind, min_size)
+        except DataError as error:
+            raise DataError(f"{error} Here x is {label(self.on)}.") from None
+        state = self._jumps(places, min_size) if self.jump else self._bends(places)
         if state.df_resid < 0:
             raise too_few_rows(state.rows, state.parameters)
         return state
@@ -79,18 +78,19 @@ class Search:
     def choose(self, limit: int) -> State:
         """The number of breaks with the least BIC, in which each break is a parameter too."""
         per_break = 3 if self.kind == "both" else 2
-        most = min(limit, most_breaks(self.sample, self.kind, self.min_size))
+        share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * self.base.observations)
+        min_size = self.min_size or max(share, _FEWEST_WHEN_CHOOSING)
+        most = min(limit, most_breaks(self.sample, self.kind, min_size))
         # With hardly any residual df left, the likelihood grows without bound.
         most = min(most, self.base.df_resid // (2 * per_break))
         fits = [self.fit(0)]
         while len(fits) <= most and fits[-1].residual_length:
-            fits.append(self.fit(len(fits)))
+            fits.append(self.fit(len(fits), min_size))
         best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
         scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
         note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
         assert best.breaks is not None
-        min_size = None if self.min_size == size_when_choosing(self.base.rows) else self.min_size
-        return replace(best, note=note, breaks=best.breaks._replace(min_size=min_size, most=limit))
+        return replace(best, note=note, breaks=best.breaks._replace(most=limit))
 
     def _record(self, found: tuple[Break, ...]) -> Breaks:
         return Breaks(self.on, self.jump, found, self.base.design, self.min_size)
@@ -111,7 +111,7 @@ class Search:
                 columns.setdefault(knot.at, {})[knot.degree] = term.columns.start
         return design, rows, [columns[at] for at in places.tolist()]
 
-    def _jumps(self, places: Floats) -> State:
+    def _jumps(self, places: Floats, min_size: int) -> State:
         design, rows, columns = self._design(places)
         found = [
             Break(at, own.get(1), own[0], None)
@@ -123,7 +123,7 @@ class Search:
         # The profile comes from running sums, which cannot tell differences as small as this.
         variance = max(share / max(state.df_resid, 1), 1e-12)
         for i, each in enumerate(found):
-            left, right, rss = jump_profile(self.sample, places, i, self.kind, self.min_size)
+            left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
             gaps = np.array([left, right, (rss - rss.min()) / variance])
             found[i] = each._replace(gaps=gaps[:, gaps[2] <= _LARGEST_DEVIANCE])
         return replace(state, breaks=breaks._replace(found=tuple(found)))

@@ -1,10 +1,10 @@
 """`segmented`: regression with breakpoints that are not known."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from linreg.breaks.several import MOST_BREAKS
 from linreg.data.tables import Table
 from linreg.data.variables import Request
 from linreg.design.expressions import Functions
@@ -17,10 +17,6 @@ from linreg.formula.model import Model
 from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
 from linreg.segmentation import Search
-
-_MOST_BREAKS = 50
-# Left free, the choice would put two breaks round each outlier.
-_LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
 
 
 @checks_arguments
@@ -77,8 +73,8 @@ def segmented(
     check_option("jump", jump, (True, False))
     if isinstance(breaks, str):
         check_option("breaks", breaks, ("auto",))
-    count = None if breaks == "auto" else check_count("breaks", breaks, 0, _MOST_BREAKS)
-    max_breaks = check_count("max_breaks", max_breaks, 0, _MOST_BREAKS)
+    count = None if breaks == "auto" else check_count("breaks", breaks, 0, MOST_BREAKS)
+    max_breaks = check_count("max_breaks", max_breaks, 0, MOST_BREAKS)
     groupings = groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
     model, table = from_call(
@@ -94,10 +90,7 @@ def segmented(
         missing=missing,
         functions=functions,
     )
-    if min_size is None:
-        share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * rows.observations)
-        min_size = max(share, _FEWEST_WHEN_CHOOSING) if count is None else 1
-    else:
+    if min_size is not None:
         min_size = check_count("min_size", min_size, 1, rows.observations)
     search = Search(estimate(design, rows), choose_predictor(design, on), bool(jump), min_size)
     state = search.choose(max_breaks) if count is None else search.fit(count)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from linreg.breaks.search import find_breaks, jump_profile, most_breaks
-from linreg.errors import DataError, OptionError
+from linreg.errors import DataError
 from tests.breaks.problems import Problem, varied
 
 KINDS = ["hinge", "jump", "both"]
@@ -155,12 +155,6 @@ def test_a_jump_profile_equals_refitting_in_every_allowed_gap(seed):
     allowed = np.flatnonzero([problem.allows(trial) for trial in trials])
     assert_array_equal([lefts, rights], [values[allowed], values[allowed + 1]])
     assert_allclose(rss, [problem.rss(trials[j]) / problem.rss() for j in allowed], rtol=1e-8)
-
-
-def test_a_search_for_very_many_hinges_is_refused():
-    x = np.arange(200.0)
-    with pytest.raises(OptionError, match="at most 40"):
-        Problem(x, np.cos(x)).find(41)
 
 
 def test_a_dozen_hinges_follow_a_zigzag():

@@ -16,7 +16,6 @@ from linreg.breaks.grid import Grid, nodes_near, spread_nodes
 from linreg.breaks.sample import Ordered
 from linreg.breaks.single import best_addition
 from linreg.breaks.spacing import Spacing
-from linreg.errors import OptionError
 
 # Two breaks need one table of pairs and more need dozens, so two can afford a finer grid.
 _GRID_FOR_TWO, _GRID = 256, 128
@@ -25,7 +24,7 @@ _PEAKS = 6
 _CLIMBERS = 24
 _FINALISTS = 4
 # A climb costs about the fourth power of the count, so many breaks get fewer climbers, and a cap.
-_MANY, _MOST_BREAKS = 8, 40
+_MANY, MOST_BREAKS = 8, 40
 _MOST_ROUNDS = 30
 _LEAST_IMPROVEMENT = 1e-11
 
@@ -104,11 +103,6 @@ def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
 
 def search_several(fit: Ordered, spacing: Spacing, count: int) -> Floats | None:
     """The best breaks found, or None if the base leaves no room for so many."""
-    if count > _MOST_BREAKS:
-        raise OptionError(
-            f"A search for {count:,} breaks would take minutes. Ask for at most {_MOST_BREAKS}, or "
-            "fit a spline with fixed knots."
-        )
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
         grid = Grid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))

@@ -165,6 +165,11 @@ def _breakpoints(state: State, level: float) -> Grid:
         "se": number_column(table["se"], 4),
         **_limits(table, level, digits),
     }
+    assert state.breaks is not None
+    variable = state.design.sources.scope.variable(state.breaks.on)
+    if variable and (start := variable.start) is not None:
+        moments = (start + pd.Timedelta(round(days * 86_400), "s") for days in table["estimate"])
+        columns["date"] = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
     return Grid([f"Break {i}" for i in table.index], columns)
 
 
