@@ -24,11 +24,13 @@ from linreg.errors import (
 )
 from linreg.fit import Fit
 from linreg.fit_diagnostics import Diagnostics
+from linreg.fit_plots import Plots
 from linreg.inference.covariance import HAC, Cluster
 from linreg.inference.means import Means
 from linreg.inference.optimum import Optimum
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
+from linreg.overlay import plot_fits
 from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 from linreg.robust import rlm
@@ -68,6 +70,7 @@ __all__ = [
     "ModelWarning",
     "Optimum",
     "OptionError",
+    "Plots",
     "PredictionWarning",
     "Report",
     "Selection",
@@ -81,6 +84,7 @@ __all__ = [
     "metrics",
     "ols",
     "piecewise",
+    "plot_fits",
     "polynomial",
     "rlm",
     "segmented",

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,11 @@ from linreg.formula.syntax import Name, label, render
 from linreg.inference.covariance import with_covariance
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.power_profile import LIMIT, PowerProfile
+from linreg.plot.paths import power_profile
 from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_DECADES = 50
 _LEFT_SIDE = re.compile(r"(?:`[^`]*`|[^~`])*")
@@ -72,6 +77,11 @@ class BoxCox:
             f"{100 * self.level:g}% interval {self.lower:.3f} to {self.upper:.3f}\n"
             f"Convenient power {self.convenient:g}{outside}: {self.fit.design.formula}"
         )
+
+    @checks_arguments
+    def plot(self, *, ax: Any = None) -> "Axes":
+        """Draw the log-likelihood near its peak, with the interval. Returns the matplotlib Axes."""
+        return power_profile(self.profile, self.power, self.lower, self.upper, self.level, ax)
 
 
 @checks_arguments

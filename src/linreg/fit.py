@@ -8,6 +8,7 @@ from linreg.arrays import Floats
 from linreg.design.design import Design
 from linreg.errors import ReadOnlyError, checks_arguments
 from linreg.fit_diagnostics import Diagnostics
+from linreg.fit_plots import Plots
 from linreg.inference import (
     aliasing,
     breakpoints,
@@ -229,6 +230,11 @@ class Fit:
     def diagnostics(self) -> Diagnostics:
         """Checks of the model's assumptions. Start with ``fit.diagnostics.summary()``."""
         return Diagnostics(self._state)
+
+    @property
+    def plot(self) -> Plots:
+        """``fit.plot()`` draws the diagnostic panel; ``fit.plot.qq()`` and so on, one plot each."""
+        return Plots(self._state)
 
     # Tables
 

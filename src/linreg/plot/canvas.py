@@ -85,6 +85,13 @@ def legend(ax: "Axes", entries: Sequence[tuple[Any, object]], **options: Any) ->
         text.set_text(plain(name))
 
 
+def rim(ax: "Axes") -> list[Any]:
+    """Path effects that set a line or a text off from a dense cloud, also in grey."""
+    from matplotlib.patheffects import withStroke
+
+    return [withStroke(linewidth=3, foreground=ax.get_facecolor())]
+
+
 def series_style(number: int) -> tuple[str, str, Any]:
     """The colour, marker and dash of one of several series."""
     return (

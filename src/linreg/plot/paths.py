@@ -7,6 +7,7 @@ import pandas as pd
 
 from linreg.errors import check_option
 from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, plain
+from linreg.plot.marks import set_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,9 +44,7 @@ def selection_path(
         names = [
             f"{n}: {plain(t, 30)}" if t != "" else n for n, t in zip(names, terms, strict=True)
         ]
-    slanted = sum(map(len, names)) > 50
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    drawn.set_xticks(x[every], names, **slant)
+    set_names(drawn.xaxis, x[every], names)
     name_axes(drawn, str(table.index.name or "step").capitalize(), _NAMES.get(criterion, criterion))
     return drawn
 
@@ -53,11 +52,10 @@ def selection_path(
 def power_profile(
     profile: pd.DataFrame, power: float, lower: float, upper: float, level: float, ax: Any
 ) -> "Axes":
-    """The log-likelihood around its peak, since the far tails would flatten the part that counts."""
+    """The log-likelihood near its peak, since the far tails would flatten what counts."""
     drawn, powers, heights = axes(ax), profile["power"], profile["loglik"]
     ends = np.clip([lower, upper], powers.min(), powers.max())
-    reach = max(ends[1] - ends[0], 0.5)
-    near = profile[powers.between(ends[0] - reach, ends[1] + reach)]
+    near = profile[powers.between(*(power + 2.001 * (ends - power)))]
     drawn.plot(near["power"], near["loglik"], color=BLUE)
     span = drawn.axvspan(ends[0], ends[1], color=BLUE, alpha=0.15, linewidth=0)
     peak = drawn.axvline(power, **GUIDE)

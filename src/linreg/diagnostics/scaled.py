@@ -1,0 +1,86 @@
+"""The residuals as plots show them, and what they can be set against."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.data import columns
+from linreg.data.variables import Variable, encode, learn
+from linreg.diagnostics import influence
+from linreg.errors import DataError, OptionError, counted, suggestion
+from linreg.inference.goodness import sigma
+from linreg.inference.points import predictor_names
+from linreg.inference.prediction import expected
+from linreg.inference.profiles import Observed, predictor
+from linreg.state import State, residuals, weighted_residuals
+
+
+def _is_exact(state: State) -> bool:
+    """Whether the residuals are only rounding, which a plot would blow up into a pattern."""
+    if state.robustness is None:
+        return not state.residual_length
+    return not state.robustness.scale > 0 and bool(state.robustness.weights.all())
+
+
+def plain_residuals(state: State) -> Floats:
+    return np.zeros(state.rows.length) if _is_exact(state) else state.remember(residuals)
+
+
+def equalized_residuals(state: State) -> Floats:
+    """Times the roots of the precision weights."""
+    return np.zeros(state.rows.length) if _is_exact(state) else weighted_residuals(state)
+
+
+def standardized_residuals(state: State) -> Floats:
+    """For a robust fit, which has no hat matrix, the weighted residuals over its scale."""
+    if state.robustness is None:
+        return state.remember(influence.std_residuals)
+    return weighted_residuals(state) / (sigma(state) or math.nan)
+
+
+def fitted_values(state: State) -> Observed:
+    return Observed(Variable("Fitted value"), expected(state, state.rows)[0])
+
+
+def variable_of(state: State, given: Any, option: str) -> Observed:
+    """A predictor by its name, or any other column by its values."""
+    rows = state.rows
+    if isinstance(given, str):
+        if given not in (known := predictor_names(state.design)):
+            raise OptionError(
+                f"{option}={given!r} is not a predictor, and a fit keeps no other columns. "
+                f"{suggestion(given, known)} For another column, pass its values."
+            )
+        return predictor(state, given, option)
+    table, used = rows.table_for(given)
+    reading = columns.read(option, table.conform(given, option))
+    missing = np.isnan(reading) if isinstance(reading, np.ndarray) else columns.missing_in(reading)
+    if len(gaps := np.flatnonzero(missing[used])):
+        raise DataError(
+            f"{option} is missing in {counted(len(gaps), 'row')} of the fit, such as "
+            f"{rows.label(gaps[0])}. Fill it in, or fit without those rows."
+        )
+    name = getattr(given, "name", None)
+    variable = Variable(option if name is None else str(name))
+    if isinstance(reading, np.ndarray):
+        return Observed(variable, reading[used])
+    (variable,) = learn((variable,), {0: reading}, used)
+    return Observed(variable, encode(variable, reading, used))
+
+
+class Suspects(NamedTuple):
+    """The positions of the rows that `influence.outliers` lists, the most influential first."""
+
+    influential: Integers
+    harmless: Integers
+
+
+def suspects(state: State) -> Suspects:
+    # Labels may repeat, so the rows are asked for by position.
+    rows = replace(state.rows, source_index=None, positions=None, source_length=state.rows.length)
+    table = influence.outliers(replace(state, kept_rows=rows), 0.05)
+    positions, flags = table.index.to_numpy(), table["influential"].to_numpy()
+    return Suspects(positions[flags], positions[~flags])

@@ -1,0 +1,151 @@
+"""``fit.plot``. Each member is a docstring and a call."""
+
+from typing import TYPE_CHECKING, Any
+
+from linreg.errors import checks_arguments
+from linreg.plot import curves, influence, panel, residuals, terms
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Plots:
+    """Pictures of a fit. They need matplotlib, which the extra ``linreg[plot]`` installs.
+
+    Each draws on ``ax`` or else on a new figure, and returns the Axes, or the Figure if it has
+    several. None calls ``show``. Residuals are weighted by the roots of the precision weights, and
+    frequency weights count as repeated rows.
+    """
+
+    __slots__ = ("_state",)
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def __repr__(self) -> str:
+        return "<Plots of a fit: call it for the diagnostic panel, or start with .curve()>"
+
+    @checks_arguments
+    def __call__(self, *, ax: Any = None) -> "Figure":
+        """The diagnostic panel: `residuals`, `qq`, `scale_location` and `influence`, on four axes.
+
+        A robust fit has its weights in place of influence.
+        """
+        return panel.panel(self._state, ax)
+
+    # The model and the data
+
+    @checks_arguments
+    def curve(
+        self,
+        x: str | None = None,
+        by: str | None = None,
+        at: Any = None,
+        *,
+        level: float = 0.95,
+        ax: Any = None,
+    ) -> "Axes":
+        """The data and the fitted curve, with confidence and prediction bands and any knots.
+
+        There is no prediction band for several lines, nor for a fit with precision weights.
+
+        Parameters
+        ----------
+        x
+            A predictor; by default the first numeric one.
+        by
+            Another, with a line for each level, or for its 10th, 50th and 90th percentiles.
+        at
+            A dict of values at which to hold the rest; by default their means and commonest
+            levels. It may also give the ends of ``x``, and the values of ``by``.
+        level
+            The bands' coverage, at each point.
+        """
+        return curves.curve(self._state, x, by, at, level, ax)
+
+    @checks_arguments
+    def contour(self, x: str, y: str, at: Any = None, *, ax: Any = None) -> "Axes":
+        """The expected response over two predictors, with the optimum of a second-order model.
+
+        ``at`` holds the other predictors and gives the ends of these two, as in `curve`.
+        """
+        return curves.contour(self._state, x, y, at, ax)
+
+    @checks_arguments
+    def pairs(self, names: list[str] | None = None, *, ax: Any = None) -> "Figure":
+        """Up to eight predictors and the response, each against each, on a square grid of axes."""
+        return terms.pairs(self._state, names, ax)
+
+    # Terms
+
+    @checks_arguments
+    def coefficients(self, *, intercept: bool = False, ax: Any = None) -> "Axes":
+        """The estimates, with bars of one and two standard errors."""
+        return terms.coefficients(self._state, intercept, ax)
+
+    @checks_arguments
+    def added_variable(self, term: str, *, ax: Any = None) -> "Axes":
+        """The response against one column, both less what the others explain.
+
+        The slope is the column's coefficient. Of a term with several columns, name one.
+        """
+        return terms.added_variable(self._state, term, ax)
+
+    @checks_arguments
+    def partial_residuals(self, term: str, *, ax: Any = None) -> "Axes":
+        """The residuals plus all the terms in one predictor, against it, to judge their shape."""
+        return terms.partial_residuals(self._state, term, ax)
+
+    # Residuals
+
+    @checks_arguments
+    def residuals(self, against: Any = None, *, ax: Any = None) -> "Axes":
+        """The residuals with a smooth, against the fitted values, a predictor, or given values.
+
+        Against levels, it draws a box for each.
+        """
+        return residuals.residuals(self._state, against, ax)
+
+    @checks_arguments
+    def scale_location(self, *, ax: Any = None) -> "Axes":
+        """The root of each absolute standardized residual against its fitted value."""
+        return residuals.scale_location(self._state, ax)
+
+    @checks_arguments
+    def qq(self, *, level: float = 0.95, ax: Any = None) -> "Axes":
+        """The standardized residuals against normal quantiles, with a pointwise band."""
+        return residuals.qq(self._state, level, ax)
+
+    @checks_arguments
+    def histogram(self, *, ax: Any = None) -> "Axes":
+        """The residuals' histogram, with a kernel estimate and the normal density."""
+        return residuals.histogram(self._state, ax)
+
+    @checks_arguments
+    def box(self, by: Any = None, *, ax: Any = None) -> "Axes":
+        """A box plot of the residuals, or one for each value of a predictor or of given values."""
+        return residuals.box(self._state, by, ax)
+
+    @checks_arguments
+    def acf(
+        self, lags: int | None = None, *, order: Any = None, level: float = 0.95, ax: Any = None
+    ) -> "Axes":
+        """``fit.diagnostics.acf()`` from lag 1, with the limits for independent errors."""
+        return residuals.acf(self._state, lags, order, level, ax)
+
+    # Influence
+
+    @checks_arguments
+    def influence(self, *, ax: Any = None) -> "Axes":
+        """Studentized residuals against leverage, with areas that grow with Cook's distance.
+
+        The rows in ``fit.diagnostics.outliers()`` are labelled, and filled if they are influential.
+        """
+        return influence.influence(self._state, ax)
+
+    @checks_arguments
+    def cooks_distance(self, *, ax: Any = None) -> "Axes":
+        """Each row's Cook's distance, with the largest labelled."""
+        return influence.cooks_distance(self._state, ax)

@@ -1,0 +1,36 @@
+"""`plot_fits`: several fits over one scatter."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from linreg.errors import ArgumentError, checks_arguments
+from linreg.fit import Fit
+from linreg.plot.curves import overlay
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@checks_arguments
+def plot_fits(
+    fits: Sequence[Fit] | Mapping[Any, Fit], x: str | None = None, *, ax: Any = None
+) -> "Axes":
+    """Draw the data once, and each fit's curve over them. Returns the matplotlib Axes.
+
+    Parameters
+    ----------
+    fits
+        Fits of one response: a list, named by their formulas, or a dict, named by its keys.
+    x
+        A predictor that all of them have; by default the first fit's first numeric one. The others
+        are held at their means and commonest levels.
+    ax
+        The axes to draw on; by default those of a new figure.
+    """
+    given = list(fits.values()) if isinstance(fits, Mapping) else fits
+    if not (isinstance(given, Sequence) and given and all(isinstance(f, Fit) for f in given)):
+        raise ArgumentError("plot_fits takes a list or a dict of fits, such as [line, curve].")
+    names = list(fits) if isinstance(fits, Mapping) else [fit.design.formula for fit in given]
+    if len(set(names)) < len(names):
+        names = [f"{i}: {name}" for i, name in enumerate(names, 1)]
+    return overlay([fit._state for fit in given], names, x, ax)

@@ -1,0 +1,159 @@
+"""The data with what was fitted to them: curves, their bands, and contours."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linreg.errors import ModelError, OptionError, listing
+from linreg.formula.syntax import label
+from linreg.inference import profiles
+from linreg.plot import marks
+from linreg.plot.canvas import (
+    GREY,
+    MOST_SERIES,
+    RED,
+    axes,
+    legend,
+    name_axes,
+    rim,
+    series_style,
+)
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKS_IN_ALL_SERIES = 1500
+
+
+def _held(held: dict[str, Any]) -> str:
+    values = [f"{name} = {marks.as_text(value)}" for name, value in held.items()]
+    return f"At {listing(values, 4, str)}" if values else ""
+
+
+def response_name(state: State) -> str:
+    assert state.design.model.response is not None
+    return label(state.design.model.response)
+
+
+def _line(ax: "Axes", x: Any, y: Any, colour: str, dash: Any, width: float = 1.8) -> Any:
+    return ax.plot(x, y, color=colour, ls=dash, lw=width, path_effects=rim(ax), zorder=3)[0]
+
+
+def _knots(ax: "Axes", found: profiles.Curves, colour: str = GREY) -> list[tuple[Any, str]]:
+    places = marks.placed(found.x.variable, found.knots)
+    return [(ax.axvline(at, color=colour, linestyle=":", label="knot"), "knot") for at in places][
+        :1
+    ]
+
+
+def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axes":
+    found = profiles.curves(state, x, by, at, level, MOST_SERIES)
+    variable, counts, drawn = found.x.variable, state.rows.frequency, axes(ax)
+    lines, y = len(found.names), state.design.observed(state.rows)
+    along = marks.placed(variable, found.along)
+    shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
+    across = marks.scattered(*found.x, 0.3 / lines) + shifts[found.line_of_row]
+    entries, bands = [], {}
+    for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
+        colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
+        if by is None:
+            marks.points(drawn, across, y, counts)
+        else:
+            rows = np.flatnonzero(found.line_of_row == i)
+            rows = marks.thinned(across, y, rows, _MARKS_IN_ALL_SERIES // lines)
+            marks.series(drawn, across, y, counts, rows, colour, marker)
+        # Several prediction bands would hide each other.
+        wide = None if found.prediction is None or lines > 1 else found.prediction[i]
+        narrow, place = found.confidence[i], along + shifts[i]
+        if variable.is_factor:
+            joined = dash if lines > 1 else "none"
+            line = drawn.plot(place, mean, color=colour, marker=marker, ms=8, ls=joined)[0]
+            bands["confidence"] = drawn.vlines(place, mean - narrow, mean + narrow, colour, lw=3)
+            if wide is not None:
+                bands["prediction"] = drawn.vlines(place, mean - wide, mean + wide, colour, "--")
+        else:
+            line = _line(drawn, place, mean, colour, dash)
+            bands["confidence"] = drawn.fill_between(
+                place, mean - narrow, mean + narrow, color=colour, alpha=0.2, linewidth=0
+            )
+            for edge in () if wide is None else (mean - wide, mean + wide):
+                bands["prediction"] = _line(drawn, place, edge, colour, "--", 1)
+        key = line if by is None else (line, drawn.scatter([], [], color=colour, marker=marker))
+        entries.append((key, "fit" if by is None else f"{by} = {marks.as_text(name)}"))
+        if not i:
+            first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
+    name_axes(drawn, "", response_name(state), _held(found.held))
+    marks.name_scale(drawn.xaxis, variable)
+    _legend_clear_of(drawn, [*entries, *first_bands, *_knots(drawn, found)])
+    return drawn
+
+
+def _legend_clear_of(ax: "Axes", entries: list[tuple[Any, str]]) -> None:
+    """A long legend goes beside the axes, where it hides nothing."""
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > 6 else {}
+    legend(ax, entries, handlelength=3, **beside)
+
+
+def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "Axes":
+    """Each fit's curve. Rows are drawn once, unless a fit has others than the first."""
+    if len(states) > MOST_SERIES:
+        raise OptionError(f"Over {MOST_SERIES} curves cannot be told apart. Draw fewer fits.")
+    if len(responses := dict.fromkeys(map(response_name, states))) > 1:
+        raise ModelError(
+            f"The fits have different responses, {listing(responses)}. Draw each alone."
+        )
+    x = profiles.main_predictor(states[0]) if x is None else x
+    found = [profiles.curves(state, x, None, None, 0.95, 1) for state in states]
+    variable = found[0].x.variable
+    if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
+        raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
+    drawn, entries = axes(ax), []
+    data = [
+        (marks.scattered(*each.x), state.design.observed(state.rows))
+        for state, each in zip(states, found, strict=True)
+    ]
+    marks.points(drawn, *data[0], states[0].rows.frequency)
+    for i, (state, name, each) in enumerate(zip(states, names, found, strict=True)):
+        colour, marker, _ = series_style(i + 1)  # the first colour is that of the rows
+        if not all(map(np.array_equal, data[i], data[0])):
+            rows = np.arange(state.rows.length)
+            rows = marks.thinned(*data[i], rows, _MARKS_IN_ALL_SERIES // len(states))
+            marks.series(drawn, *data[i], state.rows.frequency, rows, colour, marker)
+        along = marks.placed(each.x.variable, each.along)
+        line = _line(drawn, along, each.means[0], colour, series_style(i)[2])
+        _knots(drawn, each, colour)
+        entries.append((line, f"{name} ({_held(each.held)})" if each.held else name))
+    name_axes(drawn, "", response_name(states[0]))
+    marks.name_scale(drawn.xaxis, variable)
+    _legend_clear_of(drawn, entries)
+    return drawn
+
+
+def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
+    found, drawn = profiles.surface(state, x, y, at), axes(ax)
+    sides = found.x.variable, found.y.variable
+    across, up = map(marks.placed, sides, (found.across, found.up))
+    marks.points(drawn, marks.placed(*found.x), marks.placed(*found.y), state.rows.frequency)
+    if np.nanmax(found.heights) > np.nanmin(found.heights):
+        ink = drawn.xaxis.label.get_color()
+        lines = drawn.contour(across, up, found.heights, 10, colors=ink, linewidths=0.8)
+        for text in drawn.clabel(lines, fontsize=8):
+            text.set_path_effects(rim(drawn))
+        lines.sticky_edges.x.clear()  # or the outermost rows would be cut in half
+        lines.sticky_edges.y.clear()
+    if (best := found.optimum) is not None:
+        point = best.point[[x, y]].to_numpy()
+        places = map(profiles.in_own_units, sides, point)
+        text = f"{best.kind} {marks.as_text(best.value)} at {marks.as_text(tuple(places))}"
+        spot = [marks.placed(side, point[[i]]) for i, side in enumerate(sides)]
+        is_shown = across[0] <= spot[0][0] <= across[-1] and up[0] <= spot[1][0] <= up[-1]
+        star = drawn.plot(*(spot if is_shown else ([], [])), "*", color=RED, markersize=14)[0]
+        legend(drawn, [(star, text if is_shown else f"{text}, outside")])
+    drawn.margins(0.03)
+    held = _held(found.held)
+    name_axes(drawn, x, y, f"Expected {response_name(state)} {held[:1].lower()}{held[1:]}".strip())
+    marks.name_scale(drawn.xaxis, sides[0])
+    marks.name_scale(drawn.yaxis, sides[1])
+    return drawn

@@ -1,0 +1,115 @@
+"""What single rows do to the fit."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.diagnostics import influence as measures
+from linreg.diagnostics.scaled import suspects
+from linreg.errors import listing
+from linreg.inference.leverage import deletions
+from linreg.plot import marks
+from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes
+from linreg.plot.labels import label_rows
+from linreg.plot.residuals import says_why_empty
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_LABELS, _FEW_LABELS = 14, 5
+_MOST_BUBBLES = 100
+_MOST_STEMS = 500
+_LEAST_AREA, _MOST_AREA = 8, 260
+
+
+def _left_out(state: State, values: Floats) -> str:
+    """The rows with no finite measure are the most influential, so they must not just vanish."""
+    labels = state.rows.labels()[np.flatnonzero(~np.isfinite(values))]
+    return f" (off the scale: {listing(labels, 3, marks.as_text)})" if len(labels) else ""
+
+
+def influence(state: State, ax: Any) -> "Axes":
+    state.require_least_squares("The influence plot")
+    rows, drawn = state.rows, axes(ax)
+    names = "Leverage", "Studentized residual"
+    name_axes(drawn, *names, "Influence")
+    if says_why_empty(state, drawn):
+        return drawn
+    x, y = state.remember(deletions).leverage, state.remember(measures.student_residuals)
+    remark = _left_out(state, y) or ": area shows Cook's distance"
+    name_axes(drawn, *names, f"Influence{remark}")
+    known, distances = np.isfinite(y), np.nan_to_num(measures.cooks(state))
+    areas = _LEAST_AREA + _MOST_AREA * distances / (distances[known].max(initial=0) or 1)
+    strong, harmless = (each[known[each]] for each in suspects(state))
+    is_long = rows.length > marks.MOST_MARKS
+    if is_long:
+        marks.points(drawn, x, y, rows.frequency)
+        strong, harmless, areas = strong[:_MOST_BUBBLES], harmless[:0], areas / 3
+    else:
+        rest = np.setdiff1d(np.flatnonzero(known), [*strong, *harmless])
+        drawn.scatter(x[rest], y[rest], areas[rest], color=BLUE, alpha=0.5, linewidths=0)
+    entries = []
+    kinds = (strong, "influential", "o", RED), (harmless, "unusual only", "s", "none")
+    for chosen, name, marker, fill in kinds:
+        style: dict[str, Any] = {"marker": marker, "fc": fill, "ec": "#404040", "alpha": 0.7}
+        if len(chosen):
+            drawn.scatter(x[chosen], y[chosen], areas[chosen], label=name, **style)
+            entries.append((drawn.scatter([], [], 30, **style), name))
+    for height in (-2, 2):
+        drawn.axhline(height, **GUIDE)
+    if (twice := 2 * state.rank / state.observations) < x.max():
+        drawn.axvline(twice, **GUIDE)
+    drawn.margins(0.1)
+    drawn.locator_params(axis="x", nbins=6)
+    if entries:  # in a strip of its own, since any corner may hold the row that matters
+        low, high = drawn.get_ylim()
+        drawn.set_ylim(low - 0.1 * (high - low), high)
+        legend(drawn, entries, loc="lower center", ncols=2, frameon=False, borderpad=0)
+    remote = marks.largest(np.where(known, x - twice, 0), 2)
+    chosen = pd.unique(np.concatenate([strong, harmless, remote, marks.largest(distances, 1)]))
+    chosen = chosen[: _FEW_LABELS if is_long else _MOST_LABELS]
+    label_rows(drawn, rows, chosen, x, y, np.sqrt(areas[chosen]) / 2 + 1)
+    return drawn
+
+
+def cooks_distance(state: State, ax: Any) -> "Axes":
+    state.require_least_squares("Cook's distance")
+    rows, drawn = state.rows, axes(ax)
+    names = "Position of the row", "Cook's distance"
+    name_axes(drawn, *names, "Cook's distances")
+    if says_why_empty(state, drawn):
+        return drawn
+    y, x = measures.cooks(state), _positions(state)
+    name_axes(drawn, *names, f"Cook's distances{_left_out(state, y)}")
+    # Of stems too close to tell apart, only the tallest would show.
+    run = -(-len(y) // _MOST_STEMS)
+    padded = np.pad(np.nan_to_num(y), (0, -len(y) % run)).reshape(-1, run)
+    tallest = padded.argmax(axis=1) + run * np.arange(len(padded))
+    drawn.vlines(x[tallest], 0, y[tallest], color=BLUE, linewidth=1)
+    strong = suspects(state).influential[: _FEW_LABELS if run > 1 else _MOST_LABELS]
+    chosen = marks.largest(y, max(len(strong), 3))
+    drawn.plot(x[chosen], y[chosen], "o", color=RED, markersize=4)
+    drawn.margins(y=0.1)
+    drawn.set_ylim(bottom=0)
+    drawn.locator_params(axis="x", integer=True)
+    label_rows(drawn, rows, chosen, x, y)
+    return drawn
+
+
+def robust_weights(state: State, ax: Any) -> "Axes":
+    """What the panel of a robust fit has in place of influence."""
+    x, y, drawn = _positions(state), state.robust.weights, axes(ax)
+    marks.points(drawn, x, y, state.rows.frequency)
+    drawn.set_ylim(-0.08, 1.08)
+    name_axes(drawn, "Position of the row", "Robust weight", "Robust weights")
+    label_rows(drawn, state.rows, marks.largest(1 - y, _FEW_LABELS), x, y)
+    return drawn
+
+
+def _positions(state: State) -> Floats:
+    """In the caller's data, so that dropped rows leave gaps."""
+    rows = state.rows
+    return np.asarray(np.arange(rows.length) if rows.positions is None else rows.positions, float)

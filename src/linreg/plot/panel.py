@@ -1,0 +1,23 @@
+"""The four plots to look at first."""
+
+from typing import TYPE_CHECKING, Any
+
+from linreg.diagnostics.scaled import plain_residuals
+from linreg.plot import influence, residuals
+from linreg.plot.canvas import grid, plain
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def panel(state: State, ax: Any) -> "Figure":
+    plain_residuals(state)  # a fit without rows fails here, before a figure is opened
+    figure, cells = grid(ax, 2, 2, (9.5, 7.5))
+    residuals.residuals(state, None, cells[0])
+    residuals.qq(state, 0.95, cells[1])
+    residuals.scale_location(state, cells[2])
+    (influence.influence if state.robustness is None else influence.robust_weights)(state, cells[3])
+    if ax is None:
+        figure.suptitle(plain(state.design.formula, 90))
+    return figure

@@ -1,0 +1,183 @@
+"""The residuals: against other values, in order, and as a distribution."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.variables import Variable
+from linreg.diagnostics import autocorrelation, scaled, shapes
+from linreg.errors import OptionError, check_level
+from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.goodness import sigma
+from linreg.inference.profiles import Observed, in_own_units
+from linreg.plot import marks
+from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, rim
+from linreg.plot.labels import label_rows
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LABELLED = 3
+_MOST_BOXES = 60
+_MOST_BEYOND_WHISKERS = 200
+
+
+def says_why_empty(state: State, ax: "Axes") -> bool:
+    """If the fit has no errors to show, write the reason where they would have been."""
+    if reason := why_no_inference(state):
+        text = textwrap.fill(reason, 40)
+        ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes, size="small")
+        ax.set(xticks=[], yticks=[])
+    return bool(reason)
+
+
+def draw_smooth(
+    state: State, ax: "Axes", x: Floats, y: Floats, weights: Floats | None, dash: str = "-"
+) -> Any:
+    if state.robustness is not None:  # the rows that did not pull the fit must not pull this
+        weights = state.robustness.weights * (1 if weights is None else weights)
+    at, heights = shapes.smooth(x, y, weights)
+    return ax.plot(at, heights, dash, color=RED, path_effects=rim(ax), label="smooth")[0]
+
+
+def _residual_name(state: State) -> str:
+    return "Residual" if state.rows.precision is None else "Weighted residual"
+
+
+def _standardized_name(state: State) -> str:
+    return "standardized residual" if state.robustness is None else "residual / scale"
+
+
+def _trend(
+    state: State, ax: "Axes", against: Observed, y: Floats, sizes: Floats, y_name: str, title: str
+) -> None:
+    x, counts = marks.placed(*against), state.rows.frequency
+    marks.points(ax, x, y, counts)
+    draw_smooth(state, ax, x, y, counts)
+    name_axes(ax, "", y_name, title)
+    marks.name_scale(ax.xaxis, against.variable)
+    label_rows(ax, state.rows, marks.largest(sizes, LABELLED), x, y)
+
+
+def residuals(state: State, against: Any, ax: Any) -> "Axes":
+    if against is None:
+        x, title = scaled.fitted_values(state), "Residuals against fitted values"
+    else:
+        x = scaled.variable_of(state, against, "against")
+        title = f"Residuals against {x.variable.name}"
+    if x.variable.is_factor:
+        return _boxes(state, x, ax)
+    y, drawn = scaled.equalized_residuals(state), axes(ax)
+    drawn.axhline(0, **GUIDE)
+    _trend(state, drawn, x, y, np.abs(y), _residual_name(state), title)
+    return drawn
+
+
+def scale_location(state: State, ax: Any) -> "Axes":
+    x, drawn = scaled.fitted_values(state), axes(ax)
+    names = f"√|{_standardized_name(state)}|", "Scale-location"
+    name_axes(drawn, x.variable.name, *names)
+    if not says_why_empty(state, drawn):
+        y = np.sqrt(np.abs(scaled.standardized_residuals(state)))
+        drawn.update_datalim([(x.values[0], 0)])
+        _trend(state, drawn, x, y, y, *names)
+    return drawn
+
+
+def qq(state: State, level: float, ax: Any) -> "Axes":
+    level, rows, drawn = check_level(level), state.rows, axes(ax)
+    name_axes(drawn, "Normal quantile", _standardized_name(state).capitalize(), "Normal QQ")
+    if says_why_empty(state, drawn):
+        return drawn
+    values = scaled.standardized_residuals(state)
+    kept, scores, line, lower, upper = shapes.normal_scores(values, rows.frequency, level)
+    marks.points(drawn, scores, values[kept], None)
+    band = drawn.fill_between(scores, lower, upper, color=BLUE, alpha=0.15, lw=0, zorder=0)
+    drawn.plot(scores, line, **GUIDE)
+    legend(drawn, [(band, f"{100 * level:g}% pointwise band")], loc="upper left", frameon=False)
+    x, outermost = np.full(rows.length, np.nan), np.abs(scores).argsort()
+    x[kept[outermost]] = scores[outermost]  # of a row's repeats, the last one written stays
+    label_rows(drawn, rows, marks.largest(np.abs(values), LABELLED), x, values)
+    return drawn
+
+
+def histogram(state: State, ax: Any) -> "Axes":
+    values, drawn = scaled.equalized_residuals(state), axes(ax)
+    name_axes(drawn, _residual_name(state), "Density", "Distribution of the residuals")
+    if says_why_empty(state, drawn):
+        return drawn
+    found = shapes.density(values, state.rows.frequency, sigma(state))
+    drawn.stairs(found.bars, found.edges, fill=True, color=BLUE, alpha=0.3)
+    (kernel,) = drawn.plot(found.at, found.kernel, color=BLUE)
+    (normal,) = drawn.plot(found.at, found.normal, "--", color=RED)
+    legend(drawn, [(kernel, "kernel estimate"), (normal, "normal")])
+    return drawn
+
+
+def box(state: State, by: Any, ax: Any) -> "Axes":
+    if by is None:
+        whole = Variable("", "labels", ("all rows",))
+        return _boxes(state, Observed(whole, np.zeros(state.rows.length)), ax)
+    return _boxes(state, scaled.variable_of(state, by, "by"), ax)
+
+
+def _boxes(state: State, groups: Observed, ax: Any) -> "Axes":
+    variable, y, counts = groups.variable, scaled.equalized_residuals(state), state.rows.frequency
+    values, codes = np.unique(groups.values, return_inverse=True)
+    if len(values) > _MOST_BOXES:
+        raise OptionError(
+            f"{variable.name!r} has {len(values):,} values, and at most {_MOST_BOXES} boxes fit. "
+            "Pass coarser groups, as values."
+        )
+    levels = tuple(marks.as_text(in_own_units(variable, value)) for value in values)
+    drawn, boxes, beyond = axes(ax), [], []
+    for code in range(len(levels)):
+        rows = np.flatnonzero(codes == code)
+        found = shapes.box(y[rows], None if counts is None else counts[rows])
+        beyond.append(rows[found.beyond])
+        fliers = y[marks.thinned(y, y, beyond[-1], _MOST_BEYOND_WHISKERS)]
+        parts = (*found.quartiles, *found.whiskers, fliers)
+        boxes.append(
+            dict(zip(("q1", "med", "q3", "whislo", "whishi", "fliers"), parts, strict=True))
+        )
+    lines = {"color": BLUE}
+    drawn.bxp(
+        boxes,
+        range(len(boxes)),
+        widths=0.5,
+        manage_ticks=False,
+        boxprops=lines,
+        whiskerprops=lines,
+        capprops=lines,
+        medianprops={"color": RED, "linewidth": 2},
+        flierprops={"markeredgecolor": BLUE, "markersize": 4},
+    )
+    drawn.axhline(0, **GUIDE)
+    title = f"Residuals by {variable.name}" if variable.name else "Residuals"
+    name_axes(drawn, "", _residual_name(state), title)
+    marks.name_scale(drawn.xaxis, Variable(variable.name, "labels", levels))
+    far = np.concatenate(beyond)
+    chosen = far[marks.largest(np.abs(y[far]), LABELLED)]
+    label_rows(drawn, state.rows, chosen, codes.astype(np.float64), y)
+    return drawn
+
+
+def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> "Axes":
+    state.require_least_squares("The autocorrelation function")
+    limit = shapes.white_noise_limit(state.observations, check_level(level))
+    # Lag 0 is always 1, and would flatten the rest.
+    values, drawn = autocorrelation.acf(state, lags, order).iloc[1:], axes(ax)
+    name_axes(drawn, "Lag", "Autocorrelation", "Autocorrelation of the residuals")
+    if says_why_empty(state, drawn):
+        return drawn
+    drawn.plot(values.index, values, "o", color=BLUE, markersize=4)
+    drawn.vlines(values.index, 0, values, color=BLUE, rasterized=len(values) > marks.MOST_MARKS)
+    band = drawn.axhspan(-limit, limit, color=BLUE, alpha=0.15, linewidth=0)
+    drawn.axhline(0, **GUIDE)
+    drawn.locator_params(axis="x", integer=True)
+    drawn.margins(y=0.15)
+    legend(drawn, [(band, f"{100 * level:g}% limits if independent")], loc="upper right")
+    return drawn

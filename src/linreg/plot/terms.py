@@ -1,0 +1,130 @@
+"""The model term by term: coefficients, each term's own evidence, and the predictors in pairs."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linreg.data.variables import Variable
+from linreg.diagnostics import partial
+from linreg.diagnostics.scaled import equalized_residuals
+from linreg.errors import ArgumentError, ModelError, OptionError
+from linreg.inference import coefficients as estimates
+from linreg.inference.points import predictor_names
+from linreg.inference.profiles import Observed, predictor
+from linreg.plot import marks
+from linreg.plot.canvas import BLUE, GUIDE, RED, axes, grid, legend, name_axes, plain, rim
+from linreg.plot.curves import response_name
+from linreg.plot.labels import label_rows
+from linreg.plot.residuals import LABELLED, draw_smooth
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_COEFFICIENTS = 50
+_MOST_IN_PAIRS = 8
+
+
+def coefficients(state: State, intercept: bool, ax: Any) -> "Axes":
+    table, title = estimates.tidy(state, 0.95), "Coefficients"
+    if state.design.model.intercept and not intercept and len(table) > 1:
+        table = table.iloc[1:]
+    if len(table) > _MOST_COEFFICIENTS:
+        title = f"The {_MOST_COEFFICIENTS} of {len(table):,} coefficients with the largest |t|"
+        order = np.argsort(-table["t"].abs().to_numpy(), kind="stable")
+        table = table.iloc[np.sort(order[:_MOST_COEFFICIENTS])]
+    values, se, y = table["estimate"].to_numpy(), table["se"].to_numpy(), np.arange(len(table))
+    drawn = axes(ax, (6.4, max(2.4, 1.4 + 0.24 * len(table))))
+    drawn.plot(values, y, "o", color=BLUE, markerfacecolor=drawn.get_facecolor(), zorder=3)
+    entries = [
+        (drawn.hlines(y, values - k * se, values + k * se, BLUE, linewidth=width), f"±{k} SE")
+        for k, width in ((1, 3.5), (2, 1))
+    ]
+    drawn.axvline(0, **GUIDE)
+    remarks = np.where(np.isnan(values), " (aliased)", "")
+    drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
+    drawn.set_ylim(len(table) - 0.4, -0.6)
+    name_axes(drawn, "Estimate", "", title)
+    legend(drawn, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return drawn
+
+
+def added_variable(state: State, term: Any, ax: Any) -> "Axes":
+    (name, x, y, slope), drawn = partial.added_variable(state, term), axes(ax)
+    marks.points(drawn, x, y, state.rows.frequency)
+    ends = np.array([x.min(), x.max()])
+    drawn.plot(ends, slope * ends, color=RED, path_effects=rim(drawn))
+    names = (f"{each} | others" for each in (name, state.design.response.name))
+    name_axes(drawn, next(names), next(names), f"Added variable: slope {slope:.4g}")
+    # The rows furthest from the line, and those with the most leverage on it.
+    far = [*marks.largest(np.abs(y - slope * x), 2), *marks.largest(np.abs(x), 2)]
+    label_rows(drawn, state.rows, np.unique(far), x, y)
+    return drawn
+
+
+def partial_residuals(state: State, term: Any, ax: Any) -> "Axes":
+    found, drawn = partial.partial_residuals(state, term), axes(ax)
+    variable, x = found.x.variable, marks.scattered(*found.x)
+    along = marks.placed(variable, found.along)
+    marks.points(drawn, x, found.y, state.rows.frequency)
+    ink = drawn.xaxis.label.get_color()
+    if variable.is_factor:
+        entries: list[tuple[Any, str]] = [
+            (drawn.hlines(found.component, along - 0.3, along + 0.3, ink), "fit")
+        ]
+    else:
+        line = drawn.plot(along, found.component, color=ink, path_effects=rim(drawn))[0]
+        entries = [
+            (line, "fit"),
+            (draw_smooth(state, drawn, x, found.y, state.rows.weights, "--"), "smooth"),
+        ]
+    name_axes(drawn, "", "Component + residual", f"Partial residuals of {variable.name}")
+    marks.name_scale(drawn.xaxis, variable)
+    legend(drawn, entries)
+    chosen = marks.largest(np.abs(equalized_residuals(state)), LABELLED)
+    label_rows(drawn, state.rows, chosen, x, found.y)
+    return drawn
+
+
+def pairs(state: State, names: Any, ax: Any) -> "Figure":
+    """The lower triangle, with the response in the last row and histograms on the diagonal."""
+    names = predictor_names(state.design) if names is None else names
+    if not isinstance(names, list | tuple):
+        raise ArgumentError(f"names= is a list of predictors, not {type(names).__name__}.")
+    if not names:
+        raise ModelError("There is no predictor to draw against.")
+    if len(names) > _MOST_IN_PAIRS:
+        raise OptionError(
+            f"{len(names):,} predictors are too many to read in pairs. Choose up to "
+            f"{_MOST_IN_PAIRS} with names=."
+        )
+    columns = [predictor(state, name, "names") for name in names]
+    columns.append(Observed(Variable(response_name(state)), state.design.observed(state.rows)))
+    count, counts = len(columns), state.rows.frequency
+    values = [marks.scattered(*column) for column in columns]
+    figure, cells = grid(ax, count, count, (max(5, 1.5 * count),) * 2)
+    bars: dict[str, Any] = {"color": BLUE, "alpha": 0.4, "edgecolor": cells[0].get_facecolor()}
+    for i, cell in enumerate(cells):
+        row, column = divmod(i, count)
+        if column > row:
+            cell.set_axis_off()
+            continue
+        variable, x = columns[column].variable, values[column]
+        cell.tick_params(labelsize="small")
+        cell.locator_params(nbins=3)
+        if column < row:
+            marks.points(cell, x, values[row], counts, size=9)
+            marks.name_scale(cell.yaxis, columns[row].variable)
+        else:
+            bins = np.arange(len(variable.levels) + 1) - 0.5 if variable.is_factor else 15
+            heights, edges = np.histogram(x, bins, weights=counts)
+            cell.bar(edges[:-1], heights, np.diff(edges), align="edge", **bars)
+            cell.set(yticks=[], ylabel=plain(variable.name))
+        marks.name_scale(cell.xaxis, variable)
+        for axis, is_outer in ((cell.xaxis, row == count - 1), (cell.yaxis, not column)):
+            if not is_outer:
+                axis.set_label_text("")
+                axis.set_tick_params(label1On=False)
+                axis.get_offset_text().set_visible(False)
+    return figure
