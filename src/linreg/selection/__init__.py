@@ -1,0 +1,1 @@
+"""Choosing among the models that a fit contains."""

@@ -1,0 +1,125 @@
+"""How candidates are scored, on the scales of a fit's own statistics."""
+
+import functools
+import math
+import numbers
+from collections.abc import Callable, Sequence
+
+from scipy import special
+
+from linreg.errors import ModelError, OptionError
+from linreg.inference.estimable import dropping
+from linreg.inference.hypotheses import why_untestable
+from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.selection.candidates import Candidate, Candidates
+from linreg.state import State
+
+CRITERIA = ("aic", "bic", "p", "adj_r2")
+IN_WORDS = {"aic": "AIC", "bic": "BIC", "p": "p-value", "adj_r2": "adjusted R-squared", "cp": "Cp"}
+
+
+def check_count(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        why = ", to leave room for the terms that must stay" if least > 1 else ""
+        raise OptionError(f"{name}={value!r} is not valid. Give a whole number from {least}{why}.")
+    return int(value)
+
+
+class Criteria:
+    """The statistics of candidates. As for a fit, a perfect one has no likelihood."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self.state, self.unit = candidates.state, candidates.unit
+        self.n = self.state.observations
+
+    def df(self, model: Candidate) -> int:
+        return self.n - model.rank
+
+    def rss(self, model: Candidate) -> float:
+        return model.rss * self.unit * self.unit
+
+    def sigma(self, model: Candidate) -> float:
+        return self.unit * math.sqrt(model.rss / self.df(model))
+
+    def adj_r2(self, model: Candidate) -> float:
+        """Against the largest model's total, so that all candidates share one."""
+        state = self.state
+        total = math.hypot(state.explained, state.residual_length)
+        if not total:
+            return math.nan
+        if model.rank == state.basis.layout.has_ones == state.spans_constant:
+            return 0.0
+        return 1 - (self.sigma(model) / total) ** 2 * (self.n - state.spans_constant)
+
+    def cp(self, model: Candidate) -> float:
+        """Mallows's RSS / s² - n + 2k, with s² from the largest model."""
+        if not (length := self.state.residual_length / self.unit):
+            return math.nan
+        return model.rss / length**2 * self.state.df_resid - self.n + 2 * model.rank
+
+    def aic(self, model: Candidate) -> float:
+        return self._deviance(model) + 2 * model.rank
+
+    def bic(self, model: Candidate) -> float:
+        return self._deviance(model) + math.log(self.n) * model.rank
+
+    def _deviance(self, model: Candidate) -> float:
+        """-2 loglik."""
+        if not model.rss:
+            return math.nan
+        log_variance = math.log(model.rss / self.n) + 2 * math.log(self.unit)
+        return self.n * (math.log(2 * math.pi) + log_variance + 1) - self.state.log_precision
+
+    def loss(self, criterion: str, model: Candidate) -> tuple[bool, float]:
+        """Less is better. A perfect fit beats all others, and the smallest such is the best."""
+        if not model.rss:
+            return False, model.rank
+        if criterion == "cp" and not self.state.residual_length:
+            return True, model.rss
+        return True, getattr(self, "sigma" if criterion == "adj_r2" else criterion)(model)
+
+    def table(self, models: Sequence[Candidate], *names: str) -> dict[str, list[float]]:
+        return {name: list(map(getattr(self, name), models)) for name in names}
+
+
+class Tests:
+    """F tests of a candidate against a larger one, under the fit's covariance.
+
+    A robust covariance depends on the larger model's residuals, so that model is fitted:
+    ``refit`` gives its state, and ``added`` the columns there that the smaller set of terms lacks.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        refit: Callable[[int], State],
+        added: Callable[[State, int, int], Sequence[int]],
+    ) -> None:
+        self._state, self._added = state, added
+        self._refit = functools.lru_cache(maxsize=1)(refit)
+
+    def p_value(self, small: Candidate, large: Candidate) -> float:
+        """NaN if nothing is left to test, or the covariance cannot test it."""
+        df, df_resid = large.rank - small.rank, self._state.observations - large.rank
+        if not df or not small.rss:
+            return math.nan
+        if not large.rss:
+            return 0.0
+        if self._state.covariance.name == "classical":
+            f = max(small.rss - large.rss, 0.0) / df / (large.rss / df_resid)
+            return float(special.fdtrc(df, df_resid, f))
+        state = self._refit(large.terms)
+        hypothesis = dropping(state, self._added(state, small.terms, large.terms))
+        return f_p_value(state, df, wald_f(state, hypothesis))
+
+    def deciding_p(self, small: Candidate, large: Candidate) -> float:
+        """The same, with 1 for a term that adds nothing, and an error in place of a guess."""
+        if small.rank == large.rank or not small.rss:
+            return 1.0
+        if math.isnan(p := self.p_value(small, large)):
+            state = self._refit(large.terms)
+            raise ModelError(
+                f"A term of {state.design.formula[:200]} has no p-value. {why_untestable(state)} "
+                "Choose by another criterion, or use another covariance."
+            )
+        return p

@@ -1,0 +1,68 @@
+"""A fit's response, rows and options with other terms."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from linreg.data.variables import Request
+from linreg.design.centering import with_means
+from linreg.design.expressions import Functions
+from linreg.design.learning import learn_design
+from linreg.estimation import estimate
+from linreg.formula.calls import builtin_name, truth_value
+from linreg.formula.model import Model
+from linreg.formula.syntax import Call, Name, Node, render, walk
+from linreg.inference.covariance import with_covariance
+from linreg.selection.marginality import members
+from linreg.state import State
+
+Parts = tuple[Node, ...]
+
+
+def with_subset(state: State, terms: int) -> State:
+    return with_terms(state, [state.design.terms[i].parts for i in members(terms)])
+
+
+def with_terms(state: State, terms: Iterable[Parts]) -> State:
+    """The terms may use only columns that the fit has. Those that they do not use are let go."""
+    old, functions = state.design, state.design.sources.scope.functions
+    model = _model(old.model, terms, functions)
+    stored = [old.sources.scope.positions[request] for request in model.requests]
+    variables = tuple(state.rows.variables[i] for i in stored)
+    rows = replace(state.rows, values=state.rows.values[stored], variables=variables, computed={})
+    if functions:
+        nodes = (node for root in model.expressions(response=True) for node in walk(root))
+        called = {node.function for node in nodes if isinstance(node, Call)}
+        functions = {name: each for name, each in functions.items() if name in called}
+    design, rows = learn_design(model, rows, functions)
+    if centred := {old.sources.atoms[atom].node for atom in old.sources.centers}:
+        atoms = enumerate(design.sources.atoms)
+        design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
+    return with_covariance(estimate(design, rows), state.covariance.choice)
+
+
+def _model(old: Model, given: Iterable[Parts], functions: Functions) -> Model:
+    assert old.response is not None
+    given = sorted(given, key=len)
+    # Parts go in the order of their first mention, as they would if the text were read again.
+    order = {part: i for i, part in enumerate(dict.fromkeys(p for term in given for p in term))}
+    terms = tuple(tuple(sorted(term, key=order.__getitem__)) for term in given)
+    summands = [] if old.intercept else ["0"]
+    summands += [":".join(map(render, term)) for term in terms]
+    summands += [f"offset({render(node)})" for node in old.offsets]
+    predictors = dict.fromkeys(_requests((*order, *old.offsets), functions))
+    return replace(
+        old,
+        text=f"{render(old.response)} ~ {' + '.join(summands) or '1'}",
+        terms=terms,
+        requests=tuple(predictors | dict.fromkeys(_requests([old.response], functions))),
+        predictors=tuple(predictors),
+    )
+
+
+def _requests(roots: Iterable[Node], functions: Functions) -> Iterator[Request]:
+    for root in roots:
+        is_declared = isinstance(root, Call) and builtin_name(root, functions) == "C"
+        for node in walk(root):
+            if isinstance(node, Name) and truth_value(node) is None:
+                is_whole = isinstance(root, Call) and root.arguments[:1] == (node,)
+                yield Request(node.name, is_declared and is_whole)
