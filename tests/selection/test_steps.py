@@ -18,7 +18,7 @@ def weighted_fits(seed):
 
 @pytest.mark.parametrize("criterion", LOSSES)
 @pytest.mark.parametrize("direction", ["both", "backward", "forward"])
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, 164])
 def test_the_history_is_that_of_refitting_every_neighbour(seed, direction, criterion):
     fits = weighted_fits(seed)
     path = walk(fits, direction, LOSSES[criterion])
@@ -100,3 +100,8 @@ def test_a_perfect_fit_gives_its_smallest_perfect_model(criterion):
     assert (found.table["sigma"] == 0).all()
     constant = lr.stepwise(fit("ab", data.assign(y=0.1)), criterion=criterion)
     assert constant.best.design.formula == "y ~ 1"
+
+
+def test_both_directions_can_take_a_dropped_term_back():
+    table = lr.stepwise(weighted_fits(164)[tuple(MIXED)], criterion="bic").table
+    assert "add" in table["action"].tolist()
