@@ -49,7 +49,8 @@ def main():
     formula = "log_light ~ log_temperature"
     fits = {"all stars": stars, "without the giants": stars[stars.log_temperature > 3.6]}
     lr.plot_fits({name: lr.ols(formula, rows) for name, rows in fits.items()}, ax=a)
-    lr.ols("mpg ~ quadratic(wt, hp)", cars).plot.contour("wt", "hp", ax=b)
+    hill = data("MASS", "topo")
+    lr.ols("z ~ quadratic(x, y)", hill).plot.contour("x", "y", ax=b)
     save(lr.boxcox(lr.ols("mpg ~ wt + hp", cars)).plot(ax=c), "others")
 
     diamonds, (a, b) = lr.ols("log(price) ~ log(carat)", data("ggplot2", "diamonds")), row(2)

@@ -62,6 +62,7 @@ def test_knots_are_marked_in_the_units_of_the_axis(data):
     cases = [
         (broken, broken.breakpoints.estimate[1]),
         (lr.ols("y ~ x + hinge(log(x), 1)", data), np.e),
+        (lr.ols("y ~ ns(x, df=2)", data), data.x.median()),
         (lr.ols("y ~ day + jump(day, '2020-04-01')", data), dates.datestr2num("2020-04-01")),
     ]
     for fit, at in cases:

@@ -9,6 +9,7 @@ from linreg.arrays import Floats, Integers
 from linreg.data.variables import Variable
 from linreg.design.expressions import Frame, Member
 from linreg.design.piecewise import Beyond
+from linreg.design.splines import Splines
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level
 from linreg.formula.syntax import Name, Node
 from linreg.inference.aliasing import dependencies, inestimable_rows
@@ -144,8 +145,8 @@ class Setting:
             )
 
     def knots(self, name: str, x: Floats) -> Floats:
-        """Where, within ``x``, a hinge or a jump lies, even if it is one in ``log(x)``."""
-        design, found = self.state.design, set()
+        """Where, within ``x``, the knots of hinges, jumps and splines lie, even in ``log(x)``."""
+        design = self.state.design
         curve = Curve(self.state, self.axes[name].stored_at[0], self.fixed[:, 0])
 
         def crossings(argument: Node, at: float) -> Floats:
@@ -158,12 +159,15 @@ class Setting:
                 return np.full(len(steps), at)
             return bisect(is_past, x[steps + past[steps + 1]], x[steps + past[steps]])[1]
 
+        places: set[tuple[Node, float]] = set()
         for node in (atom.node for atom in design.sources.atoms):
             if not isinstance(node, Member) or names_in(node) != {name}:
                 continue
             if isinstance(node.family, Beyond):
-                found.update(crossings(node.argument, node.family.at).tolist())
-        return np.array(sorted(found))
+                places.add((node.argument, node.family.at))
+            elif isinstance(node.family, Splines):
+                places.update((node.argument, at) for at in node.family.knots)
+        return np.unique([float(at) for place in places for at in crossings(*place)])
 
 
 class Curves(NamedTuple):

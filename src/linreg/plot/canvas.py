@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from linreg.errors import ArgumentError, LinregError
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ def grid(
 
 
 def _flattened(ax: Any) -> list[Any]:
-    if isinstance(ax, list | tuple) or getattr(ax, "ndim", 0):
+    if isinstance(ax, list | tuple) or np.ndim(ax):
         return [each for part in ax for each in _flattened(part)]
     return [ax]
 
@@ -74,7 +76,7 @@ def name_axes(ax: "Axes", x: object, y: object, title: str = "") -> None:
     ax.set_xlabel(plain(x))
     ax.set_ylabel(plain(y))
     if title:
-        ax.set_title(plain(title, 2 * _LONGEST_TEXT), fontsize="medium", wrap=True)
+        ax.set_title(plain(title, 3 * _LONGEST_TEXT), fontsize="medium", wrap=True)
 
 
 def legend(ax: "Axes", entries: Sequence[tuple[Any, object]], **options: Any) -> None:

@@ -55,7 +55,8 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axe
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
     across = marks.scattered(*found.x, 0.3 / lines) + shifts[found.line_of_row]
-    entries, bands = [], {}
+    entries = []
+    bands: dict[str, Any] = {}
     for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
         colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
         if by is None:
@@ -143,17 +144,20 @@ def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
             text.set_path_effects(rim(drawn))
         lines.sticky_edges.x.clear()  # or the outermost rows would be cut in half
         lines.sticky_edges.y.clear()
-    if (best := found.optimum) is not None:
-        point = best.point[[x, y]].to_numpy()
-        places = map(profiles.in_own_units, sides, point)
-        text = f"{best.kind} {marks.as_text(best.value)} at {marks.as_text(tuple(places))}"
-        spot = [marks.placed(side, point[[i]]) for i, side in enumerate(sides)]
-        is_shown = across[0] <= spot[0][0] <= across[-1] and up[0] <= spot[1][0] <= up[-1]
-        star = drawn.plot(*(spot if is_shown else ([], [])), "*", color=RED, markersize=14)[0]
-        legend(drawn, [(star, text if is_shown else f"{text}, outside")])
-    drawn.margins(0.03)
     held = _held(found.held)
-    name_axes(drawn, x, y, f"Expected {response_name(state)} {held[:1].lower()}{held[1:]}".strip())
+    title = f"Expected {response_name(state)} {held[:1].lower()}{held[1:]}".strip()
+    if (best := found.optimum) is not None:
+        # It is told in the title, since a star in a legend would pass for the point itself.
+        point = best.point[[x, y]].to_numpy()
+        places = marks.as_text(tuple(map(profiles.in_own_units, sides, point)))
+        title += f"\n{best.kind.capitalize()} {marks.as_text(best.value)} at ({places})"
+        left, height = marks.placed(sides[0], point[:1]), marks.placed(sides[1], point[1:])
+        if across[0] <= left[0] <= across[-1] and up[0] <= height[0] <= up[-1]:
+            drawn.plot(left, height, "*", color=RED, markersize=14)
+        else:
+            title += ", off the plot"
+    drawn.margins(0.03)
+    name_axes(drawn, x, y, title)
     marks.name_scale(drawn.xaxis, sides[0])
     marks.name_scale(drawn.yaxis, sides[1])
     return drawn

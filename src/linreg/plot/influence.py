@@ -67,7 +67,7 @@ def influence(state: State, ax: Any) -> "Axes":
     if entries:  # in a strip of its own, since any corner may hold the row that matters
         low, high = drawn.get_ylim()
         drawn.set_ylim(low - 0.1 * (high - low), high)
-        legend(drawn, entries, loc="lower center", ncols=2, frameon=False, borderpad=0)
+        legend(drawn, entries, loc="lower center", ncols=2, borderpad=0.3)
     remote = marks.largest(np.where(known, x - twice, 0), 2)
     chosen = pd.unique(np.concatenate([strong, harmless, remote, marks.largest(distances, 1)]))
     chosen = chosen[: _FEW_LABELS if is_long else _MOST_LABELS]

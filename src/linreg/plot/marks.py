@@ -27,7 +27,9 @@ def placed(variable: Variable, stored: Floats) -> Floats:
         return stored
     from matplotlib import dates
 
-    return stored + float(dates.date2num(variable.start.to_datetime64()))  # type: ignore[no-untyped-call]
+    untyped: Any = dates
+    start: float = untyped.date2num(variable.start.to_datetime64())
+    return stored + start
 
 
 def scattered(variable: Variable, stored: Floats, width: float = 0.3) -> Floats:
@@ -44,10 +46,10 @@ def name_scale(axis: Any, variable: Variable) -> None:
     is_duration = variable.kind not in ("numbers", "labels") and variable.start is None
     axis.set_label_text(plain(variable.name) + (" (days)" if is_duration else ""))
     if variable.start is not None:
-        maker: Any = dates
-        locator = maker.AutoDateLocator(minticks=3, maxticks=8)
+        untyped: Any = dates
+        locator = untyped.AutoDateLocator(minticks=3, maxticks=8)
         axis.set_major_locator(locator)
-        axis.set_major_formatter(maker.ConciseDateFormatter(locator))
+        axis.set_major_formatter(untyped.ConciseDateFormatter(locator))
     elif variable.is_factor:
         ticks = range(0, len(variable.levels), len(variable.levels) // _MOST_LEVEL_TICKS + 1)
         set_names(axis, ticks, [plain(variable.levels[i], 24) for i in ticks])

@@ -33,7 +33,7 @@ def selection_path(
     drawn.plot(x, values, marker="o", markersize=4, color=BLUE)
     if best is not None or not np.isnan(values).all():
         losses = -values if criterion in _GREATEST_IS_BEST else values
-        at = [np.nanargmin(losses) if best is None else list(table.index).index(best)]
+        at = [int(np.nanargmin(losses)) if best is None else list(table.index).index(best)]
         ring = drawn.plot(x[at], values[at], "o", ms=12, mfc="none", mec=RED, mew=1.5)
         legend(drawn, [(ring[0], "best")])
     # On the axis, names cannot collide with each other or with the line.
