@@ -6,6 +6,7 @@ import warnings
 import linreg as lr
 from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
+from benchmarks.choosing import choosing_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
 from benchmarks.reading import reading_jobs
@@ -19,6 +20,7 @@ GROUPS = {
     "checking": checking_jobs,
     "breaking": breaking_jobs,
     "validating": validating_jobs,
+    "choosing": choosing_jobs,
 }
 
 

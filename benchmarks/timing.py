@@ -39,8 +39,6 @@ class Job:
 
 def _round(contender):
     time.sleep(SETTLE_SECONDS)
-    if contender.own_time:
-        return contender.own_time(contender.run())
     times = []
     while sum(times) < SECONDS_PER_ROUND:
         start = time.perf_counter()
@@ -51,10 +49,14 @@ def _round(contender):
 
 def measure(job):
     """Each contender's seconds: the median over rounds, taken in turns, of a round's median."""
-    contenders = {"linreg": job.ours, **job.peers}
+    contenders, seconds = {"linreg": job.ours}, {}
     ours = np.ravel(job.ours.answer(job.ours.run()))
     for name, peer in job.peers.items():
         result = peer.run()
+        if peer.own_time:
+            seconds[name] = peer.own_time(result)
+        else:
+            contenders[name] = peer
         if peer.answer is not None:
             theirs = np.ravel(peer.answer(result))
             floor = job.tolerance * np.median(np.abs(ours))
@@ -62,7 +64,7 @@ def measure(job):
             shared = ours[: len(theirs)]
             np.testing.assert_allclose(theirs, shared, job.tolerance, floor, err_msg=message)
     rounds = [{name: _round(c) for name, c in contenders.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(times[name] for times in rounds) for name in contenders}
+    return seconds | {name: statistics.median(each[name] for each in rounds) for name in contenders}
 
 
 def milliseconds(seconds):

@@ -5,9 +5,12 @@ import importlib
 import pkgutil
 import re
 import runpy
+import warnings
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 import linreg
 
@@ -40,3 +43,12 @@ def test_the_docstrings_print_what_they_show():
 def test_an_example_runs_and_prints(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_the_notebook_runs_and_shows_tables_and_pictures():
+    notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the kernel's client has deprecations of its own
+        NotebookClient(notebook, timeout=120).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert {"text/html", "image/png"} <= {kind for each in outputs for kind in each.get("data", {})}

@@ -149,7 +149,7 @@ def _positive_response(state: State) -> Floats:
             "Without a constant, the best power depends on the units of the response. Add the "
             "intercept."
         )
-    if state.breaks is not None:
+    if state.breaks is not None and state.breaks.found:
         raise ModelError(
             "Estimated breakpoints would move with the power. Give boxcox a fit with known knots, "
             "such as hinge(x, t)."

@@ -42,6 +42,10 @@ class ReadOnlyError(LinregError, AttributeError):
     """An attempt to change a fit."""
 
 
+class MissingExtraError(LinregError, ImportError):
+    """An optional package is not installed."""
+
+
 class LinregWarning(UserWarning):
     """Base of every warning that linreg gives."""
 
@@ -87,6 +91,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {' or '.join(repr(folded[key]) for key in nearest)}?"
     return f"The choices are {listing(folded.values(), 12)}." if folded else "There are none."
+
+
+def missing_extra(feature: str, package: str, extra: str) -> MissingExtraError:
+    # The command names the package, since "linreg" on PyPI is someone else's.
+    return MissingExtraError(
+        f"{feature} needs {package}, which is in the extra linreg[{extra}]: pip install {package}"
+    )
 
 
 def check_option(name: str, value: object, valid: Collection[object]) -> None:

@@ -412,7 +412,7 @@ class Fit:
         """The value of the predictor that would give the response ``y``: a calibration.
 
         The interval holds the values whose band contains ``y``. If the curve is too flat to bound
-        them, it says so.
+        them, it says so. ``y`` is on the model's scale: for ``log(y) ~ x``, a logarithm.
 
         Parameters
         ----------

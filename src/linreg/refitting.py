@@ -5,11 +5,12 @@ from dataclasses import replace
 from linreg.data.rows import Rows
 from linreg.design.centering import why_model_changed
 from linreg.design.design import Design
+from linreg.design.preparation import learn_like
 from linreg.errors import ModelError
 from linreg.estimation import estimate
 from linreg.inference.covariance import with_covariance
 from linreg.m_estimation import m_estimate
-from linreg.segmentation import learn_like, search_again
+from linreg.segmentation import search_again
 from linreg.state import State
 from linreg.tangents import without_tangents
 

@@ -8,15 +8,12 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.breaks.search import Kind, Sample, find_breaks, jump_profile, most_breaks
 from linreg.data.rows import Rows
-from linreg.design.centering import with_means
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
-from linreg.design.learning import learn_design
 from linreg.design.piecewise import knot_of
-from linreg.design.preparation import too_few_rows
+from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
 from linreg.estimation import estimate
-from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, Node, Number, label, render
 from linreg.inference.goodness import bic
 from linreg.inference.points import names_in
@@ -33,15 +30,6 @@ def search_again(base: State, earlier: Breaks) -> State:
     """The search that found the ``earlier`` breaks, made from another fit without breaks."""
     search = Search(base, earlier.on, earlier.jump, earlier.min_size)
     return search.fit(len(earlier.found)) if earlier.most is None else search.choose(earlier.most)
-
-
-def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:
-    """Learn a design with the example's functions, and centre what the example centres."""
-    design, rows = learn_design(model, rows, example.sources.scope.functions)
-    if centred := {example.sources.atoms[atom].node for atom in example.sources.centers}:
-        atoms = enumerate(design.sources.atoms)
-        design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
-    return design, rows
 
 
 class Search:

@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
-from linreg.design.centering import centered
+from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.learning import learn_design
@@ -115,12 +115,23 @@ def prepare(
     )
     if not rows.length:
         raise too_few_rows(rows, len(model.terms) + model.intercept)
-    design, rows = learn_design(model, rows, _called(model, functions) if functions else {})
+    design, rows = learn_design(model, rows, _called(model, functions))
     return design if center is False else centered(design, rows, center), rows
 
 
-def _called(model: Model, functions: Functions) -> Functions:
+def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:
+    """Learn a design with the example's functions, and centre what the example centres."""
+    design, rows = learn_design(model, rows, _called(model, example.sources.scope.functions))
+    if centred := {example.sources.atoms[atom].node for atom in example.sources.centers}:
+        atoms = enumerate(design.sources.atoms)
+        design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
+    return design, rows
+
+
+def _called(model: Model, functions: Functions | None) -> Functions:
     """Only these are kept, so that an unused one cannot make a fit unpicklable."""
+    if not functions:
+        return {}
     nodes = (node for root in model.expressions(response=True) for node in walk(root))
     names = {node.function for node in nodes if isinstance(node, Call)}
     return {name: function for name, function in functions.items() if name in names}

@@ -76,6 +76,10 @@ def _p(p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
 
 
+def _adjusted(best: HypothesisTest, p_value: float) -> str:
+    return f"{best.name}, {'adjusted ' * (p_value != best.p_value)}{_p(p_value)}"
+
+
 def _available(state: State, *tests: Callable[[State], HypothesisTest]) -> list[HypothesisTest]:
     found = []
     for test in tests:
@@ -109,7 +113,7 @@ def _linearity(state: State) -> Finding:
     tests = [*_available(state, specification.reset), *by_variable.values()]
     best, p_value = _strongest(tests)
     if p_value >= ALPHA:
-        return Finding(FINE, f"There is no clear sign of a curve ({best.name}, {_p(p_value)}).")
+        return Finding(FINE, f"There is no clear sign of a curve ({_adjusted(best, p_value)}).")
     share, culprits = max(map(_size, tests)), _culprits(by_variable)
     if len(variables := state.design.degrees()) == 1 and not state.design.sources.categories:
         culprits = list(variables)  # whichever test saw the curve, nothing else can be behind it
@@ -121,7 +125,7 @@ def _linearity(state: State) -> Finding:
             advice = f'Allow more breaks, as with breaks="auto", or try a curve: ns({name}, df=4).'
     if not state.spans_constant:
         advice = f"The model has no intercept, which can look like a curve: add one first. {advice}"
-    evidence = f"A curve would explain {share:.1%} of what is left ({best.name}, {_p(p_value)})."
+    evidence = f"A curve would explain {share:.1%} of what is left ({_adjusted(best, p_value)})."
     verdict = _verdict(p_value, share >= _CURVED_SHARE)
     return Finding(verdict, evidence, tuple(map(label, culprits)), advice)
 
@@ -163,10 +167,10 @@ def _equal_variance(state: State) -> Finding:
     white = [variance.white] if state.df_model <= _WIDEST_FOR_WHITE else []
     best, p_value = _strongest(_available(state, variance.breusch_pagan, *white))
     if p_value >= ALPHA:
-        return Finding(FINE, f"There is no clear sign of a change ({best.name}, {_p(p_value)}).")
+        return Finding(FINE, f"There is no clear sign of a change ({_adjusted(best, p_value)}).")
     evidence = (
         f"The predictors explain {_size(best):.1%} of the variation in the squared residuals "
-        f"({best.name}, {_p(p_value)})."
+        f"({_adjusted(best, p_value)})."
     )
     verdict = _verdict(p_value, _size(best) >= _VARIANCE_SHARE)
     culprits = tuple(_culprits(suspects.variance_by_term(state)))

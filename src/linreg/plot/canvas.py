@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linreg.errors import ArgumentError, LinregError
+from linreg.errors import ArgumentError, missing_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,17 +21,11 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
 _LONGEST_TEXT = 60
 
 
-class MissingExtraError(LinregError, ImportError):
-    """An optional package is not installed."""
-
-
 def pyplot() -> Any:
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
-        raise MissingExtraError(
-            "Plots need matplotlib. Install it with: pip install 'linreg[plot]'"
-        ) from error
+        raise missing_extra("A plot", "matplotlib", "plot") from error
     return plt
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from linreg.data.variables import Request
-from linreg.design.centering import with_means
 from linreg.design.expressions import Functions
-from linreg.design.learning import learn_design
+from linreg.design.preparation import learn_like
 from linreg.estimation import estimate
 from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
@@ -29,15 +28,7 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
     stored = [old.sources.scope.positions[request] for request in model.requests]
     variables = tuple(state.rows.variables[i] for i in stored)
     rows = replace(state.rows, values=state.rows.values[stored], variables=variables, computed={})
-    if functions:
-        nodes = (node for root in model.expressions(response=True) for node in walk(root))
-        called = {node.function for node in nodes if isinstance(node, Call)}
-        functions = {name: each for name, each in functions.items() if name in called}
-    design, rows = learn_design(model, rows, functions)
-    if centred := {old.sources.atoms[atom].node for atom in old.sources.centers}:
-        atoms = enumerate(design.sources.atoms)
-        design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
-    return with_covariance(estimate(design, rows), state.covariance.choice)
+    return with_covariance(estimate(*learn_like(old, model, rows)), state.covariance.choice)
 
 
 def _model(old: Model, given: Iterable[Parts], functions: Functions) -> Model:

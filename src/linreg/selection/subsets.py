@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.errors import ModelError, OptionError, check_option, checks_arguments
+from linreg.errors import ModelError, check_option, checks_arguments, missing_extra
 from linreg.fit import Fit
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import Criteria, check_count
@@ -101,8 +101,8 @@ def _progress_bar(wanted: bool) -> Iterator[Callable[[float], object]]:
         return
     try:
         from tqdm import tqdm
-    except ImportError:
-        raise OptionError("progress=True needs tqdm: pip install 'linreg[progress]'.") from None
+    except ImportError as error:
+        raise missing_extra("progress=True", "tqdm", "progress") from error
     # Its monitor is a thread that would outlive the search, and could break a later fork.
     unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
     with unmonitored(total=100, desc="best subsets", bar_format="{l_bar}{bar}| {elapsed}") as bar:
