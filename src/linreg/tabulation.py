@@ -58,5 +58,7 @@ def table(
     if not given or not all(isinstance(fit, Fit) for fit in given.values()):
         raise ArgumentError("table takes fits, a list of fits, or a dict of names and fits.")
     states = {str(name): fit._state for name, fit in given.items()}
+    if len(states) < len(given):
+        raise ArgumentError("Two of the fits' names read the same as text. Rename one.")
     digits = check_count("digits", digits, 1, 15)
     return side_by_side(states, shown, labels or {}, digits, bool(marks))

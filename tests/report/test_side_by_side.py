@@ -107,3 +107,8 @@ def test_the_latex_compiles(awkward, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "report.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert result.returncode == 0, result.stdout
+
+
+def test_names_that_read_the_same_are_refused_so_that_no_fit_is_lost(data):
+    with pytest.raises(lr.ArgumentError, match="read the same"):
+        lr.table({1: lr.ols("y ~ x", data), "1": lr.ols("y ~ z", data)})

@@ -321,3 +321,11 @@ def test_the_result_pickles_and_hands_out_copies(data):
     again = pickle.loads(pickle.dumps(found))
     assert again.predictions.all()
     assert again.metrics.all()
+
+
+@pytest.mark.parametrize("name", ["day", "zoned", "elapsed"])
+def test_groups_named_by_a_column_of_times_are_labelled_with_those_times(data, name):
+    day = data.day.dt.floor("7D") + pd.Timedelta(hours=5)
+    data = data.assign(day=day, zoned=day.dt.tz_localize("Asia/Tokyo"), elapsed=day - day.max())
+    found = lr.cross_validate(lr.ols(f"y ~ x + {name}", data), "loo", groups=name)
+    assert found.folds.tolist() == data[name].tolist()

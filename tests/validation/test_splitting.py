@@ -60,3 +60,13 @@ def test_tables_keep_their_types_and_are_matched_by_label():
 def test_a_bad_call_is_refused(tables, options, message):
     with pytest.raises(lr.LinregError, match=message):
         lr.train_test_split(*tables, **options)
+
+
+@pytest.mark.parametrize("column", [{"a": 1, "b": 2, "c": 3}, {1, 2, 3}, iter([1, 2, 3])])
+def test_a_column_without_positions_is_refused_and_never_put_in_both_parts(column):
+    with pytest.raises(lr.ArgumentError, match="Column 'x' must be"):
+        lr.train_test_split({"x": column, "y": [1, 2, 3]})
+
+
+def test_a_tuple_is_split_into_tuples():
+    assert list(map(type, lr.train_test_split((1, 2, 3)))) == [tuple, tuple]

@@ -12,6 +12,7 @@ from linreg.diagnostics.options import check_count
 from linreg.errors import DataError, OptionError, check_option, counted, suggestion
 
 _MOST_REPEATS = 1000
+_MICROSECONDS_PER_DAY = 86_400e6
 
 
 class Folds(NamedTuple):
@@ -107,8 +108,11 @@ def _stored(rows: Rows, name: str) -> pd.Series:
             return pd.Series(
                 pd.Categorical.from_codes(values.astype(int), pd.Index(variable.levels))
             )
-        if variable.name == name:
+        if variable.name == name and variable.kind == "numbers":
             return pd.Series(values)
+        if variable.name == name:  # stored as days, which would mean little as a fold's label
+            elapsed = pd.Series((values * _MICROSECONDS_PER_DAY).round().astype("timedelta64[us]"))
+            return elapsed if variable.start is None else elapsed + variable.start
     if name in rows.clusters:
         return pd.Series(rows.clusters[name])
     known = [*(variable.name for variable in rows.variables), *rows.clusters]

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -85,12 +85,18 @@ def _take(values: Any, shape: Table, rows: Integers) -> Any:
     if isinstance(values, pd.DataFrame | pd.Series):
         return values.take(rows)
     if isinstance(values, list | tuple | range):
-        return [values[row] for row in rows.tolist()]
+        part = [values[row] for row in rows.tolist()]
+        return tuple(part) if isinstance(values, tuple) else part
     return values.take(rows) if hasattr(values, "column_names") else values[rows]  # Arrow's way
 
 
 def _of_column(name: Any, column: Any, shape: Table, rows: Integers) -> Any:
     if not is_list_like(column):
         return column
+    if isinstance(column, Mapping | Set) or not isinstance(column, Sized):
+        raise ArgumentError(
+            f"Column {name!r} must be a Series, an array or a list, not {type(column).__name__}. "
+            "For a dict of dicts, split pandas.DataFrame(data)."
+        )
     index = column.index if isinstance(column, pd.Series) else None
     return _take(column, shape, _order(shape, len(column), index, f"column {name!r}")[rows])
