@@ -92,3 +92,16 @@ def test_what_cannot_be_searched_is_refused(search):
 def test_an_unknown_kept_term_gets_the_nearest_names():
     with pytest.raises(lr.OptionError, match=r"Did you mean 'I\(a\^2\)'"):
         lr.stepwise(fit(MIXED, sample(0)), keep=["a^2"])
+
+
+def test_a_model_chosen_from_arrays_predicts_from_all_the_columns_that_were_offered():
+    X = sample(0)[list("abcd")].to_numpy()
+    y = 5 * X[:, 2] + (-1.0) ** np.arange(80)
+    one = lr.best_subsets(lr.ols(X, y)).best
+    for new in (X, X.tolist(), pd.DataFrame(X)):
+        assert_allclose(one.predict(new), one.fitted, rtol=1e-12)
+    assert_allclose(one.metrics((X, y)), one.metrics(), rtol=1e-12)
+    with pytest.raises(lr.DataError, match="could be one row of X"):
+        one.predict(X[0])
+    two = lr.best_subsets(lr.ols(X, y), keep="x1").best
+    assert_allclose(two.predict(X[0]), two.fitted[:1], rtol=1e-12)

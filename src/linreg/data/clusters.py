@@ -62,7 +62,7 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         elif given in rows.clusters:
             codes[name] = rows.clusters[given]
         elif given in stored:
-            codes[name] = pd.factorize(rows.values[stored[given]])[0]
+            codes[name] = pd.factorize(rows.values[stored[given]], sort=True)[0]
         else:
             raise DataError(
                 f"The fit keeps only the columns that it uses, and {given!r} is not one. Pass its "

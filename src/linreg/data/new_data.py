@@ -8,9 +8,15 @@ from linreg.data.tables import Table, as_table, numbered_names
 from linreg.errors import DataError, counted, listing
 
 
-def as_new_table(new: Any, names: tuple[str, ...], *, by_position: bool) -> Table:
-    """A table with the columns ``names``. Unnamed columns count ``by_position``, or if only one."""
-    fitted_unnamed = by_position and names == numbered_names(len(names))
+def as_new_table(
+    new: Any, names: tuple[str, ...], offered: tuple[str, ...] = (), *, by_position: bool
+) -> Table:
+    """A table with the columns ``names``. Unnamed columns count ``by_position``, or if only one.
+
+    They may also be all the columns ``offered``, from which ``names`` were selected.
+    """
+    offered = offered or names
+    fitted_unnamed = by_position and offered == numbered_names(len(offered))
     if isinstance(new, pd.Series) and str(new.name) not in names:
         if names and set(names) <= set(map(str, new.index)):  # one row of a frame
             return as_table(new.to_frame().T.infer_objects(), "new")
@@ -27,6 +33,15 @@ def as_new_table(new: Any, names: tuple[str, ...], *, by_position: bool) -> Tabl
         raise DataError(
             f"The new data need named columns: give a DataFrame or a dict with {listing(names)}."
         )
+    if len(table.names) == len(offered):
+        return table.renamed(offered)
+    if len(table.names) == 1 and table.length == len(offered) > len(names) and _is_flat(new):
+        if len(names) == 1:
+            raise DataError(
+                f"These {table.length} values could be one row of X, or values of {names[0]!r}. "
+                "Give a two-dimensional array, or a dict."
+            )
+        return as_table(dict(zip(offered, new, strict=True)), "new")
     if len(table.names) == 1 and table.length == len(names) > 1 and _is_flat(new):
         return as_table(dict(zip(names, new, strict=True)), "new")
     if len(table.names) != len(names):

@@ -135,7 +135,7 @@ class Design:
 
     def table_of(self, new: Any) -> Table:
         names = tuple(dict.fromkeys(name for name, _ in self.model.predictors))
-        return as_new_table(new, names, by_position=self.model.from_arrays)
+        return as_new_table(new, names, self.model.offered, by_position=self.model.from_arrays)
 
     def read(self, table: Table, *, response: bool = False) -> Rows:
         """The complete rows of new data, as the numbers that the fitted rows became."""

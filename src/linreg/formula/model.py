@@ -27,6 +27,8 @@ class Model:
     """The columns used: those that prediction needs, then those of the response alone."""
     predictors: tuple[Request, ...]
     from_arrays: bool = False
+    offered: tuple[str, ...] = ()
+    """The columns of X, of which a selected model may use only some."""
 
     def expressions(self, *, response: bool) -> tuple[Node, ...]:
         """Every part of a term and every offset, and perhaps the response."""
@@ -87,7 +89,7 @@ def array_model(names: tuple[str, ...], response: str, intercept: bool) -> Model
     terms = tuple((Name(0, name, quoted=True),) for name in names)
     requests = tuple(map(Request, (*names, response)))
     left = Name(0, response, quoted=True)
-    return Model(text, left, terms, (), intercept, requests, requests[:-1], from_arrays=True)
+    return Model(text, left, terms, (), intercept, requests, requests[:-1], True, offered=names)
 
 
 def _normal(name: str) -> str:

@@ -44,7 +44,7 @@ def side_by_side(
     grid = Grid([*names, *facts], columns, "", column_marks, len(names))
     notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
     notes += [
-        f"{name} {note}"
+        f"{name}: {note}"
         for name, state in states.items()
         for note in (state.note, state.covariance.detail)
         if note

@@ -1,0 +1,16 @@
+"""Ordered folds follow the groups' values, however the fit came to hold them."""
+
+import numpy as np
+import pandas as pd
+
+import linreg as lr
+
+
+def test_a_cluster_that_selection_dropped_as_a_term_keeps_its_order():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    data = pd.DataFrame({"x": x, "k": np.arange(60)[::-1] // 10, "y": x + np.resize([1, -1], 60)})
+    best = lr.best_subsets(lr.ols("y ~ x + k", data).with_cov(lr.Cluster("k"))).best
+    assert best.terms == ["x"]
+    by_name, by_value = (lr.cross_validate(best, 2, groups=k, ordered=True) for k in ("k", data.k))
+    pd.testing.assert_series_equal(by_name.folds, by_value.folds)
