@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import linreg as lr
 
@@ -12,5 +13,8 @@ def test_a_cluster_that_selection_dropped_as_a_term_keeps_its_order():
     data = pd.DataFrame({"x": x, "k": np.arange(60)[::-1] // 10, "y": x + np.resize([1, -1], 60)})
     best = lr.best_subsets(lr.ols("y ~ x + k", data).with_cov(lr.Cluster("k"))).best
     assert best.terms == ["x"]
-    by_name, by_value = (lr.cross_validate(best, 2, groups=k, ordered=True) for k in ("k", data.k))
+    with pytest.warns(lr.ModelWarning, match="selection is not repeated"):
+        by_name, by_value = [
+            lr.cross_validate(best, 2, groups=k, ordered=True) for k in ("k", data.k)
+        ]
     pd.testing.assert_series_equal(by_name.folds, by_value.folds)
