@@ -1,5 +1,6 @@
 """A fit never changes, and can be pickled and shared."""
 
+import contextlib
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -109,3 +110,11 @@ def test_fits_of_one_formula_share_nothing_that_they_learned(data):
     expected = fit.predict(data)
     lr.ols(FORMULA, data.assign(x=data["x"] + 5, z=data["z"] * 3, g=list("uv") * 15))
     assert fit.predict(data).equals(expected)
+
+
+def test_writing_into_a_results_labels_changes_no_fit():
+    x, y = [1, 2, 3, 4], [2, 3, 5, 6]
+    fit = lr.ols(x, y)
+    with contextlib.suppress(ValueError):
+        fit.vcov.columns.values[0] = "const"
+    assert fit.coef.index.tolist() == lr.ols(x, y).coef.index.tolist() == ["Intercept", "x1"]

@@ -54,7 +54,10 @@ class Design:
     _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_labels", pd.Index(self.names))
+        labels = pd.Index(self.names)
+        # Every result shares them, and pandas 2 lets index.values be written to.
+        np.asarray(labels).flags.writeable = False
+        object.__setattr__(self, "_labels", labels)
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:
