@@ -11,7 +11,6 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.design.columns import Atom
 from linreg.errors import (
-    ArgumentError,
     DataError,
     ModelError,
     ModelWarning,
@@ -23,6 +22,7 @@ from linreg.estimation import estimate
 from linreg.fit import Fit
 from linreg.formula.parser import parse
 from linreg.formula.syntax import Name, label, render
+from linreg.given_fits import state_behind
 from linreg.inference.covariance import with_covariance
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.power_profile import LIMIT, PowerProfile
@@ -106,9 +106,7 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
     >>> round(found.power, 2), found.convenient
     (0.02, 0.0)
     """
-    if not isinstance(fit, Fit):
-        raise ArgumentError(f"boxcox takes a Fit, as ols returns it, not {type(fit).__name__}.")
-    level, state = check_level(level), fit._state
+    state, level = state_behind(fit, "boxcox"), check_level(level)
     y = _positive_response(state)
     profile = PowerProfile(state, y)
     power = profile.peak()

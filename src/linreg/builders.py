@@ -23,8 +23,14 @@ from linreg.design.design import Design
 from linreg.design.learning import learn_design
 from linreg.design.matrix import DesignMatrix
 from linreg.design.polynomial import HIGHEST_DEGREE, exponents
-from linreg.diagnostics.options import check_count
-from linreg.errors import DataError, OptionError, check_option, checks_arguments, counted
+from linreg.errors import (
+    DataError,
+    OptionError,
+    check_count,
+    check_option,
+    checks_arguments,
+    counted,
+)
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Text, render
 

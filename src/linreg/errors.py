@@ -106,6 +106,18 @@ def check_option(name: str, value: object, valid: Collection[object]) -> None:
         raise OptionError(f"{name}={value!r} is not valid. Use one of {listing(valid, 20)}.")
 
 
+def check_count(
+    name: str, value: object, least: int, most: int | None = None, why: str = ""
+) -> int:
+    """A whole number within its bounds. ``why`` ends the message if it is not."""
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    count: int = int(value) if is_whole else least - 1  # type: ignore[call-overload]
+    if count < least or (most is not None and count > most):
+        bounds = f"from {least}" if most is None else f"from {least} to {most:,}"
+        raise OptionError(f"{name}={value!r} is not valid. Give a whole number {bounds}{why}.")
+    return count
+
+
 def check_level(level: object, name: str = "level") -> float:
     """A confidence or significance level as a float strictly between 0 and 1."""
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:

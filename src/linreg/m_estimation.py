@@ -19,7 +19,7 @@ from linreg.design.rebase import rebase_of
 from linreg.diagnostics.normality import quantiles
 from linreg.errors import ModelError
 from linreg.estimation import estimate
-from linreg.linalg.extended import ROUNDOFF, Pair, add
+from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.solver import read_solution
 from linreg.state import Covariance, Robustness, State, weighted_residuals
 
@@ -94,7 +94,7 @@ def _iterate(
 ) -> _Iterate:
     """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
     rows, root_count = state.rows, math.sqrt(state.observations)
-    whitened = np.hstack(state.map_rows(lambda _, values: values, state.is_kept)) * _roots(rows)
+    whitened = state.all_rows(state.is_kept) * _roots(rows)
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
     scale, moved = _scale(residuals, rows), np.zeros(state.rank)
@@ -200,9 +200,7 @@ def _variance(state: State, psi: Floats, slopes: Floats) -> float:
 def _moved(state: State, step: Floats, scale: float) -> State:
     """The state with its whitened coefficients moved, and with residuals of about this size."""
     factor, kept = state.solution.factor, state.is_kept
-    change = np.zeros_like(factor.inverse.high)
-    change[:, -1] = -factor.inverse.high[:, kept] @ step
-    inverse = add(factor.inverse, Pair(change))
+    inverse = factor.inverse_moved(factor.inverse.high[:, kept] @ step)
     triangle = factor.triangle.copy()
     triangle[:-1, -1] = -triangle[:-1, :-1] @ inverse.high[:-1, -1]
     factor = factor._replace(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.errors import ArgumentError, checks_arguments
 from linreg.fit import Fit
+from linreg.given_fits import formula_names
 from linreg.plot.curves import overlay
 
 if TYPE_CHECKING:
@@ -30,7 +31,5 @@ def plot_fits(
     given = list(fits.values()) if isinstance(fits, Mapping) else fits
     if not (isinstance(given, Sequence) and given and all(isinstance(f, Fit) for f in given)):
         raise ArgumentError("plot_fits takes a list or a dict of fits, such as [line, curve].")
-    names = list(fits) if isinstance(fits, Mapping) else [fit.design.formula for fit in given]
-    if len(set(names)) < len(names):
-        names = [f"{i}: {name}" for i, name in enumerate(names, 1)]
+    names = list(fits) if isinstance(fits, Mapping) else formula_names(given)
     return overlay([fit._state for fit in given], names, x, ax)

@@ -44,7 +44,7 @@ class Search:
         self.sample = Sample(
             Frame(design.sources.scope, rows).column(on),
             base.remember(residuals) / (base.residual_length or math.inf),
-            np.hstack(base.map_rows(lambda _, values: values, base.is_kept)),
+            base.all_rows(base.is_kept),
             rows.weights,
             rows.frequency,
             design.model.intercept and parts == ([] if self.kind == "jump" else [on]),

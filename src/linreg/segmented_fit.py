@@ -9,8 +9,14 @@ from linreg.data.tables import Table
 from linreg.data.variables import Request
 from linreg.design.expressions import Functions
 from linreg.design.preparation import choose_predictor, from_call, prepare
-from linreg.diagnostics.options import check_count
-from linreg.errors import ModelWarning, OptionError, check_option, checks_arguments, warn
+from linreg.errors import (
+    ModelWarning,
+    OptionError,
+    check_count,
+    check_option,
+    checks_arguments,
+    warn,
+)
 from linreg.estimation import estimate
 from linreg.fit import Fit
 from linreg.formula.model import Model

@@ -176,6 +176,10 @@ class State:
         """
         return list(map_products(*self._pass(work, columns, new)))
 
+    def all_rows(self, columns: Any, new: Rows | None = None) -> Floats:
+        """The blocks of `map_rows` side by side, for work that needs every row at once."""
+        return np.hstack(self.map_rows(lambda _, values: values, columns, new))
+
     def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
         """The sum of what `map_rows` would give, without holding it all."""
         return sum_blocks(*self._pass(work, columns, None))

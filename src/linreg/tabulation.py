@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from linreg.diagnostics.options import check_count
-from linreg.errors import ArgumentError, check_option, checks_arguments
+from linreg.errors import ArgumentError, check_count, check_option, checks_arguments
 from linreg.fit import Fit
 from linreg.report.report import Report
 from linreg.report.side_by_side import side_by_side

@@ -7,7 +7,6 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
-from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import PERFECT_BELOW, rounding_limit
 from linreg.linalg.solver import read_solution
 from linreg.state import State
@@ -29,9 +28,7 @@ def without_tangents(wide: State, is_perfect: bool) -> State:
     """The fit with the tangents' coefficients at zero, as they are unless a break is on a row."""
     factor, own = wide.solution.factor, slice(wide.design.shown, -1)
     effects = _tangent_effects(wide)
-    change = np.zeros_like(factor.triangle)
-    change[:, -1] = factor.inverse.high[:, own] @ effects
-    inverse = add(factor.inverse, Pair(change))
+    inverse = factor.inverse_moved(-factor.inverse.high[:, own] @ effects)
     inverse.high[own, -1] = inverse.low[own, -1] = 0
     lost = math.hypot(*effects)
     if factor.perfect and not is_perfect:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.diagnostics.auxiliary import Block, add_columns, untestable
-from linreg.diagnostics.options import check_count
 from linreg.diagnostics.sequence import sequence_of
+from linreg.errors import check_count
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
 from linreg.state import State, weighted_residuals

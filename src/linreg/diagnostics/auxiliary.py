@@ -100,7 +100,7 @@ def whitened_at(state: State, selection: slice | Integers) -> Floats:
     some = replace(rows, values=rows.values[:, selection], computed=computed)
     if not state.rank:
         return np.empty((0, some.length))
-    return np.hstack(state.map_rows(lambda _, values: values, state.is_kept, some))
+    return state.all_rows(state.is_kept, some)
 
 
 def blocks(state: State, sequence: Integers | None = None) -> Iterator[Block]:

@@ -7,7 +7,7 @@ import numpy as np
 from linreg.arrays import AnyArray, Integers
 from linreg.data import columns
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, as_vector
+from linreg.data.tables import as_vector
 from linreg.errors import DataError, ModelError, counted, suggestion
 
 _MOST_REPEATED = 10_000_000
@@ -39,13 +39,7 @@ def _keys(rows: Rows, order: Any) -> list[AnyArray]:
         return [rows.values[names.index(order)]]
 
     vector = as_vector(order, "order")
-    used: Integers | slice = slice(None)
-    if rows.positions is not None and len(vector) == rows.length:
-        index = None if rows.source_index is None else rows.labels()
-        table = Table({}, [], rows.length, index)
-    else:
-        table = Table({}, [], rows.source_length, rows.source_index)
-        used = used if rows.positions is None else rows.positions
+    table, used = rows.table_for(vector)
     reading = columns.read("order", table.conform(order, "order"))
     if isinstance(reading, np.ndarray):
         keys, missing = [reading], np.isnan(reading)

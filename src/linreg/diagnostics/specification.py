@@ -10,8 +10,7 @@ from numpy.polynomial.chebyshev import chebvander
 from linreg.arrays import AnyArray, Floats, Integers
 from linreg.design.expressions import Frame
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, add_columns, untestable
-from linreg.diagnostics.options import check_count
-from linreg.errors import ModelError
+from linreg.errors import ModelError, check_count
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.solver import PROMISE

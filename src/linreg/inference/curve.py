@@ -46,9 +46,7 @@ class Curve(NamedTuple):
     def whitened(self, x: Floats) -> tuple[Floats, Floats]:
         """The height and the whitened row at each x."""
         state, rows = self.state, self.rows(x)
-        values = np.hstack(
-            state.map_rows(lambda _, block: block, state.whitened_and_residual, rows)
-        )
+        values = state.all_rows(state.whitened_and_residual, rows)
         return state.design.offset(rows) - values[-1], values[:-1].T
 
     def band(self, x: Floats) -> tuple[Floats, Floats]:

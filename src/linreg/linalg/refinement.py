@@ -105,9 +105,7 @@ def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
     whitening = np.delete(factor.inverse.high, [*factor.aliased, -1], axis=1)
     explained = sums[:-1] @ whitening
     before, moved = math.sqrt(sums[-1]), float(np.linalg.norm(explained))
-    correction = np.zeros_like(factor.inverse.high)
-    correction[:, -1] = -(whitening @ explained)
-    factor = factor._replace(inverse=add(factor.inverse, Pair(correction)), slices=slices)
+    factor = factor._replace(inverse=factor.inverse_moved(whitening @ explained), slices=slices)
     error = summation_error(problem.length) * factor.growth * before
     error += factor.errors.predictors * moved
     return _with_residual(factor, before**2 - moved**2, 2 * error * before, error)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import ArgumentError, ModelError
+from linreg.errors import ModelError
 from linreg.fit import Fit
+from linreg.given_fits import state_behind
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.factor import ALIASED_BELOW, PERFECT_BELOW, invert, rounding_limit
 from linreg.selection.marginality import members
@@ -26,9 +27,7 @@ class Candidate(NamedTuple):
 
 def state_of(fit: Fit, caller: str) -> State:
     """The state of a fit, if selection applies to it."""
-    if not isinstance(fit, Fit):
-        raise ArgumentError(f"{caller} takes a Fit, as ols returns it, not {type(fit).__name__}.")
-    state = fit._state
+    state = state_behind(fit, caller)
     if state.robustness is not None:
         raise ModelError(
             f"{caller} compares sums of squares, which a robust fit does not have. Select with "

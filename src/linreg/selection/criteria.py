@@ -2,12 +2,11 @@
 
 import functools
 import math
-import numbers
 from collections.abc import Callable, Sequence
 
 from scipy import special
 
-from linreg.errors import ModelError, OptionError
+from linreg.errors import ModelError, check_count
 from linreg.inference.estimable import dropping
 from linreg.inference.hypotheses import why_untestable
 from linreg.inference.subspaces import f_p_value, wald_f
@@ -18,11 +17,9 @@ CRITERIA = ("aic", "bic", "p", "adj_r2")
 IN_WORDS = {"aic": "AIC", "bic": "BIC", "p": "p-value", "adj_r2": "adjusted R-squared", "cp": "Cp"}
 
 
-def check_count(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        why = ", to leave room for the terms that must stay" if least > 1 else ""
-        raise OptionError(f"{name}={value!r} is not valid. Give a whole number from {least}{why}.")
-    return int(value)
+def check_size(name: str, value: object, least: int) -> int:
+    why = ", to leave room for the terms that must stay" if least > 1 else ""
+    return check_count(name, value, least, why=why)
 
 
 class Criteria:

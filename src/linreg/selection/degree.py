@@ -22,7 +22,7 @@ from linreg.fit import Fit
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, label
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import CRITERIA, Criteria, Tests, check_count
+from linreg.selection.criteria import CRITERIA, Criteria, Tests, check_size
 from linreg.selection.marginality import powers_in
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import Parts, with_terms
@@ -145,7 +145,7 @@ class _Ladder:
         if max_degree is None:
             usual = self.degree if self.degree > 1 else _USUAL_DEGREE
             return max(min(usual, possible), self.lowest)
-        if (highest := check_count("max_degree", max_degree, self.lowest)) > possible:
+        if (highest := check_size("max_degree", max_degree, self.lowest)) > possible:
             raise OptionError(
                 f"max_degree={highest} is too high: the rows and the distinct values of "
                 f"{label(self.on)} allow at most {possible}."

@@ -11,7 +11,7 @@ from linreg.arrays import Floats, Mask
 from linreg.errors import ModelError, check_option, checks_arguments, missing_extra
 from linreg.fit import Fit
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import Criteria, check_count
+from linreg.selection.criteria import Criteria, check_size
 from linreg.selection.marginality import Marginality, members
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import with_subset
@@ -76,7 +76,7 @@ def best_subsets(
     most = state.rank
     if max_size is not None:
         smallest = max(candidates.solve(forced).rank, 1) - constant
-        most = min(most, check_count("max_size", max_size, smallest) + constant)
+        most = min(most, check_size("max_size", max_size, smallest) + constant)
     with _progress_bar(progress) as show:
         models = _Search(candidates, order, most).run(forced, show)
     if not models:

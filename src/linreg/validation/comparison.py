@@ -18,6 +18,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.fit import Fit
+from linreg.given_fits import formula_names
 from linreg.inference.subspaces import f_p_value, wald_f
 from linreg.state import State
 from linreg.validation.nesting import restriction
@@ -91,10 +92,7 @@ def _by_name(given: tuple[Any, ...]) -> dict[Any, Fit]:
         )
     if isinstance(fits, Mapping):
         return dict(fits)
-    names = [fit.design.formula for fit in values]
-    if len(set(names)) < len(names):
-        names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
-    return dict(zip(names, values, strict=True))
+    return dict(zip(formula_names(values), values, strict=True))
 
 
 def _difference(first: State, second: State) -> str:

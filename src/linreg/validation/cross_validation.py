@@ -8,7 +8,6 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.errors import (
-    ArgumentError,
     ModelError,
     ModelWarning,
     PredictionWarning,
@@ -17,6 +16,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.fit import Fit
+from linreg.given_fits import state_behind
 from linreg.metrics import all_metrics, metrics_by
 from linreg.state import State
 from linreg.validation.folds import partitions
@@ -137,11 +137,7 @@ def cross_validate(
     >>> float(lr.cross_validate(fit, "loo").metrics["rmse"].round(3))
     0.818
     """
-    if not isinstance(fit, Fit):
-        raise ArgumentError(
-            f"cross_validate takes a Fit, as ols returns it, not {type(fit).__name__}."
-        )
-    state = fit._state
+    state = state_behind(fit, "cross_validate")
     held = [
         hold_out(state, each, limit_refits=isinstance(folds, str))
         for each in partitions(state.rows, folds, repeats, groups, ordered, seed)

@@ -8,8 +8,7 @@ from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
 from linreg.data.rows import Rows
-from linreg.diagnostics.options import check_count
-from linreg.errors import DataError, OptionError, check_option, counted, suggestion
+from linreg.errors import DataError, OptionError, check_count, check_option, counted, suggestion
 
 _MOST_REPEATS = 1000
 _MICROSECONDS_PER_DAY = 86_400e6

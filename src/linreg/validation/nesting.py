@@ -35,7 +35,7 @@ def restriction(small: State, large: State) -> Subspace | None:
 
 
 def _orthonormal(state: State, roots: Floats | float) -> Floats:
-    axes = np.hstack(state.map_rows(lambda _, values: values, state.is_kept))
+    axes = state.all_rows(state.is_kept)
     axes *= roots
     return axes
 

@@ -88,7 +88,7 @@ def _blocks(state: State, folds: Folds) -> list[_Block]:
     columns = state.whitened_and_residual
     if len(folds.labels) <= _MOST_FOLDS_BY_BLOCK:
         return state.map_rows(lambda block, values: _Block.of(values, block.start, folds), columns)
-    return [_Block.of(np.hstack(state.map_rows(lambda _, values: values, columns)), 0, folds)]
+    return [_Block.of(state.all_rows(columns), 0, folds)]
 
 
 def _step(training: Floats, size: float, state: State) -> Floats | None:

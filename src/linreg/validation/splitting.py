@@ -11,8 +11,14 @@ from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
 from linreg.data.tables import Table, as_table
-from linreg.diagnostics.options import check_count
-from linreg.errors import ArgumentError, DataError, OptionError, checks_arguments, counted
+from linreg.errors import (
+    ArgumentError,
+    DataError,
+    OptionError,
+    check_count,
+    checks_arguments,
+    counted,
+)
 from linreg.validation.folds import generator
 
 
