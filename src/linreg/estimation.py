@@ -1,20 +1,17 @@
 """From a design and its rows to a solved state."""
 
 import contextlib
-import functools
 import math
 
 import numpy as np
 
-from linreg.arrays import Floats
 from linreg.data.rows import Rows
-from linreg.design.basis import Basis, amplification, place_origins
+from linreg.design.basis import Basis, place_origins
 from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.posing import problem_of
 from linreg.design.preparation import too_few_rows
-from linreg.design.rebase import rebase_of
 from linreg.errors import DataError, ModelError
 from linreg.linalg.factor import PERFECT_BELOW, Factor
-from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import centred_length, spans_constant
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, solve
 from linreg.state import State
@@ -23,7 +20,7 @@ from linreg.state import State
 def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
     if rows.observations < len(design.columns):
-        raise too_few_rows(rows, len(design.columns))
+        raise too_few_rows(rows.counts, rows.observations, len(design.columns))
     with np.errstate(all="ignore"):
         try:
             return _estimate(design, rows, solver, NOTHING_BARRED, resistant)
@@ -39,7 +36,7 @@ def _estimate(
     design: Design, rows: Rows, solver: str, barred: frozenset[int], resistant: bool
 ) -> State:
     basis = place_origins(design.sources, design.layout(barred), rows, resistant)
-    problem = _problem(basis, rows)
+    problem = problem_of(basis, rows)
     solution = solve(problem, solver)
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
@@ -76,21 +73,6 @@ def _estimate(
         explained,
         log_precision,
         rows,
-    )
-
-
-def _problem(basis: Basis, rows: Rows) -> Problem:
-    offsets: Floats = np.abs(basis.origins[:, 0] * math.sqrt(rows.total_weight))
-    return Problem(
-        rows.length,
-        basis.layout.width,
-        rows.observations,
-        functools.partial(basis.block, rows),
-        functools.partial(basis.precise_block, rows),
-        rows.weights,
-        rebase_of(basis),
-        amplification(basis, rows),
-        offsets,
     )
 
 

@@ -60,7 +60,7 @@ class Search:
             raise DataError(f"{error} Here x is {label(self.on)}.") from None
         state = self._jumps(places, min_size) if self.jump else self._bends(places)
         if state.df_resid < 0:
-            raise too_few_rows(state.rows, state.parameters)
+            raise too_few_rows(state.counts, state.observations, state.parameters)
         return state
 
     def choose(self, limit: int) -> State:

@@ -8,7 +8,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_products, sum_blocks
-from linreg.data.rows import Rows
+from linreg.data.rows import Counts, Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
 from linreg.errors import ModelError
@@ -70,6 +70,21 @@ class Breaks(NamedTuple):
     """The limit on the number of breaks, if that number was chosen."""
 
 
+class Digest(NamedTuple):
+    """What a fit that holds no rows knows of them. `inference.digest` reads it, or the rows."""
+
+    why: str
+    """Why there are no rows, and how to get them: the end of an error's message."""
+    counts: Counts
+    ranges: tuple[Floats, Floats]
+    """The least and the greatest value of each variable on the right-hand side."""
+    moments: tuple[Floats, Floats]
+    """Their means and standard deviations over the observations. Those of a factor mean nothing."""
+    offset_means: tuple[float, ...]
+    constant: Floats | None
+    """The whitened coordinates of a constant of length 1, if it is spanned but is no column."""
+
+
 @dataclass(slots=True, eq=False)
 class State:
     """A solved model. Nothing in it changes, and its arrays are never handed out."""
@@ -90,6 +105,8 @@ class State:
     breaks: Breaks | None = None
     note: str = ""
     """How the model was chosen, which its errors and p-values do not allow for."""
+    digest: Digest | None = None
+    """Stands in for ``kept_rows`` if that is None."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -99,8 +116,16 @@ class State:
     @property
     def rows(self) -> Rows:
         if self.kept_rows is None:
-            raise ModelError("This needs the rows of the data, and this fit does not hold them.")
+            raise self.lacks_rows("This")
         return self.kept_rows
+
+    def lacks_rows(self, what: str) -> ModelError:
+        assert self.digest is not None
+        return ModelError(f"{what} needs the rows of the data. {self.digest.why}")
+
+    @property
+    def counts(self) -> Counts:
+        return self.rows.counts if self.digest is None else self.digest.counts
 
     @property
     def rank(self) -> int:

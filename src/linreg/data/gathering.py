@@ -14,12 +14,12 @@ from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.variables import Request, Variable
-from linreg.errors import DataError, DataWarning, counted, listing, warn
+from linreg.errors import DataError
 
 MISSING_POLICIES = ("drop", "raise")
 
 _Numbers = list[tuple[int | slice, AnyArray]]
-_Others = dict[int, columns.Labels | columns.Times]
+Others = dict[int, columns.Labels | columns.Times]
 
 
 def gather(
@@ -37,6 +37,33 @@ def gather(
 
     Levels and origins are learned from those rows, unless they are ``known`` from a fit.
     """
+    rows, others = copy_complete(table, requests, known, weights, freq, groupings, missing)
+    if rows.missing_count and not quiet:
+        rows.counts.warn_of_missing()
+    if others and rows.length:
+        kept = slice(None) if rows.positions is None else rows.positions
+        encode_others(rows, others, known or variables.learn(rows.variables, others, kept))
+    return rows
+
+
+def encode_others(rows: Rows, others: Others, known: tuple[Variable, ...]) -> None:
+    """Finish the rows that `copy_complete` began."""
+    kept = slice(None) if rows.positions is None else rows.positions
+    rows.variables, rows.are_all_numbers = known, False
+    for position, reading in others.items():
+        rows.values[position] = variables.encode(known[position], reading, kept)
+
+
+def copy_complete(
+    table: Table,
+    requests: tuple[Request, ...],
+    known: tuple[Variable, ...] | None,
+    weights: Any,
+    freq: Any,
+    groupings: Mapping[str, Any] | None,
+    missing: str,
+) -> tuple[Rows, Others]:
+    """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
     index = None if table.index is None else table.index.copy(deep=True)
     values = np.empty((len(requests), table.length))
     rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
@@ -56,27 +83,15 @@ def gather(
         ]
     if suspects:
         _drop(rows, functools.reduce(np.union1d, suspects), missing)
-        if rows.missing_count and rows.length and not quiet:
-            warn(
-                f"Dropped {rows.missing_count:,} of {counted(rows.source_length, 'row')} for "
-                f"missing values in {rows.missing_in}.",
-                DataWarning,
-            )
-    if others and rows.length:
-        kept = slice(None) if rows.positions is None else rows.positions
-        rows.variables = known or variables.learn(rows.variables, others, kept)
-        rows.are_all_numbers = False
-        for position, reading in others.items():
-            rows.values[position] = variables.encode(rows.variables[position], reading, kept)
-    return rows
+    return rows, others
 
 
 def _read(
     table: Table, requests: tuple[Request, ...], known: tuple[Variable, ...] | None
-) -> tuple[_Numbers, _Others]:
+) -> tuple[_Numbers, Others]:
     """The numbers to copy with where they go, and the columns of labels or times by position."""
     numbers: _Numbers = []
-    others: _Others = {}
+    others: Others = {}
     start = 0
     if (
         (matrix := table.numbers()) is not None
@@ -139,8 +154,7 @@ def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
         )
     dropped = np.any([np.zeros(len(suspects), dtype=bool), *gaps.values()], axis=0)
     rows.missing_count = int(np.count_nonzero(dropped))
-    counts = (f"{name} ({np.count_nonzero(gap):,})" for name, gap in gaps.items())
-    rows.missing_in = listing(counts, 6, str)
+    rows.missing_in = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
     if rows.weights is not None:
         dropped |= rows.weights[suspects] == 0
     if not dropped.all():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,32 @@ import pandas as pd
 from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
+from linreg.errors import DataWarning, counted, listing, warn
 
 _NANOSECONDS_PER_DAY = 86_400e9
+
+
+class Counts(NamedTuple):
+    """How many rows were used and dropped, and how they were weighted."""
+
+    length: int
+    source_length: int
+    missing_count: int
+    missing_in: Mapping[str, int]
+    has_precision: bool
+    has_frequency: bool
+
+    @property
+    def missing_text(self) -> str:
+        return listing((f"{name} ({count:,})" for name, count in self.missing_in.items()), 6, str)
+
+    def warn_of_missing(self) -> None:
+        if self.missing_count and self.length:
+            warn(
+                f"Dropped {self.missing_count:,} of {counted(self.source_length, 'row')} for "
+                f"missing values in {self.missing_text}.",
+                DataWarning,
+            )
 
 
 @dataclass(slots=True)
@@ -30,8 +54,8 @@ class Rows:
     """The product of precision and frequency."""
     missing_count: int = 0
     """How many rows were dropped for a missing value."""
-    missing_in: str = ""
-    """The columns in which those values were, as text."""
+    missing_in: Mapping[str, int] = field(default_factory=dict)
+    """How many of those values each column had."""
     are_all_numbers: bool = True
     clusters: Mapping[str, Integers] = field(default_factory=dict)
     computed: Mapping[str, Floats] = field(default_factory=dict)
@@ -48,6 +72,17 @@ class Rows:
     @property
     def total_weight(self) -> float:
         return self.length if self.weights is None else float(self.weights.sum())
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(
+            self.length,
+            self.source_length,
+            self.missing_count,
+            self.missing_in,
+            self.precision is not None,
+            self.frequency is not None,
+        )
 
     def source_labels(self) -> pd.Index:
         if self.source_index is None:
@@ -127,3 +162,7 @@ class Rows:
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
         return replace(self, computed={**self.computed, call: values})
+
+
+def no_rows(variables: tuple[Variable, ...]) -> Rows:
+    return Rows(np.empty((len(variables), 0)), variables, 0, None)

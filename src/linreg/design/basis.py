@@ -161,27 +161,35 @@ def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool)
     return Basis(sources, layout, origins[:, None], atom_origins)
 
 
-def amplification(basis: Basis, rows: Rows) -> Floats | float:
-    """By how much each built column's rounding exceeds that of numbers of its own size."""
+def size_and_spread(sources: Sources, rows: Rows, atom: int, origin: float) -> tuple[float, float]:
+    """The typical size of the numbers behind an atom, and its typical distance from an origin."""
+    node = sources.atoms[atom].node
+    for selection in (sample_of(rows), slice(None)):
+        frame = Frame(sources.scope, rows, selection)
+        size = float(frame.magnitude(node).mean())
+        spread = float(np.abs(frame.column(node) - origin).mean())
+        if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
+            break
+    return size, spread
+
+
+def amplification(
+    basis: Basis, measure: Callable[[int, float], tuple[float, float]]
+) -> Floats | float:
+    """By how much each built column's rounding exceeds that of numbers of its own size.
+
+    ``measure`` gives an atom's `size_and_spread` about an origin.
+    """
     if not basis.layout.built:
         return 1.0
-    scope, atoms, _, _ = basis.sources
-
-    @functools.cache
-    def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
-        for selection in (sample_of(rows), slice(None)):
-            frame = Frame(scope, rows, selection)
-            size = float(frame.magnitude(atoms[atom].node).mean())
-            spread = float(np.abs(frame.column(atoms[atom].node) - origin).mean())
-            if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
-                break
-        return (size, spread) if spread and math.isfinite(size) else (1.0, 1.0)
-
+    measure = functools.cache(measure)
     factors = np.ones(basis.layout.width)
     for built in basis.layout.built:
         total = digits = 0.0
         for atom, power in built.column.powers:
-            size, spread = size_and_spread(atom, basis.origin(built, atom))
+            size, spread = measure(atom, basis.origin(built, atom))
+            if not (spread and math.isfinite(size)):
+                size = spread = 1.0
             total += power * min(size / spread, 1e17)
             digits += power * math.log10(spread)
         if digits < math.log10(SMALLEST_VALUE):  # it could underflow to zero, and seem aliased

@@ -43,6 +43,10 @@ class Family(Protocol):
     def kind(self) -> str:
         """``"polynomial"``, ``"spline"``, or ``"knot"`` for a hinge or a jump."""
 
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+
     def degree_of(self, position: int) -> int:
         """The highest degree among a column's pieces."""
 
@@ -77,6 +81,29 @@ class Scope:
     """The mean and standard deviation behind each mean(), sd(), center() and scale()."""
     own_calls: dict[Call, bool] = field(default_factory=dict)
     """Calls of the caller's functions, inner ones first, and whether each works row by row."""
+    polynomials: dict[tuple[Node, int], Family] = field(default_factory=dict)
+    """The orthogonal polynomials in an expression, up to a degree."""
+    splines: dict[Call, Family] = field(default_factory=dict)
+    levels: dict[Node, tuple[float, ...]] = field(default_factory=dict)
+    """The values that each expression in ``C()`` takes."""
+    awaits_levels: bool = False
+    """Whether rows still to come may bring more levels, as in a stream."""
+
+    def for_columns(
+        self, requests: tuple[Request, ...], variables: tuple[Variable, ...]
+    ) -> "Scope":
+        """A scope that starts out knowing all that this one has learned."""
+        return Scope(
+            {request: position for position, request in enumerate(requests)},
+            variables,
+            self.functions,
+            dict(self.moments),
+            dict(self.own_calls),
+            dict(self.polynomials),
+            dict(self.splines),
+            dict(self.levels),
+            self.awaits_levels,
+        )
 
     def variable(self, node: Node) -> Variable | None:
         """The column that a node names, if it is just a name."""
@@ -87,11 +114,14 @@ class Scope:
     def learn(self, root: Node, rows: Rows) -> Rows:
         """Take an expression's statistics, and call the caller's functions in it, once."""
         for node in reversed(list(walk(root))):
-            if not isinstance(node, Call) or node in self.moments or node in self.own_calls:
+            if not isinstance(node, Call) or node in self.moments:
                 continue
             if node.function in self.functions:
+                if node in self.own_calls and render(node) in rows.computed:
+                    continue
                 values = Frame(self, rows).call_own(node)
-                self.own_calls[node] = _is_row_by_row(self, rows, node, values)
+                if self.own_calls.setdefault(node, True) and rows.length:
+                    self.own_calls[node] = _is_row_by_row(self, rows, node, values)
                 rows = rows.with_computed(render(node), values)
             elif builtin_name(node, ()) in LEARNING:
                 values = Frame(self, rows).column(node.arguments[0])
@@ -256,6 +286,8 @@ class Frame:
             if variable and variable.is_factor and is_level:
                 assert isinstance(level, Text | Number)
                 if level.value not in variable.levels:
+                    if self.scope.awaits_levels:
+                        return np.full(self.length, compare(0, 1) * 1.0)
                     raise FormulaError(
                         f"In {render(node)}, {render(level)} is not a level of {variable.name!r} "
                         f"in the rows used. Its levels are {listing(variable.levels, 10)}."

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.data.rows import Rows
-from linreg.data.variables import Request, plain_variables
+from linreg.data.rows import Rows, no_rows
+from linreg.data.variables import Request, Variable, plain_variables
 from linreg.design.basis import Sources
 from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column, Term
@@ -24,7 +24,7 @@ from linreg.design.polynomial import (
     monomial,
     varies,
 )
-from linreg.design.splines import learn_splines
+from linreg.design.splines import learn_splines, plan_splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import bind, builtin_name, whole_number
@@ -43,8 +43,13 @@ def learn_design(model: Model, rows: Rows, functions: Functions) -> tuple[Design
     """The design, and the rows with the results of the caller's functions added."""
     if rows.are_all_numbers and (design := _plain_design(model)):
         return design, rows
-    learner = _Learner(model, rows, functions)
+    learner = Learner(model, rows, Scope({}, (), functions))
     return learner.design(), learner.rows
+
+
+def recall_design(model: Model, variables: tuple[Variable, ...], learned: Scope) -> Design:
+    """The design without any rows, from a scope that has already learned all that it needs."""
+    return Learner(model, no_rows(variables), learned).design()
 
 
 @functools.lru_cache(maxsize=32)
@@ -52,15 +57,15 @@ def _plain_design(model: Model) -> Design | None:
     """The design of a model that only names numeric columns, which learns nothing from them."""
     if not all(isinstance(part, Name) for part in model.expressions(response=True)):
         return None
-    variables = plain_variables(model.requests)
-    return _Learner(model, Rows(np.empty((len(variables), 0)), variables, 0, None), {}).design()
+    return recall_design(model, plain_variables(model.requests), Scope({}, (), {}))
 
 
-class _Learner:
-    def __init__(self, model: Model, rows: Rows, functions: Functions) -> None:
+class Learner:
+    """Learns from the rows whatever the scope that it is given has not ``learned``."""
+
+    def __init__(self, model: Model, rows: Rows, learned: Scope) -> None:
         self.model, self.rows = model, rows
-        positions = {request: position for position, request in enumerate(model.requests)}
-        self.scope = Scope(positions, rows.variables, functions)
+        self.scope = learned.for_columns(model.requests, rows.variables)
         self.atoms: list[Atom] = []
         self.atom_positions: dict[Node, int] = {}
         self.categories: list[Category] = []
@@ -161,9 +166,15 @@ class _Learner:
             source = self.scope.positions[Request(node.name, declared)]
             levels = self.rows.variables[source].levels
         else:
-            levels = tuple(np.unique(Frame(self.scope, self.rows).column(node)).tolist())
+            if node not in self.scope.levels:
+                values = Frame(self.scope, self.rows).column(node)
+                self.scope.levels[node] = tuple(np.unique(values).tolist())
+            levels = self.scope.levels[node]
         name = label(node) if isinstance(node, Name | Call) else f"C({label(node)})"
-        self.categories.append(Category.learn(name, source, levels, ref, contrast))
+        if self.scope.awaits_levels:
+            self.categories.append(Category(name, source, levels))
+        else:
+            self.categories.append(Category.learn(name, source, levels, ref, contrast))
         return _Categorical(len(self.categories) - 1, self.categories[-1])
 
     def polynomial(
@@ -183,12 +194,19 @@ class _Learner:
         """The polynomials in one variable, from degree 1 up, as yet without names."""
         if raw:
             return [self.column("", value, k + 1) for k in range(degree)]
-        x = Frame(self.scope, self.rows).column(value)
-        family = OrthogonalPolynomials.learn(label(value), x, degree, self.rows.frequency)
+        known = self.scope.polynomials
+        if (value, degree) not in known:
+            x, name = Frame(self.scope, self.rows).column(value), label(value)
+            known[value, degree] = OrthogonalPolynomials.learn(name, x, degree, self.rows.frequency)
+        family = known[value, degree]
         return [self.column("", Member(value.at, value, family, k)) for k in range(degree)]
 
     def splines(self, call: Call, value: Node) -> list[Column]:
-        family, name = learn_splines(self.model.text, self.scope, self.rows, call), label(call)
+        if call not in self.scope.splines:
+            x = Frame(self.scope, self.rows).column(value)
+            plan = plan_splines(self.model.text, self.scope, call)
+            self.scope.splines[call] = learn_splines(plan, x, self.rows.frequency)
+        family, name = self.scope.splines[call], label(call)
         members = (Member(call.at, value, family, k) for k in range(family.width))
         return [self.column(f"{name}[{each.position + 1}]", each) for each in members]
 

@@ -38,6 +38,7 @@ class Beyond:
     """How far a value lies beyond a knot, or only whether it does."""
 
     kind: ClassVar[str] = "knot"
+    width: ClassVar[int] = 1
     at: float
     is_step: bool
 

@@ -134,6 +134,10 @@ class OrthogonalPolynomials:
             before, current = current, following / lengths[-1]
         return cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
 
+    @property
+    def width(self) -> int:
+        return len(self.centres)
+
     def degree_of(self, position: int) -> int:
         return position + 1
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from linreg.data.gathering import MISSING_POLICIES, gather
-from linreg.data.rows import Rows
+from linreg.data.rows import Counts, Rows
 from linreg.data.tables import Table, as_table
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
@@ -114,7 +114,7 @@ def prepare(
         table, model.requests, weights=weights, freq=freq, groupings=groupings, missing=missing
     )
     if not rows.length:
-        raise too_few_rows(rows, len(model.terms) + model.intercept)
+        raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
     design, rows = learn_design(model, rows, _called(model, functions))
     return design if center is False else centered(design, rows, center), rows
 
@@ -137,12 +137,12 @@ def _called(model: Model, functions: Functions | None) -> Functions:
     return {name: function for name, function in functions.items() if name in names}
 
 
-def too_few_rows(rows: Rows, coefficients: int) -> DataError:
-    dropped = rows.source_length - rows.length
-    reason = f"missing values in {rows.missing_in}" if rows.missing_count else "zero weights"
+def too_few_rows(counts: Counts, observations: int, coefficients: int) -> DataError:
+    dropped = counts.source_length - counts.length
+    reason = f"missing values in {counts.missing_text}" if counts.missing_count else "zero weights"
     cause = f" after {dropped:,} were dropped for {reason}" if dropped else ""
     return DataError(
-        f"The data have {counted(rows.observations, 'usable row')}{cause}, but the model has "
+        f"The data have {counted(observations, 'usable row')}{cause}, but the model has "
         f"{counted(coefficients, 'coefficient')}. Use more rows or fewer terms."
     )
 

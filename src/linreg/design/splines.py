@@ -4,13 +4,12 @@ import functools
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
-from linreg.data.rows import Rows
-from linreg.design.expressions import Frame, Scope
+from linreg.arrays import AnyArray, Floats, Integers
+from linreg.design.expressions import Scope
 from linreg.design.piecewise import place
 from linreg.design.polynomial import distinct_values
 from linreg.errors import DataError, counted
@@ -83,8 +82,24 @@ def _curves(splines: Splines) -> "BSpline[np.float64]":
     return BSpline(knots, weights, splines.degree)
 
 
-def learn_splines(text: str, scope: Scope, rows: Rows, call: Call) -> Splines:
-    """The splines of a call of ``bs`` or ``ns``, with the knots that it leaves to the data."""
+class SplinePlan(NamedTuple):
+    """What a call of ``bs`` or ``ns`` asks for. None is left to the data."""
+
+    text: str
+    call: Call
+    knots: list[float] | None
+    boundary: list[float] | None
+    width: int
+    degree: int
+    is_natural: bool
+    has_intercept: bool
+
+    @property
+    def knot_count(self) -> int:
+        return self.width - _fewest_columns(self.degree, self.is_natural, self.has_intercept)
+
+
+def plan_splines(text: str, scope: Scope, call: Call) -> SplinePlan:
     (argument,), options = bind(text, call, scope.functions)
     is_natural, has_intercept = builtin_name(call, scope.functions) == "ns", options["intercept"]
     degree = whole_number(text, call, "degree", options.get("degree", 3.0), HIGHEST_SPLINE_DEGREE)
@@ -100,7 +115,12 @@ def learn_splines(text: str, scope: Scope, rows: Rows, call: Call) -> Splines:
     if boundary is not None and (len(boundary) != 2 or boundary[0] == boundary[1]):
         raise error_at(text, call.at, "boundary= is two different values, such as [0, 10].")
     width = _width(text, call, options["df"], knots, fewest)
-    x, name = Frame(scope, rows).column(argument), render(argument)[:80]
+    return SplinePlan(text, call, knots, boundary, width, degree, is_natural, has_intercept)
+
+
+def learn_splines(plan: SplinePlan, x: Floats, frequency: Floats | None) -> Splines:
+    text, call, knots, boundary, width, degree, is_natural, has_intercept = plan
+    name = render(call.arguments[0])[:80]
     needed = width + (not has_intercept)
     if (distinct := distinct_values(x, needed)) < needed:
         raise DataError(
@@ -110,8 +130,8 @@ def learn_splines(text: str, scope: Scope, rows: Rows, call: Call) -> Splines:
     low, high = boundary or (float(x.min()), float(x.max()))
     if knots is None:
         inside = (x >= low) & (x <= high)
-        counts = None if rows.frequency is None else rows.frequency[inside]
-        knots = _knots_at_quantiles(name, x[inside], counts, width - fewest, (low, high))
+        counts = None if frequency is None else frequency[inside]
+        knots = _knots_at_quantiles(name, x[inside], counts, plan.knot_count, (low, high))
     for knot, repeats in Counter(knots).items():
         if not low < knot < high:
             raise DataError(
@@ -144,6 +164,17 @@ def _width(text: str, call: Call, df: object, knots: list[float] | None, fewest:
     return asked
 
 
+def quantile_places(ends: AnyArray, count: int) -> tuple[Integers, Floats]:
+    """Between which two sorted values each quantile lies, and how far along.
+
+    ``ends`` is the running count of observations over those values.
+    """
+    last = int(ends[-1]) - 1
+    ranks, rests = np.array([divmod(last * step, count + 1) for step in range(1, count + 1)]).T
+    neighbours = np.array([ranks, np.minimum(ranks + 1, last)])
+    return np.searchsorted(ends, neighbours, side="right"), rests / (count + 1)
+
+
 def _knots_at_quantiles(
     name: str, x: Floats, frequency: Floats | None, count: int, boundary: tuple[float, float]
 ) -> list[float]:
@@ -154,11 +185,9 @@ def _knots_at_quantiles(
         return []
     order = np.argsort(x)
     ends = np.arange(1, len(x) + 1) if frequency is None else np.cumsum(frequency[order])
-    last, knots = int(ends[-1]) - 1, []
-    for step in range(1, count + 1):
-        rank, rest = divmod(last * step, count + 1)
-        below, above = x[order[np.searchsorted(ends, [rank, min(rank + 1, last)], side="right")]]
-        knots.append(float(below + (above - below) * (rest / (count + 1))))
+    places, shares = quantile_places(ends, count)
+    below, above = x[order[places]]
+    knots: list[float] = (below + (above - below) * shares).tolist()
     tied, repeats = Counter([*knots, *boundary]).most_common(1)[0]
     if repeats > 1:
         raise DataError(

@@ -10,7 +10,8 @@ from linreg.arrays import Floats
 from linreg.design.columns import Term
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError, check_option
-from linreg.inference.subspaces import combine_coefficients, constant_direction, subspace_of
+from linreg.inference.digest import constant_direction
+from linreg.inference.subspaces import combine_coefficients, subspace_of
 from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths
 from linreg.state import State

@@ -10,11 +10,11 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference import goodness
+from linreg.inference.digest import constant_direction
 from linreg.inference.estimable import NEGLIGIBLE, dropping
 from linreg.inference.hypotheses import overall_f, why_untestable
 from linreg.inference.subspaces import (
     Subspace,
-    constant_direction,
     effects,
     extra_length,
     f_p_value,

@@ -1,29 +1,31 @@
-"""Sandwich covariances. In whitened coordinates the bread is the identity, so only meat is left.
+"""Sandwich covariances. In whitened coordinates the bread is the identity: only meat is left."""
 
-A row's score is its whitened predictors times its weighted residual, in units of sigma.
-"""
-
-import functools
 import math
 import numbers
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats
 from linreg.blocks import cross
 from linreg.data.clusters import as_groupings, clusters_of
 from linreg.errors import DataError, ModelError, ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
-from linreg.inference.goodness import sigma
-from linreg.inference.leverage import ORDINARY_LEVERAGE, deletions
+from linreg.inference.leverage import deletions
+from linreg.inference.scores import (
+    bartlett_sum,
+    group_totals,
+    scores_in_time,
+    squared_scores,
+    with_intersection,
+)
 from linreg.state import Covariance, State
 
-_NAMED = ("classical", "HC0", "HC1", "HC2", "HC3")
-_MOST_REPEATED_CELLS = 200_000_000
+POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+"""The power of 1 - leverage by which each divides a squared score."""
+_NAMED = ("classical", *POWERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +88,52 @@ def with_covariance(state: State, cov: Any) -> State:
     """The same solution under another covariance."""
     state.require_least_squares("A choice of covariance")
     groupings = groupings_of(cov)
-    if isinstance(cov, Cluster):
+    if cov == "classical":
+        return replace(state, covariance=Covariance())
+    if state.kept_rows is None:
+        raise state.lacks_rows("Another covariance")
+    if groupings:
         rows = replace(state.rows, clusters=clusters_of(state.rows, groupings))
-        state = replace(state, kept_rows=rows)
-        covariance = _clustered(state)
+        state, cov = replace(state, kept_rows=rows), Cluster(list(rows.clusters))
+    return with_sandwich(state, cov, _RowSums(state))
+
+
+class Sums(Protocol):
+    """Sums of scores, as `inference.scores` defines them, over rows wherever they are."""
+
+    def squares(self, name: str) -> Floats:
+        """Those of the covariance with this name, from HC0 to HC3."""
+
+    def totals(self) -> list[Floats]:
+        """By each grouping, and then by their intersection if there are two."""
+
+    def lagged(self, lags: int) -> Floats: ...
+
+
+class _RowSums(NamedTuple):
+    state: State
+
+    def squares(self, name: str) -> Floats:
+        return squared_scores(self.state, POWERS[name], lambda state: _remainders(state, name))
+
+    def totals(self) -> list[Floats]:
+        return group_totals(self.state, with_intersection([*self.state.rows.clusters.values()]))
+
+    def lagged(self, lags: int) -> Floats:
+        return bartlett_sum(scores_in_time(self.state), lags)
+
+
+def with_sandwich(state: State, cov: str | Cluster | HAC, sums: Sums) -> State:
+    """The state under a robust covariance, whose clusters are given by their names."""
+    if isinstance(cov, Cluster):
+        covariance = _clustered(state, cov, sums)
     elif isinstance(cov, HAC):
-        covariance = _newey_west(state, cov.lags)
+        covariance = _newey_west(state, cov.lags, sums)
     else:
-        covariance = Covariance() if cov == "classical" else _heteroskedastic(state, cov)
+        covariance = _heteroskedastic(state, cov, sums)
     state = replace(state, covariance=covariance)
     if covariance.meat is not None:
-        _warn_of_unusable_errors(state, is_two_way=len(groupings) == 2)
+        _warn_of_unusable_errors(state, is_two_way=len(groupings_of(cov)) == 2)
     return state
 
 
@@ -113,41 +150,12 @@ def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
         )
 
 
-def _scores(state: State) -> Floats:
-    """The score of one observation at each row, a row for each whitened coordinate."""
-    scores = np.empty((state.rank, state.rows.length))
-
-    def on_block(block: slice, values: Floats) -> None:
-        np.multiply(values[:-1], _score_factors(state, block, values[-1]), out=scores[:, block])
-
-    state.map_rows(on_block, state.whitened_and_residual)
-    return scores
-
-
-def _score_factors(state: State, block: slice, residuals: Floats) -> Floats:
-    precision = state.rows.precision
-    return residuals / sigma(state) * (1.0 if precision is None else precision[block])
-
-
-def _heteroskedastic(state: State, name: str) -> Covariance:
+def _heteroskedastic(state: State, name: str, sums: Sums) -> Covariance:
     """sum(u u' / (1 - h)^d), with d 1 for HC2 and 2 for HC3 (MacKinnon and White, 1985)."""
     if why_no_inference(state):
         return Covariance(name, choice=name)
-    rows, power = state.rows, {"HC2": 0.5, "HC3": 1.0}.get(name)
-    exact_remainders = functools.cache(lambda: _remainders(state, name))
-
-    def on_block(block: slice, values: Floats) -> Floats:
-        whitened, factors = values[:-1], _score_factors(state, block, values[-1])
-        if power:
-            leverage = np.einsum("ij,ij->j", whitened, whitened)
-            leverage *= 1.0 if rows.precision is None else rows.precision[block]
-            is_ordinary = leverage.max() <= ORDINARY_LEVERAGE
-            factors /= (1 - leverage if is_ordinary else exact_remainders()[block]) ** power
-        whitened *= factors if rows.frequency is None else factors * np.sqrt(rows.frequency[block])
-        return cross(whitened, whitened)
-
-    meat = state.sum_rows(on_block, state.whitened_and_residual)
-    return Covariance(name, meat * (_df_correction(state) if name == "HC1" else 1), choice=name)
+    meat = sums.squares(name) * (_df_correction(state) if name == "HC1" else 1)
+    return Covariance(name, meat, choice=name)
 
 
 def _remainders(state: State, name: str) -> Floats:
@@ -165,41 +173,29 @@ def _df_correction(state: State) -> float:
     return state.observations / state.df_resid
 
 
-def _clustered(state: State) -> Covariance:
+def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     """CR1. Two ways are the sum of each less their intersection (Cameron, Gelbach and Miller)."""
-    groupings = state.rows.clusters
-    counts = [int(np.count_nonzero(np.bincount(codes))) for codes in groupings.values()]
-    for name, count in zip(groupings, counts, strict=True):
+    ways = sums.totals()
+    counts = {name: totals.shape[1] for name, totals in zip(cov.by, ways, strict=False)}
+    for name, count in counts.items():
         if count < 2:
             raise DataError(f"Clustered errors need at least 2 groups, but {name!r} has only one.")
-    by = " and ".join(f"{name} ({n:,} groups)" for name, n in zip(groupings, counts, strict=True))
-    df = min(counts) - 1
+    by = " and ".join(f"{name} ({count:,} groups)" for name, count in counts.items())
+    df = min(counts.values()) - 1
     detail = f"Errors are clustered by {by}, so tests have {df:,} df."
-    covariance = Covariance("clustered", None, df, detail, Cluster(list(groupings)))
+    covariance = Covariance("clustered", None, df, detail, cov)
     if why_no_inference(state):
         return covariance
-    scores = _scores(state)
-    if state.rows.frequency is not None:
-        scores *= state.rows.frequency
-    ways = list(groupings.values())
-    meat = sum(_between_groups(scores, codes) for codes in ways)
-    if len(ways) == 2:
-        cells = pd.factorize(ways[0] * (ways[1].max() + 1) + ways[1])[0]
-        meat -= _between_groups(scores, cells)
+    meat = sum(sign * _between_groups(each) for sign, each in zip((1, 1, -1), ways, strict=False))
     return covariance._replace(meat=np.multiply(meat, (state.observations - 1) / state.df_resid))
 
 
-def _between_groups(scores: Floats, codes: Integers) -> Floats:
-    sizes = np.bincount(codes)
-    totals = np.empty((len(scores), len(sizes)))
-    for total, score in zip(totals, scores, strict=True):
-        total[:] = np.bincount(codes, score)
-    groups = int(np.count_nonzero(sizes))
+def _between_groups(totals: Floats) -> Floats:
+    groups: int = totals.shape[1]
     return cross(totals, totals) * (groups / (groups - 1))
 
 
-def _newey_west(state: State, lags: int | None) -> Covariance:
-    """Bartlett's weights 1 - j / (lags + 1), as the mean square of the scores' moving sums."""
+def _newey_west(state: State, lags: int | None, sums: Sums) -> Covariance:
     n = state.observations
     lags = min(math.floor(4 * (n / 100) ** (2 / 9) + 1e-9), n - 1) if lags is None else int(lags)
     if lags >= n:
@@ -208,12 +204,4 @@ def _newey_west(state: State, lags: int | None) -> Covariance:
     covariance = Covariance("HAC", None, None, detail, HAC(lags))
     if why_no_inference(state):
         return covariance
-    counts = state.rows.frequency
-    if counts is not None and n * state.rank > _MOST_REPEATED_CELLS:
-        raise ModelError(f"HAC repeats each row as freq says, and {n:,} observations are too many.")
-    sums = np.empty((state.rank, n + lags))
-    for moving, score in zip(sums, _scores(state), strict=True):
-        moving[:n] = np.cumsum(score if counts is None else score.repeat(counts.astype(np.intp)))
-        moving[n:] = moving[n - 1]
-        moving[lags + 1 :] -= moving[: n - 1].copy()
-    return covariance._replace(meat=cross(sums, sums) * (_df_correction(state) / (lags + 1)))
+    return covariance._replace(meat=sums.lagged(lags) * _df_correction(state))

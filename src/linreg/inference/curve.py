@@ -11,7 +11,7 @@ from linreg.design.design import Design
 from linreg.errors import DataError, FormulaError
 from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.degree import degrees_in
-from linreg.inference.extrapolation import ranges
+from linreg.inference.digest import ranges
 from linreg.inference.linear import errors_of
 from linreg.inference.points import rows_at
 from linreg.state import State

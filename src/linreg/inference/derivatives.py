@@ -20,7 +20,7 @@ from linreg.design.splines import Splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Prefix
-from linreg.inference.extrapolation import ranges
+from linreg.inference.digest import ranges
 from linreg.inference.points import names_in, rows_at, stored_at
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
 from linreg.state import State

@@ -2,19 +2,14 @@
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
 from linreg.design.piecewise import arguments_of
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
+from linreg.inference.digest import ranges
 from linreg.state import State
-
-
-def ranges(state: State) -> tuple[Floats, Floats]:
-    """The least and greatest fitted value of each variable on the right-hand side."""
-    values = state.rows.values[: len(state.design.model.predictors)]
-    return values.min(axis=1), values.max(axis=1)
 
 
 def outside_range(state: State, new: Rows) -> Mask:

@@ -19,7 +19,7 @@ from linreg.inference.aliasing import dependencies
 from linreg.inference.coefficients import critical_t
 from linreg.inference.degree import degrees_in
 from linreg.inference.derivatives import span_of
-from linreg.inference.extrapolation import ranges
+from linreg.inference.digest import ranges
 from linreg.inference.linear import errors_of
 from linreg.inference.means import warn_if_broken
 from linreg.inference.points import numeric_names, read_at, stored_at

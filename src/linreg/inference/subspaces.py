@@ -9,6 +9,7 @@ from scipy import linalg, special
 from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
+from linreg.inference.digest import constant_direction
 from linreg.inference.goodness import sigma
 from linreg.inference.linear import rounding_in
 from linreg.linalg.extended import Pair, add, product
@@ -113,18 +114,6 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
 
 def f_p_value(state: State, df: int, statistic: float) -> float:
     return float(special.fdtrc(df, state.df_tests, statistic))
-
-
-def constant_direction(state: State) -> Floats:
-    """The whitened coordinates of a constant of length 1, in a design that spans one."""
-    if state.basis.layout.has_ones:
-        return np.eye(1, state.rank).ravel()
-    weights = state.rows.weights
-
-    def on_block(block: slice, whitened: Floats) -> Floats:
-        return np.asarray(whitened.sum(axis=1) if weights is None else whitened @ weights[block])
-
-    return state.sum_rows(on_block, state.is_kept) / math.sqrt(state.total_weight)
 
 
 def effects(state: State) -> Floats:

@@ -76,8 +76,7 @@ def summary(state: State, level: float) -> Report:
     if state.kept_rows is not None:
         sections.append(_residuals(state))
     sections.append(Notes([MARKS_LEGEND, *_notes(state)]))
-    is_weighted = state.kept_rows is not None and state.rows.precision is not None
-    method = "Weighted least squares" if is_weighted else "Least squares"
+    method = "Weighted least squares" if state.counts.has_precision else "Least squares"
     if state.robustness is not None:
         method = "Robust regression"
     if state.breaks is not None:
@@ -208,18 +207,16 @@ def _residuals(state: State) -> Facts:
 def _notes(state: State) -> list[str]:
     design = state.design
     notes = [note for note in (state.note, state.covariance.detail, overall_f(state).note) if note]
-    if (rows := state.kept_rows) is not None:
-        if rows.missing_count:
-            notes.append(
-                f"Dropped {counted(rows.missing_count, 'row')} with missing values "
-                f"in {rows.missing_in}."
-            )
-        if weightless := rows.source_length - rows.length - rows.missing_count:
-            notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
-        if rows.frequency is not None:
-            notes.append(
-                f"Frequency weights: the observations are in {counted(rows.length, 'row')}."
-            )
+    counts = state.counts
+    if counts.missing_count:
+        notes.append(
+            f"Dropped {counted(counts.missing_count, 'row')} with missing values "
+            f"in {counts.missing_text}."
+        )
+    if weightless := counts.source_length - counts.length - counts.missing_count:
+        notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
+    if counts.has_frequency:
+        notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
     if state.solution.factor.aliased:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     if reason := why_no_inference(state):

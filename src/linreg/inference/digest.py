@@ -1,0 +1,69 @@
+"""Facts about the fitted rows that a fit knows whether or not it holds them.
+
+Each is for use with `State.remember`.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.expressions import Frame, mean_and_sd, mean_of
+from linreg.state import Digest, State
+
+
+def _predictors(state: State) -> Floats:
+    return state.rows.values[: len(state.design.model.predictors)]
+
+
+def ranges(state: State) -> tuple[Floats, Floats]:
+    """The least and greatest fitted value of each variable on the right-hand side."""
+    if state.digest is not None:
+        return state.digest.ranges
+    return _predictors(state).min(axis=1), _predictors(state).max(axis=1)
+
+
+def moments(state: State) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each, over the observations."""
+    if state.digest is not None:
+        return state.digest.moments
+    pairs = [mean_and_sd(values, state.rows.frequency) for values in _predictors(state)]
+    means, spreads = np.reshape(pairs, (-1, 2)).T
+    return means, spreads
+
+
+def offset_means(state: State) -> tuple[float, ...]:
+    if state.digest is not None:
+        return state.digest.offset_means
+    frame, frequency = Frame(state.design.sources.scope, state.rows), state.rows.frequency
+    return tuple(mean_of(frame.column(node), frequency) for node in state.design.model.offsets)
+
+
+def constant_direction(state: State) -> Floats:
+    """The whitened coordinates of a constant of length 1, in a design that spans one."""
+    if state.basis.layout.has_ones:
+        return np.eye(1, state.rank).ravel()
+    if state.digest is not None:
+        assert state.digest.constant is not None
+        return state.digest.constant
+    weights = state.rows.weights
+
+    def on_block(block: slice, whitened: Floats) -> Floats:
+        return np.asarray(whitened.sum(axis=1) if weights is None else whitened @ weights[block])
+
+    return state.sum_rows(on_block, state.is_kept) / math.sqrt(state.total_weight)
+
+
+def without_rows(state: State, why: str) -> State:
+    """The same fit with a digest in place of its rows."""
+    is_implied = state.spans_constant and not state.basis.layout.has_ones
+    digest = Digest(
+        why,
+        state.counts,
+        state.remember(ranges),
+        state.remember(moments),
+        state.remember(offset_means),
+        constant_direction(state) if is_implied else None,
+    )
+    return replace(state, kept_rows=None, digest=digest)
