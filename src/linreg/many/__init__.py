@@ -1,0 +1,1 @@
+"""One model fitted to many groups or windows of rows at once."""

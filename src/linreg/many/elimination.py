@@ -1,0 +1,74 @@
+"""Cholesky's method on many small matrices at once, which lie along the last axis.
+
+Each step is then arithmetic on long contiguous runs, where LAPACK would be called once a matrix.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.linalg.factor import RESOLVABLE_GROWTH
+
+
+class Elimination(NamedTuple):
+    """``gram = triangle.T @ diag(pivots) @ triangle``, where the triangle has a unit diagonal.
+
+    A column of the inverse is the combination that leaves what the earlier columns do not explain,
+    and the pivot is that leftover's sum of squares. So the last column is ``[-beta, 1]``.
+    """
+
+    triangle: Floats
+    inverse: Floats
+    pivots: Floats
+    reciprocals: Floats
+    """Of the pivots; zero for a column that was passed over, which then explains no later one."""
+    squares: Floats
+    """The diagonal of the Gram matrix."""
+
+
+def pairs_in(width: int) -> int:
+    return width * (width + 1) // 2
+
+
+def packed_rows(packed: Floats, width: int) -> list[Floats]:
+    """The rows of an upper triangle that is stored row after row, each from its diagonal on."""
+    last = pairs_in(width)
+    return [packed[last - pairs_in(k) : last - pairs_in(k - 1)] for k in range(width, 0, -1)]
+
+
+def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimination:
+    """Factor Gram matrices. Columns without a usable pivot are passed over, as the ``skipped``."""
+    count = packed.shape[-1]
+    triangle, inverse = np.zeros((2, width, width, count))
+    pivots, reciprocals, squares = np.zeros((3, width, count))
+    for j, row in enumerate(packed_rows(packed, width)):
+        squares[j] = row[0]
+        if j:
+            row = row - np.einsum("kf,kjf->jf", triangle[:j, j] * pivots[:j], triangle[:j, j:])
+        pivots[j] = row[0]
+        is_usable = row[0] * RESOLVABLE_GROWTH > squares[j]
+        if skipped is not None and j < len(skipped):
+            is_usable &= ~skipped[j]
+        np.divide(1.0, row[0], out=reciprocals[j], where=True if is_usable.all() else is_usable)
+        np.multiply(row[1:], reciprocals[j], out=triangle[j, j + 1 :])
+        triangle[j, j] = inverse[j, j] = 1.0
+    for i in range(width - 2, -1, -1):
+        later = slice(i + 1, None)
+        np.einsum("kf,kjf->jf", -triangle[i, later], inverse[later, later], out=inverse[i, later])
+    return Elimination(triangle, inverse, pivots, reciprocals, squares)
+
+
+def times(a: Floats, b: Floats) -> Floats:
+    """The product of each pair of matrices."""
+    return np.einsum("ikf,kjf->ijf", a, b)  # type: ignore[no-any-return]
+
+
+def column_sums(weights: Floats, matrices: Floats) -> Floats:
+    """``weights @ matrix`` for each fit."""
+    return np.einsum("if,ijf->jf", weights, matrices)  # type: ignore[no-any-return]
+
+
+def row_squares(matrices: Floats, weights: Floats) -> Floats:
+    """``matrix**2 @ weights`` for each fit."""
+    return np.einsum("ijf,ijf,jf->if", matrices, matrices, weights)  # type: ignore[no-any-return]

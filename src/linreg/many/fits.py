@@ -1,0 +1,179 @@
+"""`Fits`, the result of `ols_by` and of `rolling`."""
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Mask
+from linreg.errors import (
+    LinregError,
+    ModelError,
+    ModelWarning,
+    ReadOnlyError,
+    checks_arguments,
+    counted,
+    listing,
+    warn,
+)
+from linreg.fit import Fit
+from linreg.many import tables
+from linreg.many.ledger import Ledger
+from linreg.many.source import Source
+
+
+class FitKeyError(LinregError, KeyError):
+    """A key names no fit, or several."""
+
+    __str__ = Exception.__str__  # a KeyError would quote the message
+
+
+class Fits:
+    """One model fitted to each group or window, as `linreg.ols_by` and `linreg.rolling` return it.
+
+    The tables have a row for each fit, and ``fits[key]`` is a whole `Fit`. Like a fit, it never
+    changes, keeps its own copy of the columns that it uses, and can be pickled.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"g": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [1, 2, 4, 9, 5, 3]}
+    >>> fits = lr.ols_by("y ~ x", data, by="g")
+    >>> list(fits), round(fits["b"].r2, 3)
+    (['a', 'b'], 0.964)
+    """
+
+    __slots__ = ("_keys", "_ledger", "_noun", "_source")
+    _source: Source
+    _ledger: Ledger
+    _keys: pd.Index
+    _noun: str
+
+    def __init__(self, source: Source, ledger: Ledger, keys: pd.Index, noun: str) -> None:
+        parts = {"_source": source, "_ledger": ledger, "_keys": keys, "_noun": noun}
+        for name, part in parts.items():
+            object.__setattr__(self, name, part)
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise ReadOnlyError(f"Fits cannot be changed, so {name!r} cannot be set or deleted.")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fits, (self._source, self._ledger, self._keys, self._noun)
+
+    def __repr__(self) -> str:
+        failed = int(self._ledger.has_failed.sum())
+        lacking = f", {failed:,} without a fit (see glance().reason)" if failed else ""
+        table = self.coef.to_string(
+            max_rows=10, max_cols=8, float_format="{:.5g}".format, max_colwidth=30
+        )
+        formula = self._source.design.formula[:150]
+        return f"Fits: {formula}\n{counted(len(self), self._noun)}{lacking}\n{table}"
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._keys)
+
+    def __contains__(self, key: object) -> bool:
+        return bool(len(self._find(key)))
+
+    def __getitem__(self, key: Any) -> Fit:
+        """The `Fit` that `linreg.ols` gives on this group's or window's rows, solved on demand."""
+        found = self._find(key)
+        if not len(found):
+            known = listing(self._keys[:6].tolist()) + (", ..." if len(self) > 6 else "")
+            raise FitKeyError(f"No {self._noun} has the key {key!r}. The keys are {known}.")
+        if len(found) > 1:
+            raise FitKeyError(
+                f"{len(found):,} {self._noun}s have the key {key!r}. Give one row's whole label, "
+                "and if labels repeat, call reset_index() on the data first."
+            )
+        fit = int(found[0])
+        if np.isnan(self._ledger.residual[fit]):
+            raise ModelError(f"The {self._noun} {key!r} has no fit. {self._ledger.reasons[fit]}")
+        return Fit(self._source.state(fit, with_dropped=True))
+
+    def _find(self, key: Any) -> Any:
+        levels = self._keys.nlevels
+        if levels > 1 and not (isinstance(key, tuple) and len(key) == levels):
+            return ()
+        if not pd.api.types.is_hashable(key) or isinstance(key, slice):
+            return ()
+        try:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+                found = self._keys.get_loc(key)
+        except (KeyError, TypeError):
+            return ()
+        return [found] if isinstance(found, numbers.Integral) else np.arange(len(self))[found]
+
+    def keys(self) -> pd.Index:
+        """The label of each fit: a group's key, or the label of a window's last row."""
+        return self._keys.copy(deep=True)
+
+    def _per_coefficient(self, values: Floats) -> pd.DataFrame:
+        return pd.DataFrame(values.T, self.keys(), self._source.design.labels(), copy=False)
+
+    @property
+    def coef(self) -> pd.DataFrame:
+        """The coefficients: NaN for a fit that failed, and for a level that a fit lacks."""
+        return self._per_coefficient(self._ledger.coefficients.copy())
+
+    @property
+    def se(self) -> pd.DataFrame:
+        """The standard errors of the coefficients."""
+        return self._per_coefficient(self._ledger.errors.copy())
+
+    @property
+    def t_values(self) -> pd.DataFrame:
+        """Each coefficient over its standard error."""
+        return self._per_coefficient(tables.t_values(self._ledger))
+
+    @property
+    def p_values(self) -> pd.DataFrame:
+        """Two-sided p-values for each coefficient being zero."""
+        return self._per_coefficient(tables.p_values(self._ledger))
+
+    @checks_arguments
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """`Fit.tidy` of all fits, indexed by the key and then by ``term``."""
+        columns = tables.per_coefficient(self._ledger, level)
+        keys, names = self.keys(), self._source.design.labels()
+        by_key = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
+        codes = [np.repeat(each, len(names)) for each in by_key.codes]
+        index = pd.MultiIndex(
+            [*by_key.levels, names],
+            [*codes, np.tile(np.arange(len(names)), len(keys))],
+            names=[*by_key.names, "term"],
+        )
+        return pd.DataFrame({name: values.T.ravel() for name, values in columns.items()}, index)
+
+    @checks_arguments
+    def glance(self) -> pd.DataFrame:
+        """`Fit.glance` of each fit, and the ``reason`` if it failed or has no tests; else None."""
+        table = pd.DataFrame(tables.per_model(self._source, self._ledger))
+        table["reason"] = pd.Series(self._ledger.reasons, dtype=object, copy=True)
+        return table.set_axis(self.keys())
+
+
+def warn_of_reasons(ledger: Ledger, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
+    """One warning for all the fits that failed or have no tests, but for those that are expected."""
+    is_notable = ledger.reasons.astype(bool)
+    if is_expected is not None:
+        is_notable &= ~is_expected
+    if not is_notable.any():
+        return
+    failed = is_notable & ledger.has_failed
+    counts = {"no fit, and NaN throughout": failed, "no tests": is_notable & ~failed}
+    parts = [f"{which.sum():,} with {what}" for what, which in counts.items() if which.any()]
+    first = int((failed if failed.any() else is_notable).argmax())
+    warn(
+        f"Among {counted(len(keys), noun)}: {'; '.join(parts)}. glance().reason says why for each. "
+        f"For {keys[first : first + 1].tolist()[0]!r}: {ledger.reasons[first]}",
+        ModelWarning,
+    )

@@ -1,0 +1,151 @@
+"""`ols_by`: one fit for each group of rows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Integers
+from linreg.data import columns
+from linreg.data.tables import Table, Vector
+from linreg.data.text import warn_of_lookalikes
+from linreg.design.expressions import Functions
+from linreg.errors import OptionError, checks_arguments
+from linreg.inference.covariance import HAC, Cluster
+from linreg.many.fits import Fits, warn_of_reasons
+from linreg.many.solving import solve_all
+from linreg.many.source import Options, read_model, read_source
+from linreg.many.spans import Spans
+
+
+@checks_arguments
+def ols_by(
+    formula: str,
+    data: Any,
+    by: Any,
+    *,
+    center: bool | Iterable[str] = False,
+    weights: Any = None,
+    freq: Any = None,
+    cov: str | Cluster | HAC = "classical",
+    missing: str = "drop",
+    functions: Functions | None = None,
+) -> Fits:
+    """Fit one model to each group of rows, as `ols` would on that group alone.
+
+    A group that is too small or singular gets NaN, and its reason in ``glance()``.
+
+    Parameters
+    ----------
+    formula, data
+        As for `ols`. A ``.`` leaves out the columns that ``by`` names.
+    by
+        A column's name or a value for each row, or a list of several. Groups are sorted, or in a
+        Categorical's order. A row whose key is missing is dropped.
+    center, weights, freq, cov, missing, functions
+        As for `ols`. Means, bases and knots are learned within each group.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"g": list("aaabbb"), "x": [1, 2, 3, 1, 2, 3], "y": [1, 2, 4, 9, 5, 3]}
+    >>> lr.ols_by("y ~ x", data, by="g").coef.round(2)
+       Intercept    x
+    g
+    a      -0.67  1.5
+    b      11.67 -3.0
+    """
+    options = Options(center, weights, freq, cov, missing, functions)
+    model, table = read_model(formula, data, options, ())
+    ways = _ways(by, table)
+    model, table = read_model(formula, data, options, ways)
+    names = [way if isinstance(way, str) else getattr(way, "name", None) for way in ways]
+    codes, levels = zip(*map(_read_key, [table] * len(ways), ways, names), strict=True)
+    groups, keys = _combine(codes, levels, names)
+    gaps = {
+        f"key {i + 1}" if name is None else str(name): each < 0
+        for i, (name, each) in enumerate(zip(names, codes, strict=True))
+        if each.min(initial=0) < 0
+    }
+    source = read_source(model, table, options, _spans(groups, len(keys)), gaps)
+    ledger = solve_all(source, overlapping=False)
+    warn_of_reasons(ledger, keys, "group", None)
+    return Fits(source, ledger, keys, "group")
+
+
+def _ways(by: Any, table: Table) -> list[Any]:
+    """Each way of grouping, as a column's name or as values."""
+    if isinstance(by, pd.DataFrame):
+        ways = [column for _, column in by.items()]
+    elif isinstance(by, np.ndarray) and by.ndim == 2:
+        ways = list(by.T)
+    elif isinstance(by, list | tuple) and not _are_values(by, table):
+        ways = list(by)
+    else:
+        ways = [by]
+    if not ways or not all(isinstance(way, str) or pd.api.types.is_list_like(way) for way in ways):
+        raise OptionError(
+            f"by={str(by)[:60]} is not valid. Give a column's name, a value for each row, or a "
+            "list of several of those."
+        )
+    return ways
+
+
+def _are_values(by: list[Any] | tuple[Any, ...], table: Table) -> bool:
+    """Whether a list is the rows' keys themselves, and not several ways of grouping."""
+    if not by or isinstance(by[0], list | np.ndarray | pd.Series | pd.Index | pd.Categorical):
+        return False
+    if not isinstance(by[0], str):
+        return True
+    are_names = all(isinstance(each, str) and each in table for each in by)
+    return len(by) == table.length and not (are_names and len(set(by)) == len(by))
+
+
+def _read_key(table: Table, way: Any, name: Any) -> tuple[Integers, pd.Index]:
+    """Each row's level, or -1, and the levels in order."""
+    values: Vector = table.column(way) if isinstance(way, str) else table.conform(way, "by")
+    role = "by" if name is None else str(name)
+    labels = columns.read(role, values, as_levels=True)
+    assert isinstance(labels, columns.Labels)
+    if values.dtype.kind not in "fiubmM":
+        warn_of_lookalikes(role, labels.levels)
+    levels = pd.Index(labels.levels, tupleize_cols=False)
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        levels = pd.CategoricalIndex(levels, dtype=values.dtype)
+    return labels.codes.astype(np.intp, copy=False), levels
+
+
+def _combine(
+    codes: tuple[Integers, ...], levels: tuple[pd.Index, ...], names: list[Any]
+) -> tuple[Integers, pd.Index]:
+    """Each row's group among those that occur, or -1, and their keys."""
+    groups = codes[0]
+    is_used = np.bincount(groups + 1, minlength=len(levels[0]) + 1)[1:] > 0
+    parts = [np.flatnonzero(is_used)]
+    if not is_used.all():
+        groups = np.append(np.cumsum(is_used) - 1, -1)[groups]
+    for more, its_levels in zip(codes[1:], levels[1:], strict=True):
+        is_whole = (groups >= 0) & (more >= 0)
+        found, cells = pd.factorize((groups * len(its_levels) + more)[is_whole], sort=True)
+        groups = np.full(len(groups), -1)
+        groups[is_whole] = found
+        earlier, last = np.divmod(cells, max(len(its_levels), 1))
+        parts = [*(part[earlier] for part in parts), last]
+    if len(parts) == 1:
+        return groups, levels[0][parts[0]].rename(names[0])
+    return groups, pd.MultiIndex(list(levels), parts, names=names)  # type: ignore[arg-type]
+
+
+def _spans(groups: Integers, count: int) -> Spans:
+    """Rows without a group come first, and are in no span."""
+    edges = np.cumsum(np.bincount(groups + 1, minlength=count + 1))
+    if (groups[1:] >= groups[:-1]).all():
+        return Spans(edges[:-1], edges[1:])
+    # Sorting the row's number along with its group is several times quicker than a stable argsort.
+    bits = len(groups).bit_length()
+    order = groups << bits
+    order += np.arange(len(groups))
+    order.sort()
+    order &= (1 << bits) - 1
+    return Spans(edges[:-1], edges[1:], order)

@@ -1,0 +1,71 @@
+"""What is known of each fit, in arrays that the solvers fill in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from linreg.arrays import AnyArray, Floats, Integers, Mask
+
+EXACT = "There are as many coefficients as observations, so sigma, errors and tests are NaN."
+PERFECT = "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."
+CONSTANT = "The response is constant, so sigma is 0, and R-squared and tests are NaN."
+
+
+def singular(name: str) -> str:
+    return f"The design is singular: in these rows {name} follows from the columns before it."
+
+
+@dataclass(eq=False)
+class Ledger:
+    """The fits lie along the last axis. Threads write to different fits."""
+
+    observations: Integers
+    rank: Integers
+    """The coefficients that a fit is to have: all but those of the levels that it lacks."""
+    is_absent: Mask
+    """For each coefficient, the fits that lack its level."""
+    is_open: Mask
+    """The fits that have neither a result nor a reason yet."""
+    reasons: AnyArray
+    coefficients: Floats
+    errors: Floats
+    residual: Floats
+    """The root of the residual sum of squares. It is NaN for a fit that failed."""
+    explained: Floats
+    spans_constant: Mask
+    df_tests: Integers
+    robust_f: Floats
+    """The overall F statistic, under a covariance other than the classical one."""
+
+    @classmethod
+    def blank(cls, observations: Integers, is_absent: Mask) -> "Ledger":
+        width, count = is_absent.shape
+        rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
+        return cls(
+            observations,
+            rank,
+            is_absent,
+            is_open=np.ones(count, dtype=bool),
+            reasons=np.empty(count, dtype=object),
+            coefficients=np.full((width, count), np.nan),
+            errors=np.full((width, count), np.nan),
+            residual=np.full(count, np.nan),
+            explained=np.full(count, np.nan),
+            spans_constant=np.zeros(count, dtype=bool),
+            df_tests=observations - rank,
+            robust_f=np.full(count, np.nan),
+        )
+
+    @property
+    def has_failed(self) -> Mask:
+        return np.isnan(self.residual)
+
+    def refuse(self, fits: Integers, causes: Integers, explain: Callable[[int], str]) -> None:
+        """Close those of the fits that are open, with the words for each one's cause."""
+        is_open = self.is_open[fits]
+        if is_open.any():
+            distinct, which = np.unique(causes[is_open], return_inverse=True)
+            words = np.array([explain(cause) for cause in distinct.tolist()], dtype=object)
+            self.reasons[fits[is_open]] = words[which]
+            self.is_open[fits] = False

@@ -1,0 +1,232 @@
+"""From sums over the rows of a batch of fits to their estimates, and whether to trust each.
+
+The error model is that of `linalg.factor.from_triangle`, and the test that of `linalg.solver`.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
+from linreg.linalg.passes import summation_error
+from linreg.linalg.solver import PROMISE
+from linreg.many import ledger as words
+from linreg.many.elimination import Elimination, column_sums, eliminate, row_squares, times
+from linreg.many.ledger import Ledger
+from linreg.many.recipe import Preconditioner, Recipe
+
+# Outside these, squares and their products may leave the range of float64.
+_FEWEST_SQUARES, _MOST_SQUARES = 1e-100, 1e100
+# Whether a leftover is rounding is decided here only if it is this far from the limit.
+_MARGIN = 2.0
+# The ordinary solver measures a built column's spread about another origin, and from a sample.
+_BUILT_MARGIN = 30.0
+
+
+class Sums(NamedTuple):
+    """The fits lie along the last axis."""
+
+    fits: Integers
+    origins: Integers
+    gram: Floats
+    """Packed upper triangles."""
+    extras: Mapping[Any, Floats]
+    preconditioner: Preconditioner | None
+
+
+class Reading:
+    """A batch's estimates. ``is_good`` marks the fits that keep the promise."""
+
+    def __init__(self, recipe: Recipe, ledger: Ledger, sums: Sums) -> None:
+        self.recipe, self.ledger, self.sums = recipe, ledger, sums
+        first, last = sums.fits[0], sums.fits[-1]
+        is_run = last - first == len(sums.fits) - 1 and (np.diff(sums.fits) == 1).all()
+        self.fits = fits = slice(first, last + 1) if is_run else sums.fits
+        self.is_absent, self.rank = ledger.is_absent[:, fits], ledger.rank[fits]
+        self.count = ledger.observations[fits]
+        self.df = self.count - self.rank
+        self._lacks_levels = bool(self.is_absent.any())
+        self._unit = summation_error(int(self.count.max()))
+        skipped = self.is_absent if self._lacks_levels else None
+        self.factor = factor = eliminate(sums.gram, recipe.width, skipped)
+        self.weights = factor.reciprocals[:-1]
+        self._origins = recipe.origin_values(sums.origins, fits)
+
+        self.inverse, self.effects = factor.inverse, factor.triangle[:-1, -1]
+        self._squares, self._absolute = factor.squares, np.abs(factor.inverse)
+        if sums.preconditioner:
+            rough = sums.preconditioner.rough
+            self.inverse = times(rough.inverse, factor.inverse)
+            self.effects = times(factor.triangle[:-1], rough.triangle[:, -1:])[:, 0]
+            self._squares = self._extras("squares")
+            self._absolute = times(np.abs(rough.inverse), self._absolute)
+        self._weight = sums.extras.get("weight", self._squares[0])
+        self._inflations = column_sums(factor.squares, np.square(factor.inverse))
+        self.singular_at, self._is_perfect = self._dependencies()
+        self.is_exact = self._is_perfect | (self.df == 0)
+        self.residual = np.sqrt(np.where(self.is_exact, 0.0, factor.pivots[-1]))
+        self.sigma = self.residual / np.sqrt(self.df)
+
+        self.mapped = self._moved_back(self.inverse.copy())
+        self.coefficients = 0.0 - self.mapped[:, -1]
+        self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
+        self.errors = self.unit_errors * self.sigma
+        self.robust_f: Floats | float = np.nan
+        self.is_good = self._is_accurate() & self._is_clear_of_rounding()
+        self.explained = self._explained()
+
+    def _extras(self, kind: str) -> Floats:
+        return np.array([self.sums.extras[kind, j] for j in range(self.recipe.width)])
+
+    def _moved_back(self, matrices: Floats, *, bound: bool = False) -> Floats:
+        origins = list(self._origins)
+        for atom in self.recipe.centred:
+            # The mean is rounded, as `ols` rounds the one that it subtracts.
+            mean = origins[atom] + self.sums.extras["mean", atom] / self.count
+            origins[atom] = origins[atom] - mean
+        if self._lacks_levels:
+            matrices[:-1] *= ~self.is_absent[:, None]
+        self.recipe.move_back(matrices, origins, bound=bound)
+        return matrices[:-1]
+
+    def _dependencies(self) -> tuple[Integers, Mask]:
+        """The first column that is surely aliased, or -1, and whether the fit is surely perfect."""
+        is_dependent = self._squares == 0
+        if is_dependent.any() and self.recipe.squares_can_underflow:
+            is_dependent[:] = False
+        if self.sums.preconditioner and self.sums.preconditioner.is_precise:
+            sizes = self._least_magnitudes()
+            below = np.array([*[ALIASED_BELOW] * (self.recipe.width - 1), PERFECT_BELOW])[:, None]
+            limits = below * column_sums(sizes, np.abs(self.inverse))
+            limits = np.minimum(limits, LARGEST_LEFTOVER * sizes) / _MARGIN
+            leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
+            is_dependent |= (leftovers < limits**2) & self._is_in_range().all(axis=0)
+        is_aliased = is_dependent[:-1] & ~self.is_absent
+        first = np.full(len(self.count), -1)
+        if is_aliased.any():
+            first = np.where(is_aliased.any(axis=0), is_aliased.argmax(axis=0), -1)
+        return first, is_dependent[-1]
+
+    def _least_magnitudes(self) -> Floats:
+        """No more than `Factor.magnitudes`, however far the origin is from the mean."""
+        means = self._extras("sum") / self._weight
+        about_mean = self._squares * (1 - 4 * self._unit) - means * means * self._weight
+        sizes: Floats = np.sqrt(np.maximum(about_mean, 0.0))
+        for position, origin in self._plain_origins():
+            sizes[position] += np.abs(origin + means[position]) * np.sqrt(self._weight)
+        return sizes
+
+    def _plain_origins(self) -> list[tuple[int, Floats]]:
+        built = {each.position for each in self.recipe.layout.built}
+        plain = (each for each in self.recipe.columns if each.position not in built)
+        return [(each.position, self._origins[atom]) for each in plain for atom in each.moved]
+
+    def _is_in_range(self) -> Mask:
+        squares = self._squares
+        return (squares < _MOST_SQUARES) & ((squares > _FEWEST_SQUARES) | (squares == 0))
+
+    def _is_accurate(self) -> Mask:
+        weights, preconditioner = self.weights, self.sums.preconditioner
+        # Squared, as those of a sum of squares are; see `factor.growth_of` for the bound.
+        growth = np.einsum("jf,jf->f", self._inflations[:-1], weights) - self.rank + 2
+        cancelled = np.sqrt(self._inflations[-1])
+        relative = np.where(self.is_exact, 0.0, cancelled / self.residual)
+        self.error = self._unit * (growth + relative * relative)
+        self.fitted_error = self._unit * np.sqrt(growth) * cancelled
+        slack: Any = 0.0
+        if preconditioner:
+            degree = max(sum(k for _, k in each.column.powers) for each in self.recipe.columns)
+            rounding = ROUNDOFF * (2 + 2 * degree)
+            # The product with the rough inverse rounds each row as Householder's QR would.
+            in_rows = rounding * (self.recipe.width * ROUNDOFF if preconditioner.is_precise else 1)
+            lost = in_rows * column_sums(np.sqrt(self._squares), self._absolute)
+            in_predictors = np.sqrt(np.einsum("jf,jf,jf->f", lost[:-1], lost[:-1], weights))
+            self.error += in_predictors + np.where(self.is_exact, 0.0, lost[-1] / self.residual)
+            self.fitted_error += in_predictors * self.residual + lost[-1]
+            # So do the product of the two inverses, and the way back to the design's columns.
+            bounds = rounding * self._moved_back(self._absolute.copy(), bound=True)
+            shares = np.sqrt(row_squares(bounds[:, :-1], weights)) / self.unit_errors
+            self.error += np.where(self.is_absent, 0.0, shares).max(axis=0)
+            slack = bounds[:, -1]
+        floor = self.unit_errors * (self.residual / np.sqrt(self.count))
+        allowed = PROMISE * np.maximum(np.abs(self.coefficients), floor)
+        is_within = (self.fitted_error * self.unit_errors + slack <= allowed) & (allowed < np.inf)
+        is_within = (is_within & (weights > 0)) | self.is_absent
+        return np.asarray(is_within.all(axis=0) & (self.error <= PROMISE))
+
+    def _is_clear_of_rounding(self) -> Mask:
+        """Whether the ordinary solver would find no aliased column and no perfect fit here."""
+        sizes, extras = np.sqrt(self._squares), self.sums.extras
+        root_weight = np.sqrt(self._weight)
+        for position, origin in self._plain_origins():
+            sizes[position] += np.abs(origin) * root_weight
+        for position, column, _, _ in self.recipe.layout.built:
+            for atom, power in column.powers:
+                size, spread = extras["size", atom], extras["spread", atom]
+                ratio = np.where(spread > 0, size / spread, 1.0)
+                sizes[position] += _BUILT_MARGIN * power * ratio * np.sqrt(self._squares[position])
+        absolute = np.abs(self.inverse) if self.sums.preconditioner else self._absolute
+        noise = _MARGIN * column_sums(sizes, absolute)
+        self._response_noise = PERFECT_BELOW * noise[-1]
+        is_clear = (np.square(noise[:-1]) * self.weights < ALIASED_BELOW**-2).all(axis=0)
+        is_clear &= self.is_exact | (self._response_noise < self.residual)
+        return np.asarray(is_clear & self._is_in_range().all(axis=0) & (self.singular_at < 0))
+
+    def _explained(self) -> Floats:
+        """The root of the explained sum of squares. Doubt of what it is about closes no fit."""
+        layout = self.recipe.layout
+        effects = self.effects * np.sqrt(np.where(self.weights > 0, self.factor.pivots[:-1], 0.0))
+        if layout.has_ones:
+            effects = effects[1:]
+        else:
+            ones = column_sums(self._extras("sum"), self.inverse)[:-1]
+            ones *= np.sqrt(self.weights / self._weight)
+            if layout.constant:
+                effects -= ones * np.einsum("jf,jf->f", ones, effects)
+            else:
+                # Numeric columns may sum to a constant, which the ordinary solver can tell.
+                unexplained = 1 - np.einsum("jf,jf->f", ones, ones)
+                lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
+                doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
+                self.is_good &= unexplained > 10 * doubt
+        explained: Floats = np.sqrt(np.einsum("jf,jf->f", effects, effects))
+        if self.is_exact.any():
+            is_real = (explained > 4 * self._response_noise) | (self._squares[-1] == 0)
+            self.is_good &= ~self.is_exact | is_real
+        return explained
+
+    def record(self) -> None:
+        """Enter the good fits and the singular ones in the ledger. The rest stay open."""
+        ledger, fits, good = self.ledger, self.fits, self.is_good
+        design, layout = self.recipe.source.design, self.recipe.layout
+        scales = np.array([[column.scale] for column in design.columns])
+        if self._lacks_levels or not good.all():
+            scales = np.where(good & ~self.is_absent, scales, np.nan)
+        ledger.coefficients[:, fits] = self.coefficients / scales
+        ledger.errors[:, fits] = self.errors / np.abs(scales)
+        ledger.residual[fits] = np.where(good, self.residual, np.nan)
+        ledger.explained[fits] = self.explained
+        ledger.robust_f[fits] = self.robust_f
+        ledger.spans_constant[fits] = layout.has_ones or bool(layout.constant)
+        ledger.is_open[fits] = ~good
+        if (exact := good & self.is_exact).any():
+            kinds = np.array([words.PERFECT, words.CONSTANT, words.EXACT], dtype=object)
+            kind = np.where(self.df == 0, 2, self.explained == 0)
+            ledger.reasons[self.sums.fits[exact]] = kinds[kind[exact]]
+        aliased = self.singular_at >= 0
+        ledger.refuse(
+            self.sums.fits[aliased],
+            self.singular_at[aliased],
+            lambda column: words.singular(design.columns[column].name),
+        )
+
+
+def for_each_fit(preconditioner: Preconditioner | None, runs: Integers) -> Preconditioner | None:
+    """The preconditioner of each fit, given the run of rows that it belongs to."""
+    if preconditioner is None:
+        return None
+    rough = Elimination(*(part.take(runs, axis=-1) for part in preconditioner.rough))
+    return preconditioner._replace(rough=rough)

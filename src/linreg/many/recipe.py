@@ -1,0 +1,231 @@
+"""The columns of ``[X y]`` for many fits, each about the values of one of its own rows.
+
+This is `design.Basis` with an origin for each fit. A row's own values make a good origin, since a
+column that is constant in the fit is then exactly zero, and no other fit's rows play any part.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.expressions import Frame
+from linreg.design.hierarchy import Lower
+from linreg.design.layout import Built
+from linreg.linalg.extended import Pair, add, exact_sum, multiply
+from linreg.many.elimination import Elimination
+from linreg.many.source import Source, is_learned
+
+_SECONDS_PER_DAY = 86_400.0
+
+
+class Preconditioner(NamedTuple):
+    """A rough factor for each run of rows. Times its inverse, the columns are nearly orthogonal."""
+
+    rough: Elimination
+    is_precise: bool
+    """Whether that product is taken in extended precision."""
+
+
+class Recipe:
+    """Besides the cross products, a fit needs some plain sums over its rows: the ``extras``."""
+
+    def __init__(self, source: Source) -> None:
+        design, rows = source.design, source.rows
+        scope, atoms, self._categories, centers = design.sources
+        self.source, self.centred = source, sorted(centers)
+        self.layout = (design.with_centers({}) if centers else design).layout(NOTHING_BARRED)
+        self.width = self.layout.width
+        self.columns = self._all_columns(design)
+        frame = Frame(scope, rows)
+        self._values = [frame.column(atom.node) for atom in atoms]
+        self._levels = [category.positions(frame) for category in self._categories]
+        self._roots = None if rows.weights is None else np.sqrt(rows.weights)
+        dated = [i for i, atom in enumerate(atoms) if atom.stored_at in source.dates]
+        self._lows = {atom: self._lost_in_days(atom) for atom in dated}
+        # Complex numbers are ordered by their real parts first, as these pairs should be.
+        moments = [self._values[atom] + 1j * low for atom, low in self._lows.items()]
+        self._earliest = source.spans.minima(np.minimum.reduce(moments)) if dated else np.empty(0)
+        in_built = {atom for built in self.layout.built for atom, _ in built.column.powers}
+        self.sizes = {atom: frame.magnitude(atoms[atom].node) for atom in sorted(in_built)}
+        """For the atoms of built columns, the size of the numbers whose rounding they carry."""
+
+    def _all_columns(self, design: Design) -> list[Built]:
+        """The plain columns too, as if they were built."""
+        layout, found = self.layout, {built.position: built for built in self.layout.built}
+        for position, column in enumerate((*design.columns, design.response)):
+            if position in found:
+                continue
+            fixed = layout.fixed_origins
+            moved = column.powers if fixed is None or np.isnan(fixed[position]) else ()
+            lower = [Lower(i, weight, moved) for i, weight in layout.constant.items() if moved]
+            found[position] = Built(position, column, frozenset(dict(moved)), lower)
+        return [found[position] for position in range(self.width)]
+
+    def _lost_in_days(self, atom: int) -> Floats:
+        """What rounding took from dates when they were counted from the earliest of all fits."""
+        stored = self.source.design.sources.atoms[atom].stored_at
+        assert stored is not None
+        times, origin = self.source.dates[stored], self.source.rows.variables[stored].origin
+        high, low = multiply(Pair(self._values[atom]), Pair(_SECONDS_PER_DAY))
+        lost = (times.seconds - origin[0] - high) + (times.nanoseconds - origin[1]) / 1e9 - low
+        return np.asarray(lost / _SECONDS_PER_DAY)
+
+    @property
+    def can_move_back(self) -> bool:
+        """Whether each atom that a fit measures from an origin of its own can take any origin."""
+        own = {*self.centred, *self._lows}
+        return all(
+            own.intersection(dict(each.column.powers)) <= each.moved for each in self.columns
+        )
+
+    @functools.cached_property
+    def squares_can_underflow(self) -> bool:
+        """If they cannot, a sum of squares is zero only for a column of zeros."""
+        least = [np.abs(v).min(where=v != 0, initial=1.0) * 1e-17 for v in self._values]
+        lightest = 1.0 if self._roots is None else min(self._roots.min(), 1.0)
+        return any(
+            lightest * np.prod([least[atom] ** k for atom, k in each.column.powers]) < 1e-150
+            for each in self.columns
+        )
+
+    def block(
+        self,
+        places: Integers,
+        origins: Integers,
+        is_used: Mask | None = None,
+        preconditioner: Preconditioner | None = None,
+    ) -> tuple[Floats, dict[Any, Floats]]:
+        """The weighted columns and the extras' summands on runs of rows, one origin for each run.
+
+        ``places`` has a row for each run. Those that are not ``is_used`` count as zero.
+        """
+        spans, frequency = self.source.spans, self.source.rows.frequency
+        rows, origins = spans.rows_at(places), spans.rows_at(origins)[:, None]
+        raw = [values.take(rows, mode="clip") for values in self._values]
+
+        @functools.cache
+        def atom_values(atom: int, is_moved: bool) -> Floats:
+            if not is_moved:
+                return raw[atom]
+            moved: Floats = raw[atom] - self._values[atom][origins]
+            if atom in self._lows:
+                moved += self._lows[atom].take(rows, mode="clip") - self._lows[atom][origins]
+            return moved
+
+        block = np.empty((self.width, *rows.shape))
+        for position, values in enumerate(self._build(rows, atom_values, operator.mul, np.asarray)):
+            block[position] = values
+        roots = _masked(
+            None if self._roots is None else self._roots.take(rows, mode="clip"), is_used
+        )
+        extras: dict[Any, Any] = {}
+        if self.centred:
+            counts = None if frequency is None else frequency.take(rows, mode="clip")
+            for atom in self.centred:
+                extras["mean", atom] = _masked(_masked(atom_values(atom, True), counts), is_used)
+        for atom, sizes in self.sizes.items():
+            is_moved = any(atom in built.moved for built in self.layout.built)
+            extras["spread", atom] = _masked(np.abs(atom_values(atom, is_moved)), is_used)
+            extras["size", atom] = _masked(sizes.take(rows, mode="clip"), is_used)
+        if preconditioner or not self.layout.has_ones:
+            extras["weight"] = weights = np.ones(rows.shape) if roots is None else roots * roots
+            for position, values in enumerate(block):
+                extras["sum", position] = weighted = values * weights
+                if preconditioner:
+                    extras["squares", position] = weighted * values
+        if preconditioner and preconditioner.is_precise:
+            block = self._precisely(rows, origins, raw, preconditioner.rough.inverse)
+        elif preconditioner:
+            block = combined(preconditioner.rough.inverse, block)
+        if roots is not None:
+            block *= roots
+        return block, extras
+
+    def _precisely(
+        self, rows: Integers, origins: Integers, raw: list[Floats], inverse: Floats
+    ) -> Floats:
+        @functools.cache
+        def atom_values(atom: int, is_moved: bool) -> Pair:
+            moved = exact_sum(raw[atom], -self._values[atom][origins] * is_moved)
+            if atom not in self._lows:
+                return moved
+            lows = self._lows[atom]
+            return add(moved, Pair(lows.take(rows, mode="clip") - lows[origins]))
+
+        high, low = np.zeros((2, self.width, *rows.shape))
+        for k, values in enumerate(self._build(rows, atom_values, multiply, Pair)):
+            for j in range(k, self.width):
+                part = values if j == k else multiply(values, Pair(inverse[k, j][:, None]))
+                high[j], low[j] = add(Pair(high[j], low[j]), part)
+        return np.asarray(high)
+
+    def _build(
+        self,
+        rows: Integers,
+        atom_values: Callable[[int, bool], Any],
+        product: Callable[[Any, Any], Any],
+        exactly: Callable[[Any], Any],
+    ) -> Iterator[Any]:
+        """The columns in the given arithmetic, without their constant scales."""
+        levels = [codes.take(rows, mode="clip") for codes in self._levels]
+        for _, column, moved, _ in self.columns:
+            parts = [
+                atom_values(atom, atom in moved) for atom, k in column.powers for _ in range(k)
+            ]
+            for code in sorted(column.codes):
+                category = self._categories[code.category]
+                parts.append(exactly(category.column(code, levels[code.category])))
+            yield functools.reduce(product, parts) if parts else exactly(1.0)
+
+    def origin_values(self, origins: Integers, fits: Integers | slice) -> list[Floats]:
+        """Each atom at the fits' origins, with dates counted from each fit's earliest."""
+        rows = self.source.spans.rows_at(origins)
+        found = [values[rows] for values in self._values]
+        for atom, lows in self._lows.items():
+            earliest = self._earliest[fits]
+            found[atom] = (found[atom] - earliest.real) + (lows[rows] - earliest.imag)
+        return found
+
+    def move_back(self, matrices: Floats, origins: list[Floats], *, bound: bool = False) -> None:
+        """Turn upper triangles' rows, in place, into those of the design's own columns.
+
+        For a ``bound``, every summand counts with its absolute value.
+        """
+        for position, _, _, lower in self.columns:
+            for target, weight, powers in lower:
+                factor: Any = weight
+                for atom, power in powers:
+                    factor = factor * (-origins[atom]) ** power
+                factor = np.abs(factor) if bound else factor
+                matrices[target, position:] += factor * matrices[position, position:]
+
+
+def recipe_for(source: Source) -> Recipe | None:
+    """None if the formula learns more from a fit's rows than origins that can be moved."""
+    design = source.design
+    _, atoms, categories, _ = design.sources
+    expressions = [atom.node for atom in atoms if atom.stored_at is None]
+    if any(is_learned(design, node) for node in (*expressions, *(c.source for c in categories))):
+        return None
+    recipe = Recipe(source)
+    return recipe if recipe.can_move_back else None
+
+
+def combined(matrices: Floats, block: Floats) -> Floats:
+    """Each run's columns times its own matrix."""
+    result = np.empty((matrices.shape[1], *block.shape[1:]))
+    by_run = np.ascontiguousarray(matrices.transpose(2, 1, 0))
+    np.matmul(by_run, block.swapaxes(0, 1), out=result.swapaxes(0, 1))
+    return result
+
+
+def _masked(values: Any, factors: Any) -> Any:
+    """The product, where None stands for ones."""
+    if factors is None:
+        return values
+    return factors * 1.0 if values is None else values * factors

@@ -1,0 +1,193 @@
+"""Overlapping windows in time that is linear in the rows, without ever subtracting a row.
+
+Consecutive windows that all hold one row form a cluster, and that row is their origin. A window's
+sums are a running sum from the origin back to its first row plus one forward to its last. So they
+hold its own rows alone, and a huge value leaves no trace once it has passed.
+
+A cluster too long for one batch is cut into pieces. The rows that all windows of a piece share, its
+core, are summed from segments that the pieces have in common.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.blocks import map_items
+from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
+from linreg.many.elimination import packed_rows, pairs_in
+from linreg.many.ledger import Ledger
+from linreg.many.reading import Reading, Sums, for_each_fit
+from linreg.many.recipe import Preconditioner, Recipe
+from linreg.many.spans import batches_of, ranges
+
+_BATCH_SUMS = 250_000
+_FEWEST_ROWS = 1024
+# Running sums are taken in two levels, which is quicker and rounds less. This is the first's length.
+_STRIDE = 16
+# A cluster's windows share a preconditioner, so they may not outgrow the first by more than this.
+_MOST_GROWTH = 4
+
+
+class _Windows(NamedTuple):
+    """The open fits and their spans."""
+
+    fits: Integers
+    starts: Integers
+    stops: Integers
+
+
+class _Pieces(NamedTuple):
+    """Each has the windows from ``firsts`` up to ``ends``, and sums them in two arms.
+
+    One goes back from the row ``lefts``; the other goes on from the row after ``rights``.
+    """
+
+    firsts: Integers
+    ends: Integers
+    origins: Integers
+    lefts: Integers
+    rights: Integers
+
+
+def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
+    fits, spans = np.flatnonzero(ledger.is_open), recipe.source.spans
+    if not len(fits):
+        return
+    windows = _Windows(fits, spans.starts[fits], spans.stops[fits])
+    firsts, ends = _clusters(windows)
+    origins = windows.stops[firsts] - 1
+    clusters = _Pieces(firsts, ends, origins, origins, origins)
+    sizes = np.maximum(windows.stops[ends - 1] - windows.starts[firsts], _STRIDE)
+    budget = max(_BATCH_SUMS // pairs_in(recipe.width), _FEWEST_ROWS)
+
+    def precondition(some: _Pieces) -> Preconditioner | None:
+        if stage is None:
+            return None
+        middle = (some.firsts + some.ends) // 2
+        starts, stops = windows.starts[middle], windows.stops[middle]
+        return Preconditioner(rough_factors(recipe, starts, stops, some.origins), stage)
+
+    def solve_short(batch: Integers) -> None:
+        some = _Pieces(*(part[short[batch]] for part in clusters))
+        _solve(recipe, ledger, windows, some, precondition(some), None)
+
+    if len(short := np.flatnonzero(sizes <= budget)):
+        cells = int(sizes[short].sum()) * pairs_in(recipe.width)
+        map_items(solve_short, batches_of(sizes[short], budget), cells)
+    for long in np.flatnonzero(sizes > budget):
+        cluster = _Pieces(*(part[long : long + 1] for part in clusters))
+        _solve_long(recipe, ledger, windows, cluster, precondition(cluster), budget // 2)
+
+
+def _clusters(windows: _Windows) -> tuple[Integers, Integers]:
+    """The first window of each cluster, and the one after its last."""
+    _, starts, stops = windows
+    edges = [0]
+    while (first := edges[-1]) < len(starts):
+        start, stop = starts.item(first), stops.item(first)
+        end = int(starts.searchsorted(stop))
+        if stops.item(end - 1) > (farthest := start + _MOST_GROWTH * max(stop - start, _STRIDE)):
+            end = int(stops.searchsorted(farthest, "right"))
+        edges.append(end)
+    return np.array(edges[:-1]), np.array(edges[1:])
+
+
+def _solve_long(
+    recipe: Recipe,
+    ledger: Ledger,
+    windows: _Windows,
+    cluster: _Pieces,
+    preconditioner: Preconditioner | None,
+    arm: int,
+) -> None:
+    first, end = cluster.firsts.item(), cluster.ends.item()
+    starts, stops = windows.starts[first:end], windows.stops[first:end]
+    changes = np.diff((starts - starts[0]) // arm + (stops - stops[0]) // arm)
+    edges = np.array([0, *(np.flatnonzero(changes) + 1), end - first])
+    lefts, rights = starts[edges[1:] - 1], stops[edges[:-1]] - 1
+    regular = np.arange(lefts[0], rights[-1], BATCH_CELLS // recipe.width)
+    cuts = np.unique(np.concatenate([lefts, rights, regular])) + 1
+
+    def sum_segment(i: int) -> Floats:
+        start, stop = cuts[i : i + 1], cuts[i + 1 : i + 2]
+        _, block, extras = padded(recipe, start, stop, cluster.origins, preconditioner)
+        return np.vstack([grams(block), *extras.values()])
+
+    cells = int(stops[-1] - starts[0]) * pairs_in(recipe.width)
+    segments = map_items(sum_segment, list(range(len(cuts) - 1)), cells)
+    # Each core holds the origin, so it too is a running sum back from there plus one forward.
+    middle = int(cuts.searchsorted(rights[0] + 1))
+    back = [0.0, *itertools.accumulate(segments[:middle][::-1])]
+    forward = [0.0, *itertools.accumulate(segments[middle:])]
+
+    def solve_piece(i: int) -> None:
+        own = slice(i, i + 1)
+        bounds = first + edges[:-1][own], first + edges[1:][own]
+        piece = _Pieces(*bounds, cluster.origins, lefts[own], rights[own])
+        start, stop = cuts.searchsorted([lefts[i] + 1, rights[i] + 1])
+        core = back[middle - start] + forward[stop - middle]
+        _solve(recipe, ledger, windows, piece, preconditioner, core)
+
+    map_items(solve_piece, list(range(len(lefts))), cells)
+
+
+def _solve(
+    recipe: Recipe,
+    ledger: Ledger,
+    windows: _Windows,
+    pieces: _Pieces,
+    preconditioner: Preconditioner | None,
+    core: Floats | float | None,
+) -> None:
+    which, owners = ranges(pieces.firsts, pieces.ends)
+
+    def arm(rows: Integers, step: int, reaches: Integers) -> tuple[Floats, list[object]]:
+        places = rows[:, None] + step * np.arange((reaches.max() // _STRIDE + 1) * _STRIDE)
+        block, extras = recipe.block(places, pieces.origins, None, preconditioner)
+        return _running_sums(block, list(extras.values()), step > 0)(owners, reaches), list(extras)
+
+    totals, names = arm(pieces.lefts, -1, pieces.lefts[owners] - windows.starts[which])
+    totals += arm(pieces.rights, 1, windows.stops[which] - 1 - pieces.rights[owners])[0]
+    if core is not None:
+        totals += core
+    pairs = pairs_in(recipe.width)
+    extras = dict(zip(names, totals[pairs:], strict=True))
+    each = for_each_fit(preconditioner, owners)
+    sums = Sums(windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each)
+    Reading(recipe, ledger, sums).record()
+
+
+def _running_sums(
+    block: Floats, extras: list[Floats], skips_first: bool
+) -> Callable[[Integers, Integers], Floats]:
+    """Running sums of cross products and extras, to be looked up by run and by place in it."""
+    width, runs, length = block.shape
+    strides, pairs = length // _STRIDE, pairs_in(width)
+
+    def interleaved(values: Floats) -> Floats:
+        """With the place within a stride first, so that each step adds long contiguous runs."""
+        return np.moveaxis(values.reshape(-1, runs, strides, _STRIDE), -1, 0)
+
+    columns = np.ascontiguousarray(interleaved(block).swapaxes(0, 1))
+    sums = np.empty((pairs + len(extras), _STRIDE, runs, strides))
+    for j, row in enumerate(packed_rows(sums, width)):
+        np.multiply(columns[j], columns[j:], out=row)
+    for row, values in zip(sums[pairs:], extras, strict=True):
+        row[:] = interleaved(values)[:, 0]
+    if skips_first:
+        sums[:, 0, :, 0] = 0.0
+    for place in range(1, _STRIDE):
+        sums[:, place] += sums[:, place - 1]
+    before = np.zeros((len(sums), 1, runs, strides))
+    np.cumsum(sums[:, -1, :, :-1], axis=-1, out=before[:, 0, :, 1:])
+    sums += before
+
+    def look_up(run: Integers, place: Integers) -> Floats:
+        stride = place // _STRIDE
+        at = ((place - stride * _STRIDE) * runs + run) * strides + stride
+        return sums.reshape(len(sums), -1).take(at, axis=1, mode="clip")
+
+    return look_up

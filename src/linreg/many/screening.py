@@ -1,0 +1,93 @@
+"""What counting alone settles: fits with too few rows, and levels that a fit lacks."""
+
+import functools
+
+import numpy as np
+
+from linreg.arrays import Integers, Mask
+from linreg.design.categorical import Category
+from linreg.design.design import Design
+from linreg.design.expressions import Frame
+from linreg.errors import counted
+from linreg.many.ledger import Ledger
+from linreg.many.source import Source, is_learned
+
+
+def open_ledger(source: Source, least: int, filling: int) -> Ledger:
+    """A ledger in which such fits are closed, and the first ``filling`` ones too."""
+    design, rows, spans = source.design, source.rows, source.spans
+    counts = spans.lengths
+    if rows.frequency is not None:
+        counts = spans.totals(rows.frequency.astype(np.intp))
+    frame = Frame(design.sources.scope, rows)
+    lacks: dict[int, Mask] = {}
+    for position, category in enumerate(design.sources.categories):
+        if not is_learned(design, category.source):
+            codes = category.positions(frame)
+            levels = range(len(category.levels))
+            lacks[position] = np.array([spans.totals(codes == level) == 0 for level in levels])
+    is_absent = np.zeros((len(design.columns), len(counts)), dtype=bool)
+    for absent, column in zip(is_absent, design.columns, strict=True):
+        for code in column.codes:
+            if code.is_indicator and code.category in lacks:
+                absent |= lacks[code.category][code.number]
+    ledger = Ledger.blank(counts, is_absent)
+
+    ledger.reasons[:filling], ledger.is_open[:filling] = "The window is not full yet.", False
+    few = np.flatnonzero(counts < least)
+    ledger.refuse(few, counts[few], functools.partial(_below_minimum, least))
+    _refuse_too_few(ledger, counts < len(design.terms) + design.model.intercept)
+    for position, lacking in lacks.items():
+        _refuse_changed_meaning(ledger, design, position, lacking)
+    _refuse_too_few(ledger, counts < ledger.rank)
+    return ledger
+
+
+def _below_minimum(least: int, count: int) -> str:
+    if not count:
+        return "Too few rows: there are no usable rows."
+    return f"Too few rows: {counted(count, 'usable row')}, where min_nobs is {least:,}."
+
+
+def _refuse_too_few(ledger: Ledger, which: Mask) -> None:
+    fits, base = np.flatnonzero(which), len(ledger.is_absent) + 1
+    ranks = np.maximum(ledger.rank[fits], ledger.observations[fits] + 1)
+
+    def explain(cause: int) -> str:
+        count, rank = divmod(cause, base)
+        return f"Too few rows: {counted(count, 'usable row')} for {counted(rank, 'coefficient')}."
+
+    ledger.refuse(fits, ledger.observations[fits] * base + ranks, explain)
+
+
+def _refuse_changed_meaning(ledger: Ledger, design: Design, position: int, lacking: Mask) -> None:
+    category = design.sources.categories[position]
+
+    def refuse(which: Mask, levels: Integers, words: str) -> None:
+        ledger.refuse(
+            np.flatnonzero(which),
+            levels[which],
+            lambda level: words.format(name=category.name, level=category.levels[level]),
+        )
+
+    alone = lacking.sum(axis=0) == len(lacking) - 1
+    refuse(alone, lacking.argmin(axis=0), "{name!r} has only one level, {level!r}, in these rows.")
+    if not _has_contrasts(design, position, category):
+        return
+    consequence = "is absent, so the coefficients would not mean what they do in the other fits."
+    if category.contrast == "treatment":
+        reference = np.full(lacking.shape[1], category.reference)
+        words = "The reference level {level!r} of {name!r} "
+        refuse(lacking[category.reference], reference, words + consequence)
+    else:
+        words = "The level {level!r} of {name!r} "
+        refuse(lacking.any(axis=0), lacking.argmax(axis=0), words + consequence)
+
+
+def _has_contrasts(design: Design, position: int, category: Category) -> bool:
+    """Whether some term compares the category's levels, and does not give each its own column."""
+    for term in design.terms:
+        codes = (code for column in term.columns for code in design.columns[column].codes)
+        if 0 < len({code for code in codes if code.category == position}) < len(category.levels):
+            return True
+    return False

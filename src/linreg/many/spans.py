@@ -1,0 +1,89 @@
+"""Which rows belong to each fit, and how fits are dealt into batches."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import AnyArray, Integers
+
+# Sizes in one batch differ by less than the factor 2 ** (1 / this), which bounds the padding.
+_CLASSES_PER_DOUBLING = 2
+# A batch has a fixed cost of about this many rows, so that much padding is worth one batch less.
+_FREE_PADDING = 3000
+
+
+class Spans(NamedTuple):
+    """Each fit has the rows ``order[start:stop]``. Starts and stops never decrease."""
+
+    starts: Integers
+    stops: Integers
+    order: Integers | None = None
+    """None if the rows are in order already."""
+
+    @property
+    def lengths(self) -> Integers:
+        return self.stops - self.starts
+
+    def rows_at(self, places: Integers) -> Integers:
+        return places if self.order is None else self.order.take(places, mode="clip")
+
+    def rows_of(self, fit: int) -> Integers:
+        return self.rows_at(np.arange(self.starts[fit], self.stops[fit]))
+
+    def among(self, kept: Integers | None, length: int) -> "Spans":
+        """The same spans over those of the ``length`` rows that were ``kept``."""
+        if kept is None:
+            return self
+        renumbered = np.full(length, -1)
+        renumbered[kept] = np.arange(len(kept))
+        ordered = self._ordered(renumbered)
+        before = _running_total(ordered >= 0)
+        order = None if self.order is None else ordered[ordered >= 0]
+        return Spans(before[self.starts], before[self.stops], order)
+
+    def totals(self, values: AnyArray) -> AnyArray:
+        """Each fit's sum. It is a difference of running sums, so for counts and logarithms only."""
+        before = _running_total(self._ordered(values))
+        return before[self.stops] - before[self.starts]  # type: ignore[no-any-return]
+
+    def minima(self, values: AnyArray) -> AnyArray:
+        """Each fit's least value, from two runs of a power of two rows that cover its span."""
+        least = self._ordered(values)
+        levels = np.frexp(self.lengths)[1] - 1
+        minima = np.zeros(len(levels), values.dtype)
+        for level in range(levels.max() + 1):
+            run, fits = 1 << level, np.flatnonzero(levels == level)
+            minima[fits] = np.minimum(least[self.starts[fits]], least[self.stops[fits] - run])
+            least = np.minimum(least[:-run], least[run:])
+        return minima
+
+    def _ordered(self, values: AnyArray) -> AnyArray:
+        return values if self.order is None else values[self.order]
+
+
+def _running_total(values: AnyArray) -> AnyArray:
+    return np.concatenate([[0], np.cumsum(values)])
+
+
+def batches_of(sizes: Integers, budget: int) -> list[Integers]:
+    """Positions of similar sizes, about as many in each batch as fill the budget when padded."""
+    classes = (np.log2(sizes) * _CLASSES_PER_DOUBLING).astype(np.int8)
+    order = np.argsort(classes, kind="stable")
+    edges = [0, *(np.flatnonzero(np.diff(classes[order])) + 1).tolist(), len(order)]
+    batches: list[Integers] = []
+    first = 0
+    for stop, following in itertools.zip_longest(edges[1:], edges[2:]):
+        if following and (stop - first) * sizes[order[following - 1]] < _FREE_PADDING:
+            continue
+        members, first = order[first:stop], stop
+        count = -(-len(members) * int(sizes[members].max()) // budget)
+        batches += np.array_split(members, min(count, len(members)))
+    return batches
+
+
+def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """The numbers in all the ranges, end to end, and which range each is from."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(owners)) + (stops - np.cumsum(lengths))[owners], owners

@@ -1,0 +1,24 @@
+import pytest
+
+from linreg.many.source import Source
+
+
+@pytest.fixture
+def solved_alone(monkeypatch):
+    """The fits that were handed to the ordinary solver."""
+    fits, state = [], Source.state
+
+    def noting(self, fit, **keywords):
+        fits.append(fit)
+        return state(self, fit, **keywords)
+
+    monkeypatch.setattr(Source, "state", noting)
+    return fits
+
+
+@pytest.fixture
+def small_batches(monkeypatch, small_blocks):
+    """Makes short windows take the threaded route of long ones, in pieces."""
+    monkeypatch.setattr("linreg.many.running._BATCH_SUMS", 1)
+    monkeypatch.setattr("linreg.many.running._FEWEST_ROWS", 20)
+    monkeypatch.setattr("linreg.many.running.BATCH_CELLS", 100)
