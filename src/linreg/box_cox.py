@@ -25,6 +25,7 @@ from linreg.formula.syntax import Name, label, render
 from linreg.given_fits import state_behind
 from linreg.inference.covariance import with_covariance
 from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.digest import require_rows
 from linreg.inference.power_profile import LIMIT, PowerProfile
 from linreg.plot.paths import power_profile
 from linreg.state import State
@@ -106,7 +107,7 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
     >>> round(found.power, 2), found.convenient
     (0.02, 0.0)
     """
-    state, level = state_behind(fit, "boxcox"), check_level(level)
+    state, level = require_rows(state_behind(fit, "boxcox"), "boxcox"), check_level(level)
     y = _positive_response(state)
     profile = PowerProfile(state, y)
     power = profile.peak()

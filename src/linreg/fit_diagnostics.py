@@ -15,6 +15,7 @@ from linreg.diagnostics import (
 )
 from linreg.diagnostics.davies import break_test
 from linreg.errors import checks_arguments
+from linreg.inference.digest import require_rows
 from linreg.inference.result import HypothesisTest
 from linreg.report.checkup import Checkup, checkup
 from linreg.state import State
@@ -25,6 +26,7 @@ class Diagnostics:
 
     Residuals are weighted by the roots of the precision weights, and frequency weights count as
     repeated rows. The checks are of the least-squares fit itself, so ``cov=`` plays no part.
+    A fit without rows has only the checks of collinearity.
     """
 
     __slots__ = ("_state",)
@@ -35,9 +37,10 @@ class Diagnostics:
     def __repr__(self) -> str:
         return "<Diagnostics of a fit: start with .summary()>"
 
-    def _least_squares(self) -> State:
+    def _of_residuals(self, name: str) -> State:
+        """The state, if it has least-squares residuals for this member to check."""
         self._state.require_least_squares("This diagnostic")
-        return self._state
+        return require_rows(self._state, f"diagnostics.{name}()")
 
     @checks_arguments
     def summary(self) -> Checkup:
@@ -52,7 +55,7 @@ class Diagnostics:
         >>> lr.ols(x, [v**2 + v % 3 for v in x]).diagnostics.summary().problems[0]
         'linearity'
         """
-        return checkup(self._least_squares())
+        return checkup(self._of_residuals("summary"))
 
     # Collinearity
 
@@ -89,22 +92,22 @@ class Diagnostics:
     @checks_arguments
     def influence(self) -> pd.DataFrame:
         """``leverage, std_residual, student_residual, cooks_distance, dffits, covratio`` by row."""
-        return influence.influence(self._least_squares())
+        return influence.influence(self._of_residuals("influence"))
 
     @checks_arguments
     def cooks_distance(self) -> pd.Series:
         """How far all fitted values move when each row is left out."""
-        return influence.cooks_distance(self._least_squares())
+        return influence.cooks_distance(self._of_residuals("cooks_distance"))
 
     @checks_arguments
     def dfbetas(self) -> pd.DataFrame:
         """How much each row adds to each coefficient, in standard errors."""
-        return influence.dfbetas(self._least_squares())
+        return influence.dfbetas(self._of_residuals("dfbetas"))
 
     @checks_arguments
     def press(self) -> float:
         """The weighted sum of squared errors when each row is predicted from the others."""
-        return influence.press(self._least_squares())
+        return influence.press(self._of_residuals("press"))
 
     @checks_arguments
     def outliers(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -115,7 +118,7 @@ class Diagnostics:
         (``p_value < alpha``), ``beyond_fences`` (the 1.5 IQR rule on the residuals),
         ``high_leverage``, and ``influential``, the one that says it changes the fit.
         """
-        return influence.outliers(self._least_squares(), alpha)
+        return influence.outliers(self._of_residuals("outliers"), alpha)
 
     # Independence
 
@@ -134,53 +137,55 @@ class Diagnostics:
         alpha
             The one-sided level of the bounds dL and dU, which are ``lower`` and ``upper``.
         """
-        return durbin_watson.durbin_watson(self._least_squares(), alternative, order, alpha)
+        return durbin_watson.durbin_watson(
+            self._of_residuals("durbin_watson"), alternative, order, alpha
+        )
 
     @checks_arguments
     def breusch_godfrey(self, lags: int = 1, *, order: Any = None) -> HypothesisTest:
         """Test for autocorrelation up to ``lags`` rows apart. Lagged responses are allowed."""
-        return autocorrelation.breusch_godfrey(self._least_squares(), lags, order)
+        return autocorrelation.breusch_godfrey(self._of_residuals("breusch_godfrey"), lags, order)
 
     @checks_arguments
     def acf(self, lags: int | None = None, *, order: Any = None) -> pd.Series:
         """The residuals' autocorrelations from lag 0 to ``lags``, by default 10 log10(n)."""
-        return autocorrelation.acf(self._least_squares(), lags, order)
+        return autocorrelation.acf(self._of_residuals("acf"), lags, order)
 
     # Normality
 
     @checks_arguments
     def jarque_bera(self) -> HypothesisTest:
         """Test for normal errors from skew and kurtosis. It needs a large sample."""
-        return normality.jarque_bera(self._least_squares())
+        return normality.jarque_bera(self._of_residuals("jarque_bera"))
 
     @checks_arguments
     def omnibus(self) -> HypothesisTest:
         """D'Agostino and Pearson's test for normal errors; NaN below 8 observations."""
-        return normality.omnibus(self._least_squares())
+        return normality.omnibus(self._of_residuals("omnibus"))
 
     @checks_arguments
     def shapiro_wilk(self) -> HypothesisTest:
         """Test for normal errors in a sample of 3 to 5,000."""
-        return normality.shapiro_wilk(self._least_squares())
+        return normality.shapiro_wilk(self._of_residuals("shapiro_wilk"))
 
     # Equal variance
 
     @checks_arguments
     def breusch_pagan(self) -> HypothesisTest:
         """Test whether the errors' variance changes with the predictors, in Koenker's form."""
-        return variance.breusch_pagan(self._least_squares())
+        return variance.breusch_pagan(self._of_residuals("breusch_pagan"))
 
     @checks_arguments
     def white(self) -> HypothesisTest:
         """Test whether it changes with the predictors, their squares or their products."""
-        return variance.white(self._least_squares())
+        return variance.white(self._of_residuals("white"))
 
     # Form of the model
 
     @checks_arguments
     def reset(self, degree: int = 3) -> HypothesisTest:
         """Ramsey's test for curvature: do powers of the fitted values, up to ``degree``, help?"""
-        return specification.reset(self._least_squares(), degree)
+        return specification.reset(self._of_residuals("reset"), degree)
 
     @checks_arguments
     def break_test(self, on: str | None = None, *, jump: bool | None = None) -> HypothesisTest:
@@ -190,9 +195,9 @@ class Diagnostics:
         as well as bend. For a segmented fit both default to its own, and the test is of the model
         without its breaks.
         """
-        return break_test(self._least_squares(), on, jump)
+        return break_test(self._of_residuals("break_test"), on, jump)
 
     @checks_arguments
     def lack_of_fit(self) -> HypothesisTest:
         """Compare the model's misfit with the pure error among rows of equal predictors."""
-        return specification.lack_of_fit(self._least_squares())
+        return specification.lack_of_fit(self._of_residuals("lack_of_fit"))

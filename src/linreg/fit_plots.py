@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from linreg.errors import checks_arguments
+from linreg.inference.digest import require_rows
 from linreg.plot import curves, influence, panel, residuals, terms
 from linreg.state import State
 
@@ -16,7 +17,8 @@ class Plots:
 
     Each draws on ``ax`` or else on a new figure, and returns the Axes, or the Figure if it has
     several. None calls ``show``. Residuals are weighted by the roots of the precision weights, and
-    frequency weights count as repeated rows.
+    frequency weights count as repeated rows. A fit without rows has `coefficients`, and `curve` and
+    `contour` without the points.
     """
 
     __slots__ = ("_state",)
@@ -27,13 +29,16 @@ class Plots:
     def __repr__(self) -> str:
         return "<Plots of a fit: call it for the diagnostic panel, or start with .curve()>"
 
+    def _with_rows(self, call: str) -> State:
+        return require_rows(self._state, call)
+
     @checks_arguments
     def __call__(self, *, ax: Any = None) -> "Figure":
         """The diagnostic panel: `residuals`, `qq`, `scale_location` and `influence`, on four axes.
 
         A robust fit has its weights in place of influence.
         """
-        return panel.panel(self._state, ax)
+        return panel.panel(self._with_rows("plot()"), ax)
 
     # The model and the data
 
@@ -59,7 +64,8 @@ class Plots:
             Another, with a line for each level, or for its 10th, 50th and 90th percentiles.
         at
             A dict of values at which to hold the rest; by default their means and commonest
-            levels. It may also give the ends of ``x``, and the values of ``by``.
+            levels. It may also give the ends of ``x``, and the values of ``by``. A fit without
+            rows holds a factor at its first level.
         level
             The bands' coverage, at each point.
         """
@@ -76,7 +82,7 @@ class Plots:
     @checks_arguments
     def pairs(self, names: list[str] | None = None, *, ax: Any = None) -> "Figure":
         """Up to eight predictors and the response, each against each, on a square grid of axes."""
-        return terms.pairs(self._state, names, ax)
+        return terms.pairs(self._with_rows("plot.pairs()"), names, ax)
 
     # Terms
 
@@ -91,12 +97,12 @@ class Plots:
 
         The slope is the column's coefficient. Of a term with several columns, name one.
         """
-        return terms.added_variable(self._state, term, ax)
+        return terms.added_variable(self._with_rows("plot.added_variable()"), term, ax)
 
     @checks_arguments
     def partial_residuals(self, term: str, *, ax: Any = None) -> "Axes":
         """The residuals plus all the terms in one predictor, against it, to judge their shape."""
-        return terms.partial_residuals(self._state, term, ax)
+        return terms.partial_residuals(self._with_rows("plot.partial_residuals()"), term, ax)
 
     # Residuals
 
@@ -106,34 +112,34 @@ class Plots:
 
         Against levels, it draws a box for each.
         """
-        return residuals.residuals(self._state, against, ax)
+        return residuals.residuals(self._with_rows("plot.residuals()"), against, ax)
 
     @checks_arguments
     def scale_location(self, *, ax: Any = None) -> "Axes":
         """The root of each absolute standardized residual against its fitted value."""
-        return residuals.scale_location(self._state, ax)
+        return residuals.scale_location(self._with_rows("plot.scale_location()"), ax)
 
     @checks_arguments
     def qq(self, *, level: float = 0.95, ax: Any = None) -> "Axes":
         """The standardized residuals against normal quantiles, with a pointwise band."""
-        return residuals.qq(self._state, level, ax)
+        return residuals.qq(self._with_rows("plot.qq()"), level, ax)
 
     @checks_arguments
     def histogram(self, *, ax: Any = None) -> "Axes":
         """The residuals' histogram, with a kernel estimate and the normal density."""
-        return residuals.histogram(self._state, ax)
+        return residuals.histogram(self._with_rows("plot.histogram()"), ax)
 
     @checks_arguments
     def box(self, by: Any = None, *, ax: Any = None) -> "Axes":
         """A box plot of the residuals, or one for each value of a predictor or of given values."""
-        return residuals.box(self._state, by, ax)
+        return residuals.box(self._with_rows("plot.box()"), by, ax)
 
     @checks_arguments
     def acf(
         self, lags: int | None = None, *, order: Any = None, level: float = 0.95, ax: Any = None
     ) -> "Axes":
         """``fit.diagnostics.acf()`` from lag 1, with the limits for independent errors."""
-        return residuals.acf(self._state, lags, order, level, ax)
+        return residuals.acf(self._with_rows("plot.acf()"), lags, order, level, ax)
 
     # Influence
 
@@ -143,9 +149,9 @@ class Plots:
 
         The rows in ``fit.diagnostics.outliers()`` are labelled, and filled if they are influential.
         """
-        return influence.influence(self._state, ax)
+        return influence.influence(self._with_rows("plot.influence()"), ax)
 
     @checks_arguments
     def cooks_distance(self, *, ax: Any = None) -> "Axes":
         """Each row's Cook's distance, with the largest labelled."""
-        return influence.cooks_distance(self._state, ax)
+        return influence.cooks_distance(self._with_rows("plot.cooks_distance()"), ax)

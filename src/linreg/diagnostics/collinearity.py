@@ -8,23 +8,11 @@ from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.design.columns import Term
-from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError, check_option
 from linreg.inference.digest import constant_direction
-from linreg.inference.subspaces import combine_coefficients, subspace_of
-from linreg.linalg.factor import invert
+from linreg.inference.subspaces import combine_coefficients, design_triangle, subspace_of
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
-
-
-def design_triangle(state: State) -> Floats:
-    """The triangular factor of the design's own kept columns, weighted."""
-    mapping = np.eye(len(state.design.columns) + 1)
-    rows, matrix = rebase_of(state.basis)
-    mapping[rows] = matrix.high
-    kept = np.ix_(state.is_kept, state.is_kept)
-    triangle = state.solution.factor.triangle[kept]
-    return triangle @ invert(mapping[kept])
 
 
 def _shown_factor(state: State) -> tuple[Floats, Floats]:

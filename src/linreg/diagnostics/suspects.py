@@ -5,10 +5,10 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.expressions import Frame, mean_and_sd
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, factor_of
-from linreg.diagnostics.collinearity import design_triangle
 from linreg.diagnostics.variance import on_design
 from linreg.formula.syntax import Node, label
 from linreg.inference.result import HypothesisTest
+from linreg.inference.subspaces import design_triangle
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 

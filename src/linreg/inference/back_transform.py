@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.data.variables import Request
 from linreg.design.expressions import Frame
 from linreg.design.polynomial import varies
 from linreg.errors import ModelError, PredictionWarning, check_option, counted, warn
 from linreg.formula.calls import builtin_name
-from linreg.formula.syntax import Chain, Name, Node, Prefix, children, render
+from linreg.formula.syntax import Call, Chain, Name, Node, Prefix, children, render
+from linreg.inference.digest import extreme_rows
 from linreg.state import State
 
 SCALES = ("model", "original")
@@ -33,7 +35,7 @@ def on_scale(
     response = state.design.model.response
     if scale == "model" or response is None or isinstance(response, Name):
         return predicted
-    steps = list(_steps(Frame(state.design.sources.scope, state.rows), response, response))
+    steps = list(_steps(state, response))
 
     def undo(column: pd.Series) -> tuple[Floats, Floats]:
         values, slopes = column.to_numpy(np.float64), np.ones(len(column))
@@ -58,7 +60,22 @@ def on_scale(
     return predicted.assign(fit=fit, se=se, lower=np.minimum(*ends), upper=np.maximum(*ends))
 
 
-def _steps(frame: Frame, node: Node, response: Node) -> Iterator[_Step]:
+def is_monotone(state: State, node: Node) -> bool:
+    """Whether an expression is known only to rise, or only to fall, with a single variable."""
+    try:
+        list(_steps(state, node))
+    except ModelError:
+        return False
+    return True
+
+
+def _steps(state: State, response: Node) -> Iterator[_Step]:
+    """What is monotone in a column has its extremes where the column has, so no rows are needed."""
+    scope, ends = state.design.sources.scope, extreme_rows(state)
+
+    def at_ends(node: Node) -> Floats:
+        return Frame(scope, scope.prepare(ends, (node,))).column(node)
+
     def refusal(reason: str) -> ModelError:
         return ModelError(
             f"scale='original' cannot undo the response {render(response)}: {reason}. Predict "
@@ -66,24 +83,36 @@ def _steps(frame: Frame, node: Node, response: Node) -> Iterator[_Step]:
         )
 
     def raised(inner: Node, power: float) -> Iterator[_Step]:
-        values, is_odd = frame.column(inner), power % 2 == 1
-        if power > 0 and is_odd:
-            yield _odd_root(power)
-        elif not power or values.min() < 0 < values.max():
+        is_odd = power % 2 == 1
+        if power % 1 or (power > 0 and is_odd):  # a fractional power has no negative base
+            yield _odd_root(power) if is_odd else _root(power)
+            return
+        if column is not None and np.isnan(ends.values[column, 0]):
+            raise state.lacks_rows(f"scale='original' for {render(response)}")
+        values = at_ends(inner)
+        if not power or values.min() < 0 < values.max():
             raise refusal(f"the power {power:g} of {render(inner)} is not monotone over the data")
-        elif values.min() < 0:
+        if values.min() < 0:
             yield from (_linear(-1.0 if is_odd else 1.0), _root(power), _linear(-1.0))
         else:
             yield _root(power)
 
+    path, node = [], response
     while not isinstance(node, Name):
-        parts, function = children(node), builtin_name(node, frame.scope.functions)
-        moving = [i for i, part in enumerate(parts) if varies(part, frame.scope.functions)]
+        moving = [i for i, part in enumerate(children(node)) if varies(part, scope.functions)]
         if len(moving) != 1:
             raise refusal("it must use one column, once")
-        place, inner = moving[0], parts[moving[0]]
+        if isinstance(node, Call) and node.function in scope.functions:
+            raise refusal(f"{render(node)} has no known inverse")
+        path.append((node, moving[0]))
+        node = children(node)[moving[0]]
+    column = scope.positions.get(Request(node.name))
+
+    for node, place in path:
+        parts, function = children(node), builtin_name(node, scope.functions)
+        inner = parts[place]
         if isinstance(node, Chain) and node.operators[0] in "+-*/^":
-            constants = [float(frame.column(part)[0]) for part in parts]
+            constants = [math.nan if part is inner else float(at_ends(part)[0]) for part in parts]
             symbol = node.operators[place - 1] if place else ""
             if symbol == "^" and constants[0] > 0 and constants[0] != 1:
                 yield from (_logarithm, _linear(math.log(constants[0])))
@@ -99,13 +128,12 @@ def _steps(frame: Frame, node: Node, response: Node) -> Iterator[_Step]:
         elif isinstance(node, Prefix) and node.operator != "!":
             yield _linear(-1.0 if node.operator == "-" else 1.0)
         elif function in ("center", "scale"):
-            mean, sd = frame.scope.moments[node]
+            mean, sd = scope.moments[node]
             yield from (_linear(1 / sd if function == "scale" else 1.0), _linear(1.0, -mean))
         elif function in _INVERSES:
             yield _INVERSES[function]
         else:
             raise refusal(f"{render(node)} has no known inverse")
-        node = inner
 
 
 def _rest(chain: Chain, constants: list[float], place: int, neutral: float) -> float:

@@ -1,6 +1,6 @@
 """Facts about the fitted rows that a fit knows whether or not it holds them.
 
-Each is for use with `State.remember`.
+Each fact is for use with `State.remember`.
 """
 
 import math
@@ -9,19 +9,44 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.data.rows import Rows
 from linreg.design.expressions import Frame, mean_and_sd, mean_of
 from linreg.state import Digest, State
+
+
+def require_rows(state: State, what: str) -> State:
+    """The state, if it holds its rows. ``what`` is the user's call that needs them."""
+    if state.kept_rows is None:
+        raise state.lacks_rows(what)
+    return state
 
 
 def _predictors(state: State) -> Floats:
     return state.rows.values[: len(state.design.model.predictors)]
 
 
-def ranges(state: State) -> tuple[Floats, Floats]:
-    """The least and greatest fitted value of each variable on the right-hand side."""
+def all_ranges(state: State) -> tuple[Floats, Floats]:
+    """The least and greatest fitted value of each variable. A digest may lack the response's."""
     if state.digest is not None:
         return state.digest.ranges
-    return _predictors(state).min(axis=1), _predictors(state).max(axis=1)
+    return state.rows.values.min(axis=1), state.rows.values.max(axis=1)
+
+
+def ranges(state: State) -> tuple[Floats, Floats]:
+    """The same for the variables on the right-hand side."""
+    (lowest, highest), count = state.remember(all_ranges), len(state.design.model.predictors)
+    return lowest[:count], highest[:count]
+
+
+def extreme_rows(state: State) -> Rows:
+    """A row with every variable at its least, and one at its greatest; NaN if that is not known.
+
+    They are no observations, so only an expression in a single variable is sure to be defined.
+    """
+    variables, known = state.design.sources.scope.variables, state.remember(all_ranges)
+    values = np.full((len(variables), 2), np.nan)
+    values[: len(known[0])] = np.transpose(known)
+    return Rows(values, variables, 2, None)
 
 
 def moments(state: State) -> tuple[Floats, Floats]:
@@ -61,7 +86,7 @@ def without_rows(state: State, why: str) -> State:
     digest = Digest(
         why,
         state.counts,
-        state.remember(ranges),
+        state.remember(all_ranges),
         state.remember(moments),
         state.remember(offset_means),
         constant_direction(state) if is_implied else None,

@@ -13,13 +13,12 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
-from linreg.design.expressions import mean_and_sd
 from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
 from linreg.inference.aliasing import dependencies
 from linreg.inference.coefficients import critical_t
 from linreg.inference.degree import degrees_in
 from linreg.inference.derivatives import span_of
-from linreg.inference.digest import ranges
+from linreg.inference.digest import moments, ranges
 from linreg.inference.linear import errors_of
 from linreg.inference.means import warn_if_broken
 from linreg.inference.points import numeric_names, read_at, stored_at
@@ -156,8 +155,7 @@ def _surface(state: State, names: list[str], held: dict[str, Any]) -> _Surface:
     stored = [grid.axes[name].stored_at[0] for name in names]
     points = np.repeat(grid.points([]), count + 1, axis=1)
     centre = points[stored, 0]
-    spreads = [mean_and_sd(state.rows.values[i], state.rows.frequency)[1] for i in stored]
-    points[stored, range(1, count + 1)] += spreads
+    points[stored, range(1, count + 1)] += state.remember(moments)[1][stored]
     units = points[stored, range(1, count + 1)] - centre  # the steps as they were rounded
 
     def vectors(averages: Averages, name: str) -> Floats:

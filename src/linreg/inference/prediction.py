@@ -21,6 +21,7 @@ from linreg.errors import (
 from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
+from linreg.inference.digest import require_rows
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.linear import unit_variances
@@ -37,7 +38,10 @@ def predict(
     if weights is not None and interval != "prediction":
         raise OptionError("weights= applies only to interval='prediction'.")
     table = None if new is None else state.design.table_of(new)
-    rows = state.rows if table is None else state.design.read(table)
+    if table is None:
+        rows = require_rows(state, "predict() without new data").rows
+    else:
+        rows = state.design.read(table)
     labels = rows.labels() if table is None else rows.source_labels()
     precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
 
@@ -92,14 +96,15 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
 
 def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
     """The precision weights of the responses to be predicted."""
-    fitted_with = state.rows.precision
     if weights is None:
-        if fitted_with is not None and table is not None:
+        if not state.counts.has_precision:
+            return 1.0
+        if table is not None or rows.precision is None:
             raise OptionError(
                 "A prediction interval from a weighted fit needs the weights of the new rows. "
                 "Pass weights=, as a column name, values or one number."
             )
-        return 1.0 if fitted_with is None else fitted_with
+        return rows.precision
     if table is None and isinstance(weights, str):
         raise OptionError(
             "Without new data, weights= takes values; by default it is the fit's own."

@@ -15,6 +15,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, bisect
+from linreg.inference.digest import extreme_rows, require_rows
 from linreg.inference.goodness import sigma
 from linreg.inference.optimum import Optimum, optimum
 from linreg.inference.points import (
@@ -35,7 +36,7 @@ _MOST_VALUES_AS_LEVELS = 5
 
 
 class Observed(NamedTuple):
-    """A variable and its stored value in each fitted row."""
+    """A variable and its stored value in each fitted row; without rows, only its two extremes."""
 
     variable: Variable
     values: Floats
@@ -48,7 +49,8 @@ def predictor(state: State, name: Any, option: str) -> Observed:
     check_predictor(option, name, predictor_names(state.design))
     variables = state.design.sources.scope.variables
     position = max(stored_at(state.design, name), key=lambda i: variables[i].is_factor)
-    return Observed(variables[position], state.rows.values[position])
+    rows = state.kept_rows or extreme_rows(state)
+    return Observed(variables[position], rows.values[position])
 
 
 def main_predictor(state: State) -> str:
@@ -70,7 +72,10 @@ def in_own_units(variable: Variable, stored: float) -> Any:
 
 
 class Setting:
-    """Values for the predictors that are not ``free``: as given, or the mean or commonest level."""
+    """Values for the predictors that are not ``free``: as given, or the mean or commonest level.
+
+    Without rows the commonest level is not known, and the first is taken.
+    """
 
     def __init__(self, state: State, free: list[str], at: Any) -> None:
         self.state, names = state, predictor_names(state.design)
@@ -78,8 +83,9 @@ class Setting:
             raise OptionError(f"{free[0]!r} is named twice. Name two different predictors.")
         self.given = read_at(at, names)
         others = {name: predictor(state, name, "at") for name in names if name not in free}
+        counts = None if state.kept_rows is None else state.rows.frequency
         commonest = {
-            name: variable.levels[np.bincount(codes.astype(np.intp), state.rows.frequency).argmax()]
+            name: variable.levels[np.bincount(codes.astype(np.intp), counts).argmax()]
             for name, (variable, codes) in others.items()
             if variable.is_factor
         }
@@ -197,7 +203,7 @@ def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int
         knots = setting.knots(x, along)  # a point on either side keeps corners and jumps sharp
         along = np.unique([*along, *knots, *np.nextafter(knots, np.inf)])
     moving, names = {x: along}, [None]
-    line_of_row = np.zeros(state.rows.length, dtype=np.intp)
+    line_of_row = np.zeros(len(observed.values), dtype=np.intp)
     if groups is not None:
         lines = _lines(setting, groups)
         if len(lines) > most_lines:
@@ -212,7 +218,7 @@ def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int
             line_of_row[lines[line_of_row] != groups.values] = -1
     means, variances = (each.reshape(len(names), -1) for each in setting.expected(moving))
     setting.require_estimable(means, x)
-    wide = critical * np.sqrt(variances + 1) if state.rows.precision is None else None
+    wide = None if state.counts.has_precision else critical * np.sqrt(variances + 1)
     narrow = critical * np.sqrt(variances)
     return Curves(observed, knots, setting.held, names, line_of_row, along, means, narrow, wide)
 
@@ -221,6 +227,7 @@ def _lines(setting: Setting, by: Observed) -> Floats:
     """For a number with many values, its 10th, 50th and 90th percentiles."""
     if by.variable.is_factor or by.variable.name in setting.given:
         return np.sort(setting.chosen(by.variable.name))
+    require_rows(setting.state, f"plot.curve(by={by.variable.name!r}) without its values in at=")
     values, places = np.unique(by.values, return_inverse=True)
     if len(values) <= _MOST_VALUES_AS_LEVELS:
         return values

@@ -20,10 +20,11 @@ from linreg.data.variables import unseen_level
 from linreg.design.basis import Basis
 from linreg.design.categorical import Category
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, mean_of
+from linreg.design.expressions import Frame
 from linreg.errors import DataError, ModelError, OptionError, listing
 from linreg.inference.aliasing import breaks_dependency
 from linreg.inference.derivatives import Slopes
+from linreg.inference.digest import moments, offset_means
 from linreg.inference.extrapolation import warn_of_curves
 from linreg.inference.points import names_in, predictor_names, rows_at, stored_at
 from linreg.linalg.extended import Pair, add, rounded_product
@@ -176,14 +177,13 @@ class Grid:
                 block = Slopes(self.state, rows, slope_in).of_basis(basis)
             for whole, part in zip((high, low), block, strict=True):
                 whole[positions] = average(part[positions], [*group])
-        for node in design.model.offsets:
+        for place, node in enumerate(design.model.offsets):
             if slope_in is not None and slope_in not in names_in(node):
                 continue
             inputs = self._axes_of(names_in(node))
             if all(self.axes[name].labels is None for name in inputs):
                 # As in emmeans, the offset is held at its own mean, not at that of its inputs.
-                rows = self.state.rows
-                offsets += mean_of(Frame(design.sources.scope, rows).column(node), rows.frequency)
+                offsets += self.state.remember(offset_means)[place]
                 continue
             names = [*self._varying(inputs)]
             rows = rows_at(design, self.points(names))
@@ -246,7 +246,7 @@ def _axis(state: State, name: str, at: dict[str, Any]) -> Axis:
     variables = tuple(design.sources.scope.variables[i] for i in positions)
     levels = [variable.levels for variable in variables if variable.is_factor]
     if name not in at and not levels:
-        mean = mean_of(state.rows.values[positions[0]], state.rows.frequency)
+        mean = state.remember(moments)[0][positions[0]]
         return Axis(None, positions, np.array([[mean]]))
     labels = _listed(name, at[name]) if name in at else list(levels[0])
     requests = tuple(design.model.predictors[i] for i in positions)

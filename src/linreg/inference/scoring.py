@@ -6,6 +6,7 @@ import pandas as pd
 
 from linreg import metrics
 from linreg.errors import ArgumentError, DataError
+from linreg.inference.digest import require_rows
 from linreg.inference.prediction import expected
 from linreg.state import State
 
@@ -14,7 +15,7 @@ def score(state: State, data: Any) -> pd.Series:
     """``data`` is None, a table with the response in it, or a pair ``(X, y)``."""
     design = state.design
     if data is None:
-        rows = state.rows
+        rows = require_rows(state, "metrics() without data").rows
     else:
         is_pair = isinstance(data, tuple) and len(data) == 2 and design.model.from_arrays
         table = design.table_of(data[0] if is_pair else data)

@@ -8,16 +8,19 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.design.categorical import Code
+from linreg.design.columns import Column
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
 from linreg.design.piecewise import Knot, knot_of
 from linreg.errors import ModelError, OptionError, listing, suggestion
 from linreg.formula.syntax import Name, Node, label, render
+from linreg.inference.back_transform import is_monotone
 from linreg.inference.coefficients import critical_t
 from linreg.inference.degree import degrees_in
+from linreg.inference.digest import extreme_rows, require_rows
 from linreg.inference.estimable import is_estimable
 from linreg.inference.linear import errors_of
-from linreg.inference.points import names_in, rows_at
+from linreg.inference.points import names_in
 from linreg.inference.subspaces import combine_coefficients
 from linreg.state import State
 
@@ -25,13 +28,14 @@ from linreg.state import State
 def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
     """Past a knot t, the slope gains b_hinge, and the intercept b_jump - t * b_hinge."""
     variable, knots = _knots(state, on)
-    x = Frame(state.design.sources.scope, state.rows).column(variable)
+    rows = ends = extreme_rows(state)
+    if not is_monotone(state, variable):
+        rows = require_rows(state, f"segments() along {label(variable)}").rows
+    x = Frame(state.design.sources.scope, rows).column(variable)
     lowest, highest = float(x.min()), float(x.max())
     inside = {knot.at for knot in knots.values() if lowest <= knot.at < highest}
     starts = sorted({lowest, *inside})
     intercepts, slopes = np.zeros((2, len(starts), len(state.design.columns)))
-    extremes = state.rows.values[: len(state.design.model.predictors), [x.argmin(), x.argmax()]]
-    ends = rows_at(state.design, extremes)
     intercepts[:], slopes[:] = _first_line(state.design, variable, ends)
     offsets = _offset_line(state.design, variable, ends)
     for column, (_, at, degree) in knots.items():
@@ -41,9 +45,9 @@ def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
     for name, weights, offset in zip(
         ("intercept", "slope"), (intercepts, slopes), offsets, strict=True
     ):
-        rows = combine_coefficients(state, weights).high
-        rows[~is_estimable(state, weights)] = np.nan
-        estimate, se = rows[:, -1] + offset, errors_of(state, rows[:, :-1])
+        combined = combine_coefficients(state, weights).high
+        combined[~is_estimable(state, weights)] = np.nan
+        estimate, se = combined[:, -1] + offset, errors_of(state, combined[:, :-1])
         margin = critical_t(state.df_tests, level) * se
         table |= {name: estimate, f"{name}_se": se}
         table |= {f"{name}_lower": estimate - margin, f"{name}_upper": estimate + margin}
@@ -100,9 +104,7 @@ def _first_line(design: Design, variable: Node, ends: Rows) -> Floats:
             elif own == (variable,) and is_shifted:
                 line[:, position] = -share * centers[0] * column.scale, share
             elif len(term.parts) == 1 and _is_line(design, variable, own[0], column.name):
-                line[:, position] = _through(
-                    design, variable, ends, design.matrix(ends)[:, position]
-                )
+                line[:, position] = _through(design, variable, ends, _values(design, column, ends))
             else:
                 raise _not_straight(variable, term.label)
     return line
@@ -133,6 +135,15 @@ def _is_line(design: Design, variable: Node, node: Node, name: str) -> bool:
     if not isinstance(variable, Name) or names_in(node) != {variable.name}:
         return False
     return degrees_in(design, [variable.name])[name] <= 1
+
+
+def _values(design: Design, column: Column, ends: Rows) -> Floats:
+    """One numeric column alone, since the others need not be defined at the ``ends``."""
+    scope, atoms, _, centers = design.sources
+    values = np.full(ends.length, column.scale)
+    for atom, power in column.powers:
+        values *= (Frame(scope, ends).column(atoms[atom].node) - centers.get(atom, 0.0)) ** power
+    return values
 
 
 def _through(design: Design, variable: Node, ends: Rows, values: Floats) -> Floats:

@@ -7,6 +7,8 @@ from linreg.arrays import Floats
 from linreg.blocks import map_blocks
 from linreg.errors import ModelWarning, warn
 from linreg.inference.coefficients import tidy
+from linreg.inference.digest import require_rows
+from linreg.inference.subspaces import design_triangle
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -17,8 +19,7 @@ def standardized(state: State, level: float) -> pd.DataFrame:
     The standard deviations count as known, so t and p are those of the raw coefficients.
     """
     table = tidy(state, level)
-    spreads = _from_factor(state) if _factor_suffices(state) else _from_rows(state)
-    spreads[:-1] *= [abs(column.scale) for column in state.design.columns]
+    spreads = _spreads(state)
     is_flat = state.solution.factor.perfect and state.spans_constant and not state.explained
     if not spreads[-1] or (is_flat and state.robustness is None):
         warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
@@ -28,17 +29,24 @@ def standardized(state: State, level: float) -> pd.DataFrame:
     return table.iloc[int(state.design.model.intercept) :].copy()
 
 
-def _factor_suffices(state: State) -> bool:
-    """Whether the factor is of centred columns that differ from the design's only by constants."""
-    layout = state.basis.layout
-    moved = (built.column for built in layout.built if built.moved)
-    only_shifted = all(sum(k for _, k in each.powers) == 1 and not each.codes for each in moved)
-    return layout.has_ones and only_shifted and state.robustness is None
-
-
-def _from_factor(state: State) -> Floats:
+def _spreads(state: State) -> Floats:
     """The length of each centred column of ``[X y]``: the triangle's, without its first row."""
-    return row_lengths(state.solution.factor.triangle[1:].T)
+    is_centred = state.basis.layout.has_ones and state.robustness is None
+    spreads = row_lengths(state.solution.factor.triangle[1:].T)
+    if not (is_centred and _is_only_shifted(state)):
+        if is_centred and state.kept_rows is None:
+            spreads[state.is_kept] = row_lengths(design_triangle(state)[1:].T)
+            return spreads
+        kind = "a fit without an intercept" if state.robustness is None else "a robust fit"
+        spreads = _from_rows(require_rows(state, f"standardized() of {kind}"))
+    spreads[:-1] *= [abs(column.scale) for column in state.design.columns]
+    return spreads
+
+
+def _is_only_shifted(state: State) -> bool:
+    """Whether the factor's columns differ from the design's only by constants."""
+    moved = (built.column for built in state.basis.layout.built if built.moved)
+    return all(sum(k for _, k in each.powers) == 1 and not each.codes for each in moved)
 
 
 def _from_rows(state: State) -> Floats:

@@ -13,6 +13,7 @@ from linreg.inference.digest import constant_direction
 from linreg.inference.goodness import sigma
 from linreg.inference.linear import rounding_in
 from linreg.linalg.extended import Pair, add, product
+from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -101,6 +102,8 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
     meat = state.covariance.meat
     if meat is None:
         length = extra_length(whole, part)
+    elif np.isnan(meat).any():
+        return math.nan
     else:
         variances, axes = np.linalg.eigh(whole.directions @ meat @ whole.directions.T)
         if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding_in(meat)):
@@ -114,6 +117,16 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
 
 def f_p_value(state: State, df: int, statistic: float) -> float:
     return float(special.fdtrc(df, state.df_tests, statistic))
+
+
+def design_triangle(state: State) -> Floats:
+    """The triangular factor of the design's own kept columns, weighted."""
+    mapping = np.eye(len(state.design.columns) + 1)
+    rows, matrix = rebase_of(state.basis)
+    mapping[rows] = matrix.high
+    kept = np.ix_(state.is_kept, state.is_kept)
+    triangle = state.solution.factor.triangle[kept]
+    return triangle @ invert(mapping[kept])
 
 
 def effects(state: State) -> Floats:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.errors import ModelError, OptionError, listing
 from linreg.formula.syntax import label
 from linreg.inference import profiles
@@ -48,23 +49,31 @@ def _knots(ax: "Axes", found: profiles.Curves, colour: str = GREY) -> list[tuple
     ]
 
 
+def _rows_of_line(
+    ax: "Axes", state: State, found: profiles.Curves, line: int | None, shifts: Floats
+) -> None:
+    """The rows that are nearest to one of several lines, or with None all of them."""
+    across = marks.scattered(*found.x, 0.3 / len(shifts)) + shifts[found.line_of_row]
+    y, counts = state.design.observed(state.rows), state.rows.frequency
+    if line is None:
+        marks.points(ax, across, y, counts)
+        return
+    rows = np.flatnonzero(found.line_of_row == line)
+    rows = marks.thinned(across, y, rows, _MARKS_IN_ALL_SERIES // len(shifts))
+    marks.series(ax, across, y, counts, rows, *series_style(line)[:2])
+
+
 def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axes":
     found = profiles.curves(state, x, by, at, level, MOST_SERIES)
-    variable, counts, drawn = found.x.variable, state.rows.frequency, axes(ax)
-    lines, y = len(found.names), state.design.observed(state.rows)
+    variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
-    across = marks.scattered(*found.x, 0.3 / lines) + shifts[found.line_of_row]
     entries = []
     bands: dict[str, Any] = {}
     for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
         colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
-        if by is None:
-            marks.points(drawn, across, y, counts)
-        else:
-            rows = np.flatnonzero(found.line_of_row == i)
-            rows = marks.thinned(across, y, rows, _MARKS_IN_ALL_SERIES // lines)
-            marks.series(drawn, across, y, counts, rows, colour, marker)
+        if state.kept_rows is not None:
+            _rows_of_line(drawn, state, found, None if by is None else i, shifts)
         # Several prediction bands would hide each other.
         wide = None if found.prediction is None or lines > 1 else found.prediction[i]
         narrow, place = found.confidence[i], along + shifts[i]
@@ -98,7 +107,7 @@ def _legend_clear_of(ax: "Axes", entries: list[tuple[Any, str]]) -> None:
 
 
 def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "Axes":
-    """Each fit's curve. Rows are drawn once, unless a fit has others than the first."""
+    """Each fit's curve. Rows are drawn once, unless a fit has others than the first with any."""
     if len(states) > MOST_SERIES:
         raise OptionError(f"Over {MOST_SERIES} curves cannot be told apart. Draw fewer fits.")
     if len(responses := dict.fromkeys(map(response_name, states))) > 1:
@@ -111,14 +120,17 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
     if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
         raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
     drawn, entries = axes(ax), []
-    data = [
-        (marks.scattered(*each.x), state.design.observed(state.rows))
-        for state, each in zip(states, found, strict=True)
-    ]
-    marks.points(drawn, *data[0], states[0].rows.frequency)
+    data = {
+        i: (marks.scattered(*found[i].x), state.design.observed(state.rows))
+        for i, state in enumerate(states)
+        if state.kept_rows is not None
+    }
+    first = min(data, default=0)
+    if data:
+        marks.points(drawn, *data[first], states[first].rows.frequency)
     for i, (state, name, each) in enumerate(zip(states, names, found, strict=True)):
         colour, marker, _ = series_style(i + 1)  # the first colour is that of the rows
-        if not all(map(np.array_equal, data[i], data[0])):
+        if i in data and not all(map(np.array_equal, data[i], data[first])):
             rows = np.arange(state.rows.length)
             rows = marks.thinned(*data[i], rows, _MARKS_IN_ALL_SERIES // len(states))
             marks.series(drawn, *data[i], state.rows.frequency, rows, colour, marker)
@@ -136,7 +148,8 @@ def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
     found, drawn = profiles.surface(state, x, y, at), axes(ax)
     sides = found.x.variable, found.y.variable
     across, up = map(marks.placed, sides, (found.across, found.up))
-    marks.points(drawn, marks.placed(*found.x), marks.placed(*found.y), state.rows.frequency)
+    if state.kept_rows is not None:
+        marks.points(drawn, marks.placed(*found.x), marks.placed(*found.y), state.rows.frequency)
     if np.nanmax(found.heights) > np.nanmin(found.heights):
         ink = drawn.xaxis.label.get_color()
         lines = drawn.contour(across, up, found.heights, 10, colors=ink, linewidths=0.8)

@@ -92,7 +92,7 @@ def _footer(state: State, digits: int) -> dict[str, str]:
         "R-squared (uncentred)": "" if state.spans_constant else r2,
         "Adj. R-squared": fraction(goodness.adj_r2(state), digits) if is_least_squares else "",
         "Sigma": number(goodness.sigma(state), digits),
-        "Weighted": "" if state.rows.precision is None else "yes",
+        "Weighted": "yes" if state.counts.has_precision else "",
         "Centred": "yes" if state.design.sources.centers else "",
         "Covariance": state.covariance.name,
     }

@@ -173,6 +173,11 @@ def _breakpoints(state: State, level: float) -> Grid:
 
 
 def _about_breaks(state: State) -> str:
+    if state.kept_rows is None:
+        return (
+            "The p-values of hinge and jump terms cannot say whether there is a break at all, "
+            "since the breaks were placed to make them small. Davies's test can, given the rows."
+        )
     test = break_test(state, None, None)
     return (
         f"Is there a break at all? Davies's test gives p = {p_value(test.p_value)}. The p-values "

@@ -22,6 +22,7 @@ from linreg.given_fits import formula_names
 from linreg.inference.subspaces import f_p_value, wald_f
 from linreg.state import State
 from linreg.validation.nesting import restriction
+from linreg.validation.without_rows import difference_in_sums, restriction_by_terms
 
 _CRITERIA = ("nobs", "df_resid", "sigma", "r2", "adj_r2", "rss", "loglik", "aic", "aicc", "bic")
 
@@ -37,6 +38,8 @@ class _Test(NamedTuple):
 @checks_arguments
 def compare(*fits: Any) -> pd.DataFrame:
     """Compare least-squares fits of one response on the same rows.
+
+    Fits that hold no rows are matched by their counts and sums of squares, and nested by terms.
 
     Parameters
     ----------
@@ -97,6 +100,8 @@ def _by_name(given: tuple[Any, ...]) -> dict[Any, Fit]:
 
 def _difference(first: State, second: State) -> str:
     """What makes the two likelihoods those of different data, if anything does."""
+    if first.kept_rows is None or second.kept_rows is None:
+        return difference_in_sums(first, second)
     a, b = first.rows, second.rows
     if difference := _difference_of_rows(a, b):
         return difference
@@ -148,9 +153,14 @@ def _test(previous: State, current: State) -> _Test:
             reason="With an estimated breakpoint the statistic does not follow F. Use BIC, or "
             "diagnostics.break_test()."
         )
-    subspace = restriction(small, large)
+    if small.kept_rows is None or large.kept_rows is None:
+        subspace = restriction_by_terms(small, large)
+        reason = "Without rows, its terms do not show that it or the fit above contains the other."
+    else:
+        subspace = restriction(small, large)
+        reason = "Neither it nor the fit above contains the other."
     if subspace is None:
-        return _Test(reason="Neither it nor the fit above contains the other.")
+        return _Test(reason=reason)
     if not (df := len(subspace.distances)):
         return _Test(0, reason="It is the same model as the fit above.")
     kinds = previous.covariance.name, current.covariance.name

@@ -17,6 +17,7 @@ from linreg.errors import (
 )
 from linreg.fit import Fit
 from linreg.given_fits import state_behind
+from linreg.inference.digest import require_rows
 from linreg.metrics import all_metrics, metrics_by
 from linreg.state import State
 from linreg.validation.folds import partitions
@@ -137,7 +138,7 @@ def cross_validate(
     >>> float(lr.cross_validate(fit, "loo").metrics["rmse"].round(3))
     0.818
     """
-    state = state_behind(fit, "cross_validate")
+    state = require_rows(state_behind(fit, "cross_validate"), "cross_validate")
     held = [
         hold_out(state, each, limit_refits=isinstance(folds, str))
         for each in partitions(state.rows, folds, repeats, groups, ordered, seed)
