@@ -193,7 +193,7 @@ OF_THE_DESIGN = {
 }
 OF_THE_ESTIMATE = """coef se t_values p_values vcov conf_int tidy glance summary sigma converged
     fitted residuals robust_weights metrics predict test means inverse_predict standardized
-    uncentered effect optimum breakpoints segments plot"""
+    uncentered effect optimum breakpoints segments plot to_json"""
 ARGUMENTS = {"with_cov": ["HC3"]}
 
 

@@ -23,7 +23,7 @@ from linreg.errors import (
     OptionError,
     PredictionWarning,
 )
-from linreg.fit import Fit
+from linreg.fit import Fit, from_json
 from linreg.fit_diagnostics import Diagnostics
 from linreg.fit_plots import Plots
 from linreg.inference.covariance import HAC, Cluster
@@ -83,6 +83,7 @@ __all__ = [
     "correlations",
     "cross_validate",
     "design_matrix",
+    "from_json",
     "metrics",
     "ols",
     "piecewise",

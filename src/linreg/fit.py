@@ -1,4 +1,4 @@
-"""`Fit`, the one result. Each member is a docstring and a call."""
+"""`Fit`, the one result, and `from_json`. Each member is a docstring and a call."""
 
 from typing import Any, Literal, NoReturn, overload
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
+from linreg.design.expressions import Functions
 from linreg.errors import ReadOnlyError, checks_arguments
 from linreg.fit_diagnostics import Diagnostics
 from linreg.fit_plots import Plots
@@ -23,6 +24,7 @@ from linreg.inference import (
 from linreg.inference.anova import anova
 from linreg.inference.back_transform import on_scale
 from linreg.inference.covariance import HAC, Cluster, with_covariance
+from linreg.inference.digest import require_rows
 from linreg.inference.effects import effect
 from linreg.inference.hypotheses import test
 from linreg.inference.means import Means, marginal_means
@@ -32,6 +34,7 @@ from linreg.refitting import uncentered
 from linreg.report import summary
 from linreg.report.report import Report
 from linreg.state import State, residuals
+from linreg.stored.document import from_text, to_text
 
 
 class Fit:
@@ -108,19 +111,21 @@ class Fit:
     @property
     def fitted(self) -> pd.Series:
         """The fitted values of the rows used, with the data's labels."""
+        require_rows(self._state, "fitted")
         return self.predict().rename("fitted")
 
     @property
     def residuals(self) -> pd.Series:
         """The response less the fitted values, unweighted, with the data's labels."""
-        values = self._state.remember(residuals)
+        values = require_rows(self._state, "residuals").remember(residuals)
         return pd.Series(values, self._state.rows.labels(), name="residual", copy=True)
 
     @property
     def robust_weights(self) -> pd.Series:
         """The weight, from 0 to 1, that `linreg.rlm` ended up giving each row."""
         weights = self._state.robust.weights
-        return pd.Series(weights, self._state.rows.labels(), name="robust_weight", copy=True)
+        labels = require_rows(self._state, "robust_weights").rows.labels()
+        return pd.Series(weights, labels, name="robust_weight", copy=True)
 
     # Per model
 
@@ -204,7 +209,7 @@ class Fit:
     @property
     def dropped_rows(self) -> pd.Index:
         """The labels of the rows left out, for a missing value or a weight of zero."""
-        return self._state.rows.dropped_labels()
+        return require_rows(self._state, "dropped_rows").rows.dropped_labels()
 
     @property
     def centers(self) -> pd.Series:
@@ -331,6 +336,24 @@ class Fit:
         """
         state = self._state
         return on_scale(state, scale, prediction.predict(state, new, interval, level, weights))
+
+    # Saving
+
+    @checks_arguments
+    def to_json(self) -> str:
+        """The fit as JSON text, which `linreg.from_json` reads in this and every later release.
+
+        It holds no rows and no code. The fit that is read back predicts, with intervals, exactly
+        as this one does, and answers whatever else needs no rows.
+
+        Examples
+        --------
+        >>> import json, linreg as lr
+        >>> text = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).to_json()
+        >>> json.loads(text)["model"]["columns"]
+        ['Intercept', 'x']
+        """
+        return to_text(self._state)
 
     # Inference
 
@@ -511,3 +534,27 @@ class Fit:
         It is an error if centering changed the model itself, as it does without an intercept.
         """
         return Fit(uncentered(self._state))
+
+
+@checks_arguments
+def from_json(text: str | bytes, *, functions: Functions | None = None) -> Fit:
+    """Read a fit that `Fit.to_json` wrote. Nothing in the text is run.
+
+    The fit holds no rows, so what needs them, such as ``residuals``, raises `ModelError`. Text
+    that is damaged, edited or in a newer format raises `DataError`.
+
+    Parameters
+    ----------
+    text
+        The JSON itself, not the name of a file. It may have been indented or had its keys sorted.
+    functions
+        Your own functions that the formula calls, as they were given to `linreg.ols`.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> text = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).to_json()
+    >>> lr.from_json(text).predict({"x": 2.5}).round(2).tolist()
+    [4.0]
+    """
+    return Fit(from_text(text, functions))

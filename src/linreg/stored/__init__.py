@@ -1,0 +1,1 @@
+"""A fit as JSON. docs/saving.md defines the format, which every later release must read."""

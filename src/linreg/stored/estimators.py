@@ -1,0 +1,115 @@
+"""The ``robust`` and ``breaks`` sections: what `rlm` and `segmented` add to a fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.design import Design
+from linreg.design.learning import recall_design
+from linreg.design.piecewise import Knot, knot_of
+from linreg.formula.syntax import Chain, Name, Node, Number, render
+from linreg.m_estimation import LOSSES
+from linreg.state import Break, Breaks, Robustness
+from linreg.stored.expressions import read_expression, write_expression
+from linreg.stored.fields import Field, Json, write_number, write_numbers
+
+
+def write_robustness(robust: Robustness) -> Json:
+    return {
+        "loss": robust.loss,
+        "tuning": write_number(robust.tuning),
+        "scale": write_number(robust.scale),
+        "iterations": int(robust.iterations),
+        "iteration_limit": int(robust.most_iterations),
+        "converged": bool(robust.converged),
+    }
+
+
+def read_robustness(field: Field) -> Robustness:
+    return Robustness(
+        field.get("loss").choice(LOSSES),
+        field.get("tuning").number(0, finite=False),
+        field.get("scale").number(0, finite=False),
+        np.empty(0),
+        field.get("iterations").whole(),
+        field.get("iteration_limit").whole(),
+        field.get("converged").flag(),
+    )
+
+
+def write_breaks(breaks: Breaks) -> Json:
+    found = [
+        {
+            "at": write_number(each.at),
+            "hinge_column": each.hinge,
+            "jump_column": each.jump,
+            "hidden_column": each.tangent,
+            "profile": None if each.gaps is None else _write_gaps(each.gaps),
+        }
+        for each in breaks.found
+    ]
+    return {
+        "on": write_expression(breaks.on),
+        "jump": bool(breaks.jump),
+        "min_size": None if breaks.min_size is None else int(breaks.min_size),
+        "limit": None if breaks.most is None else int(breaks.most),
+        "found": found,
+    }
+
+
+def _write_gaps(gaps: Floats) -> Json:
+    """Neighbouring gaps share an edge, which is written once."""
+    edges = np.unique(gaps[:2])
+    by_left = dict(zip(gaps[0].tolist(), write_numbers(gaps[2]), strict=True))
+    return {"edges": write_numbers(edges), "deviances": list(map(by_left.get, edges[:-1].tolist()))}
+
+
+def _read_gaps(field: Field) -> Floats:
+    edges = field.get("edges").numbers()
+    field.require(len(edges) > 1 and (edges[1:] > edges[:-1]).all(), "edges that rise")
+    deviances = field.get("deviances").items(len(edges) - 1)
+    gaps = [(*edges[i : i + 2], d.number(0)) for i, d in enumerate(deviances) if not d.is_null]
+    field.require(any(deviance == 0 for _, _, deviance in gaps), "a profile with a best gap")
+    return np.array(gaps).T
+
+
+def read_breaks(field: Field, design: Design) -> Breaks:
+    on, jump = read_expression(field.get("on")), field.get("jump").flag()
+    parts = {term.columns.start: term.parts[0] for term in design.terms if len(term.parts) == 1}
+    hidden = [design.sources.atoms[c.powers[0][0]].node for c in design.columns[design.shown :]]
+    added = []
+
+    def column(entry: Field, knot: Knot) -> int:
+        position = entry.whole()
+        entry.require(position in parts and knot_of(design, parts[position]) == knot, "its column")
+        added.append(parts[position])
+        return position
+
+    found = []
+    steps: list[Node] = []
+    for entry in field.get("found").items():
+        at, bend = entry.get("at").number(), entry.get("hinge_column")
+        hinge = None if jump and bend.is_null else column(bend, Knot(on, at, 1))
+        if jump:
+            step = column(entry.get("jump_column"), Knot(on, at, 0))
+            found.append(Break(at, hinge, step, None, _read_gaps(entry.get("profile"))))
+            continue
+        place = design.shown + len(steps)
+        if (tangent := entry.get("hidden_column").whole_or_null(place, place)) is not None:
+            steps.append(Chain(0, (">",), (on, Number(0, at, ""))))
+        found.append(Break(at, hinge, None, tangent))
+    field.require(steps == hidden, "breaks that account for the hidden columns")
+    known = [*parts.values(), *(Name(0, name) for name, _ in design.model.predictors)]
+    field.get("on").require(on in known, "a predictor or a term")
+
+    suffix = "".join(f" + {render(part)}" for part in added)
+    terms = tuple(term for term in design.model.terms if len(term) > 1 or term[0] not in added)
+    model = replace(design.model, text=design.formula.removesuffix(suffix), terms=terms)
+    scope, atoms, _, centers = design.sources
+    without = recall_design(model, scope.variables, scope)
+    means = {atoms[atom].node: mean for atom, mean in centers.items()}
+    own = enumerate(without.sources.atoms)
+    without = without.with_centers({i: means[atom.node] for i, atom in own if atom.node in means})
+    limits = (field.get(name).whole_or_null() for name in ("min_size", "limit"))
+    return Breaks(on, jump, tuple(found), without, *limits)

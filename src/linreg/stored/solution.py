@@ -1,0 +1,105 @@
+"""The ``solution`` and ``covariance`` sections: the numbers behind every estimate and error."""
+
+import numpy as np
+
+from linreg.design.basis import Basis
+from linreg.design.rebase import rebase_of
+from linreg.inference.covariance import HAC, POWERS, Cluster
+from linreg.linalg.extended import Pair
+from linreg.linalg.factor import Errors, Factor
+from linreg.linalg.solver import Solution, read_solution
+from linreg.state import Covariance
+from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
+
+# The format's own lists and limits, which stay if those for new fits change.
+_MOST_SLICES = 3
+_COVARIANCES = ("classical", *POWERS, "clustered", "HAC", "M-estimate")
+_ERRORS = ("standard_errors", "residual_length", "fitted_values")
+
+
+def write_solution(solution: Solution) -> Json:
+    factor = solution.factor
+    high, low = factor.inverse
+    return {
+        "coefficients": write_numbers(solution.coefficients),
+        "unit_errors": write_numbers(solution.unit_errors),
+        "aliased": list(map(int, factor.aliased)),
+        "residual_length": write_number(factor.residual),
+        "perfect": bool(factor.perfect),
+        "solver": solution.method,
+        "column_lengths": write_numbers(factor.norms),
+        "column_magnitudes": write_numbers(factor.magnitudes),
+        "condition": write_number(factor.growth),
+        "error_bounds": dict(zip(_ERRORS, write_numbers(factor.errors), strict=True)),
+        "extra_precision": factor.slices,
+        "triangle": write_matrix(factor.triangle),
+        "inverse": write_matrix(high),
+        "inverse_remainder": write_matrix(low, trimmed=True) if np.ndim(low) else None,
+    }
+
+
+def read_solution_of(field: Field, basis: Basis) -> Solution:
+    width = basis.layout.width
+    triangle, high = (field.get(name).triangle(width) for name in ("triangle", "inverse"))
+    remainder = field.get("inverse_remainder")
+    aliased = [each.whole(0, width - 2) for each in field.get("aliased").items()]
+    field.get("aliased").require(aliased == sorted({*aliased}), "positions that rise")
+    kept = np.delete(np.arange(width - 1), aliased)
+    field.require(high.diagonal().all() and triangle.diagonal()[kept].all(), "of full rank")
+    factor = Factor(
+        triangle,
+        Pair(high) if remainder.is_null else Pair(high, remainder.matrix(width)),
+        field.get("column_lengths").lengths(width),
+        field.get("column_magnitudes").lengths(width),
+        field.get("residual_length").number(0),
+        field.get("condition").number(0, finite=False),
+        Errors(*(field.get("error_bounds").get(name).number(finite=False) for name in _ERRORS)),
+        tuple(aliased),
+        field.get("perfect").flag(),
+        field.get("extra_precision").whole(0, _MOST_SLICES),
+    )
+    solver = field.get("solver").choice(("normal", "qr"))
+    with np.errstate(all="ignore"):
+        solution = read_solution(rebase_of(basis), factor, solver)
+    field.require(np.isfinite(solution.mapped[:-1]).all(), "within the range of float64")
+    # These two are stored, so that no other machine's arithmetic changes what was reported.
+    return solution._replace(
+        coefficients=field.get("coefficients").numbers(width - 1),
+        unit_errors=field.get("unit_errors").lengths(width - 1),
+    )
+
+
+def write_covariance(covariance: Covariance) -> Json:
+    meat, choice = covariance.meat, covariance.choice
+    if meat is None:
+        matrix = None
+    elif meat.size and np.array_equal(meat, np.eye(len(meat)) * meat[0, 0], equal_nan=True):
+        matrix = write_number(meat[0, 0])
+    else:
+        matrix = write_matrix(meat, trimmed=True)
+    return {
+        "kind": covariance.name,
+        "clusters": list(choice.by) if isinstance(choice, Cluster) else None,
+        "lags": choice.lags if isinstance(choice, HAC) else None,
+        "df": covariance.df,
+        "note": covariance.detail,
+        "matrix": matrix,
+    }
+
+
+def read_covariance(field: Field, rank: int) -> Covariance:
+    kind, matrix = field.get("kind").choice(_COVARIANCES), field.get("matrix")
+    choice: object = kind if kind in POWERS else "classical"
+    if kind == "clustered":
+        choice = Cluster(list(field.get("clusters").texts()))
+    elif kind == "HAC":
+        choice = HAC(field.get("lags").whole())
+    if matrix.is_null:
+        meat = None
+    elif matrix.has("rows"):
+        meat = matrix.matrix(rank, finite=False)
+    else:
+        with np.errstate(invalid="ignore"):
+            meat = np.eye(rank) * matrix.number(finite=False)
+    df = field.get("df").whole_or_null(1)
+    return Covariance(kind, meat, df, field.get("note").text(), choice)
