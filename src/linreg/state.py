@@ -11,6 +11,7 @@ from linreg.blocks import map_products, sum_blocks
 from linreg.data.rows import Counts, Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
+from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.errors import ModelError
 from linreg.formula.syntax import Node
 from linreg.linalg.extended import Pair, rounded_product
@@ -198,6 +199,7 @@ class State:
 
         The kept columns give whitened predictors, and the last the residuals. For ``new`` rows y
         counts as its origin. The product is as precise as the design's conditioning requires.
+        ``columns`` may also be a `Pair` of combinations of the inverse's columns.
         """
         return list(map_products(*self._pass(work, columns, new)))
 
@@ -214,8 +216,19 @@ class State:
     ) -> tuple[Callable[[slice], _Result], int, int, int]:
         factor, basis = self.solution.factor, self.basis
         rows, response = (self.rows, True) if new is None else (new, False)
-        combinations = factor.inverse.take((slice(None), columns)).transposed()
+        if not isinstance(columns, Pair):
+            columns = factor.inverse.take((slice(None), columns))
+        combinations = columns.transposed()
         slices = slices_for_rows(factor, residuals=response)
+        if is_sparse(basis, rows.length):
+            sparse = sparse_columns(basis, rows, response=response)
+
+            def on_sparse_block(block: slice) -> _Result:
+                values = sparse.read(block, bool(slices))
+                return work(block, values.combine(combinations, slices, factor.norms))
+
+            width = max(len(combinations.high), len(sparse.positions) + len(sparse.families))
+            return on_sparse_block, rows.length, width, slices
 
         def on_block(block: slice) -> _Result:
             if slices:

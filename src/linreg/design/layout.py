@@ -9,6 +9,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column
+from linreg.design.families import Cells, find_cells
 from linreg.design.hierarchy import Combination, Hierarchy, Lower
 
 # Beyond these, mapping back costs more than the precise pass that it might save, or the binomial
@@ -36,6 +37,8 @@ class Layout(NamedTuple):
     """The columns that sum to one, if the plain columns after them are moved."""
     fixed_origins: Floats | None
     """The origin of each column that is not moved, and NaN for the rest; None if all are moved."""
+    families: tuple[Cells, ...] = ()
+    """Those of the built columns that belong to large factors."""
 
 
 def lay_out(
@@ -90,10 +93,9 @@ def lay_out(
             if atom not in centers and (found := expand(position, moved | {atom})) is not None:
                 moved, lower = moved | {atom}, found
         built.append(Built(position, column, moved, lower))
-    all_moved = np.isnan(fixed_origins).all()
-    return Layout(
-        len(columns), has_ones, runs, built, constant, None if all_moved else fixed_origins
-    )
+    fixed = None if np.isnan(fixed_origins).all() else fixed_origins
+    families = find_cells(built, categories)
+    return Layout(len(columns), has_ones, runs, built, constant, fixed, families)
 
 
 def _extend(runs: list[tuple[slice, slice]], position: int, row: int) -> None:

@@ -28,8 +28,9 @@ def rebase_of(basis: Basis) -> Rebase:
     rows = np.array(sorted({*layout.constant, *lower_columns, *scales}), dtype=np.intp)
     place = {int(row): i for i, row in enumerate(rows)}
     high, low = np.zeros((2, len(rows), layout.width))
-    for column, weight in layout.constant.items():
-        high[place[column]] = weight * moves
+    moved = np.flatnonzero(moves)
+    on_constant = np.array([place[column] for column in layout.constant], dtype=np.intp)
+    high[on_constant[:, None], moved] = np.outer(list(layout.constant.values()), moves[0, moved])
     high[np.arange(len(rows)), rows] = 1.0
 
     @functools.cache

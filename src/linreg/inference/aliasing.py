@@ -7,6 +7,8 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import combine, map_products
 from linreg.data.rows import Rows
+from linreg.design.sparse_basis import is_sparse, sparse_columns
+from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW
 from linreg.state import State
 
@@ -56,14 +58,32 @@ def dependencies(state: State, limit: int = 5) -> str:
 
 def breaks_dependency(state: State, points: Floats) -> Mask:
     """Which points of the basis get a value that depends on which column was called aliased."""
+    null = _null_rows(state)
+    return _is_broken(state, null, combine(null, points), combine(np.abs(null), np.abs(points)))
+
+
+def _null_rows(state: State) -> Floats:
     factor = state.solution.factor
-    null = factor.inverse.high[:, factor.aliased].T
+    return factor.inverse.high[:, factor.aliased].T  # type: ignore[no-any-return]
+
+
+def _is_broken(state: State, null: Floats, values: Floats, sizes: Floats) -> Mask:
+    """Given each dependency's ``values`` at the points, and the ``sizes`` of its terms."""
+    factor = state.solution.factor
     typical = _RELATIVE_SLACK * factor.norms + _ROUNDING_SLACK * factor.magnitudes
-    slack = typical[:, None] / math.sqrt(state.total_weight) + _RELATIVE_SLACK * np.abs(points)
-    return np.asarray((np.abs(combine(null, points)) > combine(np.abs(null), slack)).any(axis=0))
+    slack = np.abs(null) @ typical[:, None] / math.sqrt(state.total_weight)
+    return np.asarray((np.abs(values) > slack + _RELATIVE_SLACK * sizes).any(axis=0))
 
 
 def inestimable_rows(state: State, new: Rows) -> Mask:
+    if is_sparse(state.basis, new.length):
+        null, norms = _null_rows(state), state.solution.factor.norms
+        columns, broken = sparse_columns(state.basis, new, response=False), []
+        for block, _ in columns.blocks(new.length, None, len(null), False):
+            sizes = block.absolute().combine(Pair(np.abs(null)), 0, norms)
+            broken.append(_is_broken(state, null, block.combine(Pair(null), 0, norms), sizes))
+        return np.concatenate(broken)
+
     def on_block(block: slice) -> Mask:
         return breaks_dependency(state, state.basis.block(new, block, response=False))
 

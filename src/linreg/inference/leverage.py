@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
-from linreg.blocks import combine, cross
+from linreg.arrays import Floats, Integers, Mask
+from linreg.inference.axes import Points, axes_of, joined, level_reader, on_points
 from linreg.linalg.extended import ROUNDOFF
 from linreg.state import State, residuals, weighted_residuals
 
@@ -29,8 +29,7 @@ class Deletions(NamedTuple):
 
 def deletions(state: State) -> Deletions:
     """For use with `State.remember`."""
-    squares = state.map_rows(lambda _, q: np.einsum("ij,ij->j", q, q), state.is_kept)
-    leverage = np.concatenate(squares)
+    leverage = np.concatenate(state.map_rows(*on_points(state, lambda _, q, __: q.squares())))
     if state.rows.precision is not None:
         leverage *= state.rows.precision
     np.minimum(leverage, 1.0, out=leverage)
@@ -41,9 +40,13 @@ def deletions(state: State) -> Deletions:
         scaled = weighted_residuals(state) / (state.residual_length or math.nan)
         share = 1 - scaled**2 / remainder
         cancels = (share < _LEAST_ORDINARY_SHARE) & (state.df_resid > 1)
-        delicate = np.flatnonzero((leverage > ORDINARY_LEVERAGE) | cancels)
-        if len(delicate):
-            remainder[delicate], share[delicate] = _from_others(state, delicate, leverage, scaled)
+        is_delicate = (leverage > ORDINARY_LEVERAGE) | cancels
+        if is_delicate.any():
+            alone = is_delicate & _is_alone(state)
+            remainder[alone] = share[alone] = np.nan
+            if len(delicate := np.flatnonzero(is_delicate & ~alone)):
+                found = _from_others(state, delicate, leverage, scaled)
+                remainder[delicate], share[delicate] = found
     leverage[np.isnan(remainder)] = 1.0
     return Deletions(leverage, remainder, share)
 
@@ -58,11 +61,21 @@ def polished_residuals(state: State) -> Floats:
         return weighted_residuals(state)
     rows, raw = state.rows, state.remember(residuals)
     scores = raw if rows.weights is None else raw * rows.weights
-    error = state.sum_rows(lambda block, q: cross(scores[None, block], q), state.is_kept)
+    error = state.sum_rows(*on_points(state, lambda block, q, _: q.total(scores[block])))
     polished: Floats = raw - np.concatenate(
-        state.map_rows(lambda _, q: combine(error, q)[0], state.is_kept)
+        state.map_rows(*on_points(state, lambda _, q, __: q.along(error)))
     )
     return polished if rows.precision is None else polished * np.sqrt(rows.precision)
+
+
+def _is_alone(state: State) -> Mask:
+    """Which rows are the only observation of a large factor's level, and so have leverage 1."""
+    rows = state.rows
+    if (axes := state.remember(axes_of)) is None:
+        return np.zeros(rows.length, dtype=bool)
+    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
+    counts = (own != 0) * (1.0 if rows.frequency is None else rows.frequency)
+    return np.asarray((own != 0) & (np.bincount(codes, counts)[codes] == 1))
 
 
 def _from_others(
@@ -75,12 +88,14 @@ def _from_others(
     def inside(block: slice) -> Integers:
         return np.flatnonzero((delicate >= block.start) & (delicate < block.stop))
 
-    picked = state.map_rows(lambda b, q: q[:, delicate[inside(b)] - b.start], state.is_kept)
-    own = (np.hstack(picked) * roots[delicate]).T
+    def pick(block: slice, points: Points, _: Floats) -> Points:
+        return points.take(delicate[inside(block)] - block.start)
+
+    own = joined(state.map_rows(*on_points(state, pick)))
 
     def sum_over_others(slope: Floats | float, level: float) -> Floats:
-        def on_block(block: slice, whitened: Floats) -> Floats:
-            hat = combine(own, whitened) * roots[block]
+        def on_block(block: slice, points: Points, _: Floats) -> Floats:
+            hat = own.products(points) * roots[block] * roots[delicate, None]
             squares = np.square(hat * slope + level * scaled[block] if level else hat)
             counts = np.ones_like(squares) * (
                 1 if rows.frequency is None else rows.frequency[block]
@@ -88,7 +103,7 @@ def _from_others(
             counts[inside(block), delicate[inside(block)] - block.start] -= 1
             return np.einsum("ij,ij->i", squares, counts)  # type: ignore[no-any-return]
 
-        return state.sum_rows(on_block, state.is_kept)
+        return state.sum_rows(*on_points(state, on_block))
 
     noise = (10 * state.solution.factor.errors.predictors + 100 * ROUNDOFF) ** 2
     spread = sum_over_others(1.0, 0.0)

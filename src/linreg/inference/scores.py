@@ -5,6 +5,7 @@ A row's score is its whitened predictors times its weighted residual, in units o
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,27 +13,31 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.blocks import cross
 from linreg.errors import ModelError
+from linreg.inference.axes import Axes, Points, axes_of, level_reader, on_points
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import ORDINARY_LEVERAGE
-from linreg.state import State
+from linreg.linalg.extended import Pair
+from linreg.state import State, residuals
 
 _MOST_REPEATED_CELLS = 200_000_000
+_MOST_HELD_CELLS = 25_000_000
 
 
-def _scores(state: State) -> Floats:
-    """The score of one observation at each row, a row for each whitened coordinate."""
-    scores = np.empty((state.rank, state.rows.length))
+def _scores(state: State, columns: Any) -> Floats:
+    """The score of one observation at each row, along ``columns`` that end in the residuals'."""
+    count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
+    scores = np.empty((count - 1, state.rows.length))
 
     def on_block(block: slice, values: Floats) -> None:
         np.multiply(values[:-1], _score_factors(state, block, values[-1]), out=scores[:, block])
 
-    state.map_rows(on_block, state.whitened_and_residual)
+    state.map_rows(on_block, columns)
     return scores
 
 
-def _score_factors(state: State, block: slice, residuals: Floats) -> Floats:
+def _score_factors(state: State, block: slice, errors: Floats) -> Floats:
     precision, unit = state.rows.precision, sigma(state)
-    scaled = residuals / unit if unit > 0 else residuals
+    scaled = errors / unit if unit > 0 else errors
     return scaled if precision is None else scaled * precision[block]
 
 
@@ -41,17 +46,39 @@ def squared_scores(state: State, power: int, remainders: Callable[[State], Float
     rows = state.rows
     exact_remainders = functools.cache(lambda: remainders(state))
 
-    def on_block(block: slice, values: Floats) -> Floats:
-        whitened, factors = values[:-1], _score_factors(state, block, values[-1])
+    def on_block(block: slice, points: Points, errors: Floats) -> Floats:
+        whitened, factors = points.rest, _score_factors(state, block, errors)
         if power:
-            leverage = np.einsum("ij,ij->j", whitened, whitened)
+            leverage = points.squares()
             leverage *= 1.0 if rows.precision is None else rows.precision[block]
             is_ordinary = leverage.max() <= ORDINARY_LEVERAGE
             factors /= (1 - leverage if is_ordinary else exact_remainders()[block]) ** (power / 2)
-        whitened *= factors if rows.frequency is None else factors * np.sqrt(rows.frequency[block])
-        return cross(whitened, whitened)
+        if rows.frequency is not None:
+            factors = factors * np.sqrt(rows.frequency[block])
+        whitened *= factors
+        if not points.levels:
+            return cross(whitened, whitened)
+        # The levels' own square is diagonal, and goes in a first row.
+        own, sums = (
+            points.own * factors,
+            np.zeros((1 + len(whitened), points.levels + len(whitened))),
+        )
+        for total, values in zip(sums, (own, *whitened), strict=True):
+            total[: points.levels] = np.bincount(points.codes, own * values, points.levels)
+        sums[1:, points.levels :] = cross(whitened, whitened)
+        return sums
 
-    return state.sum_rows(on_block, state.whitened_and_residual)
+    sums = state.sum_rows(*on_points(state, on_block))
+    if (axes := state.remember(axes_of)) is None:
+        return sums
+    return _whitened_square(axes, np.diag(sums[0]), sums[1:])
+
+
+def _whitened_square(axes: Axes, square: Floats, last_rows: Floats) -> Floats:
+    """Whiten a symmetric matrix along the axes, once its rows beyond the levels are put in."""
+    square[len(axes.family) :], square[:, len(axes.family) :] = last_rows, last_rows.T
+    square = axes.to_whitened(square)
+    return axes.to_whitened(square.T)
 
 
 def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
@@ -63,28 +90,55 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
 
 def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
-    scores = _scores(state)
+    ways = [(np.cumsum(np.bincount(codes) > 0) - 1)[codes] for codes in ways]
+    if (axes := state.remember(axes_of)) is None:
+        columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
+        return _totals(state, columns, ways)
+    pairs = zip(
+        _level_totals(state, axes, ways), _totals(state, axes.combinations, ways), strict=True
+    )
+    return [axes.to_whitened(np.vstack([levels.toarray(), rest])) for levels, rest in pairs]
+
+
+def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:
+    """The sums along ``columns``, so few of them at a time that the scores take little memory."""
+    count, rows = columns.high.shape[1] - 1, state.rows
+    totals = [np.empty((count, codes.max() + 1)) for codes in ways]
+    step = max(_MOST_HELD_CELLS // rows.length, 8)
+    for start in range(0, count, step):
+        some = [*range(start, min(start + step, count)), -1]
+        scores = _scores(state, columns.take((slice(None), some)))
+        if rows.frequency is not None:
+            scores *= rows.frequency
+        for codes, total in zip(ways, totals, strict=True):
+            for i, score in enumerate(scores, start):
+                total[i] = np.bincount(codes, score)
+    return totals
+
+
+def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[Any]:
+    """The sums along the levels' axes, as sparse matrices."""
+    from scipy import sparse
+
+    everything = slice(0, state.rows.length)
+    levels, own = level_reader(state, axes, state.rows)(everything)
+    own *= _score_factors(state, everything, state.remember(residuals))
     if state.rows.frequency is not None:
-        scores *= state.rows.frequency
-
-    def totals_by(codes: Integers) -> Floats:
-        sizes = np.bincount(codes)
-        totals = np.empty((len(scores), len(sizes)))
-        for total, score in zip(totals, scores, strict=True):
-            total[:] = np.bincount(codes, score)
-        return totals if sizes.all() else totals[:, sizes > 0]
-
-    return list(map(totals_by, ways))
+        own *= state.rows.frequency
+    return [
+        sparse.csr_array((own, (levels, codes)), (len(axes.family), codes.max() + 1))
+        for codes in ways
+    ]
 
 
 def scores_in_time(state: State) -> Floats:
     """The score of each observation in order, so with each row repeated as ``freq`` says."""
     counts = state.rows.frequency
     if counts is None:
-        return _scores(state)
+        return _scores(state, state.whitened_and_residual)
     if (n := state.rows.observations) * state.rank > _MOST_REPEATED_CELLS:
         raise ModelError(f"HAC repeats each row as freq says, and {n:,} observations are too many.")
-    return _scores(state).repeat(counts.astype(np.intp), axis=1)
+    return _scores(state, state.whitened_and_residual).repeat(counts.astype(np.intp), axis=1)
 
 
 def bartlett_sum(scores: Floats, lags: int) -> Floats:

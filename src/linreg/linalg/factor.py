@@ -24,6 +24,8 @@ LARGEST_LEFTOVER = 1e-4
 RESOLVABLE_GROWTH = 1e12
 # SciPy has a BLAS of its own. On wider matrices it wakes threads that fight NumPy's for the cores.
 _WIDEST_FOR_SCIPY = 60
+# Columns outside this range are rescaled, so that squares and products of squares stay in range.
+SHORTEST, LONGEST = 1e-60, 1e60
 
 
 class Errors(NamedTuple):
@@ -66,6 +68,11 @@ class Factor(NamedTuple):
         padded = np.zeros_like(self.inverse.high)
         padded[:, -1] = -change
         return add(self.inverse, Pair(padded))
+
+
+def is_in_range(norms: Floats) -> bool:
+    lengths = norms.tolist()
+    return bool(min(lengths, default=0) > SHORTEST and sum(lengths) < LONGEST)
 
 
 def magnitudes_of(problem: Problem, norms: Floats) -> Floats:

@@ -9,6 +9,7 @@ from linreg.arrays import Floats
 from linreg.blocks import cross, map_blocks, map_products, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.problem import Problem
+from linreg.linalg.sparse import SparseColumns
 
 _HOUSEHOLDER_PANEL = 32
 
@@ -24,6 +25,8 @@ def summation_error(length: int) -> float:
 
 def gram_matrix(problem: Problem) -> Floats:
     """The weighted cross products of ``[X y]``."""
+    if isinstance(problem.block, SparseColumns):
+        return problem.block.gram(problem.length, problem.weights, False).high  # type: ignore[no-any-return]
 
     def cross_products(rows: slice) -> Floats:
         block = problem.weigh(problem.block(rows), rows)
@@ -48,6 +51,8 @@ def absorb(triangle: Floats, rows: Floats) -> Floats:
 
 def largest_values(problem: Problem) -> Floats:
     """The largest weighted size in each column."""
+    if isinstance(problem.block, SparseColumns):
+        return problem.block.largest(problem.length, problem.weights)
     largest = map_blocks(
         lambda rows: np.abs(problem.weigh(problem.block(rows), rows)).max(axis=1),
         problem.length,

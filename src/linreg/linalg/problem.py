@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.extended import Pair, rounded_product
+from linreg.linalg.extended import Pair, add, product, rounded_product
+
+# From this width, it pays to find out which entries of the map are those of the identity.
+_WIDE = 64
 
 
 class Rebase(NamedTuple):
@@ -21,13 +24,34 @@ class Rebase(NamedTuple):
     def apply(self, coefficients: Pair, slices: int, norms: Floats) -> Floats:
         """Map each column of ``coefficients``; ``norms`` are the lengths of the data's columns."""
         mapped: Floats = coefficients.high.copy()
-        if slices:
+        if len(mapped) >= _WIDE:
+            mapped[self.rows] = self.changed_rows(coefficients, slices, norms).high
+        elif slices:
             mapped[self.rows] = rounded_product(
                 coefficients.transposed(), self.matrix.transposed(), slices, norms
             ).T
         else:
             mapped[self.rows] = np.dot(self.matrix.high, mapped)
         return mapped
+
+    def changed_rows(self, coefficients: Pair, slices: int, norms: Floats) -> Pair:
+        """The listed rows of the map, from only those coefficients that move another."""
+        own = np.arange(len(norms))[self.rows]
+        is_entry = self.matrix.high != 0
+        diagonal = np.arange(len(own)), own
+        is_entry[diagonal] = self.matrix.high[diagonal] != 1
+        is_used = is_entry.any(axis=0)
+        is_used[-1] = True  # so that there is one
+        used, stays = np.flatnonzero(is_used), ~is_used[own]
+        moves = self.matrix.take((slice(None), used)).transposed()
+        moved = product(coefficients.take(used).transposed(), moves, slices, norms[used])
+        if not slices:
+            total = coefficients.high[own]
+            total[~stays] = 0
+            total += moved.high.T
+            return Pair(total)
+        kept = Pair(*(part * stays[:, None] for part in coefficients.take(own)))
+        return add(kept, moved.transposed())
 
 
 class Problem(NamedTuple):
@@ -47,6 +71,8 @@ class Problem(NamedTuple):
     rebase: Rebase
     amplification: Floats | float
     offsets: Floats
+    has_hidden_coefficients: bool = False
+    """Whether others will be derived from the solution, so that a large one excuses no error."""
 
     def weigh(self, block: Floats, rows: slice) -> Floats:
         """Scale a block, in place, by the roots of its weights."""

@@ -35,6 +35,10 @@ from linreg.linalg.factor import (
 )
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem
+from linreg.linalg.sparse import SparseColumns
+from linreg.linalg.sparse_passes import products_by_rows, whitened_products
+
+_PANEL = 128
 
 
 class _Step(NamedTuple):
@@ -48,6 +52,13 @@ class _Step(NamedTuple):
 def combination_error(width: int, slices: int) -> float:
     """The relative error allowed for in a combination of the columns."""
     return product_roundoff(width, slices) * (3 + math.sqrt(width))
+
+
+def gradient_error(problem: Problem, factor: Factor) -> float:
+    """The error that `refine_response` leaves in the fitted values, for residuals of length 1."""
+    if isinstance(problem.block, SparseColumns):  # its sums are precise
+        return 4 * ROUNDOFF + combination_error(problem.length, 1) * factor.growth
+    return summation_error(problem.length) * factor.growth
 
 
 def from_gram(problem: Problem, gram: Floats) -> Factor:
@@ -65,6 +76,10 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
     ``polish`` also takes the residuals' cross products precisely. That gets all the digits of a
     coefficient that is tiny beside its standard error; the promise needs it past 1e8 observations.
     """
+    if isinstance(problem.block, SparseColumns):
+        resolution = combination_error(problem.width, 1) / summation_error(problem.length)
+        products = whitened_products(problem, problem.block, factor, slices, resolution)
+        return _correct(problem, factor._replace(slices=slices), *products, polished=True)
     whitening = factor.inverse.transposed()
 
     def cross_products(rows: slice) -> Floats:
@@ -92,7 +107,10 @@ def _residual_products(problem: Problem, whitened: Pair, rows: slice) -> Floats:
 
 
 def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
-    """One step of iterative refinement: a cheaper pass for when only y is in doubt."""
+    """One step of iterative refinement: a cheaper pass for when only y is in doubt.
+
+    It takes over the factor, since a copy of a wide design's is large.
+    """
     combination = factor.inverse.take((slice(None), slice(-1, None)))
 
     def cross_products(rows: slice) -> Floats:
@@ -101,14 +119,22 @@ def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
         weighted = residuals if problem.weights is None else residuals * problem.weights[rows]
         return np.append(cross(block.high, weighted[None]), np.einsum("i,i", residuals, weighted))
 
-    sums = sum_blocks(cross_products, problem.length, problem.width, slices)
-    whitening = np.delete(factor.inverse.high, [*factor.aliased, -1], axis=1)
+    if isinstance(problem.block, SparseColumns):
+        square, gradient = products_by_rows(problem, problem.block, factor, [-1], slices)
+        sums = np.append(gradient.high, square)
+    else:
+        sums = sum_blocks(cross_products, problem.length, problem.width, slices)
+    whitening = factor.inverse.high
     explained = sums[:-1] @ whitening
+    explained[[*factor.aliased, -1]] = 0
     before, moved = math.sqrt(sums[-1]), float(np.linalg.norm(explained))
-    factor = factor._replace(inverse=factor.inverse_moved(whitening @ explained), slices=slices)
-    error = summation_error(problem.length) * factor.growth * before
-    error += factor.errors.predictors * moved
-    return _with_residual(factor, before**2 - moved**2, 2 * error * before, error)
+    high, low = factor.inverse
+    low = low if np.ndim(low) else np.zeros(high.shape)
+    high[:, -1], low[:, -1] = add(Pair(high[:, -1], low[:, -1]), Pair(-(whitening @ explained)))
+    factor = factor._replace(inverse=Pair(high, low), slices=slices)
+    error = gradient_error(problem, factor) * before + factor.errors.predictors * moved
+    square_error = 2 * max(error, summation_error(problem.length) * before) * before
+    return _with_residual(factor, before**2 - moved**2, square_error, error)
 
 
 def _with_residual(factor: Factor, square: float, square_error: float, error: float) -> Factor:
@@ -123,9 +149,8 @@ def _with_residual(factor: Factor, square: float, square_error: float, error: fl
         residual=0.0 if perfect else at_most / residual - 1 if residual else math.inf,
         fitted=error + unit * (cancelled + factor.growth * residual),
     )
-    triangle = factor.triangle.copy()
-    triangle[-1, -1] = residual
-    return factor._replace(triangle=triangle, residual=residual, perfect=perfect, errors=errors)
+    factor.triangle[-1, -1] = residual
+    return factor._replace(residual=residual, perfect=perfect, errors=errors)
 
 
 def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
@@ -154,11 +179,14 @@ def _has_pivot(gram: Floats) -> Mask:
     """One Cholesky sweep that skips the plainly dependent columns, where LAPACK would stop."""
     rows, count = np.zeros_like(gram), 0
     found = np.zeros(len(gram), dtype=bool)
-    for j in range(len(gram)):
-        row = gram[j, j:] - rows[:count, j] @ rows[:count, j:]
-        if row[0] * RESOLVABLE_GROWTH > gram[j, j]:
-            rows[count, j:], found[j] = row / math.sqrt(row[0]), True
-            count += 1
+    for start in range(0, len(gram), _PANEL):
+        panel, done = slice(start, start + _PANEL), count
+        left = gram[panel, start:] - rows[:done, panel].T @ rows[:done, start:]
+        for j in range(start, start + len(left)):
+            row = left[j - start, j - start :] - rows[done:count, j] @ rows[done:count, j:]
+            if row[0] * RESOLVABLE_GROWTH > gram[j, j]:
+                rows[count, j:], found[j] = row / math.sqrt(row[0]), True
+                count += 1
     return found
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import ModelError
+from linreg.linalg.absorption import absorbed_factor, is_worth_absorbing
 from linreg.linalg.extended import Pair, power_of_two
-from linreg.linalg.factor import Factor, cholesky, from_triangle
+from linreg.linalg.factor import LONGEST, SHORTEST, Factor, cholesky, from_triangle, is_in_range
 from linreg.linalg.passes import (
     gram_matrix,
     householder_triangle,
@@ -16,7 +17,14 @@ from linreg.linalg.passes import (
     summation_error,
 )
 from linreg.linalg.problem import Problem, Rebase
-from linreg.linalg.refinement import combination_error, from_gram, refine, refine_response
+from linreg.linalg.refinement import (
+    combination_error,
+    from_gram,
+    gradient_error,
+    refine,
+    refine_response,
+)
+from linreg.linalg.sparse import SparseColumns
 
 SOLVERS = ("auto", "qr", "normal")
 PROMISE = 1e-10
@@ -27,8 +35,6 @@ _SMALL_TOLERANCE = 1e-11
 _MOST_SLICES = 3
 # Two or three nearly always do. A smooth basis that is singular to rounding can take twenty.
 _MOST_PASSES = 40
-# Columns outside this range are rescaled, so that squares and products of squares stay in range.
-_SHORTEST, _LONGEST = 1e-60, 1e60
 SMALLEST_VALUE, LARGEST_VALUE = 1e-250, 1e250
 
 
@@ -54,11 +60,14 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
 
     The caller silences NumPy's floating-point warnings: overflow is detected from the results.
     """
+    if isinstance(problem.block, SparseColumns) and (
+        absorbed := _absorbed(problem, problem.block, solver)
+    ):
+        return _refined(problem, absorbed, solver)
     triangle = householder_triangle(problem) if solver == "qr" else None
     gram = gram_matrix(problem) if triangle is None else np.dot(triangle.T, triangle)
     norms = np.sqrt(gram.diagonal())
-    lengths = norms.tolist()
-    if not (min(lengths) > _SHORTEST and sum(lengths) < _LONGEST):
+    if not is_in_range(norms):
         scales = _scales(problem)
         if (scales != 1).any():
             return _unscaled(solve(_scaled(problem, scales), solver), scales)
@@ -71,6 +80,7 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     if valid == problem.width:
         factor = from_triangle(problem, triangle, norms, squared=solver != "qr")
     factor = factor or from_gram(problem, gram)
+    del gram
     solution = read_solution(problem.rebase, factor, "qr" if solver == "qr" else "normal")
 
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
@@ -80,17 +90,34 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     return _refined(problem, solution, solver)
 
 
+def _absorbed(problem: Problem, columns: SparseColumns, solver: str) -> Solution | None:
+    methods = []
+
+    def solve_within(within: Problem) -> Factor:
+        solution = solve(within, solver)
+        methods.append(solution.method)
+        return solution.factor
+
+    if not is_worth_absorbing(problem, columns):
+        return None
+    factor = absorbed_factor(problem, columns, solve_within)
+    return factor and read_solution(problem.rebase, factor, methods[-1])
+
+
 def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
     """Add passes until the promise holds."""
     root_count = math.sqrt(problem.observations)
     for passes in range(_MOST_PASSES):
         factor = solution.factor
-        if _is_within(solution, PROMISE, factor.residual / root_count):
+        judged = solution
+        if problem.has_hidden_coefficients:
+            judged = solution._replace(coefficients=np.zeros_like(solution.coefficients))
+        if _is_within(judged, PROMISE, factor.residual / root_count):
             return _without_noise(solution) if factor.perfect else solution
         needed = _slices_for(factor, _growth(factor) * root_count)
         slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
-        gradient_error = summation_error(problem.length) * factor.growth * root_count
-        if factor.errors.predictors <= PROMISE and gradient_error <= PROMISE / 2 and passes < 4:
+        left = gradient_error(problem, factor) * root_count
+        if factor.errors.predictors <= PROMISE and left <= PROMISE / 2 and passes < 4:
             solution = read_solution(
                 problem.rebase, refine_response(problem, factor, slices), solution.method
             )
@@ -137,17 +164,22 @@ def _cancelled(factor: Factor) -> float:
 def read_solution(rebase: Rebase, factor: Factor, method: str) -> Solution:
     mapped = rebase.apply(factor.inverse, factor.slices, factor.norms)
     root = mapped[:-1, :-1]
+    if factor.aliased:  # blanked in place, since a copy of a wide design's is large
+        null, root[:, factor.aliased] = root[:, factor.aliased], 0
+    lengths = row_lengths(root)
     if factor.aliased:
-        root = np.delete(root, factor.aliased, axis=1)
-    return Solution(factor, mapped, 0.0 - mapped[:-1, -1], row_lengths(root), method)
+        root[:, factor.aliased] = null
+    return Solution(factor, mapped, 0.0 - mapped[:-1, -1], lengths, method)
 
 
 def row_lengths(matrix: Floats) -> Floats:
     """The length of each row, without overflow or underflow in the squares."""
     if matrix.size > 400:  # hypot is safe but slow
         lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-        if lengths.min() > 1e-140 and lengths.max() < 1e140:
-            return lengths
+        extreme = ~((lengths > 1e-140) & (lengths < 1e140))
+        if extreme.any():
+            lengths[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
+        return lengths
     return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0.0))
 
 
@@ -182,7 +214,7 @@ def _scales(problem: Problem) -> Floats:
     usable = (largest == 0) | ((largest >= SMALLEST_VALUE) & (largest <= LARGEST_VALUE))
     if not usable.all():
         raise OutOfRangeError(int(usable.argmin()))
-    ordinary = (largest > 1e10 * _SHORTEST) & (largest < 1e-10 * _LONGEST)
+    ordinary = (largest > 1e10 * SHORTEST) & (largest < 1e-10 * LONGEST)
     return np.where(ordinary, 1.0, 1 / power_of_two(largest))
 
 

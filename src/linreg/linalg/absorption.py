@@ -1,0 +1,236 @@
+"""The factor of a design with one large family, at little more than the cost of the other columns.
+
+A family's columns are orthogonal, so regressing the others on them only takes means by level. What
+is left is a narrow problem for the solver (Frisch, Waugh and Lovell), free of the near-dependence
+between an intercept and treatment contrasts. Rotations then put the columns back in their order.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.linalg.extended import Pair, add
+from linreg.linalg.factor import (
+    ALIASED_BELOW,
+    Errors,
+    Factor,
+    is_in_range,
+    magnitudes_of,
+    rounding_limit,
+)
+from linreg.linalg.passes import summation_error
+from linreg.linalg.problem import Problem, Rebase
+from linreg.linalg.refinement import combination_error
+from linreg.linalg.sparse import SparseColumns
+
+_LEVELS_AT_ONCE = 48
+_MOST_ATTEMPTS = 8
+
+
+class Means(NamedTuple):
+    """The regression of the ``rest`` of the columns on the absorbed ones."""
+
+    rest: Integers
+    family: Integers
+    slopes: Floats
+    """A row for each of the rest, and a column for each of the family: zero if not absorbed."""
+    norms: Floats
+    """The length of every column."""
+
+    @property
+    def absorbed(self) -> Integers:
+        """The family's columns that are neither empty nor among the rest."""
+        return np.setdiff1d(self.family[self.norms[self.family] > 0], self.rest)
+
+    def extend(self, combinations: Floats) -> Floats:
+        """Combinations of what is left of the rest, as combinations of all the columns."""
+        whole = np.zeros((len(self.norms), combinations.shape[1]))
+        whole[self.family] = 0.0 - self.slopes.T @ combinations
+        whole[self.rest] = combinations
+        return whole
+
+
+def is_worth_absorbing(problem: Problem, columns: SparseColumns) -> bool:
+    """Whether writing out the smaller families costs less than factoring the whole Gram matrix."""
+    others = sum(map(len, columns.families[1:]))
+    return problem.length * others * (others + 300) < problem.width**2 * (problem.width + 2000) / 3
+
+
+def absorbed_factor(
+    problem: Problem,
+    columns: SparseColumns,
+    solve: Callable[[Problem], Factor],
+) -> Factor | None:
+    """The factor by way of the largest family, or None if that does not settle it."""
+    rest = np.setdiff1d(np.arange(problem.width), columns.families[0])
+    if len(rest) == 1:  # the solver needs a predictor
+        rest = np.union1d(rest, columns.families[0][-1:])
+    for _ in range(_MOST_ATTEMPTS):
+        means = _means(problem, columns, rest)
+        if not is_in_range(means.norms[means.norms != 0]):
+            break
+        within = solve(_within(problem, columns, means))
+        later = _aliased_levels(means, within)
+        if not len(later):
+            return _in_order(problem, columns, means, within)
+        rest = np.union1d(rest, later)
+    return None
+
+
+def _means(problem: Problem, columns: SparseColumns, rest: Integers) -> Means:
+    family = columns.families[0]
+    sums, own, squares = Pair(0.0), Pair(0.0), np.zeros(len(rest))
+    reached, has_values = np.zeros(len(family), dtype=bool), np.zeros(len(rest), dtype=bool)
+    for block, weights in columns.blocks(problem.length, problem.weights, len(rest), False):
+        values, levels = block.columns(rest).high, block.families[0]
+        sums = add(sums, levels.sums(Pair(values), weights, False))
+        own = add(own, levels.products(levels, weights, False))
+        squares += np.einsum("ij,ij->i", values, values if weights is None else values * weights)
+        has_values[squares == 0] |= values[squares == 0].any(axis=1)
+        reached[levels.codes[levels.values.high != 0]] = True
+    norms = np.empty(problem.width)
+    # A column whose squares underflow must not pass for an empty one.
+    norms[family] = np.sqrt(np.where(reached & (own.high[0] == 0), np.nan, own.high[0]))
+    norms[rest] = np.sqrt(np.where(has_values & (squares == 0), np.nan, squares))
+    slopes = np.where(reached & ~np.isin(family, rest), sums.high / own.high, 0.0)
+    return Means(rest, family, slopes, norms)
+
+
+def _within(problem: Problem, columns: SparseColumns, means: Means) -> Problem:
+    """What the absorbed columns leave of the rest."""
+    rest, negated = means.rest, Pair(-means.slopes)
+
+    def block(rows: slice) -> Floats:
+        whole = columns.read(rows, False)
+        values: Floats = whole.columns(rest).high
+        values += whole.families[0].spread(negated, False).high
+        return values
+
+    def precise_block(rows: slice) -> Pair:
+        whole = columns.read(rows, True)
+        return add(whole.columns(rest), whole.families[0].spread(negated, True))
+
+    return Problem(
+        problem.length,
+        len(rest),
+        4 * problem.observations,  # which halves the tolerance, to leave room for the other steps
+        block,
+        precise_block,
+        problem.weights,
+        Rebase(slice(0, 0), Pair(np.empty((0, len(rest))))),
+        0.0,
+        # This leaves out the family's rounding, so a borderline case is left to a later pass.
+        magnitudes_of(problem, means.norms)[rest],
+        has_hidden_coefficients=True,
+    )
+
+
+def _aliased_levels(means: Means, within: Factor) -> Integers:
+    """Absorbed columns that may be the aliased ones, since an earlier column leans on them."""
+    null = within.inverse.high[:, within.aliased]
+    limits = rounding_limit(within, ALIASED_BELOW, np.abs(null), list(within.aliased))
+    parts = (means.slopes.T @ null * means.norms[means.family, None]) ** 2
+    parts *= means.family[:, None] > means.rest[list(within.aliased)]
+    is_needed = np.cumsum(parts[::-1], axis=0)[::-1] > limits**2
+    found: set[int] = set()
+    for part, needed, limit in zip(parts.T, is_needed.T, limits, strict=True):
+        # Each dependency takes a column of its own: the last that it needs and that is still free.
+        used = means.family[needed & (part > limit**2 / len(part))]
+        found.update([j for j in used[-len(found) - 1 :].tolist() if j not in found][-1:])
+    return np.array(sorted(found), dtype=np.intp)
+
+
+def _in_order(problem: Problem, columns: SparseColumns, means: Means, within: Factor) -> Factor:
+    rest, family, _, norms = means
+    width = problem.width
+    empty = np.setdiff1d(family[norms[family] == 0], rest)
+    is_kept = np.ones(len(rest), dtype=bool)
+    is_kept[[*within.aliased, -1]] = False
+    extended = means.extend(within.inverse.high)
+
+    triangle, inverse = np.zeros((width, width)), np.zeros((width, width))
+    rows = np.zeros((len(rest), width))
+    rows[:, rest] = within.triangle
+    on_rest = within.inverse.high.copy()
+    _rotate(means, np.flatnonzero(is_kept), rows, on_rest, triangle, inverse)
+    triangle[rest] = rows * (rest[:, None] <= np.arange(width))
+    inverse[:, rest] = means.extend(on_rest) * (np.arange(width)[:, None] <= rest)
+    inverse[empty, empty] = 1.0
+
+    scaled = extended * norms[:, None]
+    growth = 1 + _largest_stretch(scaled[:, is_kept])
+    cancelled = float(np.linalg.norm(scaled[:, -1]))
+    # The solver took the blocks for exact, but they were rounded before the means came off.
+    unit = combination_error(len(rest), 0)
+    is_rounded = columns.is_rounded[rest] | columns.is_rounded[family[0]]
+    rounding_growth = _largest_stretch(scaled[np.ix_(rest[is_rounded], is_kept)])
+    errors = Errors(
+        within.errors.predictors + summation_error(problem.length) * growth,
+        0.0 if within.perfect else within.errors.residual + unit * cancelled / within.residual,
+        within.errors.fitted + unit * (cancelled + rounding_growth * within.residual),
+    )
+    aliased = np.union1d(rest[list(within.aliased)], empty)
+    return Factor(
+        triangle,
+        Pair(inverse),
+        norms,
+        magnitudes_of(problem, norms),
+        within.residual,
+        growth,
+        errors,
+        tuple(aliased.tolist()),
+        within.perfect,
+    )
+
+
+def _largest_stretch(matrix: Floats) -> float:
+    return math.sqrt(np.linalg.eigvalsh(matrix.T @ matrix).max(initial=0.0))
+
+
+def _rotate(
+    means: Means, kept: Integers, rows: Floats, on_rest: Floats, triangle: Floats, inverse: Floats
+) -> None:
+    """Move the absorbed columns, the last first, behind the ``kept`` ones that precede them.
+
+    That fills in their rows of ``triangle`` and columns of ``inverse``, and updates the rest's own
+    ``rows`` of the triangle and their part of the inverse, ``on_rest``.
+    """
+    rest, norms = means.rest, means.norms
+    slopes = np.zeros((len(norms), len(rest)))
+    slopes[means.family] = means.slopes.T
+    for run in _runs_backwards(means.absorbed, rest[kept]):
+        before = kept[rest[kept] < run[0]]
+        count, first, stop = len(before), run[0], run[-1] + 1
+        own = slopes[run] * norms[run, None]
+        corner = np.diag(np.append(np.zeros(count), norms[run]))
+        corner[:, :count] = np.vstack([rows[np.ix_(before, rest[before])], own[:, before]])
+        turn, upper = np.linalg.qr(corner)
+        turn *= np.copysign(1.0, upper.diagonal())
+        above, below = turn[:count], turn[count:]
+
+        carried = rows[before]
+        on_columns = above.T @ carried[:, rest] + below.T @ own
+        triangle[run, stop:] = above[:, count:].T @ carried[:, stop:]
+        carried[:, stop:] = above[:, :count].T @ carried[:, stop:]
+        carried[:, run], carried[:, rest] = below[:, :count].T * norms[run], on_columns[:count]
+        rows[before] = carried
+        triangle[run[:, None], run] = np.triu(below[:, count:].T * norms[run])
+        triangle[run[:, None], rest] = on_columns[count:] * (run[:, None] < rest)
+
+        turned = on_rest[np.ix_(before, before)] @ above
+        on_rest[np.ix_(before, before)] = np.triu(turned[:, :count])
+        part = -slopes[:stop, before] @ turned[:, count:]
+        part[rest[before]] = turned[:, count:]
+        part[run] += below[:, count:] / norms[run, None]
+        part[first:] *= np.arange(first, stop)[:, None] <= run
+        inverse[:stop, slice(first, stop) if len(run) == stop - first else run] = part
+
+
+def _runs_backwards(absorbed: Integers, kept: Integers) -> Iterator[Integers]:
+    """The absorbed columns a few at a time, with none of the ``kept`` ones in between."""
+    for between in reversed(np.split(absorbed, np.searchsorted(absorbed, kept))):
+        for stop in range(len(between), 0, -_LEVELS_AT_ONCE):
+            yield between[max(stop - _LEVELS_AT_ONCE, 0) : stop]

@@ -1,0 +1,90 @@
+"""What is computed from a fit with a large factor equals what its written-out columns give."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import linreg as lr
+from linreg.inference import scores
+from linreg.inference.axes import axes_of
+from tests.linalg.levels import ALIASED, FULL_RANK, panel, route
+
+
+def _statistics(formula, data, keywords):
+    fit = lr.ols(formula, data, **keywords)
+    many = np.arange(len(data)) % 97 * 2
+    found = {"residuals": fit.residuals, "influence": fit.diagnostics.influence()}
+    found |= {f"anova {kind}": fit.anova(kind) for kind in (1, 2)}
+    for i, cov in enumerate(
+        ["classical", "HC1", "HC3", *map(lr.Cluster, (data.g, data.h, many, [many, data.g]))]
+    ):
+        try:
+            robust = fit.with_cov(cov)
+        except lr.ModelError:  # a row of leverage 1, which both routes must find
+            continue
+        found[f"se {i}"], found[f"vcov {i}"] = robust.se, robust.vcov
+        found[f"intervals {i}"] = robust.predict(data, interval="confidence")[["fit", "se"]]
+        found[f"F {i}"] = robust.test().statistic
+    found["condition"] = fit.diagnostics.condition_number()
+    return {name: np.asarray(values, dtype=float) for name, values in found.items()}
+
+
+@pytest.mark.parametrize(("seed", "right"), list(enumerate(FULL_RANK + ALIASED)))
+def test_statistics_equal_those_of_dense_columns(seed, right):
+    data, _ = panel(seed, n=300)
+    rng = np.random.default_rng(seed)
+    keywords = {
+        "weights": rng.uniform(0.2, 5, 300) if seed % 2 else None,
+        "freq": rng.integers(1, 4, 300) if seed % 3 == 0 else None,
+    }
+    with route("dense"):
+        expected = _statistics(f"y ~ {right}", data, keywords)
+    with route("absorbed"):
+        found = _statistics(f"y ~ {right}", data, keywords)
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        floor = 1e-11 * np.abs(np.nan_to_num(values)).max() + 1e-25
+        assert_allclose(found[name], values, rtol=1e-8, atol=floor, err_msg=name)
+
+
+@pytest.mark.parametrize("right", ["x + g + z", "level + x + g", "region + g"])
+def test_the_axes_are_orthonormal_and_hold_the_levels(right):
+    with route("absorbed"):
+        state = lr.ols(f"y ~ {right}", panel(1, n=1500, levels=250)[0])._state
+    axes = axes_of(state)
+    turn = axes.to_whitened(np.eye(axes.size))
+    assert_allclose(turn @ turn.T, np.eye(state.rank), atol=1e-12)
+    assert_allclose(axes.from_whitened(np.eye(state.rank)), turn.T, atol=1e-12)
+    levels = state.solution.factor.triangle[state.is_kept][:, axes.family] * axes.scales
+    assert_allclose(turn[:, : len(axes.family)], levels, atol=1e-12)
+
+
+def test_rows_alone_in_their_level_and_rows_far_out_have_the_dense_influence():
+    data, _ = panel(2)
+    data.loc[[50, 51, 52], "g"] = ["a first level", "single", "twice over"]
+    data.loc[60, "x"] = 1e5
+    freq = np.where(data.index == 52, 2, 1)
+    tables = []
+    for name in ("dense", "absorbed"):
+        with route(name):
+            tables.append(lr.ols("y ~ x + g", data, freq=freq).diagnostics.influence())
+    assert list(tables[1].index[tables[1].leverage == 1]) == [50, 51]
+    assert_frame_equal(*tables, rtol=1e-8, atol=1e-12)
+
+
+def test_a_prediction_that_breaks_a_dependency_is_nan():
+    data, _ = panel(3)
+    new = data.assign(level=data.level + (data.index == 5))
+    with route("absorbed"):
+        fit = lr.ols("y ~ level + g", data)
+        with pytest.warns(lr.PredictionWarning):
+            assert list(np.flatnonzero(fit.predict(new).isna())) == [5]
+
+
+def test_cluster_totals_do_not_depend_on_how_many_scores_are_held(monkeypatch):
+    data, _ = panel(4)
+    fit = lr.ols("y ~ g * x", data)
+    whole = fit.with_cov(lr.Cluster(data.h)).se
+    monkeypatch.setattr(scores, "_MOST_HELD_CELLS", 0)
+    assert_allclose(fit.with_cov(lr.Cluster(data.h)).se, whole, rtol=1e-10)
