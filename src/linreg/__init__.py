@@ -31,6 +31,9 @@ from linreg.inference.means import Means
 from linreg.inference.optimum import Optimum
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
+from linreg.many.fits import Fits
+from linreg.many.groups import ols_by
+from linreg.many.windows import rolling
 from linreg.overlay import plot_fits
 from linreg.report.checkup import Checkup
 from linreg.report.report import Report
@@ -40,6 +43,7 @@ from linreg.selection.degree import select_degree
 from linreg.selection.result import Selection
 from linreg.selection.steps import stepwise
 from linreg.selection.subsets import best_subsets
+from linreg.stream_fit import ols_stream
 from linreg.tabulation import table
 from linreg.validation.comparison import compare
 from linreg.validation.cross_validation import CrossValidation, cross_validate
@@ -62,6 +66,7 @@ __all__ = [
     "DesignMatrix",
     "Diagnostics",
     "Fit",
+    "Fits",
     "FormulaError",
     "HypothesisTest",
     "LinregError",
@@ -86,10 +91,13 @@ __all__ = [
     "from_json",
     "metrics",
     "ols",
+    "ols_by",
+    "ols_stream",
     "piecewise",
     "plot_fits",
     "polynomial",
     "rlm",
+    "rolling",
     "segmented",
     "select_degree",
     "stepwise",

@@ -1,79 +1,130 @@
 """From a design and its rows to a solved state."""
 
 import contextlib
+import functools
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis, place_origins
+from linreg.design.condensed import Condensed
+from linreg.design.conversion import Span
 from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.layout import Layout
 from linreg.design.posing import problem_of
 from linreg.design.preparation import too_few_rows
 from linreg.errors import DataError, ModelError
+from linreg.linalg.extended import rounded_product
 from linreg.linalg.factor import PERFECT_BELOW, Factor
-from linreg.linalg.reference_fits import centred_length, spans_constant
-from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, solve
-from linreg.state import State
+from linreg.linalg.problem import Problem
+from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
+from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
+from linreg.linalg.substitution import FULL_SLICES
+from linreg.state import Digest, State
+
+_Pose = Callable[[Layout], tuple[Basis, Problem]]
+
+
+class Totals(NamedTuple):
+    """The sums over the rows that a state has besides its factor."""
+
+    observations: int
+    total_weight: float
+    log_precision: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Totals":
+        count, log_precision = rows.observations, 0.0
+        if rows.precision is not None:
+            logs = np.log(rows.precision)
+            log_precision = count * float(np.average(logs, weights=rows.frequency))
+        return cls(count, rows.total_weight, log_precision)
 
 
 def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
-    if rows.observations < len(design.columns):
-        raise too_few_rows(rows.counts, rows.observations, len(design.columns))
-    with np.errstate(all="ignore"):
-        try:
-            return _estimate(design, rows, solver, NOTHING_BARRED, resistant)
-        except OutOfRangeError as error:
-            name = (*design.columns, design.response)[error.args[0]].name
-            raise DataError(
-                f"The values of {name}, or its coefficient, lie outside the range from "
-                f"{SMALLEST_VALUE} to {LARGEST_VALUE}. Change its units."
-            ) from None
+    totals = Totals.of(rows)
+    if totals.observations < len(design.columns):
+        raise too_few_rows(rows.counts, totals.observations, len(design.columns))
+
+    def pose(layout: Layout) -> tuple[Basis, Problem]:
+        basis = place_origins(design.sources, layout, rows, resistant)
+        return basis, problem_of(basis, rows)
+
+    return _estimate(design, pose, None, solver, totals, rows)
+
+
+def estimate_condensed(
+    design: Design, condensed: Condensed, totals: Totals, digest: Digest, solver: str = "auto"
+) -> State:
+    """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
+    if totals.observations < len(design.columns):
+        raise too_few_rows(digest.counts, totals.observations, len(design.columns))
+    pose = functools.partial(condensed.pose, design, totals.observations)
+    state = _estimate(design, pose, condensed.ones, solver, totals, None)
+    constant = None
+    if state.spans_constant and not state.basis.layout.has_ones and (ones := condensed.ones()):
+        rows = condensed.in_terms_of(Span((*design.columns, design.response), state.basis))[0]
+        factor = state.solution.factor
+        whitening = factor.inverse.take((slice(None), state.is_kept)).transposed()
+        whitened = rounded_product(whitening, rows, FULL_SLICES, factor.norms)
+        constant = whitened @ ones.high / math.sqrt(totals.total_weight)
+    return replace(state, digest=digest._replace(constant=constant))
 
 
 def _estimate(
-    design: Design, rows: Rows, solver: str, barred: frozenset[int], resistant: bool
+    design: Design, pose: _Pose, ones: Ones, solver: str, totals: Totals, rows: Rows | None
 ) -> State:
-    basis = place_origins(design.sources, design.layout(barred), rows, resistant)
-    problem = problem_of(basis, rows)
+    with np.errstate(all="ignore"):
+        try:
+            basis, problem, solution = _solved(design, pose, solver, NOTHING_BARRED)
+            has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
+        except OutOfRangeError as error:
+            raise out_of_range((*design.columns, design.response)[error.args[0]].name) from None
+    count, weight, log_precision = totals
+    return State(
+        design, basis, solution, count, weight, has_constant, explained, log_precision, rows
+    )
+
+
+def out_of_range(name: str) -> DataError:
+    return DataError(
+        f"The values of {name}, or its coefficient, lie outside the range from "
+        f"{SMALLEST_VALUE} to {LARGEST_VALUE}. Change its units."
+    )
+
+
+def _solved(
+    design: Design, pose: _Pose, solver: str, barred: frozenset[int]
+) -> tuple[Basis, Problem, Solution]:
+    basis, problem = pose(design.layout(barred))
     solution = solve(problem, solver)
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
-        return _estimate(design, rows, solver, barred.union(factor.aliased), resistant)
+        return _solved(design, pose, solver, barred.union(factor.aliased))
     if factor.aliased and _may_be_aliased_by_moving(basis, factor):
         with contextlib.suppress(ModelError):
-            unmoved = _estimate(
-                design, rows, solver, frozenset(range(len(design.columns))), resistant
-            )
-            if len(unmoved.solution.factor.aliased) < len(factor.aliased):
+            unmoved = _solved(design, pose, solver, frozenset(range(len(design.columns))))
+            if len(unmoved[2].factor.aliased) < len(factor.aliased):
                 return unmoved
+    return basis, problem, solution
 
-    effects = factor.triangle[:-1, -1].tolist()
-    has_constant = basis.layout.has_ones or bool(basis.layout.constant) or spans_constant(problem)
-    if has_constant and not basis.layout.has_ones:
-        total = centred_length(problem)
+
+def _explained(layout: Layout, problem: Problem, ones: Ones, factor: Factor) -> tuple[bool, float]:
+    """Whether the design spans a constant, and the root of the explained sum of squares."""
+    has_constant = layout.has_ones or bool(layout.constant) or spans_constant(problem, ones)
+    if has_constant and not layout.has_ones:
+        total = centred_length(problem, ones)
         share = min(factor.residual / total, 1.0) if total else 1.0
         explained = total * math.sqrt((1 - share) * (1 + share))
     else:
-        explained = math.hypot(*effects[has_constant:])
-    if factor.perfect and explained <= 2 * PERFECT_BELOW * factor.magnitudes[-1]:
-        explained = 0.0
-    count = rows.observations
-    log_precision = 0.0
-    if rows.precision is not None:
-        log_precision = count * float(np.average(np.log(rows.precision), weights=rows.frequency))
-    return State(
-        design,
-        basis,
-        solution,
-        count,
-        rows.total_weight,
-        has_constant,
-        explained,
-        log_precision,
-        rows,
-    )
+        explained = math.hypot(*factor.triangle[int(has_constant) : -1, -1].tolist())
+    is_flat = factor.perfect and explained <= 2 * PERFECT_BELOW * factor.magnitudes[-1]
+    return has_constant, 0.0 if is_flat else explained
 
 
 def _may_be_aliased_by_moving(basis: Basis, factor: Factor) -> bool:

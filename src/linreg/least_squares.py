@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from linreg.design.expressions import Functions
-from linreg.design.preparation import from_call, prepare
+from linreg.design.preparation import from_arrays, prepare, read_call, to_be_fitted
 from linreg.errors import check_option, checks_arguments
 from linreg.estimation import estimate
 from linreg.fit import Fit
 from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
 from linreg.linalg.solver import SOLVERS
+from linreg.streaming.fitting import Options, fit_source
+from linreg.streaming.partitions import Partitions, is_dask_frame
 
 _CLASSICAL = "classical"
 
@@ -39,7 +41,8 @@ def ols(
     Parameters
     ----------
     formula, data
-        An R-style formula, such as ``"log(y) ~ x * g"``, and a DataFrame or a dict of columns.
+        An R-style formula, such as ``"log(y) ~ x * g"``, and a table: a pandas, polars or Dask
+        DataFrame, an Arrow table, or a dict of columns.
     X, y
         The predictors, a column each, and the response: arrays, lists or pandas objects.
     intercept
@@ -71,11 +74,18 @@ def ols(
     {'x1': 1.567}
     """
     check_option("solver", solver, SOLVERS)
+    is_formula, first, second = read_call(
+        (first, second), (formula, data), (X, y), intercept, functions
+    )
+    if is_formula and is_dask_frame(second):
+        options = Options(center, weights, freq, cov, missing, functions, solver)
+        return Fit(fit_source(first, Partitions(second), options))
     groupings = {} if cov is _CLASSICAL else groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
-    model, table = from_call(
-        (first, second), (formula, data), (X, y), intercept, reserved, functions
-    )
+    if is_formula:
+        model, table = to_be_fitted(first, second, reserved, functions)
+    else:
+        model, table = from_arrays(first, second, bool(intercept))
     design, rows = prepare(
         model,
         table,

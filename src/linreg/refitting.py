@@ -4,11 +4,14 @@ from dataclasses import replace
 
 from linreg.data.rows import Rows
 from linreg.design.centering import why_model_changed
+from linreg.design.condensed import Condensed, NotSpannedError
+from linreg.design.conversion import Span
 from linreg.design.design import Design
 from linreg.design.preparation import learn_like
 from linreg.errors import ModelError
-from linreg.estimation import estimate
+from linreg.estimation import Totals, estimate, estimate_condensed
 from linreg.inference.covariance import with_covariance
+from linreg.linalg.condensing import with_inherited_errors
 from linreg.m_estimation import m_estimate
 from linreg.segmentation import search_again
 from linreg.state import State
@@ -38,10 +41,45 @@ def uncentered(state: State) -> State:
             f"The centred model is not the same model in raw units: {reason} Add what it lacks, "
             "or fit without center=."
         )
-    solved = solved_like(state, state.design.with_centers({}), state.rows)
-    if state.robustness is not None:
-        return solved
+    design = state.design.with_centers({})
+    if state.kept_rows is None:
+        solved = from_factor(state, design, "uncentered()")
+    else:
+        solved = solved_like(state, design, state.rows)
+        if state.robustness is not None:
+            return solved
     if state.breaks is not None:
         solved = without_tangents(solved, not state.residual_length)
     solved = replace(solved, breaks=state.breaks, note=state.note)
+    if state.kept_rows is None:  # the whitened coordinates are the same, and so is the meat
+        return replace(solved, covariance=state.covariance, robustness=state.robustness)
     return with_covariance(solved, state.covariance.choice)
+
+
+def from_factor(state: State, design: Design, what: str) -> State:
+    """Least squares on a design within the span of a fit that holds no rows."""
+    old, digest = state.design, state.digest
+    assert digest is not None
+    (lowest, highest), (means, spreads) = digest.ranges, digest.moments
+    stored = [old.sources.scope.positions[request] for request in design.model.requests]
+    ranged, averaged = (
+        [i for i in stored if i < len(lowest)],
+        stored[: len(design.model.predictors)],
+    )
+    digest = digest._replace(
+        ranges=(lowest[ranged], highest[ranged]), moments=(means[averaged], spreads[averaged])
+    )
+    totals = Totals(state.observations, state.total_weight, state.log_precision)
+    try:
+        solved = estimate_condensed(design, state.remember(_condensed), totals, digest)
+    except NotSpannedError:
+        raise state.lacks_rows(f"With columns that the fit does not determine, {what}") from None
+    solution = with_inherited_errors(solved.solution, state.solution.factor, state.observations)
+    if solution is None:
+        raise state.lacks_rows(f"To keep ten digits in a coefficient near zero, {what}")
+    return replace(solved, solution=solution)
+
+
+def _condensed(state: State) -> Condensed:
+    span = Span((*state.design.columns, state.design.response), state.basis)
+    return Condensed.of_factor(span, state.solution.factor, state.spans_constant)

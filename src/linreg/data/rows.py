@@ -138,6 +138,26 @@ class Rows:
             computed={call: values[which] for call, values in self.computed.items()},
         )
 
+    def between(self, start: int, stop: int) -> "Rows":
+        """A run of the rows, without a copy."""
+        if stop - start == self.length:
+            return self
+        some = slice(start, stop)
+        precision, frequency, weights = (
+            None if each is None else each[some]
+            for each in (self.precision, self.frequency, self.weights)
+        )
+        return replace(
+            self,
+            values=self.values[:, some],
+            positions=np.arange(start, stop) if self.positions is None else self.positions[some],
+            precision=precision,
+            frequency=frequency,
+            weights=weights,
+            clusters={name: codes[some] for name, codes in self.clusters.items()},
+            computed={call: values[some] for call, values in self.computed.items()},
+        )
+
     def without_one(self, row: int) -> "Rows":
         """The rows less one observation, which may be one of the repeats of a row."""
         if self.frequency is None or self.frequency[row] == 1:

@@ -37,9 +37,18 @@ class Variable(NamedTuple):
         return self.kind == "labels"
 
     @property
+    def holds_dates(self) -> bool:
+        return self.kind.startswith("dates")
+
+    def days_to(self, other: "Variable") -> float:
+        """From this one's origin to the other's."""
+        seconds, nanoseconds = (b - a for a, b in zip(self.origin, other.origin, strict=True))
+        return (seconds + nanoseconds / 1e9) / _SECONDS_PER_DAY
+
+    @property
     def start(self) -> pd.Timestamp | None:
         """The moment from which a column of dates is counted."""
-        if not self.kind.startswith("dates"):
+        if not self.holds_dates:
             return None
         seconds, nanoseconds = self.origin
         start = pd.Timestamp(seconds, unit="s", tz="UTC" if self.kind == ZONED_DATES else None)
@@ -60,18 +69,24 @@ def learn(
     plain: tuple[Variable, ...], readings: Mapping[int, Labels | Times], kept: Integers | slice
 ) -> tuple[Variable, ...]:
     """Learn levels and the dates' origin from the rows that stay in the fit."""
-    dates = [r for r in readings.values() if isinstance(r, Times) and r.kind != DURATIONS]
-    # One origin for all, so that dates can be subtracted and compared.
-    origin = min((_earliest(reading, kept) for reading in dates), default=(0, 0))
+    origin = earliest_of(readings, kept) or (0, 0)
     learned = list(plain)
     for position, reading in readings.items():
         name = plain[position].name
         if isinstance(reading, Labels):
-            learned[position] = Variable(name, "labels", _used_levels(name, reading, kept))
+            learned[position] = Variable(name, "labels", _checked_levels(name, reading, kept))
         else:
             start = (0, 0) if reading.kind == DURATIONS else origin
             learned[position] = Variable(name, reading.kind, (), start)
     return tuple(learned)
+
+
+def earliest_of(
+    readings: Mapping[int, Labels | Times], kept: Integers | slice
+) -> tuple[int, int] | None:
+    """One origin for all columns of dates, so that they can be subtracted and compared."""
+    dates = (r for r in readings.values() if isinstance(r, Times) and r.kind != DURATIONS)
+    return min((_earliest(reading, kept) for reading in dates), default=None)
 
 
 def _earliest(dates: Times, kept: Integers | slice) -> tuple[int, int]:
@@ -80,11 +95,15 @@ def _earliest(dates: Times, kept: Integers | slice) -> tuple[int, int]:
     return int(first), int(nanoseconds[seconds == first].min())
 
 
-def _used_levels(name: str, labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
+def used_levels(labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
+    counts = np.bincount(labels.codes[kept], minlength=len(labels.levels))
+    return tuple(itertools.compress(labels.levels, counts.tolist()))
+
+
+def _checked_levels(name: str, labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
     if not labels.declared:
         refuse_disguised(name, labels.levels)
-    counts = np.bincount(labels.codes[kept], minlength=len(labels.levels))
-    levels = tuple(itertools.compress(labels.levels, counts.tolist()))
+    levels = used_levels(labels, kept)
     warn_of_lookalikes(name, levels)
     return levels
 

@@ -14,6 +14,13 @@ from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
 
 def centered(design: Design, rows: Rows, center: Any) -> Design:
     """The design with all numeric predictors centred, or the named ones."""
+    design = with_means(design, rows, atoms_to_center(design, center))
+    warn_if_model_changed(design)
+    return design
+
+
+def atoms_to_center(design: Design, center: Any) -> list[int]:
+    """The positions of the atoms that ``center=`` asks for."""
     available = {atom.label: i for i, atom in enumerate(design.sources.atoms) if atom.can_center}
     if isinstance(center, bool | np.bool_):
         names = list(available) if center else []
@@ -30,10 +37,12 @@ def centered(design: Design, rows: Rows, center: Any) -> Design:
                 f"centre. {suggestion(name, available)} A predictor such as log(x) is named whole, "
                 "and an orthogonal poly() is centred already."
             )
-    design = with_means(design, rows, [available[name] for name in names])
+    return [available[name] for name in names]
+
+
+def warn_if_model_changed(design: Design) -> None:
     if reason := why_model_changed(design):
         warn(f"Centering changes this model, and not only its coefficients: {reason}", ModelWarning)
-    return design
 
 
 def with_means(design: Design, rows: Rows, chosen: list[int] | None = None) -> Design:

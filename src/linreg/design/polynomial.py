@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -137,6 +137,9 @@ class OrthogonalPolynomials:
     @property
     def width(self) -> int:
         return len(self.centres)
+
+    def up_to(self, degree: int) -> "OrthogonalPolynomials":
+        return replace(self, centres=self.centres[:degree], lengths=self.lengths[: degree + 1])
 
     def degree_of(self, position: int) -> int:
         return position + 1

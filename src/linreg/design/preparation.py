@@ -1,6 +1,7 @@
 """From what the caller passed to a design and its rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,8 +11,9 @@ from linreg.data.rows import Counts, Rows
 from linreg.data.tables import Table, as_table
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
-from linreg.design.expressions import Functions
-from linreg.design.learning import learn_design
+from linreg.design.expressions import Family, Functions
+from linreg.design.learning import learn_design, recall_design
+from linreg.design.polynomial import OrthogonalPolynomials
 from linreg.errors import (
     ArgumentError,
     DataError,
@@ -37,6 +39,22 @@ def from_call(
     functions: Any,
 ) -> tuple[Model, Table]:
     """The model of a call as ``(formula, data)`` or ``(X, y)``, by position or by keyword."""
+    is_formula, first, second = read_call(
+        positional, formula_and_data, arrays, intercept, functions
+    )
+    if is_formula:
+        return to_be_fitted(first, second, reserved, functions)
+    return from_arrays(first, second, bool(intercept))
+
+
+def read_call(
+    positional: tuple[Any, Any],
+    formula_and_data: tuple[Any, Any],
+    arrays: tuple[Any, Any],
+    intercept: bool,
+    functions: Any,
+) -> tuple[bool, Any, Any]:
+    """Whether the call has a formula, and its two main arguments."""
     check_option("intercept", intercept, (True, False))
     first, second = positional
     is_formula = isinstance(first, str) or formula_and_data[0] is not None
@@ -54,13 +72,18 @@ def from_call(
             "data= and functions= go with a formula."
         )
     first, second = named[0] if first is None else first, named[1] if second is None else second
-    if not is_formula:
-        return from_arrays(first, second, bool(intercept))
-    if not intercept:
+    if is_formula and not intercept:
         raise OptionError("intercept= is for ols(X, y). In a formula, write 'y ~ 0 + x'.")
-    model, table = from_formula(first, second, reserved, functions)
+    return is_formula, first, second
+
+
+def to_be_fitted(
+    formula: str, data: Any, reserved: tuple[Any, ...], functions: Any
+) -> tuple[Model, Table]:
+    """`from_formula` for a formula that must have a response."""
+    model, table = from_formula(formula, data, reserved, functions)
     if model.response is None:
-        raise FormulaError(f"The formula {first!r} has no response. Write 'y ~ x'.")
+        raise FormulaError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
     return model, table
 
 
@@ -115,20 +138,37 @@ def prepare(
     )
     if not rows.length:
         raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
-    design, rows = learn_design(model, rows, _called(model, functions))
+    design, rows = learn_design(model, rows, called_by(model, functions))
     return design if center is False else centered(design, rows, center), rows
 
 
 def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:
     """Learn a design with the example's functions, and centre what the example centres."""
-    design, rows = learn_design(model, rows, _called(model, example.sources.scope.functions))
+    design, rows = learn_design(model, rows, called_by(model, example.sources.scope.functions))
     if centred := {example.sources.atoms[atom].node for atom in example.sources.centers}:
         atoms = enumerate(design.sources.atoms)
         design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
     return design, rows
 
 
-def _called(model: Model, functions: Functions | None) -> Functions:
+def recall_like(example: Design, model: Model) -> Design:
+    """`learn_like` without rows, for a model that needs no more than the example has learned."""
+    scope, atoms, _, centers = example.sources
+    polynomials: dict[tuple[Node, int], Family] = {
+        (node, lower): family.up_to(lower)
+        for (node, degree), family in scope.polynomials.items()
+        for lower in range(1, degree + 1)
+        if isinstance(family, OrthogonalPolynomials)
+    }
+    scope = replace(scope, functions=called_by(model, scope.functions), polynomials=polynomials)
+    variables = tuple(scope.variables[scope.positions[request]] for request in model.requests)
+    design = recall_design(model, variables, scope)
+    means = {atoms[atom].node: mean for atom, mean in centers.items()}
+    new = enumerate(design.sources.atoms)
+    return design.with_centers({i: means[atom.node] for i, atom in new if atom.node in means})
+
+
+def called_by(model: Model, functions: Functions | None) -> Functions:
     """Only these are kept, so that an unused one cannot make a fit unpicklable."""
     if not functions:
         return {}

@@ -42,7 +42,7 @@ def formula_model(
 ) -> Model:
     """Resolve a formula. ``reserved`` columns, such as the weights, are not part of ``.``."""
     response, tree = parse(text)
-    resolver = _Resolver(text, names, own)
+    resolver = Resolver(text, names, own)
     on_left = dict.fromkeys(resolver.in_arithmetic(response) if response else ())
     if isinstance(response, Chain) and "+" in response.operators and len(on_left) > 1:
         message = "A model has one response. For the sum of several columns, write I(a + b)."
@@ -96,7 +96,7 @@ def _normal(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-class _Resolver:
+class Resolver:
     """Finds the columns that an expression uses, and checks its names and calls on the way."""
 
     def __init__(self, text: str, names: tuple[str, ...], own: Collection[str]) -> None:

@@ -38,10 +38,11 @@ def state_of(fit: Fit, caller: str) -> State:
             f"Estimated breakpoints would move with each model that {caller} tries. Give it a "
             "fit with known knots, such as hinge(x, t)."
         )
-    if state.kept_rows is None:
+    if state.kept_rows is None and state.covariance.choice != "classical":
         raise ModelError(
-            f"{caller} needs the rows to fit the model that it chooses, and this fit does not "
-            "hold them. Fit the data with ols."
+            f"{caller} needs the rows for the {state.covariance.name} errors of another model, and "
+            "this fit does not hold them. Select with fit.with_cov('classical'), then fit the "
+            "chosen formula with cov=."
         )
     if not state.df_resid:
         raise ModelError(

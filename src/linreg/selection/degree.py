@@ -137,8 +137,17 @@ class _Ladder:
 
     def highest(self, max_degree: Any) -> int:
         """Each power takes a distinct value and a degree of freedom, and one df must be left."""
-        x = Frame(self.state.design.sources.scope, self.state.rows).column(self.on)
         design = self.state.design
+        if self.state.kept_rows is None:
+            if max_degree is None and self.degree > 1:
+                return self.degree
+            if (
+                max_degree is None
+                or check_size("max_degree", max_degree, self.lowest) > self.degree
+            ):
+                raise self.state.lacks_rows(f"A degree above the fit's own, {self.degree},")
+            return int(max_degree)
+        x = Frame(design.sources.scope, self.state.rows).column(self.on)
         own = sum(len(term.columns) for term in design.terms if term.parts not in self.others)
         room = self.state.observations - (len(design.columns) - own) - 1
         possible = min(distinct_values(x, HIGHEST_DEGREE + 1) - 1, room, HIGHEST_DEGREE)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from linreg.data.variables import Request
 from linreg.design.expressions import Functions
-from linreg.design.preparation import learn_like
+from linreg.design.preparation import learn_like, recall_like
 from linreg.estimation import estimate
 from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
 from linreg.inference.covariance import with_covariance
+from linreg.refitting import from_factor
 from linreg.selection.marginality import members
 from linreg.state import State
 
@@ -25,6 +26,8 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
     """The terms may use only columns that the fit has. Those that they do not use are let go."""
     old, functions = state.design, state.design.sources.scope.functions
     model = _model(old.model, terms, functions)
+    if state.kept_rows is None:
+        return from_factor(state, recall_like(old, model), "selection")
     stored = [old.sources.scope.positions[request] for request in model.requests]
     variables = tuple(state.rows.variables[i] for i in stored)
     rows = replace(state.rows, values=state.rows.values[stored], variables=variables, computed={})

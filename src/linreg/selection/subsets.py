@@ -1,15 +1,15 @@
 """`best_subsets`: the model with the least residual sum of squares at each size."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.errors import ModelError, check_option, checks_arguments, missing_extra
+from linreg.errors import ModelError, check_option, checks_arguments
 from linreg.fit import Fit
+from linreg.progress import progress_bar
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import Criteria, check_size
 from linreg.selection.marginality import Marginality, members
@@ -77,8 +77,9 @@ def best_subsets(
     if max_size is not None:
         smallest = max(candidates.solve(forced).rank, 1) - constant
         most = min(most, check_size("max_size", max_size, smallest) + constant)
-    with _progress_bar(progress) as show:
-        models = _Search(candidates, order, most).run(forced, show)
+    options = {"total": 100, "desc": "best subsets", "bar_format": "{l_bar}{bar}| {elapsed}"}
+    with progress_bar(progress, **options) as show:
+        models = _Search(candidates, order, most).run(forced, lambda share: show(int(100 * share)))
     if not models:
         raise ModelError("No term fits within that size. Raise max_size, or add the intercept.")
 
@@ -91,22 +92,6 @@ def best_subsets(
     best = min(models, key=functools.partial(criteria.loss, criterion))
     row = models.index(best)
     return selected(with_subset(state, best.terms), table, row, "best subsets", criterion)
-
-
-@contextlib.contextmanager
-def _progress_bar(wanted: bool) -> Iterator[Callable[[float], object]]:
-    """A function that takes the share of the work that is done."""
-    if not wanted:
-        yield lambda _: None
-        return
-    try:
-        from tqdm import tqdm
-    except ImportError as error:
-        raise missing_extra("progress=True", "tqdm", "progress") from error
-    # Its monitor is a thread that would outlive the search, and could break a later fork.
-    unmonitored = type("Bar", (tqdm,), {"monitor_interval": 0})
-    with unmonitored(total=100, desc="best subsets", bar_format="{l_bar}{bar}| {elapsed}") as bar:
-        yield lambda share: bar.update(int(100 * share) - bar.n)
 
 
 class _Search:

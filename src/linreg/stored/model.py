@@ -10,7 +10,7 @@ from linreg.design.expressions import Functions, Scope
 from linreg.design.learning import recall_design
 from linreg.errors import ArgumentError, FormulaError, listing
 from linreg.formula.algebra import MOST_COLUMNS
-from linreg.formula.model import Model, _Resolver
+from linreg.formula.model import Model, Resolver
 from linreg.formula.syntax import Call, walk
 from linreg.stored.expressions import (
     read_expression,
@@ -155,7 +155,7 @@ def _read_model(field: Field, functions: Functions) -> tuple[Model, tuple[Variab
         from_arrays,
         names if from_arrays else (),
     )
-    resolver = _Resolver(model.text, tuple(name for name, _ in requests), functions)
+    resolver = Resolver(model.text, tuple(name for name, _ in requests), functions)
     on_left = set(resolver.in_arithmetic(response))
     on_right = {request for term in terms for part in term for request in resolver.in_part(part)}
     on_right.update(*map(resolver.in_arithmetic, model.offsets))

@@ -1,0 +1,88 @@
+"""A few rows that stand in for all of them, in any design whose columns they span."""
+
+import functools
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.design.basis import Basis
+from linreg.design.conversion import Converter, Span
+from linreg.design.design import Design
+from linreg.design.layout import Layout
+from linreg.design.rebase import rebase_of
+from linreg.errors import ModelError
+from linreg.linalg.extended import Pair, product
+from linreg.linalg.factor import Factor
+from linreg.linalg.problem import Problem
+from linreg.linalg.solver import row_lengths
+from linreg.linalg.substitution import FULL_SLICES, solve_on_right
+
+
+class NotSpannedError(ModelError):
+    """A column is no combination of those that were condensed."""
+
+
+class Condensed:
+    """A block whose plain cross products are the weighted ones of the ``span`` over the rows."""
+
+    def __init__(self, span: Span, rows: Pair, magnitudes: Floats, spans_constant: bool) -> None:
+        self.span, self.rows, self.magnitudes = span, rows, magnitudes
+        self._spans_constant = spans_constant
+
+    @classmethod
+    def of_factor(cls, span: Span, factor: Factor, spans_constant: bool) -> "Condensed":
+        """The triangle again, from the inverse, which has more digits."""
+        lengths = np.ones(len(factor.norms))
+        lengths[list(factor.aliased)], lengths[-1] = 0.0, factor.residual
+        triangle = solve_on_right(Pair(np.diag(lengths)), factor.inverse, factor.norms, FULL_SLICES)
+        return cls(span, triangle.transposed(), factor.magnitudes, spans_constant)
+
+    @functools.cached_property
+    def _converter(self) -> Converter:
+        return Converter(self.span)
+
+    def in_terms_of(self, span: Span) -> tuple[Pair, Floats]:
+        """The rows and the magnitudes of other columns."""
+        weights = self._converter.matrix(span)
+        return restated(self.rows, weights), np.abs(_spanned(weights).high) @ self.magnitudes
+
+    def ones(self) -> Pair | None:
+        """What became of a column of ones, or None if the span is known to have none."""
+        return (
+            restated(self.rows, self._converter.constant()).take(0)
+            if self._spans_constant
+            else None
+        )
+
+    def pose(self, design: Design, observations: int, layout: Layout) -> tuple[Basis, Problem]:
+        basis = self._converter.basis_for(design.sources, layout)
+        rows, magnitudes = self.in_terms_of(Span((*design.columns, design.response), basis))
+
+        def precise_block(some: slice) -> Pair:
+            return Pair(*(part[:, some].copy() for part in rows))
+
+        return basis, Problem(
+            rows.high.shape[1],
+            layout.width,
+            observations,
+            lambda some: rows.high[:, some].copy(),
+            precise_block,
+            None,
+            rebase_of(basis),
+            0.0,
+            magnitudes,
+        )
+
+
+def restated(rows: Pair, weights: Pair | None) -> Pair:
+    """Condensed rows in the columns that a `Converter` has found weights for."""
+    norms = row_lengths(rows.high)
+    # The weight of a column of zeros could drown the others in the product's slices.
+    used = Pair(*(part * (norms > 0) for part in _spanned(weights)))
+    return product(used, rows, FULL_SLICES, norms)
+
+
+def _spanned(weights: Pair | None) -> Pair:
+    if weights is None:
+        raise NotSpannedError("The model has a column that the condensed rows do not determine.")
+    return weights

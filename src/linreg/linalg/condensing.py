@@ -1,0 +1,204 @@
+"""Any number of rows, seen once, as a few that have their cross products.
+
+A plain sum of cross products loses the square of the condition number, and by then the rows are
+gone. So each piece is first whitened by the inverse factor of the rows before it, as precisely as
+that takes. While the sum stays well conditioned, its error is small in every direction, and more
+rows can only make it smaller. Once it does not, the rows so far are condensed and the run starts
+again from them.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.blocks import cross, map_products, sum_blocks
+from linreg.linalg.extended import (
+    Pair,
+    add,
+    exact_sum,
+    multiply,
+    power_of_two,
+    product,
+    rounded_product,
+)
+from linreg.linalg.factor import Errors, Factor, cholesky, growth_of, invert
+from linreg.linalg.passes import largest_values, summation_error
+from linreg.linalg.problem import Problem
+from linreg.linalg.refinement import combination_error
+from linreg.linalg.solver import (
+    LARGEST_VALUE,
+    PROMISE,
+    SMALLEST_VALUE,
+    OutOfRangeError,
+    Solution,
+    _is_within,
+)
+from linreg.linalg.substitution import FULL_SLICES, solve_on_right
+
+LONGEST_PIECE = 2**18
+"""Rounding errors may add up within a piece, so a longer one would need more precision."""
+# What is left of a column below this share of it counts as aliased, and need not be resolved.
+_RIDGE = 1e-17
+_LEAST_EIGENVALUE = 1 / 8
+# Any value that later turns up in a column of zeros then shows in its square.
+_SCALE_OF_ZEROS = 2.0**500
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Run(NamedTuple):
+    """The cross products of ``[X y] * scales @ whitening`` over the rows so far."""
+
+    scales: Floats
+    whitening: Pair
+    colouring: Floats
+    """Near the inverse of ``whitening``."""
+    gram: Pair
+    norms: Floats
+    """Of the scaled columns."""
+    growth: float
+    observations: float
+
+
+def start(
+    earlier: Pair | None, observations: float, problem: Problem | None = None, turn: int = 0
+) -> Run:
+    """A run of ``earlier`` rows, condensed from so many observations, and of a problem's."""
+    largest = np.maximum(
+        0.0 if earlier is None else np.abs(earlier.high).max(axis=1),
+        0.0 if problem is None else largest_values(problem),
+    )
+    usable = (largest == 0) | ((largest >= SMALLEST_VALUE) & (largest <= LARGEST_VALUE))
+    if not usable.all():
+        raise OutOfRangeError(int(usable.argmin()))
+    scales = np.where(largest, 1 / power_of_two(largest), _SCALE_OF_ZEROS)
+    identity = np.eye(len(scales))
+    run = Run(scales, Pair(identity), identity, Pair(0.0), np.sign(largest), 1.0, observations)
+    count = 0 if problem is None else problem.observations
+    while True:
+        slices = _slices(run, count)
+        gram = Pair(0.0) if earlier is None else _precise_gram(run, earlier, None, slices)
+        if problem is not None:
+            gram = add(gram, _gram(run, problem, slices, turn))
+        run, triangle, is_sound = _assessed(run, gram)
+        if is_sound and _slices(run, count) <= slices:
+            return run._replace(observations=observations + count)
+        if not is_sound:  # a step of shifted Cholesky QR, which gains six digits
+            sizes = 1 / np.abs(triangle).max(axis=0)
+            whitening = product(run.whitening, Pair(invert(triangle)), slices + 1, sizes)
+            run = run._replace(whitening=whitening, colouring=triangle @ run.colouring)
+
+
+def extended(run: Run, problem: Problem, turn: int) -> Run | None:
+    """The run with these rows too, or None if they are too unlike those before them."""
+    slices = -1
+    longer = run
+    while (needed := _slices(longer, problem.observations)) > slices:
+        slices = needed
+        gram = add(run.gram, _gram(run, problem, slices, turn))
+        if not gram.high.trace() < 1e100 or gram.high.diagonal()[run.norms == 0].any():
+            return None
+        longer, _, is_sound = _assessed(run, gram)
+        if not is_sound:
+            return None
+    return longer._replace(observations=run.observations + problem.observations)
+
+
+def condensed(run: Run) -> Pair:
+    """As many rows as there are columns, as a block: transposed, with a row for each column."""
+    slices = _slices_for(run.growth * 1e6, len(run.norms))
+    high, low = solve_on_right(_square_root(run.gram), run.whitening, run.norms, slices)
+    return Pair(high / run.scales, low / run.scales).transposed()
+
+
+def _square_root(gram: Pair) -> Pair:
+    """A matrix with these cross products, which may be too singular for a Cholesky factor."""
+    lengths = np.sqrt(gram.high.diagonal())
+    scales = power_of_two(lengths)
+    high, low = (part / scales / scales[:, None] for part in gram)
+    squares, axes = np.linalg.eigh(high)
+    roots = np.sqrt(squares.clip(0))
+    root = roots[:, None] * axes.T
+    # A step of Newton's method. The directions that it leaves out are those below the ridge.
+    square = product(Pair(root.T), Pair(root), 1, np.ones(len(root)))
+    error = axes.T @ ((high - square.high) + (low - square.low)) @ axes
+    sums = roots + roots[:, None]
+    step = np.where(sums > 0.01, error / sums.clip(0.01), 0.0) @ axes.T
+    return Pair(*(part * scales * (lengths > 0) for part in exact_sum(root, step)))
+
+
+def with_inherited_errors(solution: Solution, source: Factor, observations: int) -> Solution | None:
+    """A solution on rows condensed from a factor, or None if that one's errors spoil it."""
+    factor, (predictors, residual, fitted) = solution.factor, source.errors
+    unexplained = math.sqrt(abs(factor.residual - source.residual)) * math.sqrt(2 * factor.residual)
+    inherited = (predictors, residual, fitted + predictors * unexplained)
+    errors = Errors(*map(max, factor.errors, inherited))
+    solution = solution._replace(factor=factor._replace(errors=errors))
+    sigma = factor.residual / math.sqrt(observations)
+    return solution if factor.perfect or _is_within(solution, PROMISE, sigma) else None
+
+
+def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
+    length, width = problem.length, problem.width
+    if summation_error(length) * math.sqrt(problem.observations) > PROMISE / 16:  # by large freq
+        gram = Pair(0.0)
+        for rows in map_products(lambda rows: rows, length, width, slices + 1):
+            weights = None if problem.weights is None else problem.weights[rows]
+            gram = add(gram, _precise_gram(run, problem.precise_block(rows), weights, slices))
+        return gram
+    # Another factor on each turn makes other rounding errors, even where the rows are the same.
+    dither = 1 + turn * _GOLDEN % 1
+    whitening = _unscaled(multiply(run.whitening, Pair(dither)), run.scales)
+    sizes = run.norms / run.scales
+
+    def cross_products(rows: slice) -> Floats:
+        block = rounded_product(whitening, problem.read(rows, slices), slices, sizes)
+        problem.weigh(block, rows)
+        return cross(block, block)
+
+    return Pair(sum_blocks(cross_products, length, width, slices) / dither**2)
+
+
+def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) -> Pair:
+    whitening = _unscaled(run.whitening, run.scales)
+    whitened = product(whitening, block, min(slices + 1, FULL_SLICES), run.norms / run.scales)
+    if weights is None:
+        return product(whitened, whitened.transposed(), 1, np.ones(block.high.shape[1]))
+    return product(whitened, multiply(whitened, Pair(weights)).transposed(), 1, np.sqrt(weights))
+
+
+def _unscaled(whitening: Pair, scales: Floats) -> Pair:
+    """Transposed, to multiply blocks in their own units."""
+    high, low = whitening.transposed()
+    return Pair(high * scales, low * scales)
+
+
+def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
+    """The run with these cross products, their triangle, and whether they lose no digits."""
+    squares = gram.high.diagonal()
+    norms = np.sqrt(np.einsum("ij,ij->j", gram.high @ run.colouring, run.colouring).clip(0))
+    scaled = run.whitening.high * norms[:, None]
+    ridge = scaled * _RIDGE
+    regular = gram.high + ridge.T @ ridge + np.diag(norms == 0)
+    is_sound = cholesky(regular - np.diag(squares * _LEAST_EIGENVALUE))[1] == len(norms)
+    # The shift outweighs the rounding, so there is a triangle even if the matrix is singular.
+    shift = 2 * len(norms) * summation_error(LONGEST_PIECE)
+    triangle = cholesky(regular + np.diag(regular.diagonal() * shift))[0]
+    scaled = scaled @ invert(triangle)
+    total = float(np.square(scaled).sum()) + np.count_nonzero(norms == 0)
+    growth = growth_of(scaled, max(total, len(norms)), LONGEST_PIECE)
+    return run._replace(gram=gram, norms=norms, growth=growth), triangle, is_sound
+
+
+def _slices(run: Run, added: float) -> int:
+    """Errors of products add up over one piece. Only those of the rows' own rounding go on."""
+    count = math.sqrt(added) + math.sqrt(run.observations) / 32
+    return _slices_for(run.growth * count, len(run.norms))
+
+
+def _slices_for(amplification: float, width: int = 1) -> int:
+    enough = (
+        combination_error(width, k) * amplification <= PROMISE / 2 for k in range(FULL_SLICES)
+    )
+    return next((k for k, suffices in enumerate(enough) if suffices), FULL_SLICES)

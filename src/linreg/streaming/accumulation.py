@@ -1,0 +1,246 @@
+"""The pass that makes the fit: it condenses the rows, and notes what else a fit knows of them."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.blocks import map_blocks
+from linreg.data.rows import Rows
+from linreg.data.variables import Variable
+from linreg.design.basis import sample_of
+from linreg.design.centering import atoms_to_center
+from linreg.design.condensed import restated
+from linreg.design.conversion import Converter, Span
+from linreg.design.expressions import Frame, Scope
+from linreg.estimation import Totals, out_of_range
+from linreg.formula.model import Model
+from linreg.formula.syntax import Name, Node
+from linreg.linalg import condensing
+from linreg.linalg.extended import Pair, exact_sum
+from linreg.linalg.solver import OutOfRangeError, row_lengths
+from linreg.streaming.census import joined_levels, joined_variables
+from linreg.streaming.closure import Levels, Skeleton, unmapped_problem
+from linreg.streaming.moments import Moments
+from linreg.streaming.reading import Chunk
+from linreg.streaming.survey import frame_of
+
+
+class Tally(NamedTuple):
+    """What is known of some rows besides their cross products."""
+
+    totals: Totals
+    lowest: Floats
+    highest: Floats
+    moments: Mapping[Node, Moments]
+    """Over the observations, of whatever the cross products do not tell."""
+    sizes: Mapping[Node, float]
+    """For each atom that is computed, the typical size of what it is computed from."""
+
+    def joined(self, other: "Tally") -> "Tally":
+        share = other.totals.total_weight / (self.totals.total_weight + other.totals.total_weight)
+        return Tally(
+            Totals(*(a + b for a, b in zip(self.totals, other.totals, strict=True))),  # type: ignore[arg-type]
+            np.minimum(self.lowest, other.lowest),
+            np.maximum(self.highest, other.highest),
+            {node: each.joined(other.moments[node]) for node, each in self.moments.items()},
+            {node: size + (other.sizes[node] - size) * share for node, size in self.sizes.items()},
+        )
+
+
+class Part(NamedTuple):
+    """Some rows, condensed."""
+
+    variables: tuple[Variable, ...]
+    levels: Levels
+    origins: Mapping[Node, float]
+    rows: Pair
+    """In the skeleton's span for those levels and origins."""
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Accumulation:
+    """How to condense and merge the rows of one model. It travels to the workers."""
+
+    model: Model
+    learned: Scope
+    center: Any
+
+    def summarise(self, chunks: Iterable[Chunk]) -> Part | None:
+        running = None
+        with np.errstate(all="ignore"):
+            for chunk in chunks:
+                running = running or _Running(self, chunk.rows.variables)
+                running.add(chunk)
+                del chunk
+            return running.part() if running else None
+
+    def merge(self, earlier: Part, later: Part) -> Part:
+        variables = joined_variables(earlier.variables, later.variables)
+        later = redated(later, variables)
+        levels = {
+            name: joined_levels(own, later.levels[name]) for name, own in earlier.levels.items()
+        }
+        skeleton, tally = self.skeleton(variables), earlier.tally.joined(later.tally)
+        means = (self.weighted_moments(skeleton, each) for each in (earlier, later))
+        origins = _means(*means)
+        span = self.span(skeleton, variables, levels, origins)
+        blocks = [self.rows_in(skeleton, each, span) for each in (earlier, later)]
+        stacked = Pair(*map(np.hstack, zip(*blocks, strict=True)))
+        with np.errstate(all="ignore"):
+            run = condensing.start(stacked, tally.totals.observations)
+            return Part(variables, levels, origins, condensing.condensed(run), tally)
+
+    def skeleton(self, variables: tuple[Variable, ...]) -> Skeleton:
+        return Skeleton(self.model, self.learned, variables)
+
+    def span(
+        self,
+        skeleton: Skeleton,
+        variables: tuple[Variable, ...],
+        levels: Levels,
+        origins: Mapping[Node, float],
+    ) -> Span:
+        return skeleton.span(
+            replace(skeleton.design.sources.scope, variables=variables), levels, origins
+        )
+
+    def rows_in(self, skeleton: Skeleton, part: Part, span: Span) -> Pair:
+        own = self.span(skeleton, part.variables, part.levels, part.origins)
+        return restated(part.rows, Converter(own).matrix(span))
+
+    def weighted_moments(self, skeleton: Skeleton, part: Part) -> dict[Node, Moments]:
+        """Those of each atom, from its regression on the column of ones."""
+        span = self.span(skeleton, part.variables, part.levels, part.origins)
+        rows, moments = part.rows.high, {}
+        ones = rows[0]
+        for i, (_, powers, codes, _) in enumerate(span.columns):
+            if len(powers) == 1 and powers[0][1] == 1 and not codes:
+                node = skeleton.atoms[powers[0][0]].node
+                shift = float(rows[i] @ (ones / (ones @ ones)))
+                mean = exact_sum(part.origins[node], shift)
+                length = row_lengths(rows[i : i + 1] - shift * ones).item()
+                moments[node] = Moments(part.tally.totals.total_weight, mean, length)
+        return moments
+
+
+def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> dict[Node, float]:
+    return {node: each.joined(later[node]).mean.high for node, each in earlier.items()}
+
+
+def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
+    """The part with its dates counted as these variables count theirs."""
+    pairs = list(zip(part.variables, variables, strict=True))
+    days = np.array([new.days_to(old) for old, new in pairs])
+    by_node: dict[Node, float] = {
+        Name(0, old.name): new.days_to(old) for old, new in pairs if old.holds_dates
+    }
+    tally = part.tally._replace(
+        lowest=part.tally.lowest + days,
+        highest=part.tally.highest + days,
+        moments={
+            node: each.moved(by_node.get(node, 0)) for node, each in part.tally.moments.items()
+        },
+    )
+    return part._replace(
+        variables=tuple(old._replace(origin=new.origin) for old, new in pairs),
+        origins={node: origin + by_node.get(node, 0) for node, origin in part.origins.items()},
+        tally=tally,
+    )
+
+
+class _Running:
+    """Consecutive chunks, summed in one span for as long as that serves."""
+
+    def __init__(self, plan: Accumulation, variables: tuple[Variable, ...]) -> None:
+        self._plan, self._skeleton = plan, plan.skeleton(variables)
+        self._part: Part | None = None
+        """Its rows are stale: those so far are in the run."""
+        self._span: Span
+        self._run: condensing.Run
+        self._turn = 0
+        model, nodes = plan.model, [atom.node for atom in self._skeleton.atoms]
+        numeric = [
+            Name(0, each.name) for each in variables[: len(model.predictors)] if not each.is_factor
+        ]
+        centred = [nodes[i] for i in atoms_to_center(self._skeleton.design, plan.center)]
+        self._averaged = list(dict.fromkeys([*numeric, *model.offsets, *centred]))
+        self._not_atoms = [node for node in self._averaged if node not in nodes]
+
+    def part(self) -> Part:
+        assert self._part is not None
+        return self._part._replace(rows=condensing.condensed(self._run))
+
+    def add(self, chunk: Chunk) -> None:
+        plan, length = self._plan, chunk.rows.length
+        frame = frame_of(
+            plan.model, plan.learned, chunk.rows, plan.model.expressions(response=True)
+        )
+        count = math.ceil(length / condensing.LONGEST_PIECE)
+        self._turn += chunk.number
+        for i in range(count):
+            rows = frame.rows.between(length * i // count, length * (i + 1) // count)
+            self._turn += 1
+            try:
+                self._add(Frame(frame.scope, rows))
+            except OutOfRangeError as error:
+                column = self._span.columns[error.args[0]]
+                raise out_of_range(self._skeleton.label(column)) from None
+
+    def _add(self, frame: Frame) -> None:
+        rows, before = frame.rows, self._part
+        levels, tally = self._skeleton.levels_in(frame.scope, rows), self._tally(frame)
+        if before is not None:
+            if levels != before.levels:
+                levels = {
+                    name: joined_levels(own, levels[name]) for name, own in before.levels.items()
+                }
+            tally = before.tally.joined(tally)
+            if levels == before.levels and rows.variables == before.variables:
+                problem = unmapped_problem(self._span.basis, rows)
+                if run := condensing.extended(self._run, problem, self._turn):
+                    self._part, self._run = before._replace(tally=tally), run
+                    return
+        self._restart(frame, levels, tally)
+
+    def _restart(self, frame: Frame, levels: Levels, tally: Tally) -> None:
+        plan, skeleton, rows = self._plan, self._skeleton, frame.rows
+        before = self._part and self.part()
+        own = {
+            atom.node: Moments.of(frame.column(atom.node), rows.weights) for atom in skeleton.atoms
+        }
+        origins = _means(plan.weighted_moments(skeleton, before) if before else own, own)
+        self._span = span = plan.span(skeleton, rows.variables, levels, origins)
+        earlier = plan.rows_in(skeleton, before, span) if before else None
+        observations = before.tally.totals.observations if before else 0
+        problem = unmapped_problem(span.basis, rows)
+        self._run = condensing.start(earlier, observations, problem, self._turn)
+        self._part = Part(rows.variables, levels, origins, Pair(0.0), tally)
+
+    def _tally(self, frame: Frame) -> Tally:
+        rows = frame.rows
+        averaged = self._not_atoms if rows.precision is None else self._averaged
+        sample = Frame(frame.scope, rows, sample_of(rows))
+        return Tally(
+            Totals.of(rows),
+            *_ranges(rows),
+            {node: Moments.of(frame.column(node), rows.frequency) for node in averaged},
+            {
+                atom.node: float(sample.magnitude(atom.node).mean())
+                for atom in self._skeleton.atoms
+                if atom.stored_at is None
+            },
+        )
+
+
+def _ranges(rows: Rows) -> tuple[Floats, Floats]:
+    def on_block(block: slice) -> tuple[Floats, Floats]:
+        return rows.values[:, block].min(axis=1), rows.values[:, block].max(axis=1)
+
+    lowest, highest = zip(*map_blocks(on_block, rows.length, len(rows.values)), strict=True)
+    return functools.reduce(np.minimum, lowest), functools.reduce(np.maximum, highest)

@@ -1,0 +1,162 @@
+"""What any pass finds out about the chunks: their counts, kinds, levels and earliest date."""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Integers
+from linreg.data import columns
+from linreg.data.gathering import Others
+from linreg.data.rows import Counts, Rows
+from linreg.data.text import refuse_disguised, warn_of_lookalikes
+from linreg.data.variables import Variable, earliest_of, used_levels
+from linreg.errors import DataError
+
+# With this many, a column of numbers read as text is refused before it fills the memory.
+_MANY_LEVELS = 200
+
+
+class Order(NamedTuple):
+    """How the chunks order a column's labels."""
+
+    levels: Sequence[Any] | None
+    """None if they disagree."""
+    declared: bool
+
+
+class Census(NamedTuple):
+    counts: Counts
+    checksum: int
+    """Of the response's bits in any order, to notice a stream that differs when read again."""
+    variables: tuple[Variable, ...] | None
+    """Levels are in order of appearance, so no code ever changes. None until a row is usable."""
+    orders: Mapping[int, Order]
+    earliest: tuple[int, int] | None
+
+    @classmethod
+    def of(cls, rows: Rows, others: Others) -> "Census":
+        """That of one chunk, before its labels and times are encoded."""
+        if not rows.length:
+            return cls(rows.counts, 0, None, {}, None)
+        kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
+        variables, orders = list(rows.variables), {}
+        earliest = earliest_of(others, kept)
+        for i, reading in others.items():
+            variables[i] = variables[i]._replace(kind=columns.kind_of(reading))
+            if isinstance(reading, columns.Labels):
+                variables[i] = variables[i]._replace(levels=used_levels(reading, kept))
+                orders[i] = Order(reading.levels, reading.declared)
+        checksum = int(rows.values[-1].view(np.uint64).sum())
+        return cls(rows.counts, checksum, dated(variables, earliest), orders, earliest)
+
+    def joined(self, later: "Census") -> "Census":
+        counts = _joined_counts(self.counts, later.counts)
+        checksum = (self.checksum + later.checksum) % 2**64
+        if self.variables is None or later.variables is None:
+            return (self if self.variables else later)._replace(counts=counts, checksum=checksum)
+        variables = joined_variables(self.variables, later.variables)
+        orders = {i: _joined_order(order, later.orders[i]) for i, order in self.orders.items()}
+        earliest = self.earliest and later.earliest and min(self.earliest, later.earliest)
+        return Census(counts, checksum, variables, orders, earliest)
+
+    def refuse_disguised(self, before: "Census | None" = None) -> None:
+        """Refuse numbers and dates read as text; given the census ``before``, only if urgent."""
+        for i, order in self.orders.items():
+            assert self.variables is not None
+            name, _, levels, _ = self.variables[i]
+            known = len(before.variables[i].levels) if before and before.variables else 0
+            if not order.declared and (before is None or len(levels) > max(known, _MANY_LEVELS)):
+                refuse_disguised(name, _sorted(name, levels))
+
+    def final_variables(self) -> tuple[Variable, ...]:
+        """As a fit of all the rows at once has them."""
+        assert self.variables is not None
+        self.refuse_disguised()
+        variables = list(self.variables)
+        for i, order in self.orders.items():
+            name, _, levels, _ = variables[i]
+            used = set(levels)
+            ordered = _sorted(name, levels) if order.levels is None else order.levels
+            variables[i] = variables[i]._replace(levels=tuple(filter(used.__contains__, ordered)))
+            warn_of_lookalikes(name, variables[i].levels)
+        return dated(variables, self.earliest)
+
+
+def dated(variables: Sequence[Variable], origin: tuple[int, int] | None) -> tuple[Variable, ...]:
+    return tuple(
+        each._replace(origin=origin) if origin and each.holds_dates else each for each in variables
+    )
+
+
+def joined_variables(
+    earlier: tuple[Variable, ...], later: tuple[Variable, ...]
+) -> tuple[Variable, ...]:
+    """The earlier ones with the levels that the later ones add, at the end."""
+    return earlier if earlier == later else tuple(map(_joined_variable, earlier, later))
+
+
+def _joined_variable(earlier: Variable, later: Variable) -> Variable:
+    if earlier.kind != later.kind:
+        example = next(
+            (f", such as {_oddest(v.levels)!r}" for v in (earlier, later) if v.levels), ""
+        )
+        labels_first = earlier.is_factor
+        raise changed_kind(
+            earlier.name,
+            earlier.kind + example * labels_first,
+            later.kind + example * (not labels_first),
+        )
+    if not earlier.is_factor:
+        return earlier
+    check_same_type(earlier.name, earlier.levels[0], later.levels[0])
+    return earlier._replace(levels=joined_levels(earlier.levels, later.levels))
+
+
+def joined_levels(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any, ...]:
+    return earlier + tuple(itertools.filterfalse(set(earlier).__contains__, later))
+
+
+def check_same_type(name: str, earlier: object, later: object) -> None:
+    """A reader that guesses each chunk's types can give 7 in one for the "007" of another."""
+    if isinstance(earlier, str) != isinstance(later, str):
+        raise changed_kind(name, f"labels such as {earlier!r}", f"labels such as {later!r}")
+
+
+def changed_kind(name: str, earlier: str, later: str) -> DataError:
+    return DataError(
+        f"Column {name!r} holds {later} here, but earlier it held {earlier}. Give the reader the "
+        f"column's type, as in read_csv(dtype={{{name!r}: str}}), or its marks for missing values "
+        "with na_values=."
+    )
+
+
+def _oddest(levels: Sequence[Any]) -> Any:
+    return max(levels[:1000], key=lambda level: not str(level)[-1].isdigit())
+
+
+def _joined_counts(a: Counts, b: Counts) -> Counts:
+    return a._replace(
+        length=a.length + b.length,
+        source_length=a.source_length + b.source_length,
+        missing_count=a.missing_count + b.missing_count,
+        missing_in=dict(Counter(a.missing_in) + Counter(b.missing_in)),
+    )
+
+
+def _joined_order(a: Order, b: Order) -> Order:
+    """The longer list stands if the shorter is part of it, as a Categorical's levels all are."""
+    declared = a.declared and b.declared
+    if a.levels is None or b.levels is None:
+        return Order(None, declared)
+    shorter, longer = sorted((a.levels, b.levels), key=len)
+    remaining = iter(longer)
+    return Order(longer if all(level in remaining for level in shorter) else None, declared)
+
+
+def _sorted(name: str, levels: Sequence[Any]) -> list[Any]:
+    reading = columns.read(name, np.fromiter(levels, object), as_levels=True)
+    assert isinstance(reading, columns.Labels)
+    return reading.levels

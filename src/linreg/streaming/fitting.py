@@ -1,0 +1,182 @@
+"""A fit from a source: what the formula learns, then the cross products, then robust errors."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.data import columns
+from linreg.data.gathering import MISSING_POLICIES
+from linreg.data.tables import Table
+from linreg.data.variables import Variable
+from linreg.design.basis import amplification
+from linreg.design.centering import atoms_to_center, warn_if_model_changed
+from linreg.design.condensed import Condensed
+from linreg.design.design import Design
+from linreg.design.expressions import Functions, Scope
+from linreg.design.learning import recall_design
+from linreg.design.polynomial import monomial
+from linreg.design.preparation import called_by, to_be_fitted, too_few_rows
+from linreg.errors import ArgumentError, DataError, check_option
+from linreg.estimation import estimate_condensed, out_of_range
+from linreg.formula.calls import builtin_name
+from linreg.formula.model import Model
+from linreg.formula.syntax import Name, Node, children, render, walk
+from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_sandwich
+from linreg.inference.degeneracy import warn_if_degenerate
+from linreg.linalg.solver import OutOfRangeError, row_lengths
+from linreg.state import Digest, State
+from linreg.streaming.accumulation import Accumulation, Part, redated
+from linreg.streaming.census import Census, dated
+from linreg.streaming.closure import Skeleton
+from linreg.streaming.moments import Moments
+from linreg.streaming.reading import Passes, Reader
+from linreg.streaming.sandwich import StreamSums
+from linreg.streaming.sources import Source
+from linreg.streaming.survey import survey
+
+
+class Options(NamedTuple):
+    """The keywords of `linreg.ols`."""
+
+    center: Any
+    weights: Any
+    freq: Any
+    cov: str | Cluster | HAC
+    missing: str
+    functions: Functions | None
+    solver: str = "auto"
+
+
+def fit_source(formula: str, source: Source, options: Options) -> State:
+    center, weights, freq, cov, missing, functions, solver = options
+    check_option("missing", missing, MISSING_POLICIES)
+    groupings = tuple(groupings_of(cov).values())
+    for role, given in (
+        ("weights", weights),
+        ("freq", freq),
+        *(("Cluster", by) for by in groupings),
+    ):
+        if pd.api.types.is_list_like(given):
+            raise ArgumentError(
+                f"Give {role} as a column's name, since each {source.piece} must bring its own."
+            )
+    if cov != "classical":
+        source.require_repeats(f"cov={cov!r}")
+    if isinstance(center, Iterator):
+        center = list(center)
+    model, first = to_be_fitted(formula, source.first(), (weights, freq, *groupings), functions)
+    variables = _kinds(model, first)
+    del first
+    passes = Passes(source, Reader(model, weights, freq, groupings, missing))
+    scope = Scope({}, (), called_by(model, functions), awaits_levels=True)
+    if term := _term_of_dates(model, scope, variables):
+        source.require_repeats(f"{term} counts days from the earliest date, so it")
+        origin = passes.fold(bool, max)[0].earliest
+        passes.reader, variables = replace(passes.reader, origin=origin), dated(variables, origin)
+    scope = scope.for_columns(model.requests, variables)
+    survey(passes, scope)
+
+    plan = Accumulation(model, scope, center)
+    census, part = passes.run(plan.summarise, plan.merge)
+    if part is None:
+        raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
+    if not term and (term := _term_of_dates(model, scope, part.variables)):
+        raise DataError(
+            f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
+            "that column's type."
+        )
+    state = _solved(plan, census, part, solver, source.why_no_rows)
+    warn_if_degenerate(state)
+    if cov == "classical":
+        return state
+    passes.reader = replace(passes.reader, variables=state.design.sources.scope.variables)
+    return with_sandwich(state, as_stored(cov), StreamSums(state, passes))
+
+
+def _kinds(model: Model, table: Table) -> tuple[Variable, ...]:
+    return tuple(
+        Variable(name, columns.kind_of(columns.read(name, table.column(name), as_levels=as_levels)))
+        for name, as_levels in model.requests
+    )
+
+
+def _term_of_dates(model: Model, scope: Scope, variables: tuple[Variable, ...]) -> str | None:
+    """One that changes with the dates' origin in a way that cannot be undone after the pass."""
+    dates = {Name(0, variable.name) for variable in variables if variable.holds_dates}
+    for root in model.expressions(response=True) if dates else ():
+        parts = monomial(root, scope.functions)[1]
+        is_polynomial = root != model.response and root not in model.offsets
+        others = [part for part in parts if not (is_polynomial and part in dates)]
+        if any(not dates.isdisjoint(walk(part)) for part in others) and not _is_levels(root, scope):
+            return render(root)[:80]
+    return None
+
+
+def _is_levels(node: Node, scope: Scope) -> bool:
+    return builtin_name(node, scope.functions) == "C" and isinstance(children(node)[0], Name)
+
+
+def _solved(plan: Accumulation, census: Census, part: Part, solver: str, why: str) -> State:
+    census.counts.warn_of_missing()
+    variables = census.final_variables()
+    part = redated(part, variables)
+    skeleton = plan.skeleton(part.variables)
+    computed = {
+        each.source: tuple(sorted(part.levels[each.name]))
+        for each in skeleton.categories
+        if not isinstance(each.source, int)
+    }
+    design = recall_design(
+        plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
+    )
+    weighted = plan.weighted_moments(skeleton, part)
+    moments = {**weighted, **part.tally.moments}
+    atoms = design.sources.atoms
+    if chosen := atoms_to_center(design, plan.center):
+        design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
+        warn_if_model_changed(design)
+    digest = _digest(design, census, part, moments, why)
+    condensed = _about_means(plan, skeleton, part, weighted)
+    return estimate_condensed(design, condensed, part.tally.totals, digest, solver)
+
+
+def _digest(
+    design: Design, census: Census, part: Part, moments: Mapping[Node, Moments], why: str
+) -> Digest:
+    variables = design.sources.scope.variables
+    lowest, highest = part.tally.lowest.copy(), part.tally.highest.copy()
+    means, spreads = np.zeros((2, len(design.model.predictors)))
+    for i, variable in enumerate(variables):
+        if variable.is_factor:
+            lowest[i], highest[i] = 0, len(variable.levels) - 1
+        elif i < len(means):
+            means[i], spreads[i] = moments[Name(0, variable.name)].mean_and_sd
+    offsets = tuple(moments[node].mean.high for node in design.model.offsets)
+    return Digest(why, census.counts, (lowest, highest), (means, spreads), offsets, None)
+
+
+def _about_means(
+    plan: Accumulation, skeleton: Skeleton, part: Part, weighted: Mapping[Node, Moments]
+) -> Condensed:
+    """The rows about the origins that a fit in memory would choose, with their rounding."""
+    origins = {node: each.mean.high for node, each in weighted.items()}
+    span = plan.span(skeleton, part.variables, part.levels, origins)
+    rows, root_weight = (
+        plan.rows_in(skeleton, part, span),
+        math.sqrt(part.tally.totals.total_weight),
+    )
+
+    def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
+        node = skeleton.atoms[atom].node
+        spread = weighted[node].length / root_weight
+        return part.tally.sizes.get(node, abs(origin) + spread), spread
+
+    try:
+        magnitudes = row_lengths(rows.high) * amplification(span.basis, size_and_spread)
+    except OutOfRangeError as error:
+        raise out_of_range(skeleton.label(span.columns[error.args[0]])) from None
+    return Condensed(span, rows, magnitudes + np.abs(span.basis.origins[:, 0]) * root_weight, True)

@@ -1,0 +1,151 @@
+"""The sums behind a robust covariance, from a pass after the fit."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import AnyArray, Floats
+from linreg.data.text import warn_of_lookalikes
+from linreg.errors import ModelError
+from linreg.inference.covariance import POWERS
+from linreg.inference.scores import (
+    bartlett_sum,
+    group_totals,
+    scores_in_time,
+    squared_scores,
+    with_intersection,
+)
+from linreg.state import State
+from linreg.streaming.census import check_same_type
+from linreg.streaming.reading import Chunk, Passes
+from linreg.streaming.sources import Summary
+
+# Nearer to 1, ten digits of 1 - h would take a sum over all the other rows.
+_LEAST_REMAINDER = 1e-5
+
+
+class StreamSums(NamedTuple):
+    """`covariance.Sums` for a fit whose rows have to be read again."""
+
+    state: State
+    passes: Passes
+
+    def squares(self, name: str) -> Floats:
+        return self._fold(functools.partial(_squares, name), np.add)
+
+    def totals(self) -> list[Floats]:
+        groups = self._fold(
+            functools.partial(_Groups.of, self.passes.reader.groupings), _Groups.joined
+        )
+        cells = groups.pooled().pieces[0]
+        for name, labels in zip(groups.names, cells.labels, strict=True):
+            if isinstance(labels[0], str):
+                warn_of_lookalikes(name, pd.unique(labels).tolist())
+        ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
+        return [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
+
+    def lagged(self, lags: int) -> Floats:
+        return self._fold(functools.partial(_Stretch.of, lags), _Stretch.joined).meat
+
+    def _fold(
+        self,
+        of_state: Callable[[State, Chunk], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        summary = self.passes.fold(functools.partial(_on_chunk, self.state, of_state), merge)[1]
+        assert summary is not None
+        return summary
+
+
+def _on_chunk(state: State, of_state: Callable[[State, Chunk], Summary], chunk: Chunk) -> Summary:
+    design = state.design
+    rows = design.sources.scope.prepare(chunk.rows, design.model.expressions(response=True))
+    return of_state(replace(state, kept_rows=rows, digest=None), chunk)
+
+
+def _squares(name: str, state: State, _: Chunk) -> Floats:
+    return squared_scores(state, POWERS[name], functools.partial(_remainders, name))
+
+
+def _remainders(name: str, state: State) -> Floats:
+    remainders: Floats = 1 - np.square(state.all_rows(state.is_kept)).sum(axis=0) * (
+        1 if state.rows.precision is None else state.rows.precision
+    )
+    if remainders.min() < _LEAST_REMAINDER:
+        raise ModelError(
+            f"{name} divides by 1 - leverage, and {state.rows.label(int(remainders.argmin()))} has "
+            f"leverage 1, or within {_LEAST_REMAINDER:g} of it: it alone determines a coefficient, "
+            "as the only row of a level does. Drop it, merge the level, or use HC1."
+        )
+    return remainders
+
+
+class _Cells(NamedTuple):
+    """Totals of scores, a column for each combination of the groupings' labels."""
+
+    labels: list[AnyArray]
+    totals: Floats
+
+    def pooled(self) -> "_Cells":
+        """With each combination once."""
+        codes = with_intersection([pd.factorize(each)[0] for each in self.labels])[-1]
+        firsts = np.unique(codes, return_index=True)[1]
+        totals = np.array([np.bincount(codes, each) for each in self.totals], np.float64)
+        return _Cells([each[firsts] for each in self.labels], totals)
+
+
+class _Groups(NamedTuple):
+    names: tuple[str, ...]
+    pieces: tuple[_Cells, ...]
+
+    @classmethod
+    def of(cls, names: tuple[str, ...], state: State, chunk: Chunk) -> "_Groups":
+        codes = with_intersection([each.codes.astype(np.intp) for each in chunk.clusters])[-1]
+        firsts = np.unique(codes, return_index=True)[1]
+        labels = [np.fromiter(each.levels, object)[each.codes[firsts]] for each in chunk.clusters]
+        return cls(names, (_Cells(labels, group_totals(state, [codes])[0]),))
+
+    def joined(self, later: "_Groups") -> "_Groups":
+        """Pooled only when the pieces have doubled, or the cost would go as chunks times groups."""
+        for name, *labels in zip(
+            self.names, self.pieces[0].labels, later.pieces[0].labels, strict=True
+        ):
+            check_same_type(name, *(each[0] for each in labels))
+        groups = self._replace(pieces=self.pieces + later.pieces)
+        first, *rest = (piece.totals.shape[1] for piece in groups.pieces)
+        return groups.pooled() if sum(rest) >= first else groups
+
+    def pooled(self) -> "_Groups":
+        labels, totals = zip(*self.pieces, strict=True)
+        cells = _Cells([*map(np.concatenate, zip(*labels, strict=True))], np.hstack(totals))
+        return self._replace(pieces=(cells.pooled(),))
+
+
+class _Stretch(NamedTuple):
+    """Consecutive observations. Only those within ``lags`` of an end meet any others."""
+
+    lags: int
+    meat: Floats
+    head: Floats
+    tail: Floats
+
+    @classmethod
+    def of(cls, lags: int, state: State, _: Chunk) -> "_Stretch":
+        scores = scores_in_time(state)
+        return cls(lags, bartlett_sum(scores, lags), *_ends(scores, scores, lags))
+
+    def joined(self, later: "_Stretch") -> "_Stretch":
+        lags, meat = self.lags, self.meat + later.meat
+        if lags:
+            meat += bartlett_sum(np.hstack([self.tail, later.head]), lags)
+            meat -= bartlett_sum(self.tail, lags) + bartlett_sum(later.head, lags)
+        heads, tails = np.hstack([self.head, later.head]), np.hstack([self.tail, later.tail])
+        return _Stretch(lags, meat, *_ends(heads, tails, lags))
+
+
+def _ends(first: Floats, last: Floats, lags: int) -> tuple[Floats, Floats]:
+    return first[:, :lags].copy(), last[:, max(last.shape[1] - lags, 0) :].copy()
