@@ -111,3 +111,11 @@ def test_tidy_stacks_that_of_each_fit():
     np.testing.assert_allclose(fits.t_values.to_numpy().ravel(), expected.t, 1e-9)
     np.testing.assert_allclose(fits.p_values.to_numpy().ravel(), expected.p_value, 1e-9)
     assert list(fits.glance()) == [*each[0].glance().index, "reason"]
+
+
+@pytest.mark.parametrize("predictors", [20, 160])
+def test_wide_designs_equal_ols(predictors):
+    values = np.random.default_rng(0).normal(size=(2 * predictors + 8, predictors + 1))
+    data = pd.DataFrame(values.cumsum(axis=1)).add_prefix("x")
+    fits, parts = lr.rolling("x0 ~ .", data, 2 * predictors), windows_of(data, 2 * predictors, 4)
+    assert assert_equal_to_ols(fits, "x0 ~ .", parts) == 3

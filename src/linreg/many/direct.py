@@ -1,11 +1,13 @@
 """Fits summed from their own rows: those of similar sizes are padded to one, and go to the BLAS."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.blocks import map_items
+from linreg.linalg.passes import summation_error
 from linreg.many.elimination import Elimination, eliminate
 from linreg.many.ledger import Ledger
 from linreg.many.reading import Reading, Sums
@@ -14,8 +16,6 @@ from linreg.many.sandwich import make_robust
 from linreg.many.spans import batches_of
 
 BATCH_CELLS = 250_000
-# Enough rows for a preconditioner, beyond one for each column.
-_SAMPLE = 2000
 # Stages after the first are preconditioned, and these say whether in extended precision.
 STAGES = (None, False, True)
 
@@ -43,8 +43,11 @@ def _solve(recipe: Recipe, ledger: Ledger, fits: Integers, stage: bool | None) -
     if stage is not None:
         preconditioner = Preconditioner(rough_factors(recipe, starts, stops, origins), stage)
     places, block, extras = padded(recipe, starts, stops, origins, preconditioner)
-    reading = Reading(recipe, ledger, Sums(fits, origins, grams(block), extras, preconditioner))
-    if recipe.source.cov != "classical":
+    sums = Sums(
+        fits, origins, grams(block), extras, preconditioner, summation_error(places.shape[1])
+    )
+    reading = Reading(recipe, ledger, sums)
+    if recipe.is_robust:
         make_robust(reading, block, spans.rows_at(places))
     reading.record()
 
@@ -55,11 +58,11 @@ def padded(
     stops: Integers,
     origins: Integers,
     preconditioner: Preconditioner | None = None,
-    step: int = 1,
+    part: slice = slice(None),
 ) -> tuple[Integers, Floats, dict[Any, Floats]]:
     """Runs of rows filled up with zeros: their places, their columns, and their extras' sums."""
     lengths = stops - starts
-    places = starts[:, None] + np.arange(0, lengths.max(), step)
+    places = starts[:, None] + np.arange(*part.indices(lengths.max()))
     is_used = None
     if lengths.min() < lengths.max():
         is_used = places < stops[:, None]
@@ -78,5 +81,8 @@ def grams(block: Floats) -> Floats:
 def rough_factors(
     recipe: Recipe, starts: Integers, stops: Integers, origins: Integers
 ) -> Elimination:
-    step = int((stops - starts).max()) // (_SAMPLE + recipe.width) | 1
-    return eliminate(grams(padded(recipe, starts, stops, origins, step=step)[1]), recipe.width)
+    """Factors of any accuracy will do. Long runs are taken in parts, which bounds the memory."""
+    step = BATCH_CELLS // min(recipe.width, 8)
+    parts = (slice(first, first + step) for first in range(0, (stops - starts).max(), step))
+    sums = (grams(padded(recipe, starts, stops, origins, part=part)[1]) for part in parts)
+    return eliminate(functools.reduce(np.add, sums), recipe.width)

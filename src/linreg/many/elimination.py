@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Mask
+from linreg.linalg.extended import Pair, add, multiply
 from linreg.linalg.factor import RESOLVABLE_GROWTH
+
+_PANEL = 4
 
 
 class Elimination(NamedTuple):
@@ -39,9 +42,9 @@ def packed_rows(packed: Floats, width: int) -> list[Floats]:
 
 def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimination:
     """Factor Gram matrices. Columns without a usable pivot are passed over, as the ``skipped``."""
-    count = packed.shape[-1]
-    triangle, inverse = np.zeros((2, width, width, count))
-    pivots, reciprocals, squares = np.zeros((3, width, count))
+    shape = width, packed.shape[-1]
+    triangle, inverse = np.empty((width, *shape)), np.empty((width, *shape))
+    pivots, reciprocals, squares = np.empty((3, *shape))
     for j, row in enumerate(packed_rows(packed, width)):
         squares[j] = row[0]
         if j:
@@ -50,12 +53,20 @@ def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimin
         is_usable = row[0] * RESOLVABLE_GROWTH > squares[j]
         if skipped is not None and j < len(skipped):
             is_usable &= ~skipped[j]
-        np.divide(1.0, row[0], out=reciprocals[j], where=True if is_usable.all() else is_usable)
+        np.divide(1.0, row[0], out=reciprocals[j])
+        if not is_usable.all():
+            reciprocals[j, ~is_usable] = 0.0
         np.multiply(row[1:], reciprocals[j], out=triangle[j, j + 1 :])
+        triangle[j, :j] = inverse[j, :j] = 0.0
         triangle[j, j] = inverse[j, j] = 1.0
     for i in range(width - 2, -1, -1):
-        later = slice(i + 1, None)
-        np.einsum("kf,kjf->jf", -triangle[i, later], inverse[later, later], out=inverse[i, later])
+        negated = np.negative(triangle[i, i + 1 :])
+        inverse[i, i + 1] = negated[0]
+        # A few columns at a time, so that few of the zeros below the diagonal are multiplied.
+        for start in range(i + 2, width, _PANEL):
+            stop = min(start + _PANEL, width)
+            own, later = negated[: stop - i - 1], inverse[i + 1 : stop, start:stop]
+            np.einsum("kf,kjf->jf", own, later, out=inverse[i, start:stop])
     return Elimination(triangle, inverse, pivots, reciprocals, squares)
 
 
@@ -69,6 +80,28 @@ def column_sums(weights: Floats, matrices: Floats) -> Floats:
     return np.einsum("if,ijf->jf", weights, matrices)  # type: ignore[no-any-return]
 
 
+def column_squares(weights: Floats, matrices: Floats) -> Floats:
+    """``weights @ matrix**2`` for each fit, where the matrices are upper triangles."""
+    sums = np.empty_like(weights)
+    for j, total in enumerate(sums):
+        column = matrices[: j + 1, j]
+        np.einsum("if,if,if->f", weights[: j + 1], column, column, out=total)
+    return sums
+
+
 def row_squares(matrices: Floats, weights: Floats) -> Floats:
-    """``matrix**2 @ weights`` for each fit."""
-    return np.einsum("ijf,ijf,jf->if", matrices, matrices, weights)  # type: ignore[no-any-return]
+    """``matrix**2 @ weights`` for each fit, where the matrices are zero below the diagonal."""
+    sums = np.empty((len(matrices), weights.shape[-1]))
+    for i, total in enumerate(sums):
+        np.einsum("jf,jf,jf->f", matrices[i, i:], matrices[i, i:], weights[i:], out=total)
+    return sums
+
+
+def precise_times(a: Floats, b: Floats) -> Pair:
+    """The product of each pair of upper triangles, in extended precision."""
+    total = Pair(*np.zeros((2, *a.shape)))
+    for k in range(len(a)):
+        at = np.s_[: k + 1, k:]
+        part = multiply(Pair(a[: k + 1, k, None]), Pair(b[None, k, k:]))
+        total.high[at], total.low[at] = add(total.take(at), part)
+    return total

@@ -1,7 +1,6 @@
 """`Fits`, the result of `ols_by` and of `rolling`."""
 
 import numbers
-import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -106,8 +105,7 @@ class Fits:
         if not pd.api.types.is_hashable(key) or isinstance(key, slice):
             return ()
         try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
-                found = self._keys.get_loc(key)
+            found = self._keys.get_loc(key)
         except (KeyError, TypeError):
             return ()
         return [found] if isinstance(found, numbers.Integral) else np.arange(len(self))[found]
@@ -145,12 +143,10 @@ class Fits:
         columns = tables.per_coefficient(self._ledger, level)
         keys, names = self.keys(), self._source.design.labels()
         by_key = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
-        codes = [np.repeat(each, len(names)) for each in by_key.codes]
-        index = pd.MultiIndex(
-            [*by_key.levels, names],
-            [*codes, np.tile(np.arange(len(names)), len(keys))],
-            names=[*by_key.names, "term"],
-        )
+        levels: list[Any] = [*by_key.levels, names]
+        codes: list[Any] = [np.repeat(each, len(names)) for each in by_key.codes]
+        codes.append(np.tile(np.arange(len(names)), len(keys)))
+        index = pd.MultiIndex(levels, codes, names=[*by_key.names, "term"])
         return pd.DataFrame({name: values.T.ravel() for name, values in columns.items()}, index)
 
     @checks_arguments
@@ -162,8 +158,8 @@ class Fits:
 
 
 def warn_of_reasons(ledger: Ledger, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
-    """One warning for all the fits that failed or have no tests, but for those that are expected."""
-    is_notable = ledger.reasons.astype(bool)
+    """One warning for all the fits that failed or have no tests, unless that is expected."""
+    is_notable = ~ledger.is_whole
     if is_expected is not None:
         is_notable &= ~is_expected
     if not is_notable.any():

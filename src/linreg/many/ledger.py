@@ -27,6 +27,8 @@ class Ledger:
     """For each coefficient, the fits that lack its level."""
     is_open: Mask
     """The fits that have neither a result nor a reason yet."""
+    is_whole: Mask
+    """The fits that have estimates and tests. The others end up with a reason."""
     reasons: AnyArray
     coefficients: Floats
     errors: Floats
@@ -47,6 +49,7 @@ class Ledger:
             rank,
             is_absent,
             is_open=np.ones(count, dtype=bool),
+            is_whole=np.zeros(count, dtype=bool),
             reasons=np.empty(count, dtype=object),
             coefficients=np.full((width, count), np.nan),
             errors=np.full((width, count), np.nan),

@@ -3,18 +3,26 @@
 The error model is that of `linalg.factor.from_triangle`, and the test that of `linalg.solver`.
 """
 
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.extended import ROUNDOFF, Pair, exact_sum
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
-from linreg.linalg.passes import summation_error
 from linreg.linalg.solver import PROMISE
 from linreg.many import ledger as words
-from linreg.many.elimination import Elimination, column_sums, eliminate, row_squares, times
+from linreg.many.elimination import (
+    Elimination,
+    column_squares,
+    column_sums,
+    eliminate,
+    precise_times,
+    row_squares,
+    times,
+)
 from linreg.many.ledger import Ledger
 from linreg.many.recipe import Preconditioner, Recipe
 
@@ -24,6 +32,8 @@ _FEWEST_SQUARES, _MOST_SQUARES = 1e-100, 1e100
 _MARGIN = 2.0
 # The ordinary solver measures a built column's spread about another origin, and from a sample.
 _BUILT_MARGIN = 30.0
+# For taking the mean out of the fitted values, where no intercept has done so.
+_R_SQUARED_TOLERANCE = 1e-7
 
 
 class Sums(NamedTuple):
@@ -35,6 +45,8 @@ class Sums(NamedTuple):
     """Packed upper triangles."""
     extras: Mapping[Any, Floats]
     preconditioner: Preconditioner | None
+    rounding: float
+    """The relative error of the sums; see `passes.summation_error`."""
 
 
 class Reading:
@@ -49,28 +61,28 @@ class Reading:
         self.count = ledger.observations[fits]
         self.df = self.count - self.rank
         self._lacks_levels = bool(self.is_absent.any())
-        self._unit = summation_error(int(self.count.max()))
+        self._unit = sums.rounding
         skipped = self.is_absent if self._lacks_levels else None
         self.factor = factor = eliminate(sums.gram, recipe.width, skipped)
         self.weights = factor.reciprocals[:-1]
         self._origins = recipe.origin_values(sums.origins, fits)
 
         self.inverse, self.effects = factor.inverse, factor.triangle[:-1, -1]
-        self._squares, self._absolute = factor.squares, np.abs(factor.inverse)
+        self._squares = factor.squares
         if sums.preconditioner:
             rough = sums.preconditioner.rough
             self.inverse = times(rough.inverse, factor.inverse)
             self.effects = times(factor.triangle[:-1], rough.triangle[:, -1:])[:, 0]
             self._squares = self._extras("squares")
-            self._absolute = times(np.abs(rough.inverse), self._absolute)
         self._weight = sums.extras.get("weight", self._squares[0])
-        self._inflations = column_sums(factor.squares, np.square(factor.inverse))
+        self._inflations = column_squares(factor.squares, factor.inverse)
+        self._total_growth = np.einsum("jf,jf->f", self._inflations[:-1], self.weights)
         self.singular_at, self._is_perfect = self._dependencies()
         self.is_exact = self._is_perfect | (self.df == 0)
         self.residual = np.sqrt(np.where(self.is_exact, 0.0, factor.pivots[-1]))
         self.sigma = self.residual / np.sqrt(self.df)
 
-        self.mapped = self._moved_back(self.inverse.copy())
+        self.mapped = self._mapped()
         self.coefficients = 0.0 - self.mapped[:, -1]
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
         self.errors = self.unit_errors * self.sigma
@@ -78,32 +90,63 @@ class Reading:
         self.is_good = self._is_accurate() & self._is_clear_of_rounding()
         self.explained = self._explained()
 
+    @functools.cached_property
+    def _absolute(self) -> Floats:
+        """The inverse as its rounding sees it: with no cancellation between its two factors."""
+        own: Floats = np.abs(self.factor.inverse)
+        first = self.sums.preconditioner
+        return times(np.abs(first.rough.inverse), own) if first else own
+
     def _extras(self, kind: str) -> Floats:
         return np.array([self.sums.extras[kind, j] for j in range(self.recipe.width)])
 
-    def _moved_back(self, matrices: Floats, *, bound: bool = False) -> Floats:
-        origins = list(self._origins)
+    @functools.cached_property
+    def _shifts(self) -> list[Pair]:
+        """Each atom's origin, measured from where the design's own columns have their zero."""
+        shifts = list(map(Pair, self._origins))
         for atom in self.recipe.centred:
             # The mean is rounded, as `ols` rounds the one that it subtracts.
-            mean = origins[atom] + self.sums.extras["mean", atom] / self.count
-            origins[atom] = origins[atom] - mean
+            mean = self._origins[atom] + self.sums.extras["mean", atom] / self.count
+            shifts[atom] = exact_sum(self._origins[atom], -mean)
+        return shifts
+
+    def _mapped(self) -> Floats:
+        """The inverse in terms of the design's own columns."""
+        first = self.sums.preconditioner
+        if not (first and first.is_precise):
+            is_needed_later = first or not self.recipe.layout.has_ones or self.recipe.is_robust
+            return self._moved_back(self.inverse.copy() if is_needed_later else self.inverse)
+        inverse = precise_times(first.rough.inverse, self.factor.inverse)
+        inverse = Pair(*map(self._without_absent, inverse))
+        self.recipe.move_back_precisely(inverse, self._shifts)
+        return np.asarray(inverse.high[:-1])
+
+    def _moved_back(self, matrices: Floats, *, bound: bool = False) -> Floats:
+        """It works in place."""
+        matrices = self._without_absent(matrices)
+        self.recipe.move_back(matrices, [shift.high for shift in self._shifts], bound=bound)
+        return matrices[:-1]
+
+    def _without_absent(self, matrices: Floats) -> Floats:
         if self._lacks_levels:
             matrices[:-1] *= ~self.is_absent[:, None]
-        self.recipe.move_back(matrices, origins, bound=bound)
-        return matrices[:-1]
+        return matrices
 
     def _dependencies(self) -> tuple[Integers, Mask]:
         """The first column that is surely aliased, or -1, and whether the fit is surely perfect."""
         is_dependent = self._squares == 0
-        if is_dependent.any() and self.recipe.squares_can_underflow:
+        self._has_zeros = bool(is_dependent.any())
+        if self._has_zeros and self.recipe.squares_can_underflow:
             is_dependent[:] = False
         if self.sums.preconditioner and self.sums.preconditioner.is_precise:
             sizes = self._least_magnitudes()
             below = np.array([*[ALIASED_BELOW] * (self.recipe.width - 1), PERFECT_BELOW])[:, None]
             limits = below * column_sums(sizes, np.abs(self.inverse))
             limits = np.minimum(limits, LARGEST_LEFTOVER * sizes) / _MARGIN
+            # A product about an outlying row can be far larger than it is about the means.
+            limits /= np.float_power(self.count, max(self.recipe.degree - 1, 0))
             leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
-            is_dependent |= (leftovers < limits**2) & self._is_in_range().all(axis=0)
+            is_dependent |= (leftovers < limits**2) & self._is_in_range()
         is_aliased = is_dependent[:-1] & ~self.is_absent
         first = np.full(len(self.count), -1)
         if is_aliased.any():
@@ -124,25 +167,28 @@ class Reading:
         plain = (each for each in self.recipe.columns if each.position not in built)
         return [(each.position, self._origins[atom]) for each in plain for atom in each.moved]
 
-    def _is_in_range(self) -> Mask:
+    def _is_in_range(self) -> Mask | bool:
         squares = self._squares
-        return (squares < _MOST_SQUARES) & ((squares > _FEWEST_SQUARES) | (squares == 0))
+        if squares.min() > _FEWEST_SQUARES and squares.max() < _MOST_SQUARES:
+            return True
+        is_usable = (squares < _MOST_SQUARES) & ((squares > _FEWEST_SQUARES) | (squares == 0))
+        return np.asarray(is_usable.all(axis=0))
 
     def _is_accurate(self) -> Mask:
         weights, preconditioner = self.weights, self.sums.preconditioner
         # Squared, as those of a sum of squares are; see `factor.growth_of` for the bound.
-        growth = np.einsum("jf,jf->f", self._inflations[:-1], weights) - self.rank + 2
+        growth = self._total_growth - (self.rank - 2)
         cancelled = np.sqrt(self._inflations[-1])
         relative = np.where(self.is_exact, 0.0, cancelled / self.residual)
         self.error = self._unit * (growth + relative * relative)
         self.fitted_error = self._unit * np.sqrt(growth) * cancelled
         slack: Any = 0.0
         if preconditioner:
-            degree = max(sum(k for _, k in each.column.powers) for each in self.recipe.columns)
-            rounding = ROUNDOFF * (2 + 2 * degree)
+            rounding = ROUNDOFF * (2 + 2 * self.recipe.degree)
+            if preconditioner.is_precise:
+                rounding *= self.recipe.width * ROUNDOFF
             # The product with the rough inverse rounds each row as Householder's QR would.
-            in_rows = rounding * (self.recipe.width * ROUNDOFF if preconditioner.is_precise else 1)
-            lost = in_rows * column_sums(np.sqrt(self._squares), self._absolute)
+            lost = rounding * column_sums(np.sqrt(self._squares), self._absolute)
             in_predictors = np.sqrt(np.einsum("jf,jf,jf->f", lost[:-1], lost[:-1], weights))
             self.error += in_predictors + np.where(self.is_exact, 0.0, lost[-1] / self.residual)
             self.fitted_error += in_predictors * self.residual + lost[-1]
@@ -151,47 +197,60 @@ class Reading:
             shares = np.sqrt(row_squares(bounds[:, :-1], weights)) / self.unit_errors
             self.error += np.where(self.is_absent, 0.0, shares).max(axis=0)
             slack = bounds[:, -1]
-        floor = self.unit_errors * (self.residual / np.sqrt(self.count))
-        allowed = PROMISE * np.maximum(np.abs(self.coefficients), floor)
-        is_within = (self.fitted_error * self.unit_errors + slack <= allowed) & (allowed < np.inf)
-        is_within = (is_within & (weights > 0)) | self.is_absent
-        return np.asarray(is_within.all(axis=0) & (self.error <= PROMISE))
+        is_within = self.fitted_error <= PROMISE * self.residual / np.sqrt(self.count)
+        if preconditioner or not is_within.all():
+            floor = self.unit_errors * (self.residual / np.sqrt(self.count))
+            allowed = PROMISE * np.maximum(np.abs(self.coefficients), floor)
+            each = self.fitted_error * self.unit_errors + slack <= allowed
+            is_within = (each | self.is_absent).all(axis=0)
+        is_within &= np.isfinite(self.coefficients.sum(axis=0) + self.unit_errors.sum(axis=0))
+        is_within &= ((weights > 0) | self.is_absent).all(axis=0)
+        return np.asarray(is_within & (self.error <= PROMISE))
 
     def _is_clear_of_rounding(self) -> Mask:
         """Whether the ordinary solver would find no aliased column and no perfect fit here."""
-        sizes, extras = np.sqrt(self._squares), self.sums.extras
-        root_weight = np.sqrt(self._weight)
+        extras, squares = self.sums.extras, self._squares
+        if self._has_zeros:
+            squares = np.where(squares > 0, squares, np.inf)
+        # Each column's `Factor.magnitudes` over its length, squared and halved, or more.
+        ratios = np.ones_like(squares)
         for position, origin in self._plain_origins():
-            sizes[position] += np.abs(origin) * root_weight
+            ratios[position] += origin * origin * self._weight / squares[position]
         for position, column, _, _ in self.recipe.layout.built:
             for atom, power in column.powers:
                 size, spread = extras["size", atom], extras["spread", atom]
-                ratio = np.where(spread > 0, size / spread, 1.0)
-                sizes[position] += _BUILT_MARGIN * power * ratio * np.sqrt(self._squares[position])
-        absolute = np.abs(self.inverse) if self.sums.preconditioner else self._absolute
-        noise = _MARGIN * column_sums(sizes, absolute)
-        self._response_noise = PERFECT_BELOW * noise[-1]
-        is_clear = (np.square(noise[:-1]) * self.weights < ALIASED_BELOW**-2).all(axis=0)
+                ratios[position] += _BUILT_MARGIN * power * np.where(spread > 0, size / spread, 1.0)
+            ratios[position] **= 2
+        if self.sums.preconditioner:
+            sizes = column_sums(np.sqrt(ratios * self._squares), np.abs(self.inverse))
+            noise, response = (sizes[:-1] ** 2 * self.weights).max(axis=0), sizes[-1] ** 2
+        else:  # bounds by the Cauchy-Schwarz inequality, which save a pass over the matrices
+            total = ratios.sum(axis=0)
+            noise, response = total * self._total_growth, total * self._inflations[-1]
+        self._response_noise = _MARGIN * PERFECT_BELOW * np.sqrt(2 * response)
+        is_clear = 2 * noise < (_MARGIN * ALIASED_BELOW) ** -2
         is_clear &= self.is_exact | (self._response_noise < self.residual)
-        return np.asarray(is_clear & self._is_in_range().all(axis=0) & (self.singular_at < 0))
+        return np.asarray(is_clear & self._is_in_range() & (self.singular_at < 0))
 
     def _explained(self) -> Floats:
-        """The root of the explained sum of squares. Doubt of what it is about closes no fit."""
+        """The root of the explained sum of squares. A fit for which it is in doubt is not good."""
         layout = self.recipe.layout
-        effects = self.effects * np.sqrt(np.where(self.weights > 0, self.factor.pivots[:-1], 0.0))
+        effects = self.factor.pivots[:-1] * np.sqrt(self.weights)
+        effects *= self.effects
         if layout.has_ones:
             effects = effects[1:]
         else:
             ones = column_sums(self._extras("sum"), self.inverse)[:-1]
             ones *= np.sqrt(self.weights / self._weight)
-            if layout.constant:
-                effects -= ones * np.einsum("jf,jf->f", ones, effects)
-            else:
-                # Numeric columns may sum to a constant, which the ordinary solver can tell.
-                unexplained = 1 - np.einsum("jf,jf->f", ones, ones)
-                lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
-                doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
-                self.is_good &= unexplained > 10 * doubt
+            lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
+            doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
+            if self.recipe.spans_constant:
+                level = np.einsum("jf,jf->f", ones, effects)
+                effects -= ones * level
+                length = np.hypot.reduce([*effects, self.residual])
+                self.is_good &= doubt * np.abs(level) <= _R_SQUARED_TOLERANCE * length
+            else:  # numeric columns may sum to a constant, which the ordinary solver can tell
+                self.is_good &= 1 - np.einsum("jf,jf->f", ones, ones) > 10 * doubt
         explained: Floats = np.sqrt(np.einsum("jf,jf->f", effects, effects))
         if self.is_exact.any():
             is_real = (explained > 4 * self._response_noise) | (self._squares[-1] == 0)
@@ -201,7 +260,7 @@ class Reading:
     def record(self) -> None:
         """Enter the good fits and the singular ones in the ledger. The rest stay open."""
         ledger, fits, good = self.ledger, self.fits, self.is_good
-        design, layout = self.recipe.source.design, self.recipe.layout
+        design = self.recipe.source.design
         scales = np.array([[column.scale] for column in design.columns])
         if self._lacks_levels or not good.all():
             scales = np.where(good & ~self.is_absent, scales, np.nan)
@@ -210,8 +269,9 @@ class Reading:
         ledger.residual[fits] = np.where(good, self.residual, np.nan)
         ledger.explained[fits] = self.explained
         ledger.robust_f[fits] = self.robust_f
-        ledger.spans_constant[fits] = layout.has_ones or bool(layout.constant)
+        ledger.spans_constant[fits] = self.recipe.spans_constant
         ledger.is_open[fits] = ~good
+        ledger.is_whole[fits] = good & ~self.is_exact
         if (exact := good & self.is_exact).any():
             kinds = np.array([words.PERFECT, words.CONSTANT, words.EXACT], dtype=object)
             kind = np.where(self.df == 0, 2, self.explained == 0)

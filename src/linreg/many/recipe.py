@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.design.columns import Column
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.expressions import Frame
 from linreg.design.hierarchy import Lower
@@ -21,6 +22,8 @@ from linreg.many.elimination import Elimination
 from linreg.many.source import Source, is_learned
 
 _SECONDS_PER_DAY = 86_400.0
+# With more, LAPACK on one fit at a time is as quick.
+_MOST_COEFFICIENTS = 150
 
 
 class Preconditioner(NamedTuple):
@@ -39,8 +42,9 @@ class Recipe:
         scope, atoms, self._categories, centers = design.sources
         self.source, self.centred = source, sorted(centers)
         self.layout = (design.with_centers({}) if centers else design).layout(NOTHING_BARRED)
-        self.width = self.layout.width
+        self.width, self.is_robust = self.layout.width, source.cov != "classical"
         self.columns = self._all_columns(design)
+        self.degree = max(sum(k for _, k in each.column.powers) for each in self.columns)
         frame = Frame(scope, rows)
         self._values = [frame.column(atom.node) for atom in atoms]
         self._levels = [category.positions(frame) for category in self._categories]
@@ -50,6 +54,10 @@ class Recipe:
         # Complex numbers are ordered by their real parts first, as these pairs should be.
         moments = [self._values[atom] + 1j * low for atom, low in self._lows.items()]
         self._earliest = source.spans.minima(np.minimum.reduce(moments)) if dated else np.empty(0)
+        self.spans_constant = bool(self.layout.constant) or any(
+            self._is_constant(each.column) for each in self.columns[:-1]
+        )
+        """Whether all fits are known to. If not, some may still."""
         in_built = {atom for built in self.layout.built for atom, _ in built.column.powers}
         self.sizes = {atom: frame.magnitude(atoms[atom].node) for atom in sorted(in_built)}
         """For the atoms of built columns, the size of the numbers whose rounding they carry."""
@@ -65,6 +73,11 @@ class Recipe:
             lower = [Lower(i, weight, moved) for i, weight in layout.constant.items() if moved]
             found[position] = Built(position, column, frozenset(dict(moved)), lower)
         return [found[position] for position in range(self.width)]
+
+    def _is_constant(self, column: Column) -> bool:
+        return not column.codes and all(
+            np.ptp(self._values[atom]) == 0 for atom, _ in column.powers
+        )
 
     def _lost_in_days(self, atom: int) -> Floats:
         """What rounding took from dates when they were counted from the earliest of all fits."""
@@ -191,23 +204,35 @@ class Recipe:
             found[atom] = (found[atom] - earliest.real) + (lows[rows] - earliest.imag)
         return found
 
+    def _moves(self, origins: list[Any]) -> Iterator[tuple[int, int, float, list[Any]]]:
+        """The binomial expansions: the lower column, the moved one, and the factors between."""
+        for position, _, _, lower in self.columns:
+            for target, weight, powers in lower:
+                factors = [origins[atom] for atom, power in powers for _ in range(power)]
+                yield target, position, weight * (-1) ** len(factors), factors
+
     def move_back(self, matrices: Floats, origins: list[Floats], *, bound: bool = False) -> None:
         """Turn upper triangles' rows, in place, into those of the design's own columns.
 
         For a ``bound``, every summand counts with its absolute value.
         """
-        for position, _, _, lower in self.columns:
-            for target, weight, powers in lower:
-                factor: Any = weight
-                for atom, power in powers:
-                    factor = factor * (-origins[atom]) ** power
-                factor = np.abs(factor) if bound else factor
-                matrices[target, position:] += factor * matrices[position, position:]
+        for target, position, weight, factors in self._moves(origins):
+            factor = functools.reduce(operator.mul, factors, weight)
+            moved = matrices[position, position:]
+            matrices[target, position:] += (abs(factor) if bound else factor) * moved
+
+    def move_back_precisely(self, matrices: Pair, origins: list[Pair]) -> None:
+        for target, position, weight, factors in self._moves(origins):
+            factor, at = functools.reduce(multiply, factors, Pair(weight)), np.s_[target, position:]
+            moved = multiply(matrices.take(np.s_[position, position:]), factor)
+            matrices.high[at], matrices.low[at] = add(matrices.take(at), moved)
 
 
 def recipe_for(source: Source) -> Recipe | None:
-    """None if the formula learns more from a fit's rows than origins that can be moved."""
+    """None if the design is wide, or learns more from a fit's rows than origins that can move."""
     design = source.design
+    if len(design.columns) > _MOST_COEFFICIENTS:
+        return None
     _, atoms, categories, _ = design.sources
     expressions = [atom.node for atom in atoms if atom.stored_at is None]
     if any(is_learned(design, node) for node in (*expressions, *(c.source for c in categories))):

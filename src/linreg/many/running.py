@@ -9,13 +9,13 @@ core, are summed from segments that the pieces have in common.
 """
 
 import itertools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import map_items
+from linreg.linalg.extended import exact_sum
+from linreg.linalg.passes import summation_error
 from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
 from linreg.many.elimination import packed_rows, pairs_in
 from linreg.many.ledger import Ledger
@@ -23,10 +23,12 @@ from linreg.many.reading import Reading, Sums, for_each_fit
 from linreg.many.recipe import Preconditioner, Recipe
 from linreg.many.spans import batches_of, ranges
 
-_BATCH_SUMS = 250_000
-_FEWEST_ROWS = 1024
-# Running sums are taken in two levels, which is quicker and rounds less. This is the first's length.
+# A batch stays in the cache, unless that leaves so few windows that the interpreter sets the pace.
+_BATCH_SUMS, _FEWEST_ROWS, _MOST_SUMS = 350_000, 1500, 3_000_000
+# Running sums are taken within strides and then across them, which is quicker and rounds less.
 _STRIDE = 16
+# Across more, the errors could add up to over `summation_error`, so they are summed and put back.
+_MOST_PLAIN_STRIDES = 64
 # A cluster's windows share a preconditioner, so they may not outgrow the first by more than this.
 _MOST_GROWTH = 4
 
@@ -61,7 +63,8 @@ def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
     origins = windows.stops[firsts] - 1
     clusters = _Pieces(firsts, ends, origins, origins, origins)
     sizes = np.maximum(windows.stops[ends - 1] - windows.starts[firsts], _STRIDE)
-    budget = max(_BATCH_SUMS // pairs_in(recipe.width), _FEWEST_ROWS)
+    pairs = pairs_in(recipe.width)
+    budget = min(max(_BATCH_SUMS // pairs, _FEWEST_ROWS), _MOST_SUMS // pairs)
 
     def precondition(some: _Pieces) -> Preconditioner | None:
         if stage is None:
@@ -70,13 +73,11 @@ def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
         starts, stops = windows.starts[middle], windows.stops[middle]
         return Preconditioner(rough_factors(recipe, starts, stops, some.origins), stage)
 
-    def solve_short(batch: Integers) -> None:
+    # Threads would gain nothing: the steps are too short to run free of the interpreter lock.
+    short = np.flatnonzero(sizes <= budget)
+    for batch in batches_of(sizes[short], budget):
         some = _Pieces(*(part[short[batch]] for part in clusters))
         _solve(recipe, ledger, windows, some, precondition(some), None)
-
-    if len(short := np.flatnonzero(sizes <= budget)):
-        cells = int(sizes[short].sum()) * pairs_in(recipe.width)
-        map_items(solve_short, batches_of(sizes[short], budget), cells)
     for long in np.flatnonzero(sizes > budget):
         cluster = _Pieces(*(part[long : long + 1] for part in clusters))
         _solve_long(recipe, ledger, windows, cluster, precondition(cluster), budget // 2)
@@ -116,22 +117,18 @@ def _solve_long(
         _, block, extras = padded(recipe, start, stop, cluster.origins, preconditioner)
         return np.vstack([grams(block), *extras.values()])
 
-    cells = int(stops[-1] - starts[0]) * pairs_in(recipe.width)
-    segments = map_items(sum_segment, list(range(len(cuts) - 1)), cells)
+    segments = list(map(sum_segment, range(len(cuts) - 1)))
     # Each core holds the origin, so it too is a running sum back from there plus one forward.
     middle = int(cuts.searchsorted(rights[0] + 1))
     back = [0.0, *itertools.accumulate(segments[:middle][::-1])]
     forward = [0.0, *itertools.accumulate(segments[middle:])]
-
-    def solve_piece(i: int) -> None:
+    for i in range(len(lefts)):
         own = slice(i, i + 1)
         bounds = first + edges[:-1][own], first + edges[1:][own]
         piece = _Pieces(*bounds, cluster.origins, lefts[own], rights[own])
         start, stop = cuts.searchsorted([lefts[i] + 1, rights[i] + 1])
         core = back[middle - start] + forward[stop - middle]
         _solve(recipe, ledger, windows, piece, preconditioner, core)
-
-    map_items(solve_piece, list(range(len(lefts))), cells)
 
 
 def _solve(
@@ -143,27 +140,31 @@ def _solve(
     core: Floats | float | None,
 ) -> None:
     which, owners = ranges(pieces.firsts, pieces.ends)
+    starts, stops = windows.starts[which], windows.stops[which]
+    back, forward = pieces.lefts[owners] - starts, stops - 1 - pieces.rights[owners]
 
     def arm(rows: Integers, step: int, reaches: Integers) -> tuple[Floats, list[object]]:
         places = rows[:, None] + step * np.arange((reaches.max() // _STRIDE + 1) * _STRIDE)
         block, extras = recipe.block(places, pieces.origins, None, preconditioner)
-        return _running_sums(block, list(extras.values()), step > 0)(owners, reaches), list(extras)
+        sums = _running_sums(block, list(extras.values()), skips_first=step > 0)
+        stride = reaches // _STRIDE
+        at = ((reaches - stride * _STRIDE) * len(rows) + owners) * sums.shape[-1] + stride
+        return sums.reshape(len(sums), -1).take(at, axis=1, mode="clip"), list(extras)
 
-    totals, names = arm(pieces.lefts, -1, pieces.lefts[owners] - windows.starts[which])
-    totals += arm(pieces.rights, 1, windows.stops[which] - 1 - pieces.rights[owners])[0]
+    totals, names = arm(pieces.lefts, -1, back)
+    totals += arm(pieces.rights, 1, forward)[0]
     if core is not None:
         totals += core
     pairs = pairs_in(recipe.width)
     extras = dict(zip(names, totals[pairs:], strict=True))
     each = for_each_fit(preconditioner, owners)
-    sums = Sums(windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each)
+    rounding = summation_error(int((stops - starts).max()))
+    sums = Sums(windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each, rounding)
     Reading(recipe, ledger, sums).record()
 
 
-def _running_sums(
-    block: Floats, extras: list[Floats], skips_first: bool
-) -> Callable[[Integers, Integers], Floats]:
-    """Running sums of cross products and extras, to be looked up by run and by place in it."""
+def _running_sums(block: Floats, extras: list[Floats], *, skips_first: bool) -> Floats:
+    """Running sums of cross products and extras, by place within a stride, run and stride."""
     width, runs, length = block.shape
     strides, pairs = length // _STRIDE, pairs_in(width)
 
@@ -182,12 +183,9 @@ def _running_sums(
     for place in range(1, _STRIDE):
         sums[:, place] += sums[:, place - 1]
     before = np.zeros((len(sums), 1, runs, strides))
-    np.cumsum(sums[:, -1, :, :-1], axis=-1, out=before[:, 0, :, 1:])
+    totals, running = sums[:, -1, :, :-1], before[:, 0]
+    np.cumsum(totals, axis=-1, out=running[..., 1:])
+    if strides > _MOST_PLAIN_STRIDES:
+        running[..., 1:] += np.cumsum(exact_sum(running[..., :-1], totals).low, axis=-1)
     sums += before
-
-    def look_up(run: Integers, place: Integers) -> Floats:
-        stride = place // _STRIDE
-        at = ((place - stride * _STRIDE) * runs + run) * strides + stride
-        return sums.reshape(len(sums), -1).take(at, axis=1, mode="clip")
-
-    return look_up
+    return sums

@@ -81,7 +81,7 @@ def _refuse_changed_meaning(ledger: Ledger, design: Design, position: int, lacki
         refuse(lacking[category.reference], reference, words + consequence)
     else:
         words = "The level {level!r} of {name!r} "
-        refuse(lacking.any(axis=0), lacking.argmax(axis=0), words + consequence)
+        refuse(lacking.sum(axis=0) > 0, lacking.argmax(axis=0), words + consequence)
 
 
 def _has_contrasts(design: Design, position: int, category: Category) -> bool:

@@ -17,8 +17,9 @@ from linreg.many.screening import open_ledger
 from linreg.many.source import Source, is_learned
 from linreg.state import State
 
-# Up to this many, fits cost less one by one than one more stage does.
+# A single fit costs less by the ordinary solver than one more stage does.
 _FEWEST_FOR_A_STAGE = 2
+_BATCH_BYTES = 24_000_000
 
 
 def solve_all(source: Source, *, overlapping: bool, least: int = 1, filling: int = 0) -> Ledger:
@@ -34,14 +35,18 @@ def solve_all(source: Source, *, overlapping: bool, least: int = 1, filling: int
 
 
 def _solve_together(recipe: Recipe, ledger: Ledger, overlapping: bool) -> None:
-    is_classical, layout = recipe.source.cov == "classical", recipe.layout
-    if not is_classical and layout.constant and not layout.has_ones:
+    if recipe.is_robust and recipe.spans_constant and not recipe.layout.has_ones:
         return  # the overall test is then not one of some of the coefficients
-    routes = [solve_running, solve_directly] if overlapping and is_classical else [solve_directly]
-    for route in routes:
-        for stage in STAGES:
-            if np.count_nonzero(ledger.is_open) >= _FEWEST_FOR_A_STAGE:
-                route(recipe, ledger, stage)
+    # Having once freed this much, glibc keeps a batch's memory for the next. Fetching it from the
+    # system each time would take longer than the arithmetic. It is never touched, so it is free.
+    np.empty(_BATCH_BYTES, np.uint8)
+    stages = [(solve_directly, stage) for stage in STAGES]
+    if overlapping and not recipe.is_robust:
+        # A window that its cluster's preconditioner does not suit may do with one of its own.
+        stages = [*((solve_running, stage) for stage in STAGES), *stages[1:]]
+    for route, stage in stages:
+        if np.count_nonzero(ledger.is_open) >= _FEWEST_FOR_A_STAGE:
+            route(recipe, ledger, stage)
 
 
 def _solve_one_by_one(source: Source, ledger: Ledger) -> None:
@@ -82,3 +87,5 @@ def _record(ledger: Ledger, fit: int, state: State, columns: list[int]) -> None:
         ledger.reasons[fit] = (
             f"The {state.covariance.name} covariance finds no variance for {names}."
         )
+    else:
+        ledger.is_whole[fit] = True

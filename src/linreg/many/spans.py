@@ -45,7 +45,7 @@ class Spans(NamedTuple):
     def totals(self, values: AnyArray) -> AnyArray:
         """Each fit's sum. It is a difference of running sums, so for counts and logarithms only."""
         before = _running_total(self._ordered(values))
-        return before[self.stops] - before[self.starts]  # type: ignore[no-any-return]
+        return before[self.stops] - before[self.starts]
 
     def minima(self, values: AnyArray) -> AnyArray:
         """Each fit's least value, from two runs of a power of two rows that cover its span."""
@@ -68,6 +68,8 @@ def _running_total(values: AnyArray) -> AnyArray:
 
 def batches_of(sizes: Integers, budget: int) -> list[Integers]:
     """Positions of similar sizes, about as many in each batch as fill the budget when padded."""
+    if not len(sizes):
+        return []
     classes = (np.log2(sizes) * _CLASSES_PER_DOUBLING).astype(np.int8)
     order = np.argsort(classes, kind="stable")
     edges = [0, *(np.flatnonzero(np.diff(classes[order])) + 1).tolist(), len(order)]

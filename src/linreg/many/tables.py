@@ -37,7 +37,7 @@ def per_coefficient(ledger: Ledger, level: float) -> dict[str, Floats]:
 
 def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
     """A fit that failed has only its number of observations."""
-    n, residual = ledger.observations, ledger.residual
+    n, residual = ledger.observations.astype(np.float64), ledger.residual
     k = np.where(ledger.has_failed, np.nan, ledger.rank)
     explained = np.where(ledger.has_failed, np.nan, ledger.explained)
     df_model, df_resid = k - ledger.spans_constant, n - k
@@ -54,14 +54,14 @@ def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
         loglik = (log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2
         aic = 2 * k - 2 * loglik
         return {
-            "nobs": n.astype(np.float64),
+            "nobs": n,
             "df_model": df_model,
             "df_resid": df_resid,
             "sigma": sigma,
             "r2": r2,
             "adj_r2": r2 - (1 - r2) * df_model / _positive(df_resid),
             "f": f,
-            "p_value": special.fdtrc(df_model, ledger.df_tests, f),
+            "p_value": np.asarray(special.fdtrc(df_model, ledger.df_tests, f)),
             "rss": residual**2,
             "ess": explained**2,
             "tss": explained**2 + residual**2,

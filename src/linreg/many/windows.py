@@ -145,14 +145,15 @@ def _starts_in_time(table: Table, on: Any, span: pd.Timedelta) -> Integers:
         raise DataError(f"The dates in {name} go back at {row}. Sort the data by them first.")
     seconds, rest = divmod(span, pd.Timedelta(seconds=1))
     borrowed, nanoseconds = np.divmod(times.nanoseconds - rest.value, 10**9)
-    return moments.searchsorted(times.seconds - seconds + borrowed + 1j * nanoseconds, "right")
+    cutoffs = times.seconds - seconds + borrowed + 1j * nanoseconds
+    return np.asarray(moments.searchsorted(cutoffs, "right"))
 
 
 def _are_expected(ledger: Ledger, starts: Integers, min_nobs: int | None, filling: int) -> Mask:
     """The windows that lack a fit without surprising anyone: early ones, and those ruled out."""
     is_expected = ledger.observations < (min_nobs or 0)
     is_expected[:filling] = True
-    has_tests = ledger.residual > 0
+    has_tests = ledger.is_whole
     if not has_tests.any():
         return is_expected & ~is_expected.all()
     if not filling:  # windows that are still growing, up to the first that can be fitted
