@@ -119,3 +119,13 @@ def test_wide_designs_equal_ols(predictors):
     data = pd.DataFrame(values.cumsum(axis=1)).add_prefix("x")
     fits, parts = lr.rolling("x0 ~ .", data, 2 * predictors), windows_of(data, 2 * predictors, 4)
     assert assert_equal_to_ols(fits, "x0 ~ .", parts) == 3
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"), [("y ~ x + z", {"center": True}), ("y ~ day * f + I(day^2)", {})]
+)
+def test_it_follows_ols_where_the_last_bit_of_a_mean_or_a_date_shows(formula, options):
+    for seed in range(6):
+        data = panel(seed, 100, 12, offset=1e13, noise=1e-3).sort_values("day")
+        fits = quietly(lr.rolling, formula, data, 14, **options)
+        assert assert_equal_to_ols(fits, formula, windows_of(data, 14, 4), **options) > 10

@@ -15,7 +15,6 @@ from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
 from linreg.many import ledger as words
 from linreg.many.elimination import (
-    Elimination,
     column_squares,
     column_sums,
     eliminate,
@@ -112,20 +111,27 @@ class Reading:
 
     def _mapped(self) -> Floats:
         """The inverse in terms of the design's own columns."""
-        first = self.sums.preconditioner
+        first, recipe = self.sums.preconditioner, self.recipe
         if not (first and first.is_precise):
-            is_needed_later = first or not self.recipe.layout.has_ones or self.recipe.is_robust
-            return self._moved_back(self.inverse.copy() if is_needed_later else self.inverse)
+            is_needed_later = (
+                first or not recipe.layout.has_ones or recipe.is_robust or recipe.rounds_dates
+            )
+            mapped = self._without_absent(self.inverse.copy() if is_needed_later else self.inverse)
+            self.recipe.move_back(mapped, [shift.high for shift in self._shifts])
+            return mapped[:-1]
         inverse = precise_times(first.rough.inverse, self.factor.inverse)
         inverse = Pair(*map(self._without_absent, inverse))
         self.recipe.move_back_precisely(inverse, self._shifts)
         return np.asarray(inverse.high[:-1])
 
-    def _moved_back(self, matrices: Floats, *, bound: bool = False) -> Floats:
-        """It works in place."""
-        matrices = self._without_absent(matrices)
-        self.recipe.move_back(matrices, [shift.high for shift in self._shifts], bound=bound)
-        return matrices[:-1]
+    def _mapped_bounds(self) -> Floats:
+        """`_mapped` without cancellation. A mean is as uncertain as the deviations behind it."""
+        shifts = [np.abs(shift.high) for shift in self._shifts]
+        for atom in self.recipe.centred:
+            shifts[atom] += self.sums.extras["deviation", atom] / self.count
+        bounds = self._without_absent(self._absolute.copy())
+        self.recipe.move_back(bounds, shifts, bound=True)
+        return bounds[:-1]
 
     def _without_absent(self, matrices: Floats) -> Floats:
         if self._lacks_levels:
@@ -182,18 +188,18 @@ class Reading:
         relative = np.where(self.is_exact, 0.0, cancelled / self.residual)
         self.error = self._unit * (growth + relative * relative)
         self.fitted_error = self._unit * np.sqrt(growth) * cancelled
+        # `ols` rounds days and means, and where that shows, only `ols` can give its answer.
+        if self.recipe.rounds_dates:
+            self._allow_for(self.recipe.lost_in_dates(np.sqrt(self._squares), self._origins))
         slack: Any = 0.0
         if preconditioner:
-            rounding = ROUNDOFF * (2 + 2 * self.recipe.degree)
+            plain = rounding = ROUNDOFF * (2 + 2 * self.recipe.degree)
             if preconditioner.is_precise:
                 rounding *= self.recipe.width * ROUNDOFF
             # The product with the rough inverse rounds each row as Householder's QR would.
-            lost = rounding * column_sums(np.sqrt(self._squares), self._absolute)
-            in_predictors = np.sqrt(np.einsum("jf,jf,jf->f", lost[:-1], lost[:-1], weights))
-            self.error += in_predictors + np.where(self.is_exact, 0.0, lost[-1] / self.residual)
-            self.fitted_error += in_predictors * self.residual + lost[-1]
+            self._allow_for(rounding * np.sqrt(self._squares))
             # So do the product of the two inverses, and the way back to the design's columns.
-            bounds = rounding * self._moved_back(self._absolute.copy(), bound=True)
+            bounds = (plain if self.recipe.centred else rounding) * self._mapped_bounds()
             shares = np.sqrt(row_squares(bounds[:, :-1], weights)) / self.unit_errors
             self.error += np.where(self.is_absent, 0.0, shares).max(axis=0)
             slack = bounds[:, -1]
@@ -206,6 +212,13 @@ class Reading:
         is_within &= np.isfinite(self.coefficients.sum(axis=0) + self.unit_errors.sum(axis=0))
         is_within &= ((weights > 0) | self.is_absent).all(axis=0)
         return np.asarray(is_within & (self.error <= PROMISE))
+
+    def _allow_for(self, changes: Floats) -> None:
+        """Add to the errors the effect of changes of these lengths in the columns."""
+        lost = column_sums(changes, self._absolute)
+        in_predictors = np.sqrt(np.einsum("jf,jf,jf->f", lost[:-1], lost[:-1], self.weights))
+        self.error += in_predictors + np.where(self.is_exact, 0.0, lost[-1] / self.residual)
+        self.fitted_error += in_predictors * self.residual + lost[-1]
 
     def _is_clear_of_rounding(self) -> Mask:
         """Whether the ordinary solver would find no aliased column and no perfect fit here."""
@@ -282,11 +295,3 @@ class Reading:
             self.singular_at[aliased],
             lambda column: words.singular(design.columns[column].name),
         )
-
-
-def for_each_fit(preconditioner: Preconditioner | None, runs: Integers) -> Preconditioner | None:
-    """The preconditioner of each fit, given the run of rows that it belongs to."""
-    if preconditioner is None:
-        return None
-    rough = Elimination(*(part.take(runs, axis=-1) for part in preconditioner.rough))
-    return preconditioner._replace(rough=rough)

@@ -17,7 +17,7 @@ from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.expressions import Frame
 from linreg.design.hierarchy import Lower
 from linreg.design.layout import Built
-from linreg.linalg.extended import Pair, add, exact_sum, multiply
+from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.many.elimination import Elimination
 from linreg.many.source import Source, is_learned
 
@@ -32,6 +32,9 @@ class Preconditioner(NamedTuple):
     rough: Elimination
     is_precise: bool
     """Whether that product is taken in extended precision."""
+
+    def take(self, runs: Integers) -> "Preconditioner":
+        return self._replace(rough=Elimination(*(part.take(runs, axis=-1) for part in self.rough)))
 
 
 class Recipe:
@@ -51,6 +54,7 @@ class Recipe:
         self._roots = None if rows.weights is None else np.sqrt(rows.weights)
         dated = [i for i, atom in enumerate(atoms) if atom.stored_at in source.dates]
         self._lows = {atom: self._lost_in_days(atom) for atom in dated}
+        self.rounds_dates = any(low.any() for low in self._lows.values())
         # Complex numbers are ordered by their real parts first, as these pairs should be.
         moments = [self._values[atom] + 1j * low for atom, low in self._lows.items()]
         self._earliest = source.spans.minima(np.minimum.reduce(moments)) if dated else np.empty(0)
@@ -141,6 +145,8 @@ class Recipe:
             counts = None if frequency is None else frequency.take(rows, mode="clip")
             for atom in self.centred:
                 extras["mean", atom] = _masked(_masked(atom_values(atom, True), counts), is_used)
+                if preconditioner:
+                    extras["deviation", atom] = np.abs(extras["mean", atom])
         for atom, sizes in self.sizes.items():
             is_moved = any(atom in built.moved for built in self.layout.built)
             extras["spread", atom] = _masked(np.abs(atom_values(atom, is_moved)), is_used)
@@ -210,6 +216,15 @@ class Recipe:
             for target, weight, powers in lower:
                 factors = [origins[atom] for atom, power in powers for _ in range(power)]
                 yield target, position, weight * (-1) ** len(factors), factors
+
+    def lost_in_dates(self, lengths: Floats, origins: list[Floats]) -> Floats:
+        """How far columns of these lengths move when days since each fit's earliest are rounded."""
+        is_dated = [[any(a in self._lows for a, _ in each.column.powers)] for each in self.columns]
+        unmoved: Floats = lengths * is_dated
+        days = [np.abs(origin) * (atom in self._lows) for atom, origin in enumerate(origins)]
+        for target, position, weight, factors in self._moves(days):
+            unmoved[position] += abs(weight) * np.prod(factors, axis=0) * lengths[target]
+        return ROUNDOFF * self.degree * unmoved
 
     def move_back(self, matrices: Floats, origins: list[Floats], *, bound: bool = False) -> None:
         """Turn upper triangles' rows, in place, into those of the design's own columns.

@@ -19,7 +19,7 @@ from linreg.linalg.passes import summation_error
 from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
 from linreg.many.elimination import packed_rows, pairs_in
 from linreg.many.ledger import Ledger
-from linreg.many.reading import Reading, Sums, for_each_fit
+from linreg.many.reading import Reading, Sums
 from linreg.many.recipe import Preconditioner, Recipe
 from linreg.many.spans import batches_of, ranges
 
@@ -157,7 +157,7 @@ def _solve(
         totals += core
     pairs = pairs_in(recipe.width)
     extras = dict(zip(names, totals[pairs:], strict=True))
-    each = for_each_fit(preconditioner, owners)
+    each = preconditioner and preconditioner.take(owners)
     rounding = summation_error(int((stops - starts).max()))
     sums = Sums(windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each, rounding)
     Reading(recipe, ledger, sums).record()
