@@ -16,6 +16,7 @@ from linreg.state import State, residuals, weighted_residuals
 # Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
 ORDINARY_LEVERAGE = 0.99
 _LEAST_ORDINARY_SHARE = 1e-3
+_FEWEST_AT_ONCE = 64
 
 
 class Deletions(NamedTuple):
@@ -44,9 +45,12 @@ def deletions(state: State) -> Deletions:
         if is_delicate.any():
             alone = is_delicate & _is_alone(state)
             remainder[alone] = share[alone] = np.nan
-            if len(delicate := np.flatnonzero(is_delicate & ~alone)):
-                found = _from_others(state, delicate, leverage, scaled)
-                remainder[delicate], share[delicate] = found
+            delicate, axes = np.flatnonzero(is_delicate & ~alone), state.remember(axes_of)
+            # About as many at once as a block has coordinates, so that their products fit in one.
+            step = max(state.rank if axes is None else axes.rest.shape[1], _FEWEST_AT_ONCE)
+            for start in range(0, len(delicate), step):
+                some = delicate[start : start + step]
+                remainder[some], share[some] = _from_others(state, some, leverage, scaled)
     leverage[np.isnan(remainder)] = 1.0
     return Deletions(leverage, remainder, share)
 
