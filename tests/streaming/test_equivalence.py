@@ -32,6 +32,8 @@ ONE_PASS = [
     "y ~ hinge(k, 2) + bs(firm, knots=[10], boundary=[0, 24])",
     "y ~ z + I(2 * z) + g + k",
     "y ~ x + z + k - 1 + I(5 - k)",
+    "y ~ z * g + C(g, contrast='sum') * k",
+    "y ~ g:C(g, ref='q') + z",
 ]
 LEARNED = [
     "y ~ poly(x, 3) * h",
@@ -135,6 +137,18 @@ def test_perfect_and_aliased_fits_are_recognised(route, formula):
     actual, also_warned = quietly(route, formula, every(data, 37))
     assert (also_warned, actual.aliased, actual.sigma) == (warned, expected.aliased, 0)
     np.testing.assert_allclose(actual.coef, expected.coef, rtol=1e-10, atol=1e-13)
+
+
+@pytest.mark.parametrize("route", [once, merged])
+@pytest.mark.parametrize("formula", ["y ~ 0 + g:h", "y ~ g * h", "y ~ 0 + g:h:x"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_empty_cell_is_aliased_whichever_level_a_chunk_starts_with(route, formula, seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"g": rng.choice(list("abc"), 90), "h": rng.choice(list("uvw"), 90)})
+    data = data.assign(x=rng.normal(size=90), y=rng.normal(size=90))
+    data = data[(data.g != "b") | (data.h != "u")]
+    is_early = (data.g == "c") & (data.h == "w")
+    assert check(route, formula, data, [data[is_early], data[~is_early]])[0].aliased
 
 
 @pytest.mark.parametrize("route", [once, merged])

@@ -11,6 +11,7 @@ from linreg.design.design import Design
 from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
+from linreg.linalg.condensing import RIDGE
 from linreg.linalg.extended import Pair, product
 from linreg.linalg.factor import Factor
 from linreg.linalg.problem import Problem
@@ -79,7 +80,10 @@ def restated(rows: Pair, weights: Pair | None) -> Pair:
     norms = row_lengths(rows.high)
     # The weight of a column of zeros could drown the others in the product's slices.
     used = Pair(*(part * (norms > 0) for part in _spanned(weights)))
-    return product(used, rows, FULL_SLICES, norms)
+    result = product(used, rows, FULL_SLICES, norms)
+    # An empty cell comes out as a difference. Left as it is, its rounding would pass for data.
+    is_real = ~(row_lengths(result.high) < np.abs(used.high) @ (norms * RIDGE))
+    return Pair(*(part * is_real[:, None] for part in result))
 
 
 def _spanned(weights: Pair | None) -> Pair:

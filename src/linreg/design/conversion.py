@@ -142,7 +142,11 @@ class Converter:
             itertools.product(*ladders), itertools.product(*codes)
         ):
             powers = tuple(sorted((number, power) for number, power, _ in rungs if power))
-            combination = self._hierarchy.express(powers, frozenset(code for code, _ in cell))
+            both = frozenset(code for code, _ in cell)
+            indicated = [code.category for code in both if code.is_indicator]
+            if len(set(indicated)) < len(indicated):  # no row has two levels of one factor
+                continue
+            combination = self._hierarchy.express(powers, both)
             if combination is None:
                 return None
             factors = [*(weight for _, _, weight in rungs), *(Pair(value) for _, value in cell)]

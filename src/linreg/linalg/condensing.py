@@ -40,7 +40,7 @@ from linreg.linalg.substitution import FULL_SLICES, solve_on_right
 LONGEST_PIECE = 2**18
 """Rounding errors may add up within a piece, so a longer one would need more precision."""
 # What is left of a column below this share of it counts as aliased, and need not be resolved.
-_RIDGE = 1e-17
+RIDGE = 1e-17
 _LEAST_EIGENVALUE = 1 / 8
 # Any value that later turns up in a column of zeros then shows in its square.
 _SCALE_OF_ZEROS = 2.0**500
@@ -179,7 +179,7 @@ def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
     squares = gram.high.diagonal()
     norms = np.sqrt(np.einsum("ij,ij->j", gram.high @ run.colouring, run.colouring).clip(0))
     scaled = run.whitening.high * norms[:, None]
-    ridge = scaled * _RIDGE
+    ridge = scaled * RIDGE
     regular = gram.high + ridge.T @ ridge + np.diag(norms == 0)
     is_sound = cholesky(regular - np.diag(squares * _LEAST_EIGENVALUE))[1] == len(norms)
     # The shift outweighs the rounding, so there is a triangle even if the matrix is singular.

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, no_rows
 from linreg.data.variables import Variable
 from linreg.design.basis import Basis, Sources
 from linreg.design.categorical import Category, Code
@@ -21,7 +21,7 @@ from linreg.design.columns import Column, Powers
 from linreg.design.conversion import Span
 from linreg.design.expressions import Frame, Scope
 from linreg.design.layout import lay_out
-from linreg.design.learning import recall_design
+from linreg.design.learning import Learner
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.model import Model
@@ -31,6 +31,14 @@ from linreg.linalg.problem import Problem, Rebase
 
 Levels = Mapping[str, tuple[Any, ...]]
 """Those of each category, by its name, in order of appearance."""
+
+
+class _Unnamed(Learner):
+    """Contrasts wait for the levels, so two codings of a factor would give columns one name."""
+
+    def categorical(self, *arguments: Any, **options: Any) -> Any:
+        part = super().categorical(*arguments, **options)
+        return part._replace(category=replace(part.category, name=str(part.position)))
 
 
 class Skeleton:
@@ -45,7 +53,8 @@ class Skeleton:
         computed: dict[Node, tuple[float, ...]] = dict.fromkeys(
             _computed_factors(model, learned), (0.0, 1.0)
         )
-        self.design = design = recall_design(model, padded, replace(learned, levels=computed))
+        learner = _Unnamed(model, no_rows(padded), replace(learned, levels=computed))
+        self.design = design = learner.design()
         self.atoms = design.sources.atoms
         self.categories = list({each.name: each for each in design.sources.categories}.values())
         numbers = {category.name: i for i, category in enumerate(self.categories)}
