@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import time
 
+import dask
 import dask.dataframe as dd
 import pandas as pd
 import pytest
@@ -40,6 +41,12 @@ def test_the_local_scheduler_gives_the_fit_in_memory(formula, options):
     data = messy(len(formula))
     frame = dd.from_pandas(data.assign(row=data.index), npartitions=19)
     check(formula, options, frame[frame.row >= 50], data[50:])  # with empty partitions
+
+
+def test_dates_may_hide_in_a_column_of_objects():
+    data = messy(0).assign(day=lambda d: d.day.dt.date)
+    with dask.config.set({"dataframe.convert-string": False}):
+        check("y ~ sqrt(day)", {}, dd.from_pandas(data, npartitions=5), data)
 
 
 @pytest.mark.parametrize(("formula", "options"), CASES)

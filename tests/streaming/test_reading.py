@@ -92,10 +92,65 @@ def test_a_stream_that_differs_when_read_again_is_refused():
     for chunks in (
         lambda: used_up,
         lambda: [CLEAN.assign(y=rng.normal(size=len(CLEAN)))],
+        lambda: [CLEAN.assign(x=rng.permutation(CLEAN.x))],
+        lambda: [CLEAN.assign(w=rng.integers(1, 3, len(CLEAN)))],
         lambda: [CLEAN.replace({"g": {"b": next(names)}})],
     ):
         with pytest.raises(lr.DataError, match="not the same when they were read again"):
-            lr.ols_stream("y ~ x + g", chunks, cov="HC0")
+            lr.ols_stream("y ~ x + g", chunks, cov="HC0", weights="w")
+
+
+def test_any_collection_can_be_read_again():
+    chunks = dict(enumerate(every(CLEAN, 100))).values()
+    assert_same_fit(lr.ols_stream("y ~ x", chunks, cov="HC1"), lr.ols("y ~ x", CLEAN, cov="HC1"))
+
+
+def test_a_chunk_without_rows_needs_no_columns():
+    data = CLEAN[["x", "g", "y"]]
+    chunks = [pd.DataFrame(), {}, data[:100], {}, pd.DataFrame(), data[100:]]
+    assert_same_fit(lr.ols_stream("y ~ .", iter(chunks)), lr.ols("y ~ .", data))
+    with pytest.raises(lr.DataError, match="0 usable rows"):
+        lr.ols_stream("y ~ .", [{}, data[:0], {}])
+
+
+@pytest.mark.parametrize("route", [lr.ols_stream, merged])
+@pytest.mark.parametrize("formula", ["y ~ sqrt(day)", "y ~ bs(day, knots=['2022-01-01'])"])
+def test_dates_may_first_show_in_a_later_chunk(route, formula):
+    chunks = [CLEAN[:9].assign(day=None), *every(CLEAN.sort_values("day")[::-1], 100)]
+    fit = quietly(route, formula, chunks)[0]
+    assert_same_fit(fit, lr.ols(formula, CLEAN))
+
+
+@pytest.mark.parametrize("route", [lr.ols_stream, merged])
+@pytest.mark.parametrize(
+    ("groups", "expected"),
+    [
+        ([["low", "mid"], ["mid", "high"]], ["low", "mid", "high"]),
+        ([["low"], ["high"], ["low", "mid", "high"]], ["low", "mid", "high"]),
+        ([["low", "mid"], ["low", "high"]], ["high", "low", "mid"]),
+        ([["low", "mid", "high"], ["mid", "low"]], ["high", "low", "mid"]),
+        ([["low", "mid"], ["mid", "high"], ["high", "low"]], ["high", "low", "mid"]),
+    ],
+)
+def test_categories_keep_the_only_order_that_suits_all_chunks(route, groups, expected):
+    chunks = [
+        {"g": pd.Categorical(levels * 2, levels), "y": np.arange(2.0 * len(levels))}
+        for levels in groups
+    ]
+    assert list(route("y ~ 0 + g", chunks).coef.index) == [f"g[{each}]" for each in expected]
+
+
+@pytest.mark.parametrize("route", [lr.ols_stream, merged])
+@pytest.mark.parametrize(("formula", "cov"), [("y ~ C(g)", "HC0"), ("y ~ 1", lr.Cluster("g"))])
+def test_a_group_is_not_split_by_a_change_in_its_type(route, formula, cov):
+    cells = [10**17 + 1, 10**18 + 1] * 2 + ["", 10**17 + 1]
+    with csv("g,y\n" + "".join(f"{g},{i * i}\n" for i, g in enumerate(cells))) as reader:
+        chunks = list(reader)
+    with pytest.raises(lr.DataError, match=r"'g' .* lost their last digits.*Int64"):
+        route(formula, chunks, cov=cov)
+    days = pd.DataFrame({"g": pd.to_datetime(["2020-01-01", "2020-01-02"] * 2), "y": [1, 2, 4, 8]})
+    with pytest.raises(lr.DataError, match=r"'g' holds labels such as datetime\.date"):
+        route(formula, [days, days.assign(g=days.g.dt.date)], cov=cov)
 
 
 @pytest.mark.parametrize(

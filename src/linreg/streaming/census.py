@@ -13,44 +13,41 @@ from linreg.data.gathering import Others
 from linreg.data.rows import Counts, Rows
 from linreg.data.text import refuse_disguised, warn_of_lookalikes
 from linreg.data.variables import Variable, earliest_of, used_levels
-from linreg.errors import DataError
+from linreg.streaming.labels import Order, Spelling, changed_kind
 
 # With this many, a column of numbers read as text is refused before it fills the memory.
 _MANY_LEVELS = 200
 
 
-class Order(NamedTuple):
-    """How the chunks order a column's labels."""
-
-    levels: Sequence[Any] | None
-    """None if they disagree."""
-    declared: bool
-
-
 class Census(NamedTuple):
     counts: Counts
     checksum: int
-    """Of the response's bits in any order, to notice a stream that differs when read again."""
+    """Of the rows' numbers in any order, to notice a stream that differs when read again."""
     variables: tuple[Variable, ...] | None
     """Levels are in order of appearance, so no code ever changes. None until a row is usable."""
     orders: Mapping[int, Order]
     earliest: tuple[int, int] | None
+    spellings: Mapping[str, Spelling]
+    """Of the factors and the clusters."""
 
     @classmethod
-    def of(cls, rows: Rows, others: Others) -> "Census":
+    def of(
+        cls, rows: Rows, others: Others, clusters: Mapping[str, columns.Labels], checked: bool
+    ) -> "Census":
         """That of one chunk, before its labels and times are encoded."""
         if not rows.length:
-            return cls(rows.counts, 0, None, {}, None)
+            return cls(rows.counts, 0, None, {}, None, {})
         kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
         variables, orders = list(rows.variables), {}
         earliest = earliest_of(others, kept)
+        spellings = {name: Spelling.of(labels) for name, labels in clusters.items()}
         for i, reading in others.items():
             variables[i] = variables[i]._replace(kind=columns.kind_of(reading))
             if isinstance(reading, columns.Labels):
                 variables[i] = variables[i]._replace(levels=used_levels(reading, kept))
-                orders[i] = Order(reading.levels, reading.declared)
-        checksum = int(rows.values[-1].view(np.uint64).sum())
-        return cls(rows.counts, checksum, dated(variables, earliest), orders, earliest)
+                orders[i], spellings[variables[i].name] = Order.of(reading), Spelling.of(reading)
+        checksum = _checksum(rows) if checked else 0
+        return cls(rows.counts, checksum, dated(variables, earliest), orders, earliest, spellings)
 
     def joined(self, later: "Census") -> "Census":
         counts = _joined_counts(self.counts, later.counts)
@@ -58,9 +55,12 @@ class Census(NamedTuple):
         if self.variables is None or later.variables is None:
             return (self if self.variables else later)._replace(counts=counts, checksum=checksum)
         variables = joined_variables(self.variables, later.variables)
-        orders = {i: _joined_order(order, later.orders[i]) for i, order in self.orders.items()}
+        orders = {i: order.joined(later.orders[i]) for i, order in self.orders.items()}
         earliest = self.earliest and later.earliest and min(self.earliest, later.earliest)
-        return Census(counts, checksum, variables, orders, earliest)
+        spellings = {
+            name: each.joined(later.spellings[name], name) for name, each in self.spellings.items()
+        }
+        return Census(counts, checksum, variables, orders, earliest, spellings)
 
     def refuse_disguised(self, before: "Census | None" = None) -> None:
         """Refuse numbers and dates read as text; given the census ``before``, only if urgent."""
@@ -78,9 +78,8 @@ class Census(NamedTuple):
         variables = list(self.variables)
         for i, order in self.orders.items():
             name, _, levels, _ = variables[i]
-            used = set(levels)
-            ordered = _sorted(name, levels) if order.levels is None else order.levels
-            variables[i] = variables[i]._replace(levels=tuple(filter(used.__contains__, ordered)))
+            ordered = order.arranged(levels) or _sorted(name, levels)
+            variables[i] = variables[i]._replace(levels=tuple(ordered))
             warn_of_lookalikes(name, variables[i].levels)
         return dated(variables, self.earliest)
 
@@ -111,7 +110,6 @@ def _joined_variable(earlier: Variable, later: Variable) -> Variable:
         )
     if not earlier.is_factor:
         return earlier
-    check_same_type(earlier.name, earlier.levels[0], later.levels[0])
     return earlier._replace(levels=joined_levels(earlier.levels, later.levels))
 
 
@@ -119,18 +117,14 @@ def joined_levels(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any
     return earlier + tuple(itertools.filterfalse(set(earlier).__contains__, later))
 
 
-def check_same_type(name: str, earlier: object, later: object) -> None:
-    """A reader that guesses each chunk's types can give 7 in one for the "007" of another."""
-    if isinstance(earlier, str) != isinstance(later, str):
-        raise changed_kind(name, f"labels such as {earlier!r}", f"labels such as {later!r}")
-
-
-def changed_kind(name: str, earlier: str, later: str) -> DataError:
-    return DataError(
-        f"Column {name!r} holds {later} here, but earlier it held {earlier}. Give the reader the "
-        f"column's type, as in read_csv(dtype={{{name!r}: str}}), or its marks for missing values "
-        "with na_values=."
-    )
+def _checksum(rows: Rows) -> int:
+    """A row's numbers are mixed before they are summed, so it matters which of them go together."""
+    mixed = np.bitwise_xor.reduce(rows.values.view(np.uint64), axis=0)
+    if rows.weights is not None:
+        mixed ^= rows.weights.view(np.uint64)
+    # Small whole numbers have only leading bits, whose sum would overflow to nothing.
+    mixed ^= mixed >> np.uint64(32)
+    return int(mixed.sum())
 
 
 def _oddest(levels: Sequence[Any]) -> Any:
@@ -144,16 +138,6 @@ def _joined_counts(a: Counts, b: Counts) -> Counts:
         missing_count=a.missing_count + b.missing_count,
         missing_in=dict(Counter(a.missing_in) + Counter(b.missing_in)),
     )
-
-
-def _joined_order(a: Order, b: Order) -> Order:
-    """The longer list stands if the shorter is part of it, as a Categorical's levels all are."""
-    declared = a.declared and b.declared
-    if a.levels is None or b.levels is None:
-        return Order(None, declared)
-    shorter, longer = sorted((a.levels, b.levels), key=len)
-    remaining = iter(longer)
-    return Order(longer if all(level in remaining for level in shorter) else None, declared)
 
 
 def _sorted(name: str, levels: Sequence[Any]) -> list[Any]:

@@ -69,25 +69,28 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
     if isinstance(center, Iterator):
         center = list(center)
     model, first = to_be_fitted(formula, source.first(), (weights, freq, *groupings), functions)
-    variables = _kinds(model, first)
+    variables, may_be = _kinds(model, first)
     del first
     passes = Passes(source, Reader(model, weights, freq, groupings, missing))
     scope = Scope({}, (), called_by(model, functions), awaits_levels=True)
     if term := _term_of_dates(model, scope, variables):
         source.require_repeats(f"{term} counts days from the earliest date, so it")
-        origin = passes.fold(bool, max)[0].earliest
-        passes.reader, variables = replace(passes.reader, origin=origin), dated(variables, origin)
+    if source.can_repeat and (term := _term_of_dates(model, scope, may_be)):
+        census = passes.fold(bool, max)[0]
+        variables = dated(census.variables or variables, census.earliest)
+        passes.reader = replace(passes.reader, origin=census.earliest)
     scope = scope.for_columns(model.requests, variables)
     survey(passes, scope)
 
     plan = Accumulation(model, scope, center)
+    passes.reader = replace(passes.reader, is_only_pass=not passes.census and cov == "classical")
     census, part = passes.run(plan.summarise, plan.merge)
     if part is None:
         raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
             f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
-            "that column's type."
+            "that column's type, and chunks as a callable that starts the stream again."
         )
     state = _solved(plan, census, part, solver, source.why_no_rows)
     warn_if_degenerate(state)
@@ -97,11 +100,18 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
     return with_sandwich(state, as_stored(cov), StreamSums(state, passes))
 
 
-def _kinds(model: Model, table: Table) -> tuple[Variable, ...]:
-    return tuple(
-        Variable(name, columns.kind_of(columns.read(name, table.column(name), as_levels=as_levels)))
-        for name, as_levels in model.requests
-    )
+def _kinds(model: Model, table: Table) -> tuple[tuple[Variable, ...], tuple[Variable, ...]]:
+    """As they seem, and as they would be if the columns that show no kind later held dates."""
+    seen, may_be = [], []
+    for name, as_levels in model.requests:
+        raw = table.column(name)
+        reading = columns.read(name, raw, as_levels=as_levels)
+        seen.append(Variable(name, columns.kind_of(reading)))
+        is_blank = isinstance(reading, np.ndarray) and (
+            np.isnan(reading).all() if len(reading) else raw.dtype == object
+        )
+        may_be.append(Variable(name, columns.LOCAL_DATES) if is_blank else seen[-1])
+    return tuple(seen), tuple(may_be)
 
 
 def _term_of_dates(model: Model, scope: Scope, variables: tuple[Variable, ...]) -> str | None:

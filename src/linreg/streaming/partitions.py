@@ -19,6 +19,7 @@ class Partitions:
     """Tasks run wherever Dask's ``compute`` sends them: to the caller's client, if there is one."""
 
     piece = "partition"
+    can_repeat = True
     why_no_rows = (
         "A fit of a Dask frame keeps none. Give cov= to ols, use predict() on each partition, or "
         "fit a sample that you have computed."

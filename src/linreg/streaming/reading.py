@@ -39,6 +39,8 @@ class Reader:
     """That of the dates, once a pass has found it. Until then, the first chunk's earliest."""
     variables: tuple[Variable, ...] | None = None
     """Those of the finished design, for passes after the fit."""
+    is_only_pass: bool = False
+    """If so, there is no other to compare its rows with."""
 
     @property
     def names(self) -> list[str]:
@@ -59,7 +61,9 @@ class Reader:
             each._replace(codes=each.codes[kept]) for each in clusters if isinstance(each, Labels)
         ]
         rows = replace(rows, values=rows.values[:count], variables=rows.variables[:count])
-        own = Census.of(rows, others)
+        own = Census.of(
+            rows, others, dict(zip(self.groupings, labels, strict=True)), not self.is_only_pass
+        )
         census = own if before is None else before.joined(own)
         if own.variables and census.variables:
             census.refuse_disguised(before or own._replace(variables=None))
@@ -104,7 +108,7 @@ class Passes:
 def changed_stream() -> DataError:
     return DataError(
         "The data were not the same when they were read again. Each pass must see the same rows: "
-        "open the file anew in the callable, and seed whatever is random."
+        "open the file anew in the callable, seed whatever is random, or persist() a Dask frame."
     )
 
 

@@ -20,7 +20,6 @@ from linreg.inference.scores import (
     with_intersection,
 )
 from linreg.state import State
-from linreg.streaming.census import check_same_type
 from linreg.streaming.reading import Chunk, Passes
 from linreg.streaming.sources import Summary
 
@@ -111,10 +110,6 @@ class _Groups(NamedTuple):
 
     def joined(self, later: "_Groups") -> "_Groups":
         """Pooled only when the pieces have doubled, or the cost would go as chunks times groups."""
-        for name, *labels in zip(
-            self.names, self.pieces[0].labels, later.pieces[0].labels, strict=True
-        ):
-            check_same_type(name, *(each[0] for each in labels))
         groups = self._replace(pieces=self.pieces + later.pieces)
         first, *rest = (piece.totals.shape[1] for piece in groups.pieces)
         return groups.pooled() if sum(rest) >= first else groups

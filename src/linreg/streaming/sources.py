@@ -1,8 +1,8 @@
 """Where the chunks come from. A pass summarises runs of chunks, and merges neighbouring runs."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from linreg.data.tables import Table, as_table
 from linreg.errors import ArgumentError, DataError, OptionError, check_option
@@ -23,6 +23,9 @@ class Source(Protocol):
     @property
     def why_no_rows(self) -> str: ...
 
+    @property
+    def can_repeat(self) -> bool: ...
+
     def first(self) -> Any:
         """A table that shows the columns' names and kinds. Looking does not use it up."""
 
@@ -36,6 +39,26 @@ class Source(Protocol):
         merge: Callable[[Summary, Summary], Summary],
     ) -> Summary:
         """One pass over the named columns. ``merge`` gets the earlier rows first."""
+
+
+class _Numbered(NamedTuple):
+    number: int
+    given: Any
+    table: Table
+
+
+def _with_rows(chunks: Iterable[Any]) -> Iterator[_Numbered]:
+    """An empty chunk may lack the columns, or their types. One is used only if all are empty."""
+    empty, has_rows = None, False
+    for number, chunk in enumerate(chunks, 1):
+        table = as_table(chunk, f"Chunk {number}")
+        if table.names and table.length:
+            has_rows = True
+            yield _Numbered(number, chunk, table)
+        elif empty is None or not empty.table.names:
+            empty = _Numbered(number, chunk, table)
+    if empty and not has_rows:
+        yield empty
 
 
 class Stream:
@@ -56,16 +79,17 @@ class Stream:
                 f"{_EXAMPLE}. One table, or a Dask frame, goes to ols."
             )
         self._chunks, self._progress, self._passes = chunks, progress, 0
-        self._begun: Iterator[Any] | None = None
+        self._begun: Iterator[_Numbered] | None = None
+        self.can_repeat = callable(chunks) or isinstance(chunks, Collection)
 
     def first(self) -> Any:
         begun = self._begin()
-        for chunk in begun:
-            self._begun = itertools.chain(iter([chunk]), begun)
-            return chunk
+        for numbered in begun:
+            self._begun = itertools.chain(iter([numbered]), begun)
+            return numbered.given
         raise DataError("The stream has no chunks. An iterator that was read before is used up.")
 
-    def _begin(self) -> Iterator[Any]:
+    def _begin(self) -> Iterator[_Numbered]:
         begun, self._begun = self._begun, None
         if begun is not None:
             return begun
@@ -75,10 +99,10 @@ class Stream:
                 f"chunks() must return an iterable of tables, not {type(chunks).__name__}: for "
                 f"example {_EXAMPLE}."
             )
-        return iter(chunks)
+        return _with_rows(chunks)
 
     def require_repeats(self, what: str) -> None:
-        if not (callable(self._chunks) or isinstance(self._chunks, Sequence)):
+        if not self.can_repeat:
             raise OptionError(
                 f"{what} needs a second pass over the data, and these chunks can be read only "
                 f"once. Give chunks as a callable that starts the stream again: {_EXAMPLE}."
@@ -97,7 +121,6 @@ class Stream:
 
     def _tables(self, show: Callable[[int], object]) -> Chunks:
         done = 0
-        for number, chunk in enumerate(self._begin(), 1):
-            table = as_table(chunk, f"Chunk {number}")
+        for number, _, table in self._begin():
             yield number, table
             show(done := done + table.length)
