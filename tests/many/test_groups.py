@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import linreg as lr
@@ -78,6 +79,15 @@ def test_keys_may_be_names_or_values(data):
         assert ("v", 2) in fits
         assert "v" not in fits
         assert fits["v", 2].nobs == len(data.query("h == 'v' and key == 2"))
+
+
+def test_a_polars_table_and_its_columns_serve_as_data_and_keys(data):
+    table = pl.from_pandas(data)
+    fits, expected = (
+        lr.ols_by("y ~ x", table, [table["key"], "h"]),
+        lr.ols_by("y ~ x", data, ["key", "h"]),
+    )
+    assert fits.coef.equals(expected.coef)
 
 
 def test_groups_are_in_a_categoricals_order_without_its_unused_levels(data):

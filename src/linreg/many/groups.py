@@ -94,7 +94,7 @@ def _ways(by: Any, table: Table) -> list[Any]:
 
 def _are_values(by: list[Any] | tuple[Any, ...], table: Table) -> bool:
     """Whether a list is the rows' keys themselves, and not several ways of grouping."""
-    if not by or isinstance(by[0], list | np.ndarray | pd.Series | pd.Index | pd.Categorical):
+    if not by or (pd.api.types.is_list_like(by[0]) and not isinstance(by[0], tuple)):
         return False
     if not isinstance(by[0], str):
         return True
