@@ -92,8 +92,8 @@ def correlations(
     Parameters
     ----------
     data
-        A DataFrame, a dict of columns, or an array with a column for each variable. Columns of
-        labels are skipped, and dates count as days.
+        A table of pandas, polars or Arrow, a dict of columns, or an array with a column for each
+        variable. Columns of labels are skipped, and dates count as days.
     method
         ``"pearson"``, ``"spearman"`` or ``"kendall"`` (tau-b).
     weights

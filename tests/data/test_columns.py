@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import linreg as lr
+from linreg.data import columns
 
 X = np.array([3.0, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8])
 Y = np.array([2.0, 7, 1, 8, 2, 8, 1, 8, 2, 8, 4, 5])
@@ -122,3 +123,38 @@ def test_numbers_of_any_dtype_give_the_same_levels(dtype):
 def test_a_column_of_lists_is_refused():
     with pytest.raises(lr.DataError, match="'x' holds lists"):
         lr.ols("y ~ x", pd.DataFrame({"x": [[1, 2]] * 12, "y": Y}))
+
+
+@pytest.mark.parametrize("term", ["x", "C(x)"])
+def test_a_signalling_nan_is_an_error(term):
+    x = [Decimal(1), Decimal("sNaN"), Decimal(2), Decimal(2)]
+    with pytest.raises(lr.DataError, match="'x' holds a signalling NaN"):
+        lr.ols(f"y ~ {term}", {"x": x, "y": [1, 2, 4, 3]})
+
+
+@pytest.mark.filterwarnings("ignore:.*generic.*:DeprecationWarning")
+@pytest.mark.parametrize("dtype", ["m8", "m8[M]"])
+def test_durations_without_a_fixed_unit_are_an_error(dtype):
+    x = np.array([1, 2, 3, 5]).astype(dtype)
+    for column in (x, np.array([*x[:3], None], dtype=object)):
+        with pytest.raises(lr.DataError, match="'x' holds durations without a unit"):
+            lr.ols("y ~ x", {"x": column, "y": [1, 2, 4, 3]})
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]", "Int64", float])
+def test_many_labels_are_sorted_as_python_sorts_them(dtype):
+    rng = np.random.default_rng(5)
+    values = rng.integers(0, 900, 2000).tolist()
+    if dtype not in ("Int64", float):
+        values = ["".join(rng.choice([*"aZé \u2003\uffee\U0001f600"], 3)) for _ in values]
+    codes, levels, _ = columns.read("g", pd.Series([*values, None], dtype=dtype), as_levels=True)
+    expected = [value if str(value).strip() else None for value in values]
+    assert levels == sorted(set(expected) - {None})
+    assert [levels[code] if code >= 0 else None for code in codes] == [*expected, None]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "float64[pyarrow]"])
+def test_an_infinite_level_is_named_by_its_row_label(dtype):
+    data = pd.DataFrame({"x": [1, np.inf, 2, 1], "y": [1, 2, 4, 3]}, list("abcd"), dtype=dtype)
+    with pytest.raises(lr.DataError, match="'x' is infinite at row 'b'"):
+        lr.ols("y ~ C(x)", data)

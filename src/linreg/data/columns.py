@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import itertools
 import numbers
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Integers, Mask
-from linreg.data.tables import Vector, row_label
+from linreg.data import interchange
+from linreg.data.tables import Vector, row_label, unwrapped
 from linreg.errors import DataError
 
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
@@ -43,21 +45,55 @@ ZONED_DATES = "dates with a time zone"
 
 def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
     """Read a column. Numbers come back as an array of some real dtype, with NaN for missing."""
+    try:
+        return _read(name, vector, as_levels)
+    except decimal.InvalidOperation:
+        raise DataError(
+            f"Column {name!r} holds a signalling NaN. Replace it with None to drop the row."
+        ) from None
+
+
+def _read(name: str, vector: Vector, as_levels: bool) -> Reading:
+    if isinstance(vector, pd.Series) and isinstance(vector.dtype, pd.ArrowDtype):
+        vector = _from_arrow(name, vector, as_levels)
     dtype = vector.dtype
     kind = dtype.kind
     if kind in "fiub" and not as_levels and isinstance(dtype, np.dtype):
         return vector if isinstance(vector, np.ndarray) else vector.to_numpy()
     if kind == "c":
         raise _complex_error(name)
+    if kind in "mM" and isinstance(dtype, np.dtype):
+        _check_unit(name, dtype)
     if as_levels or isinstance(dtype, pd.CategoricalDtype):
         return _labels(name, vector, declared=True)
     if kind in "fiub":
-        return pd.Series(vector).to_numpy(dtype=np.float64, na_value=np.nan)
+        assert isinstance(vector, pd.Series)
+        if isinstance(plain := unwrapped(vector.array), np.ndarray):
+            return plain
+        return vector.to_numpy(dtype=np.float64, na_value=np.nan)
     if kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return _times(pd.Series(vector))
     if isinstance(dtype, pd.StringDtype) or kind in "US":
         return _labels(name, vector, declared=False)
     return _objects(name, np.asarray(vector, dtype=object))
+
+
+def _from_arrow(name: str, vector: pd.Series, as_levels: bool) -> Vector:
+    if as_levels and vector.dtype.kind == "f":  # it keeps its labels, for the error of an infinity
+        return vector
+    column = interchange.as_column(vector.array.__arrow_array__(), f"column {name!r}")
+    if as_levels or isinstance(column, np.ndarray) or not isinstance(column.dtype, pd.ArrowDtype):
+        return column
+    return interchange.quantities(column)
+
+
+def _check_unit(name: str, dtype: np.dtype[Any]) -> None:
+    unit = np.datetime_data(dtype)[0]
+    if dtype.kind == "m" and unit in ("generic", "Y", "M"):
+        raise DataError(
+            f"Column {name!r} holds durations without a unit of fixed length. "
+            "Give them one, as in .astype('timedelta64[D]')."
+        )
 
 
 def infinite_error(name: str, row: str) -> DataError:
@@ -91,6 +127,8 @@ def _objects(name: str, values: AnyArray) -> Reading:
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise _complex_error(name)
     if all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
+        for dtype in {each.dtype for each in values[present] if isinstance(each, np.timedelta64)}:
+            _check_unit(name, dtype)
         return _times(pd.Series(pd.to_timedelta(values)))
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in types):
         zoned = {getattr(value, "tzinfo", None) is not None for value in values[present]}
@@ -103,28 +141,63 @@ def _objects(name: str, values: AnyArray) -> Reading:
 def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
     if isinstance(vector.dtype, pd.CategoricalDtype):
         assert isinstance(vector, pd.Series)
-        return Labels(np.asarray(vector.cat.codes), vector.dtype.categories.tolist(), True)
+        return Labels(vector.array.codes, _as_list(vector.dtype.categories), True)  # type: ignore[attr-defined]
     if isinstance(vector.dtype, np.dtype) and not vector.dtype.isnative:  # pandas cannot hash these
         vector = vector.astype(vector.dtype.newbyteorder("="))
     try:
-        codes, uniques = pd.factorize(pd.Series(vector, dtype=vector.dtype, copy=False))
+        codes, uniques = pd.factorize(_hashable(vector))
     except (TypeError, NotImplementedError):
+        pd.isna(vector)  # a signalling NaN cannot be hashed either, and has an error of its own
         raise DataError(
             f"Column {name!r} holds lists or other objects. Give one number or label for each row."
         ) from None
-    found = uniques.tolist()
-    if vector.dtype.kind == "f" and (infinite := np.isinf(found)).any():
+    if vector.dtype.kind == "f" and (infinite := np.isinf(np.asarray(uniques, float))).any():
         index = vector.index if isinstance(vector, pd.Series) else None
         raise infinite_error(name, row_label(index, int((codes == infinite.argmax()).argmax())))
-    # A blank cell is a missing value that the file's reader did not recognise.
-    order = [i for i, level in enumerate(found) if level == level and str(level).strip()]
-    try:
-        order = sorted(order, key=found.__getitem__)
-    except TypeError:
-        order = sorted(order, key=lambda i: str(found[i]))
-    ranks = np.full(len(found) + 1, -1)
+    order, levels = _sorted_levels(uniques)
+    ranks = np.full(len(uniques) + 1, -1)
     ranks[order] = np.arange(len(order))
-    return Labels(ranks[codes], [found[i] for i in order], declared)
+    return Labels(ranks.take(codes), levels, declared)
+
+
+def _hashable(vector: Vector) -> Any:
+    """What pandas factorises quickest; NumPy's times and text need its conversions first."""
+    if isinstance(vector, np.ndarray) and vector.dtype.kind in "fiubO":
+        return vector
+    series = vector if isinstance(vector, pd.Series) else pd.Series(vector, dtype=vector.dtype)
+    return series.to_numpy() if series.dtype == object else series.array
+
+
+def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
+    """The positions of the distinct values that are levels, in order, and those levels.
+
+    A blank cell is no level, but a missing value that the file's reader did not recognise.
+    """
+    if uniques.dtype.kind in "fiub":
+        plain = np.asarray(uniques)
+        order = plain.argsort()[: np.count_nonzero(plain == plain)]  # Arrow's NaN is not a null
+        return order, plain[order].tolist()
+    if _is_arrow_text(uniques.dtype):  # the order of its bytes is that of the code points
+        order = uniques.argsort()
+        levels = _as_list(uniques.take(order))
+        filled = list(map(bool, map(str.strip, levels)))
+        return order[np.array(filled, bool)], list(itertools.compress(levels, filled))
+    found = _as_list(uniques)
+    kept = [i for i, level in enumerate(found) if level == level and str(level).strip()]
+    try:
+        kept = sorted(kept, key=found.__getitem__)
+    except TypeError:
+        kept = sorted(kept, key=lambda i: str(found[i]))
+    return np.array(kept, np.intp), [found[i] for i in kept]
+
+
+def _is_arrow_text(dtype: Any) -> bool:
+    return str(getattr(dtype, "storage", "")).startswith("pyarrow") and dtype.type is str
+
+
+def _as_list(values: Any) -> list[Any]:
+    """pandas would fetch Arrow's text one value at a time."""
+    return list((np.asarray(values, object) if _is_arrow_text(values.dtype) else values).tolist())
 
 
 def _times(series: pd.Series) -> Times:

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from linreg.data import interchange
 from linreg.data.tables import Table, as_table, numbered_names
 from linreg.errors import DataError, counted, listing
 
@@ -17,6 +18,13 @@ def as_new_table(
     """
     offered = offered or names
     fitted_unnamed = by_position and offered == numbered_names(len(offered))
+    is_frame = isinstance(new, pd.DataFrame)
+    if interchange.is_arrow(new):
+        new, columns = interchange.opened(new, "new")
+        is_frame = columns is not None
+        name = getattr(new, "name", None)
+        if not is_frame and (not name or (fitted_unnamed and name not in names)):
+            new = interchange.as_column(new, "new")
     if isinstance(new, pd.Series) and str(new.name) not in names:
         if names and set(names) <= set(map(str, new.index)):  # one row of a frame
             return as_table(new.to_frame().T.infer_objects(), "new")
@@ -27,7 +35,7 @@ def as_new_table(
         table.is_named and (not fitted_unnamed or any(name in table for name in names))
     ):
         return table
-    if table.is_named and not isinstance(new, pd.DataFrame):
+    if table.is_named and not is_frame:
         return table
     if not by_position and len(names) > 1:
         raise DataError(
@@ -35,14 +43,15 @@ def as_new_table(
         )
     if len(table.names) == len(offered):
         return table.renamed(offered)
-    if len(table.names) == 1 and table.length == len(offered) > len(names) and _is_flat(new):
+    could_be_row = len(table.names) == 1 and not is_frame
+    if could_be_row and table.length == len(offered) > len(names) and _is_flat(new):
         if len(names) == 1:
             raise DataError(
                 f"These {table.length} values could be one row of X, or values of {names[0]!r}. "
                 "Give a two-dimensional array, or a dict."
             )
         return as_table(dict(zip(offered, new, strict=True)), "new")
-    if len(table.names) == 1 and table.length == len(names) > 1 and _is_flat(new):
+    if could_be_row and table.length == len(names) > 1 and _is_flat(new):
         return as_table(dict(zip(names, new, strict=True)), "new")
     if len(table.names) != len(names):
         raise DataError(
@@ -53,4 +62,4 @@ def as_new_table(
 
 
 def _is_flat(values: Any) -> bool:
-    return not isinstance(values, pd.DataFrame) and not any(map(pd.api.types.is_list_like, values))
+    return not any(map(pd.api.types.is_list_like, values))

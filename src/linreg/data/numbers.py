@@ -11,7 +11,7 @@ from linreg.data.text import refuse_disguised
 from linreg.errors import DataError
 
 # Beyond this, a product of weights and squares can leave the range of float64.
-_LIGHTEST, _HEAVIEST = 1e-100, 1e100
+LIGHTEST, HEAVIEST = 1e-100, 1e100
 
 
 def read_numbers(name: str, vector: Vector) -> Floats:
@@ -37,11 +37,11 @@ def read_weights(table: Table, given: Any, role: str) -> Floats:
             named = f"{role}={given!r}" if isinstance(given, str) else role
             raise DataError(f"{named} is {weights[row]:g} at {table.label(row)}. {rule}")
 
-    if not (weights.min(initial=1) >= _LIGHTEST and weights.max(initial=1) <= _HEAVIEST):
+    if not (weights.min(initial=1) >= LIGHTEST and weights.max(initial=1) <= HEAVIEST):
         refuse(weights < 0, "Weights cannot be negative.")
         refuse(np.isinf(weights), "Weights cannot be infinite.")
-        extreme = (weights > _HEAVIEST) | ((weights > 0) & (weights < _LIGHTEST))
-        refuse(extreme, f"Weights must be 0, or between {_LIGHTEST} and {_HEAVIEST}.")
+        extreme = (weights > HEAVIEST) | ((weights > 0) & (weights < LIGHTEST))
+        refuse(extreme, f"Weights must be 0, or between {LIGHTEST} and {HEAVIEST}.")
     if role == "freq":
         refuse(
             weights > np.floor(weights),

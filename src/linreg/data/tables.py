@@ -11,9 +11,13 @@ import pandas as pd
 from pandas.api.types import is_list_like, is_scalar
 
 from linreg.arrays import AnyArray
+from linreg.data import interchange
 from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
 
 Vector = AnyArray | pd.Series
+
+# Beyond this many rows, making a Series costs less than looking for an infinity.
+_MOST_UNWRAPPED = 30_000
 
 
 class Table:
@@ -47,15 +51,11 @@ class Table:
             raise DataError(f"The data have no column {name!r}. {suggestion(name, self.names)}")
         if len(positions) > 1:
             raise DataError(f"The data have {len(positions)} columns named {name!r}. Rename them.")
-        if self._keys is None:
-            by_position = (
-                self._source.iloc if isinstance(self._source, pd.DataFrame) else self._source
-            )
-            return by_position[:, positions[0]]
-        values = self._source[self._keys[positions[0]]]
         if isinstance(self._source, pd.DataFrame):
-            return values  # type: ignore[no-any-return]
-        return self.conform(values, f"column {name!r}")
+            return _frame_column(self._source, positions[0])
+        if self._keys is None:
+            return self._source[:, positions[0]]  # type: ignore[no-any-return]
+        return self.conform(self._source[self._keys[positions[0]]], f"column {name!r}")
 
     def numbers(self) -> AnyArray | None:
         """All columns at once, a row each, if they are one array of plain numbers."""
@@ -103,6 +103,28 @@ class Table:
         return row_label(self.index, row)
 
 
+def _frame_column(frame: pd.DataFrame, position: int) -> Vector:
+    """Plain numbers come bare: a Series for each would be a third of a small fit's time.
+
+    An infinity keeps its Series, by whose label an error names the row.
+    """
+    values = frame._get_column_array(position)  # type: ignore[operator]
+    if values.dtype.kind in "fiub" and len(values) <= _MOST_UNWRAPPED:
+        values = values if type(values) is np.ndarray else unwrapped(values)
+        if type(values) is np.ndarray and not np.count_nonzero(np.isinf(values)):
+            return values
+    return frame.iloc[:, position]
+
+
+def unwrapped(numbers: Any) -> Any:
+    """The NumPy array under nullable or Arrow-backed numbers, if that loses nothing."""
+    if isinstance(numbers.dtype, pd.ArrowDtype):
+        return interchange.as_column(numbers.__arrow_array__(), "a column")
+    if hasattr(numbers.dtype, "numpy_dtype") and not np.count_nonzero(numbers.isna()):
+        return np.asarray(numbers, numbers.dtype.numpy_dtype)
+    return numbers
+
+
 def row_label(index: pd.Index | None, row: int) -> str:
     """How a message names the row at a position."""
     label = row if index is None else index[row : row + 1].tolist()[0]
@@ -148,6 +170,8 @@ def as_array(values: Any, role: str) -> AnyArray:
             np.array("NaT", values.dtype) if kind in "mM" else np.nan if kind in "fiubc" else None
         )
         return np.where(np.ma.getmaskarray(values), blank, np.asarray(values))  # type: ignore[arg-type]
+    if not isinstance(values, list | tuple):
+        interchange.refuse_unreadable(values, role)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -165,6 +189,11 @@ def as_vector(values: Any, role: str) -> Vector:
     """One column; a table of a single column will do."""
     if isinstance(values, pd.Series):
         return values
+    if interchange.is_arrow(values):
+        source, names = interchange.opened(values, role)
+        if names is not None and len(names) != 1:
+            raise _not_one_column(role, (len(source), len(names)))
+        return interchange.as_column(source if names is None else source[names[0]], role)
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
@@ -173,8 +202,12 @@ def as_vector(values: Any, role: str) -> Vector:
     if array.ndim == 1:
         return array
     if array.shape[1:] != (1,):
-        raise DataError(f"{role} must be one column of values, but its shape is {array.shape}.")
+        raise _not_one_column(role, array.shape)
     return array[:, 0]
+
+
+def _not_one_column(role: str, shape: tuple[int, ...]) -> DataError:
+    return DataError(f"{role} must be one column of values, but its shape is {shape}.")
 
 
 def as_table(data: Any, role: str) -> Table:
@@ -192,15 +225,26 @@ def as_table(data: Any, role: str) -> Table:
             return _table_of_columns(data)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
             return as_table(pd.DataFrame(data), role)
-        if names := list(getattr(data, "column_names", None) or getattr(data, "columns", ())):
-            # Another library's table: as one array, it would lose its names and its columns' kinds.
-            return Table(data, names, len(data), None)
+        if interchange.is_arrow(data):
+            return _table_of_arrow(data, role)
     array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
     if array.dtype.names:
         return Table(array, list(array.dtype.names), len(array), None)
     if array.ndim not in (1, 2):
         raise DataError(f"{role} must have rows and columns, but its shape is {array.shape}.")
     return Table(array[:, None] if array.ndim == 1 else array, None, len(array), None)
+
+
+def _table_of_arrow(data: Any, role: str) -> Table:
+    """It has no row labels, so whatever comes with it is matched by position."""
+    source, names = interchange.opened(data, role)
+    if names is not None:
+        return Table(source, names, len(source), None)
+    if name := getattr(source, "name", None):
+        return Table({name: source}, [name], len(source), None)
+    column = interchange.as_column(source, role)
+    columns = column.to_frame() if isinstance(column, pd.Series) else column[:, None]
+    return Table(columns, None, len(column), None)
 
 
 def _table_of_columns(columns: Mapping[Any, Any]) -> Table:

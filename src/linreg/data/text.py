@@ -55,9 +55,12 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
 
 def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
     """Warn of levels that differ only by case or by surrounding space."""
+    plain = [str(level).strip().casefold() for level in levels]
+    if len(set(plain)) == len(plain):
+        return
     groups: dict[str, list[object]] = {}
-    for level in levels:
-        groups.setdefault(str(level).strip().casefold(), []).append(level)
+    for text, level in zip(plain, levels, strict=True):
+        groups.setdefault(text, []).append(level)
     alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
     if alike:
         warn(

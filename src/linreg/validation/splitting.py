@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
+from linreg.data import interchange
 from linreg.data.tables import Table, as_table
 from linreg.errors import (
     ArgumentError,
@@ -33,8 +34,8 @@ def train_test_split(
     Parameters
     ----------
     *tables
-        DataFrames, Series, dicts of columns, arrays or lists, all with the same rows. Those with
-        labels are matched by label, and the others by position.
+        Tables or columns of pandas, polars or Arrow, dicts of columns, arrays or lists, all with
+        the same rows. Those with labels are matched by label, and the others by position.
     test_size
         A fraction, rounded up to whole rows, or a number of rows. By default 33% of fewer than
         1,000 rows, 20% of up to 100,000, and 1% of more.
@@ -51,6 +52,10 @@ def train_test_split(
     if not tables:
         raise ArgumentError("Give a table to split: train_test_split(data) or (X, y).")
     roles = [f"table {number}" for number in range(1, len(tables) + 1)]
+    tables = tuple(
+        interchange.opened(table, role)[0] if interchange.is_arrow(table) else table
+        for table, role in zip(tables, roles, strict=True)
+    )
     shapes = [as_table(table, role) for table, role in zip(tables, roles, strict=True)]
     length = shapes[0].length
     is_test = generator(seed).permutation(length) < _test_count(test_size, length)
@@ -93,7 +98,7 @@ def _take(values: Any, shape: Table, rows: Integers) -> Any:
     if isinstance(values, list | tuple | range):
         part = [values[row] for row in rows.tolist()]
         return tuple(part) if isinstance(values, tuple) else part
-    return values.take(rows) if hasattr(values, "column_names") else values[rows]  # Arrow's way
+    return interchange.take(values, rows) if interchange.is_arrow(values) else values[rows]
 
 
 def _of_column(name: Any, column: Any, shape: Table, rows: Integers) -> Any:

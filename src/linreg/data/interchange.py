@@ -1,0 +1,186 @@
+"""Other libraries' tables and columns, read through Arrow's C interface.
+
+pyarrow is imported only when such an object is met. Its buffers are borrowed, not copied.
+"""
+
+import contextlib
+import functools
+import graphlib
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import AnyArray, Floats, Integers
+from linreg.errors import ArgumentError, DataError, missing_extra
+
+_PANDAS = (pd.DataFrame, pd.Series)
+
+
+@functools.cache
+def _arrow() -> Any:
+    try:
+        import pyarrow
+    except ImportError:
+        raise missing_extra("Reading polars or Arrow data", "pyarrow", "tables") from None
+    return pyarrow
+
+
+def is_arrow(values: Any) -> bool:
+    """Whether this is a table or a column that is to be read through Arrow."""
+    kind = type(values)
+    exports = hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+    return exports and not isinstance(values, _PANDAS) and not _collector(kind)
+
+
+def _collector(kind: type) -> str | None:
+    """The method that runs a lazy frame. Arrays that have ``compute`` need no such call."""
+    if hasattr(kind, "collect"):
+        return "collect"
+    return "compute" if hasattr(kind, "index") and hasattr(kind, "compute") else None
+
+
+def refuse_unreadable(values: Any, role: str) -> None:
+    """Refuse a table that, as one array, would lose its names and its columns' kinds."""
+    kind = type(values)
+    if method := _collector(kind):
+        raise ArgumentError(
+            f"{role} is a lazy {kind.__name__}, whose rows are not in memory. "
+            f"Collect it first, with .{method}()."
+        )
+    if hasattr(kind, "columns") and not isinstance(values, _PANDAS) and not is_arrow(values):
+        raise ArgumentError(
+            f"{role} is a {kind.__name__} that does not export Arrow data. "
+            "Convert it to a pandas DataFrame or a dict of columns."
+        )
+
+
+def opened(values: Any, role: str) -> tuple[Any, list[str] | None]:
+    """A table that gives its columns by name, and those names; or one column, and None.
+
+    A bare stream may be readable only once, so use what is returned in its place.
+    """
+    pa = _arrow()
+    if hasattr(values, "get_column"):  # so that only the columns that are used get exported
+        return values, list(values.columns)
+    if isinstance(values, pa.Table | pa.RecordBatch):
+        return values, values.schema.names
+    if hasattr(values, "dtype") or isinstance(values, pa.Array | pa.ChunkedArray):
+        return values, None
+    chunks = _chunks(values, role)
+    if not pa.types.is_struct(chunks.type):
+        return chunks, None
+    names = [field.name for field in chunks.type]
+    return pa.table(chunks.flatten(), names), names
+
+
+def _chunks(values: Any, role: str) -> Any:
+    pa = _arrow()
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    try:
+        if hasattr(values, "__arrow_c_stream__"):
+            return pa.chunked_array(values)
+        return pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
+    except pa.ArrowException as error:
+        raise DataError(
+            f"Arrow cannot read {role} ({error}). Cast it to a standard type, such as float64."
+        ) from None
+
+
+def as_column(values: Any, role: str) -> AnyArray | pd.Series:
+    """One column as NumPy or pandas holds it. Numbers without nulls are a view of the original."""
+    pa, chunks = _arrow(), _chunks(values, role)
+    types, kind = pa.types, chunks.type
+    if types.is_floating(kind) or (_is_whole(kind) and not chunks.null_count):
+        return _as_numpy(chunks)
+    if types.is_null(kind):
+        return np.full(len(chunks), np.nan)
+    if types.is_dictionary(kind):
+        # Polars numbers a Categorical's values as the process first met them, and sorts it as text.
+        is_sorted = not kind.ordered and str(getattr(values, "dtype", "")).startswith("Categorical")
+        return _categorical(chunks, role, is_sorted=is_sorted)
+    if types.is_run_end_encoded(kind):
+        from pyarrow.compute import run_end_decode
+
+        return as_column(run_end_decode(chunks), role)
+    # Python objects are exported as their addresses.
+    if types.is_nested(getattr(kind, "storage_type", kind)) or (
+        types.is_fixed_size_binary(kind) and str(getattr(values, "dtype", "")) == "Object"
+    ):
+        raise DataError(
+            f"There are lists, records or other objects in {role}. "
+            "Give one number or label for each row."
+        )
+    if types.is_timestamp(kind) or types.is_duration(kind) or hasattr(kind, "storage_type"):
+        return pd.Series(chunks.to_pandas())
+    if types.is_string_view(kind) or types.is_binary_view(kind):  # pandas cannot work on views
+        chunks = chunks.cast(pa.large_string() if types.is_string_view(kind) else pa.large_binary())
+    return pd.Series(pd.arrays.ArrowExtensionArray(chunks), copy=False)
+
+
+def _is_whole(kind: Any) -> bool:
+    types = _arrow().types
+    return bool(types.is_integer(kind) or types.is_boolean(kind))
+
+
+def _as_numpy(chunks: Any) -> AnyArray:
+    return chunks.to_numpy()  # type: ignore[no-any-return]
+
+
+def quantities(column: pd.Series) -> Floats | pd.Series:
+    """An Arrow-backed column's numbers or dates, with no Python object made for each row."""
+    pa, chunks = _arrow(), column.array.__arrow_array__()
+    if pa.types.is_date(chunks.type):
+        return pd.Series(_as_numpy(chunks))
+    if pa.types.is_decimal(chunks.type):  # by way of text, as the direct cast misrounds
+        return _as_numpy(chunks.cast(pa.large_string()).cast(pa.float64()))
+    return _as_numpy(chunks.cast(pa.float64(), safe=False)) if _is_whole(chunks.type) else column
+
+
+def _categorical(chunks: Any, role: str, *, is_sorted: bool) -> pd.Series:
+    """Each chunk has its own dictionary, in which a value may be null or may repeat."""
+    parts = chunks.chunks
+    entries = _arrow().chunked_array([part.dictionary for part in parts], chunks.type.value_type)
+    places, levels = pd.factorize(pd.Series(as_column(entries, role)), sort=is_sorted)
+    recodings = np.split(places, np.cumsum([len(part.dictionary) for part in parts], dtype=int))
+    if chunks.type.ordered and len(parts) > 1:
+        order = _merged_order(recodings, len(levels))
+        ranks = np.append(np.argsort(order), -1)
+        levels, recodings = levels[order], [ranks[recoding] for recoding in recodings]
+    codes, start = np.empty(len(chunks), np.int32), 0
+    for part, recoding in zip(parts, recodings, strict=False):
+        indices = part.indices
+        if indices.null_count:
+            indices = indices.cast("int64").fill_null(-1)
+        target = codes[start : (start := start + len(part))]
+        np.append(recoding, -1).astype(np.int32).take(indices.to_numpy(), out=target, mode="wrap")
+    dtype = pd.CategoricalDtype(pd.Index(levels.to_numpy()), chunks.type.ordered)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype, validate=False), copy=False)
+
+
+def _merged_order(orders: list[Integers], count: int) -> Integers:
+    """An order that agrees with each of these: that of first appearance, if it does or none can."""
+    present = [pd.unique(order[order >= 0]) for order in orders]
+    if any((np.diff(order) < 0).any() for order in present):
+        sorter = graphlib.TopologicalSorter[int](dict.fromkeys(range(count), ()))
+        for order in present:
+            for earlier, later in itertools.pairwise(order.tolist()):
+                sorter.add(later, earlier)
+        with contextlib.suppress(graphlib.CycleError):
+            return np.array(list(sorter.static_order()))
+    return np.arange(count)
+
+
+def take(values: Any, rows: Integers) -> Any:
+    """Some rows of what `opened` returned, as the same kind of object."""
+    pa = _arrow()
+    if isinstance(values, pa.Table | pa.RecordBatch):
+        columns = [take(column, rows) for column in values.columns]
+        return type(values).from_arrays(columns, schema=values.schema)
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        return values[rows]
+    if pa.types.is_string_view(values.type) or pa.types.is_binary_view(values.type):
+        return values.cast(pa.large_binary()).take(rows).cast(values.type)  # views have no take
+    return values.take(rows)
