@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.breaks.profile import profile_of
 from linreg.breaks.search import Kind, Sample, find_breaks, jump_profile, most_breaks
 from linreg.data.rows import Rows
 from linreg.design.design import Design
@@ -20,8 +21,6 @@ from linreg.inference.points import names_in
 from linreg.state import Break, Breaks, State, residuals
 from linreg.tangents import tangents_matter, without_tangents
 
-# A gap this much less likely than the best is outside every interval that can be asked for.
-_LARGEST_DEVIANCE = 80.0
 # Left free, the choice would put two breaks round each outlier.
 _LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
 
@@ -112,8 +111,7 @@ class Search:
         variance = max(share / max(state.df_resid, 1), 1e-12)
         for i, each in enumerate(found):
             left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
-            gaps = np.array([left, right, (rss - rss.min()) / variance])
-            found[i] = each._replace(gaps=gaps[:, gaps[2] <= _LARGEST_DEVIANCE])
+            found[i] = each._replace(profile=profile_of(left, right, (rss - rss.min()) / variance))
         return replace(state, breaks=breaks._replace(found=tuple(found)))
 
     def _bends(self, places: Floats) -> State:

@@ -8,6 +8,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_products, sum_blocks
+from linreg.breaks.profile import Profile
 from linreg.data.rows import Counts, Rows
 from linreg.design.basis import Basis
 from linreg.design.design import Design
@@ -53,8 +54,8 @@ class Break(NamedTuple):
     jump: int | None
     tangent: int | None
     """None for a jump, and for a bend that the data do not pin down."""
-    gaps: Floats | None = None
-    """For a jump, a column for each gap that it may lie in: left x, right x, and the deviance."""
+    profile: Profile | None = None
+    """For a jump, where it may lie."""
 
 
 class Breaks(NamedTuple):
@@ -78,9 +79,9 @@ class Digest(NamedTuple):
     """Why there are no rows, and how to get them: the end of an error's message."""
     counts: Counts
     ranges: tuple[Floats, Floats]
-    """The least and the greatest value of each variable on the right-hand side."""
+    """The least and the greatest value of each variable. Those of the response may be lacking."""
     moments: tuple[Floats, Floats]
-    """Their means and standard deviations over the observations. Those of a factor mean nothing."""
+    """Each predictor's mean and standard deviation. Those of a factor mean nothing."""
     offset_means: tuple[float, ...]
     constant: Floats | None
     """The whitened coordinates of a constant of length 1, if it is spanned but is no column."""

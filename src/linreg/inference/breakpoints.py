@@ -20,7 +20,9 @@ def breakpoints(state: State, level: float = 0.95) -> pd.DataFrame:
     level = check_level(level)
     found = () if state.breaks is None else state.breaks.found
     lines = [
-        (each.at, *(_bend(state, each, level) if each.gaps is None else _jump(each.gaps, level)))
+        (each.at, jump.se, *jump.interval(level))
+        if (jump := each.profile)
+        else (each.at, *_bend(state, each, level))
         for each in found
     ]
     index = pd.RangeIndex(1, len(lines) + 1, name="break")
@@ -45,22 +47,6 @@ def _rounding(state: State, column: int | None) -> float:
     return float(PROMISE * state.solution.factor.norms[-1] * state.solution.unit_errors[column])
 
 
-def _chances(deviances: Floats) -> Floats:
-    likelihoods: Floats = np.exp(-deviances / 2)
-    likelihoods /= likelihoods.sum()
-    return likelihoods
-
-
-def _jump(gaps: Floats, level: float) -> tuple[float, float, float]:
-    """The spread of the likelihood over the gaps, and Hansen's (2000) likelihood-ratio interval."""
-    left, right, deviances = gaps
-    chances, middles = _chances(deviances), (left - left[0] + (right - left[0])) / 2
-    unit = right[-1] - left[0]  # so that squares stay in range
-    spreads = ((middles - chances @ middles) / unit) ** 2 + ((right - left) / unit) ** 2 / 12
-    inside = deviances <= -2 * math.log(1 - math.sqrt(level))
-    return unit * math.sqrt(chances @ spreads), left[inside][0], right[inside][-1]
-
-
 def has_jumps(state: State) -> bool:
     return state.breaks is not None and state.breaks.jump and bool(state.breaks.found)
 
@@ -83,11 +69,11 @@ def misplacement_variance(
     assert state.breaks is not None
     coefficients = state.solution.coefficients / (sigma(state) or math.inf)
     total = np.zeros(x.shape[1])
-    for at, hinge, jump, _, gaps in state.breaks.found:
-        assert gaps is not None
-        chances = _chances(gaps[2])
+    for at, hinge, jump, _, profile in state.breaks.found:
+        assert profile is not None
+        chances, edges = profile.chances, np.column_stack([profile.left, profile.right])
         reached = np.column_stack([chances.cumsum() - chances, chances.cumsum()])
-        passed = np.interp(x, gaps[:2].T.ravel(), reached.ravel(), right=1.0)
+        passed = np.interp(x, edges.ravel(), reached.ravel(), right=1.0)
         bend = 0.0 if hinge is None else coefficients[hinge]
         errors = weights * (bend + 0 * x if of_slopes else coefficients[jump] + bend * (x - at))
         for chance in (np.where(x > at, 1 - passed, 0).clip(0), np.where(x > at, 0, passed)):

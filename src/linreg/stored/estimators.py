@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.breaks.profile import Profile
 from linreg.design.design import Design
-from linreg.design.learning import recall_design
 from linreg.design.piecewise import Knot, knot_of
+from linreg.design.preparation import recall_like
 from linreg.formula.syntax import Chain, Name, Node, Number, render
 from linreg.m_estimation import LOSSES
 from linreg.state import Break, Breaks, Robustness
@@ -45,7 +45,7 @@ def write_breaks(breaks: Breaks) -> Json:
             "hinge_column": each.hinge,
             "jump_column": each.jump,
             "hidden_column": each.tangent,
-            "profile": None if each.gaps is None else _write_gaps(each.gaps),
+            "profile": each.profile and _write_profile(each.profile),
         }
         for each in breaks.found
     ]
@@ -58,20 +58,25 @@ def write_breaks(breaks: Breaks) -> Json:
     }
 
 
-def _write_gaps(gaps: Floats) -> Json:
-    """Neighbouring gaps share an edge, which is written once."""
-    edges = np.unique(gaps[:2])
-    by_left = dict(zip(gaps[0].tolist(), write_numbers(gaps[2]), strict=True))
-    return {"edges": write_numbers(edges), "deviances": list(map(by_left.get, edges[:-1].tolist()))}
+def _write_profile(profile: Profile) -> Json:
+    return {
+        "left": write_numbers(profile.left),
+        "right": write_numbers(profile.right),
+        "deviances": write_numbers(profile.deviances),
+        "chances": write_numbers(profile.chances),
+        "se": write_number(profile.se),
+    }
 
 
-def _read_gaps(field: Field) -> Floats:
-    edges = field.get("edges").numbers()
-    field.require(len(edges) > 1 and (edges[1:] > edges[:-1]).all(), "edges that rise")
-    deviances = field.get("deviances").items(len(edges) - 1)
-    gaps = [(*edges[i : i + 2], d.number(0)) for i, d in enumerate(deviances) if not d.is_null]
-    field.require(any(deviance == 0 for _, _, deviance in gaps), "a profile with a best gap")
-    return np.array(gaps).T
+def _read_profile(field: Field) -> Profile:
+    left = field.get("left").numbers()
+    right, deviances, chances = (
+        field.get(key).numbers(len(left)) for key in ("right", "deviances", "chances")
+    )
+    field.require(len(left) and deviances.min() == 0, "a profile with a best stretch")
+    field.require((left < right).all() and (right[:-1] <= left[1:]).all(), "stretches in order")
+    field.require(chances.min() >= 0 and abs(chances.sum() - 1) < 1e-6, "chances that sum to 1")
+    return Profile(left, right, deviances, chances, field.get("se").number(0))
 
 
 def read_breaks(field: Field, design: Design) -> Breaks:
@@ -93,7 +98,7 @@ def read_breaks(field: Field, design: Design) -> Breaks:
         hinge = None if jump and bend.is_null else column(bend, Knot(on, at, 1))
         if jump:
             step = column(entry.get("jump_column"), Knot(on, at, 0))
-            found.append(Break(at, hinge, step, None, _read_gaps(entry.get("profile"))))
+            found.append(Break(at, hinge, step, None, _read_profile(entry.get("profile"))))
             continue
         place = design.shown + len(steps)
         if (tangent := entry.get("hidden_column").whole_or_null(place, place)) is not None:
@@ -106,10 +111,5 @@ def read_breaks(field: Field, design: Design) -> Breaks:
     suffix = "".join(f" + {render(part)}" for part in added)
     terms = tuple(term for term in design.model.terms if len(term) > 1 or term[0] not in added)
     model = replace(design.model, text=design.formula.removesuffix(suffix), terms=terms)
-    scope, atoms, _, centers = design.sources
-    without = recall_design(model, scope.variables, scope)
-    means = {atoms[atom].node: mean for atom, mean in centers.items()}
-    own = enumerate(without.sources.atoms)
-    without = without.with_centers({i: means[atom.node] for i, atom in own if atom.node in means})
     limits = (field.get(name).whole_or_null() for name in ("min_size", "limit"))
-    return Breaks(on, jump, tuple(found), without, *limits)
+    return Breaks(on, jump, tuple(found), recall_like(design, model), *limits)
