@@ -91,6 +91,9 @@ def _chunks(values: Any, role: str) -> Any:
 
 def as_column(values: Any, role: str) -> AnyArray | pd.Series:
     """One column as NumPy or pandas holds it. Numbers without nulls are a view of the original."""
+    own_type = str(getattr(values, "dtype", ""))
+    if own_type == "Object":  # the export gives their addresses, or crashes
+        raise _objects_error(role)
     pa, chunks = _arrow(), _chunks(values, role)
     types, kind = pa.types, chunks.type
     if types.is_floating(kind) or (_is_whole(kind) and not chunks.null_count):
@@ -99,25 +102,26 @@ def as_column(values: Any, role: str) -> AnyArray | pd.Series:
         return np.full(len(chunks), np.nan)
     if types.is_dictionary(kind):
         # Polars numbers a Categorical's values as the process first met them, and sorts it as text.
-        is_sorted = not kind.ordered and str(getattr(values, "dtype", "")).startswith("Categorical")
+        is_sorted = not kind.ordered and own_type.startswith("Categorical")
         return _categorical(chunks, role, is_sorted=is_sorted)
     if types.is_run_end_encoded(kind):
         from pyarrow.compute import run_end_decode
 
         return as_column(run_end_decode(chunks), role)
-    # Python objects are exported as their addresses.
-    if types.is_nested(getattr(kind, "storage_type", kind)) or (
-        types.is_fixed_size_binary(kind) and str(getattr(values, "dtype", "")) == "Object"
-    ):
-        raise DataError(
-            f"There are lists, records or other objects in {role}. "
-            "Give one number or label for each row."
-        )
+    if types.is_nested(getattr(kind, "storage_type", kind)):
+        raise _objects_error(role)
     if types.is_timestamp(kind) or types.is_duration(kind) or hasattr(kind, "storage_type"):
         return pd.Series(chunks.to_pandas())
     if types.is_string_view(kind) or types.is_binary_view(kind):  # pandas cannot work on views
         chunks = chunks.cast(pa.large_string() if types.is_string_view(kind) else pa.large_binary())
     return pd.Series(pd.arrays.ArrowExtensionArray(chunks), copy=False)
+
+
+def _objects_error(role: str) -> DataError:
+    return DataError(
+        f"There are lists, records or other objects in {role}. "
+        "Give one number or label for each row."
+    )
 
 
 def _is_whole(kind: Any) -> bool:
