@@ -167,6 +167,13 @@ class State:
         return kept
 
     @property
+    def kept_square(self) -> Any:
+        """The index of the kept predictors' rows and columns, which copies only if it must."""
+        if self.solution.factor.aliased:
+            return np.ix_(self.is_kept, self.is_kept)
+        return np.s_[:-1, :-1]
+
+    @property
     def whitened_and_residual(self) -> list[int]:
         """The columns for `map_rows` that give the whitened predictors and then the residuals."""
         return [*np.flatnonzero(self.is_kept).tolist(), -1]

@@ -88,3 +88,21 @@ def test_cluster_totals_do_not_depend_on_how_many_scores_are_held(monkeypatch):
     whole = fit.with_cov(lr.Cluster(data.h)).se
     monkeypatch.setattr(scores, "_MOST_HELD_CELLS", 0)
     assert_allclose(fit.with_cov(lr.Cluster(data.h)).se, whole, rtol=1e-10)
+
+
+@pytest.mark.parametrize("right", ["x + g", "0 + g + x", "level + g"])
+def test_a_wide_design_has_the_condition_number_of_its_matrix(right):
+    data, _ = panel(5, n=1500, levels=250)
+    with route("absorbed"):
+        fit = lr.ols(f"y ~ {right}", data)
+    matrix = fit.design.transform(data).drop(columns=fit.aliased)
+    assert fit.diagnostics.condition_number() == pytest.approx(np.linalg.cond(matrix), rel=1e-9)
+
+
+def test_a_wide_robust_f_is_the_wald_statistic_or_nan_if_that_has_no_variance():
+    data, _ = panel(6, n=1500, levels=250)
+    fit = lr.ols("y ~ x + g", data, cov="HC1")
+    coef, vcov = fit.coef.to_numpy()[1:], fit.vcov.to_numpy()[1:, 1:]
+    assert fit.test().statistic == pytest.approx(coef @ np.linalg.solve(vcov, coef) / 250)
+    data.loc[[0, 1, 2], "g"] = ["one", "only", "single"]
+    assert np.isnan(lr.ols("y ~ x + g", data, cov="HC1").test().statistic)

@@ -11,13 +11,13 @@ from linreg.design.columns import Term
 from linreg.errors import ModelError, check_option
 from linreg.inference.digest import constant_direction
 from linreg.inference.subspaces import combine_coefficients, design_triangle, subspace_of
-from linreg.linalg.solver import row_lengths
+from linreg.linalg.solver import row_lengths, spectral_norm
 from linreg.state import State
 
 
 def _shown_factor(state: State) -> tuple[Floats, Floats]:
     """The triangle of the columns that have a coefficient, and its inverse."""
-    count, kept = state.rank - state.design.tangents, np.ix_(state.is_kept, state.is_kept)
+    count, kept = state.rank - state.design.tangents, state.kept_square
     return design_triangle(state)[:count, :count], state.solution.mapped[kept][:count, :count]
 
 
@@ -29,7 +29,7 @@ def condition_number(state: State) -> float:
     if not state.rank:
         return np.nan
     triangle, inverse = _shown_factor(state)
-    return float(np.linalg.norm(triangle, 2)) * float(np.linalg.norm(inverse, 2))
+    return spectral_norm(triangle) * spectral_norm(inverse)
 
 
 def _centred(state: State, triangle: Floats) -> Floats:

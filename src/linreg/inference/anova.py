@@ -10,6 +10,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference import goodness
+from linreg.inference.axes import axes_of
 from linreg.inference.digest import constant_direction
 from linreg.inference.estimable import NEGLIGIBLE, dropping
 from linreg.inference.hypotheses import overall_f, why_untestable
@@ -18,6 +19,8 @@ from linreg.inference.subspaces import (
     effects,
     extra_length,
     f_p_value,
+    has_too_few_groups,
+    length_beyond,
     wald_f,
 )
 from linreg.inference.type_three import type_three_subspaces
@@ -48,10 +51,13 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         lines = [_Line(state.df_model, state.explained, overall_f(state).statistic)]
     else:
         labels = [term.label for term in state.design.terms]
-        hypotheses = {1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state)
         is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
         constant = state.remember(constant_direction) if is_hidden else None
-        lines = [_line(state, whole, part, constant) for whole, part in hypotheses]
+        hypotheses = {1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state)
+        lines = [
+            each if isinstance(each, _Line) else _line(state, *each, constant)
+            for each in hypotheses
+        ]
     untested = [
         name for name, (df, _, f, _) in zip(labels, lines, strict=True) if df and math.isnan(f)
     ]
@@ -105,13 +111,38 @@ def _sequential(state: State) -> Iterator[_Nested]:
             yield Subspace(axes[first:], distances[first:]), later
 
 
-def _hierarchical(state: State) -> Iterator[_Nested]:
+def _hierarchical(state: State) -> Iterator[_Nested | _Line]:
     """Type II: each term after all the others that do not contain it."""
     terms = [(frozenset(term.parts), term.columns) for term in state.design.terms]
     for parts, own in terms:
         higher = [column for other, columns in terms if other > parts for column in columns]
+        if not higher and (line := _by_refitting(state, own)):
+            yield line
+            continue
         part = dropping(state, higher) if higher else None
         yield dropping(state, [*own, *higher]), part
+
+
+def _by_refitting(state: State, own: range) -> _Line | None:
+    """A large factor's line, from the few columns that are left without it."""
+    factor, layout = state.solution.factor, state.basis.layout
+    is_large = any(int(cells.columns[0]) in own for cells in layout.families)
+    if not (is_large and layout.has_ones and state.remember(axes_of)):
+        return None
+    outside = (each for each in layout.built if each.position not in own)
+    if any(lower.column in own for each in outside for lower in each.lower):
+        return None  # the basis without it would not span what the design without it spans
+    others = np.setdiff1d(range(len(state.design.columns)), own)
+    if not state.is_kept[others].all():  # an aliased one might stand in for it
+        return None
+    df, triangle = state.rank - len(others), factor.triangle[:-1]
+    is_testable = df and goodness.sigma(state) > 0 and not has_too_few_groups(state, df)
+    if not df or (is_testable and state.covariance.meat is not None):
+        return None
+    length = length_beyond(triangle[:, -1], triangle[:, others].T)
+    return _Line(
+        df, length, (length / goodness.sigma(state)) ** 2 / df if is_testable else math.nan
+    )
 
 
 def _marginal(state: State) -> Iterator[_Nested]:

@@ -6,7 +6,9 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import check_level
+from linreg.inference.axes import axes_of
 from linreg.inference.goodness import sigma
+from linreg.inference.level_variances import coefficient_errors
 from linreg.inference.linear import covariance_of, errors_of
 from linreg.state import State
 
@@ -27,7 +29,13 @@ def standard_errors(state: State) -> Floats:
     lengths = state.solution.unit_errors
     if state.covariance.meat is None:
         return _blank_aliased(state, lengths * sigma(state))
-    return _blank_aliased(state, errors_of(state, _whitened(state), lengths))
+    return _blank_aliased(state, state.remember(_robust_errors).copy())
+
+
+def _robust_errors(state: State) -> Floats:
+    if (axes := state.remember(axes_of)) is not None:
+        return coefficient_errors(state, axes)
+    return errors_of(state, _whitened(state), state.solution.unit_errors)
 
 
 def _whitened(state: State) -> Floats:

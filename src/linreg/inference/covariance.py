@@ -2,23 +2,25 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import cross
 from linreg.data.clusters import as_groupings, clusters_of
 from linreg.errors import DataError, ModelError, ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.leverage import deletions
 from linreg.inference.scores import (
+    Totals,
     bartlett_sum,
-    group_totals,
+    cluster_totals,
     scores_in_time,
     squared_scores,
+    squared_totals,
     with_intersection,
 )
 from linreg.state import Covariance, State
@@ -104,7 +106,7 @@ class Sums(Protocol):
     def squares(self, name: str) -> Floats:
         """Those of the covariance with this name, from HC0 to HC3."""
 
-    def totals(self) -> list[Floats]:
+    def totals(self) -> Sequence[Totals]:
         """By each grouping, and then by their intersection if there are two."""
 
     def lagged(self, lags: int) -> Floats: ...
@@ -116,8 +118,8 @@ class _RowSums(NamedTuple):
     def squares(self, name: str) -> Floats:
         return squared_scores(self.state, POWERS[name], lambda state: _remainders(state, name))
 
-    def totals(self) -> list[Floats]:
-        return group_totals(self.state, with_intersection([*self.state.rows.clusters.values()]))
+    def totals(self) -> Sequence[Totals]:
+        return cluster_totals(self.state, with_intersection([*self.state.rows.clusters.values()]))
 
     def lagged(self, lags: int) -> Floats:
         return bartlett_sum(scores_in_time(self.state), lags)
@@ -190,9 +192,9 @@ def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     return covariance._replace(meat=np.multiply(meat, (state.observations - 1) / state.df_resid))
 
 
-def _between_groups(totals: Floats) -> Floats:
+def _between_groups(totals: Totals) -> Floats:
     groups: int = totals.shape[1]
-    return cross(totals, totals) * (groups / (groups - 1))
+    return squared_totals(totals) * (groups / (groups - 1))
 
 
 def _newey_west(state: State, lags: int | None, sums: Sums) -> Covariance:

@@ -23,6 +23,7 @@ from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
     combine_coefficients,
     f_p_value,
+    has_too_few_groups,
     regression_subspace,
     subspace_of,
     wald_f,
@@ -36,7 +37,9 @@ _REDUNDANT_BELOW = 1e-13
 def overall_f(state: State) -> HypothesisTest:
     """Classically, F = (ESS / model df) / (RSS / residual df)."""
     df = state.df_model
-    if state.covariance.meat is not None:
+    if has_too_few_groups(state, tested := state.rank - state.spans_constant):
+        df, statistic = tested, math.nan
+    elif state.covariance.meat is not None:
         subspace = regression_subspace(state)
         df, statistic = len(subspace.distances), wald_f(state, subspace)
     elif df and sigma(state):

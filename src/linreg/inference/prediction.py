@@ -19,12 +19,13 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.aliasing import dependencies, inestimable_rows
+from linreg.inference.axes import Points, on_points
 from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
 from linreg.inference.digest import require_rows
 from linreg.inference.extrapolation import outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
-from linreg.inference.linear import unit_variances
+from linreg.inference.level_variances import point_variances
 from linreg.state import State
 
 INTERVALS = (None, "confidence", "prediction")
@@ -64,17 +65,19 @@ def predict(
 
 def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Floats, Floats]:
     """The expected response at each row, and, if asked, its variance were sigma 1."""
-    columns = state.whitened_and_residual if variance else [-1]
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
     origin = state.basis.response_origin
 
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
-        if variance:
-            unit_variance[block] = unit_variances(state, values[:-1])
+
+    def with_variance(block: slice, points: Points, residuals: Floats) -> None:
+        on_block(block, residuals[None])
+        unit_variance[block] = point_variances(state, points)
 
     with np.errstate(all="ignore"):
-        state.map_rows(on_block, columns, rows)
+        work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
+        state.map_rows(work, columns, rows)
     if state.design.model.offsets:
         mean += state.design.offset(rows)
     if variance and has_jumps(state):

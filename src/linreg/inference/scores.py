@@ -5,7 +5,7 @@ A row's score is its whitened predictors times its weighted residual, in units o
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -88,16 +88,52 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
     return [*ways, pd.factorize(ways[0] * (ways[1].max() + 1) + ways[1])[0]]
 
 
-def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
+class _TurnedTotals(NamedTuple):
+    """Totals along a large factor's axes. Those of the levels are a sparse matrix."""
+
+    axes: Axes
+    levels: Any
+    rest: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.axes.kept), self.rest.shape[1]
+
+
+Totals = Floats | _TurnedTotals
+
+
+def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
     ways = [(np.cumsum(np.bincount(codes) > 0) - 1)[codes] for codes in ways]
     if (axes := state.remember(axes_of)) is None:
         columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
-    pairs = zip(
-        _level_totals(state, axes, ways), _totals(state, axes.combinations, ways), strict=True
-    )
-    return [axes.to_whitened(np.vstack([levels.toarray(), rest])) for levels, rest in pairs]
+    on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
+    return [_TurnedTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
+
+
+def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
+    """The same, always in whitened coordinates."""
+    return list(map(_whitened, cluster_totals(state, ways)))
+
+
+def _whitened(totals: Totals) -> Floats:
+    if not isinstance(totals, _TurnedTotals):
+        return totals
+    return totals.axes.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
+
+
+def squared_totals(totals: Totals) -> Floats:
+    """The sum over the groups of each total times its transpose."""
+    if not isinstance(totals, _TurnedTotals) or 8 * totals.shape[1] < totals.shape[0]:
+        whitened = _whitened(totals)
+        return cross(whitened, whitened)
+    axes, levels, rest = totals
+    square = levels @ levels.T
+    square.resize(axes.size, axes.size)
+    last_rows = np.hstack([(levels @ rest.T).T, cross(rest, rest)])
+    return _whitened_square(axes, square.toarray(), last_rows)
 
 
 def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:

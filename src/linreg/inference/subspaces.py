@@ -14,7 +14,7 @@ from linreg.inference.goodness import sigma
 from linreg.inference.linear import rounding_in
 from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.factor import invert
-from linreg.linalg.solver import row_lengths
+from linreg.linalg.solver import row_lengths, spectral_norm
 from linreg.state import State
 
 _PRECISE = 3
@@ -22,6 +22,7 @@ _PRECISE = 3
 _MOST_GROWTH = 1e21
 # A robust covariance is singular, as it is with too few clusters, below this relative eigenvalue.
 _SINGULAR_BELOW = 1e-11
+_WIDEST_FOR_EIGENVALUES = 200
 
 
 class Subspace(NamedTuple):
@@ -32,16 +33,19 @@ class Subspace(NamedTuple):
 
     directions: Floats
     distances: Floats
+    axes: slice | None = None
+    """The whitened coordinates that are the directions, if these are just some of them."""
 
 
 def coefficient_rows(state: State) -> Pair:
     """For each coefficient, its whitened row and then its estimate; for `State.remember`."""
     factor = state.solution.factor
-    columns = factor.inverse.take((slice(None), state.whitened_and_residual))
-    high, low = columns.high.copy(), columns.low + np.zeros_like(columns.high)
-    rows, matrix = rebase_of(state.basis)
-    mapped = product(columns.transposed(), matrix.transposed(), _PRECISE, factor.norms)
-    high[rows], low[rows] = mapped.transposed()
+    columns, rebase = state.whitened_and_residual, rebase_of(state.basis)
+    high, low = factor.inverse
+    high = high.take(columns, axis=1)
+    low = low.take(columns, axis=1) if np.ndim(low) else np.zeros(high.shape)
+    mapped = rebase.changed_rows(Pair(high, low), _PRECISE, factor.norms)
+    high[rebase.rows], low[rebase.rows] = mapped
     high[:, -1] *= -1
     low[:, -1] *= -1
     return Pair(high[:-1], low[:-1])
@@ -80,7 +84,7 @@ def subspace_of(rows: Pair) -> Subspace:
     return Subspace(rows.high[:, :-1], rows.high[:, -1])
 
 
-def _beyond(distances: Floats, directions: Floats) -> float:
+def length_beyond(distances: Floats, directions: Floats) -> float:
     """The length of what is left of a vector outside the span of some rows."""
     if len(directions):
         q = np.linalg.qr(directions.T)[0]
@@ -91,28 +95,55 @@ def _beyond(distances: Floats, directions: Floats) -> float:
 def extra_length(whole: Subspace, part: Subspace | None = None) -> float:
     """The root of the sum of squares for a hypothesis, given that a ``part`` of it holds."""
     within = whole.directions[:0] if part is None else part.directions @ whole.directions.T
-    return _beyond(whole.distances, within)
+    return length_beyond(whole.distances, within)
 
 
 def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float:
     """The F statistic of the same; NaN if the covariance cannot support it."""
     df = len(whole.distances) - (0 if part is None else len(part.distances))
-    if not df or not sigma(state) > 0:
+    if not df or not sigma(state) > 0 or has_too_few_groups(state, len(whole.distances)):
         return math.nan
     meat = state.covariance.meat
     if meat is None:
         length = extra_length(whole, part)
+    elif part is None and df > _WIDEST_FOR_EIGENVALUES:
+        length = _robust_length(_meat_along(meat, whole), whole.distances, rounding_in(meat))
     elif np.isnan(meat).any():
         return math.nan
     else:
-        variances, axes = np.linalg.eigh(whole.directions @ meat @ whole.directions.T)
+        variances, axes = np.linalg.eigh(_meat_along(meat, whole))
         if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding_in(meat)):
             return math.nan
         within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
         roots = np.sqrt(variances)
-        length = _beyond(whole.distances @ axes / roots, within * roots)
+        length = length_beyond(whole.distances @ axes / roots, within * roots)
     ratio = length / sigma(state)
     return ratio * ratio / df
+
+
+def _meat_along(meat: Floats, subspace: Subspace) -> Floats:
+    if subspace.axes is not None:
+        return meat[subspace.axes, subspace.axes]
+    return subspace.directions @ meat @ subspace.directions.T
+
+
+def _robust_length(variance: Floats, distances: Floats, rounding: float) -> float:
+    """The distances' length in standard errors, by Cholesky; NaN if the variance is singular."""
+    lowered = variance.copy()
+    if rounding < np.abs(variance.diagonal()).max():
+        rounding = max(_SINGULAR_BELOW * spectral_norm(variance), rounding)
+    np.fill_diagonal(lowered, variance.diagonal() - rounding)
+    try:
+        np.linalg.cholesky(lowered)
+    except np.linalg.LinAlgError:
+        return math.nan
+    return math.hypot(*linalg.solve_triangular(np.linalg.cholesky(variance), distances, lower=True))
+
+
+def has_too_few_groups(state: State, df: int) -> bool:
+    """One-way clusters' totals sum to zero, so they span no more than their degrees of freedom."""
+    covariance = state.covariance
+    return covariance.df is not None and covariance.df < df and len(covariance.choice.by) == 1
 
 
 def f_p_value(state: State, df: int, statistic: float) -> float:
@@ -121,12 +152,18 @@ def f_p_value(state: State, df: int, statistic: float) -> float:
 
 def design_triangle(state: State) -> Floats:
     """The triangular factor of the design's own kept columns, weighted."""
-    mapping = np.eye(len(state.design.columns) + 1)
-    rows, matrix = rebase_of(state.basis)
-    mapping[rows] = matrix.high
-    kept = np.ix_(state.is_kept, state.is_kept)
-    triangle = state.solution.factor.triangle[kept]
-    return triangle @ invert(mapping[kept])
+    is_kept, (rows, matrix) = state.is_kept, rebase_of(state.basis)
+    rows = np.arange(len(is_kept))[rows]
+    own, mapping = (np.cumsum(is_kept) - 1)[rows[is_kept[rows]]], matrix.high[is_kept[rows]]
+    mapping = mapping[:, is_kept]
+    triangle = state.solution.factor.triangle[state.kept_square].copy()
+    # The map is the identity outside its own rows, and so is its inverse.
+    solved = triangle[:, own] @ invert(mapping[:, own])
+    mapping[:, own] = 0
+    moved = np.flatnonzero(mapping.any(axis=0))
+    triangle[:, moved] -= solved @ mapping[:, moved]
+    triangle[:, own] = solved
+    return triangle  # type: ignore[no-any-return]
 
 
 def effects(state: State) -> Floats:
@@ -140,7 +177,10 @@ def effects(state: State) -> Floats:
 
 def regression_subspace(state: State) -> Subspace:
     """That of the hypothesis that the expected response is constant, or zero if it cannot be."""
-    directions = np.eye(state.rank)[int(state.basis.layout.has_ones) :]
+    axes: slice | None = slice(int(state.basis.layout.has_ones), None)
+    directions = np.eye(state.rank)[axes]
     if state.spans_constant and not state.basis.layout.has_ones:
-        directions = linalg.null_space(state.remember(constant_direction)[None]).T
-    return Subspace(directions, directions @ state.solution.factor.triangle[state.is_kept, -1])
+        directions, axes = linalg.null_space(state.remember(constant_direction)[None]).T, None
+    return Subspace(
+        directions, directions @ state.solution.factor.triangle[state.is_kept, -1], axes
+    )

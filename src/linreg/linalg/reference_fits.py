@@ -12,6 +12,7 @@ from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW, rounding_limit
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.solver import solve
+from linreg.linalg.sparse import SparseColumns
 
 Ones = Callable[[], Pair | None] | None
 """For condensed rows, gives what became of a column of ones, unless it is surely not spanned."""
@@ -44,7 +45,19 @@ def _is_explained(problem: Problem) -> bool:
 
 def centred_length(problem: Problem, ones: Ones) -> float:
     """The root of the response's weighted sum of squares about its mean."""
+    if isinstance(problem.block, SparseColumns):
+        problem = _dense_part(problem, problem.block)
     return solve(_select(problem, [None, problem.width - 1], ones)).factor.residual
+
+
+def _dense_part(problem: Problem, columns: SparseColumns) -> Problem:
+    return problem._replace(
+        width=len(columns.positions),
+        block=lambda rows: columns.read(rows, False).dense.high,
+        precise_block=lambda rows: columns.read(rows, True).dense,
+        amplification=np.broadcast_to(problem.amplification, problem.width)[columns.positions],
+        offsets=problem.offsets[columns.positions],
+    )
 
 
 def _stays_level(problem: Problem, column: int, value: float) -> bool:

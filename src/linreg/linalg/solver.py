@@ -1,7 +1,7 @@
 """Choose the cheapest route that keeps the accuracy promise."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,7 @@ PROMISE = 1e-10
 _SMALL_CELLS = 5000
 _SMALL_TOLERANCE = 1e-11
 _MOST_SLICES = 3
+_WIDEST_FOR_SVD = 200
 # Two or three nearly always do. A smooth basis that is singular to rounding can take twenty.
 _MOST_PASSES = 40
 SMALLEST_VALUE, LARGEST_VALUE = 1e-250, 1e250
@@ -181,6 +182,21 @@ def row_lengths(matrix: Floats) -> Floats:
             lengths[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
         return lengths
     return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0.0))
+
+
+def spectral_norm(matrix: Floats) -> float:
+    """The largest singular value; of a wide design's matrix, without finding all the others."""
+    if len(matrix) <= _WIDEST_FOR_SVD:
+        return float(np.linalg.norm(matrix, 2))
+    from scipy.sparse import linalg
+
+    size = max(float(matrix.max()), -float(matrix.min()))  # the square must stay in range
+    square: Any = linalg.LinearOperator(
+        matrix.shape, lambda vector: (matrix @ vector / size) @ matrix / size, dtype=np.float64
+    )
+    start = np.random.default_rng(0).normal(size=len(matrix))
+    largest = linalg.eigsh(square, 1, v0=start, ncv=10, tol=1e-10, return_eigenvectors=False)
+    return size * math.sqrt(largest[0])
 
 
 def _is_within(solution: Solution, tolerance: float, sigma: float) -> bool:

@@ -1,0 +1,65 @@
+"""Variances under a robust covariance, along the axes of a large factor."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.blocks import combine
+from linreg.design.rebase import rebase_of
+from linreg.inference.axes import Axes, Points, axes_of
+from linreg.inference.goodness import sigma
+from linreg.inference.linear import errors_of, rounding_in, unit_variances
+from linreg.state import State
+
+
+class _Meat(NamedTuple):
+    """The parts of the meat along the axes that a single point meets."""
+
+    diagonal: Floats
+    last_rows: Floats
+    rounding: float
+
+
+def _turned_meat(state: State) -> _Meat:
+    axes, meat = state.remember(axes_of), state.covariance.meat
+    assert axes is not None
+    assert meat is not None
+    turned = axes.from_whitened(axes.from_whitened(meat).T)
+    return _Meat(turned.diagonal().copy(), turned[len(axes.family) :].copy(), rounding_in(meat))
+
+
+def point_variances(state: State, points: Points) -> Floats:
+    """`linear.unit_variances` of points."""
+    rest, levels, codes, own = points
+    if not levels:
+        return unit_variances(state, rest)
+    if state.covariance.meat is None:
+        return points.squares()
+    diagonal, last_rows, rounding = state.remember(_turned_meat)
+    pulled = combine(last_rows[:, levels:], rest) + 2 * own * last_rows[:, codes]
+    variances: Floats = np.einsum("ij,ij->j", pulled, rest) + own**2 * diagonal[codes]
+    variances[variances < rounding * points.squares()] = np.nan
+    return variances
+
+
+def coefficient_errors(state: State, axes: Axes) -> Floats:
+    """The standard errors. A coefficient is a point unless it takes in several levels."""
+    solution, width = state.solution, len(state.design.columns) + 1
+    codes, own = np.zeros(width, dtype=np.intp), np.zeros(width)
+    codes[axes.family], own[axes.family] = np.arange(len(axes.family)), axes.scales
+    rows, matrix = rebase_of(state.basis)
+    on_levels = matrix.high[:, axes.family] * axes.scales
+    codes[rows], own[rows] = (on_levels != 0).argmax(axis=1), on_levels.sum(axis=1)
+    mixed = np.arange(width)[rows][np.count_nonzero(on_levels, axis=1) > 1]
+
+    padded = np.zeros((width, axes.rest.shape[1]))
+    padded[axes.kept] = axes.rest
+    lengths = solution.unit_errors
+    sizes = np.where(lengths, lengths, 1.0)
+    rest = (solution.mapped[:-1] @ padded).T / sizes
+    points = Points(rest, len(axes.family), codes[:-1], own[:-1] / sizes)
+    errors: Floats = lengths * sigma(state) * np.sqrt(point_variances(state, points))
+    if len(mixed):
+        errors[mixed] = errors_of(state, solution.mapped[np.ix_(mixed, axes.kept)], lengths[mixed])
+    return errors
