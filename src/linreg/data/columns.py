@@ -162,10 +162,9 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
 
 def _hashable(vector: Vector) -> Any:
     """What pandas factorises quickest; NumPy's times and text need its conversions first."""
-    if isinstance(vector, np.ndarray) and vector.dtype.kind in "fiubO":
-        return vector
-    series = vector if isinstance(vector, pd.Series) else pd.Series(vector, dtype=vector.dtype)
-    return series.to_numpy() if series.dtype == object else series.array
+    if isinstance(vector.dtype, np.dtype) and vector.dtype.kind in "fiubO":
+        return np.asarray(vector)
+    return pd.Series(vector, dtype=vector.dtype, copy=False)
 
 
 def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
