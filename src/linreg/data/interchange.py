@@ -186,5 +186,8 @@ def take(values: Any, rows: Integers) -> Any:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         return values[rows]
     if pa.types.is_string_view(values.type) or pa.types.is_binary_view(values.type):
-        return values.cast(pa.large_binary()).take(rows).cast(values.type)  # views have no take
+        # Views have no take, and those that a cast makes can crash pyarrow when it exports them.
+        taken = values.cast(pa.large_binary()).take(rows).to_numpy(zero_copy_only=False)
+        part = pa.array(taken, values.type)
+        return pa.chunked_array([part]) if isinstance(values, pa.ChunkedArray) else part
     return values.take(rows)
