@@ -33,7 +33,7 @@ from linreg.linalg.solver import (
     SMALLEST_VALUE,
     OutOfRangeError,
     Solution,
-    _is_within,
+    is_within,
 )
 from linreg.linalg.substitution import FULL_SLICES, solve_on_right
 
@@ -136,7 +136,7 @@ def with_inherited_errors(solution: Solution, source: Factor, observations: int)
     errors = Errors(*map(max, factor.errors, inherited))
     solution = solution._replace(factor=factor._replace(errors=errors))
     sigma = factor.residual / math.sqrt(observations)
-    return solution if factor.perfect or _is_within(solution, PROMISE, sigma) else None
+    return solution if factor.perfect or is_within(solution, PROMISE, sigma) else None
 
 
 def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:

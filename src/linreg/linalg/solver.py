@@ -85,7 +85,7 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     solution = read_solution(problem.rebase, factor, "qr" if solver == "qr" else "normal")
 
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
-        if _is_within(solution, _SMALL_TOLERANCE, 0.0):
+        if is_within(solution, _SMALL_TOLERANCE, 0.0):
             return solution
         solution = read_solution(problem.rebase, refine(problem, factor, 2, polish=True), "qr")
     return _refined(problem, solution, solver)
@@ -113,7 +113,7 @@ def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
         judged = solution
         if problem.has_hidden_coefficients:
             judged = solution._replace(coefficients=np.zeros_like(solution.coefficients))
-        if _is_within(judged, PROMISE, factor.residual / root_count):
+        if is_within(judged, PROMISE, factor.residual / root_count):
             return _without_noise(solution) if factor.perfect else solution
         needed = _slices_for(factor, _growth(factor) * root_count)
         slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
@@ -199,7 +199,7 @@ def spectral_norm(matrix: Floats) -> float:
     return size * math.sqrt(largest[0])
 
 
-def _is_within(solution: Solution, tolerance: float, sigma: float) -> bool:
+def is_within(solution: Solution, tolerance: float, sigma: float) -> bool:
     """Whether errors are within the tolerance of each coefficient or of its standard error."""
     factor = solution.factor
     predictors, residual, fitted = factor.errors
