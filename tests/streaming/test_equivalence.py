@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import linreg as lr
+from linreg.design import sparse_basis
 from linreg.linalg import condensing
 from linreg.streaming import quantiles
 from tests.exact import least_squares, promise_error
@@ -186,3 +187,14 @@ def test_the_model_is_read_as_one_in_memory_is(formula):
         lambda fit: fit.diagnostics.vif(),
     ):
         assert_frame_equal(quietly(ask, actual)[0], quietly(ask, expected)[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("route", [once, merged])
+@pytest.mark.parametrize("weights", [0, 3])
+@pytest.mark.parametrize(
+    "formula", ["y ~ x + z + C(id)", "y ~ 0 + C(id) + k:C(id)", "y ~ I(id / 7) + C(id) + g"]
+)
+def test_a_large_factor_is_summed_by_its_codes(route, weights, formula, monkeypatch):
+    monkeypatch.setattr(sparse_basis, "FEWEST_CELLS", 0)
+    data = messy(weights, 1500).assign(id=lambda d: d.index % (40 + 5 * (d.index > 900)))
+    check(route, formula, data, every(data, 400), **WEIGHTS[weights])

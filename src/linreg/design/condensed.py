@@ -72,6 +72,7 @@ class Condensed:
             rebase_of(basis),
             0.0,
             magnitudes,
+            has_hidden_coefficients=True,  # selection may refit from the result
         )
 
 

@@ -23,7 +23,7 @@ from linreg.linalg.extended import (
     product,
     rounded_product,
 )
-from linreg.linalg.factor import Errors, Factor, cholesky, growth_of, invert
+from linreg.linalg.factor import Errors, Factor, cholesky, growth_of, invert, is_in_range
 from linreg.linalg.passes import largest_values, summation_error
 from linreg.linalg.problem import Problem
 from linreg.linalg.refinement import combination_error
@@ -35,6 +35,7 @@ from linreg.linalg.solver import (
     Solution,
     is_within,
 )
+from linreg.linalg.sparse import SparseColumns
 from linreg.linalg.substitution import FULL_SLICES, solve_on_right
 
 LONGEST_PIECE = 2**18
@@ -44,6 +45,9 @@ RIDGE = 1e-17
 _LEAST_EIGENVALUE = 1 / 8
 # Any value that later turns up in a column of zeros then shows in its square.
 _SCALE_OF_ZEROS = 2.0**500
+# In place of a number of slices: whiten the precise cross products of a large factor's codes, and
+# not the rows. That is far quicker, but squares the growth.
+_FROM_CODES = -1
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -77,24 +81,24 @@ def start(
     run = Run(scales, Pair(identity), identity, Pair(0.0), np.sign(largest), 1.0, observations)
     count = 0 if problem is None else problem.observations
     while True:
-        slices = _slices(run, count)
-        gram = Pair(0.0) if earlier is None else _precise_gram(run, earlier, None, slices)
+        slices = _slices(run, problem)
+        gram = Pair(0.0) if earlier is None else _precise_gram(run, earlier, None, max(slices, 0))
         if problem is not None:
             gram = add(gram, _gram(run, problem, slices, turn))
         run, triangle, is_sound = _assessed(run, gram)
-        if is_sound and _slices(run, count) <= slices:
+        if is_sound and _slices(run, problem) <= slices:
             return run._replace(observations=observations + count)
         if not is_sound:  # a step of shifted Cholesky QR, which gains six digits
             sizes = 1 / np.abs(triangle).max(axis=0)
-            whitening = product(run.whitening, Pair(invert(triangle)), slices + 1, sizes)
+            whitening = product(run.whitening, Pair(invert(triangle)), max(slices, 0) + 1, sizes)
             run = run._replace(whitening=whitening, colouring=triangle @ run.colouring)
 
 
 def extended(run: Run, problem: Problem, turn: int) -> Run | None:
     """The run with these rows too, or None if they are too unlike those before them."""
-    slices = -1
+    slices = _FROM_CODES - 1
     longer = run
-    while (needed := _slices(longer, problem.observations)) > slices:
+    while (needed := _slices(longer, problem)) > slices:
         slices = needed
         gram = add(run.gram, _gram(run, problem, slices, turn))
         if not gram.high.trace() < 1e100 or gram.high.diagonal()[run.norms == 0].any():
@@ -141,6 +145,10 @@ def with_inherited_errors(solution: Solution, source: Factor, observations: int)
 
 def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
     length, width = problem.length, problem.width
+    if slices == _FROM_CODES and isinstance(problem.block, SparseColumns):
+        whitening, sizes = _unscaled(run.whitening, run.scales), run.norms / run.scales
+        half = product(whitening, problem.block.gram(length, problem.weights, True), 1, sizes)
+        return product(whitening, half.transposed(), 1, sizes)
     if summation_error(length) * math.sqrt(problem.observations) > PROMISE / 16:  # by large freq
         gram = Pair(0.0)
         for rows in map_products(lambda rows: rows, length, width, slices + 1):
@@ -191,10 +199,20 @@ def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
     return run._replace(gram=gram, norms=norms, growth=growth), triangle, is_sound
 
 
-def _slices(run: Run, added: float) -> int:
+def _slices(run: Run, problem: Problem | None) -> int:
     """Errors of products add up over one piece. Only those of the rows' own rounding go on."""
+    added = 0 if problem is None else problem.observations
+    if problem and isinstance(problem.block, SparseColumns) and _has_plain_units(run):
+        error = combination_error(max(problem.length, problem.width), 1) * run.growth**2
+        if error * math.sqrt(added + run.observations) <= PROMISE:
+            return _FROM_CODES
     count = math.sqrt(added) + math.sqrt(run.observations) / 32
     return _slices_for(run.growth * count, len(run.norms))
+
+
+def _has_plain_units(run: Run) -> bool:
+    """Whether the squares of the unscaled columns stay in range."""
+    return is_in_range(1 / run.scales[run.norms > 0])
 
 
 def _slices_for(amplification: float, width: int = 1) -> int:

@@ -22,6 +22,7 @@ from linreg.design.conversion import Span
 from linreg.design.expressions import Frame, Scope
 from linreg.design.layout import lay_out
 from linreg.design.learning import Learner
+from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.model import Model
@@ -120,7 +121,9 @@ def unmapped_problem(basis: Basis, rows: Rows) -> Problem:
         rows.length,
         width,
         rows.observations,
-        functools.partial(basis.block, rows),
+        sparse_columns(basis, rows)
+        if is_sparse(basis, rows.length)
+        else functools.partial(basis.block, rows),
         functools.partial(basis.precise_block, rows),
         rows.weights,
         Rebase(slice(0, 0), Pair(np.empty((0, width)))),
