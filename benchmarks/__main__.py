@@ -9,18 +9,26 @@ from benchmarks.checking import checking_jobs
 from benchmarks.choosing import choosing_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
+from benchmarks.interfaces import interface_jobs
+from benchmarks.levels import level_jobs
+from benchmarks.many import many_jobs
 from benchmarks.reading import reading_jobs
+from benchmarks.scaling import long_stream_row, scaling_jobs
 from benchmarks.timing import measure, table_row
 from benchmarks.validating import validating_jobs
 
 GROUPS = {
     "fit": fit_jobs,
     "features": feature_jobs,
+    "interfaces": interface_jobs,
     "reading": reading_jobs,
     "checking": checking_jobs,
     "breaking": breaking_jobs,
     "validating": validating_jobs,
     "choosing": choosing_jobs,
+    "many": many_jobs,
+    "levels": level_jobs,
+    "scaling": scaling_jobs,
 }
 
 
@@ -34,7 +42,7 @@ def main():
     print("| job | linreg | peer: speed-up |\n|---|---|---|")
     for group in options.group or [*GROUPS, "footprint"]:
         if group == "footprint":
-            print(*footprint_rows(options.seed), sep="\n")
+            print(*footprint_rows(options.seed), long_stream_row(options.seed), sep="\n")
             continue
         for job in GROUPS[group](options.seed):
             if options.match in job.name:

@@ -96,12 +96,18 @@ def _read(
     if (
         (matrix := table.numbers()) is not None
         and requests[: len(matrix)] == variables.plain_requests(table.names)
+        and (not table.is_named or len(set(table.names)) == len(matrix))
         and (known is None or known == variables.plain_variables(requests))
     ):
         start = len(matrix)
         numbers.append((slice(0, start), matrix))
     for position in range(start, len(requests)):
         name, as_levels = requests[position]
+        row = None if matrix is None or as_levels else table.position(name)
+        is_number = known is None or known[position].kind == "numbers"
+        if matrix is not None and row is not None and is_number:
+            numbers.append((position, matrix[row]))
+            continue
         raw = table.column(name)
         if known is None:
             reading = columns.read(name, raw, as_levels=as_levels)

@@ -16,8 +16,8 @@ from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
 
 Vector = AnyArray | pd.Series
 
-# Beyond this many rows, making a Series costs less than looking for an infinity.
-_MOST_UNWRAPPED = 30_000
+# Up to this size, a copy of a whole frame costs less than a Series for each of a few columns.
+_MOST_COPIED_CELLS, _MOST_COPIED_COLUMNS = 150_000, 200
 
 
 class Table:
@@ -51,16 +51,29 @@ class Table:
             raise DataError(f"The data have no column {name!r}. {suggestion(name, self.names)}")
         if len(positions) > 1:
             raise DataError(f"The data have {len(positions)} columns named {name!r}. Rename them.")
-        if isinstance(self._source, pd.DataFrame):
-            return _frame_column(self._source, positions[0])
+        is_frame = isinstance(self._source, pd.DataFrame)
         if self._keys is None:
-            return self._source[:, positions[0]]  # type: ignore[no-any-return]
-        return self.conform(self._source[self._keys[positions[0]]], f"column {name!r}")
+            return (self._source.iloc if is_frame else self._source)[:, positions[0]]  # type: ignore[no-any-return]
+        values: Vector = self._source[self._keys[positions[0]]]
+        return values if is_frame else self.conform(values, f"column {name!r}")
 
     def numbers(self) -> AnyArray | None:
-        """All columns at once, a row each, if they are one array of plain numbers."""
-        source = self._source
-        return source.T if type(source) is np.ndarray and source.dtype.kind in "fiub" else None
+        """All columns at once, a row each, if they are plain numbers and that is cheap."""
+        source, width = self._source, len(self.names)
+        if type(source) is np.ndarray:
+            return source.T if source.dtype.kind in "fiub" else None
+        is_small = width <= _MOST_COPIED_COLUMNS and width * self.length <= _MOST_COPIED_CELLS
+        if not (is_small and isinstance(source, pd.DataFrame)):
+            return None
+        is_plain = all(
+            isinstance(t, np.dtype) and t.kind in "fiub" for t in set(source.dtypes.values)
+        )
+        return source.to_numpy(np.float64).T if is_plain else None
+
+    def position(self, name: str) -> int | None:
+        """The row of `numbers` that is this column, unless `column` has to look into it."""
+        positions = () if name in self._extra else self._positions(name)
+        return positions[0] if len(positions) == 1 else None
 
     def _positions(self, name: str) -> list[int]:
         found = self._found = self._found or _positions_by_name(self.names)
@@ -101,19 +114,6 @@ class Table:
 
     def label(self, row: int) -> str:
         return row_label(self.index, row)
-
-
-def _frame_column(frame: pd.DataFrame, position: int) -> Vector:
-    """Plain numbers come bare: a Series for each would be a third of a small fit's time.
-
-    An infinity keeps its Series, by whose label an error names the row.
-    """
-    values = frame._get_column_array(position)  # type: ignore[operator]
-    if values.dtype.kind in "fiub" and len(values) <= _MOST_UNWRAPPED:
-        values = values if type(values) is np.ndarray else unwrapped(values)
-        if type(values) is np.ndarray and not np.count_nonzero(np.isinf(values)):
-            return values
-    return frame.iloc[:, position]
 
 
 def unwrapped(numbers: Any) -> Any:
