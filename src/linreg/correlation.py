@@ -41,6 +41,12 @@ class Correlations:
         ``"pearson"``, ``"spearman"`` or ``"kendall"``.
     skipped
         The columns that were left out because they hold labels.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.correlations({"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).r["x"].round(2).to_dict()
+    {'x': 1.0, 'y': 0.99}
     """
 
     r: pd.DataFrame

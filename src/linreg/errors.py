@@ -15,27 +15,74 @@ _Result = TypeVar("_Result")
 
 
 class LinregError(Exception):
-    """Base of every error that linreg raises."""
+    """Base of every error that linreg raises.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> issubclass(lr.DataError, lr.LinregError), issubclass(lr.DataError, ValueError)
+    (True, True)
+    """
 
 
 class DataError(LinregError, ValueError):
-    """The data cannot be used as they are."""
+    """The data cannot be used as they are.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols([1, 2, 3, float("inf")], [2, 3, 5, 6])
+    Traceback (most recent call last):
+    linreg.errors.DataError: Column 'x1' is infinite at row 3...
+    """
 
 
 class FormulaError(LinregError, ValueError):
-    """A formula cannot be read, or does not suit the data."""
+    """A formula cannot be read, or does not suit the data.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols("y ~ x^2", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    Traceback (most recent call last):
+    linreg.errors.FormulaError: Outside I(), this crosses x with itself, which adds nothing...
+    """
 
 
 class OptionError(LinregError, ValueError):
-    """An option has a value that is not valid."""
+    """An option has a value that is not valid.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols([1, 2, 3, 4], [2, 3, 5, 6], cov="HC9")
+    Traceback (most recent call last):
+    linreg.errors.OptionError: cov='HC9' is not valid...
+    """
 
 
 class ModelError(LinregError, ValueError):
-    """The model cannot answer the question, or cannot answer it accurately."""
+    """The model cannot answer the question, or cannot answer it accurately.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.from_json(lr.ols([1, 2, 3, 4], [2, 3, 5, 6]).to_json()).residuals
+    Traceback (most recent call last):
+    linreg.errors.ModelError: residuals needs the rows of the data...
+    """
 
 
 class ArgumentError(LinregError, TypeError):
-    """An argument is missing, unknown or of the wrong type."""
+    """An argument is missing, unknown or of the wrong type.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols([1, 2, 3, 4], [2, 3, 5, 6], weight=[1, 1, 2, 2])
+    Traceback (most recent call last):
+    linreg.errors.ArgumentError: ols() got an unexpected keyword argument 'weight'...
+    """
 
 
 class ReadOnlyError(LinregError, AttributeError):
@@ -43,23 +90,65 @@ class ReadOnlyError(LinregError, AttributeError):
 
 
 class MissingExtraError(LinregError, ImportError):
-    """An optional package is not installed."""
+    """An optional package is not installed.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> issubclass(lr.MissingExtraError, ImportError)  # so `except ImportError` catches it
+    True
+    """
 
 
 class LinregWarning(UserWarning):
-    """Base of every warning that linreg gives."""
+    """Base of every warning that linreg gives.
+
+    Examples
+    --------
+    >>> import linreg as lr, warnings
+    >>> with warnings.catch_warnings(action="ignore", category=lr.LinregWarning):
+    ...     lr.ols([1, 2, 3, 4, None], [2, 3, 5, 6, 7]).nobs
+    4
+    """
 
 
 class DataWarning(LinregWarning):
-    """Rows were dropped, or values look like mistakes."""
+    """Rows were dropped, or values look like mistakes.
+
+    Examples
+    --------
+    >>> import linreg as lr, warnings
+    >>> with warnings.catch_warnings(action="error", category=lr.DataWarning):
+    ...     lr.ols([1, 2, 3, 4, None], [2, 3, 5, 6, 7])
+    Traceback (most recent call last):
+    linreg.errors.DataWarning: Dropped 1 of 5 rows for missing values in x1 (1).
+    """
 
 
 class ModelWarning(LinregWarning):
-    """The model is degenerate, or is not quite the one that was written."""
+    """The model is degenerate, or is not quite the one that was written.
+
+    Examples
+    --------
+    >>> import linreg as lr, warnings
+    >>> with warnings.catch_warnings(action="error", category=lr.ModelWarning):
+    ...     lr.ols([1, 2, 3, 4], [2, 4, 6, 8])
+    Traceback (most recent call last):
+    linreg.errors.ModelWarning: The fit is perfect up to rounding, so sigma is 0, and tests...
+    """
 
 
 class PredictionWarning(LinregWarning):
-    """The fitted data do not support a prediction."""
+    """The fitted data do not support a prediction.
+
+    Examples
+    --------
+    >>> import linreg as lr, warnings
+    >>> with warnings.catch_warnings(action="error", category=lr.PredictionWarning):
+    ...     lr.ols("y ~ poly(x, 2)", {"x": [1, 2, 3, 4], "y": [1, 5, 7, 6]}).predict({"x": 9})
+    Traceback (most recent call last):
+    linreg.errors.PredictionWarning: Extrapolating a curve: x lies outside its fitted range...
+    """
 
 
 def warn(message: str, category: type[LinregWarning]) -> None:

@@ -27,37 +27,79 @@ __all__ = ["mae", "mape", "mse", "r2", "rmse", "smape"]
 
 @checks_arguments
 def mae(y_true: Any, y_pred: Any) -> float:
-    """The mean absolute error: the mean of abs(y - ŷ)."""
+    """The mean absolute error: the mean of abs(y - ŷ).
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> metrics.mae([1, 2, 4], [1, 3, 2])
+    1.0
+    """
     return _mae(*_pair(y_true, y_pred))
 
 
 @checks_arguments
 def mse(y_true: Any, y_pred: Any) -> float:
-    """The mean squared error: the sum of (y - ŷ)² divided by n."""
+    """The mean squared error: the sum of (y - ŷ)² divided by n.
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> round(metrics.mse([1, 2, 4], [1, 3, 2]), 3)
+    1.667
+    """
     return _mse(*_pair(y_true, y_pred))
 
 
 @checks_arguments
 def rmse(y_true: Any, y_pred: Any) -> float:
-    """The root of the mean squared error."""
+    """The root of the mean squared error.
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> round(metrics.rmse([1, 2, 4], [1, 3, 2]), 3)
+    1.291
+    """
     return _rmse(*_pair(y_true, y_pred))
 
 
 @checks_arguments
 def mape(y_true: Any, y_pred: Any) -> float:
-    """The mean of abs(y - ŷ) / abs(y), as a fraction. It is not finite if some y is 0."""
+    """The mean of abs(y - ŷ) / abs(y), as a fraction. It is not finite if some y is 0.
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> round(metrics.mape([100, 200], [110, 180]), 3)
+    0.1
+    """
     return _mape(*_pair(y_true, y_pred))
 
 
 @checks_arguments
 def smape(y_true: Any, y_pred: Any) -> float:
-    """The mean of 2 abs(y - ŷ) / (abs(y) + abs(ŷ)), between 0 and 2, with 0/0 as 0."""
+    """The mean of 2 abs(y - ŷ) / (abs(y) + abs(ŷ)), between 0 and 2, with 0/0 as 0.
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> metrics.smape([0, 100], [0, 300])
+    0.5
+    """
     return _smape(*_pair(y_true, y_pred))
 
 
 @checks_arguments
 def r2(y_true: Any, y_pred: Any) -> float:
-    """1 - MSE / variance of y. It is negative if the mean of y would predict better."""
+    """1 - MSE / variance of y. It is negative if the mean of y would predict better.
+
+    Examples
+    --------
+    >>> from linreg import metrics
+    >>> round(metrics.r2([1, 2, 3], [1, 2, 4]), 3), round(metrics.r2([1, 2, 3], [3, 2, 1]), 3)
+    (0.5, -3.0)
+    """
     return _r2(*_pair(y_true, y_pred))
 
 

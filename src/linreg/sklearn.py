@@ -83,6 +83,13 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ``sample_weight`` is one non-negative number for each sample. A whole number gives the
         coefficients of that many repeats. To ``fit_`` they are precision weights: their scale
         changes no standard error, and each sample of positive weight is one observation.
+
+        Examples
+        --------
+        >>> from linreg.sklearn import LinearRegressor
+        >>> model = LinearRegressor().fit([[1], [2], [3], [4]], [2, 3, 5, 60], [1, 1, 1, 0])
+        >>> model.coef_.round(2)
+        array([1.5])
         """
         check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("solver", self.solver, SOLVERS)
@@ -112,7 +119,14 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @checks_arguments
     def predict(self, X: Any) -> Floats:
-        """``X @ coef_ + intercept_``. For intervals, use ``fit_.predict``."""
+        """``X @ coef_ + intercept_``. For intervals, use ``fit_.predict``.
+
+        Examples
+        --------
+        >>> from linreg.sklearn import LinearRegressor
+        >>> LinearRegressor().fit([[1], [2], [3], [4]], [2, 3, 5, 6]).predict([[5]]).round(2)
+        array([7.5])
+        """
         check_is_fitted(self, "coef_")
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, dtype=np.float64, reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)

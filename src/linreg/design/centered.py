@@ -26,7 +26,14 @@ class Centered:
 
     @property
     def means(self) -> Any:
-        """A Series for a frame, an array for a matrix, and a float for a single vector."""
+        """A Series for a frame, an array for a matrix, and a float for a single vector.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.center({"a": [1, 2, 6], "b": [0, 0, 3]}).means.to_dict()
+        {'a': 3.0, 'b': 1.0}
+        """
         means = self.design.centers.rename("mean")
         if isinstance(self, pd.DataFrame):
             return means.set_axis(_own_labels(means.index, self))
@@ -34,12 +41,26 @@ class Centered:
 
     @checks_arguments
     def transform(self, new: Any) -> Any:
-        """New values less the remembered means, in the kind of container that they came in."""
+        """New values less the remembered means, in the kind of container that they came in.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.center([1, 2, 6]).transform([3, 10])
+        array([0., 7.])
+        """
         return shaped_like(new, self.design.transform(new))
 
     @checks_arguments
     def inverse_transform(self, centred: Any) -> Any:
-        """Centred values with the means added back."""
+        """Centred values with the means added back.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.center([1, 2, 6]).inverse_transform([0, 7])
+        array([ 3., 10.])
+        """
         opposite = {atom: -mean for atom, mean in self.design.sources.centers.items()}
         return shaped_like(centred, self.design.with_centers(opposite).transform(centred))
 

@@ -11,14 +11,29 @@ from linreg.errors import checks_arguments
 
 
 class DesignMatrix(pd.DataFrame):
-    """A DataFrame that remembers its `design`. What is derived from it is a plain DataFrame."""
+    """A DataFrame that remembers its `design`. What is derived from it is a plain DataFrame.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.design_matrix("~ g", {"g": ["a", "b", "c"]}).design.levels
+    {'g': ['a', 'b', 'c']}
+    """
 
     _metadata: ClassVar[list[str]] = ["design"]
     design: Design
 
     @checks_arguments
     def transform(self, new: Any) -> pd.DataFrame:  # type: ignore[override]
-        """The same columns for new data, with the levels, means and bases learned before."""
+        """The same columns for new data, with the levels, means and bases learned before.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.design_matrix("~ center(x)", {"x": [1, 2, 6]}).transform({"x": 10})
+           Intercept  center(x)
+        0        1.0        7.0
+        """
         return self.design.transform(new)
 
 

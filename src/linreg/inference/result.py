@@ -7,9 +7,24 @@ from dataclasses import dataclass
 class HypothesisTest:
     """A test's statistic and p-value. A small p-value is evidence against ``null``.
 
-    ``df`` is a number for t and chi-squared, a pair for F, and None where there is none. A t test
-    also has the ``estimate`` with its ``se`` and its interval, ``lower`` to ``upper``. For the
-    Durbin-Watson test, ``lower`` and ``upper`` are the bounds dL and dU.
+    Attributes
+    ----------
+    name, null, note
+        In words: the test, its null hypothesis, and any remark, such as why the result is NaN.
+    symbol, statistic, p_value
+        The statistic's name, such as ``"t"``, its value and its p-value.
+    df
+        A number for t and chi-squared, a pair for F, and None where there is none.
+    estimate, se, lower, upper
+        For a t test, the estimate with its error and interval. A test of the residuals may give
+        the size of the departure as ``estimate``; Durbin-Watson's limits are the bounds dL and dU.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> test = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).test("x = 1")
+    >>> test.symbol, test.df, round(test.statistic, 2), round(test.p_value, 3)
+    ('t', 2, 2.83, 0.106)
     """
 
     name: str

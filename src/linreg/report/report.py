@@ -12,22 +12,67 @@ from linreg.report.text import render_text
 
 @dataclass(frozen=True)
 class Report:
-    """Prints as text of at most 80 columns, and shows as tables in a notebook."""
+    """Prints as text of at most 80 columns, and shows as tables in a notebook.
+
+    `Fit.summary`, `Diagnostics.summary` and `linreg.table` return one. ``title`` is its heading.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    >>> fit.summary().title
+    'Least squares: y ~ x'
+    """
 
     title: str
     sections: Sequence[Section]
 
     def to_text(self) -> str:
+        """The report as `print` shows it.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> fit.summary().to_text().splitlines()[0]
+        'Least squares: y ~ x'
+        """
         return render_text(self.title, self.sections)
 
     def to_html(self) -> str:
+        """A fragment of HTML, as a notebook shows it. It sets no colour.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> "<table" in lr.table(fit).to_html()
+        True
+        """
         return render_html(self.title, self.sections)
 
     def to_markdown(self) -> str:
+        """Pipe tables, as GitHub and Pandoc read them.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> lr.table(fit).to_markdown().splitlines()[2].split()
+        ['|', 'Intercept', '|', '0.500', '|']
+        """
         return render_markdown(self.title, self.sections)
 
     def to_latex(self) -> str:
-        """A fragment for the body of a document. It needs no package."""
+        """A fragment for the body of a document. It needs no package.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> "{tabular}" in lr.table(fit).to_latex()
+        True
+        """
         return render_latex(self.title, self.sections)
 
     def __repr__(self) -> str:
