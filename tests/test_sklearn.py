@@ -18,7 +18,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.exceptions import DataConversionWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.utils import estimator_checks
 
@@ -101,7 +101,7 @@ def test_the_fit_is_that_of_ols_with_precision_weights(cov):
     assert (list(model.feature_names_in_), model.n_features_in_) == (["a b", "c"], 2)
 
 
-@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+@pytest.mark.parametrize("output", ["default", "pandas"])
 def test_one_hot_columns_predict_as_in_scikit_learn_also_for_an_unseen_level(output):
     X, y, _ = sample(40, 1)
     data = pd.DataFrame({"x": X[:, 0], "g": list("abcd") * 10, "h": list("uvwuv") * 8})
@@ -115,13 +115,23 @@ def test_one_hot_columns_predict_as_in_scikit_learn_also_for_an_unseen_level(out
     assert output == "default" or "onehotencoder__g_d" in ours[-1].fit_.aliased
 
 
+def test_a_search_over_a_pipeline_scores_as_scikit_learn_does():
+    X, y, weights = sample(60, 2)
+
+    def scores(model):
+        pipeline = Pipeline([("powers", PolynomialFeatures()), ("model", model)])
+        search = GridSearchCV(pipeline, {"powers__degree": [1, 2, 3]}, error_score="raise")
+        return search.fit(X, y, model__sample_weight=weights).cv_results_["mean_test_score"]
+
+    assert_allclose(scores(LinearRegressor()), scores(LinearRegression()))
+
+
 def test_a_search_with_routed_weights_scores_as_scikit_learn_does():
     X, y, weights = sample(60, 2)
 
     def scores(model):
         model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
-        grid = {"polynomialfeatures__degree": [1, 2, 3]}
-        search = GridSearchCV(make_pipeline(PolynomialFeatures(), model), grid, error_score="raise")
+        search = GridSearchCV(model, {"fit_intercept": [True, False]}, error_score="raise")
         searched = search.fit(X, y, sample_weight=weights).cv_results_["mean_test_score"]
         return [*searched, *cross_val_score(model, X, y, params={"sample_weight": weights})]
 

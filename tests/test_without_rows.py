@@ -154,9 +154,10 @@ def test_what_the_factor_gives_is_exactly_as_with_the_rows(kind):
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_the_rest_names_the_call_and_the_cause(name):
+    figures = plt.get_fignums()
     with pytest.raises(lr.ModelError, match=rf"^{re.escape(name)}\b.* needs the rows.*stripped"):
         REFUSED[name](stripped(fit_of("interactions")), None)
-    assert not plt.get_fignums()
+    assert plt.get_fignums() == figures
 
 
 @pytest.mark.parametrize(

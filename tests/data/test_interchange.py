@@ -305,8 +305,10 @@ def test_without_pyarrow_only_other_libraries_tables_ask_for_the_extra():
 import sys
 sys.modules["pyarrow"] = None
 import linreg as lr, pandas, polars
+del sys.modules["pyarrow"]  # pandas 2 looks there for the module
 data = {"y": [1, 2, 4, 3], "g": list("abab")}
 print(lr.ols("y ~ g", pandas.DataFrame(data).convert_dtypes()).nobs)
+sys.modules["pyarrow"] = None
 try:
     lr.ols("y ~ g", polars.DataFrame(data))
 except lr.MissingExtraError as error:
@@ -315,3 +317,37 @@ except lr.MissingExtraError as error:
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.startswith("4\n")
     assert "linreg[tables]: pip install pyarrow" in printed
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, lambda c: Stream(pa.table(c))])
+def test_a_table_of_weights_of_clusters_or_of_the_response_keeps_its_names(kind):
+    columns = {"a": Y**2, "b": np.cos(Y), "y": Y, "f": np.arange(N) % 6, "h": np.arange(N) // 4}
+    data = pd.DataFrame(columns, np.arange(N)[::-1])
+    fit = lr.ols("y ~ a + b", data)
+    assert fit.test(kind({"b": [1], "Intercept": [0], "a": [-2]})) == fit.test({"b": 1, "a": -2})
+    with pytest.raises(lr.OptionError, match="no coefficient 'c'"):
+        fit.test(kind({"a": [1], "b": [0], "c": [0]}))
+    clustered = lr.ols("y ~ a", data, cov=lr.Cluster(kind({k: columns[k] for k in "fh"})))
+    expected = lr.ols("y ~ a", data, cov=lr.Cluster(["f", "h"]))
+    assert str(clustered.summary()) == str(expected.summary())
+    assert lr.ols(Y**2, kind({"cost": Y})).design.formula.startswith("cost ~")
+
+
+def test_a_polars_series_counts_as_a_pandas_one_with_or_without_a_name():
+    fit = lr.ols(Y**2, pl.Series(Y), cov=lr.Cluster(pl.Series(np.arange(N) % 6)))
+    expected = lr.ols(Y**2, Y, cov=lr.Cluster(np.arange(N) % 6))
+    assert str(fit.summary()) == str(expected.summary())
+    assert fit.test(pl.Series("any", [0, 1])) == fit.test([0, 1])
+    centred = lr.center(pl.Series("x", [1, 2, 6]))
+    assert (centred.name, centred.means, centred.tolist()) == ("x", 3, [-2, -1, 3])
+    assert_series_equal(centred.transform(pl.Series("x", [4])), pd.Series([1.0], name="x"))
+
+
+def test_an_export_that_fails_is_an_error_of_ours():
+    def batches():
+        raise OSError("the exporter broke")
+        yield
+
+    broken = pa.RecordBatchReader.from_batches(pa.schema({"y": pa.float64()}), batches())
+    with pytest.raises(lr.DataError, match=r"(?s)the exporter broke.*upgrade"):
+        lr.ols("y ~ 1", broken)

@@ -17,7 +17,7 @@ def panel(seed, n=240, groups=8, offset=0.0, noise=1.0, gaps=False):
     f = rng.choice(list("abc"), n)
     y = 1 + 2 * x - z + noise * ((f == "b") + rng.normal(size=n))
     places = offset * rng.uniform(-1, 1, (3, groups)) * 10.0 ** -rng.integers(0, 6, (3, groups))
-    seconds = 10**7 * key**2 + np.arange(n) * 7 + rng.integers(0, 5, n)
+    seconds = 10**6 * key**2 + np.arange(n) * 7 + rng.integers(0, 5, n)
     data = pd.DataFrame(
         {
             "key": key,

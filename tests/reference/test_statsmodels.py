@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import stats
 from sklearn import metrics as sk
 from statsmodels.stats.stattools import durbin_watson, jarque_bera, omni_normtest
 from statsmodels.tools.eval_measures import aicc
@@ -108,9 +109,17 @@ def test_glance_agrees_with_statsmodels(pair):
     assert pair.fit.glance().to_dict() == pytest.approx(expected, rel=RTOL, abs=0)
 
 
+def limits(centre, se, df, level):
+    """statsmodels's own rest on SciPy's t quantile, which has eight digits before SciPy 1.17."""
+    quantile = stats.t.isf((1 - level) / 2, df)
+    quantile += (stats.t.sf(quantile, df) - (1 - level) / 2) / stats.t.pdf(quantile, df)
+    return np.column_stack([centre - quantile * se, centre + quantile * se])
+
+
 def test_coefficients_and_their_covariance_agree_with_statsmodels(pair):
     peer = pair.peer
-    expected = [peer.params, peer.bse, peer.tvalues, peer.pvalues, peer.conf_int(alpha=0.01)]
+    expected = [peer.params, peer.bse, peer.tvalues, peer.pvalues]
+    expected.append(limits(peer.params, peer.bse, peer.df_resid, 0.99))
     assert_allclose(pair.fit.tidy(level=0.99), np.column_stack(expected), rtol=RTOL)
     assert_allclose(pair.fit.vcov, peer.cov_params(), rtol=RTOL)
 
@@ -125,8 +134,9 @@ def test_intervals_at_new_points_agree_with_statsmodels(pair):
     peer = pair.peer.get_prediction(pair.new_columns, weights=pair.new_weights)
     confidence = pair.fit.predict(pair.new, interval="confidence")
     prediction = pair.fit.predict(pair.new, interval="prediction", weights=pair.new_weights)
-    for band, se, obs in ((confidence, peer.se_mean, False), (prediction, peer.se_obs, True)):
-        expected = np.column_stack([peer.predicted_mean, se, peer.conf_int(obs=obs)])
+    for band, se in ((confidence, peer.se_mean), (prediction, peer.se_obs)):
+        ends = limits(peer.predicted_mean, se, pair.peer.df_resid, 0.95)
+        expected = np.column_stack([peer.predicted_mean, se, ends])
         assert_allclose(band[["fit", "se", "lower", "upper"]], expected, rtol=RTOL)
 
 
