@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/plots.md: ``python docs/make_images.py``."""
+"""Draw the pictures in the docs: ``python docs/make_images.py``."""
 
 from pathlib import Path
 
@@ -28,6 +28,8 @@ def main():
     fit = lr.ols("prestige ~ education + log(income) + type", jobs)
     save(fit.plot(), "panel")
     save(fit.plot.pairs(), "pairs")
+    first = lr.ols("prestige ~ education + income + women + type", jobs)
+    save(first.plot.partial_residuals("income"), "tutorial")
 
     cars, (a, b, c) = data("datasets", "mtcars"), row(3)
     lr.ols("mpg ~ poly(hp, 2)", cars).plot.curve(ax=a)

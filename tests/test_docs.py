@@ -1,18 +1,27 @@
-"""The examples in the docs, the docstrings and the examples folder run, and print what they say."""
+"""The examples in the docs, the docstrings and the examples folder run, and print what they say.
 
+Every public name has such an example, and a place in the reference.
+"""
+
+import dataclasses
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
 import warnings
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
+from numpy.testing import assert_allclose
 
 import linreg
+import linreg.sklearn
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [
@@ -25,6 +34,54 @@ FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Dropped:linreg.DataWarning")
 
+# What these classes have that is no part of their interface.
+INTERNAL = {
+    "Checkup": {"findings", "sections", "title"},
+    "Report": {"sections"},
+    "DesignMatrix": {"copy"},  # pandas's own, which only keeps the design here
+    "Design": {
+        *("model", "sources", "columns", "response", "terms", "tangents", "shown", "labels"),
+        *("degrees", "with_centers", "with_tangents", "layout", "table_of", "read", "offset"),
+        *("observed", "matrix"),
+    },
+}
+EXPORTS = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (linreg, linreg.metrics, linreg.sklearn)
+    for name in module.__all__
+}
+CLASSES = {path: thing for path, thing in EXPORTS.items() if inspect.isclass(thing)}
+
+
+def is_public(owner, name):
+    is_hidden = name.startswith("_") and name not in ("__call__", "__getitem__")
+    return not is_hidden and name not in INTERNAL.get(owner.__name__, ())
+
+
+def members(owner):
+    """The methods and properties that linreg gives a class, also by inheritance."""
+    return {
+        name: member
+        for base in reversed(owner.__mro__)
+        if base.__module__.startswith("linreg.")
+        for name, member in vars(base).items()
+        if is_public(owner, name) and (inspect.isfunction(member) or isinstance(member, property))
+    }
+
+
+def translations(page):
+    """What a page's Python block defines, and its table rows of two pieces of code."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    return names, re.findall(r"(?m)^\| `([^`]+)` \| `([^`]+)` \|$", text)
+
+
+@pytest.fixture(autouse=True)
+def no_figures_left():
+    yield
+    plt.close("all")
+
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_prints_what_it_shows(page):
@@ -34,13 +91,65 @@ def test_a_page_prints_what_it_shows(page):
 
 
 def test_the_docstrings_print_what_they_show():
-    results = [doctest.testmod(importlib.import_module(m), optionflags=FLAGS) for m in MODULES]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0
+    runner = doctest.DocTestRunner(optionflags=FLAGS)
+    for module in map(importlib.import_module, MODULES):
+        # No globals, so that an example works when it is pasted into a new session.
+        for examples in doctest.DocTestFinder().find(module, globs={}):
+            runner.run(examples)
+            plt.close("all")
+    assert runner.tries > 0
+    assert runner.failures == 0
+
+
+def test_every_public_name_has_an_example():
+    things = dict(EXPORTS)
+    for path, owner in CLASSES.items():
+        things |= {f"{path}.{name}": member for name, member in members(owner).items()}
+    assert {"linreg.Fit.coef", "linreg.Plots.__call__", "linreg.metrics.mae"} <= set(things)
+    assert [path for path, thing in things.items() if ">>>" not in (thing.__doc__ or "")] == []
+
+
+def test_every_public_field_is_described_by_its_class():
+    fields = [
+        (owner, field.name)
+        for owner in filter(dataclasses.is_dataclass, CLASSES.values())
+        for field in dataclasses.fields(owner)
+        if is_public(owner, field.name)
+    ]
+    assert (linreg.Selection, "best") in fields
+    assert [each for each in fields if not re.search(rf"\b{each[1]}\b", each[0].__doc__)] == []
+
+
+def test_the_reference_has_every_public_name_once():
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.md"))
+    entries = re.findall(r"(?m)^::: (\S+)(?:\s+options:\s+members: \[(.*)\])?", text)
+    with_their_module = {f"linreg.metrics.{name}" for name in linreg.metrics.__all__}
+    assert sorted(path for path, _ in entries) == sorted(set(EXPORTS) - with_their_module)
+    for path, chosen in entries:
+        if chosen:
+            assert set(chosen.split(", ")) == set(members(CLASSES[path]))
+
+
+def test_each_translation_from_statsmodels_gives_the_same_numbers():
+    names, rows = translations("from-statsmodels.md")
+    assert len(rows) > 30
+    for row in rows:
+        theirs, ours = (eval(code, names) for code in row)
+        if isinstance(ours, linreg.Fit):
+            theirs, ours = (theirs.params, theirs.bse, theirs.pvalues), ours.tidy().T
+            ours = ours.loc[["estimate", "se", "p_value"]]
+        assert_allclose(np.asarray(ours, float), np.asarray(theirs, float), 1e-8, err_msg=row[1])
+
+
+def test_each_translation_from_r_runs():
+    names, rows = translations("from-r.md")
+    assert len(rows) > 30
+    assert all(eval(ours, names) is not None for _, ours in rows)
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda s: s.name)
-def test_an_example_runs_and_prints(script, capsys):
+def test_an_example_runs_and_prints(script, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # one of them saves a picture
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
 
