@@ -49,7 +49,7 @@ from linreg.validation.comparison import compare
 from linreg.validation.cross_validation import CrossValidation, cross_validate
 from linreg.validation.splitting import train_test_split
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "HAC",
