@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.blocks import cross, sum_blocks
 from linreg.design.expressions import mean_and_sd, mean_of
 from linreg.errors import DataError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
@@ -17,6 +18,8 @@ from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, children
 
 HIGHEST_DEGREE = 100
+# The inner products of orthonormal columns are right to ten digits within this.
+_MOST_DEPARTURE = 5e-10
 
 Monomial = tuple[float, dict[Node, int]]
 
@@ -117,6 +120,7 @@ class OrthogonalPolynomials:
     def learn(
         cls, name: str, x: Floats, degree: int, frequency: Floats | None = None
     ) -> "OrthogonalPolynomials":
+        """Without a ``name`` the recurrence is a working step, whose columns go unchecked."""
         if (distinct := distinct_values(x, degree + 1)) <= degree:
             raise DataError(
                 f"A polynomial of degree {degree} needs {degree + 1} distinct values, but {name} "
@@ -132,7 +136,30 @@ class OrthogonalPolynomials:
             following = (z - centres[-1]) * current - lengths[-1] * before
             lengths.append(math.sqrt(count * np.average(following**2, weights=frequency)))
             before, current = current, following / lengths[-1]
-        return cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
+        family = cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
+        if name and degree > 1 and (sound := family.sound_degree(x, frequency)) < degree:
+            raise DataError(
+                f"Orthogonal polynomials in {name} are accurate only up to degree {sound}, not "
+                f"{degree}, as some of its values lie far from the rest. Lower the degree, "
+                "transform the variable, or use raw powers: poly(..., raw=True)."
+            )
+        return family
+
+    def sound_degree(self, x: Floats, frequency: Floats | None) -> int:
+        """The highest degree up to which the columns are orthonormal on these rows.
+
+        At an isolated value each step magnifies the rounding of the stored numbers themselves
+        (Paige, 1980), so learning them more carefully would not help.
+        """
+
+        def inner_products(block: slice) -> Floats:
+            values = self._from_constant(x[block])
+            return cross(values, values if frequency is None else values * frequency[block])
+
+        with np.errstate(all="ignore"):
+            found = sum_blocks(inner_products, len(x), self.width + 1)
+        departures = np.tril(np.abs(found - np.eye(self.width + 1))).max(axis=1)
+        return int(np.append(departures[1:] <= _MOST_DEPARTURE, False).argmin())
 
     @property
     def width(self) -> int:
@@ -145,10 +172,13 @@ class OrthogonalPolynomials:
         return position + 1
 
     def evaluate(self, x: Floats) -> Floats:
+        return self._from_constant(x)[1:]
+
+    def _from_constant(self, x: Floats) -> Floats:
         z = (x - self.mean) / self.sd
         values = np.empty((len(self.centres) + 2, len(x)))
         values[0], values[1] = 0.0, self.constant
         for k, centre in enumerate(self.centres):
             following = (z - centre) * values[k + 1] - self.lengths[k] * values[k]
             np.divide(following, self.lengths[k + 1], out=values[k + 2])
-        return values[2:]
+        return values[1:]
