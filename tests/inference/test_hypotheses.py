@@ -250,3 +250,9 @@ def test_any_text_gives_a_result_or_an_error_of_the_library():
         assert 0 <= result.p_value <= 1, pieces
         answered += 1
     assert answered > 300
+
+
+def test_terms_whose_names_differ_only_by_a_space_are_told_apart():
+    data = {"y": np.arange(12) ** 2 % 7, "a b": list("pqr") * 4, "ab": list("ssttuu") * 2}
+    fit = lr.ols("y ~ `a b` + ab", data)
+    assert_allclose([fit.test("a b").statistic, fit.test("ab").statistic], fit.anova().f[:2])

@@ -105,3 +105,10 @@ def test_a_perfect_fit_gives_its_smallest_perfect_model(criterion):
 def test_both_directions_can_take_a_dropped_term_back():
     table = lr.stepwise(weighted_fits(164)[tuple(MIXED)], criterion="bic").table
     assert "add" in table["action"].tolist()
+
+
+@pytest.mark.parametrize("search", [lr.stepwise, lr.best_subsets])
+def test_keep_names_a_term_with_its_parts_in_any_order(search):
+    full = lr.ols("y ~ a + b * g", sample(0))
+    assert search(full, keep="g : b").table.equals(search(full, keep="b:g").table)
+    assert "b:g" in search(full, keep="g:b").best.terms

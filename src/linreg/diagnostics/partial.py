@@ -13,6 +13,7 @@ from linreg.errors import ArgumentError, ModelError, OptionError, listing, sugge
 from linreg.inference.aliasing import dependencies
 from linreg.inference.points import names_in, predictor_names, rows_at
 from linreg.inference.profiles import Observed, Setting, predictor
+from linreg.inference.term_names import term_named
 from linreg.state import State
 
 _ROWS_AT_ONCE = 50_000
@@ -35,7 +36,7 @@ def added_variable(state: State, term: Any) -> AddedVariable:
     state.require_least_squares("The added-variable plot")
     names, solution = state.design.names, state.solution
     own = {each.label: [names[i] for i in each.columns] for each in state.design.terms}
-    _check_name(term, [*own, *names])
+    term = _known_name(state, term, [*own, *names])
     if len(found := [term] if term in names else own[term]) > 1:
         raise OptionError(
             f"{term} has {len(found)} columns, and an added-variable plot shows one. Name one of "
@@ -68,7 +69,7 @@ def partial_residuals(state: State, term: Any) -> PartialResiduals:
     """
     design, predictors = state.design, predictor_names(state.design)
     inputs = {each.label: _inputs(each) & {*predictors} for each in design.terms}
-    _check_name(term, [*predictors, *inputs])
+    term = _known_name(state, term, [*predictors, *inputs])
     names = {term} if term in predictors else inputs[term]
     own = [each for each in design.terms if inputs[each.label] & names]
     if shared := [each.label for each in own if len(inputs[each.label]) > 1]:
@@ -99,11 +100,14 @@ def _inputs(term: Term) -> set[str]:
     return set().union(*map(names_in, term.parts))
 
 
-def _check_name(term: Any, known: list[str]) -> None:
+def _known_name(state: State, term: Any, known: list[str]) -> str:
     if not isinstance(term, str):
         raise ArgumentError(f"term= is the name of a term, not {type(term).__name__}.")
-    if term not in known:
-        raise OptionError(f"{term!r} is not a term of the model. {suggestion(term, known)}")
+    if term in known:
+        return term
+    if found := term_named(state.design, term):
+        return found.label
+    raise OptionError(f"{term!r} is not a term of the model. {suggestion(term, known)}")
 
 
 def _require_estimated(state: State, term: str, columns: list[int]) -> None:

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import special
 
 from linreg.arrays import AnyArray, Floats
-from linreg.data.tables import as_array
+from linreg.data import interchange
+from linreg.data.tables import as_array, as_table, as_vector
 from linreg.design.columns import Term
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level, suggestion
 from linreg.formula.equations import equations
@@ -28,6 +29,7 @@ from linreg.inference.subspaces import (
     subspace_of,
     wald_f,
 )
+from linreg.inference.term_names import term_named
 from linreg.state import State
 
 # Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
@@ -150,27 +152,15 @@ def _not_estimable(state: State, text: str) -> ModelError:
 
 
 def _term(state: State, text: str) -> Term | None:
-    """The term of this name, unless a coefficient has it too. ``g`` also names ``C(g)``."""
-    design, wanted = state.design, _parts(text)
-    if text.strip().strip("`") in design.names:
-        return None
-    for term in design.terms:
-        first = design.columns[term.columns.start]
-        plain = ":".join(
-            design.sources.categories[code.category].name for code in sorted(first.codes)
-        )
-        if wanted == _parts(term.label) or (not first.powers and wanted == _parts(plain)):
-            return term
-    return None
-
-
-def _parts(text: str) -> list[str]:
-    """A term's name without what does not matter: spaces, backticks and the order of its parts."""
-    return sorted("".join(text.replace("`", "").split()).split(":"))
+    """The term of this name, unless a coefficient has it too."""
+    is_coefficient = text.strip().strip("`") in state.design.names
+    return None if is_coefficient else term_named(state.design, text)
 
 
 def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
     """Weights by name, or a row or matrix with a column for each coefficient."""
+    if interchange.is_arrow(given):
+        given = _from_arrow(given)
     if isinstance(given, pd.Series):
         given = given.to_frame().T
     if isinstance(given, Mapping):
@@ -200,6 +190,15 @@ def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
     if not (np.isfinite(weights).all() and np.isfinite(values).all() and weights.any(axis=1).all()):
         raise OptionError("Each row of a hypothesis needs finite numbers, not all of them zero.")
     return weights, values
+
+
+def _from_arrow(given: Any) -> pd.DataFrame | AnyArray:
+    """A table's columns name coefficients. A lone column has no labels, and is a row of weights."""
+    source, names = interchange.opened(given, "A hypothesis")
+    if names is None:
+        return np.asarray(as_vector(source, "A hypothesis"))
+    table = as_table(source, "A hypothesis")
+    return pd.DataFrame({name: table.column(name) for name in names})
 
 
 def _real(values: AnyArray) -> Floats:

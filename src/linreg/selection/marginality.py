@@ -8,6 +8,7 @@ from linreg.design.design import Design
 from linreg.design.polynomial import monomial
 from linreg.errors import OptionError, suggestion
 from linreg.formula.syntax import Node
+from linreg.inference.term_names import term_named
 from linreg.state import State
 
 
@@ -28,7 +29,7 @@ class Marginality:
     """``below[i]`` is term i with all that it needs, and ``above[i]`` it with all that need it."""
 
     def __init__(self, state: State) -> None:
-        self._terms = terms = state.design.terms
+        self._design, terms = state.design, state.design.terms
         owners = {column: i for i, term in enumerate(terms) for column in term.columns}
         layout = state.basis.layout
         self.constant = sum({1 << owners[i] for i in layout.constant if i in owners})
@@ -56,15 +57,14 @@ class Marginality:
         """The terms that every candidate has."""
         if not isinstance(keep, Iterable):
             raise OptionError(f"keep={keep!r} is not valid. Give a term's name, or a list of them.")
-        positions = {term.label: i for i, term in enumerate(self._terms)}
-        terms = self.constant
+        known, terms = self._design.terms, self.constant
         for name in [keep] if isinstance(keep, str) else map(str, keep):
-            if name not in positions:
+            if (term := term_named(self._design, name)) is None:
                 raise OptionError(
                     f"keep names {name!r}, which is not a term of the fit. "
-                    f"{suggestion(name, positions)}"
+                    f"{suggestion(name, (each.label for each in known))}"
                 )
-            terms |= 1 << positions[name]
+            terms |= 1 << known.index(term)
         return self.closure(terms)
 
     def removable(self, terms: int, forced: int) -> list[int]:
