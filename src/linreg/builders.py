@@ -21,7 +21,7 @@ from linreg.design.centered import remembering, shaped_like
 from linreg.design.centering import with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design
-from linreg.design.matrix import DesignMatrix
+from linreg.design.matrix import DesignMatrix, matrix_of
 from linreg.design.polynomial import HIGHEST_DEGREE, exponents
 from linreg.errors import (
     DataError,
@@ -182,10 +182,7 @@ def _build(table: Table, terms: Sequence[_Term], *, centered: bool = False) -> D
     design, rows = _learn(model, gather(table, requests, quiet=True))
     if centered:  # with no warning of the missing intercept, which the fit will add
         design = with_means(design, rows)
-    values = rows.spread(design.matrix(rows))
-    matrix = DesignMatrix(values, rows.source_labels(), design.labels(), copy=False)
-    matrix.design = design
-    return matrix
+    return matrix_of(design, rows, every_row=True)
 
 
 def _learn(model: Model, rows: Rows) -> tuple[Design, Rows]:

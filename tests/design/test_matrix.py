@@ -45,3 +45,29 @@ def test_an_unknown_keyword_lists_the_valid_ones():
         lr.design_matrix("~ x", DATA, centre=True)
     with pytest.raises(lr.ArgumentError, match="Valid keywords: new"):
         lr.design_matrix("~ x", DATA).transform(x=1)
+
+
+def test_a_copy_remembers_too_and_shares_no_values():
+    for made in (lr.design_matrix("~ scale(x)", DATA), lr.center(DATA[["x"]]), lr.center(DATA.x)):
+        copy, expected = made.copy(), made.to_numpy(copy=True)
+        copy.iloc[0] = 99.0
+        assert_allclose(copy.transform(DATA.x).squeeze(), expected.squeeze())
+        assert_allclose(made, expected)
+    assert type(lr.design_matrix("~ x", DATA).assign(k=1)) is pd.DataFrame
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda huge: lr.design_matrix("~ I(x^2)", huge),
+        lambda huge: lr.design_matrix("~ x:y", huge),
+        lambda huge: lr.polynomial(huge[["x"]], 2),
+        lambda huge: lr.piecewise(huge.x, 2, degree=2),
+        lambda huge: lr.design_matrix("~ poly(x, 2)", DATA).transform(huge),
+    ],
+)
+def test_a_column_that_overflows_is_an_error_that_names_its_row(call):
+    huge = DATA.copy()
+    huge.loc[7, ["x", "y"]] = 1e200
+    with pytest.raises(lr.DataError, match=r"x.* is too large for float64 at row 7"):
+        call(huge)

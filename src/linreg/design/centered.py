@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.data import interchange
 from linreg.data.tables import as_table
 from linreg.design.design import Design
+from linreg.design.matrix import KeepsDesign
 from linreg.errors import checks_arguments
 
 
@@ -65,11 +67,11 @@ class Centered:
         return shaped_like(centred, self.design.with_centers(opposite).transform(centred))
 
 
-class CenteredFrame(Centered, pd.DataFrame):  # type: ignore[misc]
+class CenteredFrame(Centered, KeepsDesign, pd.DataFrame):  # type: ignore[misc]
     _metadata: ClassVar[list[str]] = ["design"]
 
 
-class CenteredSeries(Centered, pd.Series):  # type: ignore[misc]
+class CenteredSeries(Centered, KeepsDesign, pd.Series):  # type: ignore[misc]
     _metadata: ClassVar[list[str]] = ["_name", "design"]
 
 
@@ -114,6 +116,8 @@ def shaped_like(given: Any, matrix: pd.DataFrame) -> Any:
         return matrix.set_axis(_own_labels(matrix.columns, given), axis=1)
     if pd.api.types.is_scalar(given):
         return matrix.to_numpy().item()
+    if interchange.is_arrow(given) and getattr(given, "name", None):
+        return matrix.iloc[:, 0].rename(given.name)
     if as_table(given, "X").is_named:
         return matrix
     return matrix.to_numpy(copy=True).reshape(np.shape(given))

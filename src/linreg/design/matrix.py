@@ -1,17 +1,36 @@
 """`design_matrix`: a formula's columns without a fit."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import pandas as pd
 
+from linreg.data.rows import Rows
+from linreg.data.tables import row_label
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.preparation import from_formula, prepare
-from linreg.errors import checks_arguments
+from linreg.errors import DataError, checks_arguments
+
+_Frame = TypeVar("_Frame", bound=pd.DataFrame)
 
 
-class DesignMatrix(pd.DataFrame):
-    """A DataFrame that remembers its `design`. What is derived from it is a plain DataFrame.
+class KeepsDesign:
+    """For a pandas object whose ``copy()`` is of its own kind, unlike all else made from it."""
+
+    design: Design
+
+    def copy(self, deep: bool = True) -> Any:
+        plain = super().copy(deep)  # type: ignore[misc]
+        if deep is not True:  # pandas starts many a derived object from such a copy
+            return plain
+        again = type(self)(plain)  # type: ignore[call-arg]
+        again.design = self.design
+        return again
+
+
+class DesignMatrix(KeepsDesign, pd.DataFrame):  # type: ignore[misc]
+    """A DataFrame that remembers its `design`. So does its copy, but nothing else derived from it.
 
     Examples
     --------
@@ -34,7 +53,30 @@ class DesignMatrix(pd.DataFrame):
            Intercept  center(x)
         0        1.0        7.0
         """
-        return self.design.transform(new)
+        with np.errstate(all="ignore"):
+            return _without_overflow(self.design.transform(new))
+
+
+def matrix_of(design: Design, rows: Rows, *, every_row: bool = False) -> DesignMatrix:
+    """The design's columns. With ``every_row``, those that were dropped are there as NaN."""
+    with np.errstate(all="ignore"):
+        values = design.matrix(rows)
+    labels = rows.source_labels() if every_row else rows.labels()
+    values = rows.spread(values) if every_row else values
+    matrix = DesignMatrix(values, labels, design.labels(), copy=False)
+    matrix.design = design
+    return _without_overflow(matrix)
+
+
+def _without_overflow(matrix: _Frame) -> _Frame:
+    """Finite values can have a power or a product that is not."""
+    if (infinite := np.isinf(matrix.to_numpy())).any():
+        row, column = np.argwhere(infinite)[0]
+        raise DataError(
+            f"{matrix.columns[column]} is too large for float64 at {row_label(matrix.index, row)}. "
+            "Change the units of its variables."
+        )
+    return matrix
 
 
 @checks_arguments
@@ -65,6 +107,4 @@ def design_matrix(
     """
     model, table = from_formula(formula, data, (), functions)
     design, rows = prepare(model, table, center=center, missing=missing, functions=functions)
-    matrix = DesignMatrix(design.matrix(rows), rows.labels(), design.labels(), copy=False)
-    matrix.design = design
-    return matrix
+    return matrix_of(design, rows)
