@@ -319,7 +319,7 @@ except lr.MissingExtraError as error:
     assert "linreg[tables]: pip install pyarrow" in printed
 
 
-@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, lambda c: Stream(pa.table(c))])
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table, lambda c: pa.table(c).to_reader()])
 def test_a_table_of_weights_of_clusters_or_of_the_response_keeps_its_names(kind):
     columns = {"a": Y**2, "b": np.cos(Y), "y": Y, "f": np.arange(N) % 6, "h": np.arange(N) // 4}
     data = pd.DataFrame(columns, np.arange(N)[::-1])

@@ -9,31 +9,29 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data import columns
 from linreg.data.rows import Rows
-from linreg.data.tables import Table
+from linreg.data.tables import Table, named_columns
 from linreg.data.text import warn_of_lookalikes
 from linreg.errors import DataError, OptionError, suggestion
 
 
 def as_groupings(by: Any) -> dict[str, Any]:
     """One or two groupings by name, each a column's name or its values."""
-    if isinstance(by, pd.DataFrame):
-        ways = [column for _, column in by.items()]
-    elif isinstance(by, np.ndarray) and by.ndim == 2:
-        ways = list(by.T)
+    if isinstance(by, np.ndarray) and by.ndim == 2:
+        given = list(by.T)
     elif isinstance(by, list | tuple) and (len(by) <= 2 or pd.api.types.is_list_like(by[0])):
-        ways = list(by)
+        given = list(by)
     else:
-        ways = [by]
+        given = [by]
+    ways = [way for each in given for way in named_columns(each, "the clusters")]
     if len(ways) not in (1, 2) or not all(
-        isinstance(way, str) or pd.api.types.is_list_like(way) for way in ways
+        isinstance(way, str) or pd.api.types.is_list_like(way) for _, way in ways
     ):
         raise OptionError(
             "Cluster takes one grouping or a list of two, each a column name or a value per row."
         )
     groupings: dict[str, Any] = {}
-    for way in ways:
-        name = way if isinstance(way, str) else getattr(way, "name", None)
-        name = "cluster" if name is None else str(name)
+    for label, way in ways:
+        name = way if isinstance(way, str) else "cluster" if label is None else str(label)
         groupings[f"{name} 2" if name in groupings else name] = way
     return groupings
 

@@ -75,6 +75,15 @@ def opened(values: Any, role: str) -> tuple[Any, list[str] | None]:
     return pa.table(chunks.flatten(), names), names
 
 
+def columns_of(values: Any, role: str) -> list[tuple[str | None, Any]]:
+    """Each column of a table, or the one column, with its name if it has one."""
+    source, names = opened(values, role)
+    if names is None:
+        return [(getattr(source, "name", None) or None, source)]
+    columns = map(source.get_column, names) if hasattr(source, "get_column") else source.columns
+    return list(zip(names, columns, strict=True))
+
+
 def _chunks(values: Any, role: str) -> Any:
     pa = _arrow()
     if isinstance(values, pa.ChunkedArray):
@@ -83,9 +92,10 @@ def _chunks(values: Any, role: str) -> Any:
         if hasattr(values, "__arrow_c_stream__"):
             return pa.chunked_array(values)
         return pa.chunked_array([values if isinstance(values, pa.Array) else pa.array(values)])
-    except pa.ArrowException as error:
+    except (pa.ArrowException, OSError) as error:  # the latter is the exporter's own failure
         raise DataError(
-            f"Arrow cannot read {role} ({error}). Cast it to a standard type, such as float64."
+            f"Arrow cannot read {role} ({error}). Cast it to a standard type, such as float64, "
+            "or upgrade the library that it comes from."
         ) from None
 
 

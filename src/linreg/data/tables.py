@@ -206,6 +206,23 @@ def as_vector(values: Any, role: str) -> Vector:
     return array[:, 0]
 
 
+def named_columns(values: Any, role: str) -> list[tuple[Any, Any]]:
+    """The columns of any library's table, or else the values whole, each with its name or None."""
+    if isinstance(values, pd.DataFrame):
+        return list(values.items())
+    if type(values) is not np.ndarray and interchange.is_arrow(values):
+        return interchange.columns_of(values, role)
+    return [(getattr(values, "name", None), values)]
+
+
+def named_vector(values: Any, role: str) -> tuple[Any, Any]:
+    """The name of what should be one column, or None, and what to read in its place."""
+    found = named_columns(values, role)
+    if len(found) != 1:
+        raise _not_one_column(role, (len(found[0][1]) if found else 0, len(found)))
+    return found[0]
+
+
 def _not_one_column(role: str, shape: tuple[int, ...]) -> DataError:
     return DataError(f"{role} must be one column of values, but its shape is {shape}.")
 

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.rows import Counts, Rows
-from linreg.data.tables import Table, as_table
+from linreg.data.tables import Table, as_table, named_vector
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.expressions import Family, Functions
@@ -112,7 +110,7 @@ def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
     if X is None or y is None or isinstance(y, str):
         raise ArgumentError("Call ols(formula, data), with the formula first, or ols(X, y).")
     table = as_table(X, "X")
-    named = y.columns[0] if isinstance(y, pd.DataFrame) and y.shape[1] else getattr(y, "name", None)
+    named, y = named_vector(y, "y")
     response = "y" if named is None else str(named)
     while response in table.names:
         response += "_"

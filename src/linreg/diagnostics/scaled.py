@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.data import columns
+from linreg.data.beside import read_beside
+from linreg.data.tables import named_vector
 from linreg.data.variables import Variable, encode, learn
 from linreg.diagnostics import influence
-from linreg.errors import DataError, OptionError, counted, suggestion
+from linreg.errors import OptionError, suggestion
 from linreg.inference.goodness import sigma
 from linreg.inference.points import predictor_names
 from linreg.inference.prediction import expected
@@ -55,15 +56,8 @@ def variable_of(state: State, given: Any, option: str) -> Observed:
                 f"{suggestion(given, known)} For another column, pass its values."
             )
         return predictor(state, given, option)
-    table, used = rows.table_for(given)
-    reading = columns.read(option, table.conform(given, option))
-    missing = np.isnan(reading) if isinstance(reading, np.ndarray) else columns.missing_in(reading)
-    if len(gaps := np.flatnonzero(missing[used])):
-        raise DataError(
-            f"{option} is missing in {counted(len(gaps), 'row')} of the fit, such as "
-            f"{rows.label(gaps[0])}. Fill it in, or fit without those rows."
-        )
-    name = getattr(given, "name", None)
+    name, given = named_vector(given, option)
+    reading, used = read_beside(rows, given, option)
     variable = Variable(option if name is None else str(name))
     if isinstance(reading, np.ndarray):
         return Observed(variable, reading[used])

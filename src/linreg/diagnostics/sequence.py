@@ -6,9 +6,10 @@ import numpy as np
 
 from linreg.arrays import AnyArray, Integers
 from linreg.data import columns
+from linreg.data.beside import read_beside
 from linreg.data.rows import Rows
-from linreg.data.tables import as_vector
-from linreg.errors import DataError, ModelError, counted, suggestion
+from linreg.data.tables import named_vector
+from linreg.errors import DataError, ModelError, listing, suggestion
 
 _MOST_REPEATED = 10_000_000
 
@@ -38,23 +39,14 @@ def _keys(rows: Rows, order: Any) -> list[AnyArray]:
             )
         return [rows.values[names.index(order)]]
 
-    vector = as_vector(order, "order")
-    table, used = rows.table_for(vector)
-    reading = columns.read("order", table.conform(order, "order"))
+    reading, used = read_beside(rows, named_vector(order, "order")[1], "order")
     if isinstance(reading, np.ndarray):
-        keys, missing = [reading], np.isnan(reading)
-    elif isinstance(reading, columns.Times):
-        keys, missing = [reading.nanoseconds, reading.seconds], reading.missing
-    elif reading.declared:
-        keys, missing = [reading.codes], columns.missing_in(reading)
-    else:
+        return [reading[used]]
+    if isinstance(reading, columns.Times):
+        return [reading.nanoseconds[used], reading.seconds[used]]
+    if not reading.declared:
         raise DataError(
-            "order holds text, which would be sorted by its spelling. Convert it to numbers, "
-            "dates or a Categorical."
+            f"order holds text, which would be sorted by its spelling: {listing(reading.levels)}. "
+            "Convert it to numbers, dates or a Categorical."
         )
-    if (gaps := np.flatnonzero(missing[used])).size:
-        raise DataError(
-            f"order is missing in {counted(len(gaps), 'row')} of the fit, such as "
-            f"{rows.label(gaps[0])}. Fill it in, or fit without those rows."
-        )
-    return [key[used] for key in keys]
+    return [reading.codes[used]]
