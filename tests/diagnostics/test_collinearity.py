@@ -180,3 +180,13 @@ def test_editing_a_table_changes_nothing_in_the_fit(data, name):
     before = table.copy()
     table.iloc[:] = 0
     assert_frame_equal(compute(), before, check_exact=True)
+
+
+def test_a_predictor_named_like_a_measure_gets_a_column_of_its_own():
+    names = ["share", "eigenvalue", "condition_index"]
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=names)
+    checks = lr.ols(X, np.arange(20)).diagnostics
+    axes = checks.principal_axes()
+    assert list(axes) == ["eigenvalue", "share", "`share`", "`eigenvalue`", "condition_index"]
+    assert_allclose(axes["eigenvalue"], np.linalg.eigvalsh(X.corr())[::-1])
+    assert checks.condition_indices().columns.is_unique

@@ -120,7 +120,7 @@ def condition_indices(state: State, center: bool) -> pd.DataFrame:
     values, vectors, names = _axes(state, center)
     parts = np.square(vectors / values[:, None])
     table = np.column_stack([values, values[0] / values, parts / parts.sum(axis=0)])
-    return _by_axis(table, ["singular_value", "condition_index", *names])
+    return _by_axis(table, ["singular_value", "condition_index"], names)
 
 
 def principal_axes(state: State) -> pd.DataFrame:
@@ -128,8 +128,10 @@ def principal_axes(state: State) -> pd.DataFrame:
     values, vectors, names = _axes(state, True)
     largest = np.take_along_axis(vectors, np.abs(vectors).round(10).argmax(axis=1)[:, None], axis=1)
     table = np.column_stack([values**2, values**2 / len(values), vectors * np.sign(largest)])
-    return _by_axis(table, ["eigenvalue", "share", *names])
+    return _by_axis(table, ["eigenvalue", "share"], names)
 
 
-def _by_axis(table: Floats, columns: list[str]) -> pd.DataFrame:
+def _by_axis(table: Floats, measures: list[str], names: pd.Index) -> pd.DataFrame:
+    """A predictor named like a measure gets backticks, as one named Intercept does."""
+    columns = [*measures, *(f"`{name}`" if name in measures else name for name in names)]
     return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1, name="axis"), columns)
