@@ -24,7 +24,7 @@ def plot_fits(
         Fits of one response: a list, named by their formulas, or a dict, named by its keys.
     x
         A predictor that all of them have; by default the first fit's first numeric one. The others
-        are held at their means and commonest levels.
+        are held at their means and commonest levels. A fit of ``y ~ 1`` is a level line.
     ax
         The axes to draw on; by default those of a new figure.
 

@@ -201,6 +201,19 @@ def test_several_fits_share_one_scatter(data):
         assert_allclose(line.get_ydata(), fit.predict({"x": line.get_xdata()}))
 
 
+def test_a_fit_of_the_mean_alone_is_a_level_line_among_the_curves(data):
+    ax = lr.plot_fits([lr.ols("y ~ 1", data), lr.ols("y ~ x", data)])
+    level, sloped = ax.lines
+    assert len(ax.collections) == 1
+    assert_allclose(level.get_xdata(), sloped.get_xdata())
+    assert_allclose(level.get_ydata(), data.y.mean())
+
+
+def test_a_term_is_plotted_with_its_parts_in_any_order(data):
+    plot = lr.ols("y ~ x * z", data).plot
+    assert plot.added_variable("z:x").get_xlabel() == plot.added_variable("x:z").get_xlabel()
+
+
 def test_the_box_cox_profile_peaks_at_the_power_and_spans_the_interval(data):
     found = lr.boxcox(lr.ols("y ~ x + z", data))
     x, y = map(np.asarray, found.plot().lines[0].get_data())

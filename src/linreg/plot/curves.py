@@ -9,6 +9,8 @@ from linreg.arrays import Floats
 from linreg.errors import ModelError, OptionError, listing
 from linreg.formula.syntax import label
 from linreg.inference import profiles
+from linreg.inference.points import rows_at
+from linreg.inference.prediction import expected
 from linreg.plot import marks
 from linreg.plot.canvas import (
     GREY,
@@ -106,6 +108,14 @@ def _legend_clear_of(ax: "Axes", entries: list[tuple[Any, str]]) -> None:
     legend(ax, entries, handlelength=3, **beside)
 
 
+def _beside(example: profiles.Curves, state: State, x: Any) -> profiles.Curves:
+    """A fit's curve. One with no predictor is level, over the range of the example."""
+    if state.design.model.predictors:
+        return profiles.curves(state, x, None, None, 0.95, 1)
+    level = expected(state, rows_at(state.design, np.empty((0, 1))), variance=False)[0]
+    return example._replace(means=np.full_like(example.means, level[0]), knots=np.empty(0), held={})
+
+
 def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "Axes":
     """Each fit's curve. Rows are drawn once, unless a fit has others than the first with any."""
     if len(states) > MOST_SERIES:
@@ -114,16 +124,18 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
         raise ModelError(
             f"The fits have different responses, {listing(responses)}. Draw each alone."
         )
-    x = profiles.main_predictor(states[0]) if x is None else x
-    found = [profiles.curves(state, x, None, None, 0.95, 1) for state in states]
-    variable = found[0].x.variable
+    sloped = [state for state in states if state.design.model.predictors] or states
+    x = profiles.main_predictor(sloped[0]) if x is None else x
+    example = profiles.curves(sloped[0], x, None, None, 0.95, 1)
+    found = [example if state is sloped[0] else _beside(example, state, x) for state in states]
+    variable = example.x.variable
     if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
         raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
     drawn, entries = axes(ax), []
     data = {
         i: (marks.scattered(*found[i].x), state.design.observed(state.rows))
         for i, state in enumerate(states)
-        if state.kept_rows is not None
+        if state.kept_rows is not None and state in sloped
     }
     first = min(data, default=0)
     if data:
