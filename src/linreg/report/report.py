@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from linreg.errors import checks_arguments
 from linreg.report.document import Section
 from linreg.report.html import render_html
 from linreg.report.latex import render_latex
@@ -27,6 +28,7 @@ class Report:
     title: str
     sections: Sequence[Section]
 
+    @checks_arguments
     def to_text(self) -> str:
         """The report as `print` shows it.
 
@@ -39,6 +41,7 @@ class Report:
         """
         return render_text(self.title, self.sections)
 
+    @checks_arguments
     def to_html(self) -> str:
         """A fragment of HTML, as a notebook shows it. It sets no colour.
 
@@ -51,6 +54,7 @@ class Report:
         """
         return render_html(self.title, self.sections)
 
+    @checks_arguments
     def to_markdown(self) -> str:
         """Pipe tables, as GitHub and Pandoc read them.
 
@@ -63,6 +67,7 @@ class Report:
         """
         return render_markdown(self.title, self.sections)
 
+    @checks_arguments
     def to_latex(self) -> str:
         """A fragment for the body of a document. It needs no package.
 
