@@ -1,7 +1,7 @@
 site_name: linreg
 site_description: Exact, fast linear regression for pandas tables and NumPy arrays
 use_directory_urls: false # so that the built pages also open from a folder
-exclude_docs: "*.py"
+exclude_docs: "*.py" # MkDocs leaves out templates/ by itself
 
 theme:
   name: material
@@ -24,6 +24,7 @@ markdown_extensions:
 plugins:
   - search
   - mkdocstrings:
+      custom_templates: docs/templates
       handlers:
         python:
           paths: [src]
