@@ -118,3 +118,26 @@ def test_writing_into_a_results_labels_changes_no_fit():
     with contextlib.suppress(ValueError):
         fit.vcov.columns.values[0] = "const"
     assert fit.coef.index.tolist() == lr.ols(x, y).coef.index.tolist() == ["Intercept", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("params", r"Use fit\.coef\."),
+        ("vif", r"fit\.diagnostics\.vif\(\)"),
+        ("residual", "Did you mean 'residuals'"),
+        ("fit", "fitted already"),
+        ("_repr_png_", r"'_repr_png_'\.$"),
+    ],
+)
+def test_a_name_from_another_library_is_pointed_to_ours(name, advice):
+    fit = lr.ols([1, 2, 3, 4], [2, 3, 5, 6])
+    assert not hasattr(fit, name)
+    with pytest.raises(lr.LinregError, match=advice):
+        getattr(fit, name)
+
+
+def test_every_public_name_loads_and_no_other_does():
+    assert all(getattr(lr, name) for name in lr.__all__)
+    assert set(lr.__all__) <= set(dir(lr))
+    assert not hasattr(lr, "OLS")

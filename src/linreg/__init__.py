@@ -3,13 +3,11 @@
 Start with `ols`, which returns a `Fit`.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from linreg import metrics
-from linreg.box_cox import BoxCox, boxcox
-from linreg.builders import center, piecewise, polynomial
-from linreg.correlation import Correlations, correlations
-from linreg.design.centered import Centered
 from linreg.design.design import Design
-from linreg.design.matrix import DesignMatrix, design_matrix
 from linreg.errors import (
     ArgumentError,
     DataError,
@@ -25,29 +23,36 @@ from linreg.errors import (
 )
 from linreg.fit import Fit, from_json
 from linreg.fit_diagnostics import Diagnostics
-from linreg.fit_plots import Plots
 from linreg.inference.covariance import HAC, Cluster
 from linreg.inference.means import Means
 from linreg.inference.optimum import Optimum
 from linreg.inference.result import HypothesisTest
 from linreg.least_squares import ols
-from linreg.many.fits import Fits
-from linreg.many.groups import ols_by
-from linreg.many.windows import rolling
-from linreg.overlay import plot_fits
 from linreg.report.checkup import Checkup
 from linreg.report.report import Report
-from linreg.robust import rlm
-from linreg.segmented_fit import segmented
-from linreg.selection.degree import select_degree
-from linreg.selection.result import Selection
-from linreg.selection.steps import stepwise
-from linreg.selection.subsets import best_subsets
-from linreg.stream_fit import ols_stream
-from linreg.tabulation import table
-from linreg.validation.comparison import compare
-from linreg.validation.cross_validation import CrossValidation, cross_validate
-from linreg.validation.splitting import train_test_split
+
+if TYPE_CHECKING:
+    from linreg.box_cox import BoxCox, boxcox
+    from linreg.builders import center, piecewise, polynomial
+    from linreg.correlation import Correlations, correlations
+    from linreg.design.centered import Centered
+    from linreg.design.matrix import DesignMatrix, design_matrix
+    from linreg.fit_plots import Plots
+    from linreg.many.fits import Fits
+    from linreg.many.groups import ols_by
+    from linreg.many.windows import rolling
+    from linreg.overlay import plot_fits
+    from linreg.robust import rlm
+    from linreg.segmented_fit import segmented
+    from linreg.selection.degree import select_degree
+    from linreg.selection.result import Selection
+    from linreg.selection.steps import stepwise
+    from linreg.selection.subsets import best_subsets
+    from linreg.stream_fit import ols_stream
+    from linreg.tabulation import table
+    from linreg.validation.comparison import compare
+    from linreg.validation.cross_validation import CrossValidation, cross_validate
+    from linreg.validation.splitting import train_test_split
 
 __version__ = "0.2.0"
 
@@ -104,3 +109,46 @@ __all__ = [
     "table",
     "train_test_split",
 ]
+
+# Loaded on first use, so that a program that only fits does not wait for the rest.
+_HOMES = {
+    "BoxCox": "box_cox",
+    "boxcox": "box_cox",
+    "center": "builders",
+    "piecewise": "builders",
+    "polynomial": "builders",
+    "Correlations": "correlation",
+    "correlations": "correlation",
+    "Centered": "design.centered",
+    "DesignMatrix": "design.matrix",
+    "design_matrix": "design.matrix",
+    "Plots": "fit_plots",
+    "Fits": "many.fits",
+    "ols_by": "many.groups",
+    "rolling": "many.windows",
+    "plot_fits": "overlay",
+    "rlm": "robust",
+    "segmented": "segmented_fit",
+    "select_degree": "selection.degree",
+    "Selection": "selection.result",
+    "stepwise": "selection.steps",
+    "best_subsets": "selection.subsets",
+    "ols_stream": "stream_fit",
+    "table": "tabulation",
+    "compare": "validation.comparison",
+    "CrossValidation": "validation.cross_validation",
+    "cross_validate": "validation.cross_validation",
+    "train_test_split": "validation.splitting",
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'linreg' has no attribute {name!r}", name=name)
+        found = globals()[name] = getattr(importlib.import_module(f"linreg.{_HOMES[name]}"), name)
+        return found
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -89,6 +89,10 @@ class ReadOnlyError(LinregError, AttributeError):
     """An attempt to change a fit."""
 
 
+class UnknownAttributeError(LinregError, AttributeError):
+    """A name that a fit does not have."""
+
+
 class MissingExtraError(LinregError, ImportError):
     """An optional package is not installed.
 

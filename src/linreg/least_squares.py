@@ -11,10 +11,6 @@ from linreg.fit import Fit
 from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
 from linreg.linalg.solver import SOLVERS
-from linreg.streaming.fitting import Options, fit_source
-from linreg.streaming.partitions import Partitions, is_dask_frame
-
-_CLASSICAL = "classical"
 
 
 @checks_arguments
@@ -31,7 +27,7 @@ def ols(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Cluster | HAC = _CLASSICAL,
+    cov: str | Cluster | HAC = "classical",
     missing: str = "drop",
     solver: str = "auto",
     functions: Functions | None = None,
@@ -77,10 +73,14 @@ def ols(
     is_formula, first, second = read_call(
         (first, second), (formula, data), (X, y), intercept, functions
     )
-    if is_formula and is_dask_frame(second):
+    if is_formula and _is_dask_frame(second):
+        from linreg.streaming.fitting import Options, fit_source
+        from linreg.streaming.partitions import Partitions
+
         options = Options(center, weights, freq, cov, missing, functions, solver)
         return Fit(fit_source(first, Partitions(second), options))
-    groupings = {} if cov is _CLASSICAL else groupings_of(cov)
+    is_classical = isinstance(cov, str) and cov == "classical"
+    groupings = {} if is_classical else groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
     if is_formula:
         model, table = to_be_fitted(first, second, reserved, functions)
@@ -98,4 +98,8 @@ def ols(
     )
     state = estimate(design, rows, solver)
     warn_if_degenerate(state)
-    return Fit(state if cov is _CLASSICAL else with_covariance(state, as_stored(cov)))
+    return Fit(state if is_classical else with_covariance(state, as_stored(cov)))
+
+
+def _is_dask_frame(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "columns")

@@ -4,7 +4,7 @@ Its plain attributes are in the modules beside this one. Its methods stay here, 
 the defining class in the error for a wrong argument.
 """
 
-from typing import Any, Literal, NoReturn, overload
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import pandas as pd
 
@@ -12,9 +12,9 @@ from linreg.design.expressions import Functions
 from linreg.errors import ReadOnlyError, checks_arguments
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import Figures
+from linreg.fit.hints import unknown_attribute
 from linreg.fit.record import Record
 from linreg.fit_diagnostics import Diagnostics
-from linreg.fit_plots import Plots
 from linreg.inference import (
     breakpoints,
     calibration,
@@ -36,7 +36,9 @@ from linreg.refitting import uncentered
 from linreg.report import summary
 from linreg.report.report import Report
 from linreg.state import State
-from linreg.stored.document import from_text, to_text
+
+if TYPE_CHECKING:
+    from linreg.fit_plots import Plots
 
 
 class Fit(Record, Figures, Estimates):
@@ -66,6 +68,13 @@ class Fit(Record, Figures, Estimates):
 
     __delattr__ = __setattr__
 
+    if not TYPE_CHECKING:  # or type checkers would accept any name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if hasattr(Fit, name):  # the error came from within a member, and must not be hidden
+                object.__getattribute__(self, name)
+            raise unknown_attribute(Fit, name)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Fit, (self._state,)
 
@@ -86,7 +95,7 @@ class Fit(Record, Figures, Estimates):
         return Diagnostics(self._state)
 
     @property
-    def plot(self) -> Plots:
+    def plot(self) -> "Plots":
         """``fit.plot()`` draws the diagnostic panel; ``fit.plot.qq()`` and so on, one plot each.
 
         Examples
@@ -96,6 +105,8 @@ class Fit(Record, Figures, Estimates):
         >>> fit.plot.curve().get_xlabel()
         'speed'
         """
+        from linreg.fit_plots import Plots
+
         return Plots(self._state)
 
     # Tables
@@ -258,6 +269,8 @@ class Fit(Record, Figures, Estimates):
         >>> json.loads(text)["model"]["columns"]
         ['Intercept', 'x']
         """
+        from linreg.stored.document import to_text
+
         return to_text(self._state)
 
     # Inference
@@ -532,4 +545,6 @@ def from_json(text: str | bytes, *, functions: Functions | None = None) -> Fit:
     >>> lr.from_json(text).predict({"x": 2.5}).round(2).tolist()
     [4.0]
     """
+    from linreg.stored.document import from_text
+
     return Fit(from_text(text, functions))

@@ -11,10 +11,6 @@ from linreg.streaming.sources import Chunks, Summary
 _FAN_IN = 8
 
 
-def is_dask_frame(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "columns")
-
-
 class Partitions:
     """Tasks run wherever Dask's ``compute`` sends them: to the caller's client, if there is one."""
 
