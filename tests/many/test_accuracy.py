@@ -74,6 +74,7 @@ def market():
     a, b, t = 1000 + a.cumsum(), 500 + b.cumsum(), 1.7e9 + np.arange(n)
     columns = {"a": a, "b": b, "t": t, "x": x, "y": a + b + noise, "clock": 3 * t + noise / 1000}
     columns |= {"twin": a + other * 1e-7, "double": 2 * x, "one": 1.0, "open": t // 300 % 2}
+    columns["share"] = rng.random(n)
     return pd.DataFrame(columns).assign(day=pd.date_range("2020", periods=n, freq="min"))
 
 
@@ -90,6 +91,8 @@ def market():
         "I(y * open) ~ a",
         "y ~ x + double",
         "y ~ 0 + one + a + b",
+        "y ~ 0 + share + I(1 - share) + x",
+        "y ~ a * x + double",
     ],
 )
 @pytest.mark.parametrize("window", [100, None])

@@ -1,10 +1,12 @@
 """What `ols_by` does with keys, with groups that fail, and with awkward input."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import linreg as lr
@@ -176,3 +178,67 @@ def test_groups_of_very_unequal_sizes_are_solved_together(solved_alone):
     fits = lr.ols_by("y ~ x + z", data, by="key")
     assert solved_alone == [30]
     assert assert_equal_to_ols(fits, "y ~ x + z", groups_of(data)) == 31
+
+
+def test_several_keys_may_be_a_multiindex_any_table_or_tuples(data):
+    expected, keys = lr.ols_by("y ~ x", data, ["key", "h"]).coef, data[["key", "h"]]
+    index = pd.MultiIndex.from_frame(keys)
+    for by in (index, pl.from_pandas(keys), index.tolist()):
+        found = lr.ols_by("y ~ x", data, by).coef
+        assert found.index.tolist() == expected.index.tolist()
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_a_stream_of_arrow_batches_is_read_once(data):
+    table = pa.table(data[["key", "x", "y"]].to_dict("list"))
+    expected = lr.ols_by("y ~ x", data, "key").coef
+    assert lr.ols_by("y ~ .", table.to_reader(), "key").coef.equals(expected)
+
+
+def test_ties_that_rule_out_knots_in_most_groups_spoil_no_other(data):
+    data["x"], formula = data.x.where(data.key == 2, 0.0), "y ~ bs(x, df=6) + C(p > 1)"
+    assert assert_equal_to_ols(quietly(lr.ols_by, formula, data, "key"), formula, groups_of(data))
+    with pytest.raises(lr.DataError, match="not a finite number"):
+        lr.ols_by("y ~ bs(x, df=6) + scale(log(key * p))", data, "key")
+    with pytest.raises(lr.DataError, match="distinct values"):
+        lr.ols_by("y ~ poly(k, 3)", data, "key")
+
+
+def test_an_outlier_that_rules_out_a_polynomial_spoils_no_other_group(data):
+    data.loc[data.index[5], "x"] = 1e15
+    fits = quietly(lr.ols_by, "y ~ poly(x, 3)", data, "key")
+    assert assert_equal_to_ols(fits, "y ~ poly(x, 3)", groups_of(data)) >= 3
+
+
+def test_a_huge_frequency_leaves_the_likelihood_of_other_groups_alone(data):
+    data.loc[data.key.idxmin(), "k"] = 1e15
+    options = {"weights": "w", "freq": "k"}
+    fits = lr.ols_by("y ~ x", data, "key", **options)
+    assert assert_equal_to_ols(fits, "y ~ x", groups_of(data[data.key > 0]), **options) == 3
+    with pytest.raises(lr.DataError, match="too many to count"):
+        lr.ols_by("y ~ x", data, "key", freq=data.k * 1e4)
+
+
+def test_shares_span_a_constant_only_in_groups_where_they_add_up(data):
+    data["rest"] = 3 - data.p
+    for rest in (data.rest, data.rest.where(data.key > 0, data.rest.round(12))):
+        own = data.assign(rest=rest)
+        fits = lr.ols_by("y ~ 0 + p + rest + x", own, "key")
+        assert assert_equal_to_ols(fits, "y ~ 0 + p + rest + x", groups_of(own)) == 4
+    assert fits.glance().df_model.tolist() == [3, 2, 2, 2]
+
+
+def test_it_warns_once_and_never_touches_the_warning_filters(data):
+    def noting(values):
+        seen.append(list(warnings.filters))
+        return values
+
+    seen, options = [], {"cov": lr.Cluster("f"), "functions": {"noting": noting}}
+    with pytest.warns(lr.ModelWarning, match="4 with no tests") as caught:  # noqa: PT031
+        filters = list(warnings.filters)
+        fits = lr.ols_by("noting(y) ~ f", data, "key", **options)
+    assert len(caught) == 1
+    assert seen
+    assert all(each == filters for each in seen)
+    with pytest.warns(lr.ModelWarning, match="finds no variance"):
+        fits[0]

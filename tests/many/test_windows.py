@@ -1,6 +1,7 @@
 """Which rows the windows of `rolling` hold, and what it does with those that fail."""
 
 import datetime
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from statsmodels.regression.rolling import RollingOLS
 
 import linreg as lr
-from tests.many.samples import assert_equal_to_ols, panel, quietly
+from tests.many.samples import assert_equal_to_ols, panel, quietly, windows_of
 
 
 @pytest.fixture
@@ -98,6 +99,7 @@ def test_a_window_is_found_by_its_last_label(data):
     ("keywords", "words"),
     [
         *(({"window": bad}, "is not valid") for bad in (0, 2.5, True, "30", "1M", "-3D", "soon")),
+        ({"window": np.timedelta64(30)}, "is not valid"),
         ({"window": 1}, "too short for 2 coefficients"),
         ({"window": 121}, "the data have 120"),
         ({"window": 5, "min_nobs": 6}, "more than a window"),
@@ -112,3 +114,41 @@ def test_a_window_is_found_by_its_last_label(data):
 def test_a_bad_window_names_its_cause(data, keywords, words):
     with pytest.raises(lr.LinregError, match=words):
         lr.rolling("y ~ x", data, **keywords)
+
+
+@pytest.mark.parametrize("key", [..., (), (1, 2, 3)])
+def test_an_odd_key_is_just_not_found(data, key):
+    fits = lr.rolling("y ~ x", data.set_index("day"), 10)
+    assert key not in fits
+    with pytest.raises(KeyError, match="No window has"):
+        fits[key]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ scale(x)"])
+@pytest.mark.parametrize("window", [15, None])
+def test_windows_that_gaps_leave_with_the_same_rows_have_the_same_fit(data, formula, window):
+    data["x"] = data.x.mask(np.random.default_rng(0).random(len(data)) < 0.7)
+    fits = quietly(lr.rolling, formula, data, window)
+    assert assert_equal_to_ols(fits, formula, windows_of(data, window)) > 80
+
+
+def test_a_long_gap_takes_no_more_memory_than_its_results():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 21))).add_prefix("x")
+    data.iloc[100:, 0] = np.nan
+    tracemalloc.start()
+    try:
+        quietly(lr.rolling, "x0 ~ .", data, None)
+        assert tracemalloc.get_traced_memory()[1] < 10 * data.to_numpy().nbytes
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_perfect_fit_with_products_is_told_without_solving_each_window(data, solved_alone):
+    data["y"] = 1 + 2 * data.x
+    fits = quietly(lr.rolling, "y ~ x * p", data, None)
+    assert len(solved_alone) < len(data) / 4
+    reasons = fits.glance().reason
+    for label, rows in list(windows_of(data, None).items())[3::20]:
+        with pytest.warns(lr.ModelWarning) as caught:
+            lr.ols("y ~ x * p", rows)
+        assert reasons[label] == str(caught[0].message)

@@ -86,8 +86,8 @@ def as_stored(cov: Any) -> Any:
     return Cluster(list(groupings_of(cov))) if isinstance(cov, Cluster) else cov
 
 
-def with_covariance(state: State, cov: Any) -> State:
-    """The same solution under another covariance."""
+def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
+    """The same solution under another covariance; if ``quiet``, with no warning of NaN errors."""
     state.require_least_squares("A choice of covariance")
     groupings = groupings_of(cov)
     if cov == "classical":
@@ -97,7 +97,7 @@ def with_covariance(state: State, cov: Any) -> State:
     if groupings:
         rows = replace(state.rows, clusters=clusters_of(state.rows, groupings))
         state, cov = replace(state, kept_rows=rows), Cluster(list(rows.clusters))
-    return with_sandwich(state, cov, _RowSums(state))
+    return with_sandwich(state, cov, _RowSums(state), quiet=quiet)
 
 
 class Sums(Protocol):
@@ -125,7 +125,9 @@ class _RowSums(NamedTuple):
         return bartlett_sum(scores_in_time(self.state), lags)
 
 
-def with_sandwich(state: State, cov: str | Cluster | HAC, sums: Sums) -> State:
+def with_sandwich(
+    state: State, cov: str | Cluster | HAC, sums: Sums, *, quiet: bool = False
+) -> State:
     """The state under a robust covariance, whose clusters are given by their names."""
     if isinstance(cov, Cluster):
         covariance = _clustered(state, cov, sums)
@@ -134,7 +136,7 @@ def with_sandwich(state: State, cov: str | Cluster | HAC, sums: Sums) -> State:
     else:
         covariance = _heteroskedastic(state, cov, sums)
     state = replace(state, covariance=covariance)
-    if covariance.meat is not None:
+    if covariance.meat is not None and not quiet:
         _warn_of_unusable_errors(state, is_two_way=len(groupings_of(cov)) == 2)
     return state
 

@@ -9,14 +9,19 @@ def why_no_inference(state: State) -> str | None:
     """Why the fit has no tests, if it has none."""
     if state.residual_length and state.df_resid:
         return None
-    if not state.df_resid:
+    if state.df_resid and state.robustness is not None:
+        return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
+    return why_exact(state.observations, state.df_resid, is_constant=not state.explained)
+
+
+def why_exact(observations: int, df_resid: int, *, is_constant: bool) -> str:
+    """The same for a least-squares fit that is known to leave no residuals."""
+    if not df_resid:
         return (
-            f"There are as many coefficients as observations ({state.observations:,}), so the fit "
+            f"There are as many coefficients as observations ({observations:,}), so the fit "
             "is exact, and sigma, standard errors and tests are NaN."
         )
-    if state.robustness is not None:
-        return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
-    if not state.explained:
+    if is_constant:
         return "The response is constant, so sigma is 0, and R-squared and tests are NaN."
     return "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.data import columns
-from linreg.data.tables import Table, Vector
+from linreg.data.tables import Table, Vector, named_columns
 from linreg.data.text import warn_of_lookalikes
 from linreg.design.expressions import Functions
 from linreg.errors import OptionError, checks_arguments
+from linreg.formula.model import formula_model
 from linreg.inference.covariance import HAC, Cluster
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.solving import solve_all
@@ -57,12 +58,13 @@ def ols_by(
     b      11.67 -3.0
     """
     options = Options(center, weights, freq, cov, missing, functions)
-    model, table = read_model(formula, data, options, ())
-    ways = _ways(by, table)
-    model, table = read_model(formula, data, options, ways)
-    names = [way if isinstance(way, str) else getattr(way, "name", None) for way in ways]
+    model, table = read_model(formula, data, options)
+    names, ways = zip(*_ways(by, table), strict=True)
+    # The data are not read again, since a stream of Arrow batches can be read only once.
+    reserved = tuple(each for each in (*options.reserved, *ways) if isinstance(each, str))
+    model = formula_model(formula, table.names, reserved, frozenset(functions or ()))
     codes, levels = zip(*map(_read_key, [table] * len(ways), ways, names), strict=True)
-    groups, keys = _combine(codes, levels, names)
+    groups, keys = _combine(codes, levels, list(names))
     gaps = {
         f"key {i + 1}" if name is None else str(name): each < 0
         for i, (name, each) in enumerate(zip(names, codes, strict=True))
@@ -74,22 +76,28 @@ def ols_by(
     return Fits(source, ledger, keys, "group")
 
 
-def _ways(by: Any, table: Table) -> list[Any]:
-    """Each way of grouping, as a column's name or as values."""
-    if isinstance(by, pd.DataFrame):
-        ways = [column for _, column in by.items()]
+def _ways(by: Any, table: Table) -> list[tuple[Any, Any]]:
+    """Each way of grouping: its name or None, and a column's name or values."""
+    given: list[Any]
+    if isinstance(by, pd.MultiIndex):
+        given = list(map(by.get_level_values, range(by.nlevels)))
     elif isinstance(by, np.ndarray) and by.ndim == 2:
-        ways = list(by.T)
-    elif isinstance(by, list | tuple) and not _are_values(by, table):
-        ways = list(by)
-    else:
-        ways = [by]
-    if not ways or not all(isinstance(way, str) or pd.api.types.is_list_like(way) for way in ways):
+        given = list(by.T)
+    elif not isinstance(by, list | tuple):
+        given = [by]
+    elif not _are_values(by, table):
+        given = list(by)
+    else:  # NumPy would take tuples for rows of a table
+        given = [pd.Index(by, tupleize_cols=False) if isinstance(by[0], tuple) else by]
+    ways = [way for each in given for way in named_columns(each, "by")]
+    if not ways or not all(
+        isinstance(way, str) or pd.api.types.is_list_like(way) for _, way in ways
+    ):
         raise OptionError(
             f"by={str(by)[:60]} is not valid. Give a column's name, a value for each row, or a "
             "list of several of those."
         )
-    return ways
+    return [(way if isinstance(way, str) else name, way) for name, way in ways]
 
 
 def _are_values(by: list[Any] | tuple[Any, ...], table: Table) -> bool:

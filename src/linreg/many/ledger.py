@@ -7,10 +7,6 @@ import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 
-EXACT = "There are as many coefficients as observations, so sigma, errors and tests are NaN."
-PERFECT = "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."
-CONSTANT = "The response is constant, so sigma is 0, and R-squared and tests are NaN."
-
 
 def singular(name: str) -> str:
     return f"The design is singular: in these rows {name} follows from the columns before it."
@@ -68,7 +64,15 @@ class Ledger:
         """Close those of the fits that are open, with the words for each one's cause."""
         is_open = self.is_open[fits]
         if is_open.any():
-            distinct, which = np.unique(causes[is_open], return_inverse=True)
-            words = np.array([explain(cause) for cause in distinct.tolist()], dtype=object)
-            self.reasons[fits[is_open]] = words[which]
+            self.explain(fits[is_open], causes[is_open], explain)
             self.is_open[fits] = False
+
+    def explain(self, fits: Integers, causes: Integers, words: Callable[[int], str]) -> None:
+        """Give the fits their reasons, which are worded once for each cause."""
+        distinct, which = np.unique(causes, return_inverse=True)
+        self.reasons[fits] = np.array(list(map(words, distinct.tolist())), dtype=object)[which]
+
+    def copy(self, originals: Integers, fits: Integers) -> None:
+        """Give each of the fits all that is known of its original."""
+        for values in vars(self).values():
+            values[..., fits] = values[..., originals]

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.inference.degeneracy import why_exact
 from linreg.linalg.extended import ROUNDOFF, Pair, exact_sum
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
-from linreg.many import ledger as words
 from linreg.many.elimination import (
     column_squares,
     column_sums,
@@ -22,7 +22,7 @@ from linreg.many.elimination import (
     row_squares,
     times,
 )
-from linreg.many.ledger import Ledger
+from linreg.many.ledger import Ledger, singular
 from linreg.many.recipe import Preconditioner, Recipe
 
 # Outside these, squares and their products may leave the range of float64.
@@ -151,6 +151,9 @@ class Reading:
             limits = np.minimum(limits, LARGEST_LEFTOVER * sizes) / _MARGIN
             # A product about an outlying row can be far larger than it is about the means.
             limits /= np.float_power(self.count, max(self.recipe.degree - 1, 0))
+            for position, _ in self._plain_origins():  # whose own share no origin changes
+                own = below[position] * sizes[position] / _MARGIN
+                np.maximum(limits[position], own, out=limits[position])
             leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
             is_dependent |= (leftovers < limits**2) & self._is_in_range()
         is_aliased = is_dependent[:-1] & ~self.is_absent
@@ -286,12 +289,16 @@ class Reading:
         ledger.is_open[fits] = ~good
         ledger.is_whole[fits] = good & ~self.is_exact
         if (exact := good & self.is_exact).any():
-            kinds = np.array([words.PERFECT, words.CONSTANT, words.EXACT], dtype=object)
-            kind = np.where(self.df == 0, 2, self.explained == 0)
-            ledger.reasons[self.sums.fits[exact]] = kinds[kind[exact]]
-        aliased = self.singular_at >= 0
-        ledger.refuse(
-            self.sums.fits[aliased],
-            self.singular_at[aliased],
-            lambda column: words.singular(design.columns[column].name),
-        )
+            causes = np.where(self.df == 0, self.count, -1 * (self.explained == 0))
+            ledger.explain(self.sums.fits[exact], causes[exact], _why_exact)
+        if (aliased := self.singular_at >= 0).any():
+            ledger.refuse(
+                self.sums.fits[aliased],
+                self.singular_at[aliased],
+                lambda column: singular(design.columns[column].name),
+            )
+
+
+def _why_exact(cause: int) -> str:
+    """The cause is the observations if no df are left; else -1 for a constant response, or 0."""
+    return why_exact(cause, int(cause <= 0), is_constant=cause < 0)

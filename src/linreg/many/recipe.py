@@ -13,13 +13,15 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.design.columns import Column
+from linreg.design.dependence import is_learned
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.expressions import Frame
 from linreg.design.hierarchy import Lower
 from linreg.design.layout import Built
 from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.many.elimination import Elimination
-from linreg.many.source import Source, is_learned
+from linreg.many.mixture import sums_to_constant
+from linreg.many.source import Source
 
 _SECONDS_PER_DAY = 86_400.0
 # With more, LAPACK on one fit at a time is as quick.
@@ -58,8 +60,10 @@ class Recipe:
         # Complex numbers are ordered by their real parts first, as these pairs should be.
         moments = [self._values[atom] + 1j * low for atom, low in self._lows.items()]
         self._earliest = source.spans.minima(np.minimum.reduce(moments)) if dated else np.empty(0)
-        self.spans_constant = bool(self.layout.constant) or any(
-            self._is_constant(each.column) for each in self.columns[:-1]
+        self.spans_constant = (
+            bool(self.layout.constant)
+            or any(self._is_constant(each.column) for each in self.columns[:-1])
+            or (not (centers or dated) and sums_to_constant(design, rows))
         )
         """Whether all fits are known to. If not, some may still."""
         in_built = {atom for built in self.layout.built for atom, _ in built.column.powers}
@@ -248,9 +252,9 @@ def recipe_for(source: Source) -> Recipe | None:
     design = source.design
     if len(design.columns) > _MOST_COEFFICIENTS:
         return None
-    _, atoms, categories, _ = design.sources
+    scope, atoms, categories, _ = design.sources
     expressions = [atom.node for atom in atoms if atom.stored_at is None]
-    if any(is_learned(design, node) for node in (*expressions, *(c.source for c in categories))):
+    if any(is_learned(scope, node) for node in (*expressions, *(c.source for c in categories))):
         return None
     recipe = Recipe(source)
     return recipe if recipe.can_move_back else None

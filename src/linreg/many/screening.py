@@ -6,11 +6,12 @@ import numpy as np
 
 from linreg.arrays import Integers, Mask
 from linreg.design.categorical import Category
+from linreg.design.dependence import is_learned
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
 from linreg.errors import counted
 from linreg.many.ledger import Ledger
-from linreg.many.source import Source, is_learned
+from linreg.many.source import Source
 
 
 def open_ledger(source: Source, least: int, filling: int) -> Ledger:
@@ -22,7 +23,7 @@ def open_ledger(source: Source, least: int, filling: int) -> Ledger:
     frame = Frame(design.sources.scope, rows)
     lacks: dict[int, Mask] = {}
     for position, category in enumerate(design.sources.categories):
-        if not is_learned(design, category.source):
+        if not is_learned(design.sources.scope, category.source):
             codes = category.positions(frame)
             levels = range(len(category.levels))
             lacks[position] = np.array([spans.totals(codes == level) == 0 for level in levels])
@@ -34,7 +35,7 @@ def open_ledger(source: Source, least: int, filling: int) -> Ledger:
     ledger = Ledger.blank(counts, is_absent)
 
     ledger.reasons[:filling], ledger.is_open[:filling] = "The window is not full yet.", False
-    few = np.flatnonzero(counts < least)
+    few = np.flatnonzero(ledger.is_open & (counts < least))
     ledger.refuse(few, counts[few], functools.partial(_below_minimum, least))
     _refuse_too_few(ledger, counts < len(design.terms) + design.model.intercept)
     for position, lacking in lacks.items():
@@ -50,7 +51,9 @@ def _below_minimum(least: int, count: int) -> str:
 
 
 def _refuse_too_few(ledger: Ledger, which: Mask) -> None:
-    fits, base = np.flatnonzero(which), len(ledger.is_absent) + 1
+    fits, base = np.flatnonzero(which & ledger.is_open), len(ledger.is_absent) + 1
+    if not len(fits):
+        return
     ranks = np.maximum(ledger.rank[fits], ledger.observations[fits] + 1)
 
     def explain(cause: int) -> str:

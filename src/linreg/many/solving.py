@@ -1,20 +1,19 @@
 """Every fit by the cheapest route that keeps the accuracy promise for it."""
 
-import warnings
-
 import numpy as np
 
-from linreg.errors import LinregError, LinregWarning, listing
+from linreg.design.dependence import is_learned
+from linreg.errors import LinregError, listing
 from linreg.inference import coefficients
 from linreg.inference.aliasing import aliased_names
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
 from linreg.many.direct import STAGES, solve_directly
-from linreg.many.ledger import CONSTANT, EXACT, PERFECT, Ledger, singular
+from linreg.many.ledger import Ledger, singular
 from linreg.many.recipe import Recipe, recipe_for
 from linreg.many.running import solve_running
 from linreg.many.screening import open_ledger
-from linreg.many.source import Source, is_learned
+from linreg.many.source import Source
 from linreg.state import State
 
 # A single fit costs less by the ordinary solver than one more stage does.
@@ -25,12 +24,17 @@ _BATCH_BYTES = 24_000_000
 def solve_all(source: Source, *, overlapping: bool, least: int = 1, filling: int = 0) -> Ledger:
     """Fits with under ``least`` observations, and the first ``filling`` fits, are not tried."""
     ledger = open_ledger(source, least, filling)
+    # Dropped rows leave any number of windows with the same rows, which no batch has room for.
+    repeats, originals = source.spans.repeats(ledger.is_open)
+    ledger.is_open[repeats] = False
     with np.errstate(all="ignore"):
         recipe = recipe_for(source) if isinstance(source.cov, str) else None
         if recipe is not None:
             _solve_together(recipe, ledger, overlapping)
     if ledger.is_open.any():
         _solve_one_by_one(source, ledger)
+    if len(repeats):
+        ledger.copy(originals, repeats)
     return ledger
 
 
@@ -45,29 +49,28 @@ def _solve_together(recipe: Recipe, ledger: Ledger, overlapping: bool) -> None:
         # A window that its cluster's preconditioner does not suit may do with one of its own.
         stages = [*((solve_running, stage) for stage in STAGES), *stages[1:]]
     for route, stage in stages:
-        if np.count_nonzero(ledger.is_open) >= _FEWEST_FOR_A_STAGE:
-            route(recipe, ledger, stage)
+        if np.count_nonzero(ledger.is_open) < _FEWEST_FOR_A_STAGE:
+            return
+        route(recipe, ledger, stage)
 
 
 def _solve_one_by_one(source: Source, ledger: Ledger) -> None:
     positions = {name: position for position, name in enumerate(source.design.names)}
-    categories = source.design.sources.categories
-    learned = [i for i, each in enumerate(categories) if is_learned(source.design, each.source)]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LinregWarning)  # each becomes a reason
-        for fit in np.flatnonzero(ledger.is_open).tolist():
-            try:
-                state = source.state(fit)
-            except LinregError as error:
-                ledger.reasons[fit] = str(error)
-                continue
-            own = state.design.sources.categories
-            if changed := [own[i].name for i in learned if own[i].levels != categories[i].levels]:
-                ledger.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
-            elif aliased := aliased_names(state):
-                ledger.reasons[fit] = singular(aliased[0])
-            else:
-                _record(ledger, fit, state, [positions[name] for name in state.design.names])
+    scope, _, categories, _ = source.design.sources
+    learned = [i for i, each in enumerate(categories) if is_learned(scope, each.source)]
+    for fit in np.flatnonzero(ledger.is_open).tolist():
+        try:
+            state = source.state(fit)
+        except LinregError as error:
+            ledger.reasons[fit] = str(error)
+            continue
+        own = state.design.sources.categories
+        if changed := [own[i].name for i in learned if own[i].levels != categories[i].levels]:
+            ledger.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
+        elif aliased := aliased_names(state):
+            ledger.reasons[fit] = singular(aliased[0])
+        else:
+            _record(ledger, fit, state, [positions[name] for name in state.design.names])
     ledger.is_open[:] = False
 
 
@@ -78,10 +81,8 @@ def _record(ledger: Ledger, fit: int, state: State, columns: list[int]) -> None:
     ledger.spans_constant[fit], ledger.df_tests[fit] = state.spans_constant, state.df_tests
     if state.covariance.meat is not None:
         ledger.robust_f[fit] = overall_f(state).statistic
-    if why_no_inference(state):
-        ledger.reasons[fit] = (
-            (PERFECT if state.explained else CONSTANT) if state.df_resid else EXACT
-        )
+    if reason := why_no_inference(state):
+        ledger.reasons[fit] = reason
     elif np.isnan(errors).any():
         names = listing(state.design.labels()[np.isnan(errors)], 4, str)
         ledger.reasons[fit] = (

@@ -9,19 +9,23 @@ import pandas as pd
 
 from linreg.arrays import Mask
 from linreg.data import columns, variables
+from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
+from linreg.design.centering import centered
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, Functions, Member
-from linreg.design.preparation import from_formula, learn_like, prepare
-from linreg.errors import FormulaError
+from linreg.design.expressions import Functions
+from linreg.design.preparation import called_by, learn_like, to_be_fitted, too_few_rows
+from linreg.errors import DataError, check_option
 from linreg.estimation import estimate
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Name, Node, walk
 from linreg.inference.covariance import as_stored, groupings_of, with_covariance
+from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
 from linreg.state import State
+
+_MOST_OBSERVATIONS = 9e18  # they are counted in 64 bits
 
 
 class Options(NamedTuple):
@@ -33,6 +37,11 @@ class Options(NamedTuple):
     cov: Any
     missing: str
     functions: Functions | None
+
+    @property
+    def reserved(self) -> tuple[Any, ...]:
+        """The options that may name columns, which ``.`` then leaves out."""
+        return self.weights, self.freq, *groupings_of(self.cov).values()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +59,15 @@ class Source:
     """Which of the caller's rows have a weight of zero."""
     cov: Any
 
-    def state(self, fit: int, *, with_dropped: bool = False) -> State:
-        """What `ols` gives on one fit's rows."""
+    def state(self, fit: int, *, for_caller: bool = False) -> State:
+        """What `ols` gives on one fit's rows. Only the caller's has dropped rows, and warns."""
         rows = self._rows_of(fit)
-        if with_dropped:
+        if for_caller:
             rows = self._among_dropped(rows, fit)
         state = estimate(*learn_like(self.design, self.design.model, rows))
-        return state if self.cov == "classical" else with_covariance(state, self.cov)
+        if self.cov == "classical":
+            return state
+        return with_covariance(state, self.cov, quiet=not for_caller)
 
     def _rows_of(self, fit: int) -> Rows:
         """The rows with the levels and the origin of dates that they alone would give."""
@@ -89,15 +100,9 @@ class Source:
         )
 
 
-def read_model(
-    formula: str, data: Any, options: Options, reserved: Iterable[Any]
-) -> tuple[Model, Table]:
-    """``reserved`` may name more columns for ``.`` to leave out."""
-    named = (options.weights, options.freq, *groupings_of(options.cov).values(), *reserved)
-    model, table = from_formula(formula, data, named, options.functions)
-    if model.response is None:
-        raise FormulaError(f"The formula {formula!r} has no response. Write 'y ~ x'.")
-    return model, table
+def read_model(formula: str, data: Any, options: Options, *more: Any) -> tuple[Model, Table]:
+    """``more`` may name further columns for ``.`` to leave out."""
+    return to_be_fitted(formula, data, (*options.reserved, *more), options.functions)
 
 
 def read_source(
@@ -109,18 +114,28 @@ def read_source(
         f"{name} (by)" if name in clusters else name: np.where(gap, np.nan, 0.0)
         for name, gap in gaps.items()
     }
-    design, rows = prepare(
-        model,
+    check_option("missing", options.missing, MISSING_POLICIES)
+    rows = gather(
         table,
-        center=options.center,
+        model.requests,
         weights=options.weights,
         freq=options.freq,
         groupings=clusters | marks,
         missing=options.missing,
-        functions=options.functions,
     )
-    rows = replace(rows, clusters={name: rows.clusters[name] for name in clusters})
-    _refuse_bad_values(design, rows)
+    if not rows.length:
+        raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
+    if marks:
+        rows = replace(rows, clusters={name: rows.clusters[name] for name in clusters})
+    spans = given.among(rows.positions, table.length)
+    design, rows = learn_names(model, rows, called_by(model, options.functions), spans)
+    if options.center is not False:
+        design = centered(design, rows, options.center)
+    if rows.frequency is not None and rows.frequency.sum() > _MOST_OBSERVATIONS:
+        raise DataError(
+            f"The frequencies add up to over {_MOST_OBSERVATIONS:.0e}, which is too many to count. "
+            "If they are no counts of repeated rows, give them as weights=."
+        )
     kept = slice(None) if rows.positions is None else rows.positions
     dates = {}
     for position, variable in enumerate(rows.variables):
@@ -133,34 +148,4 @@ def read_source(
     for role, weights in (("weights", options.weights), ("freq", options.freq)):
         if weights is not None and rows.positions is not None:
             is_weightless |= read_weights(table, weights, role) == 0
-    spans = given.among(rows.positions, table.length)
     return Source(design, rows, spans, given, dates, is_weightless, as_stored(options.cov))
-
-
-def _refuse_bad_values(design: Design, rows: Rows) -> None:
-    """The log of a negative number is an error in the data, and no failure of one fit."""
-    frame = Frame(design.sources.scope, rows)
-    pending = [atom.node for atom in design.sources.atoms]
-    while pending:
-        node = pending.pop(0)
-        if isinstance(node, Member):
-            pending.append(node.argument)
-        elif not is_learned(design, node):
-            frame.column(node)
-
-
-def is_learned(design: Design, root: Node | int) -> bool:
-    """Whether a row's value depends on which other rows are in the fit. Stored codes do not."""
-    if isinstance(root, int):
-        return False
-    if isinstance(root, Member):
-        return root.family.kind != "knot" or is_learned(design, root.argument)
-    scope = design.sources.scope
-    dates = design.date_origins
-    return any(
-        node.name in dates
-        if isinstance(node, Name)
-        else isinstance(node, Call)
-        and (node in scope.moments or scope.own_calls.get(node) is False)
-        for node in walk(root)
-    )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import AnyArray, Integers
+from linreg.arrays import AnyArray, Floats, Integers, Mask
+from linreg.linalg.extended import exact_sum
 
 # Sizes in one batch differ by less than the factor 2 ** (1 / this), which bounds the padding.
 _CLASSES_PER_DOUBLING = 2
@@ -42,10 +43,28 @@ class Spans(NamedTuple):
         order = None if self.order is None else ordered[ordered >= 0]
         return Spans(before[self.starts], before[self.stops], order)
 
-    def totals(self, values: AnyArray) -> AnyArray:
-        """Each fit's sum. It is a difference of running sums, so for counts and logarithms only."""
-        before = _running_total(self._ordered(values))
+    def repeats(self, among: Mask) -> tuple[Integers, Integers]:
+        """Those of the marked fits that have the rows of an earlier one, and the first such."""
+        is_repeat = (self.stops[1:] == self.stops[:-1]) & (self.starts[1:] == self.starts[:-1])
+        repeats = np.flatnonzero(is_repeat & among[1:] & among[:-1]) + 1
+        if not len(repeats):
+            return repeats, repeats
+        is_first = np.diff(repeats, prepend=-1) > 1
+        return repeats, np.maximum.accumulate((repeats - 1) * is_first)
+
+    def totals(self, counts: AnyArray) -> Integers:
+        """Each fit's sum of whole numbers."""
+        before = _running_total(self._ordered(counts))
         return before[self.stops] - before[self.starts]
+
+    def sums(self, values: Floats) -> Floats:
+        """Each fit's sum, with the rounding put back that large values of other fits cause."""
+        sums, rest = np.zeros(len(self.starts)), self._ordered(values)
+        for _ in range(3):
+            before = _running_total(rest)
+            sums += before[self.stops] - before[self.starts]
+            rest = exact_sum(before[:-1], rest).low
+        return sums
 
     def minima(self, values: AnyArray) -> AnyArray:
         """Each fit's least value, from two runs of a power of two rows that cover its span."""
@@ -70,6 +89,8 @@ def batches_of(sizes: Integers, budget: int) -> list[Integers]:
     """Positions of similar sizes, about as many in each batch as fill the budget when padded."""
     if not len(sizes):
         return []
+    if len(sizes) * sizes.max() < min(budget, _FREE_PADDING):
+        return [np.arange(len(sizes))]
     classes = (np.log2(sizes) * _CLASSES_PER_DOUBLING).astype(np.int8)
     order = np.argsort(classes, kind="stable")
     edges = [0, *(np.flatnonzero(np.diff(classes[order])) + 1).tolist(), len(order)]

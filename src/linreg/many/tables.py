@@ -1,12 +1,14 @@
 """The statistics of `inference.coefficients` and `inference.goodness`, for all fits at once."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import check_level
+from linreg.inference import goodness
 from linreg.inference.coefficients import critical_t
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source
@@ -35,42 +37,54 @@ def per_coefficient(ledger: Ledger, level: float) -> dict[str, Floats]:
     }
 
 
-def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
-    """A fit that failed has only its number of observations."""
-    n, residual = ledger.observations.astype(np.float64), ledger.residual
-    k = np.where(ledger.has_failed, np.nan, ledger.rank)
-    explained = np.where(ledger.has_failed, np.nan, ledger.explained)
-    df_model, df_resid = k - ledger.spans_constant, n - k
+class _Figures(NamedTuple):
+    """`goodness.Figures` of all fits."""
+
+    residual_length: Floats
+    explained: Floats
+    observations: Floats
+    parameters: Floats
+    df_model: Floats
+    df_resid: Floats
+    log_precision: Floats
+    robustness: None = None
+
+    def require_least_squares(self, what: str) -> None:
+        """They all are."""
+
+
+def _figures(source: Source, ledger: Ledger) -> _Figures:
+    n = ledger.observations.astype(np.float64)
+    k, explained = np.where(ledger.has_failed, np.nan, [ledger.rank, ledger.explained])
     rows, log_precision = source.rows, np.zeros(len(n))
     if rows.precision is not None:
         counts = 1.0 if rows.frequency is None else rows.frequency
-        log_precision = source.spans.totals(np.log(rows.precision) * counts)
-    with np.errstate(all="ignore"):
-        sigma = residual / np.sqrt(_positive(df_resid))
-        r2 = (explained / np.hypot(explained, residual)) ** 2
-        f = (explained / sigma) ** 2 / df_model if source.cov == "classical" else ledger.robust_f
-        f = np.where((sigma > 0) & (df_model > 0), f, np.nan)
-        log_variance = 2 * np.log(_positive(residual)) - np.log(n)
-        loglik = (log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2
-        aic = 2 * k - 2 * loglik
-        return {
-            "nobs": n,
-            "df_model": df_model,
-            "df_resid": df_resid,
-            "sigma": sigma,
-            "r2": r2,
-            "adj_r2": r2 - (1 - r2) * df_model / _positive(df_resid),
-            "f": f,
-            "p_value": np.asarray(special.fdtrc(df_model, ledger.df_tests, f)),
-            "rss": residual**2,
-            "ess": explained**2,
-            "tss": explained**2 + residual**2,
-            "loglik": loglik,
-            "aic": aic,
-            "aicc": aic + 2 * k * (k + 1) / _positive(df_resid - 1),
-            "bic": k * np.log(n) - 2 * loglik,
-        }
+        log_precision = source.spans.sums(np.log(rows.precision) * counts)
+    df_model = k - ledger.spans_constant
+    return _Figures(ledger.residual, explained, n, k, df_model, n - k, log_precision)
 
 
-def _positive(values: Floats) -> Floats:
-    return np.where(values > 0, values, np.nan)
+@np.errstate(all="ignore")
+def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
+    """A fit that failed has only its number of observations."""
+    figures = _figures(source, ledger)
+    f = goodness.classical_f(figures)
+    if source.cov != "classical":
+        f = np.where(np.isnan(f), np.nan, ledger.robust_f)
+    return {
+        "nobs": figures.observations,
+        "df_model": figures.df_model,
+        "df_resid": figures.df_resid,
+        "sigma": goodness.sigma(figures),
+        "r2": goodness.r2(figures),
+        "adj_r2": goodness.adj_r2(figures),
+        "f": f,
+        "p_value": np.asarray(special.fdtrc(figures.df_model, ledger.df_tests, f)),
+        "rss": goodness.rss(figures),
+        "ess": goodness.ess(figures),
+        "tss": goodness.tss(figures),
+        "loglik": goodness.loglik(figures),
+        "aic": goodness.aic(figures),
+        "aicc": goodness.aicc(figures),
+        "bic": goodness.bic(figures),
+    }

@@ -66,13 +66,15 @@ def rolling(
     [nan, nan, 1.5, 0.5, -1.5]
     """
     options = Options(center, weights, freq, cov, missing, functions)
-    model, table = read_model(formula, data, options, [on])
+    model, table = read_model(formula, data, options, on)
     least = 1 if min_nobs is None else check_count("min_nobs", min_nobs, 1)
     stops = np.arange(1, table.length + 1)
     is_expanding = window is None or (isinstance(window, str) and window == "expanding")
     is_timed = not is_expanding and isinstance(window, _TIME_SPANS)
     if on is not None and not is_timed:
-        raise OptionError("on= goes with a span of time, such as window='30D'.")
+        raise OptionError(
+            f"on= goes with a span of time of fixed length, such as window='30D', not {window!r}."
+        )
     filling = 0
     if is_expanding:
         starts = np.zeros_like(stops)
@@ -110,7 +112,10 @@ def _check_room(size: int, least: int, coefficients: int) -> None:
 
 def _span_of_time(window: Any) -> pd.Timedelta:
     problem = OptionError(f"window={window!r} is not valid. Give {_WINDOWS}.")
-    if isinstance(window, str) and not any(map(str.isalpha, window)):  # "30" would be nanoseconds
+    # Without a unit, 30 would be nanoseconds.
+    if isinstance(window, str) and not any(map(str.isalpha, window)):
+        raise problem
+    if isinstance(window, np.timedelta64) and np.datetime_data(window.dtype)[0] == "generic":
         raise problem
     try:
         is_days = isinstance(window, pd.offsets.Day)

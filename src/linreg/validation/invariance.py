@@ -3,12 +3,13 @@
 The answer errs on the side of no, which only costs a refit.
 """
 
+from linreg.design.dependence import is_learned
 from linreg.design.design import Design
 from linreg.design.expressions import Member, Scope
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.polynomial import varies
 from linreg.formula.calls import bind, builtin_name
-from linreg.formula.syntax import Call, Chain, Name, Node, walk
+from linreg.formula.syntax import Call, Chain, Name, Node
 
 
 def has_fixed_span(design: Design) -> bool:
@@ -16,18 +17,18 @@ def has_fixed_span(design: Design) -> bool:
     scope, atoms, categories, centers = design.sources
     whole = [atoms[atom].node for atom, _ in design.response.powers]
     whole += [each.source for each in categories if isinstance(each.source, Node)]
-    if any(_is_learned(scope, node) for node in whole) or _places_knots(design):
+    if any(is_learned(scope, node) for node in whole) or _places_knots(design):
         return False
     moved = set(centers)
     for position, atom in enumerate(atoms):
         node = atom.node
         if isinstance(node, Member):
-            if node.is_piecewise and _is_learned(scope, node.argument):
+            if node.is_piecewise and is_learned(scope, node.argument):
                 return False
             if not node.is_piecewise:
                 moved.add(position)
             node = node.argument
-        if _is_learned(scope, node):
+        if is_learned(scope, node):
             if not _only_moves(scope, node):
                 return False
             moved.add(position)
@@ -37,18 +38,9 @@ def has_fixed_span(design: Design) -> bool:
     return all(hierarchy.expand(column, moved) is not None for column in design.columns)
 
 
-def _is_learned(scope: Scope, root: Node) -> bool:
-    """Whether it uses a mean, a standard deviation, or dates, which count from the earliest."""
-    dates = {variable.name for variable in scope.variables if variable.start is not None}
-    return any(
-        node.name in dates if isinstance(node, Name) else node in scope.moments
-        for node in walk(root)
-    )
-
-
 def _only_moves(scope: Scope, node: Node) -> bool:
     """Whether it is a + b f, where the data may set a and b but not the function f."""
-    if isinstance(node, Name) or not _is_learned(scope, node):
+    if isinstance(node, Name) or not is_learned(scope, node):
         return True
     if isinstance(node, Call) and builtin_name(node, scope.functions) in ("I", "center", "scale"):
         return _only_moves(scope, node.arguments[0])
