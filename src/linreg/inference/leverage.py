@@ -11,6 +11,8 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.inference.axes import Points, axes_of, joined, level_reader, on_points
 from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.refinement import combination_error
+from linreg.linalg.solver import slices_for_rows
 from linreg.state import State, residuals, weighted_residuals
 
 # Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
@@ -109,8 +111,17 @@ def _from_others(
 
         return state.sum_rows(*on_points(state, on_block))
 
-    noise = (10 * state.solution.factor.errors.predictors + 100 * ROUNDOFF) ** 2
+    noise = _whitening_error(state) ** 2
     spread = sum_over_others(1.0, 0.0)
     remainder = np.where(spread > noise, spread / leverage[delicate], np.nan)
     share = sum_over_others((scaled[delicate] / remainder)[:, None], 1.0)
     return remainder, np.where(share <= noise / remainder, 0.0, share)
+
+
+def _whitening_error(state: State) -> float:
+    """The error in a row of the hat matrix: the factor's, and that of the products with it."""
+    factor = state.solution.factor
+    is_turned = state.remember(axes_of) is not None  # which is done in float64
+    slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
+    in_products = combination_error(len(factor.norms), slices) * factor.growth
+    return 10 * factor.errors.predictors + in_products + 100 * ROUNDOFF
