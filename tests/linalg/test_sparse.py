@@ -113,3 +113,16 @@ def test_no_block_of_indicators_is_written_out(right):
         tracemalloc.stop()
     assert peak < 8 * n * len(fit.coef) / 2
     assert_allclose(residuals, data.y - fit.design.transform(data) @ fit.coef, atol=1e-11)
+
+
+@pytest.mark.parametrize("right", ["C(h) + x + C(g)", "C(g) + x + C(h)"])
+def test_a_factor_is_absorbed_behind_more_columns_than_are_turned_at_once(right):
+    rng = np.random.default_rng(8)
+    data = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["x", "y"])
+    data["g"], data["h"] = rng.integers(150, size=2000), rng.integers(60, size=2000)
+    factors = []
+    for name in ("dense", "absorbed"):
+        with route(name):
+            factors.append(lr.ols(f"y ~ {right}", data)._state.solution.factor)
+    assert_allclose(factors[1].triangle, factors[0].triangle, atol=1e-10)
+    assert_allclose(factors[1].inverse.high, factors[0].inverse.high, atol=1e-10)

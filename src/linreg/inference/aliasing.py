@@ -24,12 +24,13 @@ def aliased_names(state: State) -> list[str]:
 def null_vectors(state: State) -> Floats:
     """A column for each aliased one: the combination that is zero, with weight 1 on that column."""
     solution, aliased = state.solution, list(state.solution.factor.aliased)
-    null = solution.mapped[:-1, aliased]
+    null = solution.mapped_by(lambda rows: rows[:, aliased])[:-1]
+    own = null[aliased, range(len(aliased))]
     # A weight is real if it stands clear of what rounding in the columns could have put there.
     rounding = solution.factor.magnitudes @ np.abs(solution.factor.inverse.high[:, aliased])
     null[np.abs(null) <= ALIASED_BELOW * rounding * solution.unit_errors[:, None]] = 0
     # Moving an origin mixes them: that of an empty cell's slope takes in that of the cell's mean.
-    null /= solution.mapped[aliased, aliased]
+    null /= own
     null[aliased, range(len(aliased))] = 1
     unmix = np.linalg.inv(null[aliased])
     separate: Floats = np.dot(null, unmix)

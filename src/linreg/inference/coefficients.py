@@ -39,7 +39,7 @@ def _robust_errors(state: State) -> Floats:
 
 
 def _whitened(state: State) -> Floats:
-    return state.solution.mapped[:-1, state.is_kept]
+    return state.solution.mapped_by(lambda rows: rows[:, state.is_kept])[:-1]
 
 
 def covariance(state: State) -> Floats:

@@ -57,7 +57,7 @@ def coefficient_errors(state: State, axes: Axes) -> Floats:
     padded[axes.kept] = axes.rest
     lengths = solution.unit_errors
     sizes = np.where(lengths, lengths, 1.0)
-    rest = (solution.mapped[:-1] @ padded).T / sizes
+    rest = solution.mapped_by(lambda rows: rows @ padded)[:-1].T / sizes
     points = Points(rest, len(axes.family), codes[:-1], own[:-1] / sizes)
     errors: Floats = lengths * sigma(state) * np.sqrt(point_variances(state, points))
     if len(mixed):

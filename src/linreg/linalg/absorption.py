@@ -53,18 +53,20 @@ class Means(NamedTuple):
         return whole
 
 
-def is_worth_absorbing(problem: Problem, columns: SparseColumns) -> bool:
-    """Whether writing out the smaller families costs less than factoring the whole Gram matrix."""
-    others = sum(map(len, columns.families[1:]))
-    return problem.length * others * (others + 300) < problem.width**2 * (problem.width + 2000) / 3
+def is_worth_absorbing(problem: Problem, written_out: int) -> bool:
+    """Whether writing out so many coded columns costs less than factoring the whole Gram matrix."""
+    width = problem.width
+    # The wider that matrix, the likelier a second pass, which costs ten times the first.
+    whole = width**2 * (width + 2000) / 3 * max(1, width / 1300) ** 2
+    return problem.length * written_out * (written_out + 300) < whole
 
 
 def absorbed_factor(
     problem: Problem,
     columns: SparseColumns,
-    solve: Callable[[Problem], Factor],
+    solve: Callable[[Problem], Factor | None],
 ) -> Factor | None:
-    """The factor by way of the largest family, or None if that does not settle it."""
+    """The factor by way of the largest family, or None if that, or ``solve``, gives up."""
     rest = np.setdiff1d(np.arange(problem.width), columns.families[0])
     if len(rest) == 1:  # the solver needs a predictor
         rest = np.union1d(rest, columns.families[0][-1:])
@@ -72,7 +74,8 @@ def absorbed_factor(
         means = _means(problem, columns, rest)
         if not is_in_range(means.norms[means.norms != 0]):
             break
-        within = solve(_within(problem, columns, means))
+        if (within := solve(_within(problem, columns, means))) is None:
+            break
         later = _aliased_levels(means, within)
         if not len(later):
             return _in_order(problem, columns, means, within)
@@ -231,6 +234,8 @@ def _rotate(
 
 def _runs_backwards(absorbed: Integers, kept: Integers) -> Iterator[Integers]:
     """The absorbed columns a few at a time, with none of the ``kept`` ones in between."""
-    for between in reversed(np.split(absorbed, np.searchsorted(absorbed, kept))):
-        for stop in range(len(between), 0, -_LEVELS_AT_ONCE):
-            yield between[max(stop - _LEVELS_AT_ONCE, 0) : stop]
+    runs = np.split(absorbed, np.searchsorted(absorbed, kept))
+    for before, between in reversed(list(enumerate(runs))):
+        step = max(_LEVELS_AT_ONCE, before)  # each turn costs the cube of the two together
+        for stop in range(len(between), 0, -step):
+            yield between[max(stop - step, 0) : stop]

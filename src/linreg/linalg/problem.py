@@ -8,9 +8,6 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.linalg.extended import Pair, add, product, rounded_product
 
-# From this width, it pays to find out which entries of the map are those of the identity.
-_WIDE = 64
-
 
 class Rebase(NamedTuple):
     """The map from coefficients of the columns solved for to the coefficients reported.
@@ -24,9 +21,7 @@ class Rebase(NamedTuple):
     def apply(self, coefficients: Pair, slices: int, norms: Floats) -> Floats:
         """Map each column of ``coefficients``; ``norms`` are the lengths of the data's columns."""
         mapped: Floats = coefficients.high.copy()
-        if len(mapped) >= _WIDE:
-            mapped[self.rows] = self.changed_rows(coefficients, slices, norms).high
-        elif slices:
+        if slices:
             mapped[self.rows] = rounded_product(
                 coefficients.transposed(), self.matrix.transposed(), slices, norms
             ).T

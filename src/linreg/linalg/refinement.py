@@ -37,6 +37,7 @@ from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
 from linreg.linalg.sparse_passes import products_by_rows, whitened_products
+from linreg.linalg.tiles import tiled_dot, tiled_product
 
 _PANEL = 128
 
@@ -129,7 +130,8 @@ def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
     explained[[*factor.aliased, -1]] = 0
     before, moved = math.sqrt(sums[-1]), float(np.linalg.norm(explained))
     high, low = factor.inverse
-    low = low if np.ndim(low) else np.zeros(high.shape)
+    # By columns, so that the pages of all but the last are never touched.
+    low = low if np.ndim(low) else np.zeros(high.shape, order="F")
     high[:, -1], low[:, -1] = add(Pair(high[:, -1], low[:, -1]), Pair(-(whitening @ explained)))
     factor = factor._replace(inverse=Pair(high, low), slices=slices)
     error = gradient_error(problem, factor) * before + factor.errors.predictors * moved
@@ -162,17 +164,24 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
         triangle, valid = cholesky(gram[np.ix_(kept, kept)])
         leading = kept[:valid]
         inverse = invert(triangle[:valid, :valid])
+        del triangle
         unresolved = ~(np.square(inverse * lengths[leading, None]).sum(axis=0) < RESOLVABLE_GROWTH)
-        combinations = np.abs(factor.inverse.high[:, leading] @ inverse)
-        leftovers = 1 / combinations[leading, np.arange(valid)]
-        limits = rounding_limit(factor, ALIASED_BELOW, combinations * leftovers, leading)
-        first = np.append(unresolved | (leftovers <= limits), True).argmax()
+        first = np.append(unresolved | _is_rounding(factor, leading, inverse), True).argmax()
         if first == len(kept):
             return _Step(kept, inverse, aliased)
         if first < valid and not unresolved[first]:
             aliased.add(int(kept[first]))
         kept = np.delete(kept, first)
     return _Step(kept, np.empty((0, 0)), aliased)
+
+
+def _is_rounding(factor: Factor, columns: Integers, inverse: Floats) -> Mask:
+    """Which of the columns the earlier ones explain, given the inverse of their triangle."""
+    combinations = tiled_dot(factor.inverse.high[:, columns], inverse)
+    np.abs(combinations, out=combinations)
+    leftovers = 1 / combinations[columns, np.arange(len(columns))]
+    combinations *= leftovers
+    return np.asarray(leftovers <= rounding_limit(factor, ALIASED_BELOW, combinations, columns))
 
 
 def _has_pivot(gram: Floats) -> Mask:
@@ -184,7 +193,8 @@ def _has_pivot(gram: Floats) -> Mask:
         left = gram[panel, start:] - rows[:done, panel].T @ rows[:done, start:]
         for j in range(start, start + len(left)):
             row = left[j - start, j - start :] - rows[done:count, j] @ rows[done:count, j:]
-            if row[0] * RESOLVABLE_GROWTH > gram[j, j]:
+            # A pivot's rounding grows with the number of columns that cancel in it.
+            if row[0] * RESOLVABLE_GROWTH > gram[j, j] * (1 + start):
                 rows[count, j:], found[j] = row / math.sqrt(row[0]), True
                 count += 1
     return found
@@ -201,11 +211,13 @@ def _correct(
 
     # A column set aside is regressed on the kept columns to its left.
     explained = (whitening.T @ gram[np.ix_(kept, aside)]) * (kept[:, None] < aside)
-    step = np.zeros((len(kept), width))
-    step[:, kept], step[:, aside] = whitening, -(whitening @ explained)
+    step_growth = _growth(problem, whitening * lengths[kept, None])
+    step = np.zeros((width, width))
+    step[np.ix_(kept, kept)], step[np.ix_(kept, aside)] = whitening, -(whitening @ explained)
+    del whitening
     squares = lengths[aside] ** 2 - np.square(explained).sum(axis=0)
-    cancelled = np.hypot(np.linalg.norm(step[:, aside].T * lengths[kept], axis=1), lengths[aside])
-    inverse = _apply_step(factor, step, kept, lengths)
+    cancelled = np.hypot(np.linalg.norm(step[:, aside].T * lengths, axis=1), lengths[aside])
+    inverse = _apply_step(factor, step, aside, lengths)
 
     combinations = np.abs(inverse.high[:, aside])
     at_most = np.sqrt(np.maximum(squares, 0) + unit * cancelled**2)
@@ -220,14 +232,15 @@ def _correct(
             inverse.high[column, column + 1 :] = inverse.low[column, column + 1 :] = 0
             settled = False
 
-    triangle = np.zeros((width, width))
-    triangle[kept] = whitening.T @ with_columns[kept]
+    step[:, aside] = 0
+    triangle = tiled_dot(step.T, with_columns)
+    del step
+    triangle[np.tri(width, k=-1, dtype=bool)] = 0
     triangle[kept, kept] = 1 / inverse.high[kept, kept]
-    step_growth = _growth(problem, whitening * lengths[kept, None])
     growth = _growth(problem, inverse.high[np.ix_(kept, kept)] * factor.norms[kept, None])
     error = unit * step_growth**2 + combination_error(width, factor.slices) * growth
     factor = factor._replace(
-        triangle=np.triu(triangle),
+        triangle=triangle,
         inverse=inverse,
         growth=growth if settled else max(growth, ROUNDOFF**-0.5),
         errors=factor.errors._replace(predictors=error if settled else math.inf),
@@ -242,15 +255,13 @@ def _correct(
     return _with_residual(factor, squares[-1], unit * cancelled[-1] ** 2, fitted)
 
 
-def _apply_step(factor: Factor, step: Floats, kept: Integers, lengths: Floats) -> Pair:
-    """Combine the kept columns of the inverse by ``step``, and add them to those set aside."""
-    is_aside = np.ones(len(lengths))
-    is_aside[kept] = 0
-    aside = Pair(factor.inverse.high * is_aside, factor.inverse.low * is_aside)
-    if not len(kept):
-        return add(aside, Pair(0.0))
-    before = factor.inverse.take((slice(None), kept))
-    return add(aside, product(before, Pair(step), factor.slices, 1 / lengths[kept]))
+def _apply_step(factor: Factor, step: Floats, aside: Integers, lengths: Floats) -> Pair:
+    """Combine the kept columns of the inverse by ``step``, and add them to those set ``aside``."""
+    high, low = tiled_product(factor.inverse, Pair(step), factor.slices, 1 / lengths)
+    low = low if np.ndim(low) else np.zeros(high.shape)
+    own = slice(None), aside
+    high[own], low[own] = add(factor.inverse.take(own), Pair(high[own], low[own]))
+    return Pair(high, low)
 
 
 def _growth(problem: Problem, scaled_inverse: Floats) -> float:

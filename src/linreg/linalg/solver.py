@@ -1,11 +1,12 @@
 """Choose the cheapest route that keeps the accuracy promise."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.linalg.absorption import absorbed_factor, is_worth_absorbing
 from linreg.linalg.extended import Pair, power_of_two
@@ -34,6 +35,8 @@ _SMALL_CELLS = 5000
 _SMALL_TOLERANCE = 1e-11
 _MOST_SLICES = 3
 _WIDEST_FOR_SVD = 200
+# From this width, it pays to find out which entries of the map are those of the identity.
+_WIDE = 64
 # Two or three nearly always do. A smooth basis that is singular to rounding can take twenty.
 _MOST_PASSES = 40
 SMALLEST_VALUE, LARGEST_VALUE = 1e-250, 1e250
@@ -47,13 +50,28 @@ class Solution(NamedTuple):
     """A factor, and the coefficients that it gives for the reported columns."""
 
     factor: Factor
-    mapped: Floats
-    """The factor's inverse in terms of the reported columns."""
+    changed: Floats
+    """The ``changed_rows`` of `mapped`. Its others are those of the factor's inverse."""
     coefficients: Floats
     """Zero for an aliased column."""
     unit_errors: Floats
     """The standard errors if sigma were 1."""
     method: str
+    changed_rows: Integers | None = None
+    """None stands for all."""
+
+    @property
+    def mapped(self) -> Floats:
+        """The factor's inverse in terms of the reported columns; a wide one is made anew."""
+        return self.changed if self.changed_rows is None else self.mapped_by(np.copy)
+
+    def mapped_by(self, work: Callable[[Floats], Floats]) -> Floats:
+        """``work(mapped)``, for work that makes a new array with a row for each row."""
+        if self.changed_rows is None:
+            return work(self.changed)
+        result = work(self.factor.inverse.high)
+        result[self.changed_rows] = work(self.changed)
+        return result
 
 
 def solve(problem: Problem, solver: str = "auto") -> Solution:
@@ -61,17 +79,33 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
 
     The caller silences NumPy's floating-point warnings: overflow is detected from the results.
     """
+    solution, is_final = _first_solution(problem, solver)
+    if is_final:
+        return solution
+    root_count = math.sqrt(problem.observations)
+    for passes in range(_MOST_PASSES):
+        if _keeps_promise(problem, solution, root_count):
+            return _without_noise(solution) if solution.factor.perfect else solution
+        solution = _refined(problem, solution, solver, passes)
+    raise ModelError(
+        "The design is too close to singular for ten correct digits. Remove a predictor that "
+        "nearly repeats others, or write a polynomial with poly()."
+    )
+
+
+def _first_solution(problem: Problem, solver: str) -> tuple[Solution, bool]:
+    """A solution, and whether it is known to need no further pass."""
     if isinstance(problem.block, SparseColumns) and (
         absorbed := _absorbed(problem, problem.block, solver)
     ):
-        return _refined(problem, absorbed, solver)
+        return absorbed, False
     triangle = householder_triangle(problem) if solver == "qr" else None
     gram = gram_matrix(problem) if triangle is None else np.dot(triangle.T, triangle)
     norms = np.sqrt(gram.diagonal())
     if not is_in_range(norms):
         scales = _scales(problem)
         if (scales != 1).any():
-            return _unscaled(solve(_scaled(problem, scales), solver), scales)
+            return _unscaled(solve(_scaled(problem, scales), solver), scales), True
 
     if triangle is None:
         triangle, valid = cholesky(gram)
@@ -80,62 +114,56 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     factor = None
     if valid == problem.width:
         factor = from_triangle(problem, triangle, norms, squared=solver != "qr")
+    del triangle
     factor = factor or from_gram(problem, gram)
     del gram
     solution = read_solution(problem.rebase, factor, "qr" if solver == "qr" else "normal")
 
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
         if is_within(solution, _SMALL_TOLERANCE, 0.0):
-            return solution
+            return solution, True
         solution = read_solution(problem.rebase, refine(problem, factor, 2, polish=True), "qr")
-    return _refined(problem, solution, solver)
+    return solution, False
 
 
 def _absorbed(problem: Problem, columns: SparseColumns, solver: str) -> Solution | None:
     methods = []
 
-    def solve_within(within: Problem) -> Factor:
+    def solve_within(within: Problem) -> Factor | None:
+        if not is_worth_absorbing(problem, within.width - len(columns.positions)):
+            return None
         solution = solve(within, solver)
         methods.append(solution.method)
         return solution.factor
 
-    if not is_worth_absorbing(problem, columns):
+    if not is_worth_absorbing(problem, sum(map(len, columns.families[1:]))):
         return None
     factor = absorbed_factor(problem, columns, solve_within)
     return factor and read_solution(problem.rebase, factor, methods[-1])
 
 
-def _refined(problem: Problem, solution: Solution, solver: str) -> Solution:
-    """Add passes until the promise holds."""
-    root_count = math.sqrt(problem.observations)
-    for passes in range(_MOST_PASSES):
-        factor = solution.factor
-        judged = solution
-        if problem.has_hidden_coefficients:
-            judged = solution._replace(coefficients=np.zeros_like(solution.coefficients))
-        if is_within(judged, PROMISE, factor.residual / root_count):
-            return _without_noise(solution) if factor.perfect else solution
-        needed = _slices_for(factor, _growth(factor) * root_count)
-        slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
-        left = gradient_error(problem, factor) * root_count
-        if factor.errors.predictors <= PROMISE and left <= PROMISE / 2 and passes < 4:
-            solution = read_solution(
-                problem.rebase, refine_response(problem, factor, slices), solution.method
-            )
-        elif solver == "normal":
-            raise ModelError(
-                "The normal equations would lose accuracy on this design: its columns are too "
-                "close to collinear. Use solver='auto' or solver='qr'."
-            )
-        else:
-            polish = passes > 0 and summation_error(problem.length) * root_count > PROMISE / 4
-            solution = read_solution(
-                problem.rebase, refine(problem, factor, slices, polish=polish), "qr"
-            )
-    raise ModelError(
-        "The design is too close to singular for ten correct digits. Remove a predictor that "
-        "nearly repeats others, or write a polynomial with poly()."
-    )
+def _keeps_promise(problem: Problem, solution: Solution, root_count: float) -> bool:
+    if problem.has_hidden_coefficients:
+        solution = solution._replace(coefficients=np.zeros_like(solution.coefficients))
+    return is_within(solution, PROMISE, solution.factor.residual / root_count)
+
+
+def _refined(problem: Problem, solution: Solution, solver: str, passes: int) -> Solution:
+    """The solution after one more pass, of the cheapest kind that may be enough."""
+    factor, root_count = solution.factor, math.sqrt(problem.observations)
+    needed = _slices_for(factor, _growth(factor) * root_count)
+    slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
+    left = gradient_error(problem, factor) * root_count
+    if factor.errors.predictors <= PROMISE and left <= PROMISE / 2 and passes < 4:
+        factor = refine_response(problem, factor, slices)
+        return read_solution(problem.rebase, factor, solution.method)
+    if solver == "normal":
+        raise ModelError(
+            "The normal equations would lose accuracy on this design: its columns are too "
+            "close to collinear. Use solver='auto' or solver='qr'."
+        )
+    polish = passes > 0 and summation_error(problem.length) * root_count > PROMISE / 4
+    return read_solution(problem.rebase, refine(problem, factor, slices, polish=polish), "qr")
 
 
 def _growth(factor: Factor) -> float:
@@ -163,14 +191,26 @@ def _cancelled(factor: Factor) -> float:
 
 
 def read_solution(rebase: Rebase, factor: Factor, method: str) -> Solution:
-    mapped = rebase.apply(factor.inverse, factor.slices, factor.norms)
-    root = mapped[:-1, :-1]
-    if factor.aliased:  # blanked in place, since a copy of a wide design's is large
-        null, root[:, factor.aliased] = root[:, factor.aliased], 0
-    lengths = row_lengths(root)
-    if factor.aliased:
-        root[:, factor.aliased] = null
-    return Solution(factor, mapped, 0.0 - mapped[:-1, -1], lengths, method)
+    inverse, width = factor.inverse, len(factor.norms)
+    if width < _WIDE:
+        mapped = rebase.apply(inverse, factor.slices, factor.norms)
+        lengths = _kept_lengths(mapped[:-1], factor.aliased)
+        return Solution(factor, mapped, 0.0 - mapped[:-1, -1], lengths, method)
+    rows = np.arange(width)[rebase.rows]
+    changed = rebase.changed_rows(inverse, factor.slices, factor.norms).high
+    coefficients, lengths = 0.0 - inverse.high[:, -1], _kept_lengths(inverse.high, factor.aliased)
+    coefficients[rows], lengths[rows] = 0.0 - changed[:, -1], _kept_lengths(changed, factor.aliased)
+    return Solution(factor, changed, coefficients[:-1], lengths[:-1], method, rows)
+
+
+def _kept_lengths(rows: Floats, aliased: tuple[int, ...]) -> Floats:
+    """The length of each row of an inverse in the columns of the kept predictors."""
+    if not aliased:
+        return row_lengths(rows[:, :-1])
+    is_kept = np.ones(rows.shape[1], dtype=bool)
+    is_kept[[*aliased, -1]] = False
+    parts = (rows[start : start + _WIDE] for start in range(0, max(len(rows), 1), _WIDE))
+    return np.concatenate([row_lengths(part.compress(is_kept, axis=1)) for part in parts])
 
 
 def row_lengths(matrix: Floats) -> Floats:

@@ -53,7 +53,10 @@ class Family(NamedTuple):
             leading -= rounder
             terms -= leading
             high[i] = np.bincount(self.codes, leading, count)
-            low[i] = np.bincount(self.codes, terms + rest if np.ndim(rest) else terms, count)
+            if np.ndim(rest):
+                terms += rest
+            # Nothing is left of another factor's indicator.
+            low[i] = np.bincount(self.codes, terms, count) if terms.any() else 0.0
         return Pair(high * scales, low * scales)
 
     def products(self, other: "Family", weights: Floats | None, precise: bool) -> Pair:

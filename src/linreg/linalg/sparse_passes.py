@@ -6,10 +6,11 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.blocks import cross
-from linreg.linalg.extended import Pair, add, product, rounded_product
+from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
+from linreg.linalg.tiles import panels, tiled_product
 
 
 def products_by_rows(
@@ -37,7 +38,7 @@ def whitened_products(
     inverse, norms = factor.inverse, factor.norms
     sizes = np.where(norms, norms, 1.0)
     gram = columns.gram(problem.length, problem.weights, True)
-    with_columns = product(inverse.transposed(), gram, 1, sizes)
+    with_columns = tiled_product(inverse.transposed(), gram, 1, sizes)
     del gram
     squares = np.einsum("ij,ji->i", with_columns.high, inverse.high)
     cancelled = np.einsum("ij,ij,i->j", inverse.high, inverse.high, norms**2)
@@ -47,8 +48,14 @@ def whitened_products(
 
     among, exact = products_by_rows(problem, columns, factor, delicate, slices)
     with_columns.high[delicate], with_columns.low[delicate] = exact
-    whitened = rounded_product(with_columns, inverse, slices, 1 / sizes)
-    whitened[delicate] = rounded_product(exact, inverse, max(slices, 1), 1 / sizes)
+    # The product is symmetric, and the inverse a triangle, so the lower halves are enough.
+    whitened = np.empty_like(with_columns.high)
+    for rows in panels(problem.width):
+        first = slice(rows.stop)
+        left, right = with_columns.take((rows, first)), inverse.take((first, first))
+        whitened[rows, first] = tiled_product(left, right, slices, 1 / sizes[first]).high
+        whitened[: rows.start, rows] = whitened[rows, : rows.start].T
+    whitened[delicate] = tiled_product(exact, inverse, max(slices, 1), 1 / sizes).high
     whitened[:, delicate] = whitened[delicate].T
     whitened[np.ix_(delicate, delicate)] = among
     return whitened, with_columns.high
