@@ -20,6 +20,10 @@ from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
 
+# An array of n x p numbers is refused past this size, unless the data are nearly as large.
+_MOST_HELD_CELLS = 1_000_000_000
+_MOST_TIMES_THE_DATA = 10
+
 
 class Covariance(NamedTuple):
     """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
@@ -213,7 +217,22 @@ class State:
 
     def all_rows(self, columns: Any, new: Rows | None = None) -> Floats:
         """The blocks of `map_rows` side by side, for work that needs every row at once."""
-        return np.hstack(self.map_rows(lambda _, values: values, columns, new))
+        is_pair = isinstance(columns, Pair)
+        count = (columns.high[0] if is_pair else self.solution.factor.norms[columns]).size
+        whole = self.room_for_rows(count, new)
+        self.map_rows(lambda block, values: np.copyto(whole[:, block], values), columns, new)
+        return whole
+
+    def room_for_rows(self, count: int, new: Rows | None = None) -> Floats:
+        """An empty array of ``count`` numbers for each row, unless that is far too large."""
+        rows = self.rows if new is None else new
+        cells = count * rows.length
+        if cells > max(_MOST_HELD_CELLS, _MOST_TIMES_THE_DATA * rows.values.size):
+            raise ModelError(
+                f"This needs {count:,} numbers for each of {rows.length:,} rows, which take "
+                f"{8 * cells / 1e9:.3g} GB. Merge levels, or fit a sample of the rows."
+            )
+        return np.empty((count, rows.length))
 
     def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
         """The sum of what `map_rows` would give, without holding it all."""

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 import linreg as lr
 from linreg.inference import scores
 from linreg.inference.axes import axes_of
-from tests.linalg.levels import ALIASED, FULL_RANK, panel, route
+from tests.linalg.levels import ALIASED, FULL_RANK, ROUTES, panel, route
 
 
 def _statistics(formula, data, keywords):
@@ -106,3 +106,24 @@ def test_a_wide_robust_f_is_the_wald_statistic_or_nan_if_that_has_no_variance():
     assert fit.test().statistic == pytest.approx(coef @ np.linalg.solve(vcov, coef) / 250)
     data.loc[[0, 1, 2], "g"] = ["one", "only", "single"]
     assert np.isnan(lr.ols("y ~ x + g", data, cov="HC1").test().statistic)
+
+
+@pytest.mark.parametrize("name", ["dense", *ROUTES])
+@pytest.mark.parametrize("seed", range(6))
+def test_two_close_rows_with_a_line_of_their_own_have_leverage_one(seed, name):
+    rng = np.random.default_rng(seed)
+    g = np.append(rng.integers(1, 6, 100), [0, 0, 6, 6])
+    x = rng.normal(size=104) + 300 * rng.normal(size=7)[g]
+    with route(name):
+        fit = lr.ols("y ~ C(g) * x", {"y": rng.normal(size=104), "x": x, "g": g})
+        residuals = fit.diagnostics.influence()["std_residual"]
+    assert np.flatnonzero(residuals.isna()).tolist() == [100, 101, 102, 103]
+
+
+def test_an_array_of_every_level_for_every_row_is_refused_past_a_size(monkeypatch):
+    monkeypatch.setattr("linreg.state._MOST_HELD_CELLS", 10_000)
+    rng = np.random.default_rng(0)
+    data = {"y": rng.normal(size=4000), "x": rng.normal(size=4000), "g": np.arange(4000) % 100}
+    with pytest.raises(lr.ModelError, match="101 numbers for each of 4,000 rows"):
+        lr.segmented("y ~ x + C(g)", data, on="x")
+    assert lr.segmented("y ~ x", data, on="x").nobs == 4000

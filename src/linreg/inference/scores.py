@@ -26,7 +26,7 @@ _MOST_HELD_CELLS = 25_000_000
 def _scores(state: State, columns: Any) -> Floats:
     """The score of one observation at each row, along ``columns`` that end in the residuals'."""
     count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
-    scores = np.empty((count - 1, state.rows.length))
+    scores = state.room_for_rows(count - 1)
 
     def on_block(block: slice, values: Floats) -> None:
         np.multiply(values[:-1], _score_factors(state, block, values[-1]), out=scores[:, block])
