@@ -107,4 +107,6 @@ def many_jobs(seed):
     yield _windows(seed, 250, 100_000, 3, {"polars-ols": 2})
     yield _windows(seed, 250, 100_000, 3, {}, prices=True)
     yield _windows(seed, None, 100_000, 3, {})
+    yield _windows(seed, 250, 100_000, 5, {})
+    yield _windows(seed, 250, 50_000, 10, {})
     yield _windows(seed, 250, 20_000, 20, {})

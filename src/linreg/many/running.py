@@ -8,12 +8,14 @@ A cluster too long for one batch is cut into pieces. The rows that all windows o
 core, are summed from segments that the pieces have in common.
 """
 
+import functools
 import itertools
+import operator
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.extended import exact_sum
 from linreg.linalg.passes import summation_error
 from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
@@ -23,14 +25,16 @@ from linreg.many.reading import Reading, Sums
 from linreg.many.recipe import Preconditioner, Recipe
 from linreg.many.spans import batches_of, ranges
 
-# A batch stays in the cache, unless that leaves so few windows that the interpreter sets the pace.
-_BATCH_SUMS, _FEWEST_ROWS, _MOST_SUMS = 350_000, 1500, 3_000_000
+# Smaller batches let the interpreter set the pace; the memory of larger ones is fetched anew.
+_BATCH_SUMS, _FEWEST_ROWS, _MOST_SUMS = 700_000, 4000, 3_000_000
 # Running sums are taken within strides and then across them, which is quicker and rounds less.
 _STRIDE = 16
 # Across more, the errors could add up to over `summation_error`, so they are summed and put back.
 _MOST_PLAIN_STRIDES = 64
 # A cluster's windows share a preconditioner, so they may not outgrow the first by more than this.
 _MOST_GROWTH = 4
+# With fewer the interpreter sets the pace, so arms of like lengths are summed in one go.
+_FEW_WINDOWS = 1000
 
 
 class _Windows(NamedTuple):
@@ -52,6 +56,19 @@ class _Pieces(NamedTuple):
     origins: Integers
     lefts: Integers
     rights: Integers
+
+
+class _Arm(NamedTuple):
+    """Running sums from each piece's row in one direction, and how far each window reaches."""
+
+    rows: Integers
+    step: int
+    reaches: Integers
+    strides: int
+
+    @classmethod
+    def of(cls, rows: Integers, step: int, reaches: Integers) -> "_Arm":
+        return cls(rows, step, reaches, int(reaches.max()) // _STRIDE + 1)
 
 
 def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
@@ -141,18 +158,30 @@ def _solve(
 ) -> None:
     which, owners = ranges(pieces.firsts, pieces.ends)
     starts, stops = windows.starts[which], windows.stops[which]
-    back, forward = pieces.lefts[owners] - starts, stops - 1 - pieces.rights[owners]
+    back = _Arm.of(pieces.lefts, -1, pieces.lefts[owners] - starts)
+    forward = _Arm.of(pieces.rights, 1, stops - 1 - pieces.rights[owners])
 
-    def arm(rows: Integers, step: int, reaches: Integers) -> tuple[Floats, list[object]]:
-        places = rows[:, None] + step * np.arange((reaches.max() // _STRIDE + 1) * _STRIDE)
-        block, extras = recipe.block(places, pieces.origins, None, preconditioner)
-        sums = _running_sums(block, list(extras.values()), skips_first=step > 0)
-        stride = reaches // _STRIDE
-        at = ((reaches - stride * _STRIDE) * len(rows) + owners) * sums.shape[-1] + stride
-        return sums.reshape(len(sums), -1).take(at, axis=1, mode="clip"), list(extras)
+    def sum_arms(*arms: _Arm) -> tuple[Floats, list[object]]:
+        along = np.arange(max(arm.strides for arm in arms) * _STRIDE)
+        places = np.concatenate([arm.rows[:, None] + arm.step * along for arm in arms])
+        runs = np.arange(len(places)) % len(pieces.origins)
+        each = preconditioner and preconditioner.take(runs)
+        block, extras = recipe.block(places, pieces.origins[runs], None, each)
+        is_forward = np.array([arm.step > 0 for arm in arms]).repeat(len(pieces.origins))
+        sums = _running_sums(block, list(extras.values()), skips_first=is_forward)
 
-    totals, names = arm(pieces.lefts, -1, back)
-    totals += arm(pieces.rights, 1, forward)[0]
+        def reached(i: int) -> Floats:
+            stride, place = np.divmod(arms[i].reaches, _STRIDE)
+            at = (place * len(runs) + owners + i * len(pieces.origins)) * sums.shape[-1] + stride
+            return np.asarray(sums.reshape(len(sums), -1).take(at, axis=1, mode="clip"))
+
+        return functools.reduce(operator.iadd, map(reached, range(len(arms)))), list(extras)
+
+    if len(which) < _FEW_WINDOWS and 2 * back.strides >= forward.strides >= back.strides / 2:
+        totals, names = sum_arms(back, forward)
+    else:
+        totals, names = sum_arms(back)
+        totals += sum_arms(forward)[0]
     if core is not None:
         totals += core
     pairs = pairs_in(recipe.width)
@@ -163,14 +192,14 @@ def _solve(
     Reading(recipe, ledger, sums).record()
 
 
-def _running_sums(block: Floats, extras: list[Floats], *, skips_first: bool) -> Floats:
+def _running_sums(block: Floats, extras: list[Floats], *, skips_first: Mask) -> Floats:
     """Running sums of cross products and extras, by place within a stride, run and stride."""
     width, runs, length = block.shape
     strides, pairs = length // _STRIDE, pairs_in(width)
 
     def interleaved(values: Floats) -> Floats:
         """With the place within a stride first, so that each step adds long contiguous runs."""
-        return np.moveaxis(values.reshape(-1, runs, strides, _STRIDE), -1, 0)
+        return values.reshape(-1, runs, strides, _STRIDE).transpose(3, 0, 1, 2)
 
     columns = np.ascontiguousarray(interleaved(block).swapaxes(0, 1))
     sums = np.empty((pairs + len(extras), _STRIDE, runs, strides))
@@ -178,10 +207,9 @@ def _running_sums(block: Floats, extras: list[Floats], *, skips_first: bool) -> 
         np.multiply(columns[j], columns[j:], out=row)
     for row, values in zip(sums[pairs:], extras, strict=True):
         row[:] = interleaved(values)[:, 0]
-    if skips_first:
-        sums[:, 0, :, 0] = 0.0
-    for place in range(1, _STRIDE):
-        sums[:, place] += sums[:, place - 1]
+    sums[:, 0, skips_first, 0] = 0.0
+    for earlier, later in itertools.pairwise(sums.swapaxes(0, 1)):
+        later += earlier
     before = np.zeros((len(sums), 1, runs, strides))
     totals, running = sums[:, -1, :, :-1], before[:, 0]
     np.cumsum(totals, axis=-1, out=running[..., 1:])
