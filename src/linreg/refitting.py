@@ -12,9 +12,11 @@ from linreg.errors import ModelError
 from linreg.estimation import Totals, estimate, estimate_condensed
 from linreg.inference.covariance import with_covariance
 from linreg.linalg.condensing import with_inherited_errors
+from linreg.linalg.extended import rounded_product
+from linreg.linalg.substitution import FULL_SLICES
 from linreg.m_estimation import m_estimate
 from linreg.segmentation import search_again
-from linreg.state import State
+from linreg.state import Covariance, State
 from linreg.tangents import without_tangents
 
 
@@ -51,9 +53,24 @@ def uncentered(state: State) -> State:
     if state.breaks is not None:
         solved = without_tangents(solved, not state.residual_length)
     solved = replace(solved, breaks=state.breaks, note=state.note)
-    if state.kept_rows is None:  # the whitened coordinates are the same, and so is the meat
-        return replace(solved, covariance=state.covariance, robustness=state.robustness)
+    if state.kept_rows is None:
+        return replace(solved, covariance=_carried_over(state, solved), robustness=state.robustness)
     return with_covariance(solved, state.covariance.choice)
+
+
+def _carried_over(old: State, new: State) -> Covariance:
+    """The old covariance in the whitened coordinates of another basis of the same span.
+
+    They turn if a column is formed about another origin and comes before those that absorb it.
+    """
+    meat, factor = old.covariance.meat, new.solution.factor
+    if meat is None or old.robustness is not None:  # it is the same in every direction
+        return old.covariance
+    rows = old.remember(_condensed).in_terms_of(_span(new))[0]
+    whitening = factor.inverse.take((slice(None), new.is_kept)).transposed()
+    turn = rounded_product(whitening, rows, FULL_SLICES, factor.norms)[:, old.is_kept]
+    turned = turn @ meat @ turn.T
+    return old.covariance._replace(meat=(turned + turned.T) / 2)
 
 
 def from_factor(state: State, design: Design, what: str) -> State:
@@ -80,6 +97,9 @@ def from_factor(state: State, design: Design, what: str) -> State:
     return replace(solved, solution=solution)
 
 
+def _span(state: State) -> Span:
+    return Span((*state.design.columns, state.design.response), state.basis)
+
+
 def _condensed(state: State) -> Condensed:
-    span = Span((*state.design.columns, state.design.response), state.basis)
-    return Condensed.of_factor(span, state.solution.factor, state.spans_constant)
+    return Condensed.of_factor(_span(state), state.solution.factor, state.spans_constant)
