@@ -78,3 +78,27 @@ def test_levels_that_differ_by_case_or_space_are_kept_apart_with_a_warning():
         fit = lr.ols(column(["north", "North", "north ", "south"]), Y)
     assert len(caught) == 1
     assert len(fit.coef) == 4
+
+
+@pytest.mark.parametrize(
+    ("other", "shown"),
+    [
+        ("Su\u0308d Ost", "u0308"),
+        ("\uff33üd Ost", "\uff33"),
+        ("Süd Ost.", r"Ost\."),
+        ("Süd\u00a0Ost", "xa0"),
+        ("Süd  Ost", "Süd  Ost"),
+        ("\ufeffSüd Ost", "ufeff"),
+    ],
+)
+def test_a_level_that_only_looks_like_another_is_shown(other, shown):
+    with pytest.warns(lr.DataWarning, match=shown):
+        matrix = lr.design_matrix("~ g", {"g": ["Nord", "Süd Ost", other]})
+    assert matrix.shape == (3, 3)
+
+
+@pytest.mark.parametrize("form", ["{} Jan 2024", "0{}-MAR-24", "September {}, 2024", "2024-01-0{}"])
+def test_dates_as_text_are_refused_with_the_value_that_is_none(form):
+    days = [*map(form.format, range(1, 5)), "Total"]
+    with pytest.raises(lr.DataError, match=r"dates as text.* beside 'Total'"):
+        lr.design_matrix("~ day", {"day": days * 2})

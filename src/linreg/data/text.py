@@ -1,6 +1,7 @@
 """Text columns: telling real levels from numbers and dates that were read as text."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,7 +14,11 @@ _NUMBER = re.compile(
 _WITH_UNIT = re.compile(r"[-+\u2212]?\d[\d.,]*\s?([^\d\s.,]\S{0,7})")
 # Doses such as "5 mg" are fair levels while they are few.
 _MOST_LEVELS_WITH_UNIT = 20
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4}))([T ]\d.*)?")
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    rf"|\d\d?[- ]{_MONTH}[- ](\d\d|\d{{4}})|{_MONTH} \d\d?,? \d{{4}})([T ]\d.*)?"
+)
 _MISSING_MARKS = frozenset(
     ["n/a", "na", "n.a.", "nan", "null", "none", "missing", "-", "--", "\u2013", "\u2014", ".", "?"]
 )
@@ -29,8 +34,10 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
     as_levels = f"If the values are levels, write C({spelled}) or make the column a Categorical."
     dates = [text for text in real if _DATE.fullmatch(text)]
     if 2 * len(dates) > len(real):
+        strays = [text for text in real if not _DATE.fullmatch(text)]
+        besides = f", beside {listing(strays, 3)}" if strays else ""
         raise DataError(
-            f"Column {name!r} holds dates as text, such as {dates[0]!r}. "
+            f"Column {name!r} holds dates as text, such as {dates[0]!r}{besides}. "
             f"Convert it with pd.to_datetime. {as_levels}"
         )
     numbers = {text for text in real if _NUMBER.fullmatch(text)}
@@ -54,17 +61,32 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
 
 
 def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
-    """Warn of levels that differ only by case or by surrounding space."""
-    plain = [str(level).strip().casefold() for level in levels]
+    """Warn of levels that a reader would take for one."""
+    plain = [_as_read(str(level)) for level in levels]
     if len(set(plain)) == len(plain):
         return
     groups: dict[str, list[object]] = {}
     for text, level in zip(plain, levels, strict=True):
         groups.setdefault(text, []).append(level)
-    alike = [" and ".join(map(repr, group)) for group in groups.values() if len(group) > 1]
+    alike = [_side_by_side(group) for group in groups.values() if len(group) > 1]
     if alike:
         warn(
-            f"Column {name!r} has levels that differ only by case, spaces or type, and they are "
-            f"kept apart: {listing(alike, 4, str)}. If they are the same, clean the column first.",
+            f"Column {name!r} has levels that differ only by case, spaces or type, or in how the "
+            f"same text is written, and they are kept apart: {listing(alike, 4, str)}. If they are "
+            "the same, clean the column first.",
             DataWarning,
         )
+
+
+def _as_read(text: str) -> str:
+    """Without case, extra space, a final full stop, invisible marks and Unicode's variants."""
+    if not (text.isascii() and text.isprintable()) or "  " in text:
+        words = unicodedata.normalize("NFKC", text).split()
+        text = " ".join("".join(filter(str.isprintable, word)) for word in words)
+    return text.strip().casefold().removesuffix(".")
+
+
+def _side_by_side(levels: list[object]) -> str:
+    """An accent may be one code point or two, which only their escapes tell apart."""
+    printed = {unicodedata.normalize("NFC", repr(level)) for level in levels}
+    return " and ".join(map(repr if len(printed) == len(levels) else ascii, levels))
