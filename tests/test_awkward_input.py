@@ -331,3 +331,44 @@ def public_calls():
 def test_an_unknown_keyword_lists_the_valid_ones(call):
     with pytest.raises(lr.ArgumentError, match=re.escape("Valid keywords: ")):
         call(nonsense=1)
+
+
+@pytest.mark.parametrize("entry", FITTERS)
+def test_frequencies_too_large_to_count_are_refused(entry):
+    with pytest.raises(lr.DataError, match=r"add up to 4e\+19"):
+        result(entry, sample(), freq=np.full(N, 1e18))
+
+
+def test_the_estimator_takes_clusters_by_position_as_it_takes_the_rows():
+    data = sample().set_axis(np.random.default_rng(0).permutation(N))
+    model = LinearRegressor(cov=lr.Cluster(data.g)).fit(data[["x"]], data.y)
+    assert_allclose(model.fit_.se, lr.ols("y ~ x", data, cov=lr.Cluster("g")).se)
+
+
+def test_the_estimator_does_not_use_what_lies_under_a_mask():
+    X, y = sample()[["x"]].to_numpy(), sample().y.to_numpy()
+    masked, model = np.ma.array(X, mask=np.arange(N) == BAD), LinearRegressor()
+    for call in (
+        lambda: model.fit(masked, y),
+        lambda: model.fit(X, masked[:, 0]),
+        lambda: model.fit(X, y, masked[:, 0]),
+        lambda: model.fit(X, y).predict(masked),
+    ):
+        with pytest.raises(ValueError, match="NaN"):
+            call()
+
+
+def test_the_values_of_a_labelled_hypothesis_are_matched_by_label():
+    weights = pd.DataFrame({"x": [1, 0], "z": [0, 1]}, ["p", "q"])
+    assert FIT.test(weights, value=pd.Series({"q": 2, "p": 1})).null == "x = 1; z = 2"
+
+
+def test_a_table_shows_a_term_however_each_fit_orders_its_parts():
+    fits = [lr.ols(formula, sample()) for formula in ("y ~ x * g", "y ~ g * x")]
+    shown = str(lr.table(*fits, rows=["g:x"]))
+    assert "x:g[b]" in shown
+    assert "g[b]:x" in shown
+
+
+def test_a_stream_that_can_be_read_once_is_scored():
+    assert lr.metrics.mae(pl.DataFrame({"y": [1, 2]}).to_arrow().to_reader(), [2, 5]) == 2

@@ -18,7 +18,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
 from linreg.data.numbers import read_numbers
-from linreg.data.tables import Table, as_vector
+from linreg.data.tables import Table, as_vector, named_vector
 from linreg.data.variables import plain_requests
 from linreg.errors import DataError, DataWarning, checks_arguments, counted, warn
 
@@ -136,6 +136,7 @@ def metrics_by(
 
 
 def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
+    y_true = named_vector(y_true, "y_true")[1]  # a stream can be read only once
     table = Table({}, [], len(as_vector(y_true, "y_true")), None)
     for name, values in (("y_true", y_true), ("y_pred", y_pred)):
         table.add(name, read_numbers(name, table.conform(values, name)), name)

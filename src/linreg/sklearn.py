@@ -8,6 +8,7 @@ from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.data.numbers import HEAVIEST, LIGHTEST
+from linreg.data.tables import as_array
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
 from linreg.estimation import estimate
@@ -93,7 +94,12 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("solver", self.solver, SOLVERS)
-        groupings, intercept = groupings_of(self.cov), bool(self.fit_intercept)
+        groupings = {  # by position, as X and y lose their labels below
+            name: way.array if isinstance(way, pd.Series) else way
+            for name, way in groupings_of(self.cov).items()
+        }
+        intercept = bool(self.fit_intercept)
+        X, y, sample_weight = map(_unmasked, (X, y, sample_weight))
         response = getattr(y, "name", None) or None
         X, y = validate_data(
             self, X, y, accept_sparse=_SPARSE_FORMATS, dtype=[np.float64, np.float32]
@@ -128,6 +134,7 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         array([7.5])
         """
         check_is_fitted(self, "coef_")
+        X = _unmasked(X)
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, dtype=np.float64, reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)
 
@@ -135,6 +142,11 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _unmasked(values: Any) -> Any:
+    """scikit-learn would use whatever lies under a mask. As NaN, it is refused."""
+    return as_array(values, "the data") if isinstance(values, np.ma.MaskedArray) else values
 
 
 def _dense(X: Any) -> Any:

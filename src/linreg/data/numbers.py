@@ -12,6 +12,7 @@ from linreg.errors import DataError
 
 # Beyond this, a product of weights and squares can leave the range of float64.
 LIGHTEST, HEAVIEST = 1e-100, 1e100
+_MOST_OBSERVATIONS = 2**53
 
 
 def read_numbers(name: str, vector: Vector) -> Floats:
@@ -47,4 +48,9 @@ def read_weights(table: Table, given: Any, role: str) -> Floats:
             weights > np.floor(weights),
             "Frequencies count repeated rows, so they must be whole; other weights go in weights=.",
         )
+        if (total := np.nansum(weights)) > _MOST_OBSERVATIONS:
+            raise DataError(
+                f"The frequencies add up to {total:.3g}, which is too many to count: the limit is "
+                f"{_MOST_OBSERVATIONS:.3g}. If they are not counts, they belong in weights=."
+            )
     return weights

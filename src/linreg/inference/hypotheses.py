@@ -161,6 +161,8 @@ def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
     """Weights by name, or a row or matrix with a column for each coefficient."""
     if interchange.is_arrow(given):
         given = _from_arrow(given)
+    elif isinstance(given, pd.DataFrame) and isinstance(value, pd.Series):
+        value = as_table(given, "A hypothesis").conform(value, "value")
     if isinstance(given, pd.Series):
         given = given.to_frame().T
     if isinstance(given, Mapping):

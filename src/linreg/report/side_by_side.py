@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from linreg.errors import OptionError, suggestion
 from linreg.inference import coefficients, goodness
 from linreg.inference.breakpoints import breakpoints
+from linreg.inference.term_names import term_named
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
@@ -71,15 +72,18 @@ def _chosen(
     """The rows asked for; a term's name stands for all its coefficients."""
     if shown is None:
         return list(dict.fromkeys(found))
-    of_term: dict[str, list[str]] = {}
-    for design in (state.design for state in states.values()):
-        for term in design.terms:
-            of_term.setdefault(term.label, []).extend(design.columns[i].name for i in term.columns)
-    meanings = of_term | {name: [name] for name in found}
-    for name in shown:
-        if name not in meanings:
-            raise OptionError(f"No fit has a coefficient {name!r}. {suggestion(name, meanings)}")
-    return list(dict.fromkeys(row for name in shown for row in meanings[name]))
+    designs, coefficients = [state.design for state in states.values()], set(found)
+
+    def meaning(name: str) -> list[str]:
+        if name in coefficients:
+            return [name]
+        terms = [(design, term) for design in designs if (term := term_named(design, name))]
+        if not terms:
+            known = [*(term.label for design in designs for term in design.terms), *found]
+            raise OptionError(f"No fit has a coefficient {name!r}. {suggestion(name, known)}")
+        return [design.columns[i].name for design, term in terms for i in term.columns]
+
+    return list(dict.fromkeys(row for name in shown for row in meaning(name)))
 
 
 def _footer(state: State, digits: int) -> dict[str, str]:
