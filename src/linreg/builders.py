@@ -31,6 +31,7 @@ from linreg.errors import (
     checks_arguments,
     counted,
 )
+from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Text, render
 
@@ -119,6 +120,7 @@ def polynomial(
         products.sort(key=lambda powers: (sum(powers.values()), len(powers), list(powers)))
         terms = [tuple(_power(variables[i], k) for i, k in each.items()) for each in products]
     else:
+        _check_width(degree * len(variables), "Use a lower degree or fewer variables.")
         terms = [(_power(x, k),) for k in range(1, degree + 1) for x in variables]
     return _build(table, terms, centered=basis == "centered")
 
@@ -158,6 +160,7 @@ def piecewise(x: Any, knots: Any, *, degree: int = 1, jump: bool = False) -> Des
     if others:
         raise DataError(f"x must be one variable, but it has {len(others) + 1:,} columns.")
     listed = [knots] if pd.api.types.is_scalar(knots) else as_vector(knots, "knots")
+    _check_width(degree + len(listed) * (1 + jump), "Use fewer knots.")
     places = list(map(_knot, listed))
     if len(set(places)) < len(places):
         raise OptionError("knots has the same value twice. Give each knot once.")
@@ -173,6 +176,11 @@ def _read(values: Any, role: str) -> tuple[Table, tuple[Name, ...]]:
     if not table.names:
         raise DataError(f"{role} has no columns.")
     return table, tuple(Name(0, name, quoted=True) for name in table.names)
+
+
+def _check_width(columns: int, advice: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise too_many_columns(f"{columns:,}", advice)
 
 
 def _build(table: Table, terms: Sequence[_Term], *, centered: bool = False) -> DesignMatrix:

@@ -77,9 +77,9 @@ def segmented(
     1           4.5  0.08   4.29   4.71
     """
     check_option("jump", jump, (True, False))
-    if isinstance(breaks, str):
+    if is_auto := isinstance(breaks, str):
         check_option("breaks", breaks, ("auto",))
-    count = None if breaks == "auto" else check_count("breaks", breaks, 0, MOST_BREAKS)
+    count = None if is_auto else check_count("breaks", breaks, 0, MOST_BREAKS)
     max_breaks = check_count("max_breaks", max_breaks, 0, MOST_BREAKS)
     groupings = groupings_of(cov)
     reserved = (weights, freq, *groupings.values())

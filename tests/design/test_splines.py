@@ -129,3 +129,8 @@ def test_any_arguments_give_a_fit_or_one_of_our_errors():
 def test_importing_linreg_does_not_import_the_splines_of_scipy():
     code = "import sys, linreg; sys.exit('scipy.interpolate' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_boundary_too_wide_to_measure_is_refused():
+    with pytest.raises(lr.FormulaError, match="can span at most"):
+        lr.design_matrix("~ ns(x, boundary=[-1e308, 1e308])", DATA)

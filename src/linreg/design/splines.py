@@ -15,6 +15,7 @@ from linreg.design.polynomial import distinct_values
 from linreg.errors import DataError, counted
 from linreg.formula.calls import bind, builtin_name, whole_number
 from linreg.formula.syntax import Call, error_at, render
+from linreg.linalg.solver import LARGEST_VALUE
 
 if TYPE_CHECKING:
     from scipy.interpolate import BSpline
@@ -114,6 +115,8 @@ def plan_splines(text: str, scope: Scope, call: Call) -> SplinePlan:
     knots, boundary = placed(options["knots"]), placed(options["boundary"])
     if boundary is not None and (len(boundary) != 2 or boundary[0] == boundary[1]):
         raise error_at(text, call.at, "boundary= is two different values, such as [0, 10].")
+    if boundary is not None and boundary[1] - boundary[0] > LARGEST_VALUE:
+        raise error_at(text, call.at, f"boundary= can span at most {LARGEST_VALUE}. Narrow it.")
     width = _width(text, call, options["df"], knots, fewest)
     return SplinePlan(text, call, knots, boundary, width, degree, is_natural, has_intercept)
 

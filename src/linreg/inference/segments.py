@@ -72,9 +72,9 @@ def _knots(state: State, on: str | None) -> tuple[Node, dict[int, Knot]]:
         )
     if on is None and len(found) > 1 and breaks is None:
         raise OptionError(f"There are knots in {listing(by_name)}. Choose one with on=.")
-    if on is not None and on not in by_name:
+    if on is not None and str(on) not in by_name:
         raise OptionError(f"There is no knot in {on!r}. {suggestion(str(on), by_name)}")
-    variable = next(iter(found)) if on is None else by_name[on]
+    variable = next(iter(found)) if on is None else by_name[str(on)]
     return variable, found[variable]
 
 
