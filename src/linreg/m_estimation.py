@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine, cross, sum_blocks
+from linreg.blocks import cross, sum_blocks
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.rebase import rebase_of
 from linreg.diagnostics.normality import quantiles
 from linreg.errors import ModelError
 from linreg.estimation import estimate
+from linreg.inference.axes import Axes, Points, axes_of, weighted_points
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.solver import read_solution
 from linreg.state import Covariance, Robustness, State, weighted_residuals
@@ -94,39 +95,40 @@ def _iterate(
 ) -> _Iterate:
     """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
     rows, root_count = state.rows, math.sqrt(state.observations)
-    whitened = state.all_rows(state.is_kept) * _roots(rows)
+    points, axes = weighted_points(state), state.remember(axes_of)
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
-    scale, moved = _scale(residuals, rows), np.zeros(state.rank)
+    scale, moved = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
     iterations, converged = 0, False
     while True:
         if drift > _MOST_DRIFT * scale:
-            state, moved = _moved(state, moved, max(scale, noise)), np.zeros(state.rank)
+            state, moved = _moved(state, axes, moved, max(scale, noise)), np.zeros_like(moved)
             residuals = weighted_residuals(state)
             scale, drift, converged = _scale(residuals, rows), 0.0, False
         if converged or scale <= noise or iterations == most_iterations:
             break
         size = np.abs(residuals) / (scale * tuning)
-        step, imbalance = _step(whitened, residuals, loss.weight(size) * counts)
+        step, imbalance = _step(points, residuals, loss.weight(size) * counts)
         is_rescue = step is None
         if step is None:
             # One gross outlier drags its whole level away, and the bisquare then rejects all of
             # those rows. Huber's weights are never zero, so they bring the level back.
             weights = LOSSES["huber"].weight(size) * counts
-            step, imbalance = _graded_step(whitened, residuals, weights)
+            step, imbalance = _step(points, residuals, weights, graded=True)
+            assert step is not None
         converged = imbalance <= _TOLERANCE * scale * min(tuning, 1.0)
         if converged and is_rescue and not loss.weight(size).all():
             raise ModelError(
                 "The loss rejects every row that determines some coefficient, as it can when a "
                 "level has a few scattered rows. Use loss='huber', or merge such levels."
             )
-        residuals -= combine(step[None], whitened)[0]
+        residuals -= points.along(step)
         moved += step
         drift += math.hypot(*step) / root_count
         scale, iterations = _scale(residuals, rows), iterations + 1
     if scale <= noise:
         scale, converged = 0.0, True
-    return _Iterate(_moved(state, moved, scale), residuals, scale, iterations, converged)
+    return _Iterate(_moved(state, axes, moved, scale), residuals, scale, iterations, converged)
 
 
 def _roots(rows: Rows) -> Floats | float:
@@ -155,11 +157,39 @@ def _scale(residuals: Floats, rows: Rows) -> float:
     return _median(np.abs(residuals), rows) / _NORMAL_MEDIAN
 
 
-def _step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats | None, float]:
+def _step(
+    points: Points, residuals: Floats, weights: Floats, *, graded: bool = False
+) -> tuple[Floats | None, float]:
     """The weighted regression of the residuals on the whitened predictors, and its score's length.
 
-    There is no regression if the weights leave some coefficient next to no data.
+    Unless ``graded``, there is no regression if the weights leave some coefficient next to no data.
     """
+    rest, levels, codes, own = points
+    if not levels:
+        if graded:
+            return _graded_step(rest, residuals, weights)
+        return _plain_step(rest, residuals, weights)
+    # The levels' axes stay orthogonal under any weights, so they come off as means.
+    weighted, imbalance = own * weights, math.hypot(*points.total(weights * residuals))
+    supports = np.bincount(codes, own * weighted, levels)
+    largest, is_used = supports.max(), np.bincount(codes, own != 0, levels) > 0
+    if not graded and (supports[is_used] <= _LEAST_SUPPORT * largest).any():
+        return None, imbalance
+    within = np.vstack([rest, residuals])
+    means = np.array([np.bincount(codes, weighted * row, levels) for row in within], float)
+    means /= np.where(supports, supports, 1.0)
+    within -= own * means[:, codes]
+    if graded and len(rest):
+        step: Floats | None = _graded_step(within[:-1], within[-1], weights)[0]
+    else:
+        step = _plain_step(within[:-1], within[-1], weights, largest)[0]
+    return None if step is None else np.append(means[-1] - step @ means[:-1], step), imbalance
+
+
+def _plain_step(
+    whitened: Floats, residuals: Floats, weights: Floats, largest: float = 0.0
+) -> tuple[Floats | None, float]:
+    """The same on written-out columns, given the ``largest`` support of any other column."""
 
     def on_block(block: slice) -> Floats:
         weighted = whitened[:, block] * weights[block]
@@ -170,7 +200,7 @@ def _step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats 
     sums = sum_blocks(on_block, len(weights), len(whitened))
     supports, axes = np.linalg.eigh(sums[:, :-1])
     score = sums[:, -1]
-    if len(supports) and supports[0] <= _LEAST_SUPPORT * supports[-1]:
+    if len(supports) and supports[0] <= _LEAST_SUPPORT * max(supports[-1], largest):
         return None, math.hypot(*score)
     return axes @ (score @ axes / supports), math.hypot(*score)
 
@@ -197,8 +227,10 @@ def _variance(state: State, psi: Floats, slopes: Floats) -> float:
     )
 
 
-def _moved(state: State, step: Floats, scale: float) -> State:
-    """The state with its whitened coefficients moved, and with residuals of about this size."""
+def _moved(state: State, axes: Axes | None, step: Floats, scale: float) -> State:
+    """The state with its coefficients moved along the axes, and residuals of about this size."""
+    if axes is not None:
+        step = axes.to_whitened(step[:, None])[:, 0]
     factor, kept = state.solution.factor, state.is_kept
     inverse = factor.inverse_moved(factor.inverse.high[:, kept] @ step)
     triangle = factor.triangle.copy()

@@ -1,5 +1,7 @@
 """What is computed from a fit with a large factor equals what its written-out columns give."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -126,4 +128,49 @@ def test_an_array_of_every_level_for_every_row_is_refused_past_a_size(monkeypatc
     data = {"y": rng.normal(size=4000), "x": rng.normal(size=4000), "g": np.arange(4000) % 100}
     with pytest.raises(lr.ModelError, match="101 numbers for each of 4,000 rows"):
         lr.segmented("y ~ x + C(g)", data, on="x")
+    with pytest.raises(lr.ModelError, match="101 numbers"):
+        lr.ols("y ~ x + C(g)", data).diagnostics.dfbetas()
     assert lr.segmented("y ~ x", data, on="x").nobs == 4000
+
+
+@pytest.mark.parametrize(("seed", "right"), list(enumerate(FULL_RANK + ALIASED)))
+def test_hac_errors_and_m_estimates_are_those_of_dense_columns(seed, right):
+    data, keywords = panel(seed, levels=6)
+    found = []
+    for name in ("dense", "absorbed"):
+        with route(name):
+            fit = lr.ols(f"y ~ {right}", data, **keywords)
+            robust = lr.rlm(f"y ~ {right}", data, **keywords)
+            errors = [fit.with_cov(lr.HAC(lags)).se for lags in (0, 3, 200)]
+            found.append([*errors, robust.coef, robust.se])
+    assert_allclose(*found, rtol=1e-8, atol=1e-9)
+
+
+def test_the_bisquare_recovers_a_level_that_one_outlier_drags_away():
+    data, _ = panel(1)
+    data.loc[3, "y"] = 1e9
+    found = []
+    for name in ("dense", "absorbed"):
+        with route(name):
+            found.append(lr.rlm("y ~ x + g", data, loss="bisquare").coef)
+    assert abs(found[1]).max() < 10
+    assert_allclose(*found, atol=1e-7)
+
+
+@pytest.mark.parametrize("what", ["HAC", "rlm", "cross_validate"])
+def test_no_array_of_every_level_for_every_row_is_held(what):
+    rng = np.random.default_rng(0)
+    n, formula = 40_000, "y ~ x + C(g)"
+    data = {"y": rng.normal(size=n), "x": rng.normal(size=n), "g": np.arange(n) % 400}
+    tracemalloc.start()
+    try:
+        if what == "rlm":
+            lr.rlm(formula, data)
+        elif what == "HAC":
+            lr.ols(formula, data, cov=lr.HAC())
+        else:
+            lr.cross_validate(lr.ols(formula, data), 3)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * n * 400 / 4

@@ -72,7 +72,7 @@ def cooks_distance(state: State) -> pd.Series:
 def dfbetas(state: State) -> pd.DataFrame:
     """(b - b(i)) / (s(i) sqrt(diag((X'WX)^-1))), where b - b(i) = (X'WX)^-1 x w r / (1 - h)."""
     solution, precision = state.solution, state.rows.precision
-    changes = np.empty((len(state.design.columns), state.rows.length))
+    changes = state.room_for_rows(len(state.design.columns))
     with np.errstate(all="ignore"):
         directions = solution.mapped[:-1, state.is_kept] / solution.unit_errors[:, None]
         directions[list(solution.factor.aliased)] = np.nan

@@ -160,3 +160,15 @@ def on_points(
         return work(block, Points(values[:-1], levels, *read(block)), values[-1])
 
     return on_block, axes.combinations
+
+
+def weighted_points(state: State) -> Points:
+    """All the rows at once, times the roots of their precision weights."""
+    rows, axes = state.rows, state.remember(axes_of)
+    roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
+    if axes is None:
+        rest = state.all_rows(state.is_kept)
+        return Points(np.multiply(rest, roots, out=rest))
+    rest = state.all_rows(axes.combinations.take(np.s_[:, :-1]))
+    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
+    return Points(np.multiply(rest, roots, out=rest), len(axes.family), codes, own * roots)

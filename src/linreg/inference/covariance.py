@@ -16,9 +16,8 @@ from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.leverage import deletions
 from linreg.inference.scores import (
     Totals,
-    bartlett_sum,
     cluster_totals,
-    scores_in_time,
+    lagged_scores,
     squared_scores,
     squared_totals,
     with_intersection,
@@ -122,7 +121,7 @@ class _RowSums(NamedTuple):
         return cluster_totals(self.state, with_intersection([*self.state.rows.clusters.values()]))
 
     def lagged(self, lags: int) -> Floats:
-        return bartlett_sum(scores_in_time(self.state), lags)
+        return lagged_scores(self.state, lags)
 
 
 def with_sandwich(

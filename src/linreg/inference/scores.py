@@ -152,13 +152,18 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
+def _level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
+    """Each row's level, and its score along that level's axis."""
+    everything = slice(0, state.rows.length)
+    levels, own = level_reader(state, axes, state.rows)(everything)
+    return levels, own * _score_factors(state, everything, state.remember(residuals))
+
+
 def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[Any]:
     """The sums along the levels' axes, as sparse matrices."""
     from scipy import sparse
 
-    everything = slice(0, state.rows.length)
-    levels, own = level_reader(state, axes, state.rows)(everything)
-    own *= _score_factors(state, everything, state.remember(residuals))
+    levels, own = _level_scores(state, axes)
     if state.rows.frequency is not None:
         own *= state.rows.frequency
     return [
@@ -169,20 +174,51 @@ def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[An
 
 def scores_in_time(state: State) -> Floats:
     """The score of each observation in order, so with each row repeated as ``freq`` says."""
-    counts = state.rows.frequency
-    if counts is None:
-        return _scores(state, state.whitened_and_residual)
-    if (n := state.rows.observations) * state.rank > _MOST_REPEATED_CELLS:
+    scores: Floats = _repeated(state, _scores(state, state.whitened_and_residual))
+    return scores
+
+
+def _repeated(state: State, by_row: Any) -> Any:
+    if (counts := state.rows.frequency) is None:
+        return by_row
+    if (n := state.rows.observations) * len(by_row) > _MOST_REPEATED_CELLS:
         raise ModelError(f"HAC repeats each row as freq says, and {n:,} observations are too many.")
-    return _scores(state, state.whitened_and_residual).repeat(counts.astype(np.intp), axis=1)
+    return by_row.repeat(counts.astype(np.intp), axis=1)
+
+
+def lagged_scores(state: State, lags: int) -> Floats:
+    """`bartlett_sum` of `scores_in_time`, without writing out those of a large factor."""
+    if (axes := state.remember(axes_of)) is None:
+        return bartlett_sum(scores_in_time(state), lags)
+    codes, own = (_repeated(state, part[None])[0] for part in _level_scores(state, axes))
+    rest, n = _repeated(state, _scores(state, axes.combinations)), len(own)
+    square = np.zeros((axes.size, axes.size))
+    for lag in range(lags + 1):
+        weight = 1 - lag / (lags + 1) if lag else 0.5  # adding the transpose doubles it
+        cells = codes[: n - lag] * axes.size + codes[lag:]
+        np.add.at(square.ravel(), cells, weight * own[: n - lag] * own[lag:])
+    square += square.T
+    last_rows = np.empty((len(rest), axes.size))
+    last_rows[:, len(axes.family) :] = bartlett_sum(rest, lags)
+    for row, score in zip(last_rows[:, : len(axes.family)], rest, strict=True):
+        nearby = _moving_sums(_moving_sums(score, lags), lags)[lags : lags + n] / (lags + 1)
+        row[:] = np.bincount(codes, own * nearby, len(row))
+    return _whitened_square(axes, square, last_rows)
 
 
 def bartlett_sum(scores: Floats, lags: int) -> Floats:
     """Products of scores j apart, weighted 1 - j / (lags + 1): the mean square of moving sums."""
-    n = scores.shape[1]
-    sums = np.empty((len(scores), n + lags))
+    sums = np.empty((len(scores), scores.shape[1] + lags))
     for moving, score in zip(sums, scores, strict=True):
-        moving[:n] = np.cumsum(score)
-        moving[n:] = moving[n - 1]
-        moving[lags + 1 :] -= moving[: n - 1].copy()
+        moving[:] = _moving_sums(score, lags)
     return cross(sums, sums) / (lags + 1)
+
+
+def _moving_sums(values: Floats, lags: int) -> Floats:
+    """The sum of every run of ``lags + 1`` that overlaps the values."""
+    n = len(values)
+    moving = np.empty(n + lags)
+    np.cumsum(values, out=moving[:n])
+    moving[n:] = moving[n - 1]
+    moving[lags + 1 :] -= moving[: n - 1].copy()
+    return moving

@@ -11,6 +11,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.blocks import cross
+from linreg.design.sparse_basis import is_sparse
 from linreg.inference.leverage import deletions
 from linreg.state import State, residuals
 from linreg.validation.folds import Folds
@@ -23,6 +24,8 @@ _LEAST_INFORMATION = 1e-4
 _LEAST_RESIDUAL_SHARE = 1e-8
 # Many folds make for short runs in each block, and the calls then cost more than joining blocks.
 _MOST_FOLDS_BY_BLOCK = 50
+# From this rank a large factor is refitted from its codes sooner than its rows are whitened.
+_WIDEST_CODED = 300
 
 
 class Shortcut(NamedTuple):
@@ -61,8 +64,10 @@ class _Block(NamedTuple):
 
 def by_folds(state: State, folds: Folds) -> Shortcut:
     """Regress the whole fit's residuals on the whitened predictors of each training part."""
-    blocks, weights = _blocks(state, folds), state.rows.weights
-    errors, left = np.full(state.rows.length, np.nan), []
+    errors = np.full(state.rows.length, np.nan)
+    if state.rank >= _WIDEST_CODED and is_sparse(state.basis, state.rows.length):
+        return Shortcut(errors, list(folds.tested))
+    blocks, weights, left = _blocks(state, folds), state.rows.weights, []
     whole = np.diag([*np.ones(state.rank), state.solution.factor.residual**2])
     earlier = np.zeros_like(whole)
     for fold in range(len(folds.labels)):
