@@ -303,12 +303,14 @@ def test_a_table_that_cannot_be_read_is_not_taken_by_position():
 def test_without_pyarrow_only_other_libraries_tables_ask_for_the_extra():
     script = """
 import sys
-sys.modules["pyarrow"] = None
+class Absent:  # pandas 2.2 would take a None in sys.modules for the module
+    def find_spec(self, name, *_):
+        if name == "pyarrow":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
 import linreg as lr, pandas, polars
-del sys.modules["pyarrow"]  # pandas 2 looks there for the module
 data = {"y": [1, 2, 4, 3], "g": list("abab")}
 print(lr.ols("y ~ g", pandas.DataFrame(data).convert_dtypes()).nobs)
-sys.modules["pyarrow"] = None
 try:
     lr.ols("y ~ g", polars.DataFrame(data))
 except lr.MissingExtraError as error:
