@@ -120,12 +120,25 @@ class OrthogonalPolynomials:
     def learn(
         cls, name: str, x: Floats, degree: int, frequency: Floats | None = None
     ) -> "OrthogonalPolynomials":
-        """Without a ``name`` the recurrence is a working step, whose columns go unchecked."""
         if (distinct := distinct_values(x, degree + 1)) <= degree:
             raise DataError(
                 f"A polynomial of degree {degree} needs {degree + 1} distinct values, but {name} "
                 f"has {distinct}. Lower the degree."
             )
+        family = cls.recurrence(x, degree, frequency)
+        if degree > 1 and (sound := family.sound_degree(x, frequency)) < degree:
+            raise DataError(
+                f"Orthogonal polynomials in {name} are accurate only up to degree {sound}, not "
+                f"{degree}, as some of its values lie far from the rest. Lower the degree, "
+                "transform the variable, or use raw powers: poly(..., raw=True)."
+            )
+        return family
+
+    @classmethod
+    def recurrence(
+        cls, x: Floats, degree: int, frequency: Floats | None
+    ) -> "OrthogonalPolynomials":
+        """Without `learn`'s checks."""
         mean, sd = mean_and_sd(x, frequency)
         count = len(x) if frequency is None else float(frequency.sum())
         z = (x - mean) / sd
@@ -136,14 +149,7 @@ class OrthogonalPolynomials:
             following = (z - centres[-1]) * current - lengths[-1] * before
             lengths.append(math.sqrt(count * np.average(following**2, weights=frequency)))
             before, current = current, following / lengths[-1]
-        family = cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
-        if name and degree > 1 and (sound := family.sound_degree(x, frequency)) < degree:
-            raise DataError(
-                f"Orthogonal polynomials in {name} are accurate only up to degree {sound}, not "
-                f"{degree}, as some of its values lie far from the rest. Lower the degree, "
-                "transform the variable, or use raw powers: poly(..., raw=True)."
-            )
-        return family
+        return cls(mean, sd, count**-0.5, tuple(centres), tuple(lengths))
 
     def sound_degree(self, x: Floats, frequency: Floats | None) -> int:
         """The highest degree up to which the columns are orthonormal on these rows.

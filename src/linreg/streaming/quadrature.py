@@ -31,7 +31,7 @@ class Points(NamedTuple):
         if distinct_values(values, most + 1) <= most:
             distinct, places = np.unique(values, return_inverse=True)
             return cls(degree, origin, distinct, np.bincount(places, weights).astype(np.float64))
-        family = OrthogonalPolynomials.learn("", values, degree + 1, weights)
+        family = OrthogonalPolynomials.recurrence(values, degree + 1, weights)
         nodes = linalg.eigvalsh_tridiagonal(family.centres, family.lengths[1:-1])
         at_nodes = replace(family.up_to(degree), mean=0.0, sd=1.0).evaluate(
             np.asarray(nodes, np.float64)

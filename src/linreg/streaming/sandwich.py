@@ -11,6 +11,7 @@ import pandas as pd
 from linreg.arrays import AnyArray, Floats
 from linreg.data.text import warn_of_lookalikes
 from linreg.errors import ModelError
+from linreg.inference.axes import on_points
 from linreg.inference.covariance import POWERS
 from linreg.inference.scores import (
     bartlett_sum,
@@ -71,9 +72,9 @@ def _squares(name: str, state: State, _: Chunk) -> Floats:
 
 
 def _remainders(name: str, state: State) -> Floats:
-    remainders: Floats = 1 - np.square(state.all_rows(state.is_kept)).sum(axis=0) * (
-        1 if state.rows.precision is None else state.rows.precision
-    )
+    squares = np.concatenate(state.map_rows(*on_points(state, lambda _, q, __: q.squares())))
+    precision = state.rows.precision
+    remainders: Floats = 1 - (squares if precision is None else squares * precision)
     if remainders.min() < _LEAST_REMAINDER:
         raise ModelError(
             f"{name} divides by 1 - leverage, and {state.rows.label(int(remainders.argmin()))} has "
