@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import cross, map_products, sum_blocks
+from linreg.blocks import combine, cross, map_products, sum_blocks
 from linreg.linalg.extended import (
     Pair,
     add,
@@ -43,6 +43,7 @@ LONGEST_PIECE = 2**18
 # What is left of a column below this share of it counts as aliased, and need not be resolved.
 RIDGE = 1e-17
 _LEAST_EIGENVALUE = 1 / 8
+_LEAST_FREE_SHARE = 0.4
 # Any value that later turns up in a column of zeros then shows in its square.
 _SCALE_OF_ZEROS = 2.0**500
 # In place of a number of slices: whiten the precise cross products of a large factor's codes, and
@@ -80,6 +81,7 @@ def start(
     identity = np.eye(len(scales))
     run = Run(scales, Pair(identity), identity, Pair(0.0), np.sign(largest), 1.0, observations)
     count = 0 if problem is None else problem.observations
+    is_first = True
     while True:
         slices = _slices(run, problem)
         gram = Pair(0.0) if earlier is None else _precise_gram(run, earlier, None, max(slices, 0))
@@ -88,10 +90,23 @@ def start(
         run, triangle, is_sound = _assessed(run, gram)
         if is_sound and _slices(run, problem) <= slices:
             return run._replace(observations=observations + count)
-        if not is_sound:  # a step of shifted Cholesky QR, which gains six digits
-            sizes = 1 / np.abs(triangle).max(axis=0)
-            whitening = product(run.whitening, Pair(invert(triangle)), max(slices, 0) + 1, sizes)
-            run = run._replace(whitening=whitening, colouring=triangle @ run.colouring)
+        if not is_sound:
+            run = _stepped(run, triangle, max(slices, 0) + 1, sparingly=is_first)
+            is_first = False
+
+
+def _stepped(run: Run, triangle: Floats, slices: int, *, sparingly: bool) -> Run:
+    """A step of shifted Cholesky QR, which gains six digits.
+
+    Often only y depends much on the columns before it, and the others cost less if left alone.
+    """
+    step, sizes = invert(triangle), 1 / np.abs(triangle).max(axis=0)
+    is_free = np.square(triangle.diagonal()) > _LEAST_FREE_SHARE * np.square(triangle).sum(axis=0)
+    if sparingly and 0 < 3 * np.count_nonzero(~is_free) <= len(step):
+        step = np.where(is_free, np.eye(len(step)), step)
+        triangle = invert(step)
+    whitening = product(run.whitening, Pair(step), slices, sizes)
+    return run._replace(whitening=whitening, colouring=triangle @ run.colouring)
 
 
 def extended(run: Run, problem: Problem, turn: int) -> Run | None:
@@ -159,13 +174,22 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
     dither = 1 + turn * _GOLDEN % 1
     whitening = _unscaled(multiply(run.whitening, Pair(dither)), run.scales)
     sizes = run.norms / run.scales
+    is_mixed = (run.whitening.high != np.eye(width)).any(axis=0) | (run.norms == 0)
+    is_sparing = not slices and 3 * np.count_nonzero(is_mixed) <= width and _has_plain_units(run)
 
     def cross_products(rows: slice) -> Floats:
-        block = rounded_product(whitening, problem.read(rows, slices), slices, sizes)
+        if is_sparing:
+            block = problem.block(rows)
+            mixed = combine(whitening.high[is_mixed], block) if is_mixed.any() else 0.0
+            block *= dither
+            block[is_mixed] = mixed
+        else:
+            block = rounded_product(whitening, problem.read(rows, slices), slices, sizes)
         problem.weigh(block, rows)
         return cross(block, block)
 
-    return Pair(sum_blocks(cross_products, length, width, slices) / dither**2)
+    scales = np.where(is_sparing & ~is_mixed, run.scales, 1.0) / dither
+    return Pair(sum_blocks(cross_products, length, width, slices) * scales * scales[:, None])
 
 
 def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) -> Pair:
