@@ -1,5 +1,6 @@
 """The data with what was fitted to them: curves, their bands, and contours."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from linreg.arrays import Floats
 from linreg.errors import ModelError, OptionError, listing
 from linreg.formula.syntax import label
 from linreg.inference import profiles
+from linreg.inference.goodness import sigma
 from linreg.inference.points import rows_at
 from linreg.inference.prediction import expected
 from linreg.plot import marks
@@ -162,9 +164,12 @@ def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
     across, up = map(marks.placed, sides, (found.across, found.up))
     if state.kept_rows is not None:
         marks.points(drawn, marks.placed(*found.x), marks.placed(*found.y), state.rows.frequency)
-    if np.nanmax(found.heights) > np.nanmin(found.heights):
+    # The scatter of one row of average weight.
+    scatter = sigma(state) * math.sqrt(state.observations / state.total_weight)
+    heights = marks.levelled(found.heights, scatter if state.df_resid else 0.0)
+    if np.nanmax(heights) > np.nanmin(heights):
         ink = drawn.xaxis.label.get_color()
-        lines = drawn.contour(across, up, found.heights, 10, colors=ink, linewidths=0.8)
+        lines = drawn.contour(across, up, heights, 10, colors=ink, linewidths=0.8)
         for text in drawn.clabel(lines, fontsize=8):
             text.set_path_effects(rim(drawn))
         lines.sticky_edges.x.clear()  # or the outermost rows would be cut in half

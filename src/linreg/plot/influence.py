@@ -38,7 +38,8 @@ def influence(state: State, ax: Any) -> "Axes":
     name_axes(drawn, *names, "Influence")
     if says_why_empty(state, drawn):
         return drawn
-    x, y = state.remember(deletions).leverage, state.remember(measures.student_residuals)
+    leverage, y = state.remember(deletions).leverage, state.remember(measures.student_residuals)
+    x = marks.levelled(leverage, leverage.max())  # in a balanced design, all are equal
     remark = _left_out(state, y) or ": area shows Cook's distance"
     name_axes(drawn, *names, f"Influence{remark}")
     known, distances = np.isfinite(y), np.nan_to_num(measures.cooks(state))

@@ -19,6 +19,7 @@ _THIN, _THINNEST = "#59a3cd", "#a6cde4"
 _MOST_AS_VECTORS = 300
 _MOST_LEVEL_TICKS = 40
 _GOLDEN = (5**0.5 - 1) / 2
+_ROUNDING, _NEGLIGIBLE = 32 * np.finfo(np.float64).eps, 1e-10
 
 
 def placed(variable: Variable, stored: Floats) -> Floats:
@@ -37,6 +38,18 @@ def scattered(variable: Variable, stored: Floats, width: float = 0.3) -> Floats:
     if not variable.is_factor:
         return placed(variable, stored)
     return stored + width * (np.arange(len(stored)) * _GOLDEN % 1 - 0.5)
+
+
+def levelled(values: Floats, scale: float) -> Floats:
+    """One value for all, if they differ by rounding or by nothing that counts beside ``scale``.
+
+    An axis would stretch such differences over its whole length, where they look like a pattern.
+    """
+    low, high = np.nanmin(values), np.nanmax(values)
+    noise = max(_ROUNDING * abs(high), _NEGLIGIBLE * scale)
+    if high - low > noise:
+        return values
+    return np.where(np.isnan(values), np.nan, high if abs(high) > noise else 0.0)
 
 
 def name_scale(axis: Any, variable: Variable) -> None:

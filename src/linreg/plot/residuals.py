@@ -51,6 +51,11 @@ def _standardized_name(state: State) -> str:
     return "standardized residual" if state.robustness is None else "residual / scale"
 
 
+def _fitted_values(state: State) -> Observed:
+    variable, values = scaled.fitted_values(state)
+    return Observed(variable, marks.levelled(values, np.abs(scaled.plain_residuals(state)).max()))
+
+
 def _trend(
     state: State, ax: "Axes", against: Observed, y: Floats, sizes: Floats, y_name: str, title: str
 ) -> None:
@@ -64,7 +69,7 @@ def _trend(
 
 def residuals(state: State, against: Any, ax: Any) -> "Axes":
     if against is None:
-        x, title = scaled.fitted_values(state), "Residuals against fitted values"
+        x, title = _fitted_values(state), "Residuals against fitted values"
     else:
         x = scaled.variable_of(state, against, "against")
         title = f"Residuals against {x.variable.name}"
@@ -77,7 +82,7 @@ def residuals(state: State, against: Any, ax: Any) -> "Axes":
 
 
 def scale_location(state: State, ax: Any) -> "Axes":
-    x, drawn = scaled.fitted_values(state), axes(ax)
+    x, drawn = _fitted_values(state), axes(ax)
     names = f"√|{_standardized_name(state)}|", "Scale-location"
     name_axes(drawn, x.variable.name, *names)
     if not says_why_empty(state, drawn):
