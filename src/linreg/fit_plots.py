@@ -1,10 +1,12 @@
 """``fit.plot``. Each member is a docstring and a call."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from linreg.errors import checks_arguments
 from linreg.inference.digest import require_rows
 from linreg.plot import curves, influence, panel, residuals, terms
+from linreg.plot.coefficients import coefficients
 from linreg.state import State
 
 if TYPE_CHECKING:
@@ -121,8 +123,18 @@ class Plots:
     # Terms
 
     @checks_arguments
-    def coefficients(self, *, intercept: bool = False, ax: Any = None) -> "Axes":
+    def coefficients(
+        self, terms: str | Iterable[str] | None = None, *, intercept: bool = False, ax: Any = None
+    ) -> "Axes":
         """The estimates, with bars of one and two standard errors.
+
+        Parameters
+        ----------
+        terms
+            The coefficients or terms to draw, in order. By default, all but those of a factor with
+            over 30 coefficients.
+        intercept
+            Whether to draw the intercept too.
 
         Examples
         --------
@@ -131,7 +143,7 @@ class Plots:
         >>> [label.get_text() for label in fit.plot.coefficients().get_yticklabels()]
         ['wt', 'hp']
         """
-        return terms.coefficients(self._state, intercept, ax)
+        return coefficients(self._state, terms, intercept, ax)
 
     @checks_arguments
     def added_variable(self, term: str, *, ax: Any = None) -> "Axes":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from linreg.errors import ArgumentError, checks_arguments
 from linreg.fit import Fit
-from linreg.given_fits import formula_names
+from linreg.given_fits import named_fits
 from linreg.plot.curves import overlay
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ def plot_fits(
     >>> lr.plot_fits(fits).get_xlabel()
     'hp'
     """
-    given = list(fits.values()) if isinstance(fits, Mapping) else fits
-    if not (isinstance(given, Sequence) and given and all(isinstance(f, Fit) for f in given)):
+    if isinstance(x, Fit):
         raise ArgumentError("plot_fits takes a list or a dict of fits, such as [line, curve].")
-    names = list(fits) if isinstance(fits, Mapping) else formula_names(given)
-    return overlay([fit._state for fit in given], names, x, ax)
+    named = named_fits((fits,), "plot_fits")
+    return overlay([fit._state for fit in named.values()], list(named), x, ax)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from linreg.errors import ArgumentError, check_count, check_option, checks_arguments
-from linreg.fit import Fit
+from linreg.given_fits import named_fits
 from linreg.report.report import Report
 from linreg.report.side_by_side import side_by_side
 
@@ -16,6 +16,7 @@ def table(
     labels: Mapping[str, str] | None = None,
     digits: int = 3,
     marks: bool = True,
+    fold: bool = True,
 ) -> Report:
     r"""Coefficients side by side, with errors, marks, n, R² and the kind of covariance.
 
@@ -27,13 +28,16 @@ def table(
     fits
         Fits, a list of them, or a dict whose keys head the columns.
     rows
-        The coefficients or terms to show, in order; by default all.
+        The coefficients or terms to show, in order. A factor that is left out gets a line such as
+        "firm fixed effects: yes".
     labels
         Other names for some coefficients, such as ``{"wt": "Weight"}``.
     digits
         Significant digits.
     marks
         Whether to mark significance.
+    fold
+        Whether, without ``rows``, such a line stands for each factor with over 30 coefficients.
 
     Examples
     --------
@@ -48,16 +52,12 @@ def table(
     ...
     """
     check_option("marks", marks, (True, False))
-    if not isinstance(labels, Mapping | None) or not isinstance(rows, Iterable | None):
-        raise ArgumentError("rows= is a list of names, and labels= a dict of old and new names.")
-    shown = None if rows is None else [rows] if isinstance(rows, str) else list(map(str, rows))
-    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple) else fits
-    if not isinstance(given, Mapping):
-        given = {f"({number})": fit for number, fit in enumerate(given, 1)}
-    if not given or not all(isinstance(fit, Fit) for fit in given.values()):
-        raise ArgumentError("table takes fits, a list of fits, or a dict of names and fits.")
+    check_option("fold", fold, (True, False))
+    if not isinstance(labels, Mapping | None):
+        raise ArgumentError("labels= is a dict of old and new names.")
+    given = named_fits(fits, "table", lambda each: [f"({i + 1})" for i in range(len(each))])
     states = {str(name): fit._state for name, fit in given.items()}
     if len(states) < len(given):
         raise ArgumentError("Two of the fits' names read the same as text. Rename one.")
     digits = check_count("digits", digits, 1, 15)
-    return side_by_side(states, shown, labels or {}, digits, bool(marks))
+    return side_by_side(states, rows, labels or {}, digits, bool(marks), bool(fold))

@@ -1,4 +1,4 @@
-"""The model term by term: coefficients, each term's own evidence, and the predictors in pairs."""
+"""The model term by term: each term's own evidence, and the predictors in pairs."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,10 @@ from linreg.data.variables import Variable
 from linreg.diagnostics import partial
 from linreg.diagnostics.scaled import equalized_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError
-from linreg.inference import coefficients as estimates
 from linreg.inference.points import predictor_names
 from linreg.inference.profiles import Observed, predictor
 from linreg.plot import marks
-from linreg.plot.canvas import BLUE, GUIDE, RED, axes, grid, legend, name_axes, plain, rim
+from linreg.plot.canvas import BLUE, RED, axes, grid, legend, name_axes, plain, rim
 from linreg.plot.curves import response_name
 from linreg.plot.labels import label_rows
 from linreg.plot.residuals import LABELLED, draw_smooth
@@ -22,38 +21,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_COEFFICIENTS = 50
 _MOST_IN_PAIRS = 8
-
-
-def coefficients(state: State, intercept: bool, ax: Any) -> "Axes":
-    table, title = estimates.tidy(state, 0.95), "Coefficients"
-    if state.design.model.intercept and not intercept and len(table) > 1:
-        table = table.iloc[1:]
-    if len(table) > _MOST_COEFFICIENTS:
-        title = f"The {_MOST_COEFFICIENTS} of {len(table):,} coefficients with the largest |t|"
-        order = np.argsort(-table["t"].abs().to_numpy(), kind="stable")
-        table = table.iloc[np.sort(order[:_MOST_COEFFICIENTS])]
-    values, se, y = table["estimate"].to_numpy(), table["se"].to_numpy(), np.arange(len(table))
-    drawn = axes(ax, (6.4, max(2.4, 1.4 + 0.24 * len(table))))
-    drawn.plot(values, y, "o", color=BLUE, markerfacecolor=drawn.get_facecolor(), zorder=3)
-    entries = [
-        (drawn.hlines(y, values - k * se, values + k * se, BLUE, linewidth=width), f"±{k} SE")
-        for k, width in ((1, 3.5), (2, 1))
-    ]
-    drawn.axvline(0, **GUIDE)
-    remarks = np.where(np.isnan(values), " (aliased)", "")
-    drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
-    drawn.set_ylim(len(table) - 0.4, -0.6)
-    name_axes(drawn, "Estimate", "", title)
-    legend(drawn, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return drawn
 
 
 def added_variable(state: State, term: Any, ax: Any) -> "Axes":
     (name, x, y, slope), drawn = partial.added_variable(state, term), axes(ax)
     marks.points(drawn, x, y, state.rows.frequency)
     ends = np.array([x.min(), x.max()])
+    if not marks.levelled(slope * ends, np.abs(y).max()).any():
+        slope = 0.0
     drawn.plot(ends, slope * ends, color=RED, path_effects=rim(drawn))
     names = (f"{each} | others" for each in (name, state.design.response.name))
     name_axes(drawn, next(names), next(names), f"Added variable: slope {slope:.4g}")

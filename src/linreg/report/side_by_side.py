@@ -1,11 +1,12 @@
 """Several fits in one table, as papers print them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 from linreg.errors import OptionError, suggestion
-from linreg.inference import coefficients, goodness
+from linreg.inference import goodness
 from linreg.inference.breakpoints import breakpoints
-from linreg.inference.term_names import term_named
+from linreg.inference.nested_effects import nested_in_clusters
+from linreg.inference.shown import WHY_NO_ERROR, chosen_names, heading, long_terms, shown_figures
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
@@ -17,17 +18,25 @@ _Entry = tuple[str, str, str]
 
 def side_by_side(
     states: Mapping[str, State],
-    shown: Sequence[str] | None,
+    shown: Iterable[str] | None,
     labels: Mapping[str, str],
     digits: int,
     marks: bool,
+    fold: bool,
 ) -> Report:
     entries = {name: _entries(state, digits) for name, state in states.items()}
-    rows = _chosen(states, [row for found in entries.values() for row in found], shown)
+    known = dict.fromkeys(row for found in entries.values() for row in found)
+    effects = {name: _effects(state) for name, state in states.items()}
+    if shown is None:
+        folded = _folded(states.values(), effects.values()) if fold else set()
+        rows = [row for row in known if row not in folded or row in labels]
+    else:
+        rows = chosen_names("rows", shown, [state.design for state in states.values()], known)
+    lines = _left_out(effects.values(), set(rows))
     for name in labels:
-        if name not in rows:
+        if name not in (*rows, *lines):
             raise OptionError(
-                f"labels= names {name!r}, which is not a row. {suggestion(name, rows)}"
+                f"labels= names {name!r}, which is not a row. {suggestion(name, [*rows, *lines])}"
             )
     footers = {name: _footer(state, digits) for name, state in states.items()}
     facts = [
@@ -37,53 +46,69 @@ def side_by_side(
     for name, found in entries.items():
         cells = [found.get(row, ("", "", "")) for row in rows]
         body = [text for estimate, _, se in cells for text in (estimate, se and f"({se}")]
-        columns[name] = [*body, *(footers[name][fact] for fact in facts)]
+        footer = ["yes" if line in effects[name] else "no" for line in lines]
+        footer += [footers[name][fact] for fact in facts]
+        columns[name] = [*body, *footer]
         # The closing bracket stands with the marks, so that the digits line up.
         after = [text for _, stars, se in cells for text in (stars * marks, se and ")")]
-        column_marks[name] = [*after, *[""] * len(facts)]
+        column_marks[name] = [*after, *[""] * len(footer)]
     names = [text for row in rows for text in (str(labels.get(row, row)), "")]
-    grid = Grid([*names, *facts], columns, "", column_marks, len(names))
+    below = [*(str(labels.get(line, line)) for line in lines), *facts]
+    grid = Grid([*names, *below], columns, "", column_marks, len(names))
     notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
-    notes += [
-        f"{name}: {note}"
-        for name, state in states.items()
-        for note in (state.note, state.covariance.detail)
-        if note
-    ]
-    return Report("", [grid, Notes(notes)])
+    return Report("", [grid, Notes([*notes, *_notes(states, rows)])])
 
 
 def _entries(state: State, digits: int) -> dict[str, _Entry]:
-    table, aliased = coefficients.tidy(state, 0.95), state.solution.factor.aliased
+    table = shown_figures(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
     entries = {
         name: ("aliased", "", "")
-        if i in aliased
-        else (number(b, digits), mark(p), number(se, digits))
-        for i, (name, b, se, p) in enumerate(table[["estimate", "se", "p_value"]].itertuples())
+        if aliased
+        else (number(b, digits), mark(p), "" if nested else number(se, digits))
+        for name, b, se, p, aliased, nested in table.itertuples()
     }
     for i, at, se in breakpoints(state)[["estimate", "se"]].itertuples():
         entries[f"Break {i}"] = number(at, digits + 2), "", number(se, digits)
     return entries
 
 
-def _chosen(
-    states: Mapping[str, State], found: list[str], shown: Sequence[str] | None
-) -> list[str]:
-    """The rows asked for; a term's name stands for all its coefficients."""
-    if shown is None:
-        return list(dict.fromkeys(found))
-    designs, coefficients = [state.design for state in states.values()], set(found)
+_Effects = dict[str, set[str]]
+"""The coefficients of each term with levels, under the line that can stand for them."""
 
-    def meaning(name: str) -> list[str]:
-        if name in coefficients:
-            return [name]
-        terms = [(design, term) for design in designs if (term := term_named(design, name))]
-        if not terms:
-            known = [*(term.label for design in designs for term in design.terms), *found]
-            raise OptionError(f"No fit has a coefficient {name!r}. {suggestion(name, known)}")
-        return [design.columns[i].name for design, term in terms for i in term.columns]
 
-    return list(dict.fromkeys(row for name in shown for row in meaning(name)))
+def _effects(state: State) -> _Effects:
+    design = state.design
+    return {
+        heading(design, term): {design.columns[i].name for i in term.columns}
+        for term in design.terms
+        if term.categorical
+    }
+
+
+def _folded(states: Iterable[State], effects: Iterable[_Effects]) -> set[str]:
+    """A term that is long in one fit is folded in all."""
+    lines = {heading(state.design, term) for state in states for term in long_terms(state.design)}
+    return {row for each in effects for line in lines for row in each.get(line, ())}
+
+
+def _left_out(effects: Iterable[_Effects], rows: set[str]) -> list[str]:
+    """The lines for the terms that the rows do not show in full."""
+    partial = (line for each in effects for line, names in each.items() if not names <= rows)
+    return list(dict.fromkeys(partial))
+
+
+def _notes(states: Mapping[str, State], rows: Collection[str]) -> list[str]:
+    """Each note once, after the names of its fits unless it holds for all."""
+    holders: dict[str, list[str]] = {}
+    for name, state in states.items():
+        nested = state.design.labels()[state.remember(nested_in_clusters)]
+        why_blank = WHY_NO_ERROR if nested.isin(rows).any() else ""
+        for note in filter(None, (state.note, state.covariance.detail, why_blank)):
+            holders.setdefault(note, []).append(name)
+    return [
+        note if len(names) == len(states) else f"{', '.join(names)}: {note}"
+        for note, names in holders.items()
+    ]
 
 
 def _footer(state: State, digits: int) -> dict[str, str]:

@@ -4,13 +4,15 @@ import math
 
 import pandas as pd
 
+from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.diagnostics.davies import break_test
-from linreg.errors import counted, listing
+from linreg.errors import check_option, counted, listing
 from linreg.inference import aliasing, coefficients, goodness
 from linreg.inference.breakpoints import breakpoints
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
+from linreg.inference.shown import WHY_NO_ERROR, heading, long_terms, outside, shown_figures
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
     MARKS_LEGEND,
@@ -69,13 +71,17 @@ def one_look(state: State) -> str:
     return "\n".join(part for line in lines for part in wrap(line))
 
 
-def summary(state: State, level: float) -> Report:
-    sections: list[Section] = [_overview(state), _coefficients(state, level)]
+def summary(state: State, level: float, fold: bool = True) -> Report:
+    check_option("fold", fold, (True, False))
+    folded = long_terms(state.design) if fold else []
+    table = shown_figures(state, level).iloc[outside(state.design, folded)]
+    lines = [heading(state.design, term) for term in folded]
+    sections: list[Section] = [_overview(state), _coefficients(table, lines, level)]
     if state.breaks is not None and state.breaks.found:
         sections.append(_breakpoints(state, level))
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([MARKS_LEGEND, *_notes(state)]))
+    sections.append(Notes([MARKS_LEGEND, *_omissions(table, folded), *_notes(state)]))
     method = "Weighted least squares" if state.counts.has_precision else "Least squares"
     if state.robustness is not None:
         method = "Robust regression"
@@ -131,8 +137,8 @@ def _overview(state: State) -> Facts:
     return Facts([size, fit, likelihood])
 
 
-def _coefficients(state: State, level: float) -> Grid:
-    table = coefficients.tidy(state, level)
+def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
+    """A row for each coefficient in the table, and then the ``lines`` that stand for others."""
     columns = {
         "estimate": number_column(table["estimate"]),
         "se": number_column(table["se"], 4),
@@ -140,11 +146,20 @@ def _coefficients(state: State, level: float) -> Grid:
         "p-value": list(map(p_value, table["p_value"])),
         **_limits(table, level, 4),
     }
-    for position in state.solution.factor.aliased:
-        for heading, cells in columns.items():
-            cells[position] = "aliased" if heading == "estimate" else ""
-    marks = [f" {mark(p)}".rstrip() for p in table["p_value"]]
-    return Grid(state.design.names, columns, marks={"p-value": marks})
+    for name, cells in columns.items():
+        is_estimate = name == "estimate"
+        for position, (aliased, nested) in enumerate(table[["aliased", "nested"]].to_numpy()):
+            if aliased or (nested and not is_estimate):
+                cells[position] = "aliased" if is_estimate else ""
+        cells += ["yes" if is_estimate else ""] * len(lines)
+    marks = [f" {mark(p)}".rstrip() for p in table["p_value"]] + [""] * len(lines)
+    return Grid([*table.index, *lines], columns, marks={"p-value": marks})
+
+
+def _omissions(table: pd.DataFrame, folded: list[Term]) -> list[str]:
+    counts = (f"the {len(term.columns):,} coefficients of {term.label}" for term in folded)
+    notes = [f"Not shown: {listing(counts, 6, str)}. tidy() lists them."] if folded else []
+    return [*notes, WHY_NO_ERROR] if table["nested"].any() else notes
 
 
 def _limits(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:
@@ -210,8 +225,11 @@ def _residuals(state: State) -> Facts:
 
 
 def _notes(state: State) -> list[str]:
-    design = state.design
-    notes = [note for note in (state.note, state.covariance.detail, overall_f(state).note) if note]
+    design, overall = state.design, overall_f(state)
+    about_f = overall.note
+    if about_f and math.isnan(overall.statistic):
+        about_f = f"F tests that {overall.null}. {about_f}"
+    notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
     counts = state.counts
     if counts.missing_count:
         notes.append(

@@ -1,0 +1,50 @@
+"""The estimates with their errors."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linreg.errors import OptionError, listing
+from linreg.inference.shown import chosen_names, heading, long_terms, outside, shown_figures
+from linreg.plot.canvas import BLUE, GUIDE, axes, legend, name_axes, plain
+from linreg.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_COEFFICIENTS = 50
+
+
+def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> "Axes":
+    design, table, title = state.design, shown_figures(state, 0.95), "Coefficients"
+    first = int(design.model.intercept and not intercept and len(table) > 1)
+    if terms is not None:
+        asked = ["Intercept"] if intercept and design.model.intercept else []
+        asked += chosen_names("terms", terms, [design], table.index)
+        if not asked:
+            raise OptionError("terms= is empty. Name a coefficient or a term.")
+        table = table.loc[list(dict.fromkeys(asked))]
+    elif (folded := long_terms(design)) and (rest := outside(design, folded)[first:]):
+        title += f", without {listing([heading(design, term) for term in folded], 3, str)}"
+        table = table.iloc[rest]
+    else:
+        table = table.iloc[first:]
+    if len(table) > _MOST_COEFFICIENTS:
+        column, size = ("estimate", "size") if table["t"].isna().all() else ("t", "|t|")
+        title = f"The {_MOST_COEFFICIENTS} of {len(table):,} coefficients with the largest {size}"
+        order = np.argsort(-table[column].abs().to_numpy(), kind="stable")
+        table = table.iloc[np.sort(order[:_MOST_COEFFICIENTS])]
+    values, se, y = table["estimate"].to_numpy(), table["se"].to_numpy(), np.arange(len(table))
+    drawn = axes(ax, (6.4, max(2.4, 1.4 + 0.24 * len(table))))
+    drawn.plot(values, y, "o", color=BLUE, markerfacecolor=drawn.get_facecolor(), zorder=3)
+    entries = [
+        (drawn.hlines(y, values - k * se, values + k * se, BLUE, linewidth=width), f"±{k} SE")
+        for k, width in ((1, 3.5), (2, 1))
+    ]
+    drawn.axvline(0, **GUIDE)
+    remarks = np.select([table["aliased"], table["nested"]], [" (aliased)", " (no SE)"], "")
+    drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
+    drawn.set_ylim(len(table) - 0.4, -0.6)
+    name_axes(drawn, "Estimate", "", title)
+    legend(drawn, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return drawn
