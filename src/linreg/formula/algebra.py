@@ -5,6 +5,7 @@ import operator
 from collections.abc import Collection, Iterable, Sequence
 
 from linreg.errors import FormulaError
+from linreg.formula import dialects
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, error_at, render, walk
 
@@ -27,7 +28,7 @@ class Expansion:
 
     def __init__(self, text: str, tree: Node, others: Sequence[str], own: Collection[str]) -> None:
         self._text, self._others, self._own = text, others, own
-        self._products = 0
+        self._tree, self._products = tree, 0
         self.parts: dict[Node, int] = {}
         """Every part that is mentioned, even if only to remove it, in order, with its bit."""
         self.intercept = True
@@ -56,12 +57,14 @@ class Expansion:
         raise self._not_a_term(node)
 
     def _not_a_term(self, node: Node) -> FormulaError:
-        return error_at(
-            self._text,
-            node.at,
-            f"{render(node)[:40]} is not a term. Arithmetic and comparisons go inside I(), and a "
-            "column name with spaces or symbols goes between backticks.",
+        # The tree keeps no brackets, and y ~ (1 | g) is not y ~ 1 | g.
+        before = self._text[: node.at]
+        is_whole_side = node is self._tree and before.count("(") <= before.count(")")
+        advice = dialects.for_term(node, is_whole_side=is_whole_side) or (
+            "Arithmetic and comparisons go inside I(), and a column name with spaces or symbols "
+            "goes between backticks."
         )
+        return error_at(self._text, node.at, f"{render(node)[:40]} is not a term. {advice}")
 
     def _singly(self, nodes: Iterable[Node]) -> _Terms:
         terms: _Terms = {}

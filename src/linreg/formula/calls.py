@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from linreg.errors import suggestion
+from linreg.formula import dialects
 from linreg.formula.syntax import Call, Items, Name, Node, Number, Prefix, Text, children, error_at
 
 ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
@@ -45,14 +46,9 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     """The values that a built-in function is applied to, and all its options."""
     name = builtin_name(call, own)
     if name is None:
-        known = suggestion(call.function, [*map(str, own), *_OPTIONS])
-        what = "A formula cannot reach attributes or modules. " if "." in call.function else ""
-        raise error_at(
-            text,
-            call.at,
-            f"{what}There is no function {call.function!r}. {known} "
-            "Your own functions go in functions=.",
-        )
+        raise error_at(text, call.at, _no_such_function(call, own))
+    if name == "C" and (advice := dialects.for_coding(call)):
+        raise error_at(text, call.at, f"C() takes its coding as ref= and contrast=. {advice}")
     options = dict(_OPTIONS[name])
     count = len(call.arguments) if name in _TAKE_SEVERAL else 1
     if name == "poly":  # its variables end where its degree stands
@@ -61,6 +57,8 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
     shown = [each.removesuffix(".0") for each in shown]
     usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *shown])})."
+    if name == "log" and positional:
+        usage += " For another base b, write log10(x), log2(x) or I(log(x) / log(b))."
     if not values or len(positional) > len(options):
         raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
     given = dict(zip(options, positional, strict=False))
@@ -76,6 +74,16 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
         if isinstance(_OPTIONS[name][keyword], bool) and not isinstance(value, bool):
             raise error_at(text, given[keyword].at, f"{keyword}= is True or False. {usage}")
     return values, options
+
+
+def _no_such_function(call: Call, own: Collection[str]) -> str:
+    message = f"There is no function {call.function!r}."
+    if advice := dialects.for_function(call):
+        return f"{message} {advice}"
+    if "." in call.function:
+        message = f"A formula cannot reach attributes or modules. {message}"
+    known = suggestion(call.function, [*map(str, own), *_OPTIONS])
+    return f"{message} {known} Your own functions go in functions=."
 
 
 def whole_number(text: str, call: Call, option: str, value: object, most: int) -> int:

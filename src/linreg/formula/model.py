@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from linreg.data.variables import Request
 from linreg.errors import FormulaError, suggestion
+from linreg.formula import dialects
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
 from linreg.formula.parser import parse
@@ -131,14 +132,18 @@ class Resolver:
             elif isinstance(node, Items):
                 message = "A list can only be the value of an option, as in bs(x, knots=[1, 2])."
                 raise error_at(self.text, node.at, message)
-            elif isinstance(node, Chain) and node.operators[0] in (":", "%in%"):
+            elif isinstance(node, Chain) and node.operators[0] == "%in%":
+                message = "In arithmetic there is no %in%. Write g == 'a' | g == 'b'."
+                raise error_at(self.text, node.at, message)
+            elif isinstance(node, Chain) and node.operators[0] == ":":
                 message = f"In arithmetic, write * for a product, not {render(node)[:40]}."
                 raise error_at(self.text, node.at, message)
             pending.extend(reversed(children(node)))
 
     def check_name(self, node: Name) -> None:
         if _normal(node.name) not in self.known:
-            message = f"The data have no column {node.name!r}. {suggestion(node.name, self.names)}"
+            advice = dialects.for_name(node.name, self.known) or suggestion(node.name, self.names)
+            message = f"The data have no column {node.name!r}. {advice}"
             if node.name.partition(".")[0] in self.known:
                 message += " A formula cannot reach attributes."
             raise error_at(self.text, node.at, message)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from linreg.errors import FormulaError
+from linreg.formula import dialects
 from linreg.formula.syntax import (
     NAME_PATTERN,
     PRECEDENCE,
@@ -45,7 +46,7 @@ class _Token(NamedTuple):
 
 def parse(text: str) -> tuple[Node | None, Node]:
     """The two sides of a formula; the left is None if there is no response."""
-    parser = _Parser(text, {})
+    parser = _Parser(text, None)
     left = None if parser.sees("~") else parser.side()
     if parser.takes("~"):
         right = parser.side()
@@ -91,14 +92,15 @@ def _tokens(text: str, whole: Mapping[str, str]) -> Iterator[_Token]:
 
 
 class _Parser:
-    def __init__(self, text: str, whole_names: Mapping[str, str]) -> None:
+    def __init__(self, text: str, whole_names: Mapping[str, str] | None) -> None:
+        """Equations come with ``whole_names``, and a formula with None."""
         if len(text) > LONGEST_FORMULA:
             raise FormulaError(
                 f"The formula has {len(text):,} characters, and the limit is {LONGEST_FORMULA:,}. "
                 "Write '.' for all other columns, or pass X and y."
             )
-        self.text = text
-        self.tokens = list(_tokens(text, whole_names))
+        self.text, self.is_formula = text, whole_names is None
+        self.tokens = list(_tokens(text, whole_names or {}))
         self.position = 0
         self.brackets = 0
 
@@ -123,12 +125,23 @@ class _Parser:
         if kind == "end":
             message = f"The formula ends where {expected} should follow."
         elif text == "[":
-            message = "No coefficient has this level in its name, and a column takes no index."
+            message = (
+                "No coefficient has this level in its name, and a column takes no index. Name a "
+                "column alone; for slopes by level, write x:C(g)."
+            )
         elif kind == "unknown" and text in "`'\"":
             message = f"This {text} is never closed."
         else:
-            message = f"Expected {expected} here, not {text[:30]!r}. {_BACKTICK_ADVICE}"
+            message = f"Expected {expected} here, not {text[:30]!r}. {self.advice()}"
         return error_at(self.text, at, message)
+
+    def advice(self) -> str:
+        kind, text, _ = self.token
+        if self.is_formula and (known := dialects.for_symbol(text)):
+            return f"{known} {_BACKTICK_ADVICE}" if kind == "unknown" else known
+        if self.is_formula and kind == "name":
+            return f"Terms are joined by +, as in y ~ x + z. {_BACKTICK_ADVICE}"
+        return _BACKTICK_ADVICE
 
     def too_deep(self, at: int) -> FormulaError:
         return error_at(self.text, at, f"The formula is nested more than {DEEPEST_NESTING} deep.")
