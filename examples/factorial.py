@@ -17,5 +17,8 @@ means = fit.means("supp", by="dose")
 print(means.round(2))
 print(means.pairs().round(3))
 
+# Dunnett's comparisons of each dose with the lowest.
+print(fit.means("dose", by="supp").pairs(control=0.5).round(3))
+
 fit.plot.curve("dose", by="supp").figure.savefig("interaction.png")
 print("\nThe interaction plot is in interaction.png.")

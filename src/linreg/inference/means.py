@@ -17,13 +17,15 @@ from linreg.errors import (
     check_option,
     checks_arguments,
     listing,
+    suggestion,
     warn,
 )
 from linreg.inference.aliasing import dependencies
 from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.coefficients import critical_t
+from linreg.inference.dunnett import MOST_COMPARISONS
 from linreg.inference.linear import errors_of
-from linreg.inference.multiplicity import ADJUSTMENTS, adjusted
+from linreg.inference.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.inference.points import check_predictor, names_in, read_at, rows_at
 from linreg.inference.reference_grid import Averages, Grid, axis_names, estimates_of
 from linreg.state import State
@@ -65,16 +67,21 @@ class Means(pd.DataFrame):
     _origin: _Origin
 
     @checks_arguments
-    def pairs(self, adjust: str = "tukey", level: float | None = None) -> pd.DataFrame:
-        """The difference of each two means, within each group of ``by``.
+    def pairs(
+        self, adjust: str | None = None, level: float | None = None, *, control: Any = None
+    ) -> pd.DataFrame:
+        """The difference of each two means, or of each from a control, within each group of ``by``.
 
         Parameters
         ----------
         adjust
-            How p-values and intervals allow for the comparisons of a group: ``"tukey"``,
+            How p-values and intervals allow for the comparisons of a group: ``"tukey"``, the
+            default for all pairs; ``"dunnett"``, the default with a control; ``"bonferroni"``;
             ``"holm"`` (with Bonferroni's intervals) or ``"none"``.
         level
             The intervals' coverage; by default, that of the means.
+        control
+            The level to subtract from each of the others; of several factors, a tuple of levels.
 
         Returns
         -------
@@ -93,9 +100,17 @@ class Means(pd.DataFrame):
         a - c      -7.0  1.0 -7.0    0.012 -11.179 -2.821
         b - c      -3.5  1.0 -3.5    0.078  -7.679  0.679
         """
+        usual, unsuited = ("tukey", "dunnett") if control is None else ("dunnett", "tukey")
+        adjust = usual if adjust is None else adjust
         check_option("adjust", adjust, ADJUSTMENTS)
+        if adjust == unsuited:
+            raise OptionError(
+                "Tukey's adjustment is for all pairs, and Dunnett's for comparisons with the level "
+                "that control= names. Leave out adjust= to get the one that suits."
+            )
         origin = self._origin
-        return _pairs(origin, adjust, origin.level if level is None else check_level(level))
+        level = origin.level if level is None else check_level(level)
+        return _pairs(origin, adjust, level, control)
 
 
 def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:
@@ -166,17 +181,33 @@ def warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> No
         )
 
 
-def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
+def _control_among(names: list[str], control: Any) -> int:
+    text = _text(tuple(control) if isinstance(control, tuple | list) else (control,))
+    if text not in names:
+        raise OptionError(f"control={control!r} is not among the means. {suggestion(text, names)}")
+    return names.index(text)
+
+
+def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataFrame:
     state = origin.state
     names = [_text(cell) for cell in itertools.product(*origin.compared.values())]
     starts = np.arange(0, len(origin.averages.offsets), len(names))[:, None]
-    count = len(starts) * math.comb(len(names), 2)
+    count = len(starts) * (math.comb(len(names), 2) if control is None else len(names) - 1)
     if not 0 < count <= _MOST_PAIRS:
         raise ModelError(
             f"These means make {count:,} pairs, and pairs() takes from 1 to {_MOST_PAIRS:,}. "
             "Choose the levels to compare with at=."
         )
-    first, second = np.triu_indices(len(names), 1)
+    if adjust == "dunnett" and count > MOST_COMPARISONS:
+        raise ModelError(
+            f"These means make {count:,} comparisons, and Dunnett's adjustment takes up to "
+            f"{MOST_COMPARISONS}. Use adjust='holm', or choose levels with at=."
+        )
+    if control is None:
+        first, second = np.triu_indices(len(names), 1)
+    else:
+        second = np.full(len(names) - 1, _control_among(names, control))
+        first = np.delete(np.arange(len(names)), second[0])
     pairs = [f"{names[i]} - {names[j]}" for i, j in zip(first, second, strict=True)]
     index = product_index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
     places = np.stack([(starts + first).ravel(), (starts + second).ravel()])
@@ -190,10 +221,17 @@ def _pairs(origin: _Origin, adjust: str, level: float) -> pd.DataFrame:
     warn_if_broken(state, "difference", index, broken)
 
     t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
-    p_values, critical = adjusted(
-        t.reshape(len(starts), -1), len(names), state.df_tests, adjust, level
-    )
-    limits = {"lower": estimate - critical * se, "upper": estimate + critical * se}
+    families = t.reshape(len(starts), -1)
+    critical: Floats | float
+    if adjust == "dunnett":
+        whitened = estimates_of(state, take(places[0]).minus(take(places[1]))).whitened
+        p_values, critical = with_control(
+            state, families, whitened.reshape(*families.shape, -1), level
+        )
+    else:
+        p_values, critical = adjusted(families, len(names), state.df_tests, adjust, level)
+    margin = np.ravel(critical) * se
+    limits = {"lower": estimate - margin, "upper": estimate + margin}
     columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_values.ravel()}
     return pd.DataFrame({**columns, **limits}, index)
 
