@@ -224,6 +224,6 @@ def test_the_box_cox_profile_peaks_at_the_power_and_spans_the_interval(data):
 @pytest.mark.parametrize(("criterion", "best"), [("aic", 1), ("adj_r2", 2)])
 def test_a_path_marks_the_best_step_and_names_the_terms(criterion, best):
     table = pd.DataFrame({"aic": [3, 1, 2], "adj_r2": [0.1, 0.2, 0.3], "term": [None, "a", "b"]})
-    ax = selection_path(table, criterion)
+    ax = selection_path(table, criterion, None, best=best)
     assert_allclose(ax.lines[1].get_xydata(), [[best, table[criterion][best]]])
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["0", "1: a", "2: b"]

@@ -5,37 +5,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from linreg.errors import check_option
 from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, plain
 from linreg.plot.marks import set_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GREATEST_IS_BEST = ("r2", "adj_r2", "loglik")
 _NAMES = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "cp": "Cp", "rss": "RSS"}
 _NAMES |= {"r2": "R²", "adj_r2": "Adjusted R²"}
 _MOST_TICKS = 40
 
 
-def selection_path(
-    table: pd.DataFrame, criterion: str, ax: Any = None, *, best: Any = None
-) -> "Axes":
+def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -> "Axes":
     """``table[criterion]`` against the index, with each step's ``term`` if there is that column.
 
-    ``best`` is the index label to mark; by default, that of the criterion's best value.
+    ``best`` is the index label to mark.
     """
-    check_option("criterion", criterion, list(table.select_dtypes("number").columns))
     values = table[criterion].to_numpy(dtype=np.float64)
-    is_numeric = pd.api.types.is_numeric_dtype(table.index)
-    x = table.index.to_numpy() if is_numeric else np.arange(len(table))
-    drawn = axes(ax)
+    x, drawn = table.index.to_numpy(), axes(ax)
     drawn.plot(x, values, marker="o", markersize=4, color=BLUE)
-    if best is not None or not np.isnan(values).all():
-        losses = -values if criterion in _GREATEST_IS_BEST else values
-        at = [int(np.nanargmin(losses)) if best is None else list(table.index).index(best)]
-        ring = drawn.plot(x[at], values[at], "o", ms=12, mfc="none", mec=RED, mew=1.5)
-        legend(drawn, [(ring[0], "best")])
+    ring = drawn.plot([best], values[x == best], "o", ms=12, mfc="none", mec=RED, mew=1.5)
+    legend(drawn, [(ring[0], "best")])
     # On the axis, names cannot collide with each other or with the line.
     every = slice(None, None, len(x) // _MOST_TICKS + 1)
     names = [plain(label, 30) for label in table.index[every]]
