@@ -213,7 +213,7 @@ def check_count(
 
 def check_level(level: object, name: str = "level") -> float:
     """A confidence or significance level as a float strictly between 0 and 1."""
-    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+    if not isinstance(level, numbers.Real) or not (0 < level < 1 and 0 < float(level) < 1):  # type: ignore[operator]
         raise OptionError(f"{name}={level!r} is not valid. Give a fraction, such as 0.95 or 0.05.")
     return float(level)
 

@@ -20,10 +20,6 @@ from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
 
-# An array of n x p numbers is refused past this size, unless the data are nearly as large.
-_MOST_HELD_CELLS = 1_000_000_000
-_MOST_TIMES_THE_DATA = 10
-
 
 class Covariance(NamedTuple):
     """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
@@ -167,7 +163,9 @@ class State:
     def is_kept(self) -> Mask:
         """Which columns of ``[X y]`` are predictors that are not aliased."""
         kept = np.ones(len(self.design.columns) + 1, dtype=bool)
-        kept[[*self.solution.factor.aliased, -1]] = False
+        kept[-1] = False
+        if aliased := self.solution.factor.aliased:
+            kept[list(aliased)] = False
         return kept
 
     @property
@@ -180,7 +178,8 @@ class State:
     @property
     def whitened_and_residual(self) -> list[int]:
         """The columns for `map_rows` that give the whitened predictors and then the residuals."""
-        return [*np.flatnonzero(self.is_kept).tolist(), -1]
+        aliased = set(self.solution.factor.aliased)
+        return [*(i for i in range(len(self.design.columns)) if i not in aliased), -1]
 
     @property
     def robust(self) -> Robustness:
@@ -225,14 +224,7 @@ class State:
 
     def room_for_rows(self, count: int, new: Rows | None = None) -> Floats:
         """An empty array of ``count`` numbers for each row, unless that is far too large."""
-        rows = self.rows if new is None else new
-        cells = count * rows.length
-        if cells > max(_MOST_HELD_CELLS, _MOST_TIMES_THE_DATA * rows.values.size):
-            raise ModelError(
-                f"This needs {count:,} numbers for each of {rows.length:,} rows, which take "
-                f"{8 * cells / 1e9:.3g} GB. Merge levels, or fit a sample of the rows."
-            )
-        return np.empty((count, rows.length))
+        return (self.rows if new is None else new).room_for(count)
 
     def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
         """The sum of what `map_rows` would give, without holding it all."""

@@ -103,3 +103,16 @@ def test_the_scale_of_precision_weights_changes_no_inference(data):
     light, heavy = (lr.ols(FORMULA, data, weights=data["w"] * size) for size in (1e-30, 1e30))
     assert_frame_equal(light.tidy(), heavy.tidy(), rtol=1e-9, atol=0)
     assert_allclose(light.loglik, heavy.loglik, rtol=1e-10)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("column", [0, 3, 4])
+def test_a_long_array_in_either_order_has_every_value_checked(order, column):
+    values = np.random.default_rng(2).normal(size=(150_000, 5))
+    values[140_001, column] = np.nan
+    with pytest.warns(lr.DataWarning, match="Dropped 1 of"):
+        fit = lr.ols(np.array(values[:, :4], order=order), values[:, 4])
+    assert fit.dropped_rows.tolist() == [140_001]
+    values[140_001, column] = np.inf
+    with pytest.raises(lr.DataError, match="infinite at row 140001"):
+        lr.ols(np.array(values[:, :4], order=order), values[:, 4])

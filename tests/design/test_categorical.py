@@ -65,3 +65,26 @@ def test_numeric_levels_match_whether_they_are_integers_or_floats():
     assert_allclose(fit.predict({"k": [4.0, 6.0]}), fit.fitted[:2], rtol=1e-12)
     with pytest.raises(lr.DataError, match="'k' has the level 5"):
         fit.predict({"k": 5})
+
+
+def test_levels_that_are_equal_but_written_otherwise_keep_their_own_names():
+    for levels, name in [((0, 1), "1"), ((False, True), "True"), ((0.0, 1.0), "1")] * 2:
+        fit = lr.ols("y ~ C(k)", DATA.assign(k=levels * 12))
+        assert fit.design.names == ["Intercept", f"k[{name}]"]
+        assert repr(fit.design.levels["k"]) == repr(list(levels))
+
+
+@pytest.mark.parametrize("right", ["g + center(x)", "g + poly(x, 2)", "C(x > 0) + I(x - mean(x))"])
+def test_one_fit_learns_nothing_from_an_earlier_one_of_the_same_formula(right):
+    for data in (DATA, DATA.assign(x=3 * DATA.x + 1)):
+        last = lr.ols(f"y ~ {right}", data).design.transform(data).iloc[:, -1]
+        assert abs(last.mean()) < 1e-14
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+@pytest.mark.parametrize("gap", [1, 3, 120])
+def test_whole_numbers_are_levels_in_order_however_far_apart(dtype, gap):
+    k = np.array([gap, -gap, 0] * 8, dtype)
+    fit = lr.ols("y ~ 0 + C(k)", DATA.assign(k=k))
+    assert fit.design.levels["k"] == [-gap, 0, gap]
+    assert_allclose(fit.coef, DATA.y.groupby(k).mean())

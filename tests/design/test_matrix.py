@@ -71,3 +71,19 @@ def test_a_column_that_overflows_is_an_error_that_names_its_row(call):
     huge.loc[7, ["x", "y"]] = 1e200
     with pytest.raises(lr.DataError, match=r"x.* is too large for float64 at row 7"):
         call(huge)
+
+
+@pytest.mark.parametrize("right", ["x + I(x^2)", "g:I(x^2)"])
+def test_a_fits_design_refuses_new_rows_that_overflow(right):
+    new = pd.DataFrame({"x": [1, None, 1e200], "g": "b"}, index=list("pqr"))
+    with pytest.raises(lr.DataError, match="too large for float64 at row 'r'"):
+        lr.ols(f"y ~ {right}", DATA).design.transform(new)
+
+
+@pytest.mark.parametrize("level", ["7", None])
+def test_a_matrix_far_larger_than_the_data_is_refused(monkeypatch, level):
+    design = lr.design_matrix("~ C(g)", {"g": list(map(str, range(50)))}).design
+    monkeypatch.setattr("linreg.data.rows._MOST_HELD_CELLS", 1000)
+    assert design.transform({"g": [level] * 20}).shape == (20, 50)
+    with pytest.raises(lr.ModelError, match="50 numbers for each of 21 rows"):
+        design.transform({"g": [level] * 21})

@@ -123,7 +123,7 @@ def test_two_close_rows_with_a_line_of_their_own_have_leverage_one(seed, name):
 
 
 def test_an_array_of_every_level_for_every_row_is_refused_past_a_size(monkeypatch):
-    monkeypatch.setattr("linreg.state._MOST_HELD_CELLS", 10_000)
+    monkeypatch.setattr("linreg.data.rows._MOST_HELD_CELLS", 10_000)
     rng = np.random.default_rng(0)
     data = {"y": rng.normal(size=4000), "x": rng.normal(size=4000), "g": np.arange(4000) % 100}
     with pytest.raises(lr.ModelError, match="101 numbers for each of 4,000 rows"):

@@ -71,3 +71,34 @@ def test_a_transformed_response_is_predicted_and_scored_on_the_models_scale():
 def test_a_wrong_option_is_explained(options, message):
     with pytest.raises(lr.LinregError, match=message):
         lr.ols("y ~ x", DATA).predict(NEW, **options)
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC3"])
+@pytest.mark.parametrize(
+    ("right", "x", "interval"),
+    [("x + I(x^2)", 1e200, None), ("x", 1e307, None), ("x", 1e200, "confidence")],
+)
+def test_a_prediction_that_overflows_is_refused(cov, right, x, interval):
+    fit = lr.ols(f"y ~ {right}", DATA.assign(y=1e6 * DATA.y), cov=cov)
+    with pytest.raises(lr.DataError, match="too large for float64 at row 2"):
+        fit.predict({"x": [2, None, x]}, interval)
+
+
+def test_an_interval_that_overflows_is_refused():
+    fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": 1e200 * np.array([1, 2, 2, 1])})
+    with pytest.raises(lr.DataError, match="The interval is too large for float64 at row 0"):
+        fit.predict({"x": 1e110}, "confidence")
+
+
+@pytest.mark.parametrize("level", [10**400, -(10**400)], ids=["huge", "negative"])
+def test_a_level_beyond_float64_is_an_invalid_option(level):
+    with pytest.raises(lr.OptionError, match="Give a fraction"):
+        lr.ols("y ~ x", DATA).predict(NEW, "confidence", level)
+
+
+def test_renaming_the_labels_of_one_table_leaves_the_next_alone():
+    fit = lr.ols("y ~ x", DATA)
+    for make in (fit.tidy, fit.conf_int, lambda: fit.predict(interval="confidence")):
+        table = make()
+        table.index.name = table.columns.name = "mine"
+        assert make().index.name is make().columns.name is DATA.index.name is None

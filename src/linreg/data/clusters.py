@@ -16,6 +16,8 @@ from linreg.errors import DataError, OptionError, suggestion
 
 def as_groupings(by: Any) -> dict[str, Any]:
     """One or two groupings by name, each a column's name or its values."""
+    if type(by) is list and len(by) == 1 and type(by[0]) is str:  # as a fit stores it
+        return {by[0]: by[0]}
     if isinstance(by, np.ndarray) and by.ndim == 2:
         given = list(by.T)
     elif isinstance(by, list | tuple) and (len(by) <= 2 or pd.api.types.is_list_like(by[0])):

@@ -16,6 +16,7 @@ from linreg.errors import DataError
 
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
 _ALL_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
+_MOST_SORTED_IN_PYTHON = 100
 
 
 class Labels(NamedTuple):
@@ -144,6 +145,9 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
         return Labels(vector.array.codes, _as_list(vector.dtype.categories), True)  # type: ignore[attr-defined]
     if isinstance(vector.dtype, np.dtype) and not vector.dtype.isnative:  # pandas cannot hash these
         vector = vector.astype(vector.dtype.newbyteorder("="))
+    is_whole = isinstance(vector.dtype, np.dtype) and vector.dtype.kind == "i"
+    if is_whole and (counted := _counted_levels(np.asarray(vector, np.int64))):
+        return Labels(*counted, declared)
     try:
         codes, uniques = pd.factorize(_hashable(vector))
     except (TypeError, NotImplementedError):
@@ -160,10 +164,23 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
     return Labels(ranks.take(codes), levels, declared)
 
 
+def _counted_levels(values: Integers) -> tuple[Integers, list[int]] | None:
+    """The codes and levels of whole numbers, if they lie so close that a tally beats hashing."""
+    if not len(values) or int(values.max()) - (least := int(values.min())) > 2 * len(values):
+        return None
+    places = values - least
+    tally = np.bincount(places)
+    used = tally.nonzero()[0]
+    tally[used] = np.arange(len(used))
+    return places if len(used) == len(tally) else tally.take(places), (used + least).tolist()
+
+
 def _hashable(vector: Vector) -> Any:
     """What pandas factorises quickest; NumPy's times and text need its conversions first."""
     if isinstance(vector.dtype, np.dtype) and vector.dtype.kind in "fiubO":
         return np.asarray(vector)
+    if isinstance(vector, pd.Series) and vector.dtype.type is str:
+        return vector.array
     return pd.Series(vector, dtype=vector.dtype, copy=False)
 
 
@@ -176,7 +193,8 @@ def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
         plain = np.asarray(uniques)
         order = plain.argsort()[: np.count_nonzero(plain == plain)]  # Arrow's NaN is not a null
         return order, plain[order].tolist()
-    if _is_arrow_text(uniques.dtype):  # the order of its bytes is that of the code points
+    if len(uniques) > _MOST_SORTED_IN_PYTHON and _is_arrow_text(uniques.dtype):
+        # The order of its bytes is that of the code points.
         order = uniques.argsort()
         levels = _as_list(uniques.take(order))
         filled = list(map(bool, map(str.strip, levels)))

@@ -10,13 +10,15 @@ from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.blocks import map_blocks, map_items
 from linreg.data import columns, variables
 from linreg.data.clusters import read_clusters
-from linreg.data.numbers import read_weights
+from linreg.data.labels import own_copy
+from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError
 
 MISSING_POLICIES = ("drop", "raise")
+_FEWEST_PREFETCHED_CELLS = 200_000
 
 _Numbers = list[tuple[int | slice, AnyArray]]
 Others = dict[int, columns.Labels | columns.Times]
@@ -64,7 +66,7 @@ def copy_complete(
     missing: str,
 ) -> tuple[Rows, Others]:
     """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
-    index = None if table.index is None else table.index.copy(deep=True)
+    index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
     rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
     if weights is not None:
@@ -79,7 +81,9 @@ def copy_complete(
     if groupings:
         rows.clusters = read_clusters(table, groupings)
         suspects += [
-            np.flatnonzero(codes < 0) for codes in rows.clusters.values() if (codes < 0).any()
+            np.flatnonzero(codes < 0)
+            for codes in rows.clusters.values()
+            if codes.min(initial=0) < 0
         ]
     if suspects:
         _drop(rows, functools.reduce(np.union1d, suspects), missing)
@@ -117,7 +121,7 @@ def _read(
         if not isinstance(reading, np.ndarray):
             # Until it is encoded, its place only says which rows are missing.
             others[position], gaps = reading, columns.missing_in(reading)
-            reading = np.where(gaps, np.nan, 0.0) if gaps.any() else gaps
+            reading = np.where(gaps, np.nan, 0.0) if np.count_nonzero(gaps) else gaps
         numbers.append((position, reading))
     return numbers, others
 
@@ -125,11 +129,18 @@ def _read(
 def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
     """Copy the numbers into ``values``, and return the rows in which one is not finite."""
 
+    # Whole rows are checked first: read in order, they reach the cache far sooner than by columns.
+    matrix = numbers[0][1] if numbers else values
+    is_by_rows = matrix.size > _FEWEST_PREFETCHED_CELLS and matrix.strides[0] < matrix.strides[-1]
+    is_by_rows = is_by_rows and matrix.dtype.itemsize <= 8  # a longer float may overflow when cast
+
     def copy_block(block: slice) -> Integers | None:
+        is_checked = is_by_rows and all_finite(matrix[:, block])
         for target, source in numbers:
             values[target, block] = source[..., block]
-        finite = np.isfinite(values[:, block])
-        return None if finite.all() else block.start + np.flatnonzero(~finite.all(axis=0))
+        if all_finite(values[len(matrix) if is_checked else 0 :, block]):
+            return None
+        return block.start + np.nonzero(~np.isfinite(values[:, block]).all(axis=0))[0]
 
     # Separate columns gain nothing from short blocks, and each copy has its overhead.
     width = min(len(values), 16) if len(numbers) > 16 else len(values)
@@ -141,10 +152,9 @@ def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
 def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
     """Remove rows for a missing value or a zero weight; the other suspects hold an infinity."""
     values = rows.values[:, suspects]
+    is_nan = np.isnan(values)
     gaps: dict[str, Mask] = {
-        variable.name: gap
-        for variable, gap in zip(rows.variables, np.isnan(values), strict=True)
-        if gap.any()
+        rows.variables[i].name: is_nan[i] for i in np.nonzero(is_nan.any(axis=1))[0].tolist()
     }
     for role, weights in (("the weights", rows.precision), ("freq", rows.frequency)):
         if weights is not None and (gap := np.isnan(weights[suspects])).any():
@@ -158,12 +168,12 @@ def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
             f"There is a missing value in {name!r} at {rows.label(suspects[gap.argmax()])}. "
             "Fill it in, or use missing='drop'."
         )
-    dropped = np.any([np.zeros(len(suspects), dtype=bool), *gaps.values()], axis=0)
+    dropped = functools.reduce(np.logical_or, gaps.values(), np.zeros(len(suspects), dtype=bool))
     rows.missing_count = int(np.count_nonzero(dropped))
     rows.missing_in = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
     if rows.weights is not None:
         dropped |= rows.weights[suspects] == 0
-    if not dropped.all():
+    if np.count_nonzero(dropped) < len(dropped):
         at = int(dropped.argmin())
         name = rows.variables[int(np.isinf(values[:, at]).argmax())].name
         raise columns.infinite_error(name, rows.label(suspects[at]))

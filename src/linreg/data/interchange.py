@@ -29,9 +29,13 @@ def _arrow() -> Any:
 
 def is_arrow(values: Any) -> bool:
     """Whether this is a table or a column that is to be read through Arrow."""
-    kind = type(values)
+    return _exports_arrow(type(values))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=64)
+def _exports_arrow(kind: type) -> bool:
     exports = hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
-    return exports and not isinstance(values, _PANDAS) and not _collector(kind)
+    return exports and not issubclass(kind, _PANDAS) and not _collector(kind)
 
 
 def _collector(kind: type) -> str | None:

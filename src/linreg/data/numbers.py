@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import AnyArray, Floats, Mask
 from linreg.data import columns
 from linreg.data.tables import Table, Vector
 from linreg.data.text import refuse_disguised
@@ -13,6 +13,11 @@ from linreg.errors import DataError
 # Beyond this, a product of weights and squares can leave the range of float64.
 LIGHTEST, HEAVIEST = 1e-100, 1e100
 _MOST_OBSERVATIONS = 2**53
+
+
+def all_finite(values: AnyArray) -> bool:
+    """Counting takes a third of the time of ``all()`` on a small array."""
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
 
 
 def read_numbers(name: str, vector: Vector) -> Floats:

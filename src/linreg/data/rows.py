@@ -1,5 +1,6 @@
 """A model's own copy of the complete rows of the columns it uses."""
 
+import math
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -8,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers
+from linreg.data.labels import own_copy
 from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
-from linreg.errors import DataWarning, counted, listing, warn
+from linreg.errors import DataWarning, ModelError, counted, listing, warn
 
 _NANOSECONDS_PER_DAY = 86_400e9
+# An array of n x p numbers is refused past this size, unless the data are nearly as large.
+_MOST_HELD_CELLS = 1_000_000_000
+_MOST_TIMES_THE_DATA = 10
 
 
 class Counts(NamedTuple):
@@ -86,8 +91,8 @@ class Rows:
 
     def source_labels(self) -> pd.Index:
         if self.source_index is None:
-            return pd.RangeIndex(self.source_length)
-        return self.source_index.copy(deep=True)
+            return pd.RangeIndex.from_range(range(self.source_length))
+        return own_copy(self.source_index)
 
     def labels(self) -> pd.Index:
         labels = self.source_labels()
@@ -100,10 +105,23 @@ class Rows:
     def label(self, row: int) -> str:
         return row_label(self.source_index, row if self.positions is None else self.positions[row])
 
+    def room_for(self, count: int) -> Floats:
+        """An empty array of ``count`` numbers for each row, unless that is far too large."""
+        self._check_room(count, self.length)
+        return np.empty((count, self.length))
+
+    def _check_room(self, count: int, length: int) -> None:
+        if count > _MOST_TIMES_THE_DATA * len(self.values) and count * length > _MOST_HELD_CELLS:
+            raise ModelError(
+                f"This needs {count:,} numbers for each of {length:,} rows, which take "
+                f"{8 * count * length / 1e9:.3g} GB. Merge levels, or use a sample of the rows."
+            )
+
     def spread(self, values: AnyArray, blank: object = np.nan) -> AnyArray:
         """Values for these rows, placed among blanks for the source's other rows."""
         if self.positions is None:
             return values
+        self._check_room(math.prod(values.shape[1:]), self.source_length)
         whole = np.full((self.source_length, *values.shape[1:]), blank, dtype=values.dtype)
         whole[self.positions] = values
         return whole

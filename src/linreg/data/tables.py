@@ -18,6 +18,8 @@ Vector = AnyArray | pd.Series
 
 # Up to this size, a copy of a whole frame costs less than a Series for each of a few columns.
 _MOST_COPIED_CELLS, _MOST_COPIED_COLUMNS = 150_000, 200
+# NumPy holds these as pandas would, and takes a twentieth of the time to repeat one.
+_PLAIN_SCALARS = frozenset([float, int, bool, str, np.float64, np.int64])
 
 
 class Table:
@@ -66,7 +68,7 @@ class Table:
         if not (is_small and isinstance(source, pd.DataFrame)):
             return None
         is_plain = all(
-            isinstance(t, np.dtype) and t.kind in "fiub" for t in set(source.dtypes.values)
+            isinstance(t, np.dtype) and t.kind in "fiub" for t in set(source.dtypes.values.tolist())
         )
         return source.to_numpy(np.float64).T if is_plain else None
 
@@ -87,6 +89,8 @@ class Table:
         """Values as one column in the order of the table's rows. A scalar is repeated."""
         if type(values) is np.ndarray and values.shape == (self.length,):
             return values
+        if type(values) in _PLAIN_SCALARS:
+            return np.full(self.length, values, object if type(values) is str else None)
         if is_scalar(values):
             return pd.Series([values]).repeat(self.length)
         vector = as_vector(values, role)

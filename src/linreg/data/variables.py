@@ -133,8 +133,10 @@ def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) 
         nanoseconds = reading.nanoseconds[kept] - variable.origin[1]
         days: Floats = (seconds + nanoseconds / 1e9) / _SECONDS_PER_DAY
         return days
-    position = {level: float(i) for i, level in enumerate(variable.levels)}
     codes = reading.codes[kept]
+    if variable.levels == tuple(reading.levels):
+        return codes.astype(np.float64)
+    position = {level: float(i) for i, level in enumerate(variable.levels)}
     encoded: Floats = np.array([position.get(level, -1.0) for level in reading.levels])[codes]
     if encoded.min(initial=0) < 0:
         raise unseen_level(variable.name, reading.levels[codes[encoded.argmin()]], variable.levels)

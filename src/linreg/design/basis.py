@@ -4,11 +4,10 @@ They span what the design's own columns span, but are formed about origins near 
 that leaves the model the same. So a cubic in calendar years is as easy as one in [-1, 1].
 """
 
-import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,24 @@ from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair, exact_sum, multiply
 from linreg.linalg.solver import SMALLEST_VALUE, OutOfRangeError
 
-_Value = TypeVar("_Value")
 _SAMPLE = 128
+
+
+class _Arithmetic(NamedTuple):
+    subtract: Callable[[Floats, float], Any]
+    times: Callable[[Any, Any], Any]
+    exactly: Callable[[Floats], Any]
+    masked: Callable[[Any, Floats], Any]
+    """The product with zeros and ones, which is exact."""
+
+
+_ROUNDED = _Arithmetic(operator.sub, operator.mul, np.asarray, operator.mul)
+_PRECISE = _Arithmetic(
+    lambda values, origin: exact_sum(values, -origin),
+    multiply,
+    Pair,
+    lambda values, mask: Pair(values.high * mask, values.low * mask),
+)
 
 
 class Sources(NamedTuple):
@@ -64,9 +79,7 @@ class Basis(NamedTuple):
         for columns, stored in self.layout.runs if response else self._predictor_runs():
             np.subtract(rows.values[stored, selection], self.origins[columns], out=block[columns])
         if self.layout.built:
-            built: Iterator[tuple[int, Any]]
-            built = self._build(rows, selection, response, operator.sub, operator.mul, np.asarray)
-            for position, values in built:
+            for position, values in self._build(rows, selection, response, _ROUNDED):
                 block[position] = values
         if not response:
             block[-1] = 0.0
@@ -82,10 +95,7 @@ class Basis(NamedTuple):
             high[columns], low[columns] = exact_sum(
                 rows.values[stored, selection], -self.origins[columns]
             )
-        built = self._build(
-            rows, selection, response, lambda a, b: exact_sum(a, -b), multiply, Pair
-        )
-        for position, values in built:
+        for position, values in self._build(rows, selection, response, _PRECISE):
             high[position], low[position] = values
         return Pair(high, low)
 
@@ -99,23 +109,18 @@ class Basis(NamedTuple):
         return runs
 
     def _build(
-        self,
-        rows: Rows,
-        selection: slice,
-        response: bool,
-        subtract: Callable[[Floats, float], _Value],
-        times: Callable[[_Value, _Value], _Value],
-        exactly: Callable[[Any], _Value],
-    ) -> Iterator[tuple[int, _Value]]:
+        self, rows: Rows, selection: slice, response: bool, arithmetic: _Arithmetic
+    ) -> Iterator[tuple[int, Any]]:
         """The built columns in the given arithmetic, without their constant scales."""
         scope, atoms, categories, _ = self.sources
         frame = Frame(scope, rows, selection)
-        powers: dict[tuple[int, float], list[_Value]] = {}
+        subtract, times, exactly, masked = arithmetic
+        powers: dict[tuple[int, float], list[Any]] = {}
         levels: dict[int, Integers] = {}
         for built in self.layout.built:
             if built.position == self.layout.width - 1 and not response:
                 break
-            parts = []
+            product = None
             for atom, power in built.column.powers:
                 key = atom, self.origin(built, atom)
                 if key not in powers:
@@ -123,13 +128,20 @@ class Basis(NamedTuple):
                 ladder = powers[key]
                 while len(ladder) < power:
                     ladder.append(times(ladder[-1], ladder[0]))
-                parts.append(ladder[power - 1])
+                part = ladder[power - 1]
+                product = part if product is None else times(product, part)
             for code in sorted(built.column.codes):
                 category = categories[code.category]
                 if code.category not in levels:
                     levels[code.category] = category.positions(frame)
-                parts.append(exactly(category.column(code, levels[code.category])))
-            yield built.position, functools.reduce(times, parts)
+                part = category.column(code, levels[code.category])
+                if product is None:
+                    product = exactly(part)
+                elif code.is_indicator:
+                    product = masked(product, part)
+                else:
+                    product = times(product, exactly(part))
+            yield built.position, product
 
 
 def sample_of(rows: Rows) -> slice:
@@ -166,8 +178,8 @@ def size_and_spread(sources: Sources, rows: Rows, atom: int, origin: float) -> t
     node = sources.atoms[atom].node
     for selection in (sample_of(rows), slice(None)):
         frame = Frame(sources.scope, rows, selection)
-        size = float(frame.magnitude(node).mean())
-        spread = float(np.abs(frame.column(node) - origin).mean())
+        size = float(np.add.reduce(frame.magnitude(node))) / frame.length
+        spread = float(np.add.reduce(np.abs(frame.column(node) - origin))) / frame.length
         if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
             break
     return size, spread
@@ -182,12 +194,14 @@ def amplification(
     """
     if not basis.layout.built:
         return 1.0
-    measure = functools.cache(measure)
+    measured: dict[tuple[int, float], tuple[float, float]] = {}
     factors = np.ones(basis.layout.width)
     for built in basis.layout.built:
         total = digits = 0.0
         for atom, power in built.column.powers:
-            size, spread = measure(atom, basis.origin(built, atom))
+            if (key := (atom, basis.origin(built, atom))) not in measured:
+                measured[key] = measure(*key)
+            size, spread = measured[key]
             if not (spread and math.isfinite(size)):
                 size = spread = 1.0
             total += power * min(size / spread, 1e17)

@@ -10,14 +10,16 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.blocks import map_blocks
 from linreg.data.gathering import gather
+from linreg.data.labels import shared_labels
 from linreg.data.new_data import as_new_table
+from linreg.data.numbers import all_finite
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Atom, Column, Term
 from linreg.design.expressions import Frame, Member
 from linreg.design.layout import Layout, lay_out
-from linreg.errors import checks_arguments
+from linreg.errors import DataError, checks_arguments
 from linreg.formula.model import Model
 from linreg.formula.syntax import Node, render
 
@@ -56,10 +58,7 @@ class Design:
     _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
-        labels = pd.Index(self.names)
-        # Every result shares them, and pandas 2 lets index.values be written to.
-        np.asarray(labels).flags.writeable = False
-        object.__setattr__(self, "_labels", labels)
+        object.__setattr__(self, "_labels", shared_labels(tuple(self.names)))
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:
@@ -181,14 +180,14 @@ class Design:
         sources = self.sources._replace(atoms=atoms)
         return replace(self, sources=sources, columns=columns, tangents=len(nodes))
 
-    def layout(self, barred: frozenset[int]) -> Layout:
-        return self._lay_out(barred) if barred else self._layout
+    def layout(self, barred: frozenset[int] | None) -> Layout:
+        return self._layout if barred == NOTHING_BARRED else self._lay_out(barred)
 
     def _lay_out(self, barred: frozenset[int] | None) -> Layout:
         return lay_out((*self.columns, self.response), *self.sources[1:], barred)
 
     def table_of(self, new: Any) -> Table:
-        names = tuple(dict.fromkeys(name for name, _ in self.model.predictors))
+        names = tuple(dict(self.model.predictors))
         return as_new_table(new, names, self.model.offered, by_position=self.model.from_arrays)
 
     def read(self, table: Table, *, response: bool = False) -> Rows:
@@ -196,6 +195,8 @@ class Design:
         model, scope = self.model, self.sources.scope
         requests = model.requests if response else model.predictors
         rows = gather(table, requests, scope.variables[: len(requests)], quiet=not response)
+        if not scope.own_calls:
+            return rows
         return scope.prepare(rows, model.expressions(response=response))
 
     def offset(self, rows: Rows) -> Floats | float:
@@ -208,15 +209,32 @@ class Design:
         return Frame(self.sources.scope, rows).column(self.model.response)
 
     def matrix(self, rows: Rows) -> Floats:
-        """The design's own columns."""
-        layout = self._lay_out(None)
-        origins = np.zeros(layout.width) if layout.fixed_origins is None else layout.fixed_origins
-        basis = Basis(self.sources, layout, origins[:, None], {})
-        scales = np.array([[column.scale] for column in self.columns])
-        matrix = np.empty((len(self.columns), rows.length))
+        """The design's own columns. Finite values can have a power or a product that is not."""
+        matrix = unchecked_matrix(self, rows)
+        if not all_finite(matrix):
+            row, column = np.argwhere(~np.isfinite(matrix))[0]
+            raise too_large(self.columns[column].name, rows.label(row))
+        return matrix
 
-        def fill(block: slice) -> None:
-            np.multiply(basis.block(rows, block, response=False)[:-1], scales, out=matrix[:, block])
 
+def unchecked_matrix(design: Design, rows: Rows) -> Floats:
+    """`Design.matrix`, with whatever overflow leaves in it."""
+    layout = design.layout(None)
+    origins = np.zeros(layout.width) if layout.fixed_origins is None else layout.fixed_origins
+    basis = Basis(design.sources, layout, origins[:, None], {})
+    scales = np.array([[column.scale] for column in design.columns[: design.shown]])
+    matrix = rows.room_for(design.shown)
+
+    def fill(block: slice) -> None:
+        values = basis.block(rows, block, response=False)
+        np.multiply(values[: design.shown], scales, out=matrix[:, block])
+
+    with np.errstate(all="ignore"):
         list(map_blocks(fill, rows.length, layout.width))
-        return matrix[: self.shown].T
+    return matrix.T
+
+
+def too_large(what: str, row: str) -> DataError:
+    return DataError(
+        f"{what} is too large for float64 at {row}. Change the units of its variables."
+    )

@@ -130,7 +130,7 @@ class Scope:
 
     def prepare(self, rows: Rows, roots: tuple[Node, ...]) -> Rows:
         """Call, on new rows, those of the caller's functions that the expressions need."""
-        needed = {node for root in roots for node in walk(root)} if self.own_calls else set()
+        needed = {node for root in roots for node in walk(root)}
         for call, row_by_row in self.own_calls.items():
             if call not in needed:
                 continue
@@ -184,9 +184,13 @@ class Frame:
 
     def column(self, node: Node) -> Floats:
         """The expression's value on each row. It may be a view of the rows: do not write to it."""
-        with np.errstate(all="ignore"):
-            values = self._evaluate(node)
-        return values if np.ndim(values) else np.full(self.length, values)
+        if isinstance(node, Name):
+            values = self._name(node)
+        else:
+            with np.errstate(all="ignore"):
+                values = self._evaluate(node)
+        is_column = isinstance(values, np.ndarray) and values.ndim
+        return values if is_column else np.full(self.length, values)  # type: ignore[return-value]
 
     def magnitude(self, node: Node) -> Floats:
         """The size of the numbers whose rounding the value carries: a - b has that of a + b."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.data.rows import Rows, no_rows
-from linreg.data.variables import Request, Variable, plain_variables
+from linreg.data.variables import Request, Variable
 from linreg.design.basis import Sources
 from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column, Term
@@ -27,11 +27,13 @@ from linreg.design.polynomial import (
 from linreg.design.splines import learn_splines, plan_splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
-from linreg.formula.calls import bind, builtin_name, whole_number
+from linreg.formula.calls import ELEMENTARY, bind, builtin_name, truth_value, whole_number
 from linreg.formula.model import Model
-from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render
+from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render, walk
 
 INTERCEPT = "Intercept"
+_MOST_CACHED_LEVELS = 64
+_PLAIN_LEVELS = {str, int, float, bool}
 
 
 class _Categorical(NamedTuple):
@@ -41,8 +43,10 @@ class _Categorical(NamedTuple):
 
 def learn_design(model: Model, rows: Rows, functions: Functions) -> tuple[Design, Rows]:
     """The design, and the rows with the results of the caller's functions added."""
-    if rows.are_all_numbers and (design := _plain_design(model)):
-        return design, rows
+    if not functions and _learns_only_levels(model):
+        spelling = "" if rows.are_all_numbers else _spelling(rows.variables)
+        if spelling is not None:
+            return _known_design(model, rows.variables, spelling), rows
     learner = Learner(model, rows, Scope({}, (), functions))
     return learner.design(), learner.rows
 
@@ -52,12 +56,32 @@ def recall_design(model: Model, variables: tuple[Variable, ...], learned: Scope)
     return Learner(model, no_rows(variables), learned).design()
 
 
+@functools.lru_cache(maxsize=64)
+def _learns_only_levels(model: Model) -> bool:
+    """Whether the design follows from the columns' kinds and levels, whatever their values."""
+
+    def learns(node: Node) -> bool:
+        if not isinstance(node, Call):
+            return False
+        if (function := builtin_name(node, ())) == "C":
+            value = bind(model.text, node, ())[0][0]
+            return not isinstance(value, Name) or truth_value(value) is not None
+        return function != "I" and function not in ELEMENTARY
+
+    return not any(learns(node) for root in model.expressions(response=True) for node in walk(root))
+
+
+def _spelling(variables: tuple[Variable, ...]) -> str | None:
+    """What tells the levels 1, 1.0 and True apart; None unless they are few, and text does."""
+    levels = [level for variable in variables for level in variable.levels]
+    is_plain = len(levels) <= _MOST_CACHED_LEVELS and {*map(type, levels)} <= _PLAIN_LEVELS
+    return repr(levels) if is_plain else None
+
+
 @functools.lru_cache(maxsize=32)
-def _plain_design(model: Model) -> Design | None:
-    """The design of a model that only names numeric columns, which learns nothing from them."""
-    if not all(isinstance(part, Name) for part in model.expressions(response=True)):
-        return None
-    return recall_design(model, plain_variables(model.requests), Scope({}, (), {}))
+def _known_design(model: Model, variables: tuple[Variable, ...], spelling: str) -> Design:
+    """``spelling`` is only there to be part of the cache's key."""
+    return recall_design(model, variables, Scope({}, (), {}))
 
 
 class Learner:

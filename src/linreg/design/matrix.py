@@ -1,18 +1,14 @@
 """`design_matrix`: a formula's columns without a fit."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from linreg.data.rows import Rows
-from linreg.data.tables import row_label
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.preparation import from_formula, prepare
-from linreg.errors import DataError, checks_arguments
-
-_Frame = TypeVar("_Frame", bound=pd.DataFrame)
+from linreg.errors import checks_arguments
 
 
 class KeepsDesign:
@@ -53,29 +49,16 @@ class DesignMatrix(KeepsDesign, pd.DataFrame):  # type: ignore[misc]
            Intercept  center(x)
         0        1.0        7.0
         """
-        with np.errstate(all="ignore"):
-            return _without_overflow(self.design.transform(new))
+        return self.design.transform(new)
 
 
 def matrix_of(design: Design, rows: Rows, *, every_row: bool = False) -> DesignMatrix:
     """The design's columns. With ``every_row``, those that were dropped are there as NaN."""
-    with np.errstate(all="ignore"):
-        values = design.matrix(rows)
+    values = design.matrix(rows)
     labels = rows.source_labels() if every_row else rows.labels()
     values = rows.spread(values) if every_row else values
     matrix = DesignMatrix(values, labels, design.labels(), copy=False)
     matrix.design = design
-    return _without_overflow(matrix)
-
-
-def _without_overflow(matrix: _Frame) -> _Frame:
-    """Finite values can have a power or a product that is not."""
-    if (infinite := np.isinf(matrix.to_numpy())).any():
-        row, column = np.argwhere(infinite)[0]
-        raise DataError(
-            f"{matrix.columns[column]} is too large for float64 at {row_label(matrix.index, row)}. "
-            "Change the units of its variables."
-        )
     return matrix
 
 

@@ -130,14 +130,27 @@ def prepare(
     functions: Functions | None = None,
 ) -> tuple[Design, Rows]:
     """Gather the complete rows and learn the design from them."""
+    rows = usable_rows(model, table, weights, freq, groupings, missing)
+    design, rows = learn_design(model, rows, called_by(model, functions))
+    return design if center is False else centered(design, rows, center), rows
+
+
+def usable_rows(
+    model: Model,
+    table: Table,
+    weights: Any,
+    freq: Any,
+    groupings: Mapping[str, Any] | None,
+    missing: str,
+) -> Rows:
+    """The model's complete rows, of which there must be some."""
     check_option("missing", missing, MISSING_POLICIES)
     rows = gather(
         table, model.requests, weights=weights, freq=freq, groupings=groupings, missing=missing
     )
     if not rows.length:
         raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
-    design, rows = learn_design(model, rows, called_by(model, functions))
-    return design if center is False else centered(design, rows, center), rows
+    return rows
 
 
 def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:

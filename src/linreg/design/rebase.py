@@ -1,7 +1,5 @@
 """From the coefficients of a basis back to those of the design's own columns."""
 
-import functools
-
 import numpy as np
 
 from linreg.design.basis import Basis
@@ -25,25 +23,30 @@ def rebase_of(basis: Basis) -> Rebase:
         built.position: built.column.scale for built in layout.built if built.column.scale != 1
     }
     lower_columns = {lower.column for built in layout.built for lower in built.lower}
-    rows = np.array(sorted({*layout.constant, *lower_columns, *scales}), dtype=np.intp)
-    place = {int(row): i for i, row in enumerate(rows)}
+    rows = sorted({*layout.constant, *lower_columns, *scales})
+    place = {row: i for i, row in enumerate(rows)}
     high, low = np.zeros((2, len(rows), layout.width))
-    moved = np.flatnonzero(moves)
+    moved = moves[0].nonzero()[0]
     on_constant = np.array([place[column] for column in layout.constant], dtype=np.intp)
-    high[on_constant[:, None], moved] = np.outer(list(layout.constant.values()), moves[0, moved])
-    high[np.arange(len(rows)), rows] = 1.0
+    weights = np.array(list(layout.constant.values()))
+    high[on_constant[:, None], moved] = weights[:, None] * moves[0, moved]
+    for row, i in place.items():
+        high[i, row] = 1.0
 
-    @functools.cache
-    def origin_power(atom: int, power: int) -> Pair:
-        origin = Pair(-basis.atom_origins[atom])
-        return origin if power == 1 else multiply(origin_power(atom, power - 1), origin)
-
+    ladders = {atom: [Pair(-origin)] for atom, origin in basis.atom_origins.items()}
     for built in layout.built:
         for column, weight, powers in built.lower:
+            summand = Pair(weight)
+            for atom, power in powers:
+                ladder = ladders[atom]
+                while len(ladder) < power:
+                    ladder.append(multiply(ladder[-1], ladder[0]))
+                part = ladder[power - 1]
+                summand = part if summand == (1, 0) else multiply(summand, part)
             at = place[column], built.position
-            summand = functools.reduce(multiply, (origin_power(*p) for p in powers), Pair(weight))
-            high[at], low[at] = add(Pair(high.item(at), low.item(at)), summand)
+            earlier = high.item(at)
+            high[at], low[at] = add(Pair(earlier, low.item(at)), summand) if earlier else summand
     for column, scale in scales.items():
         i = place[column]
         high[i], low[i] = multiply(Pair(high[i], low[i]), Pair(1 / scale))
-    return Rebase(rows, Pair(high, low))
+    return Rebase(np.array(rows, dtype=np.intp), Pair(high, low))

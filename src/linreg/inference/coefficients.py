@@ -1,10 +1,14 @@
 """Estimates, their errors, and t tests. An aliased coefficient is NaN throughout."""
 
+import functools
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.data.labels import shared_labels
 from linreg.errors import check_level
 from linreg.inference.axes import axes_of
 from linreg.inference.goodness import sigma
@@ -39,50 +43,71 @@ def _robust_errors(state: State) -> Floats:
 
 
 def _whitened(state: State) -> Floats:
-    return state.solution.mapped_by(lambda rows: rows[:, state.is_kept])[:-1]
+    return state.solution.mapped_by(lambda rows: rows.compress(state.is_kept, axis=1))[:-1]
 
 
 def covariance(state: State) -> Floats:
     return covariance_of(state, _blank_aliased(state, _whitened(state)))
 
 
+def t_ratios(estimates: Floats, errors: Floats) -> Floats:
+    """NaN for an error of zero, where the ratio would be rounding noise."""
+    if np.count_nonzero(errors) < errors.size:
+        errors = np.where(errors == 0, np.nan, errors)
+    return estimates / errors
+
+
+def two_sided(t: Floats, df: Any) -> Floats:
+    """The p-value of each t statistic."""
+    tails: Floats = special.stdtr(df, np.copysign(t, -1.0))
+    return tails + tails
+
+
 def t_values(state: State) -> Floats:
     errors = standard_errors(state)
-    if not errors.all():  # the ratio would be rounding noise
-        errors[errors == 0] = np.nan
-    return state.solution.coefficients[: len(errors)] / errors
+    return t_ratios(state.solution.coefficients[: len(errors)], errors)
 
 
 def p_values(state: State) -> Floats:
-    """Two-sided."""
-    tails: Floats = special.stdtr(state.df_tests, -np.abs(t_values(state)))
-    return tails + tails
+    return two_sided(t_values(state), state.df_tests)
 
 
 def critical_t(df: float, level: float) -> float:
     """The half-width, in standard errors, of a two-sided interval."""
+    return _critical_t(float(df), check_level(level))
+
+
+@functools.lru_cache(maxsize=64)
+def _critical_t(df: float, level: float) -> float:
     # From the beta distribution, since stdtrit is good to only eight digits before SciPy 1.17.
-    level = check_level(level)
-    return float(
-        np.sqrt(
-            df * special.betaincinv(0.5, df / 2, level) / special.betainccinv(df / 2, 0.5, level)
-        )
+    inside, outside = (
+        special.betaincinv(0.5, df / 2, level),
+        special.betainccinv(df / 2, 0.5, level),
     )
+    return float(np.sqrt(df * inside / outside))
+
+
+def t_table(estimates: Floats, errors: Floats, df: Any, critical: Any) -> dict[str, Floats]:
+    """The columns of `tidy`, for one fit or for arrays of many."""
+    t, margins = t_ratios(estimates, errors), critical * errors
+    return {
+        "estimate": estimates,
+        "se": errors,
+        "t": t,
+        "p_value": two_sided(t, df),
+        "lower": estimates - margins,
+        "upper": estimates + margins,
+    }
+
+
+def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd.DataFrame:
+    """The table of coefficients, or its columns with these ``names``."""
+    df = state.df_tests
+    table = t_table(estimates(state), standard_errors(state), df, critical_t(df, level))
+    names = names or tuple(table)
+    values = np.array([table[name] for name in names])
+    return pd.DataFrame(values.T, state.design.labels(), shared_labels(names).view(), copy=False)
 
 
 def intervals(state: State, level: float) -> pd.DataFrame:
-    centre = estimates(state)
-    margin = critical_t(state.df_tests, level) * standard_errors(state)
-    limits = {"lower": centre - margin, "upper": centre + margin}
-    return pd.DataFrame(limits, index=state.design.labels())
-
-
-def tidy(state: State, level: float) -> pd.DataFrame:
-    table = {
-        "estimate": estimates(state),
-        "se": standard_errors(state),
-        "t": t_values(state),
-        "p_value": p_values(state),
-    }
-    limits = intervals(state, level)
-    return pd.DataFrame({**table, "lower": limits["lower"], "upper": limits["upper"]}, limits.index)
+    return tidy(state, level, ("lower", "upper"))

@@ -1,7 +1,6 @@
 """Sandwich covariances. In whitened coordinates the bread is the identity: only meat is left."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +9,15 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.data.clusters import as_groupings, clusters_of
-from linreg.errors import DataError, ModelError, ModelWarning, OptionError, listing, warn
+from linreg.errors import (
+    DataError,
+    ModelError,
+    ModelWarning,
+    OptionError,
+    check_count,
+    listing,
+    warn,
+)
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.leverage import deletions
@@ -63,10 +70,8 @@ class HAC:
     lags: int | None = None
 
     def __post_init__(self) -> None:
-        lags = self.lags
-        is_whole = isinstance(lags, numbers.Integral) and not isinstance(lags, bool)
-        if lags is not None and not (is_whole and lags >= 0):
-            raise OptionError(f"lags={lags!r} is not valid. Give a whole number from 0, or None.")
+        if self.lags is not None:
+            check_count("lags", self.lags, 0, why=", or None")
 
 
 def groupings_of(cov: Any) -> dict[str, Any]:
@@ -94,8 +99,10 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     if state.kept_rows is None:
         raise state.lacks_rows("Another covariance")
     if groupings:
-        rows = replace(state.rows, clusters=clusters_of(state.rows, groupings))
-        state, cov = replace(state, kept_rows=rows), Cluster(list(rows.clusters))
+        clusters, held = clusters_of(state.rows, groupings), state.rows.clusters
+        if list(clusters) != list(held) or any(clusters[key] is not held[key] for key in held):
+            state = replace(state, kept_rows=replace(state.rows, clusters=clusters))
+        cov = Cluster(list(clusters))
     return with_sandwich(state, cov, _RowSums(state), quiet=quiet)
 
 
@@ -136,13 +143,13 @@ def with_sandwich(
         covariance = _heteroskedastic(state, cov, sums)
     state = replace(state, covariance=covariance)
     if covariance.meat is not None and not quiet:
-        _warn_of_unusable_errors(state, is_two_way=len(groupings_of(cov)) == 2)
+        _warn_of_unusable_errors(state, is_two_way=isinstance(cov, Cluster) and len(cov.by) == 2)
     return state
 
 
 def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
     unusable = np.isnan(standard_errors(state)) & state.is_kept[: state.design.shown]
-    if unusable.any():
+    if np.count_nonzero(unusable):
         warn(
             f"The {state.covariance.name} covariance finds "
             f"{'a zero or negative' if is_two_way else 'no'} variance for "

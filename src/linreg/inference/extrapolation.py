@@ -1,5 +1,7 @@
 """Which new rows lie outside the range of the fitted ones."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from linreg.arrays import Mask
@@ -14,18 +16,27 @@ from linreg.state import State
 
 def outside_range(state: State, new: Rows) -> Mask:
     """Whether any predictor of each row lies outside its fitted range."""
-    lowest, highest = (limit[:, None] for limit in state.remember(ranges))
+    blocks = map_blocks(range_check(state, new), new.length, len(new.values))
+    return np.concatenate(list(blocks))
+
+
+def range_check(state: State, new: Rows) -> Callable[[slice], Mask]:
+    """What gives `outside_range` for a block of the rows."""
+    lowest, highest = state.remember(ranges)
 
     def on_block(block: slice) -> Mask:
         values = new.values[: len(lowest), block]
-        return np.logical_or.reduce((values < lowest) | (values > highest))  # type: ignore[no-any-return]
+        outside = values < lowest[:, None]
+        outside |= values > highest[:, None]
+        return np.logical_or.reduce(outside)  # type: ignore[no-any-return]
 
-    return np.concatenate(list(map_blocks(on_block, new.length, len(lowest))))
+    return on_block
 
 
 def warn_of_curves(state: State, new: Rows) -> None:
     """Warn where a polynomial or a spline is followed beyond the data, where it goes astray."""
-    curved = state.remember(_curved_variables)
+    if not (curved := state.remember(_curved_variables)):
+        return
     for position, request in enumerate(state.design.model.predictors):
         if request.name not in curved or request.as_levels:
             continue

@@ -1,14 +1,18 @@
 """Predictions and their intervals."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
-from linreg.data.numbers import read_weights
+from linreg.arrays import AnyArray, Floats, Mask
+from linreg.blocks import map_blocks
+from linreg.data.labels import shared_labels
+from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
+from linreg.design.design import too_large
 from linreg.errors import (
     DataError,
     OptionError,
@@ -23,12 +27,13 @@ from linreg.inference.axes import Points, on_points
 from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
 from linreg.inference.digest import require_rows
-from linreg.inference.extrapolation import outside_range, warn_of_curves
+from linreg.inference.extrapolation import range_check, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import point_variances
 from linreg.state import State
 
 INTERVALS = (None, "confidence", "prediction")
+_COLUMNS = ("fit", "se", "lower", "upper", "extrapolated")
 
 
 def predict(
@@ -46,21 +51,51 @@ def predict(
     labels = rows.labels() if table is None else rows.source_labels()
     precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
 
-    def spread(values: Any, blank: object = np.nan) -> Any:
-        return values if table is None else rows.spread(values, blank)
-
     mean, unit_variance = expected(state, rows, variance=interval is not None)
     if interval is None:
-        return pd.Series(spread(mean), labels, name="fit", copy=False)
+        return pd.Series(
+            mean if table is None else rows.spread(mean), labels, name="fit", copy=False
+        )
     if precision is not None:
         unit_variance += 1 / precision
-    se = np.sqrt(unit_variance, out=unit_variance)
-    se *= sigma(state)
-    margin = critical_t(state.df_tests, level) * se
-    columns = {"fit": mean, "se": se, "lower": mean - margin, "upper": mean + margin}
-    columns = {name: spread(values) for name, values in columns.items()}
-    extrapolated = spread(outside_range(state, rows), False)
-    return pd.DataFrame({**columns, "extrapolated": extrapolated}, labels, copy=False)
+    columns = _with_limits(state, rows, mean, unit_variance, level)
+    if table is not None and rows.positions is not None:
+        columns = [
+            rows.spread(each, np.nan if each.dtype.kind == "f" else False) for each in columns
+        ]
+    # pandas takes half as long again if it has to make the columns' labels from text.
+    frame = pd.DataFrame(dict(enumerate(columns)), labels, copy=False)
+    frame.columns = shared_labels(_COLUMNS).view()
+    return frame
+
+
+def _with_limits(
+    state: State, rows: Rows, mean: Floats, variance: Floats, level: float
+) -> list[AnyArray]:
+    """The columns of the result. The variances, were sigma 1, make way for the errors."""
+    scale, critical = sigma(state), critical_t(state.df_tests, level)
+    limits, extrapolated = np.empty((2, rows.length)), np.empty(rows.length, dtype=bool)
+    is_outside = range_check(state, rows)
+
+    def on_block(block: slice) -> bool:
+        se = np.sqrt(variance[block], out=variance[block])
+        se *= scale
+        margin = critical * se
+        np.subtract(mean[block], margin, out=limits[0, block])
+        np.add(mean[block], margin, out=limits[1, block])
+        extrapolated[block] = is_outside(block)
+        return all_finite(limits[:, block])
+
+    with np.errstate(all="ignore"):
+        are_finite = all(map_blocks(on_block, rows.length, len(rows.values) + 4))
+    if not are_finite and math.isfinite(critical):
+        _refuse_overflow(rows, np.isinf(limits[0]) | np.isinf(limits[1]), "The interval")
+    return [mean, variance, limits[0], limits[1], extrapolated]
+
+
+def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
+    if overflows.any():
+        raise too_large(what, rows.label(int(overflows.argmax())))
 
 
 def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Floats, Floats]:
@@ -73,13 +108,19 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
 
     def with_variance(block: slice, points: Points, residuals: Floats) -> None:
         on_block(block, residuals[None])
-        unit_variance[block] = point_variances(state, points)
+        unit_variance[block] = variances = point_variances(state, points)
+        if not all_finite(variances):  # a robust covariance has other reasons to give NaN
+            unit_variance[block][~np.isfinite(points.squares())] = np.inf
 
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
         state.map_rows(work, columns, rows)
-    if state.design.model.offsets:
-        mean += state.design.offset(rows)
+        if state.design.model.offsets:
+            mean += state.design.offset(rows)
+    if not all_finite(mean):
+        _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
+    if variance and not all_finite(unit_variance):
+        _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
     if variance and has_jumps(state):
         unit_variance += misplacement_variance(state, positions(state, rows)[None])
     if rows is state.kept_rows:

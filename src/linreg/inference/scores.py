@@ -50,7 +50,8 @@ def squared_scores(state: State, power: int, remainders: Callable[[State], Float
         whitened, factors = points.rest, _score_factors(state, block, errors)
         if power:
             leverage = points.squares()
-            leverage *= 1.0 if rows.precision is None else rows.precision[block]
+            if rows.precision is not None:
+                leverage *= rows.precision[block]
             is_ordinary = leverage.max() <= ORDINARY_LEVERAGE
             factors /= (1 - leverage if is_ordinary else exact_remainders()[block]) ** (power / 2)
         if rows.frequency is not None:
@@ -105,12 +106,17 @@ Totals = Floats | _TurnedTotals
 
 def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
-    ways = [(np.cumsum(np.bincount(codes) > 0) - 1)[codes] for codes in ways]
+    ways = list(map(_without_gaps, ways))
     if (axes := state.remember(axes_of)) is None:
         columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
     on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
     return [_TurnedTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
+
+
+def _without_gaps(codes: Integers) -> Integers:
+    sizes = np.bincount(codes)
+    return codes if np.count_nonzero(sizes) == len(sizes) else (np.cumsum(sizes > 0) - 1)[codes]
 
 
 def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:

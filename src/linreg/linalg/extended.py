@@ -25,10 +25,11 @@ class Pair(NamedTuple):
     low: Any = 0.0
 
     def transposed(self) -> "Pair":
-        return Pair(self.high.T, np.transpose(self.low))
+        return Pair(self.high.T, self.low.T if isinstance(self.low, np.ndarray) else self.low)
 
     def take(self, key: Any) -> "Pair":
-        return Pair(self.high[key], self.low[key] if np.ndim(self.low) else self.low)
+        low = self.low
+        return Pair(self.high[key], low[key] if isinstance(low, np.ndarray) and low.ndim else low)
 
 
 def exact_sum(a: Any, b: Any) -> Pair:
@@ -118,7 +119,7 @@ def _cut(
     """Leading slices of the scaled matrix, and what is left after none, one, ... of them."""
     rest, low = matrix.high * scales, matrix.low * scales
     # Adding and subtracting a large number rounds to that number's last place.
-    rounder = np.abs(rest).max(axis=axis, keepdims=True) * 2.0 ** (53 - bits)
+    rounder = np.maximum.reduce(np.abs(rest), axis, keepdims=True) * 2.0 ** (53 - bits)
     slices, rests = [], [rest]
     for _ in range(count):
         leading = rest + rounder

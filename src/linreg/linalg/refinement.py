@@ -87,7 +87,10 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
         block = problem.read(rows, slices)
         if polish:
             whitened = product(whitening, block, slices, factor.norms)
-            polished, rounded = _residual_products(problem, whitened, rows), whitened.high
+            polished, rounded = (
+                _products_with(problem, whitened, whitened.take(-1), rows),
+                whitened.high,
+            )
         else:
             rounded = rounded_product(whitening, block, slices, factor.norms)
         weighted = problem.weigh(rounded, rows)
@@ -100,25 +103,36 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
     return _correct(problem, factor._replace(slices=slices), gram, with_columns, polished=polish)
 
 
-def _residual_products(problem: Problem, whitened: Pair, rows: slice) -> Floats:
-    residuals = whitened.take(-1)
+def _products_with(problem: Problem, block: Pair, residuals: Pair, rows: slice) -> Floats:
+    """The weighted products of each of the block's columns with the residuals, taken precisely."""
     weights = np.ones(len(residuals.high)) if problem.weights is None else problem.weights[rows]
-    weighted = multiply(residuals, Pair(weights)).take((slice(None), None))
-    return rounded_product(whitened, weighted, 2, np.sqrt(weights))[:, 0]
+    weighted = residuals if problem.weights is None else multiply(residuals, Pair(weights))
+    return rounded_product(block, weighted.take((slice(None), None)), 2, np.sqrt(weights))[:, 0]
 
 
-def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
+def refine_response(
+    problem: Problem, factor: Factor, slices: int, *, polish: bool = False
+) -> Factor:
     """One step of iterative refinement: a cheaper pass for when only y is in doubt.
 
     It takes over the factor, since a copy of a wide design's is large.
+    ``polish`` means what it does to `refine`.
     """
-    combination = factor.inverse.take((slice(None), slice(-1, None)))
+    combination = factor.inverse.take((slice(None), slice(-1, None))).transposed()
 
     def cross_products(rows: slice) -> Floats:
         block = problem.read(rows, slices)
-        residuals = rounded_product(combination.transposed(), block, slices, factor.norms)[0]
+        if polish:
+            precise = product(combination, block, slices, factor.norms).take(0)
+            residuals = precise.high
+        else:
+            residuals = rounded_product(combination, block, slices, factor.norms)[0]
         weighted = residuals if problem.weights is None else residuals * problem.weights[rows]
-        return np.append(cross(block.high, weighted[None]), np.einsum("i,i", residuals, weighted))
+        if polish:
+            gradient = _products_with(problem, block, precise, rows)
+        else:
+            gradient = cross(block.high, weighted[None])
+        return np.append(gradient, np.einsum("i,i", residuals, weighted))
 
     if isinstance(problem.block, SparseColumns):
         square, gradient = products_by_rows(problem, problem.block, factor, [-1], slices)
@@ -134,7 +148,8 @@ def refine_response(problem: Problem, factor: Factor, slices: int) -> Factor:
     low = low if np.ndim(low) else np.zeros(high.shape, order="F")
     high[:, -1], low[:, -1] = add(Pair(high[:, -1], low[:, -1]), Pair(-(whitening @ explained)))
     factor = factor._replace(inverse=Pair(high, low), slices=slices)
-    error = gradient_error(problem, factor) * before + factor.errors.predictors * moved
+    left = 4 * ROUNDOFF * factor.growth if polish else gradient_error(problem, factor)
+    error = left * before + factor.errors.predictors * moved
     square_error = 2 * max(error, summation_error(problem.length) * before) * before
     return _with_residual(factor, before**2 - moved**2, square_error, error)
 

@@ -122,7 +122,11 @@ def _first_solution(problem: Problem, solver: str) -> tuple[Solution, bool]:
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
         if is_within(solution, _SMALL_TOLERANCE, 0.0):
             return solution, True
-        solution = read_solution(problem.rebase, refine(problem, factor, 2, polish=True), "qr")
+        if factor.errors.predictors + factor.errors.residual <= _SMALL_TOLERANCE:
+            factor, method = refine_response(problem, factor, 2, polish=True), solution.method
+        else:
+            factor, method = refine(problem, factor, 2, polish=True), "qr"
+        solution = read_solution(problem.rebase, factor, method)
     return solution, False
 
 
@@ -221,7 +225,7 @@ def row_lengths(matrix: Floats) -> Floats:
         if extreme.any():
             lengths[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
         return lengths
-    return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0.0))
+    return np.hypot.reduce(matrix, 1, initial=0.0)  # type: ignore[no-any-return]
 
 
 def spectral_norm(matrix: Floats) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
-from linreg.design.design import Design
+from linreg.design.design import Design, unchecked_matrix
 from linreg.linalg.factor import ALIASED_BELOW
 from linreg.linalg.solver import PROMISE
 
@@ -17,7 +17,7 @@ def sums_to_constant(design: Design, rows: Rows) -> bool:
     A test of all the rows together would let the large values of one fit hide another's leftover.
     """
     step = max(rows.length // (_SAMPLED_PER_COLUMN * len(design.columns)), 1)
-    sample = design.matrix(rows.take(np.arange(0, rows.length, step)))
+    sample = unchecked_matrix(design, rows.take(np.arange(0, rows.length, step)))
     if not np.isfinite(sample).all():
         return False
     sizes = np.maximum(np.abs(sample).max(axis=0), np.finfo(float).tiny)
@@ -31,4 +31,4 @@ def sums_to_constant(design: Design, rows: Rows) -> bool:
         limits = ALIASED_BELOW / 4 * (np.abs(matrix) @ np.abs(combination) + 1)
         return bool((np.abs(1 - matrix @ combination) <= limits).all() and limits.max() < PROMISE)
 
-    return is_constant(sample) and is_constant(design.matrix(rows))
+    return is_constant(sample) and is_constant(unchecked_matrix(design, rows))

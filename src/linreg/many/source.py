@@ -9,23 +9,19 @@ import pandas as pd
 
 from linreg.arrays import Mask
 from linreg.data import columns, variables
-from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.centering import centered
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
-from linreg.design.preparation import called_by, learn_like, to_be_fitted, too_few_rows
-from linreg.errors import DataError, check_option
+from linreg.design.preparation import called_by, learn_like, to_be_fitted, usable_rows
 from linreg.estimation import estimate
 from linreg.formula.model import Model
 from linreg.inference.covariance import as_stored, groupings_of, with_covariance
 from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
 from linreg.state import State
-
-_MOST_OBSERVATIONS = 9e18  # they are counted in 64 bits
 
 
 class Options(NamedTuple):
@@ -114,28 +110,14 @@ def read_source(
         f"{name} (by)" if name in clusters else name: np.where(gap, np.nan, 0.0)
         for name, gap in gaps.items()
     }
-    check_option("missing", options.missing, MISSING_POLICIES)
-    rows = gather(
-        table,
-        model.requests,
-        weights=options.weights,
-        freq=options.freq,
-        groupings=clusters | marks,
-        missing=options.missing,
-    )
-    if not rows.length:
-        raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
+    groupings = clusters | marks
+    rows = usable_rows(model, table, options.weights, options.freq, groupings, options.missing)
     if marks:
         rows = replace(rows, clusters={name: rows.clusters[name] for name in clusters})
     spans = given.among(rows.positions, table.length)
     design, rows = learn_names(model, rows, called_by(model, options.functions), spans)
     if options.center is not False:
         design = centered(design, rows, options.center)
-    if rows.frequency is not None and rows.frequency.sum() > _MOST_OBSERVATIONS:
-        raise DataError(
-            f"The frequencies add up to over {_MOST_OBSERVATIONS:.0e}, which is too many to count. "
-            "If they are no counts of repeated rows, give them as weights=."
-        )
     kept = slice(None) if rows.positions is None else rows.positions
     dates = {}
     for position, variable in enumerate(rows.variables):

@@ -9,32 +9,24 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.errors import check_level
 from linreg.inference import goodness
-from linreg.inference.coefficients import critical_t
+from linreg.inference.coefficients import critical_t, t_ratios, t_table, two_sided
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source
 
 
 def t_values(ledger: Ledger) -> Floats:
-    return ledger.coefficients / np.where(ledger.errors == 0, np.nan, ledger.errors)
+    return t_ratios(ledger.coefficients, ledger.errors)
 
 
 def p_values(ledger: Ledger) -> Floats:
-    return np.asarray(2 * special.stdtr(ledger.df_tests, -np.abs(t_values(ledger))))
+    return two_sided(t_values(ledger), ledger.df_tests)
 
 
 def per_coefficient(ledger: Ledger, level: float) -> dict[str, Floats]:
     level = check_level(level)
     distinct, which = np.unique(ledger.df_tests, return_inverse=True)
     critical = [critical_t(df, level) if df > 0 else math.nan for df in distinct.tolist()]
-    margins = np.array(critical)[which] * ledger.errors
-    return {
-        "estimate": ledger.coefficients,
-        "se": ledger.errors,
-        "t": t_values(ledger),
-        "p_value": p_values(ledger),
-        "lower": ledger.coefficients - margins,
-        "upper": ledger.coefficients + margins,
-    }
+    return t_table(ledger.coefficients, ledger.errors, ledger.df_tests, np.array(critical)[which])
 
 
 class _Figures(NamedTuple):
