@@ -126,3 +126,23 @@ def test_a_factor_is_absorbed_behind_more_columns_than_are_turned_at_once(right)
             factors.append(lr.ols(f"y ~ {right}", data)._state.solution.factor)
     assert_allclose(factors[1].triangle, factors[0].triangle, atol=1e-10)
     assert_allclose(factors[1].inverse.high, factors[0].inverse.high, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["dense", *ROUTES])
+def test_each_route_is_really_taken(name):
+    data, _ = panel(1)
+    lr.ols("y ~ x + g", data)
+    with route(name):
+        assert bool(lr.ols("y ~ x + g", data)._state.basis.layout.families) == (name != "dense")
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("right", ["region + g + x", "x + z + region + level + g"])
+def test_a_factor_nested_in_an_earlier_one_keeps_the_promise(seed, right):
+    data, keywords = panel(1000 + seed, n=90, levels=8, hard=seed % 4 > 0)
+    with route("dense"):
+        dense = lr.ols(f"y ~ {right}", data, **keywords)
+    with route("absorbed"):
+        fit = lr.ols(f"y ~ {right}", data, **keywords)
+    assert fit.aliased == dense.aliased
+    assert fit.sigma == 0 or promise_error(fit, exact_fit(dense, data, **keywords)) < 1e-10

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
+from linreg.blocks import map_items
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import (
     ALIASED_BELOW,
@@ -28,6 +29,8 @@ from linreg.linalg.sparse import SparseColumns
 
 _LEVELS_AT_ONCE = 48
 _MOST_ATTEMPTS = 8
+# The sums of so many runs of rows are held together, for threads to share the runs.
+_RUNS_AT_ONCE = 8
 
 
 class Means(NamedTuple):
@@ -44,6 +47,14 @@ class Means(NamedTuple):
     def absorbed(self) -> Integers:
         """The family's columns that are neither empty nor among the rest."""
         return np.setdiff1d(self.family[self.norms[self.family] > 0], self.rest)
+
+    def releasing(self, levels: Integers) -> "Means":
+        """The same with these absorbed columns, which have no means, among the rest."""
+        rest = np.union1d(self.rest, levels)
+        slopes = np.zeros((len(rest), len(self.family)))
+        slopes[np.searchsorted(rest, self.rest)] = self.slopes
+        slopes[:, np.searchsorted(self.family, levels)] = 0.0
+        return Means(rest, self.family, slopes, self.norms)
 
     def extend(self, combinations: Floats) -> Floats:
         """Combinations of what is left of the rest, as combinations of all the columns."""
@@ -70,30 +81,47 @@ def absorbed_factor(
     rest = np.setdiff1d(np.arange(problem.width), columns.families[0])
     if len(rest) == 1:  # the solver needs a predictor
         rest = np.union1d(rest, columns.families[0][-1:])
+    means = _means(problem, columns, rest)
+    if not is_in_range(means.norms[means.norms != 0]):
+        return None
+    within = solve(_within(problem, columns, means))
     for _ in range(_MOST_ATTEMPTS):
-        means = _means(problem, columns, rest)
-        if not is_in_range(means.norms[means.norms != 0]):
-            break
-        if (within := solve(_within(problem, columns, means))) is None:
+        if within is None:
             break
         later = _aliased_levels(means, within)
         if not len(later):
             return _in_order(problem, columns, means, within)
-        rest = np.union1d(rest, later)
+        wider = means.releasing(later)
+        if within.perfect:  # its triangle does not tell residuals from rounding
+            within = solve(_within(problem, columns, wider))
+        else:
+            condensed = solve(_condensed(problem, means, within, wider))
+            within = condensed and _with_errors_of(within, condensed)
+        means = wider
     return None
 
 
 def _means(problem: Problem, columns: SparseColumns, rest: Integers) -> Means:
     family = columns.families[0]
-    sums, own, squares = Pair(0.0), Pair(0.0), np.zeros(len(rest))
     reached, has_values = np.zeros(len(family), dtype=bool), np.zeros(len(rest), dtype=bool)
-    for block, weights in columns.blocks(problem.length, problem.weights, len(rest), False):
+
+    def on_block(rows: slice) -> tuple[Pair, Pair, Floats]:
+        block = columns.read(rows, False)
+        weights = None if problem.weights is None else problem.weights[rows]
         values, levels = block.columns(rest).high, block.families[0]
-        sums = add(sums, levels.sums(Pair(values), weights, False))
-        own = add(own, levels.products(levels, weights, False))
-        squares += np.einsum("ij,ij->i", values, values if weights is None else values * weights)
-        has_values[squares == 0] |= values[squares == 0].any(axis=1)
+        squares = np.einsum("ij,ij->i", values, values if weights is None else values * weights)
+        vanished = np.flatnonzero(squares == 0)
+        has_values[vanished[values[vanished].any(axis=1)]] = True
         reached[levels.codes[levels.values.high != 0]] = True
+        sums = levels.sums(Pair(values), weights, False)
+        return sums, levels.products(levels, weights, False), squares
+
+    sums, own, squares = Pair(0.0), Pair(0.0), np.zeros(len(rest))
+    runs = columns.runs(problem.length, len(rest))
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        some = runs[start : start + _RUNS_AT_ONCE]
+        for part in map_items(on_block, some, (some[-1].stop - some[0].start) * len(rest)):
+            sums, own, squares = add(sums, part[0]), add(own, part[1]), squares + part[2]
     norms = np.empty(problem.width)
     # A column whose squares underflow must not pass for an empty one.
     norms[family] = np.sqrt(np.where(reached & (own.high[0] == 0), np.nan, own.high[0]))
@@ -116,17 +144,58 @@ def _within(problem: Problem, columns: SparseColumns, means: Means) -> Problem:
         whole = columns.read(rows, True)
         return add(whole.columns(rest), whole.families[0].spread(negated, True))
 
+    return _on_rest(problem, means, problem.length, block, precise_block, problem.weights)
+
+
+def _condensed(problem: Problem, means: Means, within: Factor, wider: Means) -> Problem:
+    """`_within` for ``wider`` in a few rows: the triangle so far, and the released levels."""
+    kept = np.setdiff1d(np.arange(len(means.rest) - 1), within.aliased)
+    # The inverse, unlike the triangle, has been refined in the columns that are not kept.
+    on_kept = -within.inverse.high[kept]
+    on_kept[:, kept] = np.eye(len(kept))
+    released = np.setdiff1d(wider.rest, means.rest)
+    own = means.slopes[:, np.searchsorted(means.family, released)].T * means.norms[released, None]
+
+    rows = np.zeros((len(kept) + len(released) + 1, len(wider.rest)))
+    places = np.searchsorted(wider.rest, means.rest)
+    rows[:-1, places] = np.vstack([within.triangle[np.ix_(kept, kept)] @ on_kept, own])
+    rows[len(kept) : -1, np.searchsorted(wider.rest, released)] = np.diag(means.norms[released])
+    rows[-1, -1] = within.residual
+
+    def block(some: slice) -> Floats:
+        return rows[some].T.copy()
+
+    def precise_block(some: slice) -> Pair:
+        return Pair(block(some), np.zeros_like(rows[some].T))
+
+    return _on_rest(problem, wider, len(rows), block, precise_block, None)
+
+
+def _with_errors_of(earlier: Factor, factor: Factor) -> Factor:
+    """The factor of rows that were condensed from an earlier one, whose errors they carry."""
+    errors = (a + b for a, b in zip(earlier.errors, factor.errors, strict=True))
+    return factor._replace(errors=Errors(*errors))
+
+
+def _on_rest(
+    problem: Problem,
+    means: Means,
+    length: int,
+    block: Callable[[slice], Floats],
+    precise_block: Callable[[slice], Pair],
+    weights: Floats | None,
+) -> Problem:
     return Problem(
-        problem.length,
-        len(rest),
+        length,
+        len(means.rest),
         4 * problem.observations,  # which halves the tolerance, to leave room for the other steps
         block,
         precise_block,
-        problem.weights,
-        Rebase(slice(0, 0), Pair(np.empty((0, len(rest))))),
+        weights,
+        Rebase(slice(0, 0), Pair(np.empty((0, len(means.rest))))),
         0.0,
         # This leaves out the family's rounding, so a borderline case is left to a later pass.
-        magnitudes_of(problem, means.norms)[rest],
+        magnitudes_of(problem, means.norms)[means.rest],
         has_hidden_coefficients=True,
     )
 

@@ -173,12 +173,15 @@ class SparseColumns:
         self, length: int, weights: Floats | None, height: int, precise: bool
     ) -> Iterator[tuple[Block, Floats | None]]:
         """Blocks with their weights, for work on ``height`` vectors besides the dense columns."""
+        for rows in self.runs(length, height):
+            yield self.read(rows, precise), None if weights is None else weights[rows]
+
+    def runs(self, length: int, height: int) -> list[slice]:
+        """The rows of each of the `blocks`."""
         # A block's sums are as long as a family, and should cost little beside its rows.
         step = max(_SHORTEST_RUN, 8 * len(self.families[0]))
         step = max(min(step, _MOST_RUN_CELLS // (height + len(self.positions))), 1000)
-        for start in range(0, length, step):
-            rows = slice(start, min(start + step, length))
-            yield self.read(rows, precise), None if weights is None else weights[rows]
+        return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
     def largest(self, length: int, weights: Floats | None) -> Floats:
         """The largest weighted size in each column."""
