@@ -14,6 +14,7 @@ from benchmarks.levels import level_jobs
 from benchmarks.many import many_jobs
 from benchmarks.reading import reading_jobs
 from benchmarks.scaling import long_stream_row, scaling_jobs
+from benchmarks.surface import surface_jobs
 from benchmarks.timing import measure, table_row
 from benchmarks.validating import validating_jobs
 
@@ -26,6 +27,7 @@ GROUPS = {
     "breaking": breaking_jobs,
     "validating": validating_jobs,
     "choosing": choosing_jobs,
+    "surface": surface_jobs,
     "many": many_jobs,
     "levels": level_jobs,
     "scaling": scaling_jobs,
