@@ -140,3 +140,16 @@ def test_intervals_cover():
     found = [lr.boxcox(lr.ols("y ~ x", generate(0.5, seed=i)), level=0.8) for i in range(100)]
     low, high = stats.binom.interval(0.999, len(found), 0.8)
     assert low <= sum(each.lower < 0.5 < each.upper for each in found) <= high
+
+
+@pytest.mark.parametrize("noise", [1e-5, 0.01, 0.5])
+@pytest.mark.parametrize("decades", [0.01, 1, 12])
+def test_the_profile_of_a_long_table_is_that_of_refitting_at_each_power(decades, noise):
+    random = np.random.default_rng(1)
+    x, w = random.uniform(0, 1, 9000), random.uniform(0.5, 2, 9000)
+    logs = decades * np.log(10) * (x - 0.5 + noise * random.normal(size=9000))
+    profile = lr.boxcox(lr.ols(x, np.exp(logs), weights=w)).profile
+    for power, loglik in profile.iloc[::3].to_numpy():
+        z = np.expm1(power * logs) / power if power else logs
+        expected = lr.ols(x, z, weights=w).loglik + (power - 1) * logs.sum()
+        assert loglik == pytest.approx(expected, rel=1e-10, abs=1e-6)
