@@ -96,3 +96,11 @@ def test_one_residual_degree_of_freedom_gives_no_test():
 def test_a_wrong_option_is_named(option):
     with pytest.raises(lr.OptionError, match=next(iter(option))):
         autocorrelated(20, 2, 0).diagnostics.durbin_watson(**option)
+
+
+@pytest.mark.parametrize("rho", [0, 0.03, -0.1])
+def test_the_power_series_for_a_long_table_gives_the_p_value_of_the_determinants(rho, monkeypatch):
+    fit = autocorrelated(12_000, 4, rho)
+    by_series = fit.diagnostics.durbin_watson().p_value
+    monkeypatch.setattr("linreg.diagnostics.quadratic_ratio._SLOWEST_FALL", 0)
+    assert by_series == pytest.approx(fit.diagnostics.durbin_watson().p_value, rel=1e-11, abs=0)

@@ -11,17 +11,17 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.blocks import cross
 from linreg.design.expressions import Frame
 from linreg.design.preparation import choose_predictor
 from linreg.diagnostics.auxiliary import untestable
-from linreg.diagnostics.normality import quantiles
+from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_option
 from linreg.estimation import estimate
 from linreg.formula.syntax import label
 from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.partialling import residual_products
 from linreg.inference.result import HypothesisTest
-from linreg.state import State
+from linreg.state import State, residuals
 
 _NAME = "Davies test"
 _PLACES = 24
@@ -56,26 +56,29 @@ def _along(
     state: State, x: Floats, places: Floats, degree: int
 ) -> tuple[float, float, float] | None:
     """The p-value, the largest t and its place, for jumps (degree 0) or hinges (1)."""
-    weights, width = state.rows.weights, float(np.ptp(x)) or 1.0
+    width, errors = float(np.ptp(x)) or 1.0, state.remember(residuals)
 
-    def on_block(block: slice, values: Floats) -> Floats:
-        beyond = (x[block] - places[:, None]) / width
-        added = np.maximum(beyond, 0) if degree else beyond > 0
-        values[-1] /= state.residual_length
-        stacked = np.vstack([added, values], dtype=np.float64)
-        own = stacked[: len(places)]
-        return cross(own if weights is None else own * weights[block], stacked)
+    def added_and_residuals(run: slice) -> Floats:
+        columns = np.empty((len(places) + 1, len(x[run])))
+        added = np.subtract(x[run], places[:, None], out=columns[:-1])
+        if degree:
+            np.maximum(added, 0, out=added)
+            added /= width
+        else:
+            np.greater(added, 0, out=added)
+        columns[-1] = errors[run] / state.residual_length
+        return columns
 
-    sums = state.sum_rows(on_block, state.whitened_and_residual)
-    own, on_model, on_residuals = np.split(sums, [len(places), -1], axis=1)
-    left = own - on_model @ on_model.T
-    usable = np.flatnonzero(left.diagonal() > _LEAST_LEFT * own.diagonal())
+    products, on_model = residual_products(state, added_and_residuals)
+    left, on_residuals = products[:-1, :-1], products[:-1, -1]
+    explained = np.square(on_model[:-1]).sum(axis=1)
+    usable = np.flatnonzero(left.diagonal() > _LEAST_LEFT * explained)
     if not len(usable):
         return None
     lengths = np.sqrt(left.diagonal()[usable])
     turns = np.abs(left[usable[:-1], usable[1:]]) / (lengths[:-1] * lengths[1:])
     path = float(np.arccos(np.minimum(turns, 1)).sum())
-    correlations = on_residuals[usable, 0] / lengths
+    correlations = on_residuals[usable] / lengths
     best = int(np.abs(correlations).argmax())
     df, rest = state.df_resid - 1, max(1 - float(correlations[best]) ** 2, 0.0)
     t = float(correlations[best]) * (math.sqrt(df / rest) if rest else math.inf)

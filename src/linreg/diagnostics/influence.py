@@ -12,7 +12,7 @@ from scipy import special
 
 from linreg.arrays import Floats, Mask
 from linreg.blocks import combine
-from linreg.diagnostics.normality import quantiles
+from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_level
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import deletions, polished_residuals

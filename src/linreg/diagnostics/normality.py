@@ -8,6 +8,7 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
 from linreg.state import State, weighted_residuals
@@ -137,21 +138,6 @@ def _shapiro_p_value(shortfall: float, n: int) -> float:
         mean = polyval(math.log(n), (-1.5861, -0.31082, -0.083751, 0.0038915))
         log_sd = polyval(math.log(n), (-0.4803, -0.082676, 0.0030302))
     return float(special.ndtr((mean - score) / math.exp(log_sd)))
-
-
-def quantiles(values: Floats, counts: Floats | None, levels: Floats) -> Floats:
-    """Quantiles by linear interpolation, as R's and NumPy's default, of the repeated values."""
-    if counts is None:
-        ordered, ends = np.sort(values), None
-    else:
-        order = values.argsort()
-        ordered, ends = values[order], counts[order].cumsum()
-    places = levels * ((len(values) if ends is None else ends[-1]) - 1)
-    below, above = (
-        ordered[rank.astype(np.intp) if ends is None else ends.searchsorted(rank, side="right")]
-        for rank in (np.floor(places), np.ceil(places))
-    )
-    return below + (above - below) * (places % 1)  # type: ignore[no-any-return]
 
 
 def residual_quartiles(state: State) -> Floats:

@@ -12,12 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.blocks import cross
 
 # The integrand is analytic within pi/4 of the path, so the trapezoidal rule errs by about
 # exp(-pi² / (2 step)).
 _STEP = 0.125
 _POINTS_AT_ONCE = 8
 _NEAREST_TO_POLE = 0.9995
+# A power series in s is the quicker way to M(s) where its terms fall by at least this ratio.
+_SLOWEST_FALL = 0.4
 
 
 class Spectrum(NamedTuple):
@@ -66,7 +69,8 @@ def _chance_of_positive(form: Spectrum) -> float:
         return 0.0
     form = form._replace(values=form.values / form.values.max())  # the pole is then at s = 1/2
     saddle, width = _saddlepoint(form)
-    peak = float(_log_generating(form, np.array([saddle + 0j]))[0].real)
+    log_generating = _Generating(form).log
+    peak = float(log_generating(np.array([saddle + 0j]))[0].real)
     if peak < -750:  # M(s) bounds the chance, which is thus too small for float64
         return 0.0
     total = 0.0
@@ -74,7 +78,7 @@ def _chance_of_positive(form: Spectrum) -> float:
         # t = width sinh(u) turns the slow decay that few eigenvalues give into an exponential one.
         u = _STEP * (np.arange(start, start + _POINTS_AT_ONCE) + 0.5)
         s = saddle + 1j * width * np.sinh(u)
-        terms = np.exp(_log_generating(form, s) - peak) * np.cosh(u) / s
+        terms = np.exp(log_generating(s) - peak) * np.cosh(u) / s
         total += float(terms.real.sum())
         if not abs(terms[-1]) > 1e-16 * abs(total):
             break
@@ -98,17 +102,47 @@ def _saddlepoint(form: Spectrum) -> tuple[float, float]:
     return saddle, 1 / math.sqrt(curvature)
 
 
-def _log_generating(form: Spectrum, s: Any) -> Any:
-    """log M(s) = -log det(B) / 2 for B = I - 2sA, at each complex s.
+class _Generating:
+    """M(s) = det(B)^(-1/2) for B = I - 2sA.
 
     Orthogonal to the rows of Q, the determinant is det(B) det(Q B⁻¹ Q'). The eigenvalues of both
     have positive real parts, so their principal logarithms add up to the continuous branch.
     """
-    diagonals = 1 - 2 * s[:, None] * form.values
-    logs = np.log(np.abs(diagonals)) + 1j * np.angle(diagonals)  # faster than a complex log
-    if (rows := form.removed) is None:
-        return -np.einsum("ij,j", logs, form.counts) / 2
-    small = [
-        (rows * each.real) @ rows.T + 1j * ((rows * each.imag) @ rows.T) for each in 1 / diagonals
-    ]
-    return -(logs.sum(axis=1) + np.log(np.linalg.eigvals(small)).sum(axis=1)) / 2
+
+    def __init__(self, form: Spectrum) -> None:
+        self.form, self._largest = form, float(np.abs(form.values).max())
+        self._power = np.ones(len(form.values))
+        self._traces: list[float] = []
+        self._moments: list[Floats] = []
+
+    def log(self, s: Any) -> Any:
+        """log M(s) at each complex s."""
+        values, counts, rows = self.form
+        if rows is None:
+            return -np.einsum("ij,j", _logs(1 - 2 * s[:, None] * values), counts) / 2
+        if (fall := 2 * np.abs(s).max() * self._largest) <= _SLOWEST_FALL:
+            whole, small = self._by_series(rows, s, fall)
+        else:
+            diagonals = 1 - 2 * s[:, None] * values
+            whole = _logs(diagonals).sum(axis=1)
+            small = [
+                (rows * each.real) @ rows.T + 1j * ((rows * each.imag) @ rows.T)
+                for each in 1 / diagonals
+            ]
+        return -(whole + np.log(np.linalg.eigvals(small)).sum(axis=1)) / 2
+
+    def _by_series(self, rows: Floats, s: Any, fall: float) -> tuple[Any, Any]:
+        """log det(B) and Q B⁻¹ Q' from the powers of A, whose sums serve every s."""
+        count = math.ceil(math.log(1e-16 / len(self._power), fall))
+        while len(self._traces) < count:
+            self._power *= self.form.values / self._largest
+            self._traces.append(float(self._power.sum()))
+            self._moments.append(cross(rows * self._power, rows))
+        orders = np.arange(1, len(self._traces) + 1)
+        factors = (2 * self._largest * s[:, None]) ** orders
+        small = np.eye(len(rows)) + np.einsum("ij,jkl", factors, self._moments)
+        return -(factors / orders) @ self._traces, small
+
+
+def _logs(values: Any) -> Any:
+    return np.log(np.abs(values)) + 1j * np.angle(values)  # faster than a complex log

@@ -7,9 +7,10 @@ import numpy as np
 from linreg.arrays import AnyArray, Integers
 from linreg.data import columns
 from linreg.data.beside import read_beside
+from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import named_vector
-from linreg.errors import DataError, ModelError, listing, suggestion
+from linreg.errors import DataError, ModelError, listing
 
 _MOST_REPEATED = 10_000_000
 
@@ -31,13 +32,7 @@ def sequence_of(rows: Rows, order: Any = None) -> Integers:
 def _keys(rows: Rows, order: Any) -> list[AnyArray]:
     """What to sort the rows by, the least significant first."""
     if isinstance(order, str):
-        names = [variable.name for variable in rows.variables]
-        if order not in names:
-            raise DataError(
-                f"order={order!r} is not a variable of the model, and a fit keeps no others. "
-                f"{suggestion(order, names)} For another column, pass its values."
-            )
-        return [rows.values[names.index(order)]]
+        return [kept_column(rows, order, "order={}")[1]]
 
     reading, used = read_beside(rows, named_vector(order, "order")[1], "order")
     if isinstance(reading, np.ndarray):
