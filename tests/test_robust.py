@@ -284,3 +284,27 @@ def test_effects_and_the_optimum_follow_from_the_robust_coefficients_and_covaria
     (_, b, c), best = curved.coef, curved.optimum()
     gradient = np.array([0, -1, b / c]) / (2 * c)
     assert_allclose([best.point.x, best.se.x**2], [-b / (2 * c), gradient @ curved.vcov @ gradient])
+
+
+@pytest.mark.parametrize("tilt", [0, 1e-3, -1e-3])
+def test_the_bisquare_says_when_it_might_as_well_have_kept_another_row(tilt):
+    # A cell of two rows, each 2.7 sigmas from their mean: a ridge, with a minimum at either row.
+    noise = np.random.default_rng(0).normal(size=200)
+    table = {"y": [*noise, -2.7, 2.7], "g": ["a"] * 200 + ["b"] * 2}
+    weights = [1] * 201 + [1 + tilt]
+    with pytest.warns(lr.ModelWarning, match="The robust estimate is not unique"):
+        lr.rlm("y ~ g", table, loss="bisquare", weights=weights)
+
+
+def test_a_level_of_one_row_beside_a_rejected_outlier_leaves_the_bisquare_unique():
+    noise = np.random.default_rng(0).normal(size=200)
+    fit = lr.rlm("y ~ g", {"y": [*noise, 50, 3], "g": ["a"] * 201 + ["b"]}, loss="bisquare")
+    assert_allclose(fit.robust_weights.iloc[-2:], [0, 1], atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [8, 20])
+@pytest.mark.parametrize("fit", [lr.rlm, lr.segmented])
+def test_a_huge_constant_column_is_refused_where_it_would_overflow(fit, n):
+    table = {"x": np.arange(n), "y": np.sin(np.arange(n))}
+    with pytest.raises(lr.DataError, match=r"abs\(1e300\), or its coefficient, lie outside"):
+        fit("y ~ x + abs(1e300)", table)

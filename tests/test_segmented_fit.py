@@ -342,3 +342,48 @@ def test_advice_on_a_curve_fits_the_kind_of_model():
         (lr.ols("y ~ 0 + x", data), "no intercept"),
     ]:
         assert words in fit.diagnostics.summary().table["advice"]["linearity"]
+
+
+@pytest.mark.parametrize("jump", [False, True])
+@pytest.mark.parametrize("kind", [1, 2, 3])
+def test_anova_gives_each_estimated_break_its_df(kind, jump):
+    fit = lr.segmented("y ~ x + g", bent(1), breaks=2, jump=jump)
+    table = fit.anova(kind, effect_sizes=True)
+    assert table["df"].sum() == fit.nobs - 1
+    assert table.index[-3:].tolist() == ["break 1", "break 2", "Residuals"]
+    assert table.iloc[-3:-1, 1:].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_bend_that_fits_alike_over_a_stretch_is_at_its_start_and_has_no_error(seed):
+    # Between the clusters, the levels absorb a bend's place, and only its change of slope is left.
+    rng = np.random.default_rng(seed)
+    g = np.arange(60) % 2
+    x = rng.uniform(0, 1, 60) + 5 * g
+    table = pd.DataFrame({"x": x, "g": g, "y": np.abs(x - 3) + 1e-3 * rng.normal(size=60)})
+    # Low values beside the gap keep a bend just inside either cluster from fitting better.
+    ends = [table.x[g == 0].idxmax(), table.x[g == 1].idxmin()]
+    table.loc[ends, "y"] -= 0.01
+    for order in (table, table[::-1], table.sample(frac=1, random_state=seed)):
+        with pytest.warns(lr.ModelWarning, match="standard error is NaN"):
+            found = lr.segmented("y ~ x + C(g)", order).breakpoints.loc[1]
+        assert found["estimate"] == x[ends[0]]
+        assert np.isnan(found["se"])
+
+
+def test_jumps_that_tie_give_the_first_in_any_units():
+    y = np.repeat([0.0, 1.0, 0.0], 7)
+    for unit in (1, 0.1, 0.3, 7, 1e5 / 3):
+        fit = lr.segmented("y ~ 1", {"x": np.arange(21), "y": unit * (y + 1)}, on="x", jump=True)
+        assert fit.breakpoints["estimate"][1] == 6.5
+
+
+def test_the_davies_test_keeps_its_digits_where_the_model_nearly_spans_a_hinge():
+    rng = np.random.default_rng(3)
+    x = np.arange(26.0)
+    near = np.maximum(x - 12, 0) + 2e-4 * (tilt := rng.normal(size=26))
+    table = {"x": x, "near": near, "y": 5 * tilt + rng.normal(size=26)}
+    found = lr.ols("y ~ x + near", table).diagnostics.break_test("x")
+    assert found.estimate == pytest.approx(12)
+    added = lr.ols("y ~ x + near + hinge(x, 12)", table)
+    assert found.statistic == pytest.approx(added.t_values.iloc[-1], rel=1e-9)

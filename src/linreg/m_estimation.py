@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.blocks import cross, sum_blocks
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.rebase import rebase_of
-from linreg.diagnostics.normality import quantiles
+from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import ModelError
 from linreg.estimation import estimate
 from linreg.inference.axes import Axes, Points, axes_of, weighted_points
+from linreg.inference.degeneracy import require_in_range
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.solver import read_solution
 from linreg.state import Covariance, Robustness, State, weighted_residuals
@@ -35,6 +36,8 @@ _MOST_DRIFT = 1e3
 _EXACT_WITHIN = 1e3
 # The weights leave some coefficient next to no data below this relative eigenvalue.
 _LEAST_SUPPORT = 1e-10
+# The iteration brings the fit at least this near, in tuning constants, to a row that sets it.
+_MET_WITHIN = 1e-6
 
 
 class Loss(NamedTuple):
@@ -70,7 +73,7 @@ class _Iterate(NamedTuple):
 
 def m_estimate(design: Design, rows: Rows, loss: str, tuning: float, most_iterations: int) -> State:
     """Start from least squares, and take the scale anew at each step from the median residual."""
-    start, noise = estimate(design, rows, resistant=True), _noise(design, rows)
+    start, noise = require_in_range(estimate(design, rows, resistant=True)), _noise(design, rows)
     if start.residual_length:
         last = _iterate(start, LOSSES[loss], tuning, most_iterations, noise)
     else:
@@ -129,6 +132,38 @@ def _iterate(
     if scale <= noise:
         scale, converged = 0.0, True
     return _Iterate(_moved(state, axes, moved, scale), residuals, scale, iterations, converged)
+
+
+def undecided(state: State) -> str:
+    """Why a converged bisquare estimate has rivals, if it plainly does. Its loss is not convex.
+
+    Two rows of one cell that lie far apart start equally far from the fit. That is a ridge of the
+    loss, from which rounding may tip the iteration towards either row.
+    """
+    loss, tuning, scale, weights, *_ = state.robust
+    if loss != "bisquare" or not scale > 0:
+        return ""
+    rows, points = state.rows, weighted_points(state)
+    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    size = np.abs(weighted_residuals(state)) / (scale * tuning)
+    if _step(points, size, LOSSES[loss].slope(size) * counts)[0] is None:
+        return "it lies between rows that disagree, where the loss has no minimum"
+    is_met = (size < _MET_WITHIN) & (counts == 1)
+    if weights.all() or not is_met.any():
+        return ""
+    # A row that alone sets a coefficient is fitted exactly whatever its response.
+    probe = is_met * (2 + np.cos(np.arange(rows.length)))
+
+    def is_alone(given: Floats) -> Mask:
+        step = _step(points, probe, given)[0]
+        if step is None:
+            return np.zeros(rows.length, dtype=bool)
+        return np.asarray(is_met & (np.abs(probe - points.along(step)) < _MET_WITHIN))
+
+    if (chosen := is_alone(weights * counts) & ~is_alone(counts)).any():
+        row = rows.label(int(chosen.argmax()))
+        return f"a coefficient rests on {row} alone, as the other rows that bear on it are rejected"
+    return ""
 
 
 def _roots(rows: Rows) -> Floats | float:

@@ -7,10 +7,18 @@ from typing import Any
 
 from linreg.design.expressions import Functions
 from linreg.design.preparation import from_call, prepare
-from linreg.errors import ModelWarning, OptionError, check_option, checks_arguments, counted, warn
+from linreg.errors import (
+    ModelWarning,
+    OptionError,
+    check_count,
+    check_option,
+    checks_arguments,
+    counted,
+    warn,
+)
 from linreg.fit import Fit
 from linreg.inference.degeneracy import warn_if_degenerate
-from linreg.m_estimation import LOSSES, m_estimate
+from linreg.m_estimation import LOSSES, m_estimate, undecided
 
 
 @checks_arguments
@@ -59,8 +67,7 @@ def rlm(
     tuning = LOSSES[loss].tuning if tuning is None else tuning
     if not isinstance(tuning, numbers.Real) or not 0 < tuning < math.inf:
         raise OptionError(f"tuning={tuning!r} is not valid. Give a positive number.")
-    if not isinstance(max_iterations, numbers.Integral) or max_iterations < 1:
-        raise OptionError(f"max_iterations={max_iterations!r} is not a whole number from 1.")
+    max_iterations = check_count("max_iterations", max_iterations, 1)
     model, table = from_call(
         (first, second), (formula, data), (X, y), intercept, (weights, freq), functions
     )
@@ -79,6 +86,13 @@ def rlm(
         warn(
             f"The robust fit did not converge in {counted(max_iterations, 'iteration')}, so its "
             "figures are not to be trusted. Raise max_iterations, or try the other loss.",
+            ModelWarning,
+        )
+    elif reason := undecided(state):
+        warn(
+            f"The robust estimate is not unique: {reason}. Other coefficients fit as well or "
+            "better, and rounding may have chosen these. Use loss='huber', or merge levels and "
+            "cells that have few rows.",
             ModelWarning,
         )
     return Fit(state)

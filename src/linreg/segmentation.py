@@ -7,7 +7,8 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.breaks.profile import profile_of
-from linreg.breaks.search import Kind, Sample, find_breaks, jump_profile, most_breaks
+from linreg.breaks.sample import Kind, Sample
+from linreg.breaks.search import find_breaks, jump_profile, most_breaks
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
@@ -16,6 +17,7 @@ from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
 from linreg.estimation import estimate
 from linreg.formula.syntax import Call, Chain, Node, Number, label, render
+from linreg.inference.degeneracy import require_in_range
 from linreg.inference.goodness import bic
 from linreg.inference.points import names_in
 from linreg.state import Break, Breaks, State, residuals
@@ -35,7 +37,7 @@ class Search:
     """The breaks along one variable that best improve a fit."""
 
     def __init__(self, base: State, on: Node, jump: bool, min_size: int | None) -> None:
-        self.base, self.on, self.jump, self.min_size = base, on, jump, min_size
+        self.base, self.on, self.jump, self.min_size = require_in_range(base), on, jump, min_size
         design, rows = base.design, base.rows
         parts = [part for term in design.terms for part in term.parts]
         has_slope = any(names_in(part) & names_in(on) for part in parts)
@@ -124,7 +126,14 @@ class Search:
             for at, moved in zip(places, places + moves, strict=True)
             if abs(moved - at) > 1e-9 * np.ptp(x)
         )
-        if is_interior and (np.abs(moves) > rounding).any() and tangents_matter(wide):
+        # With a break that nothing pins down, a step off a value would only seem to pin it.
+        is_held = wide.design.tangents < len(places) and any(at in x for at in places)
+        if (
+            is_interior
+            and not is_held
+            and (np.abs(moves) > rounding).any()
+            and tangents_matter(wide)
+        ):
             wide, found, moves = self._with_tangents(places + moves)
         is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
         breaks = self._record(found)

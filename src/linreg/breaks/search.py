@@ -11,8 +11,6 @@ from linreg.breaks.single import best_addition, jump_gains
 from linreg.breaks.spacing import Spacing
 from linreg.errors import DataError, counted
 
-__all__ = ["Kind", "Sample", "find_breaks", "jump_profile", "most_breaks"]
-
 
 def _prepare(sample: Sample, count: int, kind: Kind, min_size: int) -> tuple[Ordered, Spacing]:
     axis, order, x = sort_axis(sample)

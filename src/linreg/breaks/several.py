@@ -14,7 +14,7 @@ from linreg.breaks.batches import Scorer
 from linreg.breaks.direct import rss_at, settle
 from linreg.breaks.grid import Grid, nodes_near, spread_nodes
 from linreg.breaks.sample import Ordered
-from linreg.breaks.single import best_addition
+from linreg.breaks.single import RSS_TOLERANCE, best_addition
 from linreg.breaks.spacing import Spacing
 
 # Two breaks need one table of pairs and more need dozens, so two can afford a finer grid.
@@ -94,7 +94,10 @@ def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
                 trial = settle(fit, breaks)
             if not np.array_equal(trial, breaks):
                 trial_rss = rss_at(fit, trial)
-                if trial_rss < rss or rss == np.inf:
+                # A tie is settled as it is for one break. Within a gap, it is only rounding.
+                is_tie = trial_rss <= rss * (1 + RSS_TOLERANCE)
+                is_on_value = np.isin(trial[trial != breaks], fit.axis.values).all()
+                if trial_rss < rss or rss == np.inf or (is_tie and is_on_value):
                     breaks, rss = trial, trial_rss
         if not rss < before * (1 - _LEAST_IMPROVEMENT):
             break

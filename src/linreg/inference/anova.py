@@ -65,6 +65,11 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         warn(f"F is NaN for {listing(untested, 4, str)}. {why_untestable(state)}", ModelWarning)
 
     tested = len(lines)
+    if kind != "overall" and state.breaks is not None:
+        # A break's place takes a df. What it gains is in its hinge and jump, and does not follow F.
+        for number in range(1, len(state.breaks.found) + 1):
+            labels.append(f"break {number}")
+            lines.append(_Line(1, math.nan, math.nan))
     labels.append("Residuals")
     lines.append(_Line(state.df_resid, state.residual_length, math.nan))
     total = math.hypot(state.explained, state.residual_length)

@@ -1,7 +1,12 @@
 """Fits whose coefficients are fine but that need a word of caution."""
 
+import numpy as np
+
+from linreg.design.rebase import rebase_of
 from linreg.errors import ModelWarning, counted, warn
+from linreg.estimation import out_of_range
 from linreg.inference.aliasing import dependencies
+from linreg.linalg.solver import LARGEST_VALUE
 from linreg.state import State
 
 
@@ -24,6 +29,18 @@ def why_exact(observations: int, df_resid: int, *, is_constant: bool) -> str:
     if is_constant:
         return "The response is constant, so sigma is 0, and R-squared and tests are NaN."
     return "The fit is perfect up to rounding, so sigma is 0, and tests and likelihoods are NaN."
+
+
+def require_in_range(state: State) -> State:
+    """Refuse a huge constant column, before the coefficients are moved and mapped back with it.
+
+    The solver sees it about its origin, as zeros, and so finds it only aliased.
+    """
+    if aliased := list(state.solution.factor.aliased):
+        origins = np.abs(rebase_of(state.basis).matrix.high[:, aliased]).max(axis=0, initial=0)
+        if origins.max() > LARGEST_VALUE:
+            raise out_of_range(state.design.columns[aliased[origins.argmax()]].name)
+    return state
 
 
 def warn_if_degenerate(state: State) -> None:
