@@ -6,7 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.inference.aliasing import null_vectors
-from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
+from linreg.inference.subspaces import Subspace, coefficient_rows, combine_coefficients, subspace_of
 from linreg.state import State
 
 # Dependencies are known to far better than this, and real differences are far larger.
@@ -15,6 +15,8 @@ NEGLIGIBLE = 1e-9
 
 def is_estimable(state: State, weights: Floats) -> Mask:
     """Whether each row of weights is blind to every dependency among the columns."""
+    if not state.solution.factor.aliased:
+        return np.ones(len(weights), dtype=bool)
     null = state.remember(null_vectors)
     broken = np.abs(weights @ null) > NEGLIGIBLE * (np.abs(weights) @ np.abs(null))
     return np.asarray(~broken.any(axis=1))
@@ -52,4 +54,6 @@ def weights_on(state: State, columns: Sequence[int]) -> Floats:
 
 def dropping(state: State, columns: Sequence[int]) -> Subspace:
     """The hypothesis that these columns can go."""
+    if not state.solution.factor.aliased:
+        return subspace_of(state.remember(coefficient_rows).take(list(columns)))
     return subspace_of(combine_coefficients(state, weights_on(state, columns)))

@@ -24,9 +24,11 @@ def standardized(state: State, level: float) -> pd.DataFrame:
     if not spreads[-1] or (is_flat and state.robustness is None):
         warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
         spreads[-1] = np.nan
-    for name in ("estimate", "se", "lower", "upper"):
-        table[name] = table[name] * spreads[: len(table)] / spreads[-1]
-    return table.iloc[int(state.design.model.intercept) :].copy()
+    values, first = table.to_numpy(copy=True), int(state.design.model.intercept)
+    in_units = [name not in ("t", "p_value") for name in table.columns.tolist()]
+    with np.errstate(all="ignore"):
+        values[:, in_units] = values[:, in_units] * spreads[: len(table), None] / spreads[-1]
+    return pd.DataFrame(values[first:], table.index[first:], table.columns, copy=False)
 
 
 def _spreads(state: State) -> Floats:

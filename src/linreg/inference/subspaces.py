@@ -68,6 +68,8 @@ def subspace_of(rows: Pair) -> Subspace:
     growth = 1.0
     while len(rows.high):
         lengths = row_lengths(rows.high[:, :-1])
+        if len(lengths) == 1:
+            return Subspace(rows.high[:, :-1] / lengths, rows.high[:, -1] / lengths)
         q, triangle = np.linalg.qr((rows.high[:, :-1] / lengths[:, None]).T)
         # Rows parallel in float64 give a zero, and any small number will then precondition.
         np.fill_diagonal(triangle, np.where(triangle.diagonal(), triangle.diagonal(), 1e-17))

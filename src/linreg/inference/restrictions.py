@@ -1,0 +1,136 @@
+"""A hypothesis, in words or numbers, read as rows of weights on the coefficients."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import AnyArray, Floats
+from linreg.data import interchange
+from linreg.data.tables import as_array, as_table, as_vector
+from linreg.design.columns import Term
+from linreg.errors import ArgumentError, ModelError, OptionError, suggestion
+from linreg.formula.equations import Equation, equations
+from linreg.inference.aliasing import dependencies, in_words
+from linreg.inference.estimable import is_estimable, weights_on
+from linreg.inference.term_names import term_named
+from linreg.state import State
+
+# Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
+_REDUNDANT_BELOW = 1e-13
+
+
+def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Floats, Floats]:
+    """A hypothesis in words, its rows of weights, and what they are said to equal."""
+    names = state.design.names
+    if not isinstance(hypothesis, str):
+        weights, values = _matrix(names, hypothesis, value)
+        shown = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
+        text = "; ".join(shown) + ("; ..." if len(weights) > 6 else "")
+    elif hypothesis in names:  # whatever else it could be read as
+        weights, values = _written(names, [Equation({hypothesis: 1.0}, 0.0)])
+        text = f"{hypothesis} = 0"
+    elif term := _term(state, hypothesis):
+        weights = weights_on(state, term.columns)
+        if not len(weights):
+            raise _not_estimable(state, term.label)
+        return f"the coefficients of {term.label} are zero", weights, np.zeros(len(weights))
+    else:
+        weights, values = _written(names, list(equations(hypothesis, dict.fromkeys(names))))
+        text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
+    if state.design.tangents:
+        weights = np.pad(weights, ((0, 0), (0, state.design.tangents)))
+    if not is_estimable(state, weights).all():
+        raise _not_estimable(state, text)
+    return text, weights, values
+
+
+def _written(names: list[str], found: list[Equation]) -> tuple[Floats, Floats]:
+    weights = [[each.weights.get(name, 0.0) for name in names] for each in found]
+    return np.array(weights), np.array([each.value for each in found])
+
+
+def _not_estimable(state: State, text: str) -> ModelError:
+    return ModelError(
+        f"The fit cannot estimate {text!r}, because in these data {dependencies(state)}. "
+        "Remove an aliased term from the model."
+    )
+
+
+def _term(state: State, text: str) -> Term | None:
+    """The term of this name, unless a coefficient has it too."""
+    is_coefficient = text.strip().strip("`") in state.design.names
+    return None if is_coefficient else term_named(state.design, text)
+
+
+def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
+    """Weights by name, or a row or matrix with a column for each coefficient."""
+    if interchange.is_arrow(given):
+        given = _from_arrow(given)
+    elif isinstance(given, pd.DataFrame) and isinstance(value, pd.Series):
+        value = as_table(given, "A hypothesis").conform(value, "value")
+    if isinstance(given, pd.Series):
+        given = given.to_frame().T
+    if isinstance(given, Mapping):
+        given = [given]
+    if isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
+        zeros = {name: 0 for row in given for name in row}
+        given = pd.DataFrame([{**zeros, **row} for row in given])
+    if isinstance(given, pd.DataFrame):
+        for name in given.columns[given.columns.duplicated()]:
+            raise OptionError(f"The hypothesis has a weight for {name!r} twice.")
+        for name in given.columns.difference(names):
+            raise OptionError(f"There is no coefficient {name!r}. {suggestion(str(name), names)}")
+        given = given.reindex(columns=names, fill_value=0)
+    try:
+        weights = np.atleast_2d(_real(as_array(given, "A hypothesis")))
+        values = np.broadcast_to(_real(np.ravel(0.0 if value is None else value)), len(weights))
+    except (TypeError, ValueError):
+        raise ArgumentError(
+            "A hypothesis is text such as 'x1 = x2', a term's name, or a matrix of numbers with "
+            "one value= for each row. Pass several as separate arguments."
+        ) from None
+    if weights.shape[1:] != (len(names),) or not len(weights):
+        raise OptionError(
+            f"The hypothesis has shape {weights.shape}, but needs a column for each of the "
+            f"{len(names):,} coefficients, in their order."
+        )
+    if not (np.isfinite(weights).all() and np.isfinite(values).all() and weights.any(axis=1).all()):
+        raise OptionError("Each row of a hypothesis needs finite numbers, not all of them zero.")
+    return weights, values
+
+
+def _from_arrow(given: Any) -> pd.DataFrame | AnyArray:
+    """A table's columns name coefficients. A lone column has no labels, and is a row of weights."""
+    source, names = interchange.opened(given, "A hypothesis")
+    if names is None:
+        return np.asarray(as_vector(source, "A hypothesis"))
+    table = as_table(source, "A hypothesis")
+    return pd.DataFrame({name: table.column(name) for name in names})
+
+
+def _real(values: AnyArray) -> Floats:
+    return values.astype(np.float64, casting="unsafe" if values.dtype == object else "same_kind")
+
+
+def independent(weights: Floats, values: Floats) -> list[int]:
+    """The equations that do not follow from earlier ones. It is an error to contradict them."""
+    if len(weights) == 1:
+        return [0]
+    work = np.column_stack([weights, values])
+    sizes, kept = np.abs(work), []
+    for i, row in enumerate(work):  # Gaussian elimination, which tracks what each entry cancelled
+        row[np.abs(row) <= _REDUNDANT_BELOW * sizes[i]] = 0
+        if not row[:-1].any():
+            if row[-1]:
+                raise OptionError("The hypotheses contradict one another.")
+            continue
+        kept.append(i)
+        shares = np.divide(np.abs(row), sizes[i], out=np.zeros_like(row), where=row != 0)
+        pivot = shares[:-1].argmax()
+        later = i + 1 + np.flatnonzero(work[i + 1 :, pivot])
+        factors = work[later, pivot, None] / row[pivot]
+        work[later] -= factors * row
+        sizes[later] += np.abs(factors) * sizes[i]
+    return kept
