@@ -32,8 +32,9 @@ from linreg.errors import (
     counted,
 )
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
+from linreg.formula.building import number, raised
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Chain, Name, Node, Number, Text, render
+from linreg.formula.syntax import Call, Name, Node, Text, render
 
 BASES = ("raw", "centered", "orthogonal")
 
@@ -112,16 +113,16 @@ def polynomial(
     table, variables = _read(X, "X")
     terms: list[_Term]
     if basis == "orthogonal" and interactions and len(variables) > 1:
-        terms = [(Call(0, "poly", variables, (("degree", _number(degree)),)),)]
+        terms = [(Call(0, "poly", variables, (("degree", number(degree)),)),)]
     elif basis == "orthogonal":
-        terms = [(Call(0, "poly", (variable, _number(degree))),) for variable in variables]
+        terms = [(Call(0, "poly", (variable, number(degree))),) for variable in variables]
     elif interactions:
         products = exponents(len(variables), degree)
         products.sort(key=lambda powers: (sum(powers.values()), len(powers), list(powers)))
-        terms = [tuple(_power(variables[i], k) for i, k in each.items()) for each in products]
+        terms = [tuple(raised(variables[i], k) for i, k in each.items()) for each in products]
     else:
         _check_width(degree * len(variables), "Use a lower degree or fewer variables.")
-        terms = [(_power(x, k),) for k in range(1, degree + 1) for x in variables]
+        terms = [(raised(x, k),) for k in range(1, degree + 1) for x in variables]
     return _build(table, terms, centered=basis == "centered")
 
 
@@ -164,8 +165,8 @@ def piecewise(x: Any, knots: Any, *, degree: int = 1, jump: bool = False) -> Des
     places = list(map(_knot, listed))
     if len(set(places)) < len(places):
         raise OptionError("knots has the same value twice. Give each knot once.")
-    options = (("degree", _number(degree)),) if degree > 1 else ()
-    parts = [_power(variable, k) for k in range(1, degree + 1)]
+    options = (("degree", number(degree)),) if degree > 1 else ()
+    parts = [raised(variable, k) for k in range(1, degree + 1)]
     parts += [Call(0, "hinge", (variable, knot), options) for knot in places]
     parts += [Call(0, "jump", (variable, knot)) for knot in places if jump]
     return _build(table, [(part,) for part in parts])
@@ -205,15 +206,6 @@ def _learn(model: Model, rows: Rows) -> tuple[Design, Rows]:
     return learn_design(model, rows, {})
 
 
-def _number(value: float) -> Number:
-    return Number(0, float(value), repr(float(value)).removesuffix(".0"))
-
-
-def _power(variable: Name, power: int) -> Node:
-    raised = Call(0, "I", (Chain(0, ("^",), (variable, _number(power))),))
-    return variable if power == 1 else raised
-
-
 def _knot(value: Any) -> Node:
     if isinstance(value, str):
         return Text(0, str(value))
@@ -222,4 +214,4 @@ def _knot(value: Any) -> Node:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool | np.timedelta64)
     if not is_number or not math.isfinite(value):
         raise OptionError(f"knots has the value {value}. Give finite numbers, or dates.")
-    return _number(value)
+    return number(value)

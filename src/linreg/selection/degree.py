@@ -19,11 +19,13 @@ from linreg.errors import (
     suggestion,
 )
 from linreg.fit import Fit
+from linreg.formula.building import number, raised
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
-from linreg.formula.syntax import Call, Chain, Name, Node, Number, label
+from linreg.formula.syntax import Call, Name, Node, label
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import CRITERIA, Criteria, Tests, check_size
+from linreg.selection.criteria import CRITERIA, Criteria, check_size
 from linreg.selection.marginality import powers_in
+from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import Parts, with_terms
 from linreg.state import State
@@ -80,7 +82,7 @@ def select_degree(
     largest = ladder.fit(degrees[-1])
     candidates = Candidates(largest, [[column] for column in ladder.columns(largest)])
     criteria = Criteria(candidates)
-    tests = Tests(
+    tests = PartialF(
         state,
         lambda terms: ladder.fit(terms.bit_length()),
         lambda larger, *_: ladder.columns(larger)[-1:],
@@ -106,7 +108,8 @@ def select_degree(
         pd.Index(degrees, name="degree"),
     )
     method = f"{direction} selection of the degree"
-    return selected(ladder.fit(degrees[steps]), table, steps, method, criterion)
+    best = largest if degrees[steps] == degrees[-1] else ladder.fit(degrees[steps])
+    return selected(best, table, steps, method, criterion)
 
 
 class _Ladder:
@@ -168,12 +171,9 @@ class _Ladder:
             design = self.state.design
             is_raw = bind(design.formula, self.poly, design.sources.scope.functions)[1]["raw"]
             keywords = (("raw", Name(0, "True")),) if is_raw else ()
-            own = [Call(0, self.poly.function, (on, _number(degree)), keywords)]
+            own = [Call(0, self.poly.function, (on, number(degree)), keywords)]
         else:
-            own = [on if isinstance(on, Name | Call) else Call(0, "I", (on,))]
-            own += [
-                Call(0, "I", (Chain(0, ("^",), (on, _number(k))),)) for k in range(2, degree + 1)
-            ]
+            own = [raised(on, power) for power in range(1, degree + 1)]
         before, after = self.others[: self.place], self.others[self.place :]
         return with_terms(self.state, [*before, *((part,) for part in own), *after])
 
@@ -182,10 +182,6 @@ class _Ladder:
         terms = state.design.terms
         own = terms[self.place : self.place + len(terms) - len(self.others)]
         return [column for term in own for column in term.columns]
-
-
-def _number(value: int) -> Number:
-    return Number(0, float(value), str(value))
 
 
 def _is_poly(design: Design, part: Node) -> bool:

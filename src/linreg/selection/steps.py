@@ -10,8 +10,9 @@ import pandas as pd
 from linreg.errors import check_level, check_option, checks_arguments
 from linreg.fit import Fit
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import CRITERIA, Criteria, Tests
+from linreg.selection.criteria import CRITERIA, Criteria
 from linreg.selection.marginality import Marginality
+from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import with_subset
 from linreg.state import State
@@ -80,7 +81,7 @@ class _Walk:
         self.state, self.direction, self.criterion, self.alpha = state, direction, criterion, alpha
         self.candidates, self.order = Candidates(state), Marginality(state)
         self.criteria, self.forced = Criteria(self.candidates), self.order.forced(keep)
-        self.tests = Tests(state, functools.partial(with_subset, state), self._added)
+        self.tests = PartialF(state, functools.partial(with_subset, state), self._added)
         start = self.forced if direction == "forward" else self.candidates.everything
         self.path = [self.candidates.solve(start)]
 

@@ -197,9 +197,9 @@ class _Search:
             ranks = rank + included.sum(axis=1)
             rss = np.where(rss > self.candidates.floor, rss, 0.0)
             better = np.flatnonzero(rss < self.to_beat[ranks])
-            for i in better[np.argsort(rss[better], kind="stable")]:
+            for i in better[np.lexsort((rss[better], ranks[better]))].tolist():
                 if rss[i] < self.to_beat[ranks[i]]:
-                    chosen = sum({1 << terms[j] for j in np.flatnonzero(included[i])})
+                    chosen = sum({1 << terms[j] for j in included[i].nonzero()[0].tolist()})
                     whole = self.order.closure(fixed | chosen)
                     self._record(Candidate(whole, int(ranks[i]), float(rss[i])))
 

@@ -77,19 +77,35 @@ class Tree:
 
     def _list(self, sizes: list[int]) -> Iterator[int]:
         """Try every subset, for bounds that come down from all the columns say little of a few."""
+        # A short subset is padded with the response, which is the last column and needs nothing.
+        needs = np.zeros((self.width + 1, self.width + 1), dtype=bool)
+        needs[:-1, :-1], needs[-1, -1] = self.needs, True
+        for batch, work in self._batches(sizes):
+            padding = (-1,) * (len(batch[-1]) + 1)
+            columns = np.array([(subset + padding)[: len(padding)] for subset in batch])
+            included = np.zeros((len(batch), self.width + 1), dtype=bool)
+            included[np.arange(len(batch))[:, None], columns] = True
+            is_whole = (needs[columns].any(axis=1) == included).all(axis=1)
+            if is_whole.any():
+                chosen = included[is_whole, :-1]
+                triangles = np.linalg.qr(self.triangle.T[columns[is_whole]].swapaxes(1, 2), "r")
+                diagonals = np.asarray(triangles, float).diagonal(axis1=1, axis2=2)
+                self.offer(chosen, diagonals[np.arange(len(chosen)), chosen.sum(axis=1)] ** 2)
+            yield work
+
+    def _batches(self, sizes: list[int]) -> Iterator[tuple[list[tuple[int, ...]], int]]:
+        """The subsets from the smallest up, with their work. Sizes with few share a batch."""
+        batch: list[tuple[int, ...]] = []
+        work = 0
         for size in sizes:
-            subsets = itertools.combinations(range(self.width), size)
-            count = max(_BATCH_CELLS // self._subset_work(size), 1)
-            while batch := list(itertools.islice(subsets, count)):
-                chosen = np.array(batch)
-                included = np.zeros((len(batch), self.width), dtype=bool)
-                np.put_along_axis(included, chosen, True, axis=1)
-                is_whole = (self.needs[chosen].any(axis=1) == included).all(axis=1)
-                if is_whole.any():
-                    columns = np.insert(chosen[is_whole], size, -1, axis=1)
-                    triangles = np.linalg.qr(self.triangle.T[columns].swapaxes(1, 2), mode="r")
-                    self.offer(included[is_whole], np.asarray(triangles, float)[:, -1, -1] ** 2)
-                yield len(batch) * self._subset_work(size)
+            subsets, each = itertools.combinations(range(self.width), size), self._subset_work(size)
+            while more := list(itertools.islice(subsets, (_BATCH_CELLS - work) // each + 1)):
+                batch, work = batch + more, work + len(more) * each
+                if work >= _BATCH_CELLS:
+                    yield batch, work
+                    batch, work = [], 0
+        if batch:
+            yield batch, work
 
     def _estimate(self, most: float) -> float:
         """Knuth's estimate, from a random sample of the nodes at each depth."""

@@ -113,6 +113,8 @@ def _difference(first: State, second: State) -> str:
         "frequencies": (a.frequency, b.frequency),
     }
     for what, pair in pairs.items():
+        if pair[0] is pair[1] or np.array_equal(*pair):  # type: ignore[arg-type]
+            continue
         x, y = (np.ones(a.length) if values is None else values for values in pair)
         if (differs := ~np.isclose(x, y, rtol=1e-13, atol=0)).any():
             row = int(differs.argmax())

@@ -7,8 +7,9 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
+from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
-from linreg.errors import DataError, OptionError, check_count, check_option, counted, suggestion
+from linreg.errors import DataError, OptionError, check_count, check_option, counted
 
 _MOST_REPEATS = 1000
 _MICROSECONDS_PER_DAY = 86_400e6
@@ -75,7 +76,8 @@ def partitions(
         # Folds of one size, counted from the end, so that what is left over goes to training.
         from_end = (len(names) - 1 - units) // (len(names) // (count + 1))
         return [Folds(np.maximum(count - from_end, 0), pd.RangeIndex(count + 1), True)]
-    dealt = (random.permutation(len(names)) % count for _ in range(repeats))
+    in_turn = np.tile(np.arange(count), len(names) // count + 1)[: len(names)]
+    dealt = (random.permutation(in_turn) for _ in range(repeats))
     return [Folds(each if groups is None else each[units], _numbered(count)) for each in dealt]
 
 
@@ -102,20 +104,13 @@ def _read_labels(rows: Rows, given: Any, role: str) -> tuple[Integers, pd.Index]
 
 
 def _stored(rows: Rows, name: str) -> pd.Series:
-    for variable, values in zip(rows.variables, rows.values, strict=True):
-        if variable.name == name and variable.is_factor:
-            return pd.Series(
-                pd.Categorical.from_codes(values.astype(int), pd.Index(variable.levels))
-            )
-        if variable.name == name and variable.kind == "numbers":
-            return pd.Series(values)
-        if variable.name == name:  # stored as days, which would mean little as a fold's label
-            elapsed = pd.Series((values * _MICROSECONDS_PER_DAY).round().astype("timedelta64[us]"))
-            return elapsed if variable.start is None else elapsed + variable.start
-    if name in rows.clusters:
+    if name in rows.clusters and all(variable.name != name for variable in rows.variables):
         return pd.Series(rows.clusters[name])
-    known = [*(variable.name for variable in rows.variables), *rows.clusters]
-    raise DataError(
-        f"The fit keeps only the columns that it uses, and {name!r} is not one. Pass its values, "
-        f"as in groups=data[{name!r}]. {suggestion(name, known)}"
-    )
+    variable, values = kept_column(rows, name, "groups={}")
+    if variable.is_factor:
+        return pd.Series(pd.Categorical.from_codes(values.astype(int), pd.Index(variable.levels)))
+    if variable.kind == "numbers":
+        return pd.Series(values)
+    # Dates are stored as days, which would mean little as a fold's label.
+    elapsed = pd.Series((values * _MICROSECONDS_PER_DAY).round().astype("timedelta64[us]"))
+    return elapsed if variable.start is None else elapsed + variable.start

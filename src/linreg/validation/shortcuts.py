@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import cross
+from linreg.blocks import cross, map_items
 from linreg.design.sparse_basis import is_sparse
 from linreg.inference.leverage import deletions
 from linreg.state import State, residuals
@@ -24,6 +24,8 @@ _LEAST_INFORMATION = 1e-4
 _LEAST_RESIDUAL_SHARE = 1e-8
 # Many folds make for short runs in each block, and the calls then cost more than joining blocks.
 _MOST_FOLDS_BY_BLOCK = 50
+# Up to this rank, those few folds' products are too small for the BLAS's threads, and get ours.
+_WIDEST_THREADED = 47
 # From this rank a large factor is refitted from its codes sooner than its rows are whitened.
 _WIDEST_CODED = 300
 
@@ -70,11 +72,19 @@ def by_folds(state: State, folds: Folds) -> Shortcut:
     blocks, weights, left = _blocks(state, folds), state.rows.weights, []
     whole = np.diag([*np.ones(state.rank), state.solution.factor.residual**2])
     earlier = np.zeros_like(whole)
-    for fold in range(len(folds.labels)):
-        runs = [block.run(fold) for block in blocks]
+
+    def products(fold: int) -> Floats:
         own = np.zeros_like(whole)
-        for values, rows in runs:
+        for values, rows in (block.run(fold) for block in blocks):
             own += cross(values, values if weights is None else values * weights[rows])
+        return own
+
+    every = list(range(len(folds.labels)))
+    is_threaded = len(every) <= _MOST_FOLDS_BY_BLOCK and state.rank <= _WIDEST_THREADED
+    cells = len(errors) * len(whole)
+    for fold, own in enumerate(
+        map_items(products, every, cells) if is_threaded else map(products, every)
+    ):
         if fold in folds.tested:
             if folds.ordered:  # sums, in which nothing has cancelled
                 step = _step(earlier, earlier.diagonal()[:-1].max(initial=0), state)
@@ -83,7 +93,7 @@ def by_folds(state: State, folds: Folds) -> Shortcut:
             if step is None:
                 left.append(fold)
             else:
-                for values, rows in runs:
+                for values, rows in (block.run(fold) for block in blocks):
                     errors[rows] = step @ values
         earlier += own
     return Shortcut(errors, left)

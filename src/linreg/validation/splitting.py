@@ -59,10 +59,11 @@ def train_test_split(
     shapes = [as_table(table, role) for table, role in zip(tables, roles, strict=True)]
     length = shapes[0].length
     is_test = generator(seed).permutation(length) < _test_count(test_size, length)
+    halves = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     whole, parts = Table({}, [], length, None), []
     for table, shape, role in zip(tables, shapes, roles, strict=True):
         order = _order(whole, shape.length, shape.index, role)
-        parts += [_take(table, shape, order[chosen]) for chosen in (~is_test, is_test)]
+        parts += [_take(table, shape, order[chosen]) for chosen in halves]
     return tuple(parts)
 
 
@@ -98,6 +99,8 @@ def _take(values: Any, shape: Table, rows: Integers) -> Any:
     if isinstance(values, list | tuple | range):
         part = [values[row] for row in rows.tolist()]
         return tuple(part) if isinstance(values, tuple) else part
+    if isinstance(values, np.ndarray) and values.flags.c_contiguous:
+        return values.take(rows, axis=0)  # several times as fast as indexing
     return interchange.take(values, rows) if interchange.is_arrow(values) else values[rows]
 
 
