@@ -133,9 +133,10 @@ def correlations(
             "For counts of repeated rows, use freq=."
         )
     table = as_table(data, "data")
-    names, skipped = _choose_columns(table, [w for w in (weights, freq) if isinstance(w, str)])
+    readings, skipped = _choose_columns(table, [w for w in (weights, freq) if isinstance(w, str)])
+    names = tuple(readings)
     if missing == "pairwise":
-        values, combined, frequency = _read_pairwise(table, names, weights, freq)
+        values, combined, frequency = _read_pairwise(table, readings, weights, freq)
     else:
         rows = gather(table, plain_requests(names), weights=weights, freq=freq, missing=missing)
         values, combined, frequency = rows.values, rows.weights, rows.frequency
@@ -151,33 +152,40 @@ def correlations(
         p_values = association.t_test(r, counts)
     np.fill_diagonal(p_values, np.nan)
     _warn_of_undefined(names, r)
-    square = (pd.DataFrame(each, [*names], [*names]) for each in (r, p_values, counts.astype(int)))
-    return Correlations(next(square), next(square), next(square), method, skipped)
+    labels = pd.Index(names)
+    r_table, p_table, n_table = (
+        pd.DataFrame(each, labels.copy(), labels.copy(), copy=False)
+        for each in (r, p_values, counts.astype(int))
+    )
+    return Correlations(r_table, p_table, n_table, method, skipped)
 
 
-def _choose_columns(table: Table, reserved: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The columns to correlate, and those of labels."""
-    names, skipped = [], []
+def _choose_columns(
+    table: Table, reserved: list[str]
+) -> tuple[dict[str, columns.Reading], tuple[str, ...]]:
+    """The columns to correlate, and the names of those of labels."""
+    readings: dict[str, columns.Reading] = {}
+    skipped = []
     for name in table.names:
         if name in reserved:
             continue
         reading = columns.read(name, table.column(name))
         if not isinstance(reading, columns.Labels):
-            names.append(name)
+            readings[name] = reading
             continue
         if not reading.declared:
             refuse_disguised(name, reading.levels)
         skipped.append(name)
-    if len(names) < 2:
+    if len(readings) < 2:
         labels = f" These hold labels: {listing(skipped)}." if skipped else ""
         raise DataError(
-            f"Correlations need 2 numeric columns, and the data have {len(names)}.{labels}"
+            f"Correlations need 2 numeric columns, and the data have {len(readings)}.{labels}"
         )
-    return tuple(names), tuple(skipped)
+    return readings, tuple(skipped)
 
 
 def _read_pairwise(
-    table: Table, names: tuple[str, ...], weights: Any, freq: Any
+    table: Table, readings: dict[str, columns.Reading], weights: Any, freq: Any
 ) -> tuple[Floats, Floats | None, Floats | None]:
     """The values with NaN for missing, the product of the weights, and the frequencies."""
     given = {
@@ -186,17 +194,20 @@ def _read_pairwise(
         if each is not None
     }
     combined = np.prod(list(given.values()), axis=0) if given else None
-    values = np.empty((len(names), table.length))
-    for row, name in zip(values, names, strict=True):
-        rows = gather(table, plain_requests((name,)), weights=combined, quiet=True)
-        row[:] = rows.spread(rows.values[0])
+    values = np.empty((len(readings), table.length))
+    for row, (name, reading) in zip(values, readings.items(), strict=True):
+        if isinstance(reading, np.ndarray) and not np.isinf(reading).any():
+            row[:] = reading
+        else:  # dates become days, and an infinity is refused unless its row has no weight
+            rows = gather(table, plain_requests((name,)), weights=combined, quiet=True)
+            row[:] = rows.spread(rows.values[0])
     gaps = {role: np.isnan(each).sum() for role, each in given.items()}
     frequency = given.get("freq")
     if combined is not None:
         kept = combined > 0
         values, combined = values[:, kept], combined[kept]
         frequency = None if frequency is None else frequency[kept]
-    counts = [*zip(names, np.isnan(values).sum(axis=1), strict=True), *gaps.items()]
+    counts = [*zip(readings, map(np.count_nonzero, np.isnan(values)), strict=True), *gaps.items()]
     if found := [f"{name} ({count:,})" for name, count in counts if count]:
         warn(
             f"Dropped rows pair by pair for missing values in {listing(found, 6, str)}; see .n. "
@@ -207,7 +218,8 @@ def _read_pairwise(
 
 
 def _warn_of_undefined(names: tuple[str, ...], r: Floats) -> None:
-    undefined = np.isnan(r)
+    if not (undefined := np.isnan(r)).any():
+        return
     constant = undefined.diagonal()
     pairs = np.argwhere(np.triu(undefined & ~constant & ~constant[:, None]))
     found = [repr(names[i]) for i in np.flatnonzero(constant)]

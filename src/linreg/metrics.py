@@ -9,6 +9,7 @@ Examples
 1.0
 """
 
+import functools
 import math
 from typing import Any
 
@@ -23,6 +24,9 @@ from linreg.data.variables import plain_requests
 from linreg.errors import DataError, DataWarning, checks_arguments, counted, warn
 
 __all__ = ["mae", "mape", "mse", "r2", "rmse", "smape"]
+
+# Above this, the squares that underflow are too small to matter to a mean.
+_LEAST_SAFE_SQUARE = 1e-280
 
 
 @checks_arguments
@@ -105,8 +109,14 @@ def r2(y_true: Any, y_pred: Any) -> float:
 
 def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> pd.Series:
     """Every measure of checked arrays, in which a row stands for ``counts`` observations."""
-    measures = {"mae": _mae, "mse": _mse, "rmse": _rmse, "mape": _mape, "smape": _smape, "r2": _r2}
-    return pd.Series({name: measure(y, predicted, counts) for name, measure in measures.items()})
+    values = [measure(y, predicted, counts) for measure in (_mae, _mse, _rmse, _mape, _smape, _r2)]
+    return pd.Series(np.array(values), _names().copy(), copy=False)
+
+
+@functools.cache
+def _names() -> pd.Index:
+    """Building an index of text takes longer than all the measures of a short table."""
+    return pd.Index(["mae", "mse", "rmse", "mape", "smape", "r2"])
 
 
 def metrics_by(
@@ -125,7 +135,7 @@ def metrics_by(
         squared = means(np.square(y - predicted))
         columns = {
             "nobs": sizes.astype(np.int64),
-            "mae": means(np.abs(y - predicted)),
+            "mae": means(_absolute_errors(y, predicted)),
             "mse": squared,
             "rmse": np.sqrt(squared),
             "mape": means(_relative_errors(y, predicted)),
@@ -147,21 +157,34 @@ def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
 
 
 def _mean(values: Floats, counts: Floats | None) -> float:
-    return float(np.average(values, weights=counts))
+    return float(values.sum() / len(values) if counts is None else np.average(values, None, counts))
+
+
+def _mean_square(values: Floats, counts: Floats | None) -> float:
+    if counts is None:
+        return float(np.einsum("i,i", values, values)) / len(values)
+    return float(np.einsum("i,i,i", values, values, counts / counts.sum()))
 
 
 def _root_mean_square(values: Floats, counts: Floats | None) -> float:
+    if _LEAST_SAFE_SQUARE < (square := _mean_square(values, counts)) < math.inf:
+        return math.sqrt(square)
     largest = float(np.abs(values).max()) or 1.0  # so that squares stay in range
-    return largest * math.sqrt(_mean(np.square(values / largest), counts))
+    return largest * math.sqrt(_mean_square(values / largest, counts))
+
+
+def _absolute_errors(y: Floats, predicted: Floats) -> Floats:
+    errors = y - predicted
+    return np.abs(errors, out=errors)  # in place: a fresh array costs more than the arithmetic
 
 
 def _mae(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
-    return _mean(np.abs(y - predicted), counts)
+    return _mean(_absolute_errors(y, predicted), counts)
 
 
 def _mse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
     with np.errstate(over="ignore"):
-        return _mean(np.square(y - predicted), counts)
+        return _mean_square(y - predicted, counts)
 
 
 def _rmse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
@@ -169,7 +192,7 @@ def _rmse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
 
 
 def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
-    if zeros := len(y) - int(np.count_nonzero(y)):
+    if zeros := int(np.count_nonzero(y == 0)):
         warn(
             f"MAPE is not finite, because y is 0 in {counted(zeros, 'row')}. Use MAE or sMAPE.",
             DataWarning,
@@ -179,7 +202,9 @@ def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
 
 
 def _relative_errors(y: Floats, predicted: Floats) -> Floats:
-    return np.abs((y - predicted) / y)
+    errors = y - predicted
+    errors /= y
+    return np.abs(errors, out=errors)
 
 
 def _smape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
@@ -187,14 +212,18 @@ def _smape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
 
 
 def _symmetric_errors(y: Floats, predicted: Floats) -> Floats:
-    size = np.abs(y) + np.abs(predicted)
+    size, errors = np.abs(y), _absolute_errors(y, predicted)
+    size += np.abs(predicted)
     size[size == 0] = 1.0
-    return np.asarray(2 * np.abs(y - predicted) / size)
+    errors /= size
+    errors *= 2
+    return errors
 
 
 def _r2(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
     deviations = y - y[0]  # exact zeros for a constant y, and no offset to round
-    spread = _root_mean_square(deviations - _mean(deviations, counts), counts)
+    deviations -= _mean(deviations, counts)
+    spread = _root_mean_square(deviations, counts)
     if not spread:
         warn("R² is NaN, because y does not vary.", DataWarning)
         return math.nan

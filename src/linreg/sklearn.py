@@ -104,7 +104,9 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(
             self, X, y, accept_sparse=_SPARSE_FORMATS, dtype=[np.float64, np.float32]
         )
-        X, y = _dense(X), check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        X = _dense(X)
+        if y.dtype != np.float64:  # converted, it may turn out to hold NaN
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         weights = None if sample_weight is None else _read_weights(sample_weight, len(y))
         self.fit_: Fit | None = None
         if (len(y) if weights is None else np.count_nonzero(weights)) < X.shape[1] + intercept:

@@ -11,12 +11,15 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import AnyArray, Floats
+from linreg.blocks import map_items
 
 # A pair's own variance, as a share of its sum of squares about the column's mean, below which the
 # subtraction that gives it has lost too many digits.
 _CANCELLED_BELOW = 1e-2
 # R's cor.test has the same limit.
 _EXACT_KENDALL_BELOW = 50
+# Sorting a value takes about as long as a plain pass over this many.
+_SORTING_COST = 20
 
 
 def pair_counts(values: Floats, frequency: Floats | None) -> Floats:
@@ -31,11 +34,12 @@ def pair_counts(values: Floats, frequency: Floats | None) -> Floats:
 def pearson(values: Floats, weights: Floats | None) -> Floats:
     """r = Σ w (x - mean x)(y - mean y) / sqrt(Σ w (x - mean x)² Σ w (y - mean y)²)."""
     present = ~np.isnan(values)
-    deviations = np.zeros(values.shape)
-    is_complete = present.all()
-    for row, x, has in zip(deviations, values, present, strict=True):
-        kept = slice(None) if is_complete else has
-        row[kept] = _deviations(x[kept], None if weights is None else weights[kept])
+    if is_complete := present.all():
+        deviations = _deviations(values, weights)
+    else:
+        deviations = np.zeros(values.shape)
+        for row, x, has in zip(deviations, values, present, strict=True):
+            row[has] = _deviations(x[None, has], None if weights is None else weights[has])[0]
     weighted = deviations if weights is None else deviations * weights
     products = weighted @ deviations.T
     with np.errstate(all="ignore"):
@@ -52,13 +56,16 @@ def pearson(values: Floats, weights: Floats | None) -> Floats:
     return r
 
 
-def _deviations(x: Floats, weights: Floats | None) -> Floats:
-    """From the mean, in units of about the largest. A constant gives exact zeros."""
-    if not len(x):
-        return x
-    shifted = x - x[0 if weights is None else weights.argmax()]
-    shifted /= max(shifted.max(), -shifted.min()) or 1.0
-    return shifted - np.average(shifted, weights=weights)  # type: ignore[no-any-return]
+def _deviations(values: Floats, weights: Floats | None) -> Floats:
+    """From each row's mean, in units of about the largest. A constant gives exact zeros."""
+    if not values.size:
+        return values
+    heaviest = 0 if weights is None else int(weights.argmax())
+    shifted: Floats = values - values[:, heaviest, None]
+    largest = np.maximum(shifted.max(axis=1), -shifted.min(axis=1))
+    shifted /= np.where(largest, largest, 1.0)[:, None]
+    shifted -= np.average(shifted, axis=1, weights=weights)[:, None]
+    return shifted
 
 
 def _normalised(products: Floats, squares: Floats) -> Floats:
@@ -71,15 +78,19 @@ def _normalised(products: Floats, squares: Floats) -> Floats:
 def _shared(values: Floats, weights: Floats | None, i: int, j: int) -> tuple[Floats, Floats | None]:
     """Two variables and the weights, on the observations that have both."""
     both = ~(np.isnan(values[i]) | np.isnan(values[j]))
-    return values[[i, j]][:, both], None if weights is None else weights[both]
+    return values[[i, j]].compress(both, axis=1), None if weights is None else weights[both]
 
 
 def spearman(values: Floats, frequency: Floats | None) -> Floats:
     """Pearson's r of the ranks, which are taken anew where a pair lacks some observations."""
     present = ~np.isnan(values)
     ranks = np.full(values.shape, np.nan)
-    for row, x, has in zip(ranks, values, present, strict=True):
-        row[has] = _ranks(x[has], None if frequency is None else frequency[has])
+
+    def rank(i: int) -> None:
+        has = slice(None) if present[i].all() else present[i]
+        ranks[i, has] = _ranks(values[i, has], None if frequency is None else frequency[has])
+
+    map_items(rank, list(range(len(values))), _SORTING_COST * values.size)
     r = pearson(ranks, frequency)
     counts = pair_counts(values, None)
     lacking = counts < counts.diagonal()
@@ -106,11 +117,16 @@ def t_test(r: Floats, counts: Floats) -> Floats:
 def kendall(values: Floats, frequency: Floats | None) -> tuple[Floats, Floats]:
     """Tau-b, and its two-sided p-value."""
     tau, p_values = np.full((2, len(values), len(values)), np.nan)
-    for i, j in itertools.combinations_with_replacement(range(len(values)), 2):
+
+    def fill(places: tuple[int, int]) -> None:
+        i, j = places
         pair, counts = _shared(values, frequency, i, j)
         if pair.size and (pair.min(axis=1) < pair.max(axis=1)).all():
             found = (1.0, math.nan) if i == j else _kendall(pair[0], pair[1], counts)
             tau[i, j], p_values[i, j] = tau[j, i], p_values[j, i] = found
+
+    pairs = list(itertools.combinations_with_replacement(range(len(values)), 2))
+    map_items(fill, pairs, _SORTING_COST * values.size)
     return tau, p_values
 
 
