@@ -98,7 +98,7 @@ def cross(a: Floats, b: Floats) -> Floats:
     """``a @ b.T`` for two blocks, whose columns are the data's rows."""
     piece = _piece(len(a), len(b), a.shape[1])
     if not piece or (a is b and len(a) <= 16):  # so narrow a square is never threaded
-        return np.dot(a, b.T)  # type: ignore[no-any-return]
+        return a.dot(b.T)  # type: ignore[no-any-return]
     whole = a.shape[1] // piece * piece
     products = _pieces(a[:, :whole], piece) @ _pieces(b[:, :whole], piece).swapaxes(1, 2)
     return np.add.reduce(products) + np.dot(a[:, whole:], b[:, whole:].T)  # type: ignore[no-any-return]
@@ -108,7 +108,7 @@ def combine(weights: Floats, block: Floats) -> Floats:
     """``weights @ block``: combinations of the columns of the data."""
     piece = _piece(len(weights), len(block), block.shape[1])
     if not piece:
-        return np.dot(weights, block)  # type: ignore[no-any-return]
+        return weights.dot(block)  # type: ignore[no-any-return]
     whole = block.shape[1] // piece * piece
     combined = np.empty((len(weights), block.shape[1]))
     np.matmul(weights, _pieces(block[:, :whole], piece), out=_pieces(combined[:, :whole], piece))

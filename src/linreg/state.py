@@ -162,8 +162,8 @@ class State:
     @property
     def is_kept(self) -> Mask:
         """Which columns of ``[X y]`` are predictors that are not aliased."""
-        kept = np.ones(len(self.design.columns) + 1, dtype=bool)
-        kept[-1] = False
+        kept = np.zeros(len(self.design.columns) + 1, dtype=bool)
+        kept[:-1] = True
         if aliased := self.solution.factor.aliased:
             kept[list(aliased)] = False
         return kept

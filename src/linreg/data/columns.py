@@ -46,6 +46,8 @@ ZONED_DATES = "dates with a time zone"
 
 def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
     """Read a column. Numbers come back as an array of some real dtype, with NaN for missing."""
+    if type(vector) is np.ndarray and vector.dtype.kind in "fiub" and not as_levels:
+        return vector
     try:
         return _read(name, vector, as_levels)
     except decimal.InvalidOperation:

@@ -66,7 +66,7 @@ def opened(values: Any, role: str) -> tuple[Any, list[str] | None]:
     A bare stream may be readable only once, so use what is returned in its place.
     """
     pa = _arrow()
-    if hasattr(values, "get_column"):  # so that only the columns that are used get exported
+    if hasattr(type(values), "get_column"):  # so that only the columns that are used get exported
         return values, list(values.columns)
     if isinstance(values, pa.Table | pa.RecordBatch):
         return values, values.schema.names

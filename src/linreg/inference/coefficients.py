@@ -30,16 +30,17 @@ def estimates(state: State) -> Floats:
 
 def standard_errors(state: State) -> Floats:
     """Classically, sigma * sqrt(diag((X'WX)^-1))."""
-    lengths = state.solution.unit_errors
+    return state.remember(_errors).copy()
+
+
+def _errors(state: State) -> Floats:
     if state.covariance.meat is None:
-        return _blank_aliased(state, lengths * sigma(state))
-    return _blank_aliased(state, state.remember(_robust_errors).copy())
-
-
-def _robust_errors(state: State) -> Floats:
-    if (axes := state.remember(axes_of)) is not None:
-        return coefficient_errors(state, axes)
-    return errors_of(state, _whitened(state), state.solution.unit_errors)
+        errors = state.solution.unit_errors * sigma(state)
+    elif (axes := state.remember(axes_of)) is not None:
+        errors = coefficient_errors(state, axes)
+    else:
+        errors = errors_of(state, _whitened(state), state.solution.unit_errors)
+    return _blank_aliased(state, errors)
 
 
 def _whitened(state: State) -> Floats:
@@ -64,7 +65,7 @@ def two_sided(t: Floats, df: Any) -> Floats:
 
 
 def t_values(state: State) -> Floats:
-    errors = standard_errors(state)
+    errors = state.remember(_errors)
     return t_ratios(state.solution.coefficients[: len(errors)], errors)
 
 

@@ -72,7 +72,7 @@ class Factor(NamedTuple):
 
 def is_in_range(norms: Floats) -> bool:
     lengths = norms.tolist()
-    return bool(min(lengths, default=0) > SHORTEST and sum(lengths) < LONGEST)
+    return bool(lengths and min(lengths) > SHORTEST and sum(lengths) < LONGEST)
 
 
 def magnitudes_of(problem: Problem, norms: Floats) -> Floats:
@@ -139,10 +139,10 @@ def from_triangle(
     inverse = invert(triangle) if squared else _invert_stably(triangle)
     triangle[-1, -1] = residual
     scaled = inverse * norms[:, None]
-    *growths, cancelled = np.einsum("ij,ij->j", scaled, scaled).tolist()
+    *growths, cancelled = np.add.reduce(np.square(scaled)).tolist()
     total, cancelled = sum(growths), math.sqrt(cancelled)
     magnitudes = magnitudes_of(problem, norms)
-    *noise, response_noise = np.dot(magnitudes, np.abs(inverse)).tolist()
+    *noise, response_noise = magnitudes.dot(np.abs(inverse)).tolist()
     limit = RESOLVABLE_GROWTH if squared else RESOLVABLE_GROWTH**2
     if not (
         total < limit

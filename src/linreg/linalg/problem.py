@@ -26,7 +26,7 @@ class Rebase(NamedTuple):
                 coefficients.transposed(), self.matrix.transposed(), slices, norms
             ).T
         else:
-            mapped[self.rows] = np.dot(self.matrix.high, mapped)
+            mapped[self.rows] = self.matrix.high.dot(mapped)
         return mapped
 
     def changed_rows(self, coefficients: Pair, slices: int, norms: Floats) -> Pair:

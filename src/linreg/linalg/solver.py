@@ -1,6 +1,7 @@
 """Choose the cheapest route that keeps the accuracy promise."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -256,9 +257,9 @@ def is_within(solution: Solution, tolerance: float, sigma: float) -> bool:
         factor
     ):
         return True
-    ratio = fitted / tolerance
-    pairs = zip(solution.unit_errors.tolist(), solution.coefficients.tolist(), strict=True)
-    return all([ratio * unit_error <= abs(coefficient) for unit_error, coefficient in pairs])  # noqa: C419
+    ratio = float(fitted) / tolerance
+    limits = map(ratio.__mul__, solution.unit_errors.tolist())
+    return all(map(operator.le, limits, map(abs, solution.coefficients.tolist())))
 
 
 def _without_noise(solution: Solution) -> Solution:
