@@ -46,7 +46,7 @@ def _diagnostics(X, y):
         return theirs().get_influence()
 
     def godfrey():
-        return diagnostic.acorr_breusch_godfrey(theirs(), 4)[0]
+        return diagnostic.acorr_breusch_godfrey(theirs(), 4, result_object=False)[0]
 
     pairs = {
         "breusch_godfrey": (lambda: ours().breusch_godfrey(4).statistic, godfrey),

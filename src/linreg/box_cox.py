@@ -130,8 +130,8 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
     lower, upper = (profile.crossing(power, cut, side) for side in (-1, 1))
     ends = np.clip([2 * lower - power, 2 * upper - power], -LIMIT, LIMIT)
     close = np.setdiff1d([*np.linspace(ends[0], ends[1], 21), power], profile.grid)
-    columns = {"power": [*profile.grid, *close], "loglik": [*profile.heights, *profile.at(close)]}
-    table = pd.DataFrame(columns).sort_values("power", ignore_index=True)
+    points = np.hstack([[profile.grid, profile.heights], [close, profile.at(close)]]).T
+    table = pd.DataFrame(points[points[:, 0].argsort()], columns=["power", "loglik"])
     convenient = round(2 * power) / 2
     refitted = fit if convenient == 1 else Fit(_refitted(state, y, convenient))
     return BoxCox(power, lower, upper, level, convenient, table, refitted)

@@ -148,9 +148,15 @@ def metrics_by(
 def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
     y_true = named_vector(y_true, "y_true")[1]  # a stream can be read only once
     table = Table({}, [], len(as_vector(y_true, "y_true")), None)
-    for name, values in (("y_true", y_true), ("y_pred", y_pred)):
-        table.add(name, read_numbers(name, table.conform(values, name)), name)
-    y, predicted = gather(table, plain_requests(("y_true", "y_pred"))).values
+    pair = {
+        name: read_numbers(name, table.conform(values, name))
+        for name, values in (("y_true", y_true), ("y_pred", y_pred))
+    }
+    y, predicted = pair.values()
+    if not (np.isfinite(y).all() and np.isfinite(predicted).all()):  # else no copy is needed
+        for name, values in pair.items():
+            table.add(name, values, name)
+        y, predicted = gather(table, plain_requests(tuple(pair))).values
     if not len(y):
         raise DataError("There is no complete pair of y_true and y_pred to score.")
     return y, predicted
