@@ -1,7 +1,6 @@
 """`compare`: the criteria of several fits side by side, with F tests where they are nested."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 
 from linreg.data.rows import Rows
 from linreg.errors import (
-    ArgumentError,
     DataError,
     ModelWarning,
     checks_arguments,
@@ -17,8 +15,7 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.fit import Fit
-from linreg.given_fits import formula_names
+from linreg.given_fits import named_fits
 from linreg.inference.subspaces import f_p_value, wald_f
 from linreg.state import State
 from linreg.validation.nesting import restriction
@@ -64,7 +61,7 @@ def compare(*fits: Any) -> pd.DataFrame:
     y ~ x                  4  NaN      NaN
     y ~ poly(x, 2)         3  1.0    0.001
     """
-    named = _by_name(fits)
+    named = named_fits(fits, "compare")
     names, states = list(named), [fit._state for fit in named.values()]
     for name, state in zip(names, states, strict=True):
         state.require_least_squares(f"Comparing {name!r} by likelihood and F")
@@ -82,20 +79,6 @@ def compare(*fits: Any) -> pd.DataFrame:
         if test.reason and test.df > 0:  # nested, so that a test was to be expected
             warn(f"There is no F test for {name!r}. {test.reason}", ModelWarning)
     return table
-
-
-def _by_name(given: tuple[Any, ...]) -> dict[Any, Fit]:
-    fits = given[0] if len(given) == 1 and isinstance(given[0], list | tuple | Mapping) else given
-    values = list(fits.values() if isinstance(fits, Mapping) else fits)
-    others = [type(each).__name__ for each in values if not isinstance(each, Fit)]
-    if others or not values:
-        raise ArgumentError(
-            "compare takes fits, a list of them or a dict of them by name, "
-            f"not {others[0] if others else 'nothing'}."
-        )
-    if isinstance(fits, Mapping):
-        return dict(fits)
-    return dict(zip(formula_names(values), values, strict=True))
 
 
 def _difference(first: State, second: State) -> str:
