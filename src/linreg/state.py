@@ -19,6 +19,7 @@ from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
+_Watch = Callable[[slice, Floats], None]
 
 
 class Covariance(NamedTuple):
@@ -205,14 +206,16 @@ class State:
         work: Callable[[slice, Floats], _Result],
         columns: Any,
         new: Rows | None = None,
+        watch: _Watch | None = None,
     ) -> list[_Result]:
         """Call ``work`` on blocks of ``[X y] @ inverse[:, columns]``, transposed and unweighted.
 
         The kept columns give whitened predictors, and the last the residuals. For ``new`` rows y
         counts as its origin. The product is as precise as the design's conditioning requires.
-        ``columns`` may also be a `Pair` of combinations of the inverse's columns.
+        ``columns`` may also be a `Pair` of combinations of the inverse's columns. ``watch`` is
+        shown each block's stored values too, while they are in the cache.
         """
-        return list(map_products(*self._pass(work, columns, new)))
+        return list(map_products(*self._pass(work, columns, new, watch)))
 
     def all_rows(self, columns: Any, new: Rows | None = None) -> Floats:
         """The blocks of `map_rows` side by side, for work that needs every row at once."""
@@ -228,10 +231,14 @@ class State:
 
     def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
         """The sum of what `map_rows` would give, without holding it all."""
-        return sum_blocks(*self._pass(work, columns, None))
+        return sum_blocks(*self._pass(work, columns, None, None))
 
     def _pass(
-        self, work: Callable[[slice, Floats], _Result], columns: Any, new: Rows | None
+        self,
+        work: Callable[[slice, Floats], _Result],
+        columns: Any,
+        new: Rows | None,
+        watch: _Watch | None,
     ) -> tuple[Callable[[slice], _Result], int, int, int]:
         factor, basis = self.solution.factor, self.basis
         rows, response = (self.rows, True) if new is None else (new, False)
@@ -243,6 +250,8 @@ class State:
             sparse = sparse_columns(basis, rows, response=response)
 
             def on_sparse_block(block: slice) -> _Result:
+                if watch:
+                    watch(block, rows.values[:, block])
                 values = sparse.read(block, bool(slices))
                 return work(block, values.combine(combinations, slices, factor.norms))
 
@@ -250,10 +259,13 @@ class State:
             return on_sparse_block, rows.length, width, slices
 
         def on_block(block: slice) -> _Result:
+            some, span = rows.packed(block)
+            if watch:
+                watch(block, some.values[:, span])
             if slices:
-                values = basis.precise_block(rows, block, response=response)
+                values = basis.precise_block(some, span, response=response)
             else:
-                values = Pair(basis.block(rows, block, response=response))
+                values = Pair(basis.block(some, span, response=response))
             return work(block, rounded_product(combinations, values, slices, factor.norms))
 
         return on_block, rows.length, basis.layout.width, slices

@@ -116,3 +116,12 @@ def test_a_long_array_in_either_order_has_every_value_checked(order, column):
     values[140_001, column] = np.inf
     with pytest.raises(lr.DataError, match="infinite at row 140001"):
         lr.ols(np.array(values[:, :4], order=order), values[:, 4])
+
+
+def test_the_rows_of_a_long_table_close_up_in_order():
+    x, y = np.random.default_rng(3).normal(size=(2, 130_000))
+    x[::7] = np.nan
+    with pytest.warns(lr.DataWarning, match="Dropped 18,572 of"):
+        fit = lr.ols(x, y)
+    assert_allclose(fit.fitted + fit.residuals, y[~np.isnan(x)], atol=1e-12)
+    assert_allclose(fit.coef[::-1], np.polyfit(x[~np.isnan(x)], y[~np.isnan(x)], 1))

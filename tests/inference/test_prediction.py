@@ -102,3 +102,20 @@ def test_renaming_the_labels_of_one_table_leaves_the_next_alone():
         table = make()
         table.index.name = table.columns.name = "mine"
         assert make().index.name is make().columns.name is DATA.index.name is None
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("gap", [False, True])
+def test_a_long_array_predicts_as_its_frame_does_and_is_left_alone(order, gap):
+    rng = np.random.default_rng(15)
+    X, new = rng.normal(size=(500, 6)), np.array(rng.normal(size=(200_000, 6)), order=order)
+    fit = lr.ols(X, X.sum(axis=1) + rng.normal(size=500))
+    new[150_000, 2] = np.nan if gap else 0
+    new.flags.writeable = False
+    result = fit.predict(new, "prediction")
+    frame = pd.DataFrame(new, columns=fit.terms)
+    pd.testing.assert_frame_equal(result, fit.predict(frame, "prediction"), check_exact=True)
+    assert_allclose(fit.predict(new), fit.coef.iloc[0] + new @ fit.coef.iloc[1:], atol=1e-12)
+    outside = ((new < X.min(axis=0)) | (new > X.max(axis=0))).any(axis=1)
+    assert (result["extrapolated"] == outside & result["fit"].notna()).all()
+    assert not any(np.shares_memory(new, column.to_numpy()) for _, column in result.items())

@@ -18,7 +18,9 @@ from linreg.data.variables import Request, Variable
 from linreg.errors import DataError
 
 MISSING_POLICIES = ("drop", "raise")
-_FEWEST_PREFETCHED_CELLS = 200_000
+# Beyond this, a copy is bound by the way to and from memory.
+_MOST_CACHED_CELLS = 200_000
+_MOVED_AT_ONCE = 50_000
 
 _Numbers = list[tuple[int | slice, AnyArray]]
 Others = dict[int, columns.Labels | columns.Times]
@@ -34,12 +36,14 @@ def gather(
     groupings: Mapping[str, Any] | None = None,
     missing: str = "drop",
     quiet: bool = False,
+    borrow: bool = False,
 ) -> Rows:
     """Copy the complete rows of the requested columns.
 
-    Levels and origins are learned from those rows, unless they are ``known`` from a fit.
+    Levels and origins are learned from those rows, unless they are ``known`` from a fit. With
+    ``borrow``, for rows that will not be kept, a long array that needs no change is not copied.
     """
-    rows, others = copy_complete(table, requests, known, weights, freq, groupings, missing)
+    rows, others = copy_complete(table, requests, known, weights, freq, groupings, missing, borrow)
     if rows.missing_count and not quiet:
         rows.counts.warn_of_missing()
     if others and rows.length:
@@ -64,6 +68,7 @@ def copy_complete(
     freq: Any,
     groupings: Mapping[str, Any] | None,
     missing: str,
+    borrow: bool = False,
 ) -> tuple[Rows, Others]:
     """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
     index = None if table.index is None else own_copy(table.index)
@@ -75,6 +80,9 @@ def copy_complete(
         rows.frequency = counts = read_weights(table, freq, "freq")
         rows.weights = counts if rows.precision is None else counts * rows.precision
     numbers, others = _read(table, requests, known)
+    if borrow and rows.weights is None and not groupings and _is_ready(numbers, values.shape):
+        rows.values = numbers[0][1]
+        return rows, others
     suspects = _copy(numbers, values)
     if rows.weights is not None and not rows.weights.min(initial=1) > 0:
         suspects.append(np.flatnonzero(~(rows.weights > 0)))
@@ -126,12 +134,21 @@ def _read(
     return numbers, others
 
 
+def _is_ready(numbers: _Numbers, shape: tuple[int, ...]) -> bool:
+    """Whether one long array already holds all the values, as finite float64."""
+    if len(numbers) != 1 or (matrix := numbers[0][1]).size <= _MOST_CACHED_CELLS:
+        return False
+    if matrix.shape != shape or matrix.dtype != np.float64:
+        return False
+    return all(map_blocks(lambda block: all_finite(matrix[:, block]), shape[1], shape[0]))
+
+
 def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
     """Copy the numbers into ``values``, and return the rows in which one is not finite."""
 
     # Whole rows are checked first: read in order, they reach the cache far sooner than by columns.
     matrix = numbers[0][1] if numbers else values
-    is_by_rows = matrix.size > _FEWEST_PREFETCHED_CELLS and matrix.strides[0] < matrix.strides[-1]
+    is_by_rows = matrix.size > _MOST_CACHED_CELLS and matrix.strides[0] < matrix.strides[-1]
     is_by_rows = is_by_rows and matrix.dtype.itemsize <= 8  # a longer float may overflow when cast
 
     def copy_block(block: slice) -> Integers | None:
@@ -151,7 +168,7 @@ def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
 
 def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
     """Remove rows for a missing value or a zero weight; the other suspects hold an infinity."""
-    values = rows.values[:, suspects]
+    values = rows.values.take(suspects, axis=1)
     is_nan = np.isnan(values)
     gaps: dict[str, Mask] = {
         rows.variables[i].name: is_nan[i] for i in np.nonzero(is_nan.any(axis=1))[0].tolist()
@@ -187,7 +204,9 @@ def _remove(rows: Rows, dropped: Integers) -> None:
     count = len(positions)
 
     def close_gaps(column: Floats) -> None:
-        column[:count] = column.take(positions, mode="clip")
+        for start in range(0, count, _MOVED_AT_ONCE):
+            some = positions[start : start + _MOVED_AT_ONCE]
+            column[start : start + len(some)] = column.take(some, mode="clip")
 
     # One variable at a time and in place, so that the rows are never held twice.
     map_items(close_gaps, list(rows.values), rows.values.size)

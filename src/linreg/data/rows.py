@@ -176,6 +176,16 @@ class Rows:
             computed={call: values[some] for call, values in self.computed.items()},
         )
 
+    def packed(self, block: slice) -> tuple["Rows", slice]:
+        """Rows in which each variable is contiguous, and where ``block`` is in them.
+
+        Those that borrow an array in row order are copied, a block at a time.
+        """
+        if not self.values.size or self.values.strides[1] == self.values.itemsize:
+            return self, block
+        some = self.between(block.start, block.stop)
+        return replace(some, values=np.ascontiguousarray(some.values)), slice(0, some.length)
+
     def without_one(self, row: int) -> "Rows":
         """The rows less one observation, which may be one of the repeats of a row."""
         if self.frequency is None or self.frequency[row] == 1:

@@ -190,11 +190,12 @@ class Design:
         names = tuple(dict(self.model.predictors))
         return as_new_table(new, names, self.model.offered, by_position=self.model.from_arrays)
 
-    def read(self, table: Table, *, response: bool = False) -> Rows:
+    def read(self, table: Table, *, response: bool = False, borrow: bool = False) -> Rows:
         """The complete rows of new data, as the numbers that the fitted rows became."""
         model, scope = self.model, self.sources.scope
         requests = model.requests if response else model.predictors
-        rows = gather(table, requests, scope.variables[: len(requests)], quiet=not response)
+        known = scope.variables[: len(requests)]
+        rows = gather(table, requests, known, quiet=not response, borrow=borrow)
         if not scope.own_calls:
             return rows
         return scope.prepare(rows, model.expressions(response=response))

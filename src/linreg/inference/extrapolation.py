@@ -1,10 +1,8 @@
 """Which new rows lie outside the range of the fitted ones."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from linreg.arrays import Mask
+from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
 from linreg.design.piecewise import arguments_of
@@ -16,21 +14,18 @@ from linreg.state import State
 
 def outside_range(state: State, new: Rows) -> Mask:
     """Whether any predictor of each row lies outside its fitted range."""
-    blocks = map_blocks(range_check(state, new), new.length, len(new.values))
+    blocks = map_blocks(
+        lambda block: are_outside(state, new.values[:, block]), new.length, len(new.values)
+    )
     return np.concatenate(list(blocks))
 
 
-def range_check(state: State, new: Rows) -> Callable[[slice], Mask]:
-    """What gives `outside_range` for a block of the rows."""
+def are_outside(state: State, values: Floats) -> Mask:
+    """The same for a block of stored values."""
     lowest, highest = state.remember(ranges)
-
-    def on_block(block: slice) -> Mask:
-        values = new.values[: len(lowest), block]
-        outside = values < lowest[:, None]
-        outside |= values > highest[:, None]
-        return np.logical_or.reduce(outside)  # type: ignore[no-any-return]
-
-    return on_block
+    outside = values[: len(lowest)] < lowest[:, None]
+    outside |= values[: len(lowest)] > highest[:, None]
+    return np.logical_or.reduce(outside)  # type: ignore[no-any-return]
 
 
 def warn_of_curves(state: State, new: Rows) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Mask
-from linreg.blocks import map_blocks
 from linreg.data.labels import shared_labels
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
@@ -27,7 +26,7 @@ from linreg.inference.axes import Points, on_points
 from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
 from linreg.inference.digest import require_rows
-from linreg.inference.extrapolation import range_check, warn_of_curves
+from linreg.inference.extrapolation import are_outside, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import point_variances
 from linreg.state import State
@@ -47,18 +46,24 @@ def predict(
     if table is None:
         rows = require_rows(state, "predict() without new data").rows
     else:
-        rows = state.design.read(table)
+        rows = state.design.read(table, borrow=True)
     labels = rows.labels() if table is None else rows.source_labels()
     precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
 
-    mean, unit_variance = expected(state, rows, variance=interval is not None)
     if interval is None:
+        mean, _ = expected(state, rows)
         return pd.Series(
             mean if table is None else rows.spread(mean), labels, name="fit", copy=False
         )
+    extrapolated = np.empty(rows.length, dtype=bool)
+    mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
     if precision is not None:
         unit_variance += 1 / precision
-    columns = _with_limits(state, rows, mean, unit_variance, level)
+    columns: list[AnyArray] = [
+        mean,
+        *_limits(state, rows, mean, unit_variance, level),
+        extrapolated,
+    ]
     if table is not None and rows.positions is not None:
         columns = [
             rows.spread(each, np.nan if each.dtype.kind == "f" else False) for each in columns
@@ -69,28 +74,19 @@ def predict(
     return frame
 
 
-def _with_limits(
-    state: State, rows: Rows, mean: Floats, variance: Floats, level: float
-) -> list[AnyArray]:
-    """The columns of the result. The variances, were sigma 1, make way for the errors."""
-    scale, critical = sigma(state), critical_t(state.df_tests, level)
-    limits, extrapolated = np.empty((2, rows.length)), np.empty(rows.length, dtype=bool)
-    is_outside = range_check(state, rows)
-
-    def on_block(block: slice) -> bool:
-        se = np.sqrt(variance[block], out=variance[block])
-        se *= scale
-        margin = critical * se
-        np.subtract(mean[block], margin, out=limits[0, block])
-        np.add(mean[block], margin, out=limits[1, block])
-        extrapolated[block] = is_outside(block)
-        return all_finite(limits[:, block])
-
+def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:
+    """The errors, which take the place of the variances were sigma 1, and the two limits."""
+    critical, limits = critical_t(state.df_tests, level), np.empty((2, rows.length))
+    lower, upper = limits[0], limits[1]
     with np.errstate(all="ignore"):
-        are_finite = all(map_blocks(on_block, rows.length, len(rows.values) + 4))
-    if not are_finite and math.isfinite(critical):
-        _refuse_overflow(rows, np.isinf(limits[0]) | np.isinf(limits[1]), "The interval")
-    return [mean, variance, limits[0], limits[1], extrapolated]
+        se = np.sqrt(variance, out=variance)
+        se *= sigma(state)
+        margin = np.multiply(se, critical, out=upper)
+        np.subtract(mean, margin, out=lower)
+        upper += mean
+    if not all_finite(limits) and math.isfinite(critical):
+        _refuse_overflow(rows, np.isinf(lower) | np.isinf(upper), "The interval")
+    return [se, lower, upper]
 
 
 def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
@@ -98,8 +94,13 @@ def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
         raise too_large(what, rows.label(int(overflows.argmax())))
 
 
-def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Floats, Floats]:
-    """The expected response at each row, and, if asked, its variance were sigma 1."""
+def expected(
+    state: State, rows: Rows, *, variance: bool = False, outside: Mask | None = None
+) -> tuple[Floats, Floats]:
+    """The expected response at each row, and, if asked, its variance were sigma 1.
+
+    ``outside`` is filled, on the way, with whether each row lies outside the fitted ranges.
+    """
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
     origin = state.basis.response_origin
 
@@ -112,9 +113,13 @@ def expected(state: State, rows: Rows, *, variance: bool = False) -> tuple[Float
         if not all_finite(variances):  # a robust covariance has other reasons to give NaN
             unit_variance[block][~np.isfinite(points.squares())] = np.inf
 
+    def watch(block: slice, values: Floats) -> None:
+        assert outside is not None
+        outside[block] = are_outside(state, values)
+
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
-        state.map_rows(work, columns, rows)
+        state.map_rows(work, columns, rows, None if outside is None else watch)
         if state.design.model.offsets:
             mean += state.design.offset(rows)
     if not all_finite(mean):
