@@ -15,7 +15,10 @@ SIZES = [(100, 3), (10_000, 10), (1_000_000, 10)]
 
 
 def _table_jobs(seed, n, p):
-    frame, table, formula = as_frames(*regression(n, p, seed))
+    X, y = regression(n, p, seed)
+    frame, table, formula = as_frames(X, y)
+    by_columns = ours(np.asfortranarray(X), y)
+    yield Job(f"{n:,} x {p}, arrays in column order", by_columns, {"polars-ds": polars_ds(table)})
     arrow = table.to_arrow()
     sources = {
         "polars": table,

@@ -26,7 +26,7 @@ def _panel(seed, n, levels, unbalanced=False):
     return frame.assign(firm=firm, year=year, name=names[firm]), formula
 
 
-def _job(name, panel, factors, cov=("classical", "iid"), targets=None):
+def _job(name, panel, factors, cov=("classical", "iid"), targets=None, errors=True):
     frame, formula = panel
 
     def ours():
@@ -44,7 +44,8 @@ def _job(name, panel, factors, cov=("classical", "iid"), targets=None):
         names = [f"x{j + 1}" for j in range(PREDICTORS)]
         return np.concatenate([coef[names], se[names], [r2]])
 
-    peers = {"pyfixest": Contender(theirs, slopes)}
+    compared = slice(None if errors else PREDICTORS)
+    peers = {"pyfixest": Contender(theirs, lambda results: slopes(results)[compared])}
     # It iterates to a tolerance on two factors.
     return Job(name, Contender(ours, slopes), peers, targets or {}, tolerance=1e-6)
 
@@ -58,4 +59,8 @@ def level_jobs(seed):
     yield _job(f"500 levels, clustered by them, {size}", panel, ["firm"], by_firm)
     yield _job(f"500 unbalanced levels, {size}", _panel(seed, 200_000, 500, True), ["firm"])
     yield _job(f"2,000 and 20 levels, {size}", _panel(seed, 200_000, 2000), ["firm", "year"])
+    frame, formula = _panel(seed, 200_000, 2000)
+    nested = frame.assign(industry=frame.firm % 40), formula
+    # Its degrees of freedom count the levels that nesting makes redundant, so its errors differ.
+    yield _job(f"2,000 levels within 40, {size}", nested, ["industry", "firm"], errors=False)
     yield _job(f"5,000 levels, 1,000,000 x {PREDICTORS}", _panel(seed, 1_000_000, 5000), ["firm"])

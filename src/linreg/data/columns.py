@@ -46,8 +46,8 @@ ZONED_DATES = "dates with a time zone"
 
 def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
     """Read a column. Numbers come back as an array of some real dtype, with NaN for missing."""
-    if type(vector) is np.ndarray and vector.dtype.kind in "fiub" and not as_levels:
-        return vector
+    if isinstance(dtype := vector.dtype, np.dtype) and dtype.kind in "fiub" and not as_levels:
+        return vector if isinstance(vector, np.ndarray) else vector.values  # type: ignore[return-value]
     try:
         return _read(name, vector, as_levels)
     except decimal.InvalidOperation:
@@ -59,10 +59,10 @@ def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
 def _read(name: str, vector: Vector, as_levels: bool) -> Reading:
     if isinstance(vector, pd.Series) and isinstance(vector.dtype, pd.ArrowDtype):
         vector = _from_arrow(name, vector, as_levels)
+        if isinstance(vector.dtype, np.dtype):
+            return read(name, vector, as_levels=as_levels)
     dtype = vector.dtype
     kind = dtype.kind
-    if kind in "fiub" and not as_levels and isinstance(dtype, np.dtype):
-        return vector if isinstance(vector, np.ndarray) else vector.to_numpy()
     if kind == "c":
         raise _complex_error(name)
     if kind in "mM" and isinstance(dtype, np.dtype):

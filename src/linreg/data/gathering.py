@@ -157,7 +157,7 @@ def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
             values[target, block] = source[..., block]
         if all_finite(values[len(matrix) if is_checked else 0 :, block]):
             return None
-        return block.start + np.nonzero(~np.isfinite(values[:, block]).all(axis=0))[0]
+        return block.start + np.nonzero(~np.isfinite(values[:, block]).all(axis=0))[0]  # type: ignore[no-any-return]
 
     # Separate columns gain nothing from short blocks, and each copy has its overhead.
     width = min(len(values), 16) if len(numbers) > 16 else len(values)

@@ -62,6 +62,8 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
 
 def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
     """Warn of levels that a reader would take for one."""
+    if {*map(type, levels)} == {int}:
+        return
     plain = [_as_read(str(level)) for level in levels]
     if len(set(plain)) == len(plain):
         return

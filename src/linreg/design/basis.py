@@ -21,6 +21,8 @@ from linreg.linalg.extended import Pair, exact_sum, multiply
 from linreg.linalg.solver import SMALLEST_VALUE, OutOfRangeError
 
 _SAMPLE = 128
+_MOST_EVEN_WEIGHT = 8
+"""The greatest weight, over the mean one, at which a sample will do."""
 
 
 class _Arithmetic(NamedTuple):
@@ -151,14 +153,19 @@ def sample_of(rows: Rows) -> slice:
 
 def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool) -> Basis:
     """Choose origins near the means, or the medians. How near affects only the speed."""
-    selection = sample_of(rows) if rows.weights is None else slice(None)
+    selection, weights = sample_of(rows), rows.weights
+    if weights is not None:
+        # A sample could miss the few rows that have most of the weight.
+        if resistant or weights.max() * rows.length > _MOST_EVEN_WEIGHT * rows.total_weight:
+            selection = slice(None)
+        weights = weights[selection]
 
     def typical(values: Floats) -> Any:
         if resistant:
             return np.median(values, axis=-1)
-        if rows.weights is None:
+        if weights is None:
             return np.add.reduce(values, -1) / values.shape[-1]
-        return np.einsum("...i,i", values, rows.weights) / rows.total_weight
+        return np.einsum("...i,i", values, weights) / np.add.reduce(weights)
 
     origins = np.zeros(layout.width)
     for columns, stored in layout.runs:

@@ -7,12 +7,10 @@ between an intercept and treatment contrasts. Rotations then put the columns bac
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import map_items
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import (
     ALIASED_BELOW,
@@ -22,6 +20,7 @@ from linreg.linalg.factor import (
     magnitudes_of,
     rounding_limit,
 )
+from linreg.linalg.level_means import Means, means_by_level
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.refinement import combination_error
@@ -29,39 +28,6 @@ from linreg.linalg.sparse import SparseColumns
 
 _LEVELS_AT_ONCE = 48
 _MOST_ATTEMPTS = 8
-# The sums of so many runs of rows are held together, for threads to share the runs.
-_RUNS_AT_ONCE = 8
-
-
-class Means(NamedTuple):
-    """The regression of the ``rest`` of the columns on the absorbed ones."""
-
-    rest: Integers
-    family: Integers
-    slopes: Floats
-    """A row for each of the rest, and a column for each of the family: zero if not absorbed."""
-    norms: Floats
-    """The length of every column."""
-
-    @property
-    def absorbed(self) -> Integers:
-        """The family's columns that are neither empty nor among the rest."""
-        return np.setdiff1d(self.family[self.norms[self.family] > 0], self.rest)
-
-    def releasing(self, levels: Integers) -> "Means":
-        """The same with these absorbed columns, which have no means, among the rest."""
-        rest = np.union1d(self.rest, levels)
-        slopes = np.zeros((len(rest), len(self.family)))
-        slopes[np.searchsorted(rest, self.rest)] = self.slopes
-        slopes[:, np.searchsorted(self.family, levels)] = 0.0
-        return Means(rest, self.family, slopes, self.norms)
-
-    def extend(self, combinations: Floats) -> Floats:
-        """Combinations of what is left of the rest, as combinations of all the columns."""
-        whole = np.zeros((len(self.norms), combinations.shape[1]))
-        whole[self.family] = 0.0 - self.slopes.T @ combinations
-        whole[self.rest] = combinations
-        return whole
 
 
 def is_worth_absorbing(problem: Problem, written_out: int) -> bool:
@@ -81,7 +47,7 @@ def absorbed_factor(
     rest = np.setdiff1d(np.arange(problem.width), columns.families[0])
     if len(rest) == 1:  # the solver needs a predictor
         rest = np.union1d(rest, columns.families[0][-1:])
-    means = _means(problem, columns, rest)
+    means = means_by_level(problem, columns, rest)
     if not is_in_range(means.norms[means.norms != 0]):
         return None
     within = solve(_within(problem, columns, means))
@@ -99,35 +65,6 @@ def absorbed_factor(
             within = condensed and _with_errors_of(within, condensed)
         means = wider
     return None
-
-
-def _means(problem: Problem, columns: SparseColumns, rest: Integers) -> Means:
-    family = columns.families[0]
-    reached, has_values = np.zeros(len(family), dtype=bool), np.zeros(len(rest), dtype=bool)
-
-    def on_block(rows: slice) -> tuple[Pair, Pair, Floats]:
-        block = columns.read(rows, False)
-        weights = None if problem.weights is None else problem.weights[rows]
-        values, levels = block.columns(rest).high, block.families[0]
-        squares = np.einsum("ij,ij->i", values, values if weights is None else values * weights)
-        vanished = np.flatnonzero(squares == 0)
-        has_values[vanished[values[vanished].any(axis=1)]] = True
-        reached[levels.codes[levels.values.high != 0]] = True
-        sums = levels.sums(Pair(values), weights, False)
-        return sums, levels.products(levels, weights, False), squares
-
-    sums, own, squares = Pair(0.0), Pair(0.0), np.zeros(len(rest))
-    runs = columns.runs(problem.length, len(rest))
-    for start in range(0, len(runs), _RUNS_AT_ONCE):
-        some = runs[start : start + _RUNS_AT_ONCE]
-        for part in map_items(on_block, some, (some[-1].stop - some[0].start) * len(rest)):
-            sums, own, squares = add(sums, part[0]), add(own, part[1]), squares + part[2]
-    norms = np.empty(problem.width)
-    # A column whose squares underflow must not pass for an empty one.
-    norms[family] = np.sqrt(np.where(reached & (own.high[0] == 0), np.nan, own.high[0]))
-    norms[rest] = np.sqrt(np.where(has_values & (squares == 0), np.nan, squares))
-    slopes = np.where(reached & ~np.isin(family, rest), sums.high / own.high, 0.0)
-    return Means(rest, family, slopes, norms)
 
 
 def _within(problem: Problem, columns: SparseColumns, means: Means) -> Problem:
