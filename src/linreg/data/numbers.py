@@ -16,8 +16,9 @@ _MOST_OBSERVATIONS = 2**53
 
 
 def all_finite(values: AnyArray) -> bool:
-    """Counting takes a third of the time of ``all()`` on a small array."""
-    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+    finite = np.isfinite(values)
+    # Counting starts sooner than all(), but takes longer over each value.
+    return bool(np.count_nonzero(finite) == finite.size if finite.size < 10_000 else finite.all())
 
 
 def read_numbers(name: str, vector: Vector) -> Floats:
