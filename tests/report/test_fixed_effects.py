@@ -38,6 +38,7 @@ def test_a_long_factor_is_one_line_of_a_summary(panel):
     assert set(fit.coef.index) & set(rows) == {n for n in fit.coef.index if "firm" not in n}
     assert float(rows["x"][1]) == pytest.approx(fit.se["x"], rel=1e-3)
     assert "the 39 coefficients of C(firm)" in fit.summary().to_text()
+    assert set(fit.coef.index) <= set(rows_of(fit.summary(fold=False)))
 
 
 def test_a_term_that_is_long_in_one_fit_is_folded_in_all(panel):

@@ -112,8 +112,10 @@ class Fit(Record, Figures, Estimates):
     # Tables
 
     @checks_arguments
-    def summary(self, level: float = 0.95) -> Report:
+    def summary(self, level: float = 0.95, *, fold: bool = True) -> Report:
         """The coefficients, the fit and the residuals on one page, as text or in a notebook.
+
+        With ``fold``, one line stands for each factor with over 30 coefficients.
 
         Examples
         --------
@@ -122,7 +124,7 @@ class Fit(Record, Figures, Estimates):
         >>> fit.summary(level=0.9).to_text().splitlines()[0]
         'Least squares: y ~ x'
         """
-        return summary.summary(self._state, level)
+        return summary.summary(self._state, level, fold)
 
     @checks_arguments
     def tidy(self, level: float = 0.95) -> pd.DataFrame:

@@ -71,7 +71,7 @@ def one_look(state: State) -> str:
     return "\n".join(part for line in lines for part in wrap(line))
 
 
-def summary(state: State, level: float, fold: bool = True) -> Report:
+def summary(state: State, level: float, fold: bool) -> Report:
     check_option("fold", fold, (True, False))
     folded = long_terms(state.design) if fold else []
     table = shown_figures(state, level).iloc[outside(state.design, folded)]
@@ -158,7 +158,7 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
 
 def _omissions(table: pd.DataFrame, folded: list[Term]) -> list[str]:
     counts = (f"the {len(term.columns):,} coefficients of {term.label}" for term in folded)
-    notes = [f"Not shown: {listing(counts, 6, str)}. tidy() lists them."] if folded else []
+    notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if folded else []
     return [*notes, WHY_NO_ERROR] if table["nested"].any() else notes
 
 
