@@ -11,9 +11,10 @@ from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
 from benchmarks.interfaces import interface_jobs
 from benchmarks.levels import level_jobs
+from benchmarks.long_stream import long_stream_row
 from benchmarks.many import many_jobs
 from benchmarks.reading import reading_jobs
-from benchmarks.scaling import long_stream_row, scaling_jobs
+from benchmarks.scaling import scaling_jobs
 from benchmarks.surface import surface_jobs
 from benchmarks.timing import measure, table_row
 from benchmarks.validating import validating_jobs

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -12,15 +13,21 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import linreg as lr
-from linreg.inference.digest import without_rows
+from linreg.inference import digest
 from linreg.inference.points import numeric_names
+from linreg.state import Digest
 from tests.kinds_of_fit import KINDS, fit_of, intervals, new_data, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
 
 
 def stripped(fit):
-    return lr.Fit(without_rows(fit._state, "It was stripped."))
+    state = fit._state
+    is_implied = state.spans_constant and not state.basis.layout.has_ones
+    facts = (each(state) for each in (digest.all_ranges, digest.moments, digest.offset_means))
+    constant = digest.constant_direction(state) if is_implied else None
+    known = Digest("It was stripped.", state.counts, *facts, constant)
+    return lr.Fit(replace(state, kept_rows=None, digest=known))
 
 
 def first(fit):

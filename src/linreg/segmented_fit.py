@@ -7,8 +7,9 @@ from typing import Any
 from linreg.breaks.several import MOST_BREAKS
 from linreg.data.tables import Table
 from linreg.data.variables import Request
+from linreg.design.break_variable import choose_predictor
 from linreg.design.expressions import Functions
-from linreg.design.preparation import choose_predictor, from_call, prepare
+from linreg.design.preparation import from_call, prepare
 from linreg.errors import (
     ModelWarning,
     OptionError,

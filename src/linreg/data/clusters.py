@@ -8,10 +8,11 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data import columns
+from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, named_columns
 from linreg.data.text import warn_of_lookalikes
-from linreg.errors import DataError, OptionError, suggestion
+from linreg.errors import DataError, OptionError
 
 
 def as_groupings(by: Any) -> dict[str, Any]:
@@ -61,14 +62,8 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
             codes[name] = read_clusters(table, {name: given})[name][kept]
         elif given in rows.clusters:
             codes[name] = rows.clusters[given]
-        elif given in stored:
-            codes[name] = pd.factorize(rows.values[stored[given]], sort=True)[0]
         else:
-            raise DataError(
-                f"The fit keeps only the columns that it uses, and {given!r} is not one. Pass its "
-                f"values, as in Cluster(data[{given!r}]), or give cov= to ols. "
-                f"{suggestion(given, [*stored, *rows.clusters])}"
-            )
+            codes[name] = pd.factorize(kept_column(rows, given, "Cluster({})")[1], sort=True)[0]
         if codes[name].min() < 0:
             raise DataError(
                 f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "

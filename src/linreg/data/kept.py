@@ -17,5 +17,5 @@ def kept_column(rows: Rows, name: str, usage: str) -> tuple[Variable, Floats]:
     raise DataError(
         f"{name!r} is not a variable of the model, and a fit keeps only the columns that it uses. "
         f"Pass its values, as in {usage.format(f'data[{name!r}]')}. "
-        f"{suggestion(name, [variable.name for variable in rows.variables])}"
+        f"{suggestion(name, [*(variable.name for variable in rows.variables), *rows.clusters])}"
     )

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.design.break_variable import choose_predictor
 from linreg.design.expressions import Frame
-from linreg.design.preparation import choose_predictor
 from linreg.diagnostics.auxiliary import untestable
 from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_option

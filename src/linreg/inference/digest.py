@@ -4,14 +4,13 @@ Each fact is for use with `State.remember`.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.design.expressions import Frame, mean_and_sd, mean_of
-from linreg.state import Digest, State
+from linreg.state import State
 
 
 def require_rows(state: State, what: str) -> State:
@@ -78,17 +77,3 @@ def constant_direction(state: State) -> Floats:
         return np.asarray(whitened.sum(axis=1) if weights is None else whitened @ weights[block])
 
     return state.sum_rows(on_block, state.is_kept) / math.sqrt(state.total_weight)
-
-
-def without_rows(state: State, why: str) -> State:
-    """The same fit with a digest in place of its rows."""
-    is_implied = state.spans_constant and not state.basis.layout.has_ones
-    digest = Digest(
-        why,
-        state.counts,
-        state.remember(all_ranges),
-        state.remember(moments),
-        state.remember(offset_means),
-        constant_direction(state) if is_implied else None,
-    )
-    return replace(state, kept_rows=None, digest=digest)

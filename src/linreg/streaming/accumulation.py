@@ -1,6 +1,5 @@
 """The pass that makes the fit: it condenses the rows, and notes what else a fit knows of them."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,9 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
-from linreg.blocks import map_blocks
-from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import sample_of
 from linreg.design.centering import atoms_to_center
@@ -28,28 +24,7 @@ from linreg.streaming.closure import Levels, Skeleton, unmapped_problem
 from linreg.streaming.moments import Moments
 from linreg.streaming.reading import Chunk
 from linreg.streaming.survey import frame_of
-
-
-class Tally(NamedTuple):
-    """What is known of some rows besides their cross products."""
-
-    totals: Totals
-    lowest: Floats
-    highest: Floats
-    moments: Mapping[Node, Moments]
-    """Over the observations, of whatever the cross products do not tell."""
-    sizes: Mapping[Node, float]
-    """For each atom that is computed, the typical size of what it is computed from."""
-
-    def joined(self, other: "Tally") -> "Tally":
-        share = other.totals.total_weight / (self.totals.total_weight + other.totals.total_weight)
-        return Tally(
-            Totals(*(a + b for a, b in zip(self.totals, other.totals, strict=True))),  # type: ignore[arg-type]
-            np.minimum(self.lowest, other.lowest),
-            np.maximum(self.highest, other.highest),
-            {node: each.joined(other.moments[node]) for node, each in self.moments.items()},
-            {node: size + (other.sizes[node] - size) * share for node, size in self.sizes.items()},
-        )
+from linreg.streaming.tally import Extremes, Tally
 
 
 class Part(NamedTuple):
@@ -194,21 +169,20 @@ class _Running:
 
     def _add(self, frame: Frame) -> None:
         rows, before = frame.rows, self._part
-        levels, tally = self._skeleton.levels_in(frame.scope, rows), self._tally(frame)
-        if before is not None:
-            if levels != before.levels:
-                levels = {
-                    name: joined_levels(own, levels[name]) for name, own in before.levels.items()
-                }
-            tally = before.tally.joined(tally)
-            if levels == before.levels and rows.variables == before.variables:
-                problem = unmapped_problem(self._span.basis, rows)
-                if run := condensing.extended(self._run, problem, self._turn):
-                    self._part, self._run = before._replace(tally=tally), run
-                    return
-        self._restart(frame, levels, tally)
+        levels, extremes, run = self._skeleton.levels_in(frame.scope, rows), Extremes(rows), None
+        if before is not None and levels != before.levels:
+            levels = {name: joined_levels(own, levels[name]) for name, own in before.levels.items()}
+        if before is not None and (levels, rows.variables) == (before.levels, before.variables):
+            problem = extremes.watching(unmapped_problem(self._span.basis, rows))
+            run, origins = condensing.extended(self._run, problem, self._turn), before.origins
+        if run is None:
+            run, origins = self._restarted(frame, levels)
+        tally = self._tally(frame, extremes)
+        tally = tally if before is None else before.tally.joined(tally)
+        self._run, self._part = run, Part(rows.variables, levels, origins, Pair(0.0), tally)
 
-    def _restart(self, frame: Frame, levels: Levels, tally: Tally) -> None:
+    def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
+        """A run in a new span, about the means so far, and those means."""
         plan, skeleton, rows = self._plan, self._skeleton, frame.rows
         before = self._part and self.part()
         own = {
@@ -219,16 +193,15 @@ class _Running:
         earlier = plan.rows_in(skeleton, before, span) if before else None
         observations = before.tally.totals.observations if before else 0
         problem = unmapped_problem(span.basis, rows)
-        self._run = condensing.start(earlier, observations, problem, self._turn)
-        self._part = Part(rows.variables, levels, origins, Pair(0.0), tally)
+        return condensing.start(earlier, observations, problem, self._turn), origins
 
-    def _tally(self, frame: Frame) -> Tally:
+    def _tally(self, frame: Frame, extremes: Extremes) -> Tally:
         rows = frame.rows
         averaged = self._not_atoms if rows.precision is None else self._averaged
         sample = Frame(frame.scope, rows, sample_of(rows))
         return Tally(
             Totals.of(rows),
-            *_ranges(rows),
+            *extremes.ranges(),
             {node: Moments.of(frame.column(node), rows.frequency) for node in averaged},
             {
                 atom.node: float(sample.magnitude(atom.node).mean())
@@ -236,11 +209,3 @@ class _Running:
                 if atom.stored_at is None
             },
         )
-
-
-def _ranges(rows: Rows) -> tuple[Floats, Floats]:
-    def on_block(block: slice) -> tuple[Floats, Floats]:
-        return rows.values[:, block].min(axis=1), rows.values[:, block].max(axis=1)
-
-    lowest, highest = zip(*map_blocks(on_block, rows.length, len(rows.values)), strict=True)
-    return functools.reduce(np.minimum, lowest), functools.reduce(np.maximum, highest)
