@@ -41,7 +41,7 @@ def main():
     parser.add_argument("--match", default="", help="only the jobs whose name holds this text")
     parser.add_argument("--seed", type=int, default=0, help="for other data of the same shapes")
     options = parser.parse_args()
-    warnings.simplefilter("ignore", lr.DataWarning)
+    warnings.simplefilter("ignore", lr.LinregWarning)
     print("| job | linreg | peer: speed-up |\n|---|---|---|")
     for group in options.group or [*GROUPS, "footprint"]:
         if group == "footprint":

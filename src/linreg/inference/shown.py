@@ -27,8 +27,10 @@ def shown_figures(state: State, level: float) -> pd.DataFrame:
     table = coefficients.tidy(state, level)
     aliased = ~state.is_kept[: len(table)]
     nested = state.remember(nested_in_clusters) & ~aliased
-    table.loc[nested, table.columns.drop("estimate")] = np.nan
-    return table.assign(aliased=aliased, nested=nested)
+    figures = table.to_numpy(copy=True)
+    figures[nested, 1:] = np.nan
+    columns = dict(zip(table.columns.tolist(), figures.T, strict=True))
+    return pd.DataFrame({**columns, "aliased": aliased, "nested": nested}, table.index, copy=False)
 
 
 def long_terms(design: Design) -> list[Term]:

@@ -31,7 +31,7 @@ from linreg.linalg.sparse import SparseColumns
 SOLVERS = ("auto", "qr", "normal")
 PROMISE = 1e-10
 # Up to this size a precise pass costs about a millisecond, so it is run unless each coefficient
-# has eleven digits of its own, however small it is beside its standard error.
+# has a digit more than promised, and ten of its own however small it is beside its error.
 _SMALL_CELLS = 5000
 _SMALL_TOLERANCE = 1e-11
 _MOST_SLICES = 3
@@ -121,7 +121,8 @@ def _first_solution(problem: Problem, solver: str) -> tuple[Solution, bool]:
     solution = read_solution(problem.rebase, factor, "qr" if solver == "qr" else "normal")
 
     if solver != "normal" and problem.length * problem.width <= _SMALL_CELLS:
-        if is_within(solution, _SMALL_TOLERANCE, 0.0):
+        sigma = factor.residual / math.sqrt(problem.observations)
+        if is_within(solution, _SMALL_TOLERANCE, sigma) and is_within(solution, PROMISE, 0.0):
             return solution, True
         if factor.errors.predictors + factor.errors.residual <= _SMALL_TOLERANCE:
             factor, method = refine_response(problem, factor, 2, polish=True), solution.method

@@ -146,9 +146,10 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
         "p-value": list(map(p_value, table["p_value"])),
         **_limits(table, level, 4),
     }
+    flags = list(zip(table["aliased"], table["nested"], strict=True))
     for name, cells in columns.items():
         is_estimate = name == "estimate"
-        for position, (aliased, nested) in enumerate(table[["aliased", "nested"]].to_numpy()):
+        for position, (aliased, nested) in enumerate(flags):
             if aliased or (nested and not is_estimate):
                 cells[position] = "aliased" if is_estimate else ""
         cells += ["yes" if is_estimate else ""] * len(lines)
