@@ -141,3 +141,18 @@ def test_every_public_name_loads_and_no_other_does():
     assert all(getattr(lr, name) for name in lr.__all__)
     assert set(lr.__all__) <= set(dir(lr))
     assert not hasattr(lr, "OLS")
+
+
+def test_writing_into_one_results_labels_reaches_no_other():
+    data = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    fit = lr.ols("y ~ x", data)
+    tables = lr.correlations(data)
+    edited = fit.metrics().index, fit.tidy().columns, tables.r.columns, data.index
+    for labels in edited:
+        with contextlib.suppress(ValueError):  # pandas 3 refuses
+            values = np.asarray(labels)
+            values[0] = values[1]
+    assert fit.metrics().index[0] == "mae"
+    assert fit.tidy().columns[0] == "estimate"
+    assert tables.n.columns[0] == tables.r.index[0] == "x"
+    assert fit.residuals.index.to_numpy().tolist() == [0, 1, 2, 3]

@@ -154,7 +154,7 @@ def correlations(
     _warn_of_undefined(names, r)
     labels = pd.Index(names)
     r_table, p_table, n_table = (
-        pd.DataFrame(each, labels.copy(), labels.copy(), copy=False)
+        pd.DataFrame(each, labels.copy(deep=True), labels.copy(deep=True), copy=False)
         for each in (r, p_values, counts.astype(int))
     )
     return Correlations(r_table, p_table, n_table, method, skipped)

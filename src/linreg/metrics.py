@@ -9,7 +9,6 @@ Examples
 1.0
 """
 
-import functools
 import math
 from typing import Any
 
@@ -18,6 +17,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
+from linreg.data.labels import fixed_labels
 from linreg.data.numbers import read_numbers
 from linreg.data.tables import Table, as_vector, named_vector
 from linreg.data.variables import plain_requests
@@ -110,13 +110,8 @@ def r2(y_true: Any, y_pred: Any) -> float:
 def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> pd.Series:
     """Every measure of checked arrays, in which a row stands for ``counts`` observations."""
     values = [measure(y, predicted, counts) for measure in (_mae, _mse, _rmse, _mape, _smape, _r2)]
-    return pd.Series(np.array(values), _names().copy(), copy=False)
-
-
-@functools.cache
-def _names() -> pd.Index:
-    """Building an index of text takes longer than all the measures of a short table."""
-    return pd.Index(["mae", "mse", "rmse", "mape", "smape", "r2"])
+    names = fixed_labels(("mae", "mse", "rmse", "mape", "smape", "r2"))
+    return pd.Series(np.array(values), names, copy=False)
 
 
 def metrics_by(

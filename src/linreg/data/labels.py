@@ -6,14 +6,25 @@ import numpy as np
 import pandas as pd
 
 
-@functools.lru_cache(maxsize=64)
-def shared_labels(names: tuple[str, ...]) -> pd.Index:
-    """An Index that is built once, since that is slow. Hand out only a ``view()`` of it."""
+def read_only_labels(names: list[str]) -> pd.Index:
+    """An Index that many results can share, each by a ``view()`` of it."""
     labels = pd.Index(names, tupleize_cols=False)
     np.asarray(labels).flags.writeable = False  # pandas 2 lets index.values be written to
     return labels
 
 
+def fixed_labels(names: tuple[str, ...]) -> pd.Index:
+    """A new Index of the library's own names. Copying one is far quicker than building it."""
+    return _built(names).copy(deep=True)
+
+
+@functools.cache
+def _built(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names, tupleize_cols=False)
+
+
 def own_copy(index: pd.Index) -> pd.Index:
-    """A copy that no edit of the original reaches. A range has no values to be edited."""
-    return index.view() if type(index) is pd.RangeIndex else index.copy(deep=True)
+    """A copy that no edit of the original reaches. Copies of a range would share its values."""
+    if type(index) is pd.RangeIndex:
+        return pd.RangeIndex.from_range(range(index.start, index.stop, index.step), index.name)
+    return index.copy(deep=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.data.labels import shared_labels
+from linreg.data.labels import fixed_labels
 from linreg.errors import check_level
 from linreg.inference.axes import axes_of
 from linreg.inference.goodness import sigma
@@ -107,7 +107,7 @@ def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd
     table = t_table(estimates(state), standard_errors(state), df, critical_t(df, level))
     names = names or tuple(table)
     values = np.array([table[name] for name in names])
-    return pd.DataFrame(values.T, state.design.labels(), shared_labels(names).view(), copy=False)
+    return pd.DataFrame(values.T, state.design.labels(), fixed_labels(names), copy=False)
 
 
 def intervals(state: State, level: float) -> pd.DataFrame:

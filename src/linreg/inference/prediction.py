@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Mask
-from linreg.data.labels import shared_labels
+from linreg.data.labels import fixed_labels
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -70,7 +70,7 @@ def predict(
         ]
     # pandas takes half as long again if it has to make the columns' labels from text.
     frame = pd.DataFrame(dict(enumerate(columns)), labels, copy=False)
-    frame.columns = shared_labels(_COLUMNS).view()
+    frame.columns = fixed_labels(_COLUMNS)
     return frame
 
 
