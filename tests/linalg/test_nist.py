@@ -32,3 +32,9 @@ def test_thirteen_digits_in_coefficients_and_twelve_in_errors(reference_data, na
     assert digits(fit.coef, certified["coef"]) >= 13
     assert digits(fit.se, certified["se"]) >= 12
     assert digits([fit.sigma, fit.r2], [certified["sigma"], certified["r2"]]) >= 12
+
+
+def test_a_collinear_set_has_its_errors_polished_too(reference_data):
+    certified = json.loads((reference_data / "nist" / "certified.json").read_text())["Longley"]
+    fit = lr.ols("y ~ .", pd.read_csv(reference_data / "nist" / "longley.csv"))
+    assert digits(fit.se, certified["se"]) >= 13.5

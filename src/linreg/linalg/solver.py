@@ -124,7 +124,7 @@ def _first_solution(problem: Problem, solver: str) -> tuple[Solution, bool]:
         sigma = factor.residual / math.sqrt(problem.observations)
         if is_within(solution, _SMALL_TOLERANCE, sigma) and is_within(solution, PROMISE, 0.0):
             return solution, True
-        if factor.errors.predictors + factor.errors.residual <= _SMALL_TOLERANCE:
+        if factor.errors.predictors + factor.errors.residual <= _SMALL_TOLERANCE / 10:
             factor, method = refine_response(problem, factor, 2, polish=True), solution.method
         else:
             factor, method = refine(problem, factor, 2, polish=True), "qr"
