@@ -2,6 +2,7 @@
 
 import datetime
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -95,11 +96,15 @@ def test_a_window_is_found_by_its_last_label(data):
         repeated["u"]
 
 
+with warnings.catch_warnings(action="ignore"):  # newer NumPy deprecates it
+    WITHOUT_UNIT = np.timedelta64(30)
+
+
 @pytest.mark.parametrize(
     ("keywords", "words"),
     [
         *(({"window": bad}, "is not valid") for bad in (0, 2.5, True, "30", "1M", "-3D", "soon")),
-        ({"window": np.timedelta64(30)}, "is not valid"),
+        ({"window": WITHOUT_UNIT}, "is not valid"),
         ({"window": 1}, "too short for 2 coefficients"),
         ({"window": 121}, "the data have 120"),
         ({"window": 5, "min_nobs": 6}, "more than a window"),
