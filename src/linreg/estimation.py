@@ -18,12 +18,11 @@ from linreg.design.layout import Layout
 from linreg.design.posing import problem_of
 from linreg.design.preparation import too_few_rows
 from linreg.errors import DataError, ModelError
-from linreg.linalg.extended import rounded_product
+from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
-from linreg.linalg.substitution import FULL_SLICES
 from linreg.state import Digest, State
 
 _Pose = Callable[[Layout], tuple[Basis, Problem]]

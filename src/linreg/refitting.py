@@ -12,8 +12,7 @@ from linreg.errors import ModelError
 from linreg.estimation import Totals, estimate, estimate_condensed
 from linreg.inference.covariance import with_covariance
 from linreg.linalg.condensing import with_inherited_errors
-from linreg.linalg.extended import rounded_product
-from linreg.linalg.substitution import FULL_SLICES
+from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.m_estimation import m_estimate
 from linreg.segmentation import search_again
 from linreg.state import Covariance, State

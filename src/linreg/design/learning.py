@@ -120,7 +120,7 @@ class Learner:
     def response(self) -> Column:
         response, offsets = self.model.response or Number(0, 0.0, "0"), self.model.offsets
         variable = self.scope.variable(response)
-        if variable and variable.kind.startswith("dates"):
+        if variable and variable.holds_dates:
             raise DataError(
                 f"The response {variable.name!r} holds dates. Subtract a date to get durations."
             )

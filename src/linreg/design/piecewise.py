@@ -86,7 +86,7 @@ def place(text: str, scope: Scope, call: Call, argument: Node, knot: object) -> 
     if isinstance(knot, float) and math.isfinite(knot):
         return float(knot)
     variable = scope.variable(argument)
-    if not (isinstance(knot, str) and variable and variable.kind.startswith("dates")):
+    if not (isinstance(knot, str) and variable and variable.holds_dates):
         message = (
             f"{str(knot)[:40]!r} cannot be a knot of {render(argument)[:40]}. Give a finite "
             "number, or for a column of dates a date in quotes."

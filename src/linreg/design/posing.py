@@ -11,11 +11,25 @@ from linreg.data.rows import Rows
 from linreg.design.basis import Basis, amplification, size_and_spread
 from linreg.design.rebase import rebase_of
 from linreg.design.sparse_basis import is_sparse, sparse_columns
-from linreg.linalg.problem import Problem
+from linreg.linalg.problem import Problem, Rebase
 
 
 def problem_of(basis: Basis, rows: Rows) -> Problem:
     offsets: Floats = np.abs(basis.origins[:, 0] * math.sqrt(rows.total_weight))
+    rebase = rebase_of(basis)
+    rounding = amplification(basis, functools.partial(size_and_spread, basis.sources, rows))
+    return _problem(basis, rows, rebase, rounding, offsets)
+
+
+def unmapped_problem(basis: Basis, rows: Rows) -> Problem:
+    """Only the blocks and the weights, which is all that condensing reads."""
+    width = basis.layout.width
+    return _problem(basis, rows, Rebase.identity(width), 1.0, np.zeros(width))
+
+
+def _problem(
+    basis: Basis, rows: Rows, rebase: Rebase, rounding: Floats | float, offsets: Floats
+) -> Problem:
     block: Callable[[slice], Floats] = functools.partial(basis.block, rows)
     if is_sparse(basis, rows.length):
         block = sparse_columns(basis, rows)
@@ -26,7 +40,7 @@ def problem_of(basis: Basis, rows: Rows) -> Problem:
         block,
         functools.partial(basis.precise_block, rows),
         rows.weights,
-        rebase_of(basis),
-        amplification(basis, functools.partial(size_and_spread, basis.sources, rows)),
+        rebase,
+        rounding,
         offsets,
     )

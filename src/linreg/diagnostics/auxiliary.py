@@ -152,7 +152,7 @@ def _problem(state: State, triangle: Floats) -> Problem:
         lambda rows: triangle[rows].T.copy(),
         lambda rows: Pair(triangle[rows].T.copy(), np.zeros_like(triangle[rows].T)),
         None,
-        Rebase(slice(0, 0), Pair(np.empty((0, width)))),
+        Rebase.identity(width),
         amplification,
         # A column that should be zero is all rounding, so its own length is no yardstick.
         np.full(width, amplification * math.sqrt(state.observations)),

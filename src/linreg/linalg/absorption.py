@@ -129,7 +129,7 @@ def _on_rest(
         block,
         precise_block,
         weights,
-        Rebase(slice(0, 0), Pair(np.empty((0, len(means.rest))))),
+        Rebase.identity(len(means.rest)),
         0.0,
         # This leaves out the family's rounding, so a borderline case is left to a later pass.
         magnitudes_of(problem, means.norms)[means.rest],

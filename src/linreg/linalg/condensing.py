@@ -15,6 +15,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.blocks import combine, cross, map_products, sum_blocks
 from linreg.linalg.extended import (
+    FULL_SLICES,
     Pair,
     add,
     exact_sum,
@@ -28,15 +29,14 @@ from linreg.linalg.passes import largest_values, summation_error
 from linreg.linalg.problem import Problem
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import (
-    LARGEST_VALUE,
     PROMISE,
-    SMALLEST_VALUE,
-    OutOfRangeError,
     Solution,
+    check_range,
     is_within,
+    slices_for,
 )
 from linreg.linalg.sparse import SparseColumns
-from linreg.linalg.substitution import FULL_SLICES, solve_on_right
+from linreg.linalg.substitution import solve_on_right
 
 LONGEST_PIECE = 2**18
 """Rounding errors may add up within a piece, so a longer one would need more precision."""
@@ -74,9 +74,7 @@ def start(
         0.0 if earlier is None else np.abs(earlier.high).max(axis=1),
         0.0 if problem is None else largest_values(problem),
     )
-    usable = (largest == 0) | ((largest >= SMALLEST_VALUE) & (largest <= LARGEST_VALUE))
-    if not usable.all():
-        raise OutOfRangeError(int(usable.argmin()))
+    check_range(largest)
     scales = np.where(largest, 1 / power_of_two(largest), _SCALE_OF_ZEROS)
     identity = np.eye(len(scales))
     run = Run(scales, Pair(identity), identity, Pair(0.0), np.sign(largest), 1.0, observations)
@@ -126,7 +124,7 @@ def extended(run: Run, problem: Problem, turn: int) -> Run | None:
 
 def condensed(run: Run) -> Pair:
     """As many rows as there are columns, as a block: transposed, with a row for each column."""
-    slices = _slices_for(run.growth * 1e6, len(run.norms))
+    slices = slices_for(len(run.norms), run.growth * 1e6)
     high, low = solve_on_right(_square_root(run.gram), run.whitening, run.norms, slices)
     return Pair(high / run.scales, low / run.scales).transposed()
 
@@ -231,16 +229,9 @@ def _slices(run: Run, problem: Problem | None) -> int:
         if error * math.sqrt(added + run.observations) <= PROMISE:
             return _FROM_CODES
     count = math.sqrt(added) + math.sqrt(run.observations) / 32
-    return _slices_for(run.growth * count, len(run.norms))
+    return slices_for(len(run.norms), run.growth * count)
 
 
 def _has_plain_units(run: Run) -> bool:
     """Whether the squares of the unscaled columns stay in range."""
     return is_in_range(1 / run.scales[run.norms > 0])
-
-
-def _slices_for(amplification: float, width: int = 1) -> int:
-    enough = (
-        combination_error(width, k) * amplification <= PROMISE / 2 for k in range(FULL_SLICES)
-    )
-    return next((k for k, suffices in enumerate(enough) if suffices), FULL_SLICES)

@@ -14,6 +14,8 @@ from linreg.arrays import Floats
 from linreg.blocks import combine
 
 ROUNDOFF = 2.0**-53
+FULL_SLICES = 3
+"""With this many, a product is as precise as a `Pair` can be."""
 _FINEST_ROUNDOFF = 2.0**-104
 _SPLITTER = 2.0**27 + 1
 

@@ -18,6 +18,10 @@ class Rebase(NamedTuple):
     rows: Integers | slice
     matrix: Pair
 
+    @classmethod
+    def identity(cls, width: int) -> "Rebase":
+        return cls(slice(0, 0), Pair(np.empty((0, width))))
+
     def apply(self, coefficients: Pair, slices: int, norms: Floats) -> Floats:
         """Map each column of ``coefficients``; ``norms`` are the lengths of the data's columns."""
         mapped: Floats = coefficients.high.copy()

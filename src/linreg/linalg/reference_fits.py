@@ -88,7 +88,7 @@ def _select(problem: Problem, columns: list[int | None], ones: Ones) -> Problem:
         width=len(columns),
         block=lambda rows: pick(problem.block(rows), unit[rows]),
         precise_block=precise_block,
-        rebase=Rebase(slice(0, 0), Pair(np.empty((0, len(columns))))),
+        rebase=Rebase.identity(len(columns)),
         amplification=pick(np.broadcast_to(problem.amplification, problem.width), 1.0),
         offsets=pick(problem.offsets, 0.0),
     )

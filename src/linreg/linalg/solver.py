@@ -10,7 +10,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.linalg.absorption import absorbed_factor, is_worth_absorbing
-from linreg.linalg.extended import Pair, power_of_two
+from linreg.linalg.extended import FULL_SLICES, Pair, power_of_two
 from linreg.linalg.factor import LONGEST, SHORTEST, Factor, cholesky, from_triangle, is_in_range
 from linreg.linalg.passes import (
     gram_matrix,
@@ -34,7 +34,6 @@ PROMISE = 1e-10
 # has a digit more than promised, and ten of its own however small it is beside its error.
 _SMALL_CELLS = 5000
 _SMALL_TOLERANCE = 1e-11
-_MOST_SLICES = 3
 _WIDEST_FOR_SVD = 200
 # From this width, it pays to find out which entries of the map are those of the identity.
 _WIDE = 64
@@ -157,8 +156,8 @@ def _keeps_promise(problem: Problem, solution: Solution, root_count: float) -> b
 def _refined(problem: Problem, solution: Solution, solver: str, passes: int) -> Solution:
     """The solution after one more pass, of the cheapest kind that may be enough."""
     factor, root_count = solution.factor, math.sqrt(problem.observations)
-    needed = _slices_for(factor, _growth(factor) * root_count)
-    slices = max(needed, factor.slices, min(passes, _MOST_SLICES))
+    needed = slices_for(problem.width, _growth(factor) * root_count)
+    slices = max(needed, factor.slices, min(passes, FULL_SLICES))
     left = gradient_error(problem, factor) * root_count
     if factor.errors.predictors <= PROMISE and left <= PROMISE / 2 and passes < 4:
         factor = refine_response(problem, factor, slices)
@@ -178,18 +177,18 @@ def _growth(factor: Factor) -> float:
     return factor.growth + (cancelled and cancelled / max(factor.residual, cancelled * 1e-8))
 
 
-def _slices_for(factor: Factor, amplification: float) -> int:
+def slices_for(width: int, amplification: float) -> int:
     """The least precision of products at which this amplification keeps the promise."""
-    for slices in range(_MOST_SLICES):
-        if combination_error(len(factor.norms), slices) * amplification <= PROMISE / 2:
+    for slices in range(FULL_SLICES):
+        if combination_error(width, slices) * amplification <= PROMISE / 2:
             return slices
-    return _MOST_SLICES
+    return FULL_SLICES
 
 
 def slices_for_rows(factor: Factor, *, residuals: bool) -> int:
     """The precision needed to whiten rows, and perhaps to take their residuals."""
     growth = _growth(factor) if residuals and not factor.perfect else factor.growth
-    return _slices_for(factor, growth) if factor.slices else 0
+    return slices_for(len(factor.norms), growth) if factor.slices else 0
 
 
 def _cancelled(factor: Factor) -> float:
@@ -270,12 +269,17 @@ def _without_noise(solution: Solution) -> Solution:
     return solution._replace(coefficients=coefficients)
 
 
-def _scales(problem: Problem) -> Floats:
-    """Powers of two that bring the extreme columns near 1."""
-    largest = largest_values(problem)
+def check_range(largest: Floats) -> None:
+    """Refuse the first column whose ``largest`` size is too extreme to be rescaled."""
     usable = (largest == 0) | ((largest >= SMALLEST_VALUE) & (largest <= LARGEST_VALUE))
     if not usable.all():
         raise OutOfRangeError(int(usable.argmin()))
+
+
+def _scales(problem: Problem) -> Floats:
+    """Powers of two that bring the extreme columns near 1."""
+    largest = largest_values(problem)
+    check_range(largest)
     ordinary = (largest > 1e10 * SHORTEST) & (largest < 1e-10 * LONGEST)
     return np.where(ordinary, 1.0, 1 / power_of_two(largest))
 

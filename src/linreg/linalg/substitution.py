@@ -8,7 +8,6 @@ from linreg.arrays import Floats
 from linreg.linalg.extended import ROUNDOFF, Pair, add, power_of_two, product, product_roundoff
 from linreg.linalg.factor import invert
 
-FULL_SLICES = 3
 _SLOWEST_CONVERGENCE = 1e-5
 
 

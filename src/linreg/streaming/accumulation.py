@@ -13,6 +13,7 @@ from linreg.design.centering import atoms_to_center
 from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.expressions import Frame, Scope
+from linreg.design.posing import unmapped_problem
 from linreg.estimation import Totals, out_of_range
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node
@@ -20,7 +21,7 @@ from linreg.linalg import condensing
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.streaming.census import joined_levels, joined_variables
-from linreg.streaming.closure import Levels, Skeleton, unmapped_problem
+from linreg.streaming.closure import Levels, Skeleton
 from linreg.streaming.moments import Moments
 from linreg.streaming.reading import Chunk
 from linreg.streaming.survey import frame_of

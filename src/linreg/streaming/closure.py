@@ -4,7 +4,6 @@ They are every product of lower order that a term holds, with an indicator for e
 first to appear. Any centring and any coding of the levels is a combination of them.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Mapping
@@ -22,13 +21,10 @@ from linreg.design.conversion import Span
 from linreg.design.expressions import Frame, Scope
 from linreg.design.layout import lay_out
 from linreg.design.learning import Learner
-from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node
-from linreg.linalg.extended import Pair
-from linreg.linalg.problem import Problem, Rebase
 
 Levels = Mapping[str, tuple[Any, ...]]
 """Those of each category, by its name, in order of appearance."""
@@ -112,24 +108,6 @@ class Skeleton:
             by_column[run, 0] = [by_atom[column.powers[0][0]] for column in columns[run]]
         sources = Sources(scope, self.atoms, categories, {})
         return Span(columns, Basis(sources, layout._replace(built=moved), by_column, by_atom))
-
-
-def unmapped_problem(basis: Basis, rows: Rows) -> Problem:
-    """Only the blocks and the weights, which is all that condensing reads."""
-    width = basis.layout.width
-    return Problem(
-        rows.length,
-        width,
-        rows.observations,
-        sparse_columns(basis, rows)
-        if is_sparse(basis, rows.length)
-        else functools.partial(basis.block, rows),
-        functools.partial(basis.precise_block, rows),
-        rows.weights,
-        Rebase(slice(0, 0), Pair(np.empty((0, width)))),
-        1.0,
-        np.zeros(width),
-    )
 
 
 def _computed_factors(model: Model, scope: Scope) -> list[Node]:
