@@ -78,8 +78,8 @@ def test_text_that_is_cut_short_is_damaged(text):
 
 
 def test_a_newer_format_asks_for_an_upgrade():
-    with pytest.raises(lr.DataError, match=r"format 2.*Upgrade"):
-        lr.from_json('{"kind": "linreg fit", "format": 2}')
+    with pytest.raises(lr.DataError, match=r"format 3.*Upgrade"):
+        lr.from_json('{"kind": "linreg fit", "format": 3}')
 
 
 @pytest.mark.parametrize(

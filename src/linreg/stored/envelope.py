@@ -8,7 +8,7 @@ from linreg.errors import ArgumentError, DataError
 from linreg.stored.fields import Field, Json, damaged, parse
 
 KIND = "linreg fit"
-FORMAT = 1
+FORMAT = 2
 
 
 def seal(content: dict[str, Json]) -> tuple[str, Field]:
