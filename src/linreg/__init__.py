@@ -23,7 +23,8 @@ from linreg.errors import (
 )
 from linreg.fit import Fit, from_json
 from linreg.fit_diagnostics import Diagnostics
-from linreg.inference.covariance import HAC, Cluster
+from linreg.inference.covariance import Cluster
+from linreg.inference.hac import HAC
 from linreg.inference.means import Means
 from linreg.inference.optimum import Optimum
 from linreg.inference.result import HypothesisTest

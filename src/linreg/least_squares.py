@@ -8,8 +8,9 @@ from linreg.design.preparation import from_arrays, prepare, read_call, to_be_fit
 from linreg.errors import check_option, checks_arguments
 from linreg.estimation import estimate
 from linreg.fit import Fit
-from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
+from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
+from linreg.inference.hac import HAC
 from linreg.linalg.solver import SOLVERS
 
 

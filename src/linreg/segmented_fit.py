@@ -21,8 +21,9 @@ from linreg.errors import (
 from linreg.estimation import estimate
 from linreg.fit import Fit
 from linreg.formula.model import Model
-from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
+from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_covariance
 from linreg.inference.degeneracy import warn_if_degenerate
+from linreg.inference.hac import HAC
 from linreg.segmentation import Search
 
 

@@ -14,7 +14,8 @@ from linreg.errors import DataError, check_option, checks_arguments, counted, mi
 from linreg.estimation import estimate
 from linreg.fit import Fit
 from linreg.inference.aliasing import null_vectors
-from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_covariance
+from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_covariance
+from linreg.inference.hac import HAC
 from linreg.linalg.solver import SOLVERS
 from linreg.state import State
 

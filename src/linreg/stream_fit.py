@@ -6,7 +6,8 @@ from typing import Any
 from linreg.design.expressions import Functions
 from linreg.errors import checks_arguments
 from linreg.fit import Fit
-from linreg.inference.covariance import HAC, Cluster
+from linreg.inference.covariance import Cluster
+from linreg.inference.hac import HAC
 from linreg.streaming.fitting import Options, fit_source
 from linreg.streaming.sources import Stream
 

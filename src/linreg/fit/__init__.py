@@ -26,8 +26,9 @@ from linreg.inference import (
 )
 from linreg.inference.anova import anova
 from linreg.inference.back_transform import on_scale
-from linreg.inference.covariance import HAC, Cluster, with_covariance
+from linreg.inference.covariance import Cluster, with_covariance
 from linreg.inference.effects import effect
+from linreg.inference.hac import HAC
 from linreg.inference.hypotheses import test
 from linreg.inference.means import Means, marginal_means
 from linreg.inference.optimum import Optimum, optimum

@@ -1,6 +1,5 @@
 """Sandwich covariances. In whitened coordinates the bread is the identity: only meat is left."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
@@ -14,17 +13,17 @@ from linreg.errors import (
     ModelError,
     ModelWarning,
     OptionError,
-    check_count,
     listing,
     warn,
 )
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
+from linreg.inference.hac import HAC, autocorrelated
+from linreg.inference.lagged import lagged_scores
 from linreg.inference.leverage import deletions
 from linreg.inference.scores import (
     Totals,
     cluster_totals,
-    lagged_scores,
     squared_scores,
     squared_totals,
     with_intersection,
@@ -52,26 +51,6 @@ class Cluster:
     """
 
     by: Any
-
-
-@dataclass(frozen=True)
-class HAC:
-    """Newey and West's errors, for rows in time order whose errors may be autocorrelated.
-
-    ``lags`` is by default floor(4 (n / 100) ** (2/9)).
-
-    Examples
-    --------
-    >>> import linreg as lr
-    >>> lr.ols([1, 2, 3, 4, 5, 6], [1, 2, 4, 5, 9, 7], cov=lr.HAC(lags=1)).se.round(2).tolist()
-    [0.55, 0.23]
-    """
-
-    lags: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.lags is not None:
-            check_count("lags", self.lags, 0, why=", or None")
 
 
 def groupings_of(cov: Any) -> dict[str, Any]:
@@ -138,7 +117,7 @@ def with_sandwich(
     if isinstance(cov, Cluster):
         covariance = _clustered(state, cov, sums)
     elif isinstance(cov, HAC):
-        covariance = _newey_west(state, cov.lags, sums)
+        covariance = autocorrelated(state, cov, sums.lagged)
     else:
         covariance = _heteroskedastic(state, cov, sums)
     state = replace(state, covariance=covariance)
@@ -203,15 +182,3 @@ def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
 def _between_groups(totals: Totals) -> Floats:
     groups: int = totals.shape[1]
     return squared_totals(totals) * (groups / (groups - 1))
-
-
-def _newey_west(state: State, lags: int | None, sums: Sums) -> Covariance:
-    n = state.observations
-    lags = min(math.floor(4 * (n / 100) ** (2 / 9) + 1e-9), n - 1) if lags is None else int(lags)
-    if lags >= n:
-        raise OptionError(f"lags={lags} is too many for {n:,} observations.")
-    detail = f"Errors are Newey-West, with lags up to {lags} in the order of the rows."
-    covariance = Covariance("HAC", None, None, detail, HAC(lags))
-    if why_no_inference(state):
-        return covariance
-    return covariance._replace(meat=sums.lagged(lags) * _df_correction(state))

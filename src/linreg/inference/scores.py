@@ -12,18 +12,16 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.blocks import cross
-from linreg.errors import ModelError
 from linreg.inference.axes import Axes, Points, axes_of, level_reader, on_points
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import ORDINARY_LEVERAGE
 from linreg.linalg.extended import Pair
 from linreg.state import State, residuals
 
-_MOST_REPEATED_CELLS = 200_000_000
 _MOST_HELD_CELLS = 25_000_000
 
 
-def _scores(state: State, columns: Any) -> Floats:
+def row_scores(state: State, columns: Any) -> Floats:
     """The score of one observation at each row, along ``columns`` that end in the residuals'."""
     count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
     scores = state.room_for_rows(count - 1)
@@ -72,10 +70,10 @@ def squared_scores(state: State, power: int, remainders: Callable[[State], Float
     sums = state.sum_rows(*on_points(state, on_block))
     if (axes := state.remember(axes_of)) is None:
         return sums
-    return _whitened_square(axes, np.diag(sums[0]), sums[1:])
+    return whitened_square(axes, np.diag(sums[0]), sums[1:])
 
 
-def _whitened_square(axes: Axes, square: Floats, last_rows: Floats) -> Floats:
+def whitened_square(axes: Axes, square: Floats, last_rows: Floats) -> Floats:
     """Whiten a symmetric matrix along the axes, once its rows beyond the levels are put in."""
     square[len(axes.family) :], square[:, len(axes.family) :] = last_rows, last_rows.T
     square = axes.to_whitened(square)
@@ -139,7 +137,7 @@ def squared_totals(totals: Totals) -> Floats:
     square = levels @ levels.T
     square.resize(axes.size, axes.size)
     last_rows = np.hstack([(levels @ rest.T).T, cross(rest, rest)])
-    return _whitened_square(axes, square.toarray(), last_rows)
+    return whitened_square(axes, square.toarray(), last_rows)
 
 
 def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:
@@ -149,7 +147,7 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     step = max(_MOST_HELD_CELLS // rows.length, 8)
     for start in range(0, count, step):
         some = [*range(start, min(start + step, count)), -1]
-        scores = _scores(state, columns.take((slice(None), some)))
+        scores = row_scores(state, columns.take((slice(None), some)))
         if rows.frequency is not None:
             scores *= rows.frequency
         for codes, total in zip(ways, totals, strict=True):
@@ -158,7 +156,7 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
-def _level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
+def level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
     """Each row's level, and its score along that level's axis."""
     everything = slice(0, state.rows.length)
     levels, own = level_reader(state, axes, state.rows)(everything)
@@ -169,62 +167,10 @@ def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[An
     """The sums along the levels' axes, as sparse matrices."""
     from scipy import sparse
 
-    levels, own = _level_scores(state, axes)
+    levels, own = level_scores(state, axes)
     if state.rows.frequency is not None:
         own *= state.rows.frequency
     return [
         sparse.csr_array((own, (levels, codes)), (len(axes.family), codes.max() + 1))
         for codes in ways
     ]
-
-
-def scores_in_time(state: State) -> Floats:
-    """The score of each observation in order, so with each row repeated as ``freq`` says."""
-    scores: Floats = _repeated(state, _scores(state, state.whitened_and_residual))
-    return scores
-
-
-def _repeated(state: State, by_row: Any) -> Any:
-    if (counts := state.rows.frequency) is None:
-        return by_row
-    if (n := state.rows.observations) * len(by_row) > _MOST_REPEATED_CELLS:
-        raise ModelError(f"HAC repeats each row as freq says, and {n:,} observations are too many.")
-    return by_row.repeat(counts.astype(np.intp), axis=1)
-
-
-def lagged_scores(state: State, lags: int) -> Floats:
-    """`bartlett_sum` of `scores_in_time`, without writing out those of a large factor."""
-    if (axes := state.remember(axes_of)) is None:
-        return bartlett_sum(scores_in_time(state), lags)
-    codes, own = (_repeated(state, part[None])[0] for part in _level_scores(state, axes))
-    rest, n = _repeated(state, _scores(state, axes.combinations)), len(own)
-    square = np.zeros((axes.size, axes.size))
-    for lag in range(lags + 1):
-        weight = 1 - lag / (lags + 1) if lag else 0.5  # adding the transpose doubles it
-        cells = codes[: n - lag] * axes.size + codes[lag:]
-        np.add.at(square.ravel(), cells, weight * own[: n - lag] * own[lag:])
-    square += square.T
-    last_rows = np.empty((len(rest), axes.size))
-    last_rows[:, len(axes.family) :] = bartlett_sum(rest, lags)
-    for row, score in zip(last_rows[:, : len(axes.family)], rest, strict=True):
-        nearby = _moving_sums(_moving_sums(score, lags), lags)[lags : lags + n] / (lags + 1)
-        row[:] = np.bincount(codes, own * nearby, len(row))
-    return _whitened_square(axes, square, last_rows)
-
-
-def bartlett_sum(scores: Floats, lags: int) -> Floats:
-    """Products of scores j apart, weighted 1 - j / (lags + 1): the mean square of moving sums."""
-    sums = np.empty((len(scores), scores.shape[1] + lags))
-    for moving, score in zip(sums, scores, strict=True):
-        moving[:] = _moving_sums(score, lags)
-    return cross(sums, sums) / (lags + 1)
-
-
-def _moving_sums(values: Floats, lags: int) -> Floats:
-    """The sum of every run of ``lags + 1`` that overlaps the values."""
-    n = len(values)
-    moving = np.empty(n + lags)
-    np.cumsum(values, out=moving[:n])
-    moving[n:] = moving[n - 1]
-    moving[lags + 1 :] -= moving[: n - 1].copy()
-    return moving

@@ -13,7 +13,8 @@ from linreg.data.text import warn_of_lookalikes
 from linreg.design.expressions import Functions
 from linreg.errors import OptionError, checks_arguments
 from linreg.formula.model import formula_model
-from linreg.inference.covariance import HAC, Cluster
+from linreg.inference.covariance import Cluster
+from linreg.inference.hac import HAC
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.solving import solve_all
 from linreg.many.source import Options, read_model, read_source

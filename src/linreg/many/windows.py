@@ -12,7 +12,8 @@ from linreg.data import columns
 from linreg.data.tables import Table
 from linreg.design.expressions import Functions
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
-from linreg.inference.covariance import HAC, Cluster
+from linreg.inference.covariance import Cluster
+from linreg.inference.hac import HAC
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.ledger import Ledger
 from linreg.many.solving import solve_all

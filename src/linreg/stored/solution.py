@@ -4,7 +4,8 @@ import numpy as np
 
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
-from linreg.inference.covariance import HAC, POWERS, Cluster
+from linreg.inference.covariance import POWERS, Cluster
+from linreg.inference.hac import HAC
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution

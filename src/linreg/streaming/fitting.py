@@ -25,8 +25,9 @@ from linreg.estimation import estimate_condensed, out_of_range
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
-from linreg.inference.covariance import HAC, Cluster, as_stored, groupings_of, with_sandwich
+from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_sandwich
 from linreg.inference.degeneracy import warn_if_degenerate
+from linreg.inference.hac import HAC
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.state import Digest, State
 from linreg.streaming.accumulation import Accumulation, Part, redated

@@ -14,13 +14,12 @@ from linreg.errors import ModelError
 from linreg.inference.axes import on_points
 from linreg.inference.covariance import POWERS
 from linreg.inference.scores import (
-    bartlett_sum,
     group_totals,
-    scores_in_time,
     squared_scores,
     with_intersection,
 )
 from linreg.state import State
+from linreg.streaming.lagged import Stretch
 from linreg.streaming.reading import Chunk, Passes
 from linreg.streaming.sources import Summary
 
@@ -49,7 +48,7 @@ class StreamSums(NamedTuple):
         return [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
 
     def lagged(self, lags: int) -> Floats:
-        return self._fold(functools.partial(_Stretch.of, lags), _Stretch.joined).meat
+        return self._fold(functools.partial(Stretch.of, lags), Stretch.joined).meat
 
     def _fold(
         self,
@@ -119,29 +118,3 @@ class _Groups(NamedTuple):
         labels, totals = zip(*self.pieces, strict=True)
         cells = _Cells([*map(np.concatenate, zip(*labels, strict=True))], np.hstack(totals))
         return self._replace(pieces=(cells.pooled(),))
-
-
-class _Stretch(NamedTuple):
-    """Consecutive observations. Only those within ``lags`` of an end meet any others."""
-
-    lags: int
-    meat: Floats
-    head: Floats
-    tail: Floats
-
-    @classmethod
-    def of(cls, lags: int, state: State, _: Chunk) -> "_Stretch":
-        scores = scores_in_time(state)
-        return cls(lags, bartlett_sum(scores, lags), *_ends(scores, scores, lags))
-
-    def joined(self, later: "_Stretch") -> "_Stretch":
-        lags, meat = self.lags, self.meat + later.meat
-        if lags:
-            meat += bartlett_sum(np.hstack([self.tail, later.head]), lags)
-            meat -= bartlett_sum(self.tail, lags) + bartlett_sum(later.head, lags)
-        heads, tails = np.hstack([self.head, later.head]), np.hstack([self.tail, later.tail])
-        return _Stretch(lags, meat, *_ends(heads, tails, lags))
-
-
-def _ends(first: Floats, last: Floats, lags: int) -> tuple[Floats, Floats]:
-    return first[:, :lags].copy(), last[:, max(last.shape[1] - lags, 0) :].copy()
