@@ -72,7 +72,7 @@ def test_columns_that_the_model_does_not_use_are_not_named():
 def test_the_text_is_strict_json_in_ascii(kind):
     text = fit_of(kind).to_json()
     assert text.isascii()
-    assert json.loads(text, parse_constant=pytest.fail)["format"] == 1
+    assert json.loads(text, parse_constant=pytest.fail)["format"] == 2
 
 
 def test_own_functions_are_asked_for_and_not_called_by_reading():
