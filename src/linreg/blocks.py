@@ -2,11 +2,19 @@
 
 Our threads on top of the BLAS's are far slower than either alone. So a narrow design gets ours,
 with matrix products cut into pieces too small for the BLAS to thread; a wide one gets the BLAS's.
+
+A BLAS may add up a product's terms in any order, and some add them all to one running total, whose
+error grows with their number. So no product here hands it more than `LONGEST_SUM` rows at once.
 """
 
+import contextlib
+import functools
+import itertools
+import operator
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +23,11 @@ from linreg.arrays import Floats
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+LONGEST_SUM = 256
+"""The most rows whose products are summed in an order that is not ours."""
+MOST_MERGED = 16
+"""The most partial results that go into one running total."""
 
 _BLOCK_CELLS = 250_000
 # The BLAS's threads need larger blocks to make up for handing them between cores.
@@ -29,6 +42,8 @@ _FEWEST_THREADED_CELLS = 1_000_000
 _MOST_THREADS = 4
 _WIDEST_NARROW = 48
 _MOST_UNTHREADED_MULTIPLIES = 260_000
+# A wide product is made in tiles of about this side, whose partial sums stay cached.
+_TILE_SIDE = 256
 # Extra precision holds about this many arrays the size of a block, which all have to stay cached.
 _COPIES_WHEN_SLICED = 6
 
@@ -59,12 +74,26 @@ def map_products(
 
 def sum_blocks(work: Callable[[slice], Floats], length: int, width: int, slices: int = 0) -> Floats:
     """The sum of the fresh arrays that `map_products` gives."""
-    parts = iter(map_products(work, length, width, slices))
-    total = next(parts)
+    return merge_in_levels(operator.iadd, map_products(work, length, width, slices))
+
+
+def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[Floats]) -> Floats:
+    """``functools.reduce``, with a rounding error that grows as the log of the number of parts.
+
+    `MOST_MERGED` parts make a total, as many totals make one of the next level, and so on.
+    """
+    totals: list[Floats] = []
+    count = 0
     for part in parts:
-        total += part
+        totals.append(merge(totals.pop(), part) if count % MOST_MERGED else part)
         del part  # a wide design's is large, and would stay while the next is made
-    return total
+        count += 1  # noqa: SIM113 (enumerate would hold on to the part too)
+        full = MOST_MERGED
+        while count % full == 0:
+            if count // full % MOST_MERGED != 1:  # else it is the first of its level
+                totals.append(merge(totals.pop(-2), totals.pop()))
+            full *= MOST_MERGED
+    return functools.reduce(merge, totals)
 
 
 def _split(length: int, count: int) -> list[slice]:
@@ -73,35 +102,89 @@ def _split(length: int, count: int) -> list[slice]:
 
 
 def map_items(work: Callable[[_Item], _Result], items: list[_Item], cells: int) -> list[_Result]:
-    """``work`` on each item, on threads if the items have enough ``cells`` between them."""
+    """``work`` on each item, on threads if the items have enough ``cells`` between them.
+
+    If several items fail, the error is that of the first, as it would be on one thread.
+    """
     if cells < _FEWEST_THREADED_CELLS:
         return list(map(work, items))
     results: dict[int, _Result] = {}
+    failures: dict[int, BaseException] = {}
     queue = iter(list(enumerate(items)))
     settings = np.geterr()  # a new thread does not inherit them
 
     def drain() -> None:
         with np.errstate(**settings):
             for position, item in queue:
-                results[position] = work(item)
+                try:
+                    results[position] = work(item)
+                except BaseException as error:
+                    failures[position] = error
+                if failures:
+                    break
 
-    helpers = min(os.cpu_count() or 1, _MOST_THREADS) - 1
-    with ThreadPoolExecutor(_MOST_THREADS) as pool:
-        running = [pool.submit(drain) for _ in range(helpers)]
-        drain()
-    for helper in running:
-        helper.result()
+    # The pools of concurrent.futures refuse all work once the main thread has ended.
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # no thread to be had: this one does its share
+        for _ in range(min(_thread_limit(), len(items)) - 1):
+            helper = threading.Thread(target=drain)
+            helper.start()
+            helpers.append(helper)
+    drain()
+    for helper in helpers:
+        helper.join()
+    if failures:
+        raise failures[min(failures)]
     return [results[position] for position in range(len(items))]
 
 
+def _thread_limit() -> int:
+    """How many threads may work at once. joblib and Dask set OMP_NUM_THREADS in their workers."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()  # the outermost level's
+    return min(cores, _MOST_THREADS, (asked.isdecimal() and int(asked)) or cores)
+
+
 def cross(a: Floats, b: Floats) -> Floats:
-    """``a @ b.T`` for two blocks, whose columns are the data's rows."""
-    piece = _piece(len(a), len(b), a.shape[1])
-    if not piece or (a is b and len(a) <= 16):  # so narrow a square is never threaded
-        return a.dot(b.T)  # type: ignore[no-any-return]
-    whole = a.shape[1] // piece * piece
-    products = _pieces(a[:, :whole], piece) @ _pieces(b[:, :whole], piece).swapaxes(1, 2)
-    return np.add.reduce(products) + np.dot(a[:, whole:], b[:, whole:].T)  # type: ignore[no-any-return]
+    """``a @ b.T`` for two blocks, whose columns are the data's rows, or for two stacks of them.
+
+    Its error is within `linalg.passes.summation_error` on any BLAS.
+    """
+    if a.shape[-1] <= LONGEST_SUM:
+        return a.dot(b.T) if a.ndim == 2 else a @ b.swapaxes(-1, -2)  # type: ignore[no-any-return]
+    height, width = a.shape[-2], b.shape[-2]
+    if height * width <= 2 * _TILE_SIDE**2:
+        return _cross_in_pieces(a, b)
+    products = np.empty((*a.shape[:-1], width))
+    for down, across in itertools.product(_tiles(height), _tiles(width)):
+        if a is b and across.start < down.start:
+            products[..., down, across] = products[..., across, down].swapaxes(-1, -2)
+        else:
+            products[..., down, across] = _cross_in_pieces(a[..., down, :], b[..., across, :])
+    return products
+
+
+def _tiles(side: int) -> list[slice]:
+    count = max(round(side / _TILE_SIDE), 1)
+    return [slice(side * i // count, side * (i + 1) // count) for i in range(count)]
+
+
+def _cross_in_pieces(a: Floats, b: Floats) -> Floats:
+    height, width, length = a.shape[-2], b.shape[-2], a.shape[-1]
+    piece = min(_piece(height, width, length) or LONGEST_SUM, LONGEST_SUM)
+    whole = length // piece * piece
+    left, right = _pieces(a[..., :whole], piece), _pieces(b[..., :whole], piece).swapaxes(-1, -2)
+    if max(height, width) > _WIDEST_NARROW and min(height, width) > 4:
+        total = merge_in_levels(operator.iadd, map(np.matmul, left, right))
+    else:
+        products = left @ right
+        while (count := len(products)) > MOST_MERGED:
+            products[: count // 2] += products[-(count // 2) :]
+            products = products[: -(count // 2)]
+        total = np.add.reduce(products)
+    if whole < length:
+        total += a[..., whole:] @ b[..., whole:].swapaxes(-1, -2)
+    return total
 
 
 def combine(weights: Floats, block: Floats) -> Floats:
@@ -125,4 +208,6 @@ def _piece(height: int, width: int, length: int) -> int:
 
 
 def _pieces(block: Floats, piece: int) -> Floats:
-    return block.reshape(len(block), -1, piece).swapaxes(0, 1)
+    """A view of runs of ``piece`` rows, which lie along a new first axis."""
+    runs = block.reshape(*block.shape[:-1], block.shape[-1] // piece, piece)
+    return runs.transpose(-2, *range(block.ndim - 1), -1)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import AnyArray, Floats
-from linreg.blocks import map_items
+from linreg.blocks import cross, map_items
 
 # A pair's own variance, as a share of its sum of squares about the column's mean, below which the
 # subtraction that gives it has lost too many digits.
@@ -41,7 +41,7 @@ def pearson(values: Floats, weights: Floats | None) -> Floats:
         for row, x, has in zip(deviations, values, present, strict=True):
             row[has] = _deviations(x[None, has], None if weights is None else weights[has])[0]
     weighted = deviations if weights is None else deviations * weights
-    products = weighted @ deviations.T
+    products = cross(weighted, deviations)
     with np.errstate(all="ignore"):
         if is_complete:
             return _normalised(products, products.diagonal()[:, None])

@@ -1,12 +1,13 @@
 """The first pass over the rows: the Gram matrix, or a Householder triangle."""
 
 import functools
+import math
 
 import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.blocks import cross, map_blocks, map_products, sum_blocks
+from linreg.blocks import LONGEST_SUM, MOST_MERGED, cross, map_blocks, merge_in_levels, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
@@ -15,12 +16,14 @@ _HOUSEHOLDER_PANEL = 32
 
 
 def summation_error(length: int) -> float:
-    """The relative error allowed for in an inner product over this many rows.
+    """The relative error allowed for in a `blocks.cross` or `blocks.sum_blocks` over so many rows.
 
-    Errors mostly cancel, but those of a column with few distinct values share a sign for as
-    long as the BLAS adds to one accumulator, which is a few hundred rows.
+    Errors mostly cancel, but those of a column with few distinct values share a sign, and a running
+    total then loses a quarter of a roundoff for each term. The first total, which is the BLAS's,
+    has at most `LONGEST_SUM` terms, and each later level at most `MOST_MERGED`.
     """
-    return ROUNDOFF * (min(8 + length / 4, 64.0) + float(length**0.5) / 100)
+    levels = math.log(max(length / LONGEST_SUM, 1), MOST_MERGED)
+    return ROUNDOFF * (8 + (min(length, LONGEST_SUM) + levels * MOST_MERGED) / 4)
 
 
 def gram_matrix(problem: Problem) -> Floats:
@@ -37,9 +40,16 @@ def gram_matrix(problem: Problem) -> Floats:
 
 def householder_triangle(problem: Problem) -> Floats:
     """The triangle of a Householder QR of the weighted ``[X y]``, with a positive diagonal."""
-    slices = map_products(lambda rows: rows, problem.length, problem.width)
-    blocks = (problem.weigh(problem.block(rows), rows).T for rows in slices)
-    triangle = functools.reduce(absorb, blocks, np.zeros((problem.width, problem.width)))
+    run = LONGEST_SUM * MOST_MERGED
+
+    def triangle_from(start: int) -> Floats:
+        rows = slice(start, min(start + run, problem.length))
+        block = problem.weigh(problem.block(rows), rows).T
+        # LAPACK's sums over rows are the BLAS's too, so it gets no more of them at once.
+        pieces = (block[first : first + LONGEST_SUM] for first in range(0, len(block), LONGEST_SUM))
+        return functools.reduce(absorb, pieces, np.zeros((problem.width, problem.width)))
+
+    triangle = merge_in_levels(absorb, map(triangle_from, range(0, problem.length, run)))
     return triangle * np.copysign(1.0, triangle.diagonal())[:, None]
 
 

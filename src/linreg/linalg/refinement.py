@@ -132,7 +132,7 @@ def refine_response(
             gradient = _products_with(problem, block, precise, rows)
         else:
             gradient = cross(block.high, weighted[None])
-        return np.append(gradient, np.einsum("i,i", residuals, weighted))
+        return np.append(gradient, cross(residuals[None], weighted[None]))
 
     if isinstance(problem.block, SparseColumns):
         square, gradient = products_by_rows(problem, problem.block, factor, [-1], slices)

@@ -18,12 +18,12 @@ def products_by_rows(
 ) -> tuple[Floats, Pair]:
     """The products of ``[X y] @ inverse[:, chosen]`` with itself, and precisely with ``[X y]``."""
     combinations = factor.inverse.take((slice(None), chosen)).transposed()
-    gram, with_columns = np.zeros((len(chosen), len(chosen))), Pair(0.0)
+    gram, with_columns = Pair(0.0), Pair(0.0)
     for block, weights in columns.blocks(problem.length, problem.weights, 4 * len(chosen), True):
         values = block.combine(combinations, slices, factor.norms)
-        gram += cross(values, values if weights is None else values * weights)
+        gram = add(gram, Pair(cross(values, values if weights is None else values * weights)))
         with_columns = add(with_columns, block.cross(Pair(values), weights, True))
-    return gram, with_columns
+    return gram.high, with_columns
 
 
 def whitened_products(

@@ -1,12 +1,11 @@
 """Fits summed from their own rows: those of similar sizes are padded to one, and go to the BLAS."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import map_items
+from linreg.blocks import cross, map_items, merge_in_levels
 from linreg.linalg.passes import summation_error
 from linreg.many.elimination import Elimination, eliminate
 from linreg.many.ledger import Ledger
@@ -75,7 +74,7 @@ def grams(block: Floats) -> Floats:
     """The packed cross products of each run."""
     runs = block.swapaxes(0, 1)
     rows, columns = np.triu_indices(len(block))
-    return np.ascontiguousarray((runs @ runs.swapaxes(1, 2))[:, rows, columns].T)
+    return np.ascontiguousarray(cross(runs, runs)[:, rows, columns].T)
 
 
 def rough_factors(
@@ -85,4 +84,4 @@ def rough_factors(
     step = BATCH_CELLS // min(recipe.width, 8)
     parts = (slice(first, first + step) for first in range(0, (stops - starts).max(), step))
     sums = (grams(padded(recipe, starts, stops, origins, part=part)[1]) for part in parts)
-    return eliminate(functools.reduce(np.add, sums), recipe.width)
+    return eliminate(merge_in_levels(np.add, sums), recipe.width)

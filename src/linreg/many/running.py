@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.extended import exact_sum
+from linreg.linalg.extended import Pair, add, exact_sum
 from linreg.linalg.passes import summation_error
 from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
 from linreg.many.elimination import packed_rows, pairs_in
@@ -137,8 +137,11 @@ def _solve_long(
     segments = list(map(sum_segment, range(len(cuts) - 1)))
     # Each core holds the origin, so it too is a running sum back from there plus one forward.
     middle = int(cuts.searchsorted(rights[0] + 1))
-    back = [0.0, *itertools.accumulate(segments[:middle][::-1])]
-    forward = [0.0, *itertools.accumulate(segments[middle:])]
+    # There may be thousands of segments, so each sum carries its rounding error along.
+    back, forward = (
+        [total.high for total in itertools.accumulate(map(Pair, some), add, initial=Pair(0.0))]
+        for some in (segments[:middle][::-1], segments[middle:])
+    )
     for i in range(len(lefts)):
         own = slice(i, i + 1)
         bounds = first + edges[:-1][own], first + edges[1:][own]

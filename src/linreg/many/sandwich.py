@@ -3,6 +3,7 @@
 import numpy as np
 
 from linreg.arrays import Floats, Integers
+from linreg.blocks import cross
 from linreg.inference.leverage import ORDINARY_LEVERAGE
 from linreg.linalg.solver import PROMISE
 from linreg.many.elimination import eliminate, row_squares, times
@@ -30,7 +31,7 @@ def make_robust(reading: Reading, block: Floats, rows: Integers) -> None:
         factors /= (1 - leverage) ** power
         least_remainder = 1 - leverage.max(axis=1)
     scores = (whitened * factors).swapaxes(0, 1)
-    meat = np.ascontiguousarray((scores @ scores.swapaxes(1, 2)).transpose(1, 2, 0))
+    meat = np.ascontiguousarray(cross(scores, scores).transpose(1, 2, 0))
     if name == "HC1":
         meat *= reading.count / reading.df
 
