@@ -28,6 +28,15 @@ VALUES = {
     "I(g != 'a' | k <= 2)": (g != "a") | (k <= 2),
     "np.log(x)": np.log(x),
     "sqrt(abs(sin(x) - cos(z)))": np.sqrt(np.abs(np.sin(x) - np.cos(z))),
+    "sin(2 * pi * x / 7)": np.sin(2 * np.pi * x / 7),
+    "I(np.pi * x^2)": np.pi * x**2,
+    "pmin(x, 2)": np.minimum(x, 2),
+    "pmax(1.5, x, z)": np.max([x, z], axis=0).clip(1.5),
+    "np.maximum(np.minimum(x, mean(x)), 1.2)": x.clip(1.2, x.mean()),
+    "log(x, 3)": np.log(x) / np.log(3),
+    "log(x, base=exp(1))": np.log(x),
+    "log(k, z)": np.log(k) / np.log(z),
+    "I(log(10^k, 10) == 3)": k == 3,
     "I(x - mean(x))": x - x.mean(),
     "I(x / sd(x))": x / x.std(ddof=1),
     "center(log(x))": np.log(x) - np.log(x).mean(),
@@ -77,6 +86,12 @@ def test_an_offset_has_coefficient_one_in_the_fit_and_in_predictions():
         ("log(g)", "'g' holds labels"),
         ("I(g == 'q')", "'q' is not a level of 'g'"),
         ("I(1 < x < 2)", "join two comparisons"),
+        ("log(x, 1)", r"log\(x, 1\) is not a finite number"),
+        ("log(x, 0)", r"log\(x, 0\) is not a finite number"),
+        ("log(x, b=2)", r"Write log\(x\) or log\(x, base\)"),
+        ("pmin(x)", "wrong number of arguments"),
+        ("pmax(g, 1)", "'g' holds labels"),
+        ("x + pi", "no column 'pi'"),
         ("scale(0 * x)", "all the same"),
     ],
 )
@@ -140,3 +155,50 @@ def test_a_function_must_return_a_finite_number_for_each_row(function):
 def test_an_unused_lambda_does_not_stop_a_fit_from_being_pickled():
     fit = lr.ols("y ~ tanh(x)", DATA, functions={"tanh": np.tanh, "unused": lambda values: values})
     assert pickle.loads(pickle.dumps(fit)).predict(2).equals(fit.predict(2))
+
+
+def test_a_column_named_pi_wins_over_the_number_and_the_fit_remembers_which_it_was():
+    with_pi = DATA.assign(pi=z)
+    column, number = (lr.ols("y ~ I(x - pi)", data) for data in (with_pi, DATA))
+    assert_allclose(column.coef, lr.ols(x - z, y).coef, rtol=1e-12)
+    for fit in (column, number):
+        assert_allclose(lr.from_json(fit.to_json()).predict(with_pi), fit.fitted, rtol=1e-12)
+    assert lr.design_matrix("~ I(np.pi * pi)", with_pi).iloc[0, 1] == math.pi * z[0]
+
+
+def test_extremes_bases_and_pi_work_in_streams_groups_and_saved_fits():
+    formula = "log(y, 3) ~ pmin(x, z, 2.5) + pmax(x, mean(x)) + cos(pi * z) + log(k, base=2)"
+    fit = lr.ols(formula, DATA)
+    streamed = lr.ols_stream(formula, lambda: [DATA[:7], DATA[7:]])
+    for other in (streamed, lr.from_json(fit.to_json())):
+        assert_allclose(other.predict(DATA, scale="original"), 3**fit.fitted, rtol=1e-10)
+    in_group = lr.ols(formula, DATA[g == "b"])
+    assert_allclose(lr.ols_by(formula, DATA, by="g").coef.loc["b"], in_group.coef, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("term", "slopes"),
+    [
+        ("pmin(x^2, 4)", [3, 0, 0]),
+        ("pmax(x^2, 4)", [0, 4, 5]),
+        ("pmin(x, 4 - x)", [1, -1, -1]),
+        ("log(x, 3)", 1 / (np.array([1.5, 2, 2.5]) * np.log(3))),
+        ("log(3, x)", -np.log(3) / (np.array([1.5, 2, 2.5]) * np.log([1.5, 2, 2.5]) ** 2)),
+        ("sin(pi * x)", [0, np.pi, 0]),
+    ],
+)
+def test_slopes_are_exact_and_at_a_corner_look_towards_larger_values(term, slopes):
+    fit = lr.ols(f"y ~ {term}", DATA)
+    found = fit.effect("x", 0, at=[1.5, 2, 2.5])["estimate"] / fit.coef.iloc[1]
+    assert_allclose(found, slopes, rtol=1e-13, atol=1e-14)
+
+
+def test_a_base_below_one_is_undone_and_a_capped_response_is_not():
+    falling, rising = (
+        lr.ols(f"{left} ~ x", DATA).predict(DATA, "prediction", scale="original")
+        for left in ("log(y, 0.5)", "log(y)")
+    )
+    pd.testing.assert_frame_equal(falling, rising, rtol=1e-10)
+    for left in ("pmin(y, 2)", "log(2, y)"):
+        with pytest.raises(lr.ModelError, match="no known inverse"):
+            lr.ols(f"{left} ~ x", DATA).predict(DATA, scale="original")

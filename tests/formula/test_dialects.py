@@ -30,6 +30,12 @@ DATA = DATA.assign(g=list("abc") * 8, firm=[1, 2, 3, 4] * 6)
         ("np.power(x + 1, 3)", "I((x + 1)^3)"),
         ("s(x)", "ns(x, df=4)"),
         ("ln(x)", "log(x)"),
+        ("min(x, z)", "pmin(x, z)"),
+        ("max(x, 1.5)", "pmax(x, 1.5)"),
+        ("Error(firm/g)", "C(firm)/C(g)"),
+        ("Error(firm/(g + factor(x > 1.5)))", "C(firm)/(C(g) + factor(x > 1.5))"),
+        ("absorb(firm + g)", "C(firm) + C(g)"),
+        ("(1 | firm/g)", "C(firm)/C(g)"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:(?i).*aliased:linreg.ModelWarning")
@@ -53,6 +59,7 @@ def test_the_advice_is_a_formula_that_fits(right, advice):
         ("y ~ c.x##i.g", "a * b"),
         ("y ~ lag(x)", "shift()"),
         ("y ~ L2.x", "shift()"),
+        ("y ~ sinh(x)", "functions={'sinh': np.sinh}"),
         ("y ~ np.tanh(x)", "functions={'tanh': np.tanh}"),
     ],
 )

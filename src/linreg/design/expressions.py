@@ -1,5 +1,6 @@
 """The values of an expression on some rows, and what it learns from the fitted ones."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,8 +14,19 @@ from linreg.data.rows import Rows
 from linreg.data.tables import as_vector
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError, FormulaError, LinregError, listing
-from linreg.formula.calls import ELEMENTARY, LEARNING, builtin_name, truth_value
-from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, Text, render, walk
+from linreg.formula.calls import ELEMENTARY, EXTREMES, LEARNING, builtin_name, truth_value
+from linreg.formula.syntax import (
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    Prefix,
+    Text,
+    children,
+    render,
+    walk,
+)
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -154,6 +166,11 @@ def _is_row_by_row(scope: Scope, rows: Rows, call: Call, values: Floats) -> bool
         )
     except LinregError:  # it needs the other rows
         return False
+
+
+def _logarithm(x: Floats, base: Floats) -> Floats:
+    """Whole powers of the bases 2 and 10 are exact, as comparisons and levels need them to be."""
+    return np.where(base == 10, np.log10(x), np.log2(x) / np.log2(np.where(base, base, np.nan)))
 
 
 def mean_of(values: Floats, frequency: Floats | None) -> float:
@@ -306,7 +323,11 @@ class Frame:
             return self.rows.computed[render(call)][self.selection]
         if function in ("mean", "sd"):
             return self._finite(call, self.scope.moments[call][function == "sd"], ())
-        value = self._evaluate(call.arguments[0])
+        value, *others = map(self._evaluate, children(call))
+        if function in EXTREMES:
+            return functools.reduce(np.minimum if function == "pmin" else np.maximum, others, value)
+        if others:
+            return self._finite(call, _logarithm(value, *others), children(call))
         if function in ELEMENTARY:
             return self._finite(call, getattr(np, function)(value), call.arguments)
         if function == "I":

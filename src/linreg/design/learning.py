@@ -27,7 +27,7 @@ from linreg.design.polynomial import (
 from linreg.design.splines import learn_splines, plan_splines
 from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
-from linreg.formula.calls import ELEMENTARY, bind, builtin_name, truth_value, whole_number
+from linreg.formula.calls import ELEMENTARY, EXTREMES, bind, builtin_name, truth_value, whole_number
 from linreg.formula.model import Model
 from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render, walk
 
@@ -66,7 +66,7 @@ def _learns_only_levels(model: Model) -> bool:
         if (function := builtin_name(node, ())) == "C":
             value = bind(model.text, node, ())[0][0]
             return not isinstance(value, Name) or truth_value(value) is not None
-        return function != "I" and function not in ELEMENTARY
+        return function not in ("I", *ELEMENTARY, *EXTREMES)
 
     return not any(learns(node) for root in model.expressions(response=True) for node in walk(root))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from linreg.errors import FormulaError
 from linreg.formula import dialects
-from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
+from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, standard_spelling
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, error_at, render, walk
 
 MOST_COLUMNS = 10_000
@@ -31,6 +31,7 @@ class Expansion:
         self._tree, self._products = tree, 0
         self.parts: dict[Node, int] = {}
         """Every part that is mentioned, even if only to remove it, in order, with its bit."""
+        self._first_spellings: dict[str, Node] = {}
         self.intercept = True
         bits = sorted(self._expand(tree, adding=True), key=int.bit_count)
         nodes = list(self.parts)
@@ -69,9 +70,15 @@ class Expansion:
     def _singly(self, nodes: Iterable[Node]) -> _Terms:
         terms: _Terms = {}
         for node in nodes:
-            terms[1 << self.parts.setdefault(node, len(self.parts))] = None
+            terms[1 << self.parts.setdefault(self._as_first_spelled(node), len(self.parts))] = None
             self._check_size(terms)
         return terms
+
+    def _as_first_spelled(self, node: Node) -> Node:
+        """So that ``- log(x)`` removes ``np.log(x)``."""
+        if not isinstance(node, Call):
+            return node
+        return self._first_spellings.setdefault(standard_spelling(render(node), self._own), node)
 
     def _check_size(self, terms: _Terms) -> None:
         if len(terms) > MOST_COLUMNS or self._products > _MOST_PRODUCTS:

@@ -1,5 +1,7 @@
 """The functions that a formula may call, and the arguments that each takes."""
 
+import math
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -8,13 +10,16 @@ from linreg.formula import dialects
 from linreg.formula.syntax import Call, Items, Name, Node, Number, Prefix, Text, children, error_at
 
 ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
+EXTREMES = ("pmin", "pmax")
+CONSTANTS = {"pi": math.pi, "np.pi": math.pi}
+"""Names that are numbers, unless the data have such a column."""
 LEARNING = ("mean", "sd", "center", "scale")
 _REQUIRED = object()
 _TRUTH = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 
 # What each takes after its values. Options are constants, never columns.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    **{function: {} for function in (*ELEMENTARY, *LEARNING, "I", "offset")},
+    **{function: {} for function in (*ELEMENTARY, *EXTREMES, *LEARNING, "I", "offset")},
     "C": {"ref": None, "contrast": "treatment"},
     "poly": {"degree": _REQUIRED, "raw": False},
     "quadratic": {"interactions": True},
@@ -24,7 +29,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "ns": {"df": None, "knots": None, "intercept": False, "boundary": None},
 }
 _R_KEYWORDS = {"Boundary.knots": "boundary"}
-_TAKE_SEVERAL = ("quadratic", "poly")
+_OTHER_NAMES = {"factor": "C", "np.minimum": "pmin", "np.maximum": "pmax"}
+_TAKE_SEVERAL = ("quadratic", "poly", *EXTREMES)
 WHOLE_TERMS = ("C", "poly", "quadratic", "hinge", "jump", "bs", "ns", "offset")
 """Functions that cannot stand inside arithmetic."""
 
@@ -33,9 +39,18 @@ def builtin_name(node: Node, own: Collection[str]) -> str | None:
     """The built-in function that a node calls. The caller's ``own`` functions come first."""
     if not isinstance(node, Call) or node.function in own:
         return None
-    name = node.function.removeprefix("np.")
-    name = "C" if name == "factor" else name
+    name = _OTHER_NAMES.get(node.function) or node.function.removeprefix("np.")
     return name if name in _OPTIONS else None
+
+
+def standard_spelling(text: str, own: Collection[str]) -> str:
+    """Text in which each built-in function has one name: the same for log(x) as for np.log(x)."""
+
+    def respelled(function: re.Match[str]) -> str:
+        name = builtin_name(Call(0, function[0], ()), own)
+        return f"np.{name}" if name else function[0]
+
+    return re.sub(r"(?<![\w.])[\w.]+(?=\()", respelled, text)
 
 
 def truth_value(node: Node) -> bool | None:
@@ -49,6 +64,12 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
         raise error_at(text, call.at, _no_such_function(call, own))
     if name == "C" and (advice := dialects.for_coding(call)):
         raise error_at(text, call.at, f"C() takes its coding as ref= and contrast=. {advice}")
+    if name == "log":  # its base is a value like any other, as in log(x, base=exp(1))
+        keywords = [keyword for keyword, _ in call.keywords]
+        if (len(call.arguments), keywords) not in ((1, []), (2, []), (1, ["base"])):
+            message = "log() has the wrong arguments. Write log(x) or log(x, base)."
+            raise error_at(text, call.at, message)
+        return children(call), {}
     options = dict(_OPTIONS[name])
     count = len(call.arguments) if name in _TAKE_SEVERAL else 1
     if name == "poly":  # its variables end where its degree stands
@@ -57,9 +78,7 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
     shown = [each.removesuffix(".0") for each in shown]
     usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *shown])})."
-    if name == "log" and positional:
-        usage += " For another base b, write log10(x), log2(x) or I(log(x) / log(b))."
-    if not values or len(positional) > len(options):
+    if len(values) < (2 if name in EXTREMES else 1) or len(positional) > len(options):
         raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
     given = dict(zip(options, positional, strict=False))
     for written, node in call.keywords:

@@ -6,6 +6,8 @@ Each function gives the advice for an error, or "" if it does not know what was 
 import re
 from collections.abc import Collection
 
+import numpy as np
+
 from linreg.formula.syntax import (
     PRECEDENCE,
     Call,
@@ -26,7 +28,8 @@ _LAGS = (
     "with pandas' shift() or diff(), after groupby() in a panel."
 )
 
-# {x} and {second} are the arguments; {base} and {exponent} are the same, bracketed for a power.
+# {x} and {second} are the arguments; {base} and {exponent} are the same, bracketed for a power,
+# and {factors} is the first with each name in C().
 _FOR_FUNCTIONS = {
     "cbind c mvbind": "A model has one response, so fit each alone. Terms are joined by +.",
     "Q": "Put the name between backticks: {quoted}.",
@@ -48,8 +51,14 @@ _FOR_FUNCTIONS = {
     "ifelse where": "A comparison is 0 or 1, so write I({x}), or I(({x}) * a + (!({x})) * b).",
     "cut pd.cut qcut pd.qcut": "Make the bins a column first, with pandas.cut.",
     "lag lead diff shift L l d f": _LAGS,
-    "Error": f"{_NO_MIXED_MODELS} For blocks, add + C({{x}}).",
-    "absorb fe": "Write fixed effects as factors: + C({x}).",
+    "min fmin": "For the lesser of two values in each row, write pmin({x}, {second}).",
+    "max fmax": "For the greater of two values in each row, write pmax({x}, {second}).",
+    "clip": "Write pmin(pmax({x}, {second}), ...).",
+    "Error": (
+        f"{_NO_MIXED_MODELS} For the strata as fixed effects, write + {{factors}}. Every F then "
+        "uses the error within them, so test a treatment of whole strata on their means."
+    ),
+    "absorb fe": "Write fixed effects as factors: + {factors}.",
     "cluster vce": "Clusters are no term. Pass cov=Cluster(name).",
     "weights": "Weights are no term. Pass weights=.",
     "sw sw0 csw csw0": "Fit each model alone, and set them side by side with table().",
@@ -68,6 +77,7 @@ _FOR_SYMBOLS = {
     "and": "Write & for 'and'.",
     "or": "Write | for 'or'.",
 }
+_JOINS = {"+": " + ", "*": " * ", "/": "/", ":": ":", "^": ":"}
 _CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 
@@ -95,12 +105,13 @@ def for_function(call: Call) -> str:
         "second": _short(second),
         "base": _short(first, power),
         "exponent": _short(second, power),
+        "factors": _as_factors(first) or f"C({_short(first)})",
         "quoted": quote(first.value[:40]) if isinstance(first, Text) else "`a b`",
     }
     for names, advice in _FOR_FUNCTIONS.items():
         if name in names.split():
             return advice.format(**blanks)
-    if name != call.function and "." not in name:
+    if (name != call.function and "." not in name) or isinstance(vars(np).get(name), np.ufunc):
         return f"Pass functions={{{name!r}: np.{name}}}, and write {name}({_short(first)})."
     return ""
 
@@ -141,6 +152,8 @@ def for_term(node: Node, *, is_whole_side: bool) -> str:
     """For what is not a term. A bar is fixest's if it splits the whole side, and else lme4's."""
     if isinstance(node, Text):
         return f"A column's name goes between backticks, not quotes: `{node.value[:40]}`."
+    if isinstance(node, Number) and node.text == "pi":
+        return "The data have no column 'pi', so it is the number."
     if not isinstance(node, Chain) or node.operators[0] != "|":
         return ""
     if not (factors := _as_factors(node.operands[1])):
@@ -153,13 +166,16 @@ def for_term(node: Node, *, is_whole_side: bool) -> str:
     return f"Write fixed effects as factors: + {factors} in place of the bar and what follows it."
 
 
-def _as_factors(node: Node) -> str:
+def _as_factors(node: Node, inside: int = 0) -> str:
     """``a + b^c`` as ``C(a) + C(b):C(c)``; "" unless it is made of names alone."""
     if isinstance(node, Name):
         return f"C({_short(node)})"
     if isinstance(node, Call) and node.function in ("C", "factor"):
         return _short(node)
-    if not isinstance(node, Chain) or node.operators[0] not in ("+", "^", ":", "/"):
+    if not isinstance(node, Chain) or not {*node.operators} <= _JOINS.keys():
         return ""
-    parts = list(map(_as_factors, node.operands[:6]))
-    return (":" if node.operators[0] in "^:" else " + ").join(parts) if all(parts) else ""
+    precedence = PRECEDENCE[node.operators[0].replace("^", ":")]
+    parts = [_as_factors(operand, precedence) for operand in node.operands[:6]]
+    joins = ["", *(_JOINS[symbol] for symbol in node.operators)]
+    text = "".join(map(str.__add__, joins, parts)) if all(parts) else ""
+    return f"({text})" if text and precedence <= inside else text

@@ -42,7 +42,7 @@ def formula_model(
     text: str, names: tuple[str, ...], reserved: tuple[str, ...], own: frozenset[str]
 ) -> Model:
     """Resolve a formula. ``reserved`` columns, such as the weights, are not part of ``.``."""
-    response, tree = parse(text)
+    response, tree = parse(text, names)
     resolver = Resolver(text, names, own)
     on_left = dict.fromkeys(resolver.in_arithmetic(response) if response else ())
     if isinstance(response, Chain) and "+" in response.operators and len(on_left) > 1:

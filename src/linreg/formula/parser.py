@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from linreg.errors import FormulaError
 from linreg.formula import dialects
+from linreg.formula.calls import CONSTANTS
 from linreg.formula.syntax import (
     NAME_PATTERN,
     PRECEDENCE,
@@ -44,9 +45,13 @@ class _Token(NamedTuple):
     at: int
 
 
-def parse(text: str) -> tuple[Node | None, Node]:
-    """The two sides of a formula; the left is None if there is no response."""
+def parse(text: str, columns: Collection[str] = ()) -> tuple[Node | None, Node]:
+    """The two sides of a formula; the left is None if there is no response.
+
+    ``pi`` is the number, unless it is one of the ``columns``.
+    """
     parser = _Parser(text, None)
+    parser.constants = {name: value for name, value in CONSTANTS.items() if name not in columns}
     left = None if parser.sees("~") else parser.side()
     if parser.takes("~"):
         right = parser.side()
@@ -81,7 +86,7 @@ def _tokens(text: str, whole: Mapping[str, str]) -> Iterator[_Token]:
     """``whole`` are names, keyed without their spaces, that are one token whatever they hold."""
     longest_first = sorted(whole, key=len, reverse=True)
     known = "|".join(r"\s*".join(map(re.escape, key)) for key in longest_first) or "(?!)"
-    pattern = rf"\s*(?:(?P<known>(?:{known})(?![\w.:\[]))|{_TOKENS})"
+    pattern = rf"\s*(?:(?P<known>(?:{known})(?![\w.\[]))|{_TOKENS})"
     for match in re.finditer(pattern, text, re.VERBOSE | re.DOTALL):
         kind = str(match.lastgroup)
         found, at = match[kind], match.start(kind)
@@ -101,6 +106,7 @@ class _Parser:
             )
         self.text, self.is_formula = text, whole_names is None
         self.tokens = list(_tokens(text, whole_names or {}))
+        self.constants: Mapping[str, float] = {}
         self.position = 0
         self.brackets = 0
 
@@ -187,7 +193,8 @@ class _Parser:
         if text in PREFIX_PRECEDENCE:
             return Prefix(at, text, self.expression(PREFIX_PRECEDENCE[text], depth))
         if kind == "name" and not self.takes("("):
-            return Name(at, text)
+            is_constant = text in self.constants
+            return Number(at, self.constants[text], text) if is_constant else Name(at, text)
         self.brackets += 1
         if self.brackets > DEEPEST_NESTING:
             raise self.too_deep(at)

@@ -130,7 +130,9 @@ def _steps(state: State, response: Node) -> Iterator[_Step]:
         elif function in ("center", "scale"):
             mean, sd = scope.moments[node]
             yield from (_linear(1 / sd if function == "scale" else 1.0), _linear(1.0, -mean))
-        elif function in _INVERSES:
+        elif function == "log" and len(parts) == 2 and not place:
+            yield from (_linear(1 / math.log(at_ends(parts[1])[0])), _INVERSES["log"])
+        elif function in _INVERSES and not place:
             yield _INVERSES[function]
         else:
             raise refusal(f"{render(node)} has no known inverse")

@@ -18,8 +18,8 @@ from linreg.design.piecewise import Beyond
 from linreg.design.polynomial import OrthogonalPolynomials
 from linreg.design.splines import Splines
 from linreg.errors import DataError, FormulaError
-from linreg.formula.calls import builtin_name
-from linreg.formula.syntax import Call, Chain, Name, Node, Prefix
+from linreg.formula.calls import EXTREMES, builtin_name
+from linreg.formula.syntax import Call, Chain, Name, Node, Prefix, children
 from linreg.inference.digest import ranges
 from linreg.inference.points import names_in, rows_at, stored_at
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
@@ -107,6 +107,11 @@ class Slopes:
             past, du = self.frame.column(node.argument) - node.family.at, self.of(node.argument)
             return 0.0 if node.family.is_step else du * (np.where(past, past, du) > 0)
         function = builtin_name(node, scope.functions)
+        if function in EXTREMES:
+            return self._of_extreme(node, np.minimum if function == "pmin" else np.maximum)
+        if function == "log" and len(parts := children(node)) == 2:
+            (u, base), (du, dbase) = map(self.frame.column, parts), map(self.of, parts)
+            return (du / u - self.frame.column(node) * dbase / base) / np.log(base)
         if not isinstance(node, Call) or function not in (*_DERIVATIVES, "scale", "abs"):
             forward = self._differenced(node, 1.0)
             if not (blocked := np.isnan(forward)).any():  # as at the end of a function's domain
@@ -118,6 +123,14 @@ class Slopes:
         if function == "abs":
             return np.where(u, np.sign(u) * du, np.abs(du))
         return _times(du, _DERIVATIVES[function](u))
+
+    def _of_extreme(self, node: Node, extreme: np.ufunc) -> Any:
+        """The slope of the value that is taken; among ties, of the one that will be taken next."""
+        taken = self.frame.column(node)
+        is_taken = np.array([self.frame.column(part) == taken for part in children(node)])
+        slopes = np.array([self.of(part) for part in children(node)])
+        beaten = np.inf if extreme is np.minimum else -np.inf
+        return extreme.reduce(np.where(is_taken, slopes, beaten))
 
     def _of_chain(self, node: Chain) -> Any:
         if node.operators[0] not in "+-*/^":  # a comparison is flat wherever it has a slope

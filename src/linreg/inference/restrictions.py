@@ -10,11 +10,13 @@ from linreg.arrays import AnyArray, Floats
 from linreg.data import interchange
 from linreg.data.tables import as_array, as_table, as_vector
 from linreg.design.columns import Term
+from linreg.design.design import Design
 from linreg.errors import ArgumentError, ModelError, OptionError, suggestion
 from linreg.formula.equations import Equation, equations
+from linreg.formula.syntax import error_at
 from linreg.inference.aliasing import dependencies, in_words
 from linreg.inference.estimable import is_estimable, weights_on
-from linreg.inference.term_names import term_named
+from linreg.inference.term_names import coefficient_named, parts_of, term_named
 from linreg.state import State
 
 # Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
@@ -25,7 +27,7 @@ def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Fl
     """A hypothesis in words, its rows of weights, and what they are said to equal."""
     names = state.design.names
     if not isinstance(hypothesis, str):
-        weights, values = _matrix(names, hypothesis, value)
+        weights, values = _matrix(state.design, hypothesis, value)
         shown = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
         text = "; ".join(shown) + ("; ..." if len(weights) > 6 else "")
     elif hypothesis in names:  # whatever else it could be read as
@@ -37,13 +39,29 @@ def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Fl
             raise _not_estimable(state, term.label)
         return f"the coefficients of {term.label} are zero", weights, np.zeros(len(weights))
     else:
-        weights, values = _written(names, list(equations(hypothesis, dict.fromkeys(names))))
+        weights, values = _written(names, _equations(state.design, hypothesis))
         text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
     if state.design.tangents:
         weights = np.pad(weights, ((0, 0), (0, state.design.tangents)))
     if not is_estimable(state, weights).all():
         raise _not_estimable(state, text)
     return text, weights, values
+
+
+def _equations(design: Design, text: str) -> list[Equation]:
+    names = dict.fromkeys(design.names)
+
+    def find(written: str, at: int) -> str:
+        if (name := written if written in names else coefficient_named(design, written)) is None:
+            raise error_at(text, at, _no_coefficient(design, written))
+        return name
+
+    parts = dict.fromkeys(part for name in names for part in parts_of(design, name))
+    return list(equations(text, names | parts, find))
+
+
+def _no_coefficient(design: Design, name: str) -> str:
+    return f"There is no coefficient {name!r}. {suggestion(name, design.names)}"
 
 
 def _written(names: list[str], found: list[Equation]) -> tuple[Floats, Floats]:
@@ -60,12 +78,13 @@ def _not_estimable(state: State, text: str) -> ModelError:
 
 def _term(state: State, text: str) -> Term | None:
     """The term of this name, unless a coefficient has it too."""
-    is_coefficient = text.strip().strip("`") in state.design.names
+    is_coefficient = coefficient_named(state.design, text.strip().strip("`"))
     return None if is_coefficient else term_named(state.design, text)
 
 
-def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
+def _matrix(design: Design, given: Any, value: Any) -> tuple[Floats, Floats]:
     """Weights by name, or a row or matrix with a column for each coefficient."""
+    names = design.names
     if interchange.is_arrow(given):
         given = _from_arrow(given)
     elif isinstance(given, pd.DataFrame) and isinstance(value, pd.Series):
@@ -78,10 +97,12 @@ def _matrix(names: list[str], given: Any, value: Any) -> tuple[Floats, Floats]:
         zeros = {name: 0 for row in given for name in row}
         given = pd.DataFrame([{**zeros, **row} for row in given])
     if isinstance(given, pd.DataFrame):
+        respelled = map(str, given.columns.difference(names))
+        given = given.rename(columns={n: coefficient_named(design, n) or n for n in respelled})
         for name in given.columns[given.columns.duplicated()]:
             raise OptionError(f"The hypothesis has a weight for {name!r} twice.")
         for name in given.columns.difference(names):
-            raise OptionError(f"There is no coefficient {name!r}. {suggestion(str(name), names)}")
+            raise OptionError(_no_coefficient(design, str(name)))
         given = given.reindex(columns=names, fill_value=0)
     try:
         weights = np.atleast_2d(_real(as_array(given, "A hypothesis")))

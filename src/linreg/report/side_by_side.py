@@ -7,6 +7,7 @@ from linreg.inference import goodness
 from linreg.inference.breakpoints import breakpoints
 from linreg.inference.nested_effects import nested_in_clusters
 from linreg.inference.shown import WHY_NO_ERROR, chosen_names, heading, long_terms, shown_figures
+from linreg.inference.term_names import coefficient_named, shared_names
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
@@ -24,14 +25,22 @@ def side_by_side(
     marks: bool,
     fold: bool,
 ) -> Report:
-    entries = {name: _entries(state, digits) for name, state in states.items()}
+    designs = [state.design for state in states.values()]
+    row_of = shared_names(designs)
+    entries = {name: _entries(state, row_of, digits) for name, state in states.items()}
     known = dict.fromkeys(row for found in entries.values() for row in found)
-    effects = {name: _effects(state) for name, state in states.items()}
+    effects = {name: _effects(state, row_of) for name, state in states.items()}
+
+    def row_named(text: str) -> str:
+        spelled = (coefficient_named(design, text) for design in designs)
+        return row_of.get(text) or next((row_of[name] for name in spelled if name), text)
+
+    labels = {row_named(str(name)): text for name, text in labels.items()}
     if shown is None:
         folded = _folded(states.values(), effects.values()) if fold else set()
         rows = [row for row in known if row not in folded or row in labels]
     else:
-        rows = chosen_names("rows", shown, [state.design for state in states.values()], known)
+        rows = list(dict.fromkeys(map(row_named, chosen_names("rows", shown, designs, known))))
     lines = _left_out(effects.values(), set(rows))
     for name in labels:
         if name not in (*rows, *lines):
@@ -56,13 +65,13 @@ def side_by_side(
     below = [*(str(labels.get(line, line)) for line in lines), *facts]
     grid = Grid([*names, *below], columns, "", column_marks, len(names))
     notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
-    return Report("", [grid, Notes([*notes, *_notes(states, rows)])])
+    return Report("", [grid, Notes([*notes, *_notes(states, rows, row_of)])])
 
 
-def _entries(state: State, digits: int) -> dict[str, _Entry]:
+def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, _Entry]:
     table = shown_figures(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
     entries = {
-        name: ("aliased", "", "")
+        row_of[name]: ("aliased", "", "")
         if aliased
         else (number(b, digits), mark(p), "" if nested else number(se, digits))
         for name, b, se, p, aliased, nested in table.itertuples()
@@ -76,10 +85,10 @@ _Effects = dict[str, set[str]]
 """The coefficients of each term with levels, under the line that can stand for them."""
 
 
-def _effects(state: State) -> _Effects:
+def _effects(state: State, row_of: Mapping[str, str]) -> _Effects:
     design = state.design
     return {
-        heading(design, term): {design.columns[i].name for i in term.columns}
+        heading(design, term): {row_of[design.columns[i].name] for i in term.columns}
         for term in design.terms
         if term.categorical
     }
@@ -97,12 +106,14 @@ def _left_out(effects: Iterable[_Effects], rows: set[str]) -> list[str]:
     return list(dict.fromkeys(partial))
 
 
-def _notes(states: Mapping[str, State], rows: Collection[str]) -> list[str]:
+def _notes(
+    states: Mapping[str, State], rows: Collection[str], row_of: Mapping[str, str]
+) -> list[str]:
     """Each note once, after the names of its fits unless it holds for all."""
     holders: dict[str, list[str]] = {}
     for name, state in states.items():
         nested = state.design.labels()[state.remember(nested_in_clusters)]
-        why_blank = WHY_NO_ERROR if nested.isin(rows).any() else ""
+        why_blank = WHY_NO_ERROR if nested.map(row_of).isin(rows).any() else ""
         for note in filter(None, (state.note, state.covariance.detail, why_blank)):
             holders.setdefault(note, []).append(name)
     return [
