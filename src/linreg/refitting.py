@@ -69,7 +69,9 @@ def _carried_over(old: State, new: State) -> Covariance:
     whitening = factor.inverse.take((slice(None), new.is_kept)).transposed()
     turn = rounded_product(whitening, rows, FULL_SLICES, factor.norms)[:, old.is_kept]
     turned = turn @ meat @ turn.T
-    return old.covariance._replace(meat=(turned + turned.T) / 2)
+    if (nested := old.covariance.nested) is not None:
+        nested = nested @ turn.T
+    return old.covariance._replace(meat=(turned + turned.T) / 2, nested=nested)
 
 
 def from_factor(state: State, design: Design, what: str) -> State:

@@ -33,6 +33,10 @@ class Covariance(NamedTuple):
     detail: str = ""
     choice: Any = "classical"
     """The ``cov=`` that gives it, without any data of the caller's."""
+    nested: Floats | None = None
+    """Whitened rows that mix the effects nested in the clusters, whose noise the meat lacks."""
+    fixed_effects: Mask | None = None
+    """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
 
 
 class Robustness(NamedTuple):

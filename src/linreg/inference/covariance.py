@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.data.clusters import as_groupings, clusters_of
 from linreg.errors import (
     DataError,
@@ -21,6 +21,8 @@ from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hac import HAC, autocorrelated
 from linreg.inference.lagged import lagged_scores
 from linreg.inference.leverage import deletions
+from linreg.inference.nested_effects import find_nested, nested_in_clusters
+from linreg.inference.nesting import FindHomes, homes_of
 from linreg.inference.scores import (
     Totals,
     cluster_totals,
@@ -40,7 +42,8 @@ class Cluster:
     """Errors that may be correlated within groups: ``cov=Cluster("firm")``.
 
     ``by`` is a column's name or its values, or a list of two for two-way clusters. The estimator is
-    CR1, and tests have one degree of freedom fewer than there are groups.
+    CR1, and tests have one degree of freedom fewer than there are groups. Effects nested in the
+    clusters, such as ``C(firm)``, do not count in its correction, and their own errors are NaN.
 
     Examples
     --------
@@ -91,8 +94,8 @@ class Sums(Protocol):
     def squares(self, name: str) -> Floats:
         """Those of the covariance with this name, from HC0 to HC3."""
 
-    def totals(self) -> Sequence[Totals]:
-        """By each grouping, and then by their intersection if there are two."""
+    def totals(self) -> tuple[Sequence[Totals], FindHomes]:
+        """By each grouping, then by their intersection if there are two; and where effects lie."""
 
     def lagged(self, lags: int) -> Floats: ...
 
@@ -103,8 +106,10 @@ class _RowSums(NamedTuple):
     def squares(self, name: str) -> Floats:
         return squared_scores(self.state, POWERS[name], lambda state: _remainders(state, name))
 
-    def totals(self) -> Sequence[Totals]:
-        return cluster_totals(self.state, with_intersection([*self.state.rows.clusters.values()]))
+    def totals(self) -> tuple[Sequence[Totals], FindHomes]:
+        state, ways = self.state, [*self.state.rows.clusters.values()]
+        totals = cluster_totals(state, with_intersection(ways))
+        return totals, lambda effects: homes_of(state, effects, ways)
 
     def lagged(self, lags: int) -> Floats:
         return lagged_scores(self.state, lags)
@@ -126,9 +131,30 @@ def with_sandwich(
     return state
 
 
+def unexpected_nan_errors(state: State) -> Mask:
+    """The coefficients with no error. Nested fixed effects are meant to have none."""
+    has_error = ~np.isnan(standard_errors(state))
+    unusable = ~has_error & state.is_kept[: state.design.shown]
+    if (expected := state.covariance.fixed_effects) is not None and has_error.any():
+        unusable &= ~expected
+    return unusable
+
+
 def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
-    unusable = np.isnan(standard_errors(state)) & state.is_kept[: state.design.shown]
-    if np.count_nonzero(unusable):
+    unusable = unexpected_nan_errors(state)
+    if not np.count_nonzero(unusable):
+        return
+    nested = unusable & state.remember(nested_in_clusters)
+    if nested.any():
+        warn(
+            "The clustered covariance finds no variance for "
+            f"{listing(state.design.labels()[nested], 4, str)}, so the standard error is NaN. Each "
+            "takes in an effect nested within the clusters, such as a level or a treatment whose "
+            "rows are all in one cluster, and the clusters cannot measure its error. Merge such a "
+            "level with another, or use finer clusters.",
+            ModelWarning,
+        )
+    if (unusable := unusable & ~nested).any():
         warn(
             f"The {state.covariance.name} covariance finds "
             f"{'a zero or negative' if is_two_way else 'no'} variance for "
@@ -164,7 +190,7 @@ def _df_correction(state: State) -> float:
 
 def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     """CR1. Two ways are the sum of each less their intersection (Cameron, Gelbach and Miller)."""
-    ways = sums.totals()
+    ways, find_homes = sums.totals()
     counts = {name: totals.shape[1] for name, totals in zip(cov.by, ways, strict=False)}
     for name, count in counts.items():
         if count < 2:
@@ -175,8 +201,11 @@ def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     covariance = Covariance("clustered", None, df, detail, cov)
     if why_no_inference(state):
         return covariance
-    meat = sum(sign * _between_groups(each) for sign, each in zip((1, 1, -1), ways, strict=False))
-    return covariance._replace(meat=np.multiply(meat, (state.observations - 1) / state.df_resid))
+    meats = list(map(_between_groups, ways))
+    nested, fixed_effects, uncounted = find_nested(state, meats[:2], find_homes)
+    meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
+    meat *= (state.observations - 1) / (state.df_resid + uncounted)
+    return covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
 
 
 def _between_groups(totals: Totals) -> Floats:

@@ -12,7 +12,7 @@ from linreg.errors import OptionError, check_level
 from linreg.inference.aliasing import in_words
 from linreg.inference.coefficients import critical_t
 from linreg.inference.goodness import classical_f
-from linreg.inference.linear import errors_of
+from linreg.inference.linear import quiet_errors_of, why_no_variance
 from linreg.inference.restrictions import independent, read_restriction
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
@@ -53,6 +53,11 @@ def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> Hy
 
 
 def why_untestable(state: State) -> str:
+    if state.covariance.nested is not None:
+        return (
+            "The clustered covariance cannot test a hypothesis that takes in effects nested within "
+            "the clusters, or in some direction of which it has no positive variance."
+        )
     return (
         f"The {state.covariance.name} covariance has no positive variance in some direction of "
         "this hypothesis, as with fewer groups than coefficients, so it cannot be tested."
@@ -91,7 +96,7 @@ def _t_test(
     # The combination less its value, and then as it is: a difference of the two would cancel.
     twice = np.vstack([weights, weights])
     combined = combine_coefficients(state, twice, np.append(values, 0.0)).high
-    se = float(errors_of(state, combined[:1, :-1])[0])
+    se = float(quiet_errors_of(state, combined[:1, :-1])[0])
     t = float(combined[0, -1]) / se if se else math.nan
     estimate, se = size * float(combined[1, -1]), size * se
     margin = critical_t(state.df_tests, level) * se
@@ -102,7 +107,7 @@ def _t_test(
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
     if math.isnan(se) and state.residual_length:
-        note += f"\n{why_untestable(state)}"
+        note += f"\n{why_no_variance(state)}"
     return HypothesisTest(
         "t test", null, "t", t, p_value, state.df_tests, estimate, se, lower, upper, note
     )

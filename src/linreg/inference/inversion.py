@@ -9,7 +9,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.inference.curve import Curve, bisect
-from linreg.inference.linear import covariance_of
+from linreg.inference.linear import covariance_of, errors_of
 
 _HEIGHTS_AT_ONCE = 500
 
@@ -48,6 +48,9 @@ def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
         larger = tilt + np.copysign(np.sqrt(tilt * tilt + (1 - slope) * variance), tilt)
         far, near = larger / (1 - slope), -variance / np.where(larger, larger, 1.0)
         below, above = np.minimum(far, near), np.maximum(far, near)
+        if curve.state.covariance.meat is not None:  # it may have no variance at the estimate
+            is_lost = np.isnan(errors_of(curve.state, rows[0] + steps[:, None] * rows[1]))
+            below[is_lost] = above[is_lost] = np.nan
     estimate, lower, upper = (middle + (steps + u) * run for u in (0, below, above))
     return Inverse(estimate, lower, upper, np.ones(len(y)))
 
@@ -55,11 +58,12 @@ def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
 def invert_curve(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
     """Bracket each solution and limit on a scan of the curve, then bisect."""
     search = _Search(curve, t)
+    has_band = not (np.isnan(search.errors) & search.in_range & np.isfinite(search.heights)).any()
     found = np.full((4, len(y)), np.nan)
     for start in range(0, len(y), _HEIGHTS_AT_ONCE):
         some = np.arange(start, min(start + _HEIGHTS_AT_ONCE, len(y)))
         found[0, some], found[3, some] = search.estimates(y[some])
-        some = some[(found[3, some] == 1) & ~np.isnan(t * noise[some])]
+        some = some[(found[3, some] == 1) & ~np.isnan(t * noise[some]) & has_band]
         found[1:3, some] = search.limits(y[some], noise[some], found[0, some])
     return Inverse(*found)
 

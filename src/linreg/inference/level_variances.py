@@ -9,7 +9,7 @@ from linreg.blocks import combine
 from linreg.design.rebase import rebase_of
 from linreg.inference.axes import Axes, Points, axes_of
 from linreg.inference.goodness import sigma
-from linreg.inference.linear import errors_of, rounding_in, unit_variances
+from linreg.inference.linear import leans, quiet_errors_of, rounding_in, unit_variances
 from linreg.state import State
 
 
@@ -19,6 +19,7 @@ class _Meat(NamedTuple):
     diagonal: Floats
     last_rows: Floats
     rounding: float
+    nested: Floats | None
 
 
 def _turned_meat(state: State) -> _Meat:
@@ -26,7 +27,10 @@ def _turned_meat(state: State) -> _Meat:
     assert axes is not None
     assert meat is not None
     turned = axes.from_whitened(axes.from_whitened(meat).T)
-    return _Meat(turned.diagonal().copy(), turned[len(axes.family) :].copy(), rounding_in(meat))
+    if (nested := state.covariance.nested) is not None:
+        nested = axes.from_whitened(nested.T).T
+    last_rows = turned[len(axes.family) :].copy()
+    return _Meat(turned.diagonal().copy(), last_rows, rounding_in(meat), nested)
 
 
 def point_variances(state: State, points: Points) -> Floats:
@@ -36,10 +40,13 @@ def point_variances(state: State, points: Points) -> Floats:
         return unit_variances(state, rest)
     if state.covariance.meat is None:
         return points.squares()
-    diagonal, last_rows, rounding = state.remember(_turned_meat)
+    diagonal, last_rows, rounding, nested = state.remember(_turned_meat)
     pulled = combine(last_rows[:, levels:], rest) + 2 * own * last_rows[:, codes]
     variances: Floats = np.einsum("ij,ij->j", pulled, rest) + own**2 * diagonal[codes]
-    variances[variances < rounding * points.squares()] = np.nan
+    classical = points.squares()
+    variances[variances < rounding * classical] = np.nan
+    if nested is not None:
+        variances[leans(np.array([*map(points.along, nested)]), np.sqrt(classical))] = np.nan
     return variances
 
 
@@ -61,5 +68,6 @@ def coefficient_errors(state: State, axes: Axes) -> Floats:
     points = Points(rest, len(axes.family), codes[:-1], own[:-1] / sizes)
     errors: Floats = lengths * sigma(state) * np.sqrt(point_variances(state, points))
     if len(mixed):
-        errors[mixed] = errors_of(state, solution.mapped[np.ix_(mixed, axes.kept)], lengths[mixed])
+        whitened = solution.mapped[np.ix_(mixed, axes.kept)]
+        errors[mixed] = quiet_errors_of(state, whitened, lengths[mixed])
     return errors

@@ -1,67 +1,161 @@
-"""Coefficients whose clustered errors mean nothing, since each rests on single clusters.
+"""The directions in which clustered errors are blind: those of effects nested in the clusters.
 
-The residuals of a level sum to zero. If the level lies within one cluster, the sandwich therefore
-sees none of the noise in its effect, and what is left is the error of the other coefficients.
+The residuals are orthogonal to every effect. If all of an effect's rows lie in one cluster, each
+cluster's total score along it is therefore zero, and the sandwich sees none of its noise. What it
+gives for an estimate that takes in such an effect is only the error of the other coefficients.
+
+An estimate is free of these effects if it is orthogonal to them all, and so to a few random
+mixtures of them. Those are what a fit keeps, as there may be thousands of effects.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
 
-from linreg.arrays import Floats, Integers, Mask
-from linreg.design.categorical import Category
-from linreg.design.columns import Term
-from linreg.design.design import Design
-from linreg.design.expressions import Frame
-from linreg.formula.syntax import Node
-from linreg.inference.covariance import groupings_of
-from linreg.inference.points import names_in, predictor_names, stored_at
+from linreg.arrays import Floats, Mask
+from linreg.design.categorical import Code
+from linreg.design.columns import Column
+from linreg.design.hierarchy import Hierarchy
+from linreg.design.rebase import rebase_of
+from linreg.inference.digest import constant_direction
+from linreg.inference.linear import coefficients_leaning, rounding_in
+from linreg.inference.nesting import Effects, FindHomes, effects_of
+from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
+MIXTURES = 3
+"""One could be nearly orthogonal to an estimate by chance; three cannot."""
+_WIDEST_FOR_EIGENVALUES = 200
+_SINGULAR_BELOW = 1e-10
 
-def factors_of(design: Design, term: Term) -> list[Category]:
-    codes = design.columns[term.columns.start].codes
-    return [design.sources.categories[i] for i in sorted(code.category for code in codes)]
+
+class Nested(NamedTuple):
+    """What is nested in a fit's clusters. The first two are fields of its `Covariance`."""
+
+    mixtures: Floats | None = None
+    fixed_effects: Mask | None = None
+    uncounted: int = 0
+    """How many parameters the small-sample correction leaves out."""
+
+
+def find_nested(state: State, meats: Sequence[Floats], find_homes: FindHomes) -> Nested:
+    """What is nested in either grouping, given the meat of each."""
+    if not any(map(_may_be_singular, meats)):
+        return Nested()
+    effects = state.remember(effects_of)
+    every = zip(effects, find_homes(effects), strict=True)
+    if not (found := {each: homes for each, homes in every if homes.is_nested.any()}):
+        return Nested()
+    factors = [each for each in found if not each.powers and found[each].are_all_nested]
+    hierarchy = Hierarchy(state.design.columns, state.design.sources.categories)
+    columns = {each: _columns(state, hierarchy, each, found[each].is_nested) for each in found}
+    if not (columns := {each: cells for each, cells in columns.items() if cells.shape[1]}):
+        return Nested()
+    mixed = dict(zip(columns, _mixed(state, [*columns.values()]), strict=True))
+    mixtures = np.sum([*mixed.values()], axis=0)
+    # Indicators made by hand leave out one cluster, whose effect is then in the constant.
+    if state.spans_constant:
+        constant = state.remember(constant_direction)
+        if any(_is_blind(meat, constant[None]) for meat in meats):
+            mixtures += np.outer(np.random.default_rng(1).normal(size=MIXTURES), constant)
+    whole = [mixed[each] for each in mixed if Effects(each.categories) in factors]
+    fixed_effects = coefficients_leaning(state, _unit(np.sum(whole, axis=0))) if whole else None
+    levels = _rank(state, [columns[each] for each in factors if each in columns])
+    return Nested(_unit(mixtures), fixed_effects, max(levels - 1, 0))
+
+
+def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
+    """The mixtures of the terms that name a grouping, or along which the meat is zero."""
+    design, meat = state.design, state.covariance.meat
+    hierarchy = Hierarchy(design.columns, design.sources.categories)
+    every = {
+        each: _columns(state, hierarchy, each, np.ones(math.prod(each.shape(design)), dtype=bool))
+        for each in effects_of(state)
+        if each.categories
+    }
+    if meat is None or not every:
+        return None
+    nested = [
+        mixtures
+        for each, mixtures in zip(every, _mixed(state, [*every.values()]), strict=True)
+        if mixtures.any()
+        if any(design.sources.categories[i].name in clusters for i in each.categories)
+        or _is_blind(meat, mixtures)
+    ]
+    return _unit(np.sum(nested, axis=0)) if nested else None
 
 
 def nested_in_clusters(state: State) -> Mask:
-    """The coefficients of nested terms, and of those that they absorb, such as the intercept."""
-    design = state.design
-    nested = np.zeros(design.shown, dtype=bool)
-    if not (clusters := list(groupings_of(state.covariance.choice))):
-        return nested
-    for term in design.terms:
-        fixed = _fixed_within_levels(state, term, clusters) if term.categorical else None
-        if fixed is None:
+    """The coefficients that take in a nested effect, as the intercept does."""
+    return coefficients_leaning(state, state.covariance.nested)
+
+
+def _may_be_singular(meat: Floats) -> bool:
+    if not 0 < len(meat) <= _WIDEST_FOR_EIGENVALUES or not np.isfinite(meat).all():
+        return True
+    variances = np.linalg.eigvalsh(meat)
+    return bool(variances[0] <= _SINGULAR_BELOW * max(variances[-1], 1.0))
+
+
+def _is_blind(meat: Floats, directions: Floats) -> bool:
+    return bool(np.abs(directions @ meat @ directions.T).max() < rounding_in(meat))
+
+
+def _columns(state: State, hierarchy: Hierarchy, effects: Effects, chosen: Mask) -> Any:
+    """A sparse column for each chosen cell that the design spans: the coefficients of its effect."""
+    from scipy import sparse
+
+    design, shape = state.design, effects.shape(state.design)
+    shifts = {
+        atom: shift
+        for (atom, _), origin in zip(effects.powers, effects.origins, strict=True)
+        if (shift := origin - design.sources.centers.get(atom, 0.0))
+    }
+    weights, positions, ends = [], [], [0]
+    for cell in np.argwhere(chosen.reshape(shape)).tolist():
+        codes = frozenset(Code(i, k, True) for i, k in zip(effects.categories, cell, strict=True))
+        top = hierarchy.express(effects.powers, codes)
+        lower = hierarchy.expand(Column("", effects.powers, codes), shifts)
+        if top is None or lower is None:
             continue
-        varying = _varying(term, fixed) - term.categorical
-        nested[0] |= design.model.intercept and not varying
-        for other in design.terms:
-            if _varying(other, fixed) - term.categorical == varying:
-                nested[other.columns] = True
-    return nested
+        moved = [(i, w * math.prod((-shifts[a]) ** k for a, k in powers)) for i, w, powers in lower]
+        for position, weight in (*top.items(), *moved):
+            weights.append(weight / design.columns[position].scale)
+            positions.append(position)
+        ends.append(len(weights))
+    return sparse.csc_array((weights, positions, ends), (len(design.columns) + 1, len(ends) - 1))
 
 
-def _varying(term: Term, fixed: set[str]) -> set[Node]:
-    return {part for part in term.parts if not names_in(part) <= fixed}
+def _mixed(state: State, columns: Sequence[Any]) -> Floats:
+    """For each set of columns, `MIXTURES` whitened rows of length 1 that mix them at random."""
+    rng = np.random.default_rng(0)
+    coefficients = np.hstack(
+        [each @ rng.normal(size=(each.shape[1], MIXTURES)) for each in columns]
+    )
+    rows, (rebase, _) = rebase_of(state.basis)
+    own, coefficients[rows] = coefficients[rows].copy(), 0
+    coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
+    # Not by the triangle: the estimates' rows are the inverse's, and must be exactly orthogonal.
+    whitened = linalg.solve_triangular(state.solution.factor.inverse.high, coefficients)
+    return _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
 
 
-def _fixed_within_levels(state: State, term: Term, clusters: list[str]) -> set[str] | None:
-    """The predictors with one value in each level of a term; None unless a cluster has too."""
-    design, factors = state.design, factors_of(state.design, term)
-    if state.kept_rows is None:  # only the names can tell
-        names = {factor.name for factor in factors}
-        return names if names & set(clusters) else None
-    rows = state.rows
-    frame, sizes = Frame(design.sources.scope, rows), [len(each.levels) for each in factors]
-    cells = np.ravel_multi_index([factor.positions(frame) for factor in factors], sizes)
+def _unit(rows: Floats) -> Floats:
+    lengths = row_lengths(rows)
+    unit: Floats = rows / np.where(lengths, lengths, 1.0)[:, None]
+    return unit
 
-    def is_fixed(values: Floats | Integers) -> bool:
-        one_of_each = np.empty(math.prod(sizes), values.dtype)
-        one_of_each[cells] = values
-        return np.array_equal(one_of_each[cells], values)
 
-    if not any(is_fixed(rows.clusters[name]) for name in clusters):
-        return None
-    predictors = predictor_names(design)
-    return {name for name in predictors if is_fixed(rows.values[stored_at(design, name)[0]])}
+def _rank(state: State, factors: Sequence[Any]) -> int:
+    """The rank of several factors' indicators together. Those of each are orthogonal."""
+    if len(factors) < 2:
+        return sum(each.shape[1] for each in factors)
+    triangle = state.solution.factor.triangle[state.is_kept]
+    *smaller, largest = sorted((_unit(each.T @ triangle.T) for each in factors), key=len)
+    others = np.vstack(smaller)
+    shared = others @ largest.T
+    beyond = np.linalg.eigvalsh(others @ others.T - shared @ shared.T)
+    return len(largest) + int(np.count_nonzero(beyond > _SINGULAR_BELOW))

@@ -29,6 +29,7 @@ from linreg.inference.digest import require_rows
 from linreg.inference.extrapolation import are_outside, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import point_variances
+from linreg.inference.linear import warn_of_lost_errors
 from linreg.state import State
 
 INTERVALS = (None, "confidence", "prediction")
@@ -126,6 +127,7 @@ def expected(
         _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
     if variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
+        warn_of_lost_errors(state, np.isnan(unit_variance))
     if variance and has_jumps(state):
         unit_variance += misplacement_variance(state, positions(state, rows)[None])
     if rows is state.kept_rows:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from linreg.design.columns import Term
@@ -11,25 +10,21 @@ from linreg.design.design import Design
 from linreg.errors import ArgumentError, OptionError, suggestion
 from linreg.formula.syntax import label
 from linreg.inference import coefficients
-from linreg.inference.nested_effects import factors_of, nested_in_clusters
+from linreg.inference.linear import WHY_NESTED
+from linreg.inference.nested_effects import nested_in_clusters
 from linreg.inference.term_names import term_named
 from linreg.state import State
 
 _MOST_UNFOLDED = 30
-WHY_NO_ERROR = (
-    "Effects nested within the clusters, and what they absorb, have no standard error: the "
-    "clusters cannot measure it."
-)
+WHY_NO_ERROR = WHY_NESTED
 
 
 def shown_figures(state: State, level: float) -> pd.DataFrame:
-    """`tidy`, with columns ``aliased`` and ``nested``. A nested effect has only its estimate."""
+    """`tidy`, with columns ``aliased`` and ``nested``, which say why figures are NaN."""
     table = coefficients.tidy(state, level)
     aliased = ~state.is_kept[: len(table)]
-    nested = state.remember(nested_in_clusters) & ~aliased
-    figures = table.to_numpy(copy=True)
-    figures[nested, 1:] = np.nan
-    columns = dict(zip(table.columns.tolist(), figures.T, strict=True))
+    nested = state.remember(nested_in_clusters)
+    columns = dict(zip(table.columns.tolist(), table.to_numpy().T, strict=True))
     return pd.DataFrame({**columns, "aliased": aliased, "nested": nested}, table.index, copy=False)
 
 
@@ -45,7 +40,8 @@ def outside(design: Design, terms: Iterable[Term]) -> list[int]:
 
 def heading(design: Design, term: Term) -> str:
     """The line that stands for a term with levels, however the formula spells or codes it."""
-    factors = ":".join(sorted(factor.name for factor in factors_of(design, term)))
+    codes = design.columns[term.columns.start].codes
+    factors = ":".join(sorted(design.sources.categories[code.category].name for code in codes))
     numbers = ":".join(sorted(label(part) for part in term.parts if part not in term.categorical))
     return f"{numbers} slopes by {factors}" if numbers else f"{factors} fixed effects"
 

@@ -11,7 +11,7 @@ from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
 from linreg.inference.digest import constant_direction
 from linreg.inference.goodness import sigma
-from linreg.inference.linear import rounding_in
+from linreg.inference.linear import leans, rounding_in
 from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths, spectral_norm
@@ -105,7 +105,9 @@ def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float
     df = len(whole.distances) - (0 if part is None else len(part.distances))
     if not df or not sigma(state) > 0 or has_too_few_groups(state, len(whole.distances)):
         return math.nan
-    meat = state.covariance.meat
+    meat, nested = state.covariance.meat, state.covariance.nested
+    if nested is not None and leans(nested @ whole.directions.T, 1.0).any():
+        return math.nan
     if meat is None:
         length = extra_length(whole, part)
     elif part is None and df > _WIDEST_FOR_EIGENVALUES:

@@ -6,6 +6,7 @@ from linreg.design.dependence import is_learned
 from linreg.errors import LinregError, listing
 from linreg.inference import coefficients
 from linreg.inference.aliasing import aliased_names
+from linreg.inference.covariance import unexpected_nan_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
 from linreg.many.direct import STAGES, solve_directly
@@ -76,15 +77,15 @@ def _solve_one_by_one(source: Source, ledger: Ledger) -> None:
 
 def _record(ledger: Ledger, fit: int, state: State, columns: list[int]) -> None:
     ledger.coefficients[columns, fit] = coefficients.estimates(state)
-    ledger.errors[columns, fit] = errors = coefficients.standard_errors(state)
+    ledger.errors[columns, fit] = coefficients.standard_errors(state)
     ledger.residual[fit], ledger.explained[fit] = state.residual_length, state.explained
     ledger.spans_constant[fit], ledger.df_tests[fit] = state.spans_constant, state.df_tests
     if state.covariance.meat is not None:
         ledger.robust_f[fit] = overall_f(state).statistic
     if reason := why_no_inference(state):
         ledger.reasons[fit] = reason
-    elif np.isnan(errors).any():
-        names = listing(state.design.labels()[np.isnan(errors)], 4, str)
+    elif (unusable := unexpected_nan_errors(state)).any():
+        names = listing(state.design.labels()[unusable], 4, str)
         ledger.reasons[fit] = (
             f"The {state.covariance.name} covariance finds no variance for {names}."
         )

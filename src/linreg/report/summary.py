@@ -12,7 +12,8 @@ from linreg.inference import aliasing, coefficients, goodness
 from linreg.inference.breakpoints import breakpoints
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
-from linreg.inference.shown import WHY_NO_ERROR, heading, long_terms, outside, shown_figures
+from linreg.inference.linear import WHY_NESTED
+from linreg.inference.shown import heading, long_terms, outside, shown_figures
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
     MARKS_LEGEND,
@@ -160,7 +161,7 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
 def _omissions(table: pd.DataFrame, folded: list[Term]) -> list[str]:
     counts = (f"the {len(term.columns):,} coefficients of {term.label}" for term in folded)
     notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if folded else []
-    return [*notes, WHY_NO_ERROR] if table["nested"].any() else notes
+    return [*notes, WHY_NESTED] if table["nested"].any() else notes
 
 
 def _limits(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ from linreg.stored.sample import read_digest, write_sample
 from linreg.stored.solution import (
     read_covariance,
     read_solution_of,
+    with_nested,
     write_covariance,
     write_solution,
 )
@@ -82,4 +83,4 @@ def _read_state(content: Field, functions: Functions) -> State:
         digest=read_digest(sample, design, rank, is_constant_implied=is_implied),
     )
     sample.get("observations").require(state.df_resid >= 0, "no fewer than the parameters")
-    return state
+    return with_nested(state, content.get("covariance"))

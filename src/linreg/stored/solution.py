@@ -1,15 +1,18 @@
 """The ``solution`` and ``covariance`` sections: the numbers behind every estimate and error."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
 from linreg.inference.covariance import POWERS, Cluster
 from linreg.inference.hac import HAC
+from linreg.inference.nested_effects import MIXTURES, nested_without_rows
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
-from linreg.state import Covariance
+from linreg.state import Covariance, State
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
 # The format's own lists and limits, which stay if those for new fits change.
@@ -71,7 +74,7 @@ def read_solution_of(field: Field, basis: Basis) -> Solution:
 
 
 def write_covariance(covariance: Covariance) -> Json:
-    meat, choice = covariance.meat, covariance.choice
+    meat, choice, nested = covariance.meat, covariance.choice, covariance.nested
     if meat is None:
         matrix = None
     elif meat.size and np.array_equal(meat, np.eye(len(meat)) * meat[0, 0], equal_nan=True):
@@ -85,6 +88,7 @@ def write_covariance(covariance: Covariance) -> Json:
         "df": covariance.df,
         "note": covariance.detail,
         "matrix": matrix,
+        "nested": None if nested is None else list(map(write_numbers, nested)),
     }
 
 
@@ -104,3 +108,16 @@ def read_covariance(field: Field, rank: int) -> Covariance:
             meat = np.eye(rank) * matrix.number(finite=False)
     df = field.get("df").whole_or_null(1)
     return Covariance(kind, meat, df, field.get("note").text(), choice)
+
+
+def with_nested(state: State, field: Field) -> State:
+    """The state with the effects nested in its clusters. Format 1 leaves them to be inferred."""
+    if not isinstance(choice := state.covariance.choice, Cluster):
+        return state
+    if not field.has("nested"):
+        nested = nested_without_rows(state, choice.by)
+    elif (rows := field.get("nested")).is_null:
+        nested = None
+    else:
+        nested = np.array([row.numbers(state.rank) for row in rows.items(MIXTURES)])
+    return replace(state, covariance=state.covariance._replace(nested=nested))

@@ -13,6 +13,7 @@ from linreg.data.text import warn_of_lookalikes
 from linreg.errors import ModelError
 from linreg.inference.axes import on_points
 from linreg.inference.covariance import POWERS
+from linreg.inference.nesting import Effects, FindHomes, Homes, effects_of, homes_of
 from linreg.inference.scores import (
     group_totals,
     squared_scores,
@@ -36,16 +37,18 @@ class StreamSums(NamedTuple):
     def squares(self, name: str) -> Floats:
         return self._fold(functools.partial(_squares, name), np.add)
 
-    def totals(self) -> list[Floats]:
+    def totals(self) -> tuple[list[Floats], FindHomes]:
+        effects = self.state.remember(effects_of)  # looked for now, to save a pass
         groups = self._fold(
-            functools.partial(_Groups.of, self.passes.reader.groupings), _Groups.joined
+            functools.partial(_Groups.of, self.passes.reader.groupings, effects), _Groups.joined
         )
         cells = groups.pooled().pieces[0]
         for name, labels in zip(groups.names, cells.labels, strict=True):
             if isinstance(labels[0], str):
                 warn_of_lookalikes(name, pd.unique(labels).tolist())
         ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
-        return [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
+        totals = [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
+        return totals, lambda asked: [groups.homes[each] for each in asked]
 
     def lagged(self, lags: int) -> Floats:
         return self._fold(functools.partial(Stretch.of, lags), Stretch.joined).meat
@@ -100,17 +103,27 @@ class _Cells(NamedTuple):
 class _Groups(NamedTuple):
     names: tuple[str, ...]
     pieces: tuple[_Cells, ...]
+    homes: dict[Effects, Homes]
 
     @classmethod
-    def of(cls, names: tuple[str, ...], state: State, chunk: Chunk) -> "_Groups":
-        codes = with_intersection([each.codes.astype(np.intp) for each in chunk.clusters])[-1]
+    def of(
+        cls, names: tuple[str, ...], effects: list[Effects], state: State, chunk: Chunk
+    ) -> "_Groups":
+        ways = [each.codes.astype(np.intp) for each in chunk.clusters]
+        levels = [np.fromiter(each.levels, object) for each in chunk.clusters]
+        codes = with_intersection(ways)[-1]
         firsts = np.unique(codes, return_index=True)[1]
-        labels = [np.fromiter(each.levels, object)[each.codes[firsts]] for each in chunk.clusters]
-        return cls(names, (_Cells(labels, group_totals(state, [codes])[0]),))
+        labels = [each[way[firsts]] for each, way in zip(levels, ways, strict=True)]
+        homes = {
+            each: found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
+            for each, found in zip(effects, homes_of(state, effects, ways), strict=True)
+        }
+        return cls(names, (_Cells(labels, group_totals(state, [codes])[0]),), homes)
 
     def joined(self, later: "_Groups") -> "_Groups":
         """Pooled only when the pieces have doubled, or the cost would go as chunks times groups."""
-        groups = self._replace(pieces=self.pieces + later.pieces)
+        homes = {each: found.joined(later.homes[each]) for each, found in self.homes.items()}
+        groups = self._replace(pieces=self.pieces + later.pieces, homes=homes)
         first, *rest = (piece.totals.shape[1] for piece in groups.pieces)
         return groups.pooled() if sum(rest) >= first else groups
 
