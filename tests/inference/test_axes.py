@@ -33,6 +33,7 @@ def _statistics(formula, data, keywords):
 
 
 @pytest.mark.parametrize(("seed", "right"), list(enumerate(FULL_RANK + ALIASED)))
+@pytest.mark.filterwarnings("ignore:The standard error and limits are NaN")
 def test_statistics_equal_those_of_dense_columns(seed, right):
     data, _ = panel(seed, n=300)
     rng = np.random.default_rng(seed)

@@ -105,7 +105,7 @@ def _is_blind(meat: Floats, directions: Floats) -> bool:
 
 
 def _columns(state: State, hierarchy: Hierarchy, effects: Effects, chosen: Mask) -> Any:
-    """A sparse column for each chosen cell that the design spans: the coefficients of its effect."""
+    """A sparse column for each chosen cell that the design spans: its effect's coefficients."""
     from scipy import sparse
 
     design, shape = state.design, effects.shape(state.design)
