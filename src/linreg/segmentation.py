@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.breaks.profile import profile_of
+from linreg.breaks.profile import profile_of, rounded
 from linreg.breaks.sample import Kind, Sample
 from linreg.breaks.search import find_breaks, jump_profile, most_breaks
 from linreg.data.rows import Rows
@@ -110,10 +110,11 @@ class Search:
         state = replace(estimate(design, rows), breaks=breaks)
         share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
         # The profile comes from running sums, which cannot tell differences as small as this.
-        variance = max(share / max(state.df_resid, 1), 1e-12)
+        variance, x = max(share / max(state.df_resid, 1), 1e-12), self.sample.x
         for i, each in enumerate(found):
             left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
-            found[i] = each._replace(profile=profile_of(left, right, (rss - rss.min()) / variance))
+            profile = profile_of(left, right, (rss - rss.min()) / variance)
+            found[i] = each._replace(profile=rounded(profile, each.at, x.min(), x.max()))
         return replace(state, breaks=breaks._replace(found=tuple(found)))
 
     def _bends(self, places: Floats) -> State:

@@ -161,8 +161,9 @@ def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool)
         weights = weights[selection]
 
     def typical(values: Floats) -> Any:
-        if resistant:
-            return np.median(values, axis=-1)
+        if resistant:  # between two rows, since the origin is saved and no row's value may be
+            middle = [max(values.shape[-1] // 2 - 1, 0), values.shape[-1] // 2]
+            return (np.partition(values, middle)[..., middle] / 2).sum(axis=-1)
         if weights is None:
             return np.add.reduce(values, -1) / values.shape[-1]
         return np.einsum("...i,i", values, weights) / np.add.reduce(weights)

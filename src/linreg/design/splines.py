@@ -50,10 +50,10 @@ class Splines:
 
     def slopes(self, x: Floats) -> Floats:
         within = np.clip(x, *self.boundary) if self.is_natural else x
-        return np.asarray(_curves(self)(within / self.unit, 1).T / self.unit)
+        return np.asarray(self._curves(within / self.unit, 1).T / self.unit)
 
     def evaluate(self, x: Floats) -> Floats:
-        curves = _curves(self)
+        curves = self._curves
         within = np.clip(x, *self.boundary) if self.is_natural else x
         values: Floats = curves(within / self.unit).T
         if len(beyond := np.flatnonzero(within != x)):
@@ -61,13 +61,16 @@ class Splines:
             values[:, beyond] += slopes * ((x[beyond] - within[beyond]) / self.unit)
         return np.ascontiguousarray(values)
 
+    @functools.cached_property
+    def _curves(self) -> "BSpline[np.float64]":
+        return _as_one_spline(self)
+
 
 def _fewest_columns(degree: int, is_natural: bool, has_intercept: bool) -> int:
     return degree + has_intercept - 2 * is_natural
 
 
-@functools.lru_cache(maxsize=16)
-def _curves(splines: Splines) -> "BSpline[np.float64]":
+def _as_one_spline(splines: Splines) -> "BSpline[np.float64]":
     """All the columns, as one spline with a vector for its value."""
     from scipy.interpolate import BSpline
 

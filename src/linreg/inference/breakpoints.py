@@ -71,9 +71,7 @@ def misplacement_variance(
     total = np.zeros(x.shape[1])
     for at, hinge, jump, _, profile in state.breaks.found:
         assert profile is not None
-        chances, edges = profile.chances, np.column_stack([profile.left, profile.right])
-        reached = np.column_stack([chances.cumsum() - chances, chances.cumsum()])
-        passed = np.interp(x, edges.ravel(), reached.ravel(), right=1.0)
+        passed = profile.chance_below(x)
         bend = 0.0 if hinge is None else coefficients[hinge]
         errors = weights * (bend + 0 * x if of_slopes else coefficients[jump] + bend * (x - at))
         for chance in (np.where(x > at, 1 - passed, 0).clip(0), np.where(x > at, 0, passed)):

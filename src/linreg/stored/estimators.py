@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.breaks.profile import Profile
+from linreg.breaks.profile import Profile, rounded
 from linreg.design.design import Design
 from linreg.design.piecewise import Knot, knot_of
 from linreg.design.preparation import recall_like
@@ -45,7 +45,7 @@ def write_breaks(breaks: Breaks) -> Json:
             "hinge_column": each.hinge,
             "jump_column": each.jump,
             "hidden_column": each.tangent,
-            "profile": each.profile and _write_profile(each.profile),
+            "profile": each.profile and _write_profile(rounded(each.profile, each.at)),
         }
         for each in breaks.found
     ]
@@ -65,6 +65,7 @@ def _write_profile(profile: Profile) -> Json:
         "deviances": write_numbers(profile.deviances),
         "chances": write_numbers(profile.chances),
         "se": write_number(profile.se),
+        "rounded": profile.is_rounded,
     }
 
 
@@ -76,7 +77,8 @@ def _read_profile(field: Field) -> Profile:
     field.require(len(left) and deviances.min() == 0, "a profile with a best stretch")
     field.require((left < right).all() and (right[:-1] <= left[1:]).all(), "stretches in order")
     field.require(chances.min() >= 0 and abs(chances.sum() - 1) < 1e-6, "chances that sum to 1")
-    return Profile(left, right, deviances, chances, field.get("se").number(0))
+    is_rounded = field.has("rounded") and field.get("rounded").flag()
+    return Profile(left, right, deviances, chances, field.get("se").number(0), is_rounded)
 
 
 def read_breaks(field: Field, design: Design) -> Breaks:

@@ -1,0 +1,62 @@
+"""What is left of the data in a saved fit, and after a fit is deleted."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import linreg as lr
+from tests.kinds_of_fit import KINDS, table
+from tests.stored.test_format_1 import FOLDER
+from tests.streaming.tables import quietly
+
+
+def numbers_in(text):
+    return set(map(float, re.findall(r"-?\d+\.?\d*(?:e[-+]?\d+)?", text)))
+
+
+def inner_values(*columns):
+    return {float(value) for column in columns for value in np.sort(column)[1:-1]}
+
+
+def curve_parameters(text):
+    """The knots and bends, without which there is no curve."""
+    content = json.loads(text)
+    bends = (content["breaks"] or {"found": []})["found"]
+    knots = {knot for each in content["model"]["learned"] for knot in each.get("knots", ())}
+    return knots | {each["at"] for each in bends if each["profile"] is None}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_rows_value_is_saved_but_the_least_and_the_greatest(kind):
+    data = table(n=81)  # an odd count, so that a median is a row's value
+    text = quietly(KINDS[kind], data)[0].to_json()
+    data = data.dropna() if kind == "missing" else data
+    values = inner_values(*(data[name] for name in ("x", "z", "y", "w", "year", "step", "line")))
+    if kind != "saturated":  # whose two rows are its least and greatest
+        assert numbers_in(text) & values <= curve_parameters(text)
+
+
+@pytest.mark.parametrize("size", [0, 1, 50])
+def test_a_jump_lists_no_salary_nor_the_midpoints_that_would_give_them_away(size):
+    rng = np.random.default_rng(1)
+    salary = np.sort(rng.integers(30_000, 90_000, 60))
+    data = {"salary": salary, "y": size * (salary > 50_000) + rng.normal(size=60)}
+    fit = quietly(lr.segmented, "y ~ salary", data, jump=True)[0]
+    midpoints = set((salary[1:] + salary[:-1]) / 2) - {fit.breakpoints["estimate"][1]}
+    assert not numbers_in(fit.to_json()) & (inner_values(salary) | midpoints)
+
+
+def test_a_jump_of_format_1_drops_its_rows_values_when_it_is_saved_again():
+    old = (FOLDER / "fits" / "jump.json").read_text()
+    values, fit = inner_values(table().x), lr.from_json(old)
+    assert numbers_in(old) & values
+    text = fit.to_json()
+    assert not numbers_in(text) & values
+    again = lr.from_json(text)
+    assert again.to_json() == text
+    assert again.tidy().equals(fit.tidy())
+    (at, _, lower, upper), wider = fit.breakpoints.loc[1], again.breakpoints.loc[1]
+    assert at - 1.1 * (at - lower) < wider["lower"] <= lower
+    assert upper <= wider["upper"] < at + 1.1 * (upper - at)
