@@ -1,6 +1,8 @@
 """The one record behind a fit. Every statistic is a plain function of it."""
 
-from collections.abc import Callable
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +22,13 @@ from linreg.linalg.solver import Solution, slices_for_rows
 
 _Result = TypeVar("_Result")
 _Watch = Callable[[slice, Floats], None]
+
+Cell = tuple[Any, ...]
+"""A level of each of some predictors. That of a number is 0, 1, or None if it may be neither."""
+CellCounts = Mapping[tuple[str, ...], Counter[Cell]]
+"""For each of some groups of predictors, the observations in each cell."""
+Constraint = Mapping[str, float]
+"""Weights on some predictors, with which their sum is the same in every row."""
 
 
 class Covariance(NamedTuple):
@@ -90,6 +99,11 @@ class Digest(NamedTuple):
     offset_means: tuple[float, ...]
     constant: Floats | None
     """The whitened coordinates of a constant of length 1, if it is spanned but is no column."""
+    greatest_leverage: float = math.inf
+    """No row has a greater x'(X'WX)⁻¹x."""
+    cells: CellCounts | None = None
+    constraints: tuple[Constraint, ...] | None = None
+    """This and ``cells`` are None if the fit was saved without them."""
 
 
 @dataclass(slots=True, eq=False)

@@ -117,5 +117,8 @@ def test_a_long_array_predicts_as_its_frame_does_and_is_left_alone(order, gap):
     pd.testing.assert_frame_equal(result, fit.predict(frame, "prediction"), check_exact=True)
     assert_allclose(fit.predict(new), fit.coef.iloc[0] + new @ fit.coef.iloc[1:], atol=1e-12)
     outside = ((new < X.min(axis=0)) | (new > X.max(axis=0))).any(axis=1)
+    whitening = np.linalg.inv(np.linalg.cholesky(np.cov(X.T))).T
+    own, others = (np.square((each - X.mean(axis=0)) @ whitening).sum(axis=1) for each in (X, new))
+    outside |= others > own.max()
     assert (result["extrapolated"] == outside & result["fit"].notna()).all()
     assert not any(np.shares_memory(new, column.to_numpy()) for _, column in result.items())

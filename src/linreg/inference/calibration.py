@@ -25,10 +25,10 @@ from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.breakpoints import has_jumps
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, is_straight
-from linreg.inference.extrapolation import outside_range, warn_of_curves
+from linreg.inference.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.inversion import Inverse, invert_curve, invert_line
-from linreg.inference.points import names_in, predictor_names, read_at, stored_at
+from linreg.inference.points import names_in, predictor_names, read_at, rows_at, stored_at
 from linreg.inference.prediction import new_precision
 from linreg.state import State
 
@@ -60,7 +60,9 @@ def inverse_predict(
     if solved.any():
         rows.values[position] = found.estimate
         warn_of_curves(state, rows)
-        extrapolated = outside_range(state, rows) & solved
+        points = rows_at(design, rows.values[:, solved])
+        remote = are_remote(state, leverages_of(state, points))
+        extrapolated[solved] = outside_range(state, points) | remote
     columns = {
         "estimate": rows.spread(found.estimate),
         "lower": rows.spread(found.lower),

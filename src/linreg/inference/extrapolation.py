@@ -1,15 +1,50 @@
-"""Which new rows lie outside the range of the fitted ones."""
+"""Which new rows lie outside the fitted ones: beyond a range, or with more leverage than any."""
+
+import math
 
 import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
-from linreg.data.rows import Rows
+from linreg.data.rows import Counts, Rows
 from linreg.design.piecewise import arguments_of
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
+from linreg.inference.axes import on_points
 from linreg.inference.digest import ranges
 from linreg.state import State
+
+# Far more than a fitted row's leverage can differ by when it is computed another way.
+_ROUNDING = 1e-6
+
+
+def greatest_leverage(state: State) -> float:
+    """The greatest x'(X'WX)⁻¹x in the data, or a bound on it; for use with `State.remember`.
+
+    A row's own weight is left out: it says how well the row was measured, and not where it lies.
+    """
+    if state.digest is not None:
+        return state.digest.greatest_leverage
+    return float(max(state.map_rows(*on_points(state, lambda _, q, __: q.squares().max()))))
+
+
+def leverage_limit(counts: Counts) -> float:
+    """What stands in for the greatest if that is not known: times a row's weight, none passes 1."""
+    return math.inf if counts.has_precision else 1.0
+
+
+def leverages_of(state: State, new: Rows) -> Floats:
+    """x'(X'WX)⁻¹x for each row."""
+    work, columns = on_points(state, lambda _, q, __: q.squares(), new)
+    return np.concatenate(state.map_rows(work, columns, new))
+
+
+def are_remote(state: State, leverages: Floats) -> Mask:
+    """Whether each passes the greatest in the data, a hidden extrapolation."""
+    limit = state.rank / state.total_weight  # the mean, which may spare a pass over the data
+    if (leverages > limit).any():
+        limit = state.remember(greatest_leverage) * (1 + _ROUNDING)
+    return leverages > limit
 
 
 def outside_range(state: State, new: Rows) -> Mask:

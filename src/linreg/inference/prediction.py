@@ -26,7 +26,7 @@ from linreg.inference.axes import Points, on_points
 from linreg.inference.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.coefficients import critical_t
 from linreg.inference.digest import require_rows
-from linreg.inference.extrapolation import are_outside, warn_of_curves
+from linreg.inference.extrapolation import are_outside, are_remote, warn_of_curves
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import point_variances
 from linreg.inference.linear import warn_of_lost_errors
@@ -56,7 +56,7 @@ def predict(
         return pd.Series(
             mean if table is None else rows.spread(mean), labels, name="fit", copy=False
         )
-    extrapolated = np.empty(rows.length, dtype=bool)
+    extrapolated = np.zeros(rows.length, dtype=bool)
     mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
     if precision is not None:
         unit_variance += 1 / precision
@@ -100,10 +100,12 @@ def expected(
 ) -> tuple[Floats, Floats]:
     """The expected response at each row, and, if asked, its variance were sigma 1.
 
-    ``outside`` is filled, on the way, with whether each row lies outside the fitted ranges.
+    ``outside`` is filled, on the way, with whether each row lies outside the fitted ones.
     """
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
     origin = state.basis.response_origin
+    is_watched = outside is not None and rows is not state.kept_rows
+    leverages = np.empty(rows.length) if is_watched and state.covariance.meat is not None else None
 
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
@@ -111,6 +113,8 @@ def expected(
     def with_variance(block: slice, points: Points, residuals: Floats) -> None:
         on_block(block, residuals[None])
         unit_variance[block] = variances = point_variances(state, points)
+        if leverages is not None:  # else they are the variances
+            leverages[block] = points.squares()
         if not all_finite(variances):  # a robust covariance has other reasons to give NaN
             unit_variance[block][~np.isfinite(points.squares())] = np.inf
 
@@ -120,7 +124,9 @@ def expected(
 
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
-        state.map_rows(work, columns, rows, None if outside is None else watch)
+        state.map_rows(work, columns, rows, watch if is_watched else None)
+        if outside is not None and is_watched:
+            outside |= are_remote(state, unit_variance if leverages is None else leverages)
         if state.design.model.offsets:
             mean += state.design.offset(rows)
     if not all_finite(mean):
@@ -135,6 +141,8 @@ def expected(
     warn_of_curves(state, rows)
     if state.solution.factor.aliased and (broken := inestimable_rows(state, rows)).any():
         mean[broken] = np.nan
+        if outside is not None:
+            outside |= broken
         unit_variance[broken[: len(unit_variance)]] = np.nan
         warn(
             f"The prediction is NaN for {counted(broken.sum(), 'row')} (first "
