@@ -18,10 +18,10 @@ from linreg.linalg.passes import summation_error
 MANY_CELLS = 10**9
 
 
-@pytest.mark.parametrize("length", [0, 1, 256, 257, 1024, 9001])
+@pytest.mark.parametrize("length", [0, 1, 256, 257, 1024, 4500])
 @pytest.mark.parametrize(
     ("stack", "height", "width"),
-    [((), 1, 1), ((), 40, 45), ((), 90, 1), ((), 60, 70), ((), 400, 390), ((3,), 4, 2)],
+    [((), 1, 1), ((), 40, 45), ((), 90, 1), ((), 60, 70), ((), 800, 790), ((3,), 4, 2)],
 )
 def test_cross_products_of_whole_numbers_are_exact_in_every_shape(stack, height, width, length):
     rng = np.random.default_rng(0)
@@ -31,15 +31,17 @@ def test_cross_products_of_whole_numbers_are_exact_in_every_shape(stack, height,
 
 
 @pytest.mark.parametrize(
-    ("width", "length"), [(1, 10**6), (3, 250), (3, 10**6), (30, 50_000), (60, 50_000), (400, 3000)]
+    ("width", "length"), [(1, 10**6), (3, 250), (3, 10**6), (30, 50_000), (60, 50_000), (800, 3000)]
 )
-def test_a_sum_of_equal_terms_is_within_the_error_allowed_for(width, length):
+@pytest.mark.parametrize("longest", [256, 1024])
+def test_a_sum_of_equal_terms_is_within_the_error_allowed_for(width, length, longest):
     values = np.random.default_rng(1).uniform(1, 2, width)
     block = np.repeat(values[:, None], length, axis=1)
-    for products in (cross(block, block)[-1], cross(block, block[-1:].copy())[:, 0]):
+    for other in (block, block[-1:].copy()):
+        products = cross(block, other, longest)[:, -1]
         for value, found in zip(values, products, strict=True):
             exact = Fraction(value) * Fraction(values[-1]) * length
-            assert abs(Fraction(found) / exact - 1) <= summation_error(length)
+            assert abs(Fraction(found) / exact - 1) <= summation_error(length, longest)
 
 
 @pytest.mark.parametrize("count", [1, 15, 16, 17, 32, 255, 256, 257, 272, 512, 4096, 5000])

@@ -4,7 +4,7 @@ Our threads on top of the BLAS's are far slower than either alone. So a narrow d
 with matrix products cut into pieces too small for the BLAS to thread; a wide one gets the BLAS's.
 
 A BLAS may add up a product's terms in any order, and some add them all to one running total, whose
-error grows with their number. So no product here hands it more than `LONGEST_SUM` rows at once.
+error grows with their number. So a product over rows is cut into pieces, whose sums we add up.
 """
 
 import contextlib
@@ -25,7 +25,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 LONGEST_SUM = 256
-"""The most rows whose products are summed in an order that is not ours."""
+"""The rows in a piece, unless its caller allows for the error of a longer one."""
 MOST_MERGED = 16
 """The most partial results that go into one running total."""
 
@@ -40,10 +40,8 @@ _FEWEST_BLOCKS = 6
 _FEWEST_THREADED_CELLS = 1_000_000
 # The passes are bound by memory and by the interpreter lock well before this.
 _MOST_THREADS = 4
-_WIDEST_NARROW = 48
+WIDEST_NARROW = 48
 _MOST_UNTHREADED_MULTIPLIES = 260_000
-# A wide product is made in tiles of about this side, whose partial sums stay cached.
-_TILE_SIDE = 256
 # Extra precision holds about this many arrays the size of a block, which all have to stay cached.
 _COPIES_WHEN_SLICED = 6
 
@@ -66,7 +64,7 @@ def map_products(
     if length < 2 * _SHORTEST_BLOCK:
         return (work(slice(0, length)),)
     cells = length * width * (_COPIES_WHEN_SLICED if slices else 1)
-    is_narrow = width <= _WIDEST_NARROW
+    is_narrow = width <= WIDEST_NARROW
     count = cells // (_BLOCK_CELLS if is_narrow else _WIDE_BLOCK_CELLS)
     blocks = _split(length, max(count, _FEWEST_BLOCKS))
     return map_items(work, blocks, cells) if is_narrow and not slices else map(work, blocks)
@@ -97,7 +95,10 @@ def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[F
 
 
 def _split(length: int, count: int) -> list[slice]:
-    count = min(count, length // _SHORTEST_BLOCK)
+    return _even_slices(length, min(count, length // _SHORTEST_BLOCK))
+
+
+def _even_slices(length: int, count: int) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
@@ -145,36 +146,37 @@ def _thread_limit() -> int:
     return min(cores, _MOST_THREADS, (asked.isdecimal() and int(asked)) or cores)
 
 
-def cross(a: Floats, b: Floats) -> Floats:
+def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM) -> Floats:
     """``a @ b.T`` for two blocks, whose columns are the data's rows, or for two stacks of them.
 
-    Its error is within `linalg.passes.summation_error` on any BLAS.
+    The BLAS sums at most ``longest`` rows at once; `linalg.passes.summation_error` is the error.
     """
-    if a.shape[-1] <= LONGEST_SUM:
+    if a.shape[-1] <= longest:
         return a.dot(b.T) if a.ndim == 2 else a @ b.swapaxes(-1, -2)  # type: ignore[no-any-return]
     height, width = a.shape[-2], b.shape[-2]
-    if height * width <= 2 * _TILE_SIDE**2:
-        return _cross_in_pieces(a, b)
+    side = 2 * longest  # of the tiles of a wide product, whose partial sums then stay cached
+    if height * width <= 2 * side**2:
+        return _cross_in_pieces(a, b, longest)
     products = np.empty((*a.shape[:-1], width))
-    for down, across in itertools.product(_tiles(height), _tiles(width)):
+    for down, across in itertools.product(_tiles(height, side), _tiles(width, side)):
         if a is b and across.start < down.start:
             products[..., down, across] = products[..., across, down].swapaxes(-1, -2)
         else:
-            products[..., down, across] = _cross_in_pieces(a[..., down, :], b[..., across, :])
+            tile = _cross_in_pieces(a[..., down, :], b[..., across, :], longest)
+            products[..., down, across] = tile
     return products
 
 
-def _tiles(side: int) -> list[slice]:
-    count = max(round(side / _TILE_SIDE), 1)
-    return [slice(side * i // count, side * (i + 1) // count) for i in range(count)]
+def _tiles(width: int, side: int) -> list[slice]:
+    return _even_slices(width, max(round(width / side), 1))
 
 
-def _cross_in_pieces(a: Floats, b: Floats) -> Floats:
+def _cross_in_pieces(a: Floats, b: Floats, longest: int) -> Floats:
     height, width, length = a.shape[-2], b.shape[-2], a.shape[-1]
-    piece = min(_piece(height, width, length) or LONGEST_SUM, LONGEST_SUM)
+    piece = min(_piece(height, width, length) or longest, longest)
     whole = length // piece * piece
     left, right = _pieces(a[..., :whole], piece), _pieces(b[..., :whole], piece).swapaxes(-1, -2)
-    if max(height, width) > _WIDEST_NARROW and min(height, width) > 4:
+    if max(height, width) > WIDEST_NARROW and min(height, width) > 4:  # too large to stack
         total = merge_in_levels(operator.iadd, map(np.matmul, left, right))
     else:
         products = left @ right
@@ -201,7 +203,7 @@ def combine(weights: Floats, block: Floats) -> Floats:
 
 def _piece(height: int, width: int, length: int) -> int:
     """The rows in each piece of a product, or 0 to leave it whole."""
-    if max(height, width) > _WIDEST_NARROW or height * width * length < _MOST_UNTHREADED_MULTIPLIES:
+    if max(height, width) > WIDEST_NARROW or height * width * length < _MOST_UNTHREADED_MULTIPLIES:
         return 0
     # Several pieces at least: matmul only frees the interpreter lock for a large enough result.
     return min(_MOST_UNTHREADED_MULTIPLIES // (height * width), 1024) // 8 * 8

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from linreg.arrays import Floats
 from linreg.linalg.extended import ROUNDOFF, Pair, add
-from linreg.linalg.passes import summation_error
+from linreg.linalg.passes import gram_error, summation_error
 from linreg.linalg.problem import Problem
 
 # A predictor is aliased if what the earlier ones leave of it is this small beside the values that
@@ -22,6 +22,8 @@ PERFECT_BELOW = 2 * ROUNDOFF
 LARGEST_LEFTOVER = 1e-4
 # The squared growth past which a Cholesky pivot has too few digits left to use.
 RESOLVABLE_GROWTH = 1e12
+# The error of a sum over rows, for which `growth_of` weighs its stakes.
+_USUAL_ERROR = 1e-14
 # SciPy has a BLAS of its own. On wider matrices it wakes threads that fight NumPy's for the cores.
 _WIDEST_FOR_SCIPY = 60
 # Columns outside this range are rescaled, so that squares and products of squares stay in range.
@@ -151,8 +153,9 @@ def from_triangle(
         and response_noise * PERFECT_BELOW < 0.5 * residual
     ):
         return None
-    growth = growth_of(scaled[:-1, :-1], total, problem.length * (cancelled / residual) ** 2)
-    unit = summation_error(problem.length)
+    unit = gram_error(problem) if squared else summation_error(problem.length)
+    stakes = problem.length * (cancelled / residual * max(unit / _USUAL_ERROR, 1)) ** 2
+    growth = growth_of(scaled[:-1, :-1], total, stakes)
     if squared:
         errors = Errors(
             unit * growth**2, unit * (cancelled / residual) ** 2, unit * growth * cancelled

@@ -7,23 +7,45 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.blocks import LONGEST_SUM, MOST_MERGED, cross, map_blocks, merge_in_levels, sum_blocks
+from linreg.blocks import (
+    LONGEST_SUM,
+    MOST_MERGED,
+    WIDEST_NARROW,
+    cross,
+    map_blocks,
+    merge_in_levels,
+    sum_blocks,
+)
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
 
 _HOUSEHOLDER_PANEL = 32
+# The BLAS's threads, which a wide design uses, are a third slower on pieces of `LONGEST_SUM` rows.
+# But past this many observations the error of longer pieces would often cost a second pass.
+_LONGEST_WIDE_SUM, _MOST_FOR_LONGER_SUMS = 1024, 250_000
 
 
-def summation_error(length: int) -> float:
+def summation_error(length: int, longest: int = LONGEST_SUM) -> float:
     """The relative error allowed for in a `blocks.cross` or `blocks.sum_blocks` over so many rows.
 
     Errors mostly cancel, but those of a column with few distinct values share a sign, and a running
     total then loses a quarter of a roundoff for each term. The first total, which is the BLAS's,
-    has at most `LONGEST_SUM` terms, and each later level at most `MOST_MERGED`.
+    has at most ``longest`` terms, and each later level at most `MOST_MERGED`.
     """
-    levels = math.log(max(length / LONGEST_SUM, 1), MOST_MERGED)
-    return ROUNDOFF * (8 + (min(length, LONGEST_SUM) + levels * MOST_MERGED) / 4)
+    levels = math.log(max(length / longest, 1), MOST_MERGED)
+    return ROUNDOFF * (8 + (min(length, longest) + levels * MOST_MERGED) / 4)
+
+
+def gram_error(problem: Problem) -> float:
+    """The relative error allowed for in `gram_matrix`."""
+    return summation_error(problem.length, _longest_sum(problem))
+
+
+def _longest_sum(problem: Problem) -> int:
+    is_wide = problem.width > WIDEST_NARROW and not isinstance(problem.block, SparseColumns)
+    is_short = problem.observations <= _MOST_FOR_LONGER_SUMS
+    return _LONGEST_WIDE_SUM if is_wide and is_short else LONGEST_SUM
 
 
 def gram_matrix(problem: Problem) -> Floats:
@@ -33,7 +55,7 @@ def gram_matrix(problem: Problem) -> Floats:
 
     def cross_products(rows: slice) -> Floats:
         block = problem.weigh(problem.block(rows), rows)
-        return cross(block, block)
+        return cross(block, block, _longest_sum(problem))
 
     return sum_blocks(cross_products, problem.length, problem.width)
 

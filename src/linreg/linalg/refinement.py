@@ -33,7 +33,7 @@ from linreg.linalg.factor import (
     magnitudes_of,
     rounding_limit,
 )
-from linreg.linalg.passes import summation_error
+from linreg.linalg.passes import gram_error, summation_error
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
 from linreg.linalg.sparse_passes import products_by_rows, whitened_products
@@ -68,7 +68,7 @@ def from_gram(problem: Problem, gram: Floats) -> Factor:
     identity = np.eye(problem.width)
     unknown = Errors(math.inf, math.inf, math.inf)
     start = Factor(identity, Pair(identity), norms, magnitudes_of(problem, norms), 0, 1, unknown)
-    return _correct(problem, start, gram, gram)
+    return _correct(problem, start, gram, gram, gram_error(problem))
 
 
 def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Factor:
@@ -77,10 +77,11 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
     ``polish`` also takes the residuals' cross products precisely. That gets all the digits of a
     coefficient that is tiny beside its standard error; the promise needs it past 1e8 observations.
     """
+    unit, factor = summation_error(problem.length), factor._replace(slices=slices)
     if isinstance(problem.block, SparseColumns):
-        resolution = combination_error(problem.width, 1) / summation_error(problem.length)
+        resolution = combination_error(problem.width, 1) / unit
         products = whitened_products(problem, problem.block, factor, slices, resolution)
-        return _correct(problem, factor._replace(slices=slices), *products, polished=True)
+        return _correct(problem, factor, *products, unit, polished=True)
     whitening = factor.inverse.transposed()
 
     def cross_products(rows: slice) -> Floats:
@@ -100,7 +101,7 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
         return np.stack([gram, cross(weighted, problem.weigh(block.high, rows))])
 
     gram, with_columns = sum_blocks(cross_products, problem.length, problem.width, slices)
-    return _correct(problem, factor._replace(slices=slices), gram, with_columns, polished=polish)
+    return _correct(problem, factor, gram, with_columns, unit, polished=polish)
 
 
 def _products_with(problem: Problem, block: Pair, residuals: Pair, rows: slice) -> Floats:
@@ -216,10 +217,19 @@ def _has_pivot(gram: Floats) -> Mask:
 
 
 def _correct(
-    problem: Problem, factor: Factor, gram: Floats, with_columns: Floats, *, polished: bool = False
+    problem: Problem,
+    factor: Factor,
+    gram: Floats,
+    with_columns: Floats,
+    unit: float,
+    *,
+    polished: bool = False,
 ) -> Factor:
-    """Improve a factor from the products of ``[X y] @ inverse`` with itself and with ``[X y]``."""
-    width, unit = problem.width, summation_error(problem.length)
+    """Improve a factor from the products of ``[X y] @ inverse`` with itself and with ``[X y]``.
+
+    ``unit`` is the relative error of those products.
+    """
+    width = problem.width
     lengths = np.sqrt(gram.diagonal())
     kept, whitening, aliased = _separate(factor, gram, lengths)
     aside = np.setdiff1d(np.arange(width), kept)
