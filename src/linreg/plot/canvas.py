@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.errors import ArgumentError, missing_extra
+from linreg.tex import escape, with_letters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,11 +60,24 @@ def _flattened(ax: Any) -> list[Any]:
 
 
 def plain(text: object, longest: int = _LONGEST_TEXT) -> str:
-    """A user's name, cut to a length that fits. Between dollar signs it would be read as TeX."""
+    """A user's name, cut to a length that fits, as matplotlib must have it to show it as text."""
+    return as_written(shortened(text, longest))
+
+
+def shortened(text: object, longest: int) -> str:
     shown = str(text)
-    if len(shown) > longest:
-        shown = f"{shown[: longest // 2]}…{shown[-((longest - 1) // 2) :]}"
-    return shown.replace("$", r"\$")
+    if len(shown) <= longest:
+        return shown
+    return f"{shown[: longest // 2]}…{shown[-((longest - 1) // 2) :]}"
+
+
+def as_written(text: str) -> str:
+    """Under ``text.usetex`` each line goes to LaTeX, and otherwise what lies between dollars."""
+    from matplotlib import rcParams
+
+    if rcParams["text.usetex"]:
+        return "\n".join(with_letters(escape(line), "{}") for line in text.split("\n"))
+    return text.replace("$", r"\$")
 
 
 def name_axes(ax: "Axes", x: object, y: object, title: str = "") -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
-from linreg.plot.canvas import GREY, plain, rim
+from linreg.plot.canvas import GREY, as_written, rim, shortened
 from linreg.plot.marks import MOST_MARKS, as_text
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def label_rows(
     for row, label, spot, radius in zip(chosen, rows.labels()[chosen], spots, radii, strict=True):
         if not np.isfinite(spot).all():
             continue
-        text = plain(as_text(label), 24)
+        text = shortened(as_text(label), 24)
         width = text_to_path.get_text_width_height_descent(text, font, False)[0]
         half = np.array([width / 2 + 2, _FONT_SIZE / 2 + 1.5])
         outward = directions / np.abs(directions).max(axis=1, keepdims=True)
@@ -53,7 +53,7 @@ def label_rows(
         taken.append((centres[best], half))
         leader = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": radius}
         ax.annotate(
-            text,
+            as_written(text),
             (x[row], y[row]),
             tuple(centres[best] - spot),
             textcoords="offset points",

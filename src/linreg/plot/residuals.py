@@ -13,7 +13,7 @@ from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.goodness import sigma
 from linreg.inference.profiles import Observed, in_own_units
 from linreg.plot import marks
-from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, rim
+from linreg.plot.canvas import BLUE, GUIDE, RED, as_written, axes, legend, name_axes, rim
 from linreg.plot.labels import label_rows
 from linreg.state import State
 
@@ -28,7 +28,7 @@ _MOST_BEYOND_WHISKERS = 200
 def says_why_empty(state: State, ax: "Axes") -> bool:
     """If the fit has no errors to show, write the reason where they would have been."""
     if reason := why_no_inference(state):
-        text = textwrap.fill(reason, 40)
+        text = as_written(textwrap.fill(reason, 40))
         ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes, size="small")
         ax.set(xticks=[], yticks=[])
     return bool(reason)

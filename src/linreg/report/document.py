@@ -1,8 +1,11 @@
 """What a report is made of, whatever it is shown as."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+JOINERS = "\u200c\u200d"
 
 
 class Facts(NamedTuple):
@@ -50,4 +53,9 @@ def printable(text: str) -> str:
     """Text with line breaks and terminal escapes spelled out."""
     if text.isprintable():
         return text
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return "".join(letter if _is_text(letter) else repr(letter)[1:-1] for letter in text)
+
+
+def _is_text(letter: str) -> bool:
+    """Python would also spell out a no-break space, and the joiners of Persian and Hindi."""
+    return letter.isprintable() or unicodedata.category(letter) == "Zs" or letter in JOINERS

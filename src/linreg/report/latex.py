@@ -1,47 +1,12 @@
 """A report as LaTeX that needs no package."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from linreg.report.document import Facts, Grid, Section, printable
+from linreg.tex import escape, with_letters
 
 _THIN_SPACE = r"\,"
-_SPELLED = {
-    "\\": "textbackslash",
-    "<": "textless",
-    ">": "textgreater",
-    "|": "textbar",
-    "^": "textasciicircum",
-    "`": "textasciigrave",
-    "'": "textquotesingle",
-}
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho"
-_GREEK += " varsigma sigma tau upsilon phi chi psi omega"
-_GREEK_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-_MATH = {
-    **{
-        chr(0x3B1 + i): f"\\{name}" if name != "o" else name
-        for i, name in enumerate(_GREEK.split())
-    },
-    **{
-        chr(0x391 + _GREEK.split().index(name.lower())): f"\\{name}"
-        for name in _GREEK_CAPITALS.split()
-    },
-    "~": r"\sim",
-    "\u2264": r"\le",
-    "\u2265": r"\ge",
-    "\u2212": "-",
-}
-_ESCAPES = str.maketrans(
-    {
-        **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-        **{letter: f"\\{name}{{}}" for letter, name in _SPELLED.items()},
-        # After a row's \\, these would be read as its options.
-        **{letter: f"{{{letter}}}" for letter in "[*"},
-        **{letter: f"${math}$" for letter, math in _MATH.items()},
-    }
-)
 
 
 def render_latex(title: str, sections: Sequence[Section]) -> str:
@@ -56,12 +21,11 @@ def render_latex(title: str, sections: Sequence[Section]) -> str:
             blocks.append(_grid(section))
         else:
             blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
-    return "\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks) + "\n"
+    return with_letters("\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks)) + "\n"
 
 
 def _escape(text: str) -> str:
-    escaped = unicodedata.normalize("NFC", printable(text)).translate(_ESCAPES)
-    return re.sub("-(?=-)", "-{}", escaped)
+    return escape(printable(text))
 
 
 def _cell(text: str) -> str:

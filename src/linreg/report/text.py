@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from linreg.report.document import Facts, Grid, Section, printable
+from linreg.report.document import JOINERS, Facts, Grid, Section, printable
 
 WIDTH = 80
 _NARROWEST_LABELS = 10
@@ -27,8 +27,9 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(
-        0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
+        1 + (unicodedata.east_asian_width(letter) in "WF")
         for letter in text
+        if not unicodedata.combining(letter) and letter not in JOINERS
     )
 
 
