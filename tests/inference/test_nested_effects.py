@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
@@ -187,6 +188,23 @@ def test_raw_units_keep_what_is_nested_without_the_rows(data):
     formula, data = "y ~ z + x:C(state) + C(state)", data.assign(x=data.x + 3)
     centred = in_chunks(formula, data, cov=lr.Cluster("state"), center=True)
     assert_allclose(centred.uncentered().se, lr.ols(formula, data, cov=lr.Cluster("state")).se)
+
+
+@pytest.mark.parametrize(
+    ("name", "kept", "saved"),
+    [
+        ("own", ["x"], 0.2767492252077129),
+        ("coarser", ["x"], 0.30108093631390365),
+        ("two-way", ["x"], 0.39215834900989766),
+        ("not-nested", ["Intercept", "x", "arm[1]"], 0.1661644023400486),
+    ],
+)
+def test_a_file_of_format_1_keeps_the_errors_that_meant_something(name, kept, saved):
+    path = Path(__file__).parents[1] / "stored" / "format_1" / "panels" / f"{name}.json"
+    fit = lr.from_json(path.read_text())
+    assert list(fit.se.dropna().index) == kept
+    assert fit.se["x"] == pytest.approx(saved, rel=1e-10)
+    assert_allclose(lr.from_json(fit.to_json()).se, fit.se)
 
 
 def test_another_covariance_gives_the_errors_back(data):

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from linreg.errors import OptionError, suggestion
 from linreg.inference import goodness
 from linreg.inference.breakpoints import breakpoints
+from linreg.inference.linear import WHY_NESTED
 from linreg.inference.nested_effects import nested_in_clusters
-from linreg.inference.shown import WHY_NO_ERROR, chosen_names, heading, long_terms, shown_figures
+from linreg.inference.shown import chosen_names, heading, long_terms, shown_figures
 from linreg.inference.term_names import coefficient_named, shared_names
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
@@ -113,7 +114,7 @@ def _notes(
     holders: dict[str, list[str]] = {}
     for name, state in states.items():
         nested = state.design.labels()[state.remember(nested_in_clusters)]
-        why_blank = WHY_NO_ERROR if nested.map(row_of).isin(rows).any() else ""
+        why_blank = WHY_NESTED if nested.map(row_of).isin(rows).any() else ""
         for note in filter(None, (state.note, state.covariance.detail, why_blank)):
             holders.setdefault(note, []).append(name)
     return [
