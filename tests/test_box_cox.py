@@ -153,3 +153,20 @@ def test_the_profile_of_a_long_table_is_that_of_refitting_at_each_power(decades,
         z = np.expm1(power * logs) / power if power else logs
         expected = lr.ols(x, z, weights=w).loglik + (power - 1) * logs.sum()
         assert loglik == pytest.approx(expected, rel=1e-10, abs=1e-6)
+
+
+@pytest.mark.parametrize("power", [0, 0.5, -1, 2])
+def test_the_advice_to_add_a_constant_gives_the_result_for_that_column(power):
+    random = np.random.default_rng(3)
+    x = random.uniform(1, 4, 200)
+    line = 1 + x + 0.03 * random.normal(size=200)
+    y = line ** (1 / power) if power else np.exp(line)
+    data = {"x": x, "y": y, "pi": y - 30}
+    with pytest.raises(lr.DataError, match=r"fit I\(pi \+ \d+\)") as caught:
+        lr.boxcox(lr.ols("pi ~ x", data))
+    lr.boxcox(lr.ols(f"{str(caught.value).split('fit ')[1][:-1]} ~ x", data))
+    shifted, plain = (lr.boxcox(lr.ols(f"{left} ~ x", data)) for left in ("I(pi + 30)", "y"))
+    assert (shifted.power, shifted.convenient) == (pytest.approx(plain.power, abs=1e-6), power)
+    assert_allclose(shifted.fit.coef, plain.fit.coef, rtol=1e-9)
+    original = [each.fit.predict(data, scale="original") for each in (shifted, plain)]
+    assert_allclose(original[0] + 30, original[1], rtol=1e-9)

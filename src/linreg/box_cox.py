@@ -1,5 +1,6 @@
 """`boxcox`: the power of the response that suits the model best."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -20,8 +21,19 @@ from linreg.errors import (
 )
 from linreg.estimation import estimate
 from linreg.fit import Fit
+from linreg.formula.calls import LEARNING, builtin_name
 from linreg.formula.parser import parse
-from linreg.formula.syntax import Name, label, render
+from linreg.formula.syntax import (
+    PRECEDENCE,
+    Call,
+    Chain,
+    Node,
+    Number,
+    children,
+    label,
+    render,
+    walk,
+)
 from linreg.given_fits import state_behind
 from linreg.inference.covariance import with_covariance
 from linreg.inference.degeneracy import why_no_inference
@@ -103,7 +115,8 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
     Parameters
     ----------
     fit
-        A least-squares fit with a constant, whose response is a positive column as it stands.
+        A least-squares fit with a constant, whose response is positive: a column, or plain
+        arithmetic such as ``I(y + 1)``.
     level
         The interval's coverage.
 
@@ -142,9 +155,10 @@ def _positive_response(state: State) -> Floats:
     state.require_least_squares("The Box-Cox likelihood")
     design = state.design
     name = design.response.name
-    if not isinstance(design.model.response, Name):
+    if not all(_is_arithmetic(state, node) for node in walk(_bare_response(state))):
         raise ModelError(
-            f"The response {name} is transformed already. Give boxcox a fit of a plain column."
+            f"The response {name} is transformed already. Give boxcox a fit of a plain column, "
+            "or of one with a constant added, such as I(y + 1)."
         )
     if design.model.offsets:
         raise ModelError(
@@ -163,28 +177,44 @@ def _positive_response(state: State) -> Floats:
         )
     y = design.observed(state.rows)
     if y[row := int(y.argmin())] <= 0:
+        shifted = f"I({render(_bare_response(state))} + {1 - math.ceil(y[row])})"
         raise DataError(
             f"Box-Cox needs a positive response, and {name} is {y[row]:g} at "
-            f"{state.rows.label(row)}. Add a constant to the column first."
+            f"{state.rows.label(row)}. Add a constant to it: fit {shifted}."
         )
     if reason := why_no_inference(state):
         raise ModelError(f"There are no errors from which to choose a power. {reason}")
     return y
 
 
+def _bare_response(state: State) -> Node:
+    """The response without any ``I()`` around it."""
+    node = state.design.model.response
+    assert node is not None
+    is_wrapped = builtin_name(node, state.design.sources.scope.functions) == "I"
+    return children(node)[0] if is_wrapped else node
+
+
+def _is_arithmetic(state: State, node: Node) -> bool:
+    """Whether a part of the response is neither a power nor a function that would bend it."""
+    if isinstance(node, Call):
+        function = builtin_name(node, state.design.sources.scope.functions)
+        return function == "I" or function in LEARNING
+    return not isinstance(node, Chain) or node.operators[0] in "+-*/"
+
+
 def _refitted(state: State, y: Floats, power: float) -> State:
     """The same design, rows and covariance for y^power."""
-    design = state.design
-    assert design.model.response is not None
-    base, decades = render(design.model.response), np.log10([y.min(), y.max()])
+    design, base, decades = state.design, _bare_response(state), np.log10([y.min(), y.max()])
     if np.abs(power * decades).max() > _MOST_DECADES:  # the power would overflow in these units
-        base = f"({base}/1e{round(decades.mean())})"
-    left = f"{base}^{power:g}"
+        unit = f"1e{round(decades.mean())}"
+        base = Chain(0, ("/",), (base, Number(0, float(unit), unit)))
+    left = f"{render(base, PRECEDENCE['^'])}^{power:g}"
     if function := {0.0: "log", 0.5: "sqrt"}.get(power):
         prefix = "np." if function in design.sources.scope.functions else ""
-        left = f"{prefix}{function}({base})"
+        left = f"{prefix}{function}({render(base)})"
     text = _LEFT_SIDE.sub(lambda _: f"{left} ", design.formula, count=1)
-    node = parse(f"{left} ~ 1")[0]
+    node = parse(f"{left} ~ 1", dict(design.model.requests))[0]
     assert node is not None
     atoms = list(design.sources.atoms)
     atoms[design.response.powers[0][0]] = Atom(label(node), node, None, False)

@@ -10,8 +10,11 @@ from collections.abc import Callable, Collection, Iterable
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
+import numpy as np
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+_Class = TypeVar("_Class", bound=type)
 
 
 class LinregError(Exception):
@@ -219,12 +222,16 @@ def check_level(level: object, name: str = "level") -> float:
 
 
 def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make a call that does not fit the signature an error that lists the valid keywords."""
+    """The way into each public function and method, which runs under `_numpy_defaults`.
+
+    A call that does not fit the signature is an error that lists the valid keywords.
+    """
 
     @functools.wraps(function)
     def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         try:
-            return function(*args, **kwargs)
+            with _numpy_defaults():
+                return function(*args, **kwargs)
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:  # raised inside the function
                 raise
@@ -238,3 +245,28 @@ def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Argum
             raise ArgumentError(f"{error}. Valid keywords: {valid}.") from None
 
     return checked
+
+
+def computes_on_access(kind: _Class) -> _Class:
+    """Put a class's properties, ``repr`` and indexing under `_numpy_defaults` too."""
+    for owner in kind.__mro__[:-1]:
+        for name, member in vars(owner).items():
+            if isinstance(member, property) and member.fget:
+                setattr(owner, name, member.getter(_with_numpy_defaults(member.fget)))
+            elif name in ("__repr__", "__getitem__"):
+                setattr(owner, name, _with_numpy_defaults(member))
+    return kind
+
+
+def _with_numpy_defaults(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    @functools.wraps(function)
+    def wrapped(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with _numpy_defaults():
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def _numpy_defaults() -> np.errstate:
+    """Whatever the caller has set: a tail probability that underflows to 0 is no error."""
+    return np.errstate(all="warn", under="ignore")

@@ -74,3 +74,9 @@ def test_a_hypothesis_takes_any_spelling(written, own):
 def test_a_formula_has_one_term_for_both_spellings():
     assert lr.ols("y ~ np.log(x) + z - log(x)", DATA).terms == ["z"]
     assert lr.ols("y ~ log(x) + np.log(x):z + np.log(x)", DATA).terms == ["log(x)", "log(x):z"]
+
+
+def test_a_level_is_found_in_any_order_and_what_is_left_out_has_one_line():
+    rows = rows_of("log(x) * g", "g * np.log(x)", rows=["g[10:30]:np.log(x)"])
+    assert list(rows) == ["log(x):g[10:30]", "g fixed effects", "log(x) slopes by g"]
+    assert all(first == second != "" for first, second in rows.values())

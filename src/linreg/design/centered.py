@@ -7,9 +7,9 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data import interchange
+from linreg.data.keeping import KeepsMetadata
 from linreg.data.tables import as_table
 from linreg.design.design import Design
-from linreg.design.matrix import KeepsDesign
 from linreg.errors import checks_arguments
 
 
@@ -67,11 +67,11 @@ class Centered:
         return shaped_like(centred, self.design.with_centers(opposite).transform(centred))
 
 
-class CenteredFrame(Centered, KeepsDesign, pd.DataFrame):  # type: ignore[misc]
+class CenteredFrame(Centered, KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
     _metadata: ClassVar[list[str]] = ["design"]
 
 
-class CenteredSeries(Centered, KeepsDesign, pd.Series):  # type: ignore[misc]
+class CenteredSeries(Centered, KeepsMetadata, pd.Series):  # type: ignore[misc]
     _metadata: ClassVar[list[str]] = ["_name", "design"]
 
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from linreg.data.keeping import KeepsMetadata
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
@@ -11,21 +12,7 @@ from linreg.design.preparation import from_formula, prepare
 from linreg.errors import checks_arguments
 
 
-class KeepsDesign:
-    """For a pandas object whose ``copy()`` is of its own kind, unlike all else made from it."""
-
-    design: Design
-
-    def copy(self, deep: bool = True) -> Any:
-        plain = super().copy(deep)  # type: ignore[misc]
-        if deep is not True:  # pandas starts many a derived object from such a copy
-            return plain
-        again = type(self)(plain)  # type: ignore[call-arg]
-        again.design = self.design
-        return again
-
-
-class DesignMatrix(KeepsDesign, pd.DataFrame):  # type: ignore[misc]
+class DesignMatrix(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
     """A DataFrame that remembers its `design`. So does its copy, but nothing else derived from it.
 
     Examples

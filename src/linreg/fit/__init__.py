@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 import pandas as pd
 
 from linreg.design.expressions import Functions
-from linreg.errors import ReadOnlyError, checks_arguments
+from linreg.errors import ReadOnlyError, checks_arguments, computes_on_access
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import Figures
 from linreg.fit.hints import unknown_attribute
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from linreg.fit_plots import Plots
 
 
+@computes_on_access
 class Fit(Record, Figures, Estimates):
     """A fitted linear model, as `linreg.ols` returns it.
 

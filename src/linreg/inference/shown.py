@@ -1,5 +1,6 @@
 """Which coefficients a summary, a table or a plot shows, and which of their figures."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from linreg.formula.syntax import label
 from linreg.inference import coefficients
 from linreg.inference.linear import WHY_NESTED
 from linreg.inference.nested_effects import nested_in_clusters
-from linreg.inference.term_names import term_named
+from linreg.inference.term_names import coefficient_named, term_named
 from linreg.state import State
 
 _MOST_UNFOLDED = 30
@@ -41,9 +42,13 @@ def outside(design: Design, terms: Iterable[Term]) -> list[int]:
 def heading(design: Design, term: Term) -> str:
     """The line that stands for a term with levels, however the formula spells or codes it."""
     codes = design.columns[term.columns.start].codes
-    factors = ":".join(sorted(design.sources.categories[code.category].name for code in codes))
-    numbers = ":".join(sorted(label(part) for part in term.parts if part not in term.categorical))
+    factors = _product(design.sources.categories[code.category].name for code in codes)
+    numbers = _product(label(part) for part in term.parts if part not in term.categorical)
     return f"{numbers} slopes by {factors}" if numbers else f"{factors} fixed effects"
+
+
+def _product(names: Iterable[str]) -> str:
+    return ":".join(sorted(re.sub(r"(?<![\w.])np\.(?=\w+\()", "", name) for name in names))
 
 
 def chosen_names(
@@ -56,6 +61,8 @@ def chosen_names(
     def meaning(name: str) -> list[str]:
         if name in known:
             return [name]
+        if spelled := [own for design in designs if (own := coefficient_named(design, name))]:
+            return spelled
         terms = [(design, term) for design in designs if (term := term_named(design, name))]
         if not terms:
             choices = [*(term.label for design in designs for term in design.terms), *known]

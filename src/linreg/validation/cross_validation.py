@@ -12,6 +12,7 @@ from linreg.errors import (
     ModelWarning,
     PredictionWarning,
     checks_arguments,
+    computes_on_access,
     counted,
     warn,
 )
@@ -24,6 +25,7 @@ from linreg.validation.folds import partitions
 from linreg.validation.held_out import HeldOut, hold_out
 
 
+@computes_on_access
 class CrossValidation:
     """Held-out predictions and their errors, as `cross_validate` returns them.
 
