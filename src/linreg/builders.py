@@ -173,7 +173,7 @@ def piecewise(x: Any, knots: Any, *, degree: int = 1, jump: bool = False) -> Des
 
 
 def _read(values: Any, role: str) -> tuple[Table, tuple[Name, ...]]:
-    table = as_table(values, role)
+    table = as_table(values, role).without_stored_index()
     if not table.names:
         raise DataError(f"{role} has no columns.")
     return table, tuple(Name(0, name, quoted=True) for name in table.names)

@@ -1,5 +1,6 @@
 """`correlations`: the correlation of each pair of a table's columns, with its test."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from linreg.arrays import Floats
 from linreg.data import columns
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.numbers import read_weights
+from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.data.text import refuse_disguised
-from linreg.data.variables import plain_requests
+from linreg.data.totals import refuse_total
+from linreg.data.variables import Variable, plain_requests
 from linreg.errors import (
     DataError,
     DataWarning,
@@ -133,12 +136,19 @@ def correlations(
             "For counts of repeated rows, use freq=."
         )
     table = as_table(data, "data")
-    readings, skipped = _choose_columns(table, [w for w in (weights, freq) if isinstance(w, str)])
+    readings, skipped = _choose_columns(table, table.set_aside((weights, freq)))
     names = tuple(readings)
     if missing == "pairwise":
         values, combined, frequency = _read_pairwise(table, readings, weights, freq)
     else:
-        rows = gather(table, plain_requests(names), weights=weights, freq=freq, missing=missing)
+        rows = gather(
+            table,
+            plain_requests(names),
+            weights=weights,
+            freq=freq,
+            missing=missing,
+            inspect=refuse_total,
+        )
         values, combined, frequency = rows.values, rows.weights, rows.frequency
     counts = association.pair_counts(values, frequency)
     if counts.max() < 2:
@@ -161,7 +171,7 @@ def correlations(
 
 
 def _choose_columns(
-    table: Table, reserved: list[str]
+    table: Table, reserved: tuple[str, ...]
 ) -> tuple[dict[str, columns.Reading], tuple[str, ...]]:
     """The columns to correlate, and the names of those of labels."""
     readings: dict[str, columns.Reading] = {}
@@ -201,6 +211,13 @@ def _read_pairwise(
         else:  # dates become days, and an infinity is refused unless its row has no weight
             rows = gather(table, plain_requests((name,)), weights=combined, quiet=True)
             row[:] = rows.spread(rows.values[0])
+    # Dates are days here, and the sum of those is no date.
+    is_number = [isinstance(reading, np.ndarray) for reading in readings.values()]
+    numbers = tuple(Variable(name) for name in itertools.compress(readings, is_number))
+    as_rows = Rows(
+        values if all(is_number) else values[is_number], numbers, table.length, table.index
+    )
+    refuse_total(as_rows, np.flatnonzero([] if combined is None else ~(combined > 0)))
     gaps = {role: np.isnan(each).sum() for role, each in given.items()}
     frequency = given.get("freq")
     if combined is not None:

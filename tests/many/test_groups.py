@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import linreg as lr
+from linreg.many.groups import _combine, _spans
 from tests.many.samples import assert_equal_to_ols, groups_of, panel, quietly
 
 
@@ -242,3 +243,12 @@ def test_it_warns_once_and_never_touches_the_warning_filters(data):
     assert all(each == filters for each in seen)
     with pytest.warns(lr.ModelWarning, match="finds no variance"):
         fits[0]
+
+
+def test_keys_do_not_overflow_where_integers_have_32_bits():
+    codes = np.arange(70_000, dtype=np.int32)[::-1]
+    levels = pd.RangeIndex(len(codes))
+    groups, keys = _combine((codes, codes), (levels, levels), ["a", "b"])
+    assert (groups == codes).all()
+    assert keys[-1] == (69_999, 69_999)
+    assert (_spans(codes, len(codes)).order == codes).all()

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import linreg as lr
+from linreg.data.written import find_level
 from linreg.stored.fields import Field, parse
 from linreg.stored.levels import read_levels
 from tests.kinds_of_fit import FUNCTIONS, intervals, new_data
@@ -55,6 +56,6 @@ def test_a_file_gives_what_its_fit_gave(kind):
 
 @pytest.mark.parametrize("kind", SAVED_LEVELS)
 def test_saved_levels_keep_their_meaning(kind):
-    assert (
-        list(read_levels(Field(SAVED_LEVELS[kind]))) == fit_on(LEVELS[kind])[0].design.levels["g"]
-    )
+    saved, fitted = read_levels(Field(SAVED_LEVELS[kind])), fit_on(LEVELS[kind])[0].design.levels
+    # Format 1 has a float32 0.1 as 0.10000000149, which new data must still match.
+    assert [find_level(level, saved) for level in fitted["g"]] == list(range(len(saved)))

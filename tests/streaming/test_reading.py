@@ -248,3 +248,22 @@ def test_memory_does_not_grow_with_the_rows():
 def test_progress_counts_the_rows_of_each_pass(capsys):
     lr.ols_stream("y ~ x", every(CLEAN, 100), cov="HC1", progress=True)
     assert f"pass 2: {len(CLEAN)} rows" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["g", "t", "d", "firm", "one hot"])
+def test_labels_or_dates_that_change_between_passes_are_noticed(name):
+    rng = np.random.default_rng(15)
+    days = pd.to_timedelta(rng.permutation(60), "D")
+    data = pd.DataFrame({"y": rng.normal(size=60), "g": [*"abc"] * 20, "firm": np.arange(60) // 5})
+    data = data.assign(t=pd.Timestamp("2020-01-01") + days, d=days[::-1])
+    data = data.assign(a=np.arange(60) % 4 == 0, b=np.arange(60) % 4 == 1)
+    moved = {"a": data.b, "b": data.a} if name == "one hot" else {name: np.roll(data[name], 1)}
+
+    def fit(second):
+        passes = iter([[data[:25], data[25:]], [second[:40], second[40:]]])
+        return lr.ols_stream("y ~ g + t + d + a + b", lambda: next(passes), cov=lr.Cluster("firm"))
+
+    with pytest.raises(lr.DataError, match="not the same when they were read again"):
+        fit(data.assign(**moved))
+    same_rows = data[::-1].astype({"g": "category", "firm": float, "t": "datetime64[s]"})
+    np.testing.assert_allclose(fit(same_rows).se, fit(data).se)

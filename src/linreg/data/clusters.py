@@ -12,6 +12,7 @@ from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, named_columns
 from linreg.data.text import warn_of_lookalikes
+from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError
 
 
@@ -63,7 +64,13 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         elif given in rows.clusters:
             codes[name] = rows.clusters[given]
         else:
-            codes[name] = pd.factorize(kept_column(rows, given, "Cluster({})")[1], sort=True)[0]
+            values = kept_column(rows, given, "Cluster({})")[1]
+            if (np.abs(values) >= LARGEST_EXACT).any():
+                raise DataError(
+                    f"The fit keeps {given!r} as floats, which lose the last digits of numbers "
+                    f"this long. Pass its values, as in Cluster(data[{given!r}])."
+                )
+            codes[name] = pd.factorize(values, sort=True)[0]
         if codes[name].min() < 0:
             raise DataError(
                 f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "

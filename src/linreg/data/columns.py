@@ -11,11 +11,13 @@ import pandas as pd
 
 from linreg.arrays import AnyArray, Integers, Mask
 from linreg.data import interchange
-from linreg.data.tables import Vector, row_label, unwrapped
+from linreg.data.tables import Vector, in_single_units, row_label, unwrapped
+from linreg.data.written import NARROW_FLOATS, float_levels
 from linreg.errors import DataError
 
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
 _ALL_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
+_RESPELLED = (*NARROW_FLOATS, np.timedelta64, np.datetime64)
 _MOST_SORTED_IN_PYTHON = 100
 
 
@@ -67,13 +69,14 @@ def _read(name: str, vector: Vector, as_levels: bool) -> Reading:
         raise _complex_error(name)
     if kind in "mM" and isinstance(dtype, np.dtype):
         _check_unit(name, dtype)
+        vector = in_single_units(vector)
     if as_levels or isinstance(dtype, pd.CategoricalDtype):
         return _labels(name, vector, declared=True)
     if kind in "fiub":
         assert isinstance(vector, pd.Series)
         if isinstance(plain := unwrapped(vector.array), np.ndarray):
             return plain
-        return vector.to_numpy(dtype=np.float64, na_value=np.nan)
+        return vector.to_numpy(dtype=dtype.type if kind == "f" else np.float64, na_value=np.nan)
     if kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return _times(pd.Series(vector))
     if isinstance(dtype, pd.StringDtype) or kind in "US":
@@ -124,11 +127,13 @@ def _objects(name: str, values: AnyArray) -> Reading:
         return _objects(name, np.where([value is np.ma.masked for value in values], None, values))  # type: ignore[call-overload]
     if np.timedelta64 not in types and all(issubclass(kind, _NUMBER_TYPES) for kind in types):
         try:
-            return np.where(present, values, np.nan).astype(np.float64)
+            return np.where(present, values, np.nan).astype(_float_type(values[present]))
         except OverflowError:
             raise DataError(f"Column {name!r} holds a number too large for float64.") from None
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise _complex_error(name)
+    if not types.isdisjoint([np.timedelta64, np.datetime64]):
+        values = np.fromiter(map(in_single_units, values), object)
     if all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
         for dtype in {each.dtype for each in values[present] if isinstance(each, np.timedelta64)}:
             _check_unit(name, dtype)
@@ -141,10 +146,16 @@ def _objects(name: str, values: AnyArray) -> Reading:
     return _labels(name, values, declared=False)
 
 
+def _float_type(numbers: AnyArray) -> type:
+    """float64, unless the objects are all narrower floats of one type."""
+    first = type(numbers[0]) if len(numbers) else None
+    return first if first in NARROW_FLOATS and {*map(type, numbers)} == {first} else np.float64
+
+
 def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
     if isinstance(vector.dtype, pd.CategoricalDtype):
         assert isinstance(vector, pd.Series)
-        return Labels(vector.array.codes, _as_list(vector.dtype.categories), True)  # type: ignore[attr-defined]
+        return Labels(vector.array.codes, _as_levels(name, vector.dtype.categories), True)  # type: ignore[attr-defined]
     if isinstance(vector.dtype, np.dtype) and not vector.dtype.isnative:  # pandas cannot hash these
         vector = vector.astype(vector.dtype.newbyteorder("="))
     is_whole = isinstance(vector.dtype, np.dtype) and vector.dtype.kind == "i"
@@ -157,13 +168,21 @@ def _labels(name: str, vector: Vector, *, declared: bool) -> Labels:
         raise DataError(
             f"Column {name!r} holds lists or other objects. Give one number or label for each row."
         ) from None
+    if vector.dtype == object and not {*map(type, uniques)}.isdisjoint(_RESPELLED):
+        places, uniques = pd.factorize(np.fromiter(map(_respelled, uniques), object))
+        codes = np.append(places, -1)[codes]
     if vector.dtype.kind == "f" and (infinite := np.isinf(np.asarray(uniques, float))).any():
         index = vector.index if isinstance(vector, pd.Series) else None
         raise infinite_error(name, row_label(index, int((codes == infinite.argmax()).argmax())))
-    order, levels = _sorted_levels(uniques)
+    order, levels = _sorted_levels(name, uniques)
     ranks = np.full(len(uniques) + 1, -1)
     ranks[order] = np.arange(len(order))
     return Labels(ranks.take(codes), levels, declared)
+
+
+def _respelled(label: Any) -> Any:
+    """One of NumPy's scalars, as the level that it would be in an array of its own type."""
+    return float(str(label)) if type(label) in NARROW_FLOATS else in_single_units(label)
 
 
 def _counted_levels(values: Integers) -> tuple[Integers, list[int]] | None:
@@ -183,10 +202,10 @@ def _hashable(vector: Vector) -> Any:
         return np.asarray(vector)
     if isinstance(vector, pd.Series) and vector.dtype.type is str:
         return vector.array
-    return pd.Series(vector, dtype=vector.dtype, copy=False)
+    return pd.Series(vector, dtype=None if vector.dtype.kind in "mM" else vector.dtype, copy=False)
 
 
-def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
+def _sorted_levels(name: str, uniques: Any) -> tuple[Integers, list[Any]]:
     """The positions of the distinct values that are levels, in order, and those levels.
 
     A blank cell is no level, but a missing value that the file's reader did not recognise.
@@ -194,7 +213,7 @@ def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
     if uniques.dtype.kind in "fiub":
         plain = np.asarray(uniques)
         order = plain.argsort()[: np.count_nonzero(plain == plain)]  # Arrow's NaN is not a null
-        return order, plain[order].tolist()
+        return order, _as_levels(name, plain[order])
     if len(uniques) > _MOST_SORTED_IN_PYTHON and _is_arrow_text(uniques.dtype):
         # The order of its bytes is that of the code points.
         order = uniques.argsort()
@@ -212,6 +231,10 @@ def _sorted_levels(uniques: Any) -> tuple[Integers, list[Any]]:
 
 def _is_arrow_text(dtype: Any) -> bool:
     return str(getattr(dtype, "storage", "")).startswith("pyarrow") and dtype.type is str
+
+
+def _as_levels(name: str, values: Any) -> list[Any]:
+    return float_levels(name, np.asarray(values)) if values.dtype.kind == "f" else _as_list(values)
 
 
 def _as_list(values: Any) -> list[Any]:

@@ -1,29 +1,32 @@
 """Copy the columns that a model uses, and drop the rows that it cannot."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.blocks import map_blocks, map_items
-from linreg.data import columns, variables
+from linreg.data import columns, variables, written
 from linreg.data.clusters import read_clusters
 from linreg.data.labels import own_copy
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.variables import Request, Variable
-from linreg.errors import DataError
+from linreg.errors import DataError, OptionError
 
 MISSING_POLICIES = ("drop", "raise")
 # Beyond this, a copy is bound by the way to and from memory.
 _MOST_CACHED_CELLS = 200_000
 _MOVED_AT_ONCE = 50_000
+_NO_ROWS = np.empty(0, np.intp)
 
 _Numbers = list[tuple[int | slice, AnyArray]]
 Others = dict[int, columns.Labels | columns.Times]
+Inspector = Callable[[Rows, Integers], object]
+"""Sees the rows as they were copied, and the positions of those that are to be dropped."""
 
 
 def gather(
@@ -37,13 +40,18 @@ def gather(
     missing: str = "drop",
     quiet: bool = False,
     borrow: bool = False,
+    compared: Collection[str] = (),
+    inspect: Inspector | None = None,
 ) -> Rows:
     """Copy the complete rows of the requested columns.
 
     Levels and origins are learned from those rows, unless they are ``known`` from a fit. With
     ``borrow``, for rows that will not be kept, a long array that needs no change is not copied.
+    The columns named in ``compared`` keep every digit of long whole numbers, in `Rows.computed`.
     """
-    rows, others = copy_complete(table, requests, known, weights, freq, groupings, missing, borrow)
+    rows, others = copy_complete(
+        table, requests, known, weights, freq, groupings, missing, borrow, compared, inspect
+    )
     if rows.missing_count and not quiet:
         rows.counts.warn_of_missing()
     if others and rows.length:
@@ -55,9 +63,11 @@ def gather(
 def encode_others(rows: Rows, others: Others, known: tuple[Variable, ...]) -> None:
     """Finish the rows that `copy_complete` began."""
     kept = slice(None) if rows.positions is None else rows.positions
-    rows.variables, rows.are_all_numbers = known, False
+    finished = list(rows.variables)
     for position, reading in others.items():
+        finished[position] = known[position]
         rows.values[position] = variables.encode(known[position], reading, kept)
+    rows.variables, rows.are_all_numbers = tuple(finished), False
 
 
 def copy_complete(
@@ -69,18 +79,24 @@ def copy_complete(
     groupings: Mapping[str, Any] | None,
     missing: str,
     borrow: bool = False,
+    compared: Collection[str] = (),
+    inspect: Inspector | None = None,
 ) -> tuple[Rows, Others]:
     """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
     index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
     rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
     if weights is not None:
-        rows.weights = rows.precision = read_weights(table, weights, "weights")
+        rows.weights = rows.precision = _read_weights(table, requests, weights, "weights")
     if freq is not None:
-        rows.frequency = counts = read_weights(table, freq, "freq")
+        rows.frequency = counts = _read_weights(table, requests, freq, "freq")
         rows.weights = counts if rows.precision is None else counts * rows.precision
     numbers, others = _read(table, requests, known)
-    if borrow and rows.weights is None and not groupings and _is_ready(numbers, values.shape):
+    for target, source in numbers:
+        if source.dtype.type in written.NARROW_FLOATS:
+            rows.variables = _narrowed(rows.variables, target, 8 * source.itemsize)
+    is_plain = borrow and rows.weights is None and not groupings and not compared
+    if is_plain and _is_ready(numbers, values.shape):
         rows.values = numbers[0][1]
         return rows, others
     suspects = _copy(numbers, values)
@@ -93,9 +109,36 @@ def copy_complete(
             for codes in rows.clusters.values()
             if codes.min(initial=0) < 0
         ]
+    for position, (name, as_levels) in enumerate(requests) if compared else ():
+        if name in compared and not as_levels:
+            lost = written.remainders(table.column(name), values[position])
+            if lost is not None:
+                rows = rows.with_computed(written.remainder_of(name), lost)
+    dropped = functools.reduce(np.union1d, suspects) if suspects else _NO_ROWS
     if suspects:
-        _drop(rows, functools.reduce(np.union1d, suspects), missing)
+        _account_for(rows, dropped, missing)
+    if inspect:
+        inspect(rows, dropped)
+    if suspects:
+        _remove(rows, dropped)
     return rows, others
+
+
+def _read_weights(table: Table, requests: tuple[Request, ...], given: Any, role: str) -> Floats:
+    name = None if isinstance(given, str) else table.named_by(given)
+    if name is not None and name in dict(requests):
+        raise OptionError(
+            f"{role}={given} could be the column named {name}, which the model uses, or {name} for "
+            f"every row. Write {role}={name!r} for the column, or {role}={name}.0 for the number."
+        )
+    return read_weights(table, given, role)
+
+
+def _narrowed(known: tuple[Variable, ...], target: int | slice, bits: int) -> tuple[Variable, ...]:
+    narrowed = list(known)
+    for i in range(len(known))[target] if isinstance(target, slice) else [target]:
+        narrowed[i] = known[i]._replace(bits=min(bits, known[i].bits))
+    return tuple(narrowed)
 
 
 def _read(
@@ -109,7 +152,7 @@ def _read(
         (matrix := table.numbers()) is not None
         and requests[: len(matrix)] == variables.plain_requests(table.names)
         and (not table.is_named or len(set(table.names)) == len(matrix))
-        and (known is None or known == variables.plain_variables(requests))
+        and (known is None or known == variables.plain_variables(requests) or _are_numbers(known))
     ):
         start = len(matrix)
         numbers.append((slice(0, start), matrix))
@@ -132,6 +175,10 @@ def _read(
             reading = np.where(gaps, np.nan, 0.0) if np.count_nonzero(gaps) else gaps
         numbers.append((position, reading))
     return numbers, others
+
+
+def _are_numbers(known: tuple[Variable, ...]) -> bool:
+    return all(variable.kind == "numbers" for variable in known)
 
 
 def _is_ready(numbers: _Numbers, shape: tuple[int, ...]) -> bool:
@@ -166,8 +213,8 @@ def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
     return [np.concatenate(blocks)] if blocks else []
 
 
-def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
-    """Remove rows for a missing value or a zero weight; the other suspects hold an infinity."""
+def _account_for(rows: Rows, suspects: Integers, missing: str) -> None:
+    """Count the rows that have a missing value. The rest have a zero weight, or an infinity."""
     values = rows.values.take(suspects, axis=1)
     is_nan = np.isnan(values)
     gaps: dict[str, Mask] = {
@@ -194,7 +241,6 @@ def _drop(rows: Rows, suspects: Integers, missing: str) -> None:
         at = int(dropped.argmin())
         name = rows.variables[int(np.isinf(values[:, at]).argmax())].name
         raise columns.infinite_error(name, rows.label(suspects[at]))
-    _remove(rows, suspects)
 
 
 def _remove(rows: Rows, dropped: Integers) -> None:
@@ -211,6 +257,7 @@ def _remove(rows: Rows, dropped: Integers) -> None:
     # One variable at a time and in place, so that the rows are never held twice.
     map_items(close_gaps, list(rows.values), rows.values.size)
     rows.clusters = {name: codes[kept] for name, codes in rows.clusters.items()}
+    rows.computed = {name: values[kept] for name, values in rows.computed.items()}
     rows.values, rows.positions = rows.values[:, :count], positions
     rows.precision, rows.frequency, rows.weights = (
         None if weights is None else weights[kept]

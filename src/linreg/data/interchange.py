@@ -79,6 +79,14 @@ def opened(values: Any, role: str) -> tuple[Any, list[str] | None]:
     return pa.table(chunks.flatten(), names), names
 
 
+def stored_index(table: Any) -> tuple[str, ...]:
+    """The columns in which pandas stored a frame's index, as its notes on an Arrow table tell."""
+    schema = None if hasattr(type(table), "get_column") else getattr(table, "schema", None)
+    notes = getattr(schema, "pandas_metadata", None) or {}
+    # A range is described there, and has no column.
+    return tuple(each for each in notes.get("index_columns", ()) if isinstance(each, str))
+
+
 def columns_of(values: Any, role: str) -> list[tuple[str | None, Any]]:
     """Each column of a table, or the one column, with its name if it has one."""
     source, names = opened(values, role)

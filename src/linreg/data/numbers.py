@@ -33,15 +33,15 @@ def read_numbers(name: str, vector: Vector) -> Floats:
 
 def read_weights(table: Table, given: Any, role: str) -> Floats:
     """Precision (``weights``) or frequency (``freq``) weights, from a column name or values."""
-    if isinstance(given, str):
-        weights = read_numbers(given, table.column(given))
+    if (name := table.named_by(given)) is not None:
+        weights = read_numbers(name, table.column(name))
     else:
         weights = read_numbers(role, table.conform(given, role))
 
     def refuse(wrong: Mask, rule: str) -> None:
         if wrong.any():
             row = int(wrong.argmax())
-            named = f"{role}={given!r}" if isinstance(given, str) else role
+            named = role if name is None else f"{role}={given!r}"
             raise DataError(f"{named} is {weights[row]:g} at {table.label(row)}. {rule}")
 
     if not (weights.min(initial=1) >= LIGHTEST and weights.max(initial=1) <= HEAVIEST):

@@ -12,6 +12,7 @@ from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.labels import own_copy
 from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
+from linreg.data.written import as_written
 from linreg.errors import DataWarning, ModelError, counted, listing, warn
 
 _NANOSECONDS_PER_DAY = 86_400e9
@@ -64,7 +65,7 @@ class Rows:
     are_all_numbers: bool = True
     clusters: Mapping[str, Integers] = field(default_factory=dict)
     computed: Mapping[str, Floats] = field(default_factory=dict)
-    """What the caller's own functions returned, by the text of the call."""
+    """What the caller's own functions returned, by the text of the call; `written.remainders`."""
 
     @property
     def length(self) -> int:
@@ -207,6 +208,15 @@ class Rows:
         for i in dates:
             variables[i] = variables[i]._replace(origin=(seconds + more, nanoseconds))
         return replace(self, values=values, variables=tuple(variables))
+
+    def as_written(self) -> "Rows":
+        """The rows with each float32 or float16 number as its shortest decimal."""
+        values = self.values.copy()
+        for i, variable in enumerate(self.variables):
+            if variable.bits < 64:
+                values[i] = as_written(values[i], variable.bits)
+        variables = tuple(variable._replace(bits=64) for variable in self.variables)
+        return replace(self, values=values, variables=variables)
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
         return replace(self, computed={**self.computed, call: values})

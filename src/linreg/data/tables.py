@@ -1,6 +1,7 @@
 """One view of frames, dicts and arrays: named columns of equal length, matched by label."""
 
 import functools
+import re
 import statistics
 import unicodedata
 from collections.abc import Mapping, Sized
@@ -8,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like, is_scalar
+from pandas.api.types import is_list_like, is_number, is_scalar
 
 from linreg.arrays import AnyArray
 from linreg.data import interchange
+from linreg.data.written import LARGEST_EXACT, NARROW_FLOATS
 from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
 
 Vector = AnyArray | pd.Series
@@ -25,12 +27,26 @@ _PLAIN_SCALARS = frozenset([float, int, bool, str, np.float64, np.int64])
 class Table:
     """The caller's data, borrowed. A column is only looked at if a model asks for it."""
 
-    __slots__ = ("_extra", "_found", "_keys", "_source", "index", "length", "names")
+    __slots__ = (
+        "_extra",
+        "_found",
+        "_keys",
+        "_source",
+        "_stored_index",
+        "index",
+        "length",
+        "names",
+    )
 
     def __init__(
-        self, source: Any, keys: list[Any] | None, length: int, index: pd.Index | None
+        self,
+        source: Any,
+        keys: list[Any] | None,
+        length: int,
+        index: pd.Index | None,
+        stored_index: tuple[str, ...] = (),
     ) -> None:
-        self._source = source
+        self._source, self._stored_index = source, stored_index
         self._keys = keys
         self._extra: dict[str, Vector] = {}
         self._found: dict[str, list[int]] | None = None
@@ -41,6 +57,29 @@ class Table:
     @property
     def is_named(self) -> bool:
         return self._keys is not None
+
+    def set_aside(self, options: tuple[Any, ...]) -> tuple[str, ...]:
+        """The columns that are no part of "all the others".
+
+        They are those that the options name, and an index that pandas stored as columns.
+        """
+        named = (self.named_by(each) for each in options if each is not None)
+        return (*filter(None, named), *self._stored_index, *_unnamed_levels(self.names))
+
+    def without_stored_index(self) -> "Table":
+        if self._keys is None or not (self._stored_index or _unnamed_levels(self.names)):
+            return self
+        keys = [key for key in self._keys if str(key) not in self.set_aside(())]
+        source = self._source[keys] if isinstance(self._source, pd.DataFrame) else self._source
+        return Table(source, keys, self.length, self.index)
+
+    def named_by(self, option: Any) -> str | None:
+        """The column that an option names: by text, or by a number that is a column's label."""
+        if isinstance(option, str):
+            return option
+        if isinstance(option, int | np.integer) and self._keys and not isinstance(option, bool):
+            return next((str(key) for key in self._keys if is_number(key) and key == option), None)
+        return None
 
     def __contains__(self, name: str) -> bool:
         return name in self._extra or bool(self._positions(name))
@@ -67,10 +106,13 @@ class Table:
         is_small = width <= _MOST_COPIED_COLUMNS and width * self.length <= _MOST_COPIED_CELLS
         if not (is_small and isinstance(source, pd.DataFrame)):
             return None
-        is_plain = all(
-            isinstance(t, np.dtype) and t.kind in "fiub" for t in set(source.dtypes.values.tolist())
-        )
-        return source.to_numpy(np.float64).T if is_plain else None
+        dtypes = set(source.dtypes.values.tolist())
+        for dtype in dtypes:
+            if not (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
+                return None
+            if dtype.type in NARROW_FLOATS:  # a comparison has to know that they were
+                return source.to_numpy().T if len(dtypes) == 1 else None
+        return source.to_numpy(np.float64).T
 
     def position(self, name: str) -> int | None:
         """The row of `numbers` that is this column, unless `column` has to look into it."""
@@ -92,7 +134,7 @@ class Table:
         if type(values) in _PLAIN_SCALARS:
             return np.full(self.length, values, object if type(values) is str else None)
         if is_scalar(values):
-            return pd.Series([values]).repeat(self.length)
+            return pd.Series([in_single_units(values)]).repeat(self.length)
         vector = as_vector(values, role)
         if len(vector) != self.length:
             raise DataError(
@@ -129,6 +171,15 @@ def unwrapped(numbers: Any) -> Any:
     return numbers
 
 
+def in_single_units(values: Any) -> Any:
+    """NumPy's times in hours for units of 12 hours, and so on: pandas 2 ignores the 12."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
+        unit, count = np.datetime_data(dtype)
+        return values.astype(f"{dtype.kind}8[{unit}]") if count > 1 else values
+    return values
+
+
 def row_label(index: pd.Index | None, row: int) -> str:
     """How a message names the row at a position."""
     label = row if index is None else index[row : row + 1].tolist()[0]
@@ -138,6 +189,14 @@ def row_label(index: pd.Index | None, row: int) -> str:
 @functools.lru_cache(maxsize=32)
 def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+@functools.lru_cache(maxsize=32)
+def _unnamed_levels(names: tuple[str, ...]) -> tuple[str, ...]:
+    """These show what they are even after polars, which drops pandas' notes on a table."""
+    return tuple(
+        name for name in names if re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name)
+    )
 
 
 @functools.lru_cache(maxsize=32)
@@ -173,7 +232,9 @@ def as_array(values: Any, role: str) -> AnyArray:
         blank = (
             np.array("NaT", values.dtype) if kind in "mM" else np.nan if kind in "fiubc" else None
         )
-        return np.where(np.ma.getmaskarray(values), blank, np.asarray(values))  # type: ignore[arg-type]
+        plain = np.asarray(values)
+        plain = plain.astype(object) if kind in "iu" and _has_long_numbers(plain) else plain
+        return np.where(np.ma.getmaskarray(values), blank, plain)  # type: ignore[arg-type]
     if not isinstance(values, list | tuple):
         interchange.refuse_unreadable(values, role)
     try:
@@ -185,8 +246,15 @@ def as_array(values: Any, role: str) -> AnyArray:
             f"{role} must be a pandas object, a dense NumPy array or a list, "
             f"not {type(values).__name__}."
         )
-    # NumPy turns numbers into text when a list also holds text.
+    # NumPy turns numbers into text when a list also holds text, and rounds them beside a float.
+    if isinstance(values, list | tuple) and array.dtype == np.float64 and _has_long_numbers(array):
+        objects = np.array(values, dtype=object)
+        return array if all(isinstance(each, float) for each in objects.flat) else objects
     return np.array(values, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _has_long_numbers(values: AnyArray) -> bool:
+    return bool((np.abs(values, dtype=np.float64) >= LARGEST_EXACT).any())
 
 
 def as_vector(values: Any, role: str) -> Vector:
@@ -245,7 +313,7 @@ def as_table(data: Any, role: str) -> Table:
         if isinstance(data, Mapping):
             return _table_of_columns(data)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
-            return as_table(pd.DataFrame(data), role)
+            return as_table(_frame_of_records(data), role)
         if interchange.is_arrow(data):
             return _table_of_arrow(data, role)
     array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
@@ -256,11 +324,20 @@ def as_table(data: Any, role: str) -> Table:
     return Table(array[:, None] if array.ndim == 1 else array, None, len(array), None)
 
 
+def _frame_of_records(records: list[Any]) -> pd.DataFrame:
+    """pandas would round long whole numbers in a column that has a gap."""
+    frame = pd.DataFrame(records)
+    for key, column in frame.items():
+        if column.dtype == np.float64 and _has_long_numbers(column.to_numpy()):
+            frame[key] = as_array([record.get(key, np.nan) for record in records], str(key))
+    return frame
+
+
 def _table_of_arrow(data: Any, role: str) -> Table:
     """It has no row labels, so whatever comes with it is matched by position."""
     source, names = interchange.opened(data, role)
     if names is not None:
-        return Table(source, names, len(source), None)
+        return Table(source, names, len(source), None, interchange.stored_index(data))
     if name := getattr(source, "name", None):
         return Table({name: source}, [name], len(source), None)
     column = interchange.as_column(source, role)

@@ -12,6 +12,7 @@ from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.columns import DURATIONS, ZONED_DATES, Labels, Reading, Times, kind_of
 from linreg.data.tables import Vector
 from linreg.data.text import refuse_disguised, warn_of_lookalikes
+from linreg.data.written import LARGEST_EXACT, find_level, lost_digits
 from linreg.errors import DataError, listing
 
 _SECONDS_PER_DAY = 86_400
@@ -31,6 +32,8 @@ class Variable(NamedTuple):
     kind: str = "numbers"
     levels: tuple[Any, ...] = ()
     origin: tuple[int, int] = (0, 0)
+    bits: int = 64
+    """Those of the floats that its numbers came as, which comparisons allow for."""
 
     @property
     def is_factor(self) -> bool:
@@ -134,13 +137,19 @@ def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) 
         days: Floats = (seconds + nanoseconds / 1e9) / _SECONDS_PER_DAY
         return days
     codes = reading.codes[kept]
+    for level in (*reading.levels[:1], *reading.levels[-1:]):
+        is_long = isinstance(level, float) and abs(level) >= LARGEST_EXACT
+        if is_long and isinstance(variable.levels[-1], int):
+            raise lost_digits(variable.name, level)
     if variable.levels == tuple(reading.levels):
         return codes.astype(np.float64)
     position = {level: float(i) for i, level in enumerate(variable.levels)}
-    encoded: Floats = np.array([position.get(level, -1.0) for level in reading.levels])[codes]
-    if encoded.min(initial=0) < 0:
-        raise unseen_level(variable.name, reading.levels[codes[encoded.argmin()]], variable.levels)
-    return encoded
+    places = np.array([position.get(level, -1.0) for level in reading.levels])
+    for code in pd.unique(codes[places[codes] < 0]) if places.min(initial=0) < 0 else ():
+        places[code] = find_level(reading.levels[code], variable.levels)
+        if places[code] < 0:
+            raise unseen_level(variable.name, reading.levels[code], variable.levels)
+    return places.take(codes)
 
 
 def unseen_level(name: str, level: object, levels: tuple[Any, ...]) -> DataError:

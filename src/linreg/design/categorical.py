@@ -10,6 +10,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data.variables import unseen_level
+from linreg.data.written import find_level
 from linreg.design.expressions import Frame
 from linreg.design.polynomial import OrthogonalPolynomials
 from linreg.errors import DataError, FormulaError, check_option, listing
@@ -58,8 +59,8 @@ class Category:
         if contrast not in ("treatment", "sum"):
             raise FormulaError(f"{contrast} contrasts of {name!r} have no reference level.")
         for candidates in (levels, tuple(map(level_text, levels))):
-            if ref in candidates:
-                return cls(name, source, levels, contrast, candidates.index(ref))
+            if (reference := find_level(ref, candidates)) >= 0:
+                return cls(name, source, levels, contrast, reference)
         raise FormulaError(
             f"ref={ref!r} is not a level of {name!r} in the rows used. "
             f"Its levels are {listing(levels, 10)}."
@@ -98,12 +99,13 @@ class Category:
         """Each row's level, as a position in ``levels``."""
         if isinstance(self.source, int):
             return frame.stored(self.source).astype(np.intp)
-        values, levels = frame.column(self.source), np.array(self.levels)
-        positions = np.searchsorted(levels[:-1], values)
-        unseen = levels[positions] != values
-        if unseen.any():
-            raise unseen_level(self.name, float(values[unseen.argmax()]), self.levels)
-        return positions
+        levels = np.array(self.levels)
+        for evaluate in (frame.column, frame.as_levels):
+            values = evaluate(self.source)
+            positions = np.searchsorted(levels[:-1], values)
+            if not (unseen := levels[positions] != values).any():
+                return positions
+        raise unseen_level(self.name, float(values[unseen.argmax()]), self.levels)
 
     def column(self, code: Code, positions: Integers) -> Floats:
         if code.is_indicator:

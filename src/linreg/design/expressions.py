@@ -8,11 +8,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.data.numbers import read_numbers
 from linreg.data.rows import Rows
 from linreg.data.tables import as_vector
 from linreg.data.variables import Request, Variable
+from linreg.data.written import find_level, float_levels, lost_digits, remainder_of
 from linreg.errors import DataError, FormulaError, LinregError, listing
 from linreg.formula.calls import ELEMENTARY, EXTREMES, LEARNING, builtin_name, truth_value
 from linreg.formula.syntax import (
@@ -24,6 +25,8 @@ from linreg.formula.syntax import (
     Prefix,
     Text,
     children,
+    constant_of,
+    label,
     render,
     walk,
 )
@@ -72,6 +75,8 @@ class Member(Node):
     argument: Node
     family: Family
     position: int
+    knot: Number | None = None
+    """Where a hinge or a jump begins."""
 
     @property
     def degree(self) -> int:
@@ -223,6 +228,17 @@ class Frame:
             return total
         return np.abs(self.column(node))
 
+    def as_levels(self, node: Node) -> Floats:
+        """`column` for ``C()``: the same values from a float32 0.2 as from a float64 one."""
+        values = self.column(node)
+        if self._bits(node) == 64 or (values == np.rint(values)).all():
+            return values
+        return self._as_written(np.arange(self.length)).column(node)
+
+    def levels(self, node: Node) -> tuple[float, ...]:
+        """The values that an expression in ``C()`` takes, in order."""
+        return tuple(float_levels(render(node), np.unique(self.as_levels(node))))
+
     def call_own(self, call: Call) -> Floats:
         def argument(node: Node) -> object:
             if isinstance(node, Text):
@@ -273,7 +289,12 @@ class Frame:
         if isinstance(node, Member):
             key = id(node.family)
             if key not in self._families:
-                self._families[key] = node.family.evaluate(self.column(node.argument))
+                x = (
+                    self._sides(node.argument, node.knot)[0]
+                    if node.knot
+                    else self.column(node.argument)
+                )
+                self._families[key] = node.family.evaluate(x)
             return self._families[key][node.position]
         raise FormulaError(f"The text {render(node)} can only be compared with a column of labels.")
 
@@ -295,6 +316,10 @@ class Frame:
         value = self._evaluate(node.operands[0])
         for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
             value = _OPERATORS[symbol](value, self._evaluate(operand))
+        if symbol in "+-" and self.rows.computed:
+            for sign, operand in zip(("+", *node.operators), node.operands, strict=True):
+                if (lost := self._remainder(operand)) is not None:
+                    value = _OPERATORS[sign](value, np.nan_to_num(lost))
         return self._finite(node, value, node.operands) if symbol in _ARITHMETIC else value * 1.0
 
     def _comparison(self, node: Chain) -> Any:
@@ -303,10 +328,10 @@ class Frame:
         compare = _OPERATORS[node.operators[0]]
         for column, level in (node.operands, node.operands[::-1]):
             variable = self.scope.variable(column)
-            is_level = isinstance(level, Text | Number) and node.operators[0] in ("==", "!=")
+            value = level.value if isinstance(level, Text) else constant_of(level)
+            is_level = value is not None and node.operators[0] in ("==", "!=")
             if variable and variable.is_factor and is_level:
-                assert isinstance(level, Text | Number)
-                if level.value not in variable.levels:
+                if (code := find_level(value, variable.levels)) < 0:
                     if self.scope.awaits_levels:
                         return np.full(self.length, compare(0, 1) * 1.0)
                     raise FormulaError(
@@ -314,8 +339,48 @@ class Frame:
                         f"in the rows used. Its levels are {listing(variable.levels, 10)}."
                     )
                 codes = self.stored(self.scope.positions[Request(variable.name)])
-                return compare(codes, variable.levels.index(level.value)) * 1.0
-        return compare(*map(self._evaluate, node.operands)) * 1.0
+                return compare(codes, code) * 1.0
+        return compare(*self._sides(*node.operands)) * 1.0
+
+    def _sides(self, left: Node, right: Node) -> tuple[Floats, Floats]:
+        """Two expressions' values, which compare as the numbers that were written do.
+
+        Where float64 makes or breaks a tie, the left one is moved by as little as mends that.
+        """
+        a, b = self.column(left), self.column(right)
+        if (bits := min(self._bits(left), self._bits(right))) < 64:
+            reach = 2.0 ** (-bits / 3) * (self.magnitude(left) + self.magnitude(right))
+            if len(near := np.flatnonzero((a != b) & (np.abs(a - b) <= reach))):
+                written, a = self._as_written(near), a.copy()
+                tied = near[written.column(left) == written.column(right)]
+                a[tied] = b[tied]
+        own, other = self._remainder(left), self._remainder(right)
+        if own is None or other is None or not (np.ndim(own) or np.ndim(other)):
+            return a, b
+        if (is_lost := (a == b) & (np.isnan(own) != np.isnan(other))).any():
+            row = int(is_lost.argmax())
+            rounded = left if np.isnan(np.broadcast_to(own, a.shape)[row]) else right
+            raise lost_digits(label(rounded), a[row])
+        excess = np.where(a == b, np.nan_to_num(own - other), 0.0)
+        return np.where(excess, np.nextafter(a, np.copysign(np.inf, excess)), a), b
+
+    def _bits(self, root: Node) -> int:
+        """Those of the narrowest floats among the columns that an expression uses."""
+        used = (Request(node.name) for node in walk(root) if isinstance(node, Name))
+        positions = (self.scope.positions[each] for each in used if each in self.scope.positions)
+        return min((self.rows.variables[position].bits for position in positions), default=64)
+
+    def _as_written(self, which: Integers) -> "Frame":
+        places = np.arange(*self.selection.indices(self.rows.length))[which]
+        return Frame(self.scope, self.rows.take(places).as_written())
+
+    def _remainder(self, node: Node) -> Floats | float | None:
+        """What float64 took from long whole numbers: a column's, or one in the formula."""
+        if isinstance(node, Name):
+            lost = self.rows.computed.get(remainder_of(node.name))
+            return None if lost is None else lost[self.selection]
+        whole = constant_of(node)
+        return float(whole - int(float(whole))) if isinstance(whole, int) else None
 
     def _call(self, call: Call) -> Any:
         function = builtin_name(call, self.scope.functions)

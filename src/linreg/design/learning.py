@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-import numpy as np
-
 from linreg.data.rows import Rows, no_rows
 from linreg.data.variables import Request, Variable
 from linreg.design.basis import Sources
@@ -191,8 +189,7 @@ class Learner:
             levels = self.rows.variables[source].levels
         else:
             if node not in self.scope.levels:
-                values = Frame(self.scope, self.rows).column(node)
-                self.scope.levels[node] = tuple(np.unique(values).tolist())
+                self.scope.levels[node] = Frame(self.scope, self.rows).levels(node)
             levels = self.scope.levels[node]
         name = label(node) if isinstance(node, Name | Call) else f"C({label(node)})"
         if self.scope.awaits_levels:

@@ -15,7 +15,7 @@ from linreg.design.expressions import Member, Scope
 from linreg.design.polynomial import HIGHEST_DEGREE
 from linreg.formula.calls import bind, builtin_name, whole_number
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Node, error_at, render
+from linreg.formula.syntax import Call, Node, Number, error_at, render
 
 
 class Knot(NamedTuple):
@@ -23,14 +23,18 @@ class Knot(NamedTuple):
 
     argument: Node
     at: float
-    """In the argument's stored units, which for dates are days since their origin."""
+    """In the argument's stored units, which for dates are days since their origin.
+
+    A whole number that is too long for a float is an int.
+    """
     degree: int
     """0 for a jump."""
 
     def atom(self) -> tuple[Member, int]:
         """An atom and its power. A higher hinge is a power of the first, and so goes unrounded."""
-        family = Beyond(self.at, is_step=not self.degree)
-        return Member(self.argument.at, self.argument, family, 0), self.degree or 1
+        family = Beyond(float(self.at), is_step=not self.degree)
+        knot = Number(0, family.at, str(self.at))
+        return Member(self.argument.at, self.argument, family, 0, knot), self.degree or 1
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ def read_knot(text: str, scope: Scope, part: Node) -> Knot | None:
     assert isinstance(part, Call)
     (argument,), options = bind(text, part, scope.functions)
     at = place(text, scope, part, argument, options["t"])
+    at = options["t"] if isinstance(options["t"], int) else at
     if function == "jump":
         return Knot(argument, at, 0)
     return Knot(argument, at, whole_number(text, part, "degree", options["degree"], HIGHEST_DEGREE))
@@ -83,7 +88,7 @@ def read_knot(text: str, scope: Scope, part: Node) -> Knot | None:
 
 def place(text: str, scope: Scope, call: Call, argument: Node, knot: object) -> float:
     """A knot as a value of the argument. A date becomes days by the same steps as the column."""
-    if isinstance(knot, float) and math.isfinite(knot):
+    if isinstance(knot, float | int) and not isinstance(knot, bool) and math.isfinite(knot):
         return float(knot)
     variable = scope.variable(argument)
     if not (isinstance(knot, str) and variable and variable.holds_dates):

@@ -7,7 +7,7 @@ from typing import Any
 
 from linreg.errors import suggestion
 from linreg.formula import dialects
-from linreg.formula.syntax import Call, Items, Name, Node, Number, Prefix, Text, children, error_at
+from linreg.formula.syntax import Call, Items, Name, Node, Text, children, constant_of, error_at
 
 ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 EXTREMES = ("pmin", "pmax")
@@ -123,10 +123,10 @@ def _constant(text: str, node: Node, usage: str) -> Any:
         isinstance(node, Call) and node.function == "c" and not node.keywords
     ):
         return tuple(_constant(text, item, usage) for item in children(node))
-    if isinstance(node, Number | Text):
+    if isinstance(node, Text):
         return node.value
-    if isinstance(node, Prefix) and node.operator == "-" and isinstance(node.operand, Number):
-        return -node.operand.value
+    if (number := constant_of(node)) is not None:
+        return number
     if (truth := truth_value(node)) is not None:
         return truth
     raise error_at(text, node.at, f"Expected a number, True, False or text in quotes. {usage}")

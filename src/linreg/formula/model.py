@@ -11,7 +11,19 @@ from linreg.formula import dialects
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
 from linreg.formula.parser import parse
-from linreg.formula.syntax import Call, Chain, Items, Name, Node, children, error_at, quote, render
+from linreg.formula.syntax import (
+    Call,
+    Chain,
+    Items,
+    Name,
+    Node,
+    children,
+    constant_of,
+    error_at,
+    quote,
+    render,
+    walk,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +47,21 @@ class Model:
         """Every part of a term and every offset, and perhaps the response."""
         left = (self.response,) if response and self.response else ()
         return (*(part for term in self.terms for part in term), *self.offsets, *left)
+
+    @functools.cached_property
+    def compared(self) -> frozenset[str]:
+        """The columns that are compared with, or subtracted from, another or a long whole number.
+
+        There the digits that float64 lacks can decide the result.
+        """
+        names: set[str] = set()
+        for node in (node for root in self.expressions(response=True) for node in walk(root)):
+            is_chain = isinstance(node, Chain) and node.operators[0] not in "*/^&|"
+            if is_chain or builtin_name(node, ()) in ("hinge", "jump"):
+                own = [each.name for each in children(node) if isinstance(each, Name)]
+                if len(own) > 1 or any(type(constant_of(each)) is int for each in children(node)):
+                    names.update(own)
+        return frozenset(names)
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,9 +1,11 @@
 """The tree of a formula, and its text in standard form."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from linreg.data.written import LARGEST_EXACT
 from linreg.errors import FormulaError
 
 # Everything but space and ASCII punctuation, so that any script's letters and accents count.
@@ -44,6 +46,13 @@ class Name(Node):
 class Number(Node):
     value: float
     text: str = field(compare=False)
+    whole: int | None = field(init=False, default=None)
+    """The number with all its digits, if it is written whole and is too long for a float."""
+
+    def __post_init__(self) -> None:
+        is_long = LARGEST_EXACT <= abs(self.value) < math.inf
+        if is_long and re.fullmatch("-?[0-9]{1,309}", self.text) and float(self.text) == self.value:
+            object.__setattr__(self, "whole", int(self.text))
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,13 @@ class Items(Node):
     """A list in square brackets, which only an option such as ``knots=`` can take."""
 
     items: tuple[Node, ...]
+
+
+def constant_of(node: Node) -> float | None:
+    """The value of a number, which may have a minus sign. A long whole one is an int."""
+    if isinstance(node, Prefix) and node.operator == "-" and isinstance(node.operand, Number):
+        return -(node.operand.whole or node.operand.value)
+    return (node.whole or node.value) if isinstance(node, Number) else None
 
 
 def children(node: Node) -> tuple[Node, ...]:

@@ -168,6 +168,12 @@ def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -
         raise OptionError(
             "Without new data, weights= takes values; by default it is the fit's own."
         )
+    if (
+        table
+        and not isinstance(weights, str)
+        and table.named_by(weights) in dict(state.design.model.predictors)
+    ):
+        weights = float(weights)  # the number itself, and not the predictor with that label
     given = read_weights(table or Table({}, [], rows.length, rows.labels()), weights, "weights")
     if table is not None and rows.positions is not None:
         given = given[rows.positions]

@@ -10,6 +10,7 @@ from linreg.arrays import Integers
 from linreg.data import columns
 from linreg.data.tables import Table, Vector, named_columns
 from linreg.data.text import warn_of_lookalikes
+from linreg.data.totals import refuse_subtotal
 from linreg.design.expressions import Functions
 from linreg.errors import OptionError, checks_arguments
 from linreg.formula.model import formula_model
@@ -19,6 +20,9 @@ from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.solving import solve_all
 from linreg.many.source import Options, read_model, read_source
 from linreg.many.spans import Spans
+
+# Subtotals come in every group, while among thousands of small groups some match by chance.
+_MOST_EXAMINED = 10
 
 
 @checks_arguments
@@ -62,7 +66,7 @@ def ols_by(
     model, table = read_model(formula, data, options)
     names, ways = zip(*_ways(by, table), strict=True)
     # The data are not read again, since a stream of Arrow batches can be read only once.
-    reserved = tuple(each for each in (*options.reserved, *ways) if isinstance(each, str))
+    reserved = table.set_aside((*options.reserved, *ways))
     model = formula_model(formula, table.names, reserved, frozenset(functions or ()))
     codes, levels = zip(*map(_read_key, [table] * len(ways), ways, names), strict=True)
     groups, keys = _combine(codes, levels, list(names))
@@ -72,6 +76,8 @@ def ols_by(
         if each.min(initial=0) < 0
     }
     source = read_source(model, table, options, _spans(groups, len(keys)), gaps)
+    for group in np.linspace(0, len(keys) - 1, min(len(keys), _MOST_EXAMINED), dtype=int):
+        refuse_subtotal(source.rows, source.spans.rows_of(group))
     ledger = solve_all(source, overlapping=False)
     warn_of_reasons(ledger, keys, "group", None)
     return Fits(source, ledger, keys, "group")
@@ -80,7 +86,9 @@ def ols_by(
 def _ways(by: Any, table: Table) -> list[tuple[Any, Any]]:
     """Each way of grouping: its name or None, and a column's name or values."""
     given: list[Any]
-    if isinstance(by, pd.MultiIndex):
+    if (name := table.named_by(by)) is not None:
+        given = [name]
+    elif isinstance(by, pd.MultiIndex):
         given = list(map(by.get_level_values, range(by.nlevels)))
     elif isinstance(by, np.ndarray) and by.ndim == 2:
         given = list(by.T)
@@ -119,9 +127,11 @@ def _read_key(table: Table, way: Any, name: Any) -> tuple[Integers, pd.Index]:
     assert isinstance(labels, columns.Labels)
     if values.dtype.kind not in "fiubmM":
         warn_of_lookalikes(role, labels.levels)
-    levels = pd.Index(labels.levels, tupleize_cols=False)
+    levels: pd.Index
     if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = pd.CategoricalIndex(levels, dtype=values.dtype)
+        levels = pd.CategoricalIndex(values.dtype.categories, dtype=values.dtype)
+    else:
+        levels = pd.Index(labels.levels, tupleize_cols=False)
     return labels.codes.astype(np.intp, copy=False), levels
 
 
@@ -133,11 +143,13 @@ def _combine(
     is_used = np.bincount(groups + 1, minlength=len(levels[0]) + 1)[1:] > 0
     parts = [np.flatnonzero(is_used)]
     if not is_used.all():
-        groups = np.append(np.cumsum(is_used) - 1, -1)[groups]
+        groups = np.append(np.cumsum(is_used, dtype=np.intp) - 1, -1)[groups]
     for more, its_levels in zip(codes[1:], levels[1:], strict=True):
         is_whole = (groups >= 0) & (more >= 0)
-        found, cells = pd.factorize((groups * len(its_levels) + more)[is_whole], sort=True)
-        groups = np.full(len(groups), -1)
+        found, cells = pd.factorize(
+            (groups.astype(np.int64) * len(its_levels) + more)[is_whole], sort=True
+        )
+        groups = np.full(len(groups), -1, np.intp)
         groups[is_whole] = found
         earlier, last = np.divmod(cells, max(len(its_levels), 1))
         parts = [*(part[earlier] for part in parts), last]
@@ -153,7 +165,7 @@ def _spans(groups: Integers, count: int) -> Spans:
         return Spans(edges[:-1], edges[1:])
     # Sorting the row's number along with its group is several times quicker than a stable argsort.
     bits = len(groups).bit_length()
-    order = groups << bits
+    order = groups.astype(np.int64, copy=False) << bits
     order += np.arange(len(groups))
     order.sort()
     order &= (1 << bits) - 1

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from linreg.data.variables import Request
+from linreg.data.written import remainder_of
 from linreg.design.expressions import Functions
 from linreg.design.preparation import learn_like, recall_like
 from linreg.estimation import estimate
@@ -30,7 +31,11 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
         return from_factor(state, recall_like(old, model), "selection")
     stored = [old.sources.scope.positions[request] for request in model.requests]
     variables = tuple(state.rows.variables[i] for i in stored)
-    rows = replace(state.rows, values=state.rows.values[stored], variables=variables, computed={})
+    needed = set(map(remainder_of, model.compared))
+    computed = {key: values for key, values in state.rows.computed.items() if key in needed}
+    rows = replace(
+        state.rows, values=state.rows.values[stored], variables=variables, computed=computed
+    )
     return with_covariance(estimate(*learn_like(old, model, rows)), state.covariance.choice)
 
 

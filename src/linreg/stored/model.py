@@ -30,6 +30,7 @@ _KINDS = {
     "zoned dates": ZONED_DATES,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
+_BITS = {"float16": 16, "float32": 32}
 # Seconds from 1970, within which pandas can hold a date.
 _FURTHEST_DATE = 2**53
 
@@ -70,6 +71,8 @@ def _write_variable(request: Request, variable: Variable) -> Json:
         written["levels"] = write_levels(variable.name, variable.levels)
     elif variable.start is not None:
         written["origin"] = list(map(int, variable.origin))
+    elif variable.bits < 64:
+        written["floats"] = f"float{variable.bits}"
     return written
 
 
@@ -82,7 +85,8 @@ def _read_variable(field: Field) -> tuple[Request, Variable]:
     if kind in (LOCAL_DATES, ZONED_DATES):
         seconds, nanoseconds = field.get("origin").items(2)
         origin = seconds.whole(-_FURTHEST_DATE, _FURTHEST_DATE), nanoseconds.whole(0, 10**9 - 1)
-    return Request(name), Variable(name, kind, (), origin)
+    bits = _BITS[field.get("floats").choice(_BITS)] if field.has("floats") else 64
+    return Request(name), Variable(name, kind, (), origin, bits)
 
 
 def choose_functions(field: Field, given: object) -> Functions:

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from pandas.util import hash_array
 
-from linreg.arrays import Integers
+from linreg.arrays import AnyArray, Integers
 from linreg.data import columns
 from linreg.data.gathering import Others
 from linreg.data.rows import Counts, Rows
 from linreg.data.text import refuse_disguised, warn_of_lookalikes
+from linreg.data.totals import Ending
 from linreg.data.variables import Variable, earliest_of, used_levels
 from linreg.streaming.labels import Order, Spelling, changed_kind
 
@@ -22,21 +24,28 @@ _MANY_LEVELS = 200
 class Census(NamedTuple):
     counts: Counts
     checksum: int
-    """Of the rows' numbers in any order, to notice a stream that differs when read again."""
+    """Of the rows' values in any order, to notice a stream that differs when read again."""
     variables: tuple[Variable, ...] | None
     """Levels are in order of appearance, so no code ever changes. None until a row is usable."""
     orders: Mapping[int, Order]
     earliest: tuple[int, int] | None
     spellings: Mapping[str, Spelling]
     """Of the factors and the clusters."""
+    ending: Ending | None
+    """Only the first pass takes it."""
 
     @classmethod
     def of(
-        cls, rows: Rows, others: Others, clusters: Mapping[str, columns.Labels], checked: bool
+        cls,
+        rows: Rows,
+        others: Others,
+        clusters: Mapping[str, columns.Labels],
+        checked: bool,
+        ending: Ending | None,
     ) -> "Census":
         """That of one chunk, before its labels and times are encoded."""
         if not rows.length:
-            return cls(rows.counts, 0, None, {}, None, {})
+            return cls(rows.counts, 0, None, {}, None, {}, ending)
         kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
         variables, orders = list(rows.variables), {}
         earliest = earliest_of(others, kept)
@@ -46,27 +55,30 @@ class Census(NamedTuple):
             if isinstance(reading, columns.Labels):
                 variables[i] = variables[i]._replace(levels=used_levels(reading, kept))
                 orders[i], spellings[variables[i].name] = Order.of(reading), Spelling.of(reading)
-        checksum = _checksum(rows) if checked else 0
-        return cls(rows.counts, checksum, dated(variables, earliest), orders, earliest, spellings)
+        checksum = _checksum(rows, others, kept, clusters) if checked else 0
+        found = dated(variables, earliest)
+        return cls(rows.counts, checksum, found, orders, earliest, spellings, ending)
 
     def joined(self, later: "Census") -> "Census":
         counts = _joined_counts(self.counts, later.counts)
         checksum = (self.checksum + later.checksum) % 2**64
+        ending = self.ending and later.ending and self.ending.joined(later.ending)
         if self.variables is None or later.variables is None:
-            return (self if self.variables else later)._replace(counts=counts, checksum=checksum)
+            usable = self if self.variables else later
+            return usable._replace(counts=counts, checksum=checksum, ending=ending)
         variables = joined_variables(self.variables, later.variables)
         orders = {i: order.joined(later.orders[i]) for i, order in self.orders.items()}
         earliest = self.earliest and later.earliest and min(self.earliest, later.earliest)
         spellings = {
             name: each.joined(later.spellings[name], name) for name, each in self.spellings.items()
         }
-        return Census(counts, checksum, variables, orders, earliest, spellings)
+        return Census(counts, checksum, variables, orders, earliest, spellings, ending)
 
     def refuse_disguised(self, before: "Census | None" = None) -> None:
         """Refuse numbers and dates read as text; given the census ``before``, only if urgent."""
         for i, order in self.orders.items():
             assert self.variables is not None
-            name, _, levels, _ = self.variables[i]
+            name, levels = self.variables[i].name, self.variables[i].levels
             known = len(before.variables[i].levels) if before and before.variables else 0
             if not order.declared and (before is None or len(levels) > max(known, _MANY_LEVELS)):
                 refuse_disguised(name, _sorted(name, levels))
@@ -77,7 +89,7 @@ class Census(NamedTuple):
         self.refuse_disguised()
         variables = list(self.variables)
         for i, order in self.orders.items():
-            name, _, levels, _ = variables[i]
+            name, levels = variables[i].name, variables[i].levels
             ordered = order.arranged(levels) or _sorted(name, levels)
             variables[i] = variables[i]._replace(levels=tuple(ordered))
             warn_of_lookalikes(name, variables[i].levels)
@@ -109,7 +121,7 @@ def _joined_variable(earlier: Variable, later: Variable) -> Variable:
             later.kind + example * (not labels_first),
         )
     if not earlier.is_factor:
-        return earlier
+        return earlier._replace(bits=min(earlier.bits, later.bits))
     return earlier._replace(levels=joined_levels(earlier.levels, later.levels))
 
 
@@ -117,14 +129,35 @@ def joined_levels(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any
     return earlier + tuple(itertools.filterfalse(set(earlier).__contains__, later))
 
 
-def _checksum(rows: Rows) -> int:
-    """A row's numbers are mixed before they are summed, so it matters which of them go together."""
-    mixed = np.bitwise_xor.reduce(rows.values.view(np.uint64), axis=0)
-    if rows.weights is not None:
-        mixed ^= rows.weights.view(np.uint64)
-    # Small whole numbers have only leading bits, whose sum would overflow to nothing.
-    mixed ^= mixed >> np.uint64(32)
-    return int(mixed.sum())
+def _checksum(
+    rows: Rows, others: Others, kept: Integers | slice, clusters: Mapping[str, columns.Labels]
+) -> int:
+    """A row's values are mixed before they are summed, so it matters which of them go together."""
+    # Each variable has its own odd multiplier, so a value cannot move to another unnoticed.
+    multipliers = hash_array(np.arange(1, len(rows.values) + 1)) | np.uint64(1)
+    mixed = np.einsum("i,ij->j", multipliers, rows.values.view(np.uint64))
+    parts = [_hashes(labels) for labels in clusters.values()]
+    for reading in others.values():
+        if isinstance(reading, columns.Labels):
+            parts.append(_hashes(reading)[kept])
+        else:
+            parts += [reading.seconds[kept], reading.nanoseconds[kept]]
+    parts += [each for each in (rows.precision, rows.frequency) if each is not None]
+    for part in (*parts, *rows.computed.values()):
+        mixed = hash_array(mixed) ^ part.view(np.uint64)
+    return int(hash_array(mixed).sum())
+
+
+def _hashes(labels: columns.Labels) -> AnyArray:
+    """One for each row's label: the same in every chunk and process, and for 1 as for 1.0."""
+    plain = (int(each) if _is_whole(each) else each for each in labels.levels)
+    texts = [str(each).encode(errors="backslashreplace") for each in plain]
+    hashes: AnyArray = hash_array(np.array(texts, object), categorize=False)
+    return hashes[labels.codes]
+
+
+def _is_whole(label: Any) -> bool:
+    return isinstance(label, bool) or (isinstance(label, float) and label.is_integer())
 
 
 def _oddest(levels: Sequence[Any]) -> Any:

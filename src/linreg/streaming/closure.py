@@ -75,7 +75,7 @@ class Skeleton:
         return {
             each.name: rows.variables[each.source].levels
             if isinstance(each.source, int)
-            else tuple(np.unique(Frame(scope, rows).column(each.source)).tolist())
+            else Frame(scope, rows).levels(each.source)
             for each in self.categories
         }
 

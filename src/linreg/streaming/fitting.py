@@ -70,6 +70,7 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
     if isinstance(center, Iterator):
         center = list(center)
     model, first = to_be_fitted(formula, source.first(), (weights, freq, *groupings), functions)
+    weights, freq = (first.named_by(each) or each for each in (weights, freq))
     variables, may_be = _kinds(model, first)
     del first
     passes = Passes(source, Reader(model, weights, freq, groupings, missing))

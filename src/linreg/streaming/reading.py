@@ -10,6 +10,7 @@ from linreg.data.columns import Labels
 from linreg.data.gathering import copy_complete, encode_others
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
+from linreg.data.totals import Ending
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError, ModelError
 from linreg.formula.model import Model
@@ -41,6 +42,7 @@ class Reader:
     """Those of the finished design, for passes after the fit."""
     is_only_pass: bool = False
     """If so, there is no other to compare its rows with."""
+    is_first_pass: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -52,8 +54,19 @@ class Reader:
         """The chunk, and the census up to and including it."""
         count = len(self.model.requests)
         requests = (*self.model.requests, *(Request(name, True) for name in self.groupings))
+        endings: list[Ending] = []
         rows, others = copy_complete(
-            table, requests, None, self.weights, self.freq, None, self.missing
+            table,
+            requests,
+            None,
+            self.weights,
+            self.freq,
+            None,
+            self.missing,
+            compared=self.model.compared,
+            inspect=(lambda *seen: endings.append(Ending.of(*seen)))
+            if self.is_first_pass
+            else None,
         )
         kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
         clusters = [others.pop(i) for i in range(count, len(requests))]
@@ -61,9 +74,8 @@ class Reader:
             each._replace(codes=each.codes[kept]) for each in clusters if isinstance(each, Labels)
         ]
         rows = replace(rows, values=rows.values[:count], variables=rows.variables[:count])
-        own = Census.of(
-            rows, others, dict(zip(self.groupings, labels, strict=True)), not self.is_only_pass
-        )
+        named = dict(zip(self.groupings, labels, strict=True))
+        own = Census.of(rows, others, named, not self.is_only_pass, next(iter(endings), None))
         census = own if before is None else before.joined(own)
         if own.variables and census.variables:
             census.refuse_disguised(before or own._replace(variables=None))
@@ -95,7 +107,9 @@ class Passes:
         first = self.census or census
         if not (census and first) or (census.counts, census.checksum) != first[:2]:
             raise changed_stream()
-        self.census = census
+        if census.ending and census.variables:
+            census.ending.refuse_total(census.variables)
+        self.census, self.reader = census, replace(self.reader, is_first_pass=False)
         return census, summary
 
     def fold(

@@ -100,5 +100,5 @@ def _has_known_levels(design: Design, rows: Rows) -> Mask:
     frame, known = Frame(design.sources.scope, rows), np.ones(rows.length, dtype=bool)
     for category in design.sources.categories:
         if isinstance(category.source, Node):
-            known &= np.isin(frame.column(category.source), category.levels)
+            known &= np.isin(frame.as_levels(category.source), category.levels)
     return known

@@ -1,0 +1,125 @@
+"""A last row that adds up the others, as a spreadsheet's does, is no observation."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.data.rows import Rows
+from linreg.data.variables import Variable
+from linreg.data.written import as_written
+from linreg.errors import DataError
+
+# With fewer rows or variables, real data match too often: x = 1, 2, 3 with y = 2, 4, 6.
+_FEWEST_ROWS, _FEWEST_VARIABLES = 8, 2
+# The rounding of a table that was printed may explain this share of a total, and no more.
+_MOST_ROUNDING = 1e-3
+_MOST_DECIMALS = 12
+_ENOUGH_TO_TELL_A_FLAG = 64
+
+
+class LastRow(NamedTuple):
+    """The last row that a fit would use. Its arrays have a value for each variable."""
+
+    values: Floats
+    sums_before: Floats
+    rows_before: int
+    label: str
+
+
+class Ending(NamedTuple):
+    """Consecutive rows of a table, as far as is needed to tell whether they end in a total."""
+
+    length: int
+    sums: Floats
+    """Of each variable. A table's total also counts the rows that a fit drops."""
+    are_flags: Mask
+    """The variables that seem to hold only 0, 1 and -1."""
+    last: LastRow | None
+
+    @classmethod
+    def of(cls, rows: Rows, dropped: Sequence[int] | Integers = ()) -> "Ending":
+        """That of rows from which ``dropped`` are yet to be removed."""
+        place, values = _last_usable(rows.length, dropped), rows.values
+        some = np.abs(values[:, :_ENOUGH_TO_TELL_A_FLAG])
+        are_flags = ~((some > 0) & (some != 1)).any(axis=1)
+        if place < 0:
+            return cls(rows.length, _sums(values), are_flags, None)
+        last = LastRow(values[:, place].copy(), _sums(values[:, :place]), place, rows.label(place))
+        with np.errstate(all="ignore"):
+            return cls(rows.length, last.sums_before + _sums(values[:, place:]), are_flags, last)
+
+    def joined(self, later: "Ending") -> "Ending":
+        with np.errstate(all="ignore"):
+            last = later.last and later.last._replace(
+                sums_before=self.sums + later.last.sums_before,
+                rows_before=self.length + later.last.rows_before,
+            )
+            sums, are_flags = self.sums + later.sums, self.are_flags & later.are_flags
+        return Ending(self.length + later.length, sums, are_flags, last or self.last)
+
+    def refuse_total(self, variables: Sequence[Variable]) -> None:
+        """A zero is no evidence of a total, and nor is a flag that is set in one other row."""
+        if self.last is None or self.last.rows_before < _FEWEST_ROWS - 1:
+            return
+        totals, sums, count, label = self.last
+        numeric = [i for i, variable in enumerate(variables) if variable.kind == "numbers"]
+        telling = [
+            i for i in numeric if totals[i] and not (self.are_flags[i] and abs(totals[i]) == 1)
+        ]
+        if len(telling) >= _FEWEST_VARIABLES and all(
+            _adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric
+        ):
+            raise DataError(
+                f"In every numeric variable used, {label} is the sum of the {count:,} rows before "
+                "it, so it looks like a total. Drop it, or if it is a real observation, move it up."
+            )
+
+
+def refuse_total(rows: Rows, dropped: Sequence[int] | Integers = ()) -> None:
+    """`Ending.refuse_total` for a whole table, whose labels and dates are zeros as yet."""
+    place = _last_usable(rows.length, dropped)
+    if place >= 0 and _may_end_in_total(rows.values[-1, : place + 1]):
+        Ending.of(rows, dropped).refuse_total(rows.variables)
+
+
+def refuse_subtotal(rows: Rows, group: Integers) -> None:
+    """`Ending.refuse_total` for the rows at the positions ``group``."""
+    if rows.variables[-1].kind != "numbers" or _may_end_in_total(rows.values[-1].take(group)):
+        Ending.of(rows.take(group)).refuse_total(rows.variables)
+
+
+def _may_end_in_total(values: Floats) -> bool:
+    """One variable's sum is enough to clear nearly any table."""
+    if len(values) < _FEWEST_ROWS:
+        return False
+    total, before = values.item(-1), float(np.einsum("i->", values[:-1]))  # sum warns of overflow
+    before = _sums(values[None, :-1]).item() if math.isnan(before) else before
+    return abs(before - total) <= _MOST_ROUNDING * abs(total)
+
+
+def _adds_up(total: float, found: float, count: int, bits: int) -> bool:
+    """Whether rounding explains any difference: that of floats, and of the total's decimals."""
+    written = np.format_float_positional(as_written(np.array([total]), bits).item())
+    decimals = len(written.partition(".")[2])
+    printing = 10.0**-decimals if 0 < decimals <= _MOST_DECIMALS else 0.0
+    slack = count**0.5 * (printing + 8 * float(np.finfo(f"float{bits}").eps) * abs(total))
+    return bool(abs(found - total) <= min(slack, _MOST_ROUNDING * abs(total)))
+
+
+def _last_usable(length: int, dropped: Sequence[int] | Integers) -> int:
+    """``dropped`` are in order, so those at the end are the ones that stand in their own places."""
+    if not len(dropped) or dropped[-1] < length - 1:
+        return length - 1
+    return length - 1 - int(np.count_nonzero(np.arange(length - len(dropped), length) == dropped))
+
+
+def _sums(values: Floats) -> Floats:
+    """Each row's sum, without its missing values."""
+    sums: Floats = np.einsum("ij->i", values)
+    with np.errstate(all="ignore"):
+        for row in np.flatnonzero(np.isnan(sums)):
+            sums[row] = np.nansum(values[row])
+    return sums
