@@ -353,3 +353,12 @@ def test_an_export_that_fails_is_an_error_of_ours():
     broken = pa.RecordBatchReader.from_batches(pa.schema({"y": pa.float64()}), batches())
     with pytest.raises(lr.DataError, match=r"(?s)the exporter broke.*upgrade"):
         lr.ols("y ~ 1", broken)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ C(x)"])
+def test_calendar_intervals_are_refused_by_name(formula):
+    x = pa.array([pa.MonthDayNano([i % 2, 1, 0]) for i in range(4)])
+    in_pandas = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(x), "y": [1, 2, 4, 3]})
+    for data in (pa.table({"x": x, "y": [1, 2, 4, 3]}), in_pandas):
+        with pytest.raises(lr.DataError, match="calendar intervals in column 'x'"):
+            lr.ols(formula, data)

@@ -1,9 +1,12 @@
 """What is left of the data in a saved fit, and after a fit is deleted."""
 
+import gc
 import json
 import re
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import linreg as lr
@@ -60,3 +63,30 @@ def test_a_jump_of_format_1_drops_its_rows_values_when_it_is_saved_again():
     (at, _, lower, upper), wider = fit.breakpoints.loc[1], again.breakpoints.loc[1]
     assert at - 1.1 * (at - lower) < wider["lower"] <= lower
     assert upper <= wider["upper"] < at + 1.1 * (upper - at)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda data: lr.ols("y ~ x * g", data).summary(),
+        lambda data: lr.ols("y ~ x + C(g)", data, cov=lr.Cluster("k")).predict(data),
+        lambda data: lr.ols("y ~ g", data).means("g").pairs(),
+        lambda data: lr.ols_stream("y ~ x + g", lambda: [data[:9], data[9:]]),
+        lambda data: lr.ols_by("y ~ x", data, by="g").coef,
+        lambda data: lr.rolling("y ~ x + g", data, window=20).coef,
+        lambda data: lr.rlm("y ~ x + g", data).to_json(),
+        lambda data: lr.stepwise(lr.ols("y ~ x + g", data)),
+        lambda data: lr.design_matrix("~ g", data),
+    ],
+)
+def test_nothing_holds_the_labels_of_a_fit_that_is_gone(use):
+    labels = [f"patient {i}" for i in range(3)]
+    before = list(map(sys.getrefcount, labels))
+    quietly(use, table(n=60).reset_index().assign(g=pd.Series(labels * 20, dtype=object)))
+    gc.collect()
+    assert list(map(sys.getrefcount, labels)) == before
+
+
+def test_fits_in_a_row_share_one_design():
+    data = table()
+    assert len({lr.ols("y ~ x * g", data).design for _ in range(20)}) < 10

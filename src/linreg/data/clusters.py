@@ -13,13 +13,18 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table, named_columns
 from linreg.data.text import warn_of_lookalikes
 from linreg.data.written import LARGEST_EXACT
-from linreg.errors import DataError, OptionError
+from linreg.errors import DataError, OptionError, listing
 
 
 def as_groupings(by: Any) -> dict[str, Any]:
     """One or two groupings by name, each a column's name or its values."""
     if type(by) is list and len(by) == 1 and type(by[0]) is str:  # as a fit stores it
         return {by[0]: by[0]}
+    if _are_too_many_names(by):
+        raise OptionError(
+            f"Cluster takes one grouping or two, and {listing(by)} name {len(by)}. Choose two, and "
+            "leave out any that lies within another. If these are the rows' labels, pass an array."
+        )
     if isinstance(by, np.ndarray) and by.ndim == 2:
         given = list(by.T)
     elif isinstance(by, list | tuple) and (len(by) <= 2 or pd.api.types.is_list_like(by[0])):
@@ -38,6 +43,12 @@ def as_groupings(by: Any) -> dict[str, Any]:
         name = way if isinstance(way, str) else "cluster" if label is None else str(label)
         groupings[f"{name} 2" if name in groupings else name] = way
     return groupings
+
+
+def _are_too_many_names(by: Any) -> bool:
+    """As labels, a few different texts would be a tiny table with a cluster for each row."""
+    is_short = isinstance(by, list | tuple) and 2 < len(by) <= 6
+    return is_short and all(isinstance(each, str) for each in by) and len(set(by)) == len(by)
 
 
 def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integers]:
@@ -74,7 +85,7 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         if codes[name].min() < 0:
             raise DataError(
                 f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "
-                "fit. To drop such rows, give cov= to ols."
+                "fit. To drop such rows, give cov= when fitting."
             )
         # data.year // 10 is still named "year", and must not be found later in place of the years.
         if name in stored and not _same_groups(codes[name], rows.values[stored[name]]):

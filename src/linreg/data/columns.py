@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.errors import OutOfBoundsDatetime, OutOfBoundsTimedelta
 
 from linreg.arrays import AnyArray, Integers, Mask
 from linreg.data import interchange
@@ -55,6 +56,11 @@ def read(name: str, vector: Vector, *, as_levels: bool = False) -> Reading:
     except decimal.InvalidOperation:
         raise DataError(
             f"Column {name!r} holds a signalling NaN. Replace it with None to drop the row."
+        ) from None
+    except (OutOfBoundsDatetime, OutOfBoundsTimedelta, OverflowError) as error:
+        raise DataError(
+            f"Column {name!r} holds a value beyond the range of its type ({error}). "
+            "Correct it, or give the column as plain numbers."
         ) from None
 
 
@@ -137,13 +143,21 @@ def _objects(name: str, values: AnyArray) -> Reading:
     if all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
         for dtype in {each.dtype for each in values[present] if isinstance(each, np.timedelta64)}:
             _check_unit(name, dtype)
-        return _times(pd.Series(pd.to_timedelta(values)))
+        return _times(_converted(values, "timedelta64[{}]"))
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in types):
         zoned = {getattr(value, "tzinfo", None) is not None for value in values[present]}
         if len(zoned) > 1:
             raise DataError(f"Column {name!r} mixes dates with and without a time zone.")
-        return _times(pd.Series(pd.to_datetime(values, utc=True in zoned)))
+        return _times(_converted(values, f"datetime64[{{}}{', UTC' * (True in zoned)}]"))
     return _labels(name, values, declared=False)
+
+
+def _converted(times: AnyArray, dtype: str) -> pd.Series:
+    """Objects in nanoseconds, or if they lie beyond the 584 years of those, in microseconds."""
+    try:
+        return pd.Series(times, dtype=dtype.format("ns"))
+    except (OutOfBoundsDatetime, OutOfBoundsTimedelta):
+        return pd.Series(times, dtype=dtype.format("us"))
 
 
 def _float_type(numbers: AnyArray) -> type:
@@ -244,7 +258,9 @@ def _as_list(values: Any) -> list[Any]:
 
 def _times(series: pd.Series) -> Times:
     if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.to_timestamp()
+        unit = "ns" if series.dtype.name == "period[ns]" else "us"  # pandas 2 would use ns for all
+        starts: AnyArray = series.dt.asfreq(unit, how="start").astype(np.int64).to_numpy()
+        series = pd.Series(starts.view(f"datetime64[{unit}]"))
     ticks: AnyArray
     if series.dtype.kind == "m":
         kind, ticks = DURATIONS, pd.TimedeltaIndex(series).to_numpy()

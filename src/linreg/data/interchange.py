@@ -126,6 +126,11 @@ def as_column(values: Any, role: str) -> AnyArray | pd.Series:
         # Polars numbers a Categorical's values as the process first met them, and sorts it as text.
         is_sorted = not kind.ordered and own_type.startswith("Categorical")
         return _categorical(chunks, role, is_sorted=is_sorted)
+    if types.is_interval(kind):
+        raise DataError(
+            f"There are calendar intervals in {role}, and months have no fixed length. "
+            "Convert them to durations, or to a number of months."
+        )
     if types.is_run_end_encoded(kind):
         from pyarrow.compute import run_end_decode
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import weakref
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
@@ -42,9 +43,10 @@ class _Categorical(NamedTuple):
 def learn_design(model: Model, rows: Rows, functions: Functions) -> tuple[Design, Rows]:
     """The design, and the rows with the results of the caller's functions added."""
     if not functions and _learns_only_levels(model):
-        spelling = "" if rows.are_all_numbers else _spelling(rows.variables)
-        if spelling is not None:
-            return _known_design(model, rows.variables, spelling), rows
+        if rows.are_all_numbers:
+            return _design_of_numbers(model, rows.variables), rows
+        if (spelling := _spelling(rows.variables)) is not None:
+            return _design_with_labels(model, rows.variables, spelling), rows
     learner = Learner(model, rows, Scope({}, (), functions))
     return learner.design(), learner.rows
 
@@ -77,9 +79,25 @@ def _spelling(variables: tuple[Variable, ...]) -> str | None:
 
 
 @functools.lru_cache(maxsize=32)
-def _known_design(model: Model, variables: tuple[Variable, ...], spelling: str) -> Design:
-    """``spelling`` is only there to be part of the cache's key."""
+def _design_of_numbers(model: Model, variables: tuple[Variable, ...]) -> Design:
     return recall_design(model, variables, Scope({}, (), {}))
+
+
+class _UntilCollected:
+    """Refers to itself, and so lasts just until the next garbage collection."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.itself = design, self
+
+
+_RECENT = weakref.WeakValueDictionary[object, _UntilCollected]()
+
+
+def _design_with_labels(model: Model, variables: tuple[Variable, ...], spelling: str) -> Design:
+    """Cached for a run of fits, but weakly: labels are data, and must not outlast their fit."""
+    if (recent := _RECENT.get(key := (model, variables, spelling))) is None:
+        recent = _RECENT[key] = _UntilCollected(recall_design(model, variables, Scope({}, (), {})))
+    return recent.design
 
 
 class Learner:

@@ -1,5 +1,7 @@
 """``hinge`` and ``jump``: columns that are zero up to a knot."""
 
+import contextlib
+import datetime
 import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
@@ -99,6 +101,9 @@ def place(text: str, scope: Scope, call: Call, argument: Node, knot: object) -> 
         raise error_at(text, call.at, message)
     # Only ISO 8601 is read, since 03/04/2020 is two dates, and "today" a new one each day.
     moment = pd.to_datetime(pd.Series([knot]), format="ISO8601", errors="coerce")
+    if moment.isna().any():  # pandas 2 parses only the years from 1677 to 2262
+        with contextlib.suppress(ValueError):
+            moment = pd.Series([datetime.datetime.fromisoformat(knot)])
     if not knot[:1].isdigit() or moment.isna().any():
         raise error_at(text, call.at, f"{knot[:40]!r} is not a date such as '2020-03-15'.")
     reading = read(variable.name, moment)
