@@ -35,15 +35,19 @@ def float_levels(name: str, levels: AnyArray) -> list[float]:
     return list((as_written(levels, kind.bits) if kind.bits < 64 else levels).tolist())
 
 
+def spellings(value: float, bits: int) -> list[float]:
+    """The value; and if it is a narrow float or its shortest decimal, both of those."""
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = np.dtype(f"float{bits}").type(value)
+    both = [float(narrow), float(str(narrow))]
+    return [value, *both] if value in both else [value]
+
+
 def find_level(value: Any, levels: Sequence[Any]) -> int:
     """A value's position among the levels, or -1. Either may be a float32 that was widened."""
-    spellings = [value]
-    if isinstance(value, float) and not value.is_integer():
-        with np.errstate(under="ignore"):
-            narrow = np.float32(value)
-        if value in (both := [float(narrow), float(str(narrow))]):
-            spellings += both
-    return next((levels.index(each) for each in spellings if each in levels), -1)
+    is_fraction = isinstance(value, float) and not value.is_integer()
+    candidates = spellings(value, 32) if is_fraction else [value]
+    return next((levels.index(each) for each in candidates if each in levels), -1)
 
 
 def remainder_of(name: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.blocks import map_blocks
 from linreg.data.rows import Counts, Rows
+from linreg.data.written import spellings
 from linreg.design.piecewise import arguments_of
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
@@ -50,17 +51,28 @@ def are_remote(state: State, leverages: Floats) -> Mask:
 def outside_range(state: State, new: Rows) -> Mask:
     """Whether any predictor of each row lies outside its fitted range."""
     blocks = map_blocks(
-        lambda block: are_outside(state, new.values[:, block]), new.length, len(new.values)
+        lambda block: are_outside(state, new, new.values[:, block]), new.length, len(new.values)
     )
     return np.concatenate(list(blocks))
 
 
-def are_outside(state: State, values: Floats) -> Mask:
-    """The same for a block of stored values."""
-    lowest, highest = state.remember(ranges)
+def are_outside(state: State, new: Rows, values: Floats) -> Mask:
+    """`outside_range` for ``values``, a block of those of the ``new`` rows."""
+    lowest, highest = _limits(state, new)
     outside = values[: len(lowest)] < lowest[:, None]
     outside |= values[: len(lowest)] > highest[:, None]
     return np.logical_or.reduce(outside)  # type: ignore[no-any-return]
+
+
+def _limits(state: State, new: Rows) -> tuple[Floats, Floats]:
+    """Each predictor's range, which takes in both spellings of an end that is a float32."""
+    lowest, highest = state.remember(ranges)
+    if narrow := [i for i, each in enumerate(new.variables[: len(lowest)]) if each.bits < 64]:
+        lowest, highest = lowest.copy(), highest.copy()
+    for i in narrow:
+        lowest[i] = min(spellings(lowest[i], new.variables[i].bits))
+        highest[i] = max(spellings(highest[i], new.variables[i].bits))
+    return lowest, highest
 
 
 def warn_of_curves(state: State, new: Rows) -> None:
@@ -70,7 +82,7 @@ def warn_of_curves(state: State, new: Rows) -> None:
     for position, request in enumerate(state.design.model.predictors):
         if request.name not in curved or request.as_levels:
             continue
-        lowest, highest = (limit[position] for limit in state.remember(ranges))
+        lowest, highest = (limit[position] for limit in _limits(state, new))
         values = new.values[position]
         outside = (values < lowest) | (values > highest)
         if outside.any():

@@ -120,7 +120,7 @@ def expected(
 
     def watch(block: slice, values: Floats) -> None:
         assert outside is not None
-        outside[block] = are_outside(state, values)
+        outside[block] = are_outside(state, rows, values)
 
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])

@@ -19,6 +19,7 @@ from linreg.streaming.labels import Order, Spelling, changed_kind
 
 # With this many, a column of numbers read as text is refused before it fills the memory.
 _MANY_LEVELS = 200
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Census(NamedTuple):
@@ -144,8 +145,16 @@ def _checksum(
             parts += [reading.seconds[kept], reading.nanoseconds[kept]]
     parts += [each for each in (rows.precision, rows.frequency) if each is not None]
     for part in (*parts, *rows.computed.values()):
-        mixed = hash_array(mixed) ^ part.view(np.uint64)
-    return int(hash_array(mixed).sum())
+        mixed = _scrambled(mixed) ^ part.view(np.uint64)
+    return int(_scrambled(mixed).sum())
+
+
+def _scrambled(bits: AnyArray) -> AnyArray:
+    """In place, and one to one. Small whole floats have only leading bits, which this spreads."""
+    bits ^= bits >> np.uint64(32)
+    bits *= _ODD
+    bits ^= bits >> np.uint64(29)
+    return bits
 
 
 def _hashes(labels: columns.Labels) -> AnyArray:
