@@ -125,7 +125,7 @@ class Search:
         is_interior = all(
             not ((x >= min(at, moved)) & (x <= max(at, moved))).any()
             for at, moved in zip(places, places + moves, strict=True)
-            if abs(moved - at) > 1e-9 * np.ptp(x)
+            if abs(moved - at) > 1e-9 * _nearby_spread(x, at)
         )
         # With a break that nothing pins down, a step off a value would only seem to pin it.
         is_held = wide.design.tangents < len(places) and any(at in x for at in places)
@@ -160,6 +160,12 @@ class Search:
             change = coefficients[found[i].hinge]
             moves[i] = -coefficients[tangent] / change if change else 0.0
         return wide, found, moves
+
+
+def _nearby_spread(x: Floats, at: float) -> float:
+    """The lower quartile of the distances from a break, which no far value of x inflates."""
+    distances = np.abs(x[:: len(x) // 1000 | 1] - at)
+    return float(np.quantile(distances, 0.25))
 
 
 def _numbers(places: Floats, width: float) -> list[Number]:

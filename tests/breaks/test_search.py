@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import linreg as lr
 from linreg.breaks.search import find_breaks, jump_profile, most_breaks
 from linreg.errors import DataError
 from tests.breaks.problems import Problem, varied
@@ -168,3 +169,33 @@ def test_three_hinges_find_an_outlier_that_lies_between_the_nodes_of_the_grid(ro
     y = np.random.default_rng(5).normal(size=600) + 10 * (x == row)
     problem = Problem(x, y)
     assert problem.rss(problem.find(3)) <= problem.rss([row - 1, row, row + 1]) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("distance", [1e5, 1e7, 1e10])
+@pytest.mark.parametrize("far", [[-1, 1], [1, 2], [-2, -1, 1, 1.5]])
+@pytest.mark.parametrize("is_on_the_line", [True, False])
+@pytest.mark.filterwarnings("ignore:A break lies where too few")
+def test_far_values_of_x_do_not_hide_the_best_breaks(count, distance, far, is_on_the_line):
+    rng = np.random.default_rng(count)
+    x = np.append(rng.uniform(0, 1, 40), distance * np.array(far))
+    places = np.arange(1, count + 1) / (count + 1)
+    y = np.maximum(x[:, None] - places, 0) @ [4, -7, 6][:count] - x
+    if not is_on_the_line:
+        y[40:] = 0
+    y += rng.normal(0, 0.05, len(x))
+
+    def rss(breaks):
+        """By hat functions, which are as well conditioned wherever the values lie."""
+        knots = [x.min(), *breaks, x.max()]
+        hats = np.array([np.interp(x, knots, unit) for unit in np.eye(count + 2)]).T
+        hats /= np.linalg.norm(hats, axis=0)
+        return np.sum((y - hats @ np.linalg.lstsq(hats, y, rcond=None)[0]) ** 2)
+
+    fit = lr.segmented("y ~ x", {"x": x, "y": y}, breaks=count)
+    found, values = fit.breakpoints.iloc[:, 0].to_numpy(), np.sort(x)[1:-1]
+    rivals = [places, *itertools.combinations(values[:: 2 * count - 1], count)]
+    for j in range(count):
+        rivals += [np.sort([*np.delete(found, j), value]) for value in values]
+    least = min(map(rss, filter(Problem(x, y).allows, rivals)))
+    assert fit.rss <= least * (1 + 1e-13 * distance)  # the rounding of a residual out there

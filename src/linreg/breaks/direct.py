@@ -1,5 +1,7 @@
 """Fits with given breaks from the rows themselves, which keep the digits that sums cancel."""
 
+import itertools
+
 import numpy as np
 
 from linreg.arrays import Floats, Mask
@@ -18,7 +20,13 @@ def _hinge(fit: Ordered, place: float) -> Floats:
     return _step(fit, place) * (fit.x - place)
 
 
-def _extend(fit: Ordered, columns: list[Floats]) -> tuple[Ordered, Mask]:
+def _ramp(fit: Ordered, low: float, high: float) -> Floats:
+    """The difference of two hinges, which is level outside them."""
+    origin = high if high < fit.axis.values[fit.mirrored] else low
+    return fit.roots * (fit.x.clip(low, high) - origin)
+
+
+def extend(fit: Ordered, columns: list[Floats]) -> tuple[Ordered, Mask]:
     """The fit with more columns, and which of them added to its span."""
     size = len(fit.basis)
     basis = np.empty((size + len(columns), len(fit.x)))
@@ -41,8 +49,13 @@ def with_breaks(fit: Ordered, breaks: Floats) -> tuple[Ordered, bool]:
     if not len(breaks):
         return fit, True
     columns = [_step(fit, place) for place in breaks if fit.kind != "hinge"]
-    columns += [_hinge(fit, place) for place in breaks if fit.kind != "jump"]
-    extended, is_new = _extend(fit, columns)
+    if fit.kind != "jump":
+        # One hinge and the ramps between the breaks span what all the hinges do, and a far row
+        # cannot make the ramps look alike.
+        ordered = np.sort(breaks)
+        columns += [_ramp(fit, *ends) for ends in itertools.pairwise(ordered)]
+        columns.append(_hinge(fit, ordered[-1]))
+    extended, is_new = extend(fit, columns)
     return extended, bool(is_new.all())
 
 
@@ -62,7 +75,7 @@ def settle(fit: Ordered, breaks: Floats) -> Floats:
     if not len(free):
         return breaks
     columns = [_hinge(fit, place) for place in breaks] + [_step(fit, t) for t in breaks[free]]
-    extended, is_new = _extend(fit, columns)
+    extended, is_new = extend(fit, columns)
     if not is_new.all():
         return breaks
     products = cross(extended.basis[len(fit.basis) :], np.array([*columns, fit.residuals]))

@@ -4,9 +4,10 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.breaks.direct import rss_at, with_breaks
+from linreg.breaks.far_rows import views_of
 from linreg.breaks.partition import best_partition
 from linreg.breaks.sample import Kind, Ordered, Sample, arrange, sort_axis
-from linreg.breaks.several import search_several
+from linreg.breaks.several import finish, search_several
 from linreg.breaks.single import best_addition, jump_gains
 from linreg.breaks.spacing import Spacing
 from linreg.errors import DataError, counted
@@ -38,6 +39,14 @@ def most_breaks(sample: Sample, kind: Kind, min_size: int) -> int:
     return Spacing(sample, kind, min_size, axis, order).capacity(len(axis.values))
 
 
+def _best_single(views: list[Ordered], spacing: Spacing) -> Floats | None:
+    places = [best_addition(view, spacing, np.empty(0)) for view in views]
+    sets = np.array([[place] for place in places if place is not None])
+    if not len(sets):
+        return None
+    return sets[0] if len(views) == 1 else finish(views, spacing, sets)
+
+
 def find_breaks(sample: Sample, count: int, kind: Kind, min_size: int) -> Floats:
     """The sorted breaks with the least RSS. A jump is put at the middle of its gap.
 
@@ -48,12 +57,11 @@ def find_breaks(sample: Sample, count: int, kind: Kind, min_size: int) -> Floats
         return np.empty(0)
     fit, spacing = _prepare(sample, count, kind, min_size)
     if count == 1:
-        place = best_addition(fit, spacing, np.empty(0))
-        breaks = None if place is None else np.array([place])
+        breaks = _best_single(views_of(fit), spacing)
     elif sample.is_plain and kind != "hinge":
         breaks = best_partition(fit, spacing, count)
     else:
-        breaks = search_several(fit, spacing, count)
+        breaks = search_several(views_of(fit), spacing, count)
     if breaks is None:
         raise DataError(
             f"There is no place for {counted(count, 'break')} that the model's other terms do not "

@@ -80,15 +80,17 @@ def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
     return scorer.climb(sets[: _FINALISTS // thinning], np.append(lengths, -lengths), _MOST_ROUNDS)
 
 
-def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
+def finish(views: list[Ordered], spacing: Spacing, sets: Floats) -> Floats | None:
+    """The best of the sets, with each break moved as any view suggests while the RSS falls."""
+    fit = views[0]
     checked = [rss_at(fit, breaks) for breaks in sets]
     breaks, rss = sets[np.argmin(checked)], min(checked)
     for _ in range(_MOST_ROUNDS):
         before = rss
-        for j in range(len(breaks) + 1):
+        for view, j in itertools.product(views, range(len(breaks) + 1)):
             if j < len(breaks):
                 others = np.delete(breaks, j)
-                place = best_addition(fit, spacing, others)
+                place = best_addition(view, spacing, others)
                 trial = breaks if place is None else np.sort(np.append(others, place))
             else:
                 trial = settle(fit, breaks)
@@ -104,8 +106,8 @@ def _finish(fit: Ordered, spacing: Spacing, sets: Floats) -> Floats | None:
     return breaks if rss < np.inf else None
 
 
-def search_several(fit: Ordered, spacing: Spacing, count: int) -> Floats | None:
-    """The best breaks found, or None if the base leaves no room for so many."""
+def _finalists(fit: Ordered, spacing: Spacing, count: int) -> Floats:
+    """The best few sets that the running sums can find."""
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
         grid = Grid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
@@ -116,4 +118,10 @@ def search_several(fit: Ordered, spacing: Spacing, count: int) -> Floats | None:
             if found_gains[0] <= gains[0] + _LEAST_IMPROVEMENT:
                 break
             sets, gains = found, found_gains
-    return _finish(fit, spacing, sets)
+    return sets
+
+
+def search_several(views: list[Ordered], spacing: Spacing, count: int) -> Floats | None:
+    """The best breaks found for a fit's `views_of`, or None if it has no room for so many."""
+    sets = np.vstack([_finalists(view, spacing, count) for view in views])
+    return finish(views, spacing, sets)
