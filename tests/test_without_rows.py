@@ -14,6 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import linreg as lr
 from linreg.inference import digest
+from linreg.inference.cells import cell_counts
+from linreg.inference.constraints import constraints
+from linreg.inference.extrapolation import greatest_leverage
 from linreg.inference.points import numeric_names
 from linreg.state import Digest
 from tests.kinds_of_fit import KINDS, fit_of, intervals, new_data, table
@@ -26,7 +29,8 @@ def stripped(fit):
     is_implied = state.spans_constant and not state.basis.layout.has_ones
     facts = (each(state) for each in (digest.all_ranges, digest.moments, digest.offset_means))
     constant = digest.constant_direction(state) if is_implied else None
-    known = Digest("It was stripped.", state.counts, *facts, constant)
+    later = (each(state) for each in (greatest_leverage, cell_counts, constraints))
+    known = Digest("It was stripped.", state.counts, *facts, constant, *later)
     return lr.Fit(replace(state, kept_rows=None, digest=known))
 
 

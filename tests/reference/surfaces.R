@@ -13,7 +13,10 @@ effect <- function(formula, name, delta, at, weights = NULL, cov = NULL) {
   fit <- fitted_to("boston", formula, weights)
   moved <- replace(at, name, list(at[[name]] + c(0, delta)))
   grid <- ref_grid(fit, at = moved, vcov. = covariance(fit, cov), cov.keep = character(0))
-  change <- contrast(suppressMessages(emmeans(grid, name)), list(change = c(-1, 1)))
+  # emmeans would sum the precision weights in each cell, where linreg counts the rows.
+  counted <- ref_grid(fitted_to("boston", formula, NULL), at = moved, cov.keep = character(0))
+  grid@grid$.wgt. <- counted@grid$.wgt.
+  change <- contrast(suppressMessages(emmeans(grid, name, weights = "proportional")), list(change = c(-1, 1)))
   s <- summary(change, infer = TRUE, level = 0.9)
   list(data = "boston", formula = formula, name = name, delta = delta, at = at, weights = weights,
        cov = cov, row = unname(unlist(s[c("estimate", "SE", "t.ratio", "p.value", "lower.CL", "upper.CL")])))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.blocks import map_blocks, map_items
@@ -13,7 +14,7 @@ from linreg.data.clusters import read_clusters
 from linreg.data.labels import own_copy
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
-from linreg.data.tables import Table
+from linreg.data.tables import Table, Vector
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError, OptionError
 
@@ -91,7 +92,11 @@ def copy_complete(
     if freq is not None:
         rows.frequency = counts = _read_weights(table, requests, freq, "freq")
         rows.weights = counts if rows.precision is None else counts * rows.precision
-    numbers, others = _read(table, requests, known)
+    numbers, others, booleans = _read(table, requests, known)
+    if booleans and known is None:
+        rows.variables = tuple(
+            each._replace(is_boolean=i in booleans) for i, each in enumerate(rows.variables)
+        )
     for target, source in numbers:
         if source.dtype.type in written.NARROW_FLOATS:
             rows.variables = _narrowed(rows.variables, target, 8 * source.itemsize)
@@ -143,10 +148,11 @@ def _narrowed(known: tuple[Variable, ...], target: int | slice, bits: int) -> tu
 
 def _read(
     table: Table, requests: tuple[Request, ...], known: tuple[Variable, ...] | None
-) -> tuple[_Numbers, Others]:
-    """The numbers to copy with where they go, and the columns of labels or times by position."""
+) -> tuple[_Numbers, Others, set[int]]:
+    """The numbers to copy with where they go, the labels or times, and where the booleans are."""
     numbers: _Numbers = []
     others: Others = {}
+    booleans: set[int] = set()
     start = 0
     if (
         (matrix := table.numbers()) is not None
@@ -173,8 +179,15 @@ def _read(
             # Until it is encoded, its place only says which rows are missing.
             others[position], gaps = reading, columns.missing_in(reading)
             reading = np.where(gaps, np.nan, 0.0) if np.count_nonzero(gaps) else gaps
+        elif known is None and _holds_booleans(raw):
+            booleans.add(position)
         numbers.append((position, reading))
-    return numbers, others
+    return numbers, others, booleans
+
+
+def _holds_booleans(raw: Vector) -> bool:
+    kind = raw.dtype.kind
+    return kind == "b" or (kind == "O" and pd.api.types.infer_dtype(raw) == "boolean")
 
 
 def _are_numbers(known: tuple[Variable, ...]) -> bool:

@@ -99,16 +99,16 @@ class Table:
         return values if is_frame else self.conform(values, f"column {name!r}")
 
     def numbers(self) -> AnyArray | None:
-        """All columns at once, a row each, if they are plain numbers and that is cheap."""
+        """All columns at once, a row each, if they are numbers, none boolean, and it is cheap."""
         source, width = self._source, len(self.names)
         if type(source) is np.ndarray:
-            return source.T if source.dtype.kind in "fiub" else None
+            return source.T if source.dtype.kind in "fiu" else None
         is_small = width <= _MOST_COPIED_COLUMNS and width * self.length <= _MOST_COPIED_CELLS
         if not (is_small and isinstance(source, pd.DataFrame)):
             return None
         dtypes = set(source.dtypes.values.tolist())
         for dtype in dtypes:
-            if not (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
+            if not (isinstance(dtype, np.dtype) and dtype.kind in "fiu"):
                 return None
             if dtype.type in NARROW_FLOATS:  # a comparison has to know that they were
                 return source.to_numpy().T if len(dtypes) == 1 else None

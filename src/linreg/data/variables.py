@@ -34,6 +34,8 @@ class Variable(NamedTuple):
     origin: tuple[int, int] = (0, 0)
     bits: int = 64
     """Those of the floats that its numbers came as, which comparisons allow for."""
+    is_boolean: bool = False
+    """Whether its zeros and ones came as False and True."""
 
     @property
     def is_factor(self) -> bool:

@@ -24,8 +24,10 @@ from linreg.errors import (
 )
 from linreg.inference.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.coefficients import critical_t
+from linreg.inference.degree import degrees_in
 from linreg.inference.derivatives import Slopes, span_of
 from linreg.inference.extrapolation import outside_range, warn_of_curves
+from linreg.inference.flags import flag_names
 from linreg.inference.linear import errors_of
 from linreg.inference.means import product_index, warn_if_broken
 from linreg.inference.points import numeric_names, predictor_names, read_at, rows_at, stored_at
@@ -57,7 +59,10 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
     if isinstance(at, pd.Series) and at.index.isin(predictor_names(state.design)).any():
         at = at.to_frame().T.infer_objects()  # one row of a frame, and not values of the predictor
     is_table = not isinstance(at, Mapping) and hasattr(at, "columns")
-    starts = _table_starts(state, name, at) if is_table else _grid_starts(state, name, at)
+    start = int(delta < 0) if name in state.remember(flag_names) else None
+    starts = (_table_starts if is_table else _grid_starts)(state, name, at, start)
+    if start is not None:
+        _check_flag_moves(starts, float(delta))
     estimate, se = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((2, 0))
     index = starts.labels
     if (rows := starts.rows) is not None:
@@ -82,15 +87,32 @@ def _check_movable(state: State, name: str) -> None:
         )
 
 
-def _grid_starts(state: State, name: str, at: Any) -> _Starts:
+def _check_flag_moves(starts: _Starts, delta: float) -> None:
+    """Between 0 and 1 and beyond them, only a straight line in a flag means anything."""
+    name = starts.names[0]
+    x = starts.points[starts.grid.axes[name].stored_at]
+    if delta and np.isin([x, x + delta], (0, 1)).all():
+        return
+    if max(degrees_in(starts.grid.state.design, [name]).values()) > 1:
+        raise OptionError(
+            f"{name!r} is 0 or 1, and this model does not take it as an amount, so it can only "
+            f"move from one to the other. Leave out delta=, and leave {name!r} out of at=."
+        )
+
+
+def _grid_starts(state: State, name: str, at: Any, start: int | None) -> _Starts:
+    """``start`` is where a flag starts, unless ``at`` says."""
     given = at if at is None or isinstance(at, Mapping) else {name: at}
     held = read_at(given, axis_names(state.design))
-    grid, names = Grid(state, held, (), [name]), list(dict.fromkeys([name, *held]))
+    if start is not None:
+        held.setdefault(name, start)
+    grid, names = Grid(state, held, (), [name], name), list(dict.fromkeys([name, *held]))
     labels = {each: grid.axes[each].labels or grid.axes[each].values[0].tolist() for each in names}
     return _Starts(grid, names, grid.points(names), product_index(labels))
 
 
-def _table_starts(state: State, name: str, at: Any) -> _Starts:
+def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Starts:
+    """``start`` is where a flag starts, whatever the table holds."""
     design, table = state.design, as_table(at, "at")
     known = predictor_names(design)
     given = [each for each in known if each in table]
@@ -101,9 +123,11 @@ def _table_starts(state: State, name: str, at: Any) -> _Starts:
     variables = tuple(design.sources.scope.variables[i] for i in stored)
     rows = gather(table, requests, variables, quiet=True)
     names = list(dict.fromkeys([name, *given]))
-    grid = Grid(state, {}, (), names)
+    grid = Grid(state, {}, (), names, name)
     points = np.repeat(grid.points([]), rows.length, axis=1)
     points[stored] = rows.values
+    if start is not None:
+        points[grid.axes[name].stored_at] = start
     if rows.length:
         warn_of_curves(state, rows_at(design, points))
     return _Starts(grid, names, points, rows.labels(), rows)
@@ -121,6 +145,14 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
     if (steep := np.isnan(values) & ~broken).any():
         where = listing(starts.labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
+    if (flat := ~averages.columns.high.any(axis=0) & (averages.offsets == 0)).any():
+        values[flat] = np.nan
+        warn(
+            f"No term of the model changes with {name} for "
+            f"{listing(starts.labels[flat].tolist(), 4)}, so the data say nothing of its effect "
+            "there, and it is NaN. Choose at= and delta= so as to reach a step or a slope.",
+            PredictionWarning,
+        )
     se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
     return values, _with_jumps(starts, delta, se) if has_jumps(state) else se
 

@@ -1,5 +1,6 @@
 """Marginal means (Searle, Speed and Milliken, 1980), and their pairwise differences."""
 
+import html
 import itertools
 import math
 from typing import Any, ClassVar, NamedTuple
@@ -46,7 +47,32 @@ class _Origin(NamedTuple):
     """With estimated jumps, a column for each mean: the places that it averages over."""
 
 
-class Means(pd.DataFrame):
+class _Noted(pd.DataFrame):
+    """A table that prints a note below itself. What is derived from it is a plain DataFrame."""
+
+    _metadata: ClassVar[list[str]] = ["_note"]
+    _note = ""
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self._note}" if self._note else super().__repr__()
+
+    def _repr_html_(self) -> str | None:
+        table: str | None = super()._repr_html_()  # type: ignore[misc]
+        return f"{table}\n<p>{html.escape(self._note)}</p>" if table and self._note else table
+
+    def round(self, *arguments: Any, **options: Any) -> pd.DataFrame:  # type: ignore[override]
+        """As `DataFrame.round`. The result keeps the note, since it is rounded to be read."""
+        return _noted(super().round(*arguments, **options), self._note)
+
+
+def _noted(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    if note:
+        table = _Noted(table)
+        table._note = note
+    return table
+
+
+class Means(_Noted):
     """Marginal means, in columns ``estimate, se, df, lower, upper``, as `Fit.means` returns them.
 
     What is derived from it, by slicing or sorting, is a plain DataFrame without `pairs`.
@@ -63,7 +89,7 @@ class Means(pd.DataFrame):
     c       8.5  0.71   3   6.25  10.75
     """
 
-    _metadata: ClassVar[list[str]] = ["_origin"]
+    _metadata: ClassVar[list[str]] = ["_origin", "_note"]
     _origin: _Origin
 
     @checks_arguments
@@ -110,7 +136,7 @@ class Means(pd.DataFrame):
             )
         origin = self._origin
         level = origin.level if level is None else check_level(level)
-        return _pairs(origin, adjust, level, control)
+        return _noted(_pairs(origin, adjust, level, control), self._note)
 
 
 def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:
@@ -135,6 +161,8 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
     within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
     means._origin = _Origin(state, averages, within, compared, level, along)
+    if averaged := grid.averaged_over(named):
+        means._note = f"Averaged over {listing(averaged, 6, str)} with equal weights."
     return means
 
 
@@ -182,7 +210,9 @@ def warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> No
 
 
 def _control_among(names: list[str], control: Any) -> int:
-    text = _text(tuple(control) if isinstance(control, tuple | list) else (control,))
+    cell = tuple(control) if isinstance(control, tuple | list) else (control,)
+    as_numbers = _text(tuple(int(each) if isinstance(each, bool) else each for each in cell))
+    text = as_numbers if as_numbers in names else _text(cell)
     if text not in names:
         raise OptionError(f"control={control!r} is not among the means. {suggestion(text, names)}")
     return names.index(text)

@@ -2,29 +2,33 @@
 
 The surface is read from the basis's slopes and not from the coefficients, so it does not matter how
 the model is written. It is held in coordinates u = (x - mean) / sd, in which no offset cancels.
+Where the predictors obey a constraint, as a mixture's do, it is followed only along that plane.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.linalg
 
 from linreg.arrays import Floats
-from linreg.design.design import Design
 from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
 from linreg.inference.aliasing import dependencies
 from linreg.inference.coefficients import critical_t
+from linreg.inference.constraints import constraints
 from linreg.inference.degree import degrees_in
-from linreg.inference.derivatives import span_of
 from linreg.inference.digest import moments, ranges
+from linreg.inference.extrapolation import are_remote
+from linreg.inference.flags import boolean_names
 from linreg.inference.linear import errors_of
 from linreg.inference.means import warn_if_broken
 from linreg.inference.points import numeric_names, read_at, stored_at
 from linreg.inference.reference_grid import Averages, Grid, axis_names, estimates_of
-from linreg.linalg.extended import ROUNDOFF
-from linreg.state import State
+from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
+from linreg.state import Constraint, State
 
 _RIDGE_BELOW = 0.1
 _RIDGE_LEVEL = 0.95
@@ -45,7 +49,10 @@ class Optimum:
     eigenvalues, axes
         A distance w from the point along a column of ``axes`` adds its eigenvalue times w².
     inside
-        Whether each coordinate lies within its fitted range.
+        Whether the point lies within the data: each coordinate in its fitted range, and with no
+        more leverage than a fitted row has.
+    constraints
+        The equations that the data obey and the point keeps, such as ``"a + b + c = 1"``.
 
     Examples
     --------
@@ -66,6 +73,7 @@ class Optimum:
     eigenvalues: pd.Series
     axes: pd.DataFrame
     inside: bool
+    constraints: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         if self.point.isna().any():
@@ -77,6 +85,7 @@ class Optimum:
         return "\n".join(
             [
                 f"{self.kind.capitalize()}, {where} the range of the data",
+                *(f"Subject to {each}" for each in self.constraints),
                 *(f"{name} = {_shown(x, se)} (se {se:.3g})" for name, x, se in places),
                 f"Expected response {value}, {100 * self.level:g}% interval {lower} to {upper}",
             ]
@@ -93,7 +102,8 @@ class _Surface(NamedTuple):
     """height + gradient'u + u'Hu / 2. Each entry is a vector: its value, then its whitened row."""
 
     centre: Floats
-    units: Floats
+    steps: Floats
+    """The point is ``centre + steps @ u``."""
     height: Floats
     gradient: Floats
     hessian: Floats
@@ -103,19 +113,19 @@ def optimum(state: State, at: Any, level: float) -> Optimum:
     """u = -H⁻¹g. Its error is that of H⁻¹ times the gradient there, with H and u taken as fixed."""
     level = check_level(level)
     held = read_at(at, axis_names(state.design))
-    names = _surface_names(state.design, held)
+    names = _surface_names(state, held)
     surface = _surface(state, names, held)
     u, se, kind = _stationary(state, surface)
     there = surface.height + u @ (surface.gradient + u @ surface.hessian / 2)
     value = float(there[0] + state.basis.response_origin)
     margin = critical_t(state.df_tests, level) * float(errors_of(state, there[None, 1:])[0])
-    point = surface.centre + u * surface.units
+    point = surface.centre + surface.steps @ u
     stored = [stored_at(state.design, name)[0] for name in names]
     lowest, highest = (each[stored] for each in state.remember(ranges))
     eigenvalues, axes = _canonical(surface, names)
     return Optimum(
         pd.Series(point, names, name="point"),
-        pd.Series(se * surface.units, names, name="se"),
+        pd.Series(se, names, name="se"),
         value,
         value - margin,
         value + margin,
@@ -123,13 +133,28 @@ def optimum(state: State, at: Any, level: float) -> Optimum:
         kind,
         eigenvalues,
         axes,
-        bool(((lowest <= point) & (point <= highest)).all()),
+        bool(((lowest <= point) & (point <= highest)).all())
+        and not are_remote(state, there[None, 1:] @ there[1:]).item(),
+        tuple(_equation(state, each) for each in _binding(state, names)),
     )
 
 
-def _surface_names(design: Design, held: dict[str, Any]) -> list[str]:
-    """The free predictors that enter a power or a product. The others are covariates."""
-    free = [name for name in numeric_names(design) if name not in held]
+def _binding(state: State, names: list[str]) -> list[Constraint]:
+    return [each for each in state.remember(constraints) if not each.keys().isdisjoint(names)]
+
+
+def _equation(state: State, constraint: Constraint) -> str:
+    means = state.remember(moments)[0]
+    parts = [w * means[stored_at(state.design, name)[0]] for name, w in constraint.items()]
+    total = sum(parts) if abs(sum(parts)) > 1e-12 * max(map(abs, parts)) else 0
+    summands = (f" {'-+'[w > 0]} {abs(w):.6g}*{name}" for name, w in constraint.items())
+    return f"{''.join(summands).replace(' 1*', ' ').removeprefix(' + ')} = {total:.6g}"
+
+
+def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
+    """The free predictors that enter a power or a product, and any that must move with those."""
+    design, fixed = state.design, {*held, *boolean_names(state)}
+    free = [name for name in numeric_names(design) if name not in fixed]
     curved = [column for column, k in degrees_in(design, free).items() if 2 <= k < math.inf]
     names = [name for name in free if any(map(degrees_in(design, [name]).get, curved))]
     if not names:
@@ -138,6 +163,9 @@ def _surface_names(design: Design, held: dict[str, Any]) -> list[str]:
             f"numeric predictors{' that at= leaves free' if held else ''}. Add quadratic(a, b) "
             "or poly(x, 2)."
         )
+    for _ in state.remember(constraints):  # one may lead to another
+        tied = set(names).union(*_binding(state, names))
+        names = [name for name in free if name in tied]
     if beyond := [column for column, k in degrees_in(design, names).items() if k > 2]:
         raise ModelError(
             f"optimum() needs a second-order model, and this one is not second order in "
@@ -149,18 +177,20 @@ def _surface_names(design: Design, held: dict[str, Any]) -> list[str]:
 
 def _surface(state: State, names: list[str], held: dict[str, Any]) -> _Surface:
     """The gradient is linear, so its differences give the Hessian exactly."""
-    grid, count = Grid(state, held, (), names), len(names)
+    grid = Grid(state, held, (), names)
     if several := [name for name in held if grid.axes[name].size > 1]:
         raise OptionError(f"at= takes one value for each predictor, and {several[0]!r} has more.")
     stored = [grid.axes[name].stored_at[0] for name in names]
-    points = np.repeat(grid.points([]), count + 1, axis=1)
-    centre = points[stored, 0]
-    points[stored, range(1, count + 1)] += state.remember(moments)[1][stored]
-    units = points[stored, range(1, count + 1)] - centre  # the steps as they were rounded
+    start = grid.points([])[:, 0]
+    centre, steps = _plane(state, names, start)
+    points = np.repeat(start[:, None], steps.shape[1] + 1, axis=1)
+    points[stored] = centre[:, None]
+    points[stored, 1:] += steps
 
-    def vectors(averages: Averages, name: str) -> Floats:
-        values, whitened, broken = estimates_of(state, averages, stretch=span_of(state, name))
-        if broken.any() or not units.all():
+    def vectors(averages: Averages, step: Floats) -> Floats:
+        values, whitened, broken = estimates_of(state, averages)
+        if broken.any() or not step.any():
+            name = listing([names[i] for i in np.flatnonzero(step)] or names, 6, str)
             raise ModelError(
                 f"The fit cannot estimate the shape of the surface in {name}, since in the fitted "
                 f"data {dependencies(state) or 'a predictor is constant'}."
@@ -168,35 +198,72 @@ def _surface(state: State, names: list[str], held: dict[str, Any]) -> _Surface:
         return np.column_stack([values, whitened])
 
     gradient, hessian = [], []
-    first, others = np.zeros(1, dtype=np.intp), np.arange(1, count + 1)
-    for name, unit in zip(names, units, strict=True):
-        slopes = grid.averages_at(names, points, name)
-        gradient.append(vectors(slopes.take(first), name)[0] * unit)
-        hessian.append(vectors(slopes.take(others).minus(slopes.take(0 * others)), name) * unit)
+    first, others = np.zeros(1, dtype=np.intp), np.arange(1, points.shape[1])
+    partials = [grid.averages_at(names, points, name) for name in names]
+    for step in steps.T:
+        slopes = _along(partials, step)
+        gradient.append(vectors(slopes.take(first), step)[0])
+        hessian.append(vectors(slopes.take(others).minus(slopes.take(0 * others)), step))
     values, whitened, broken = estimates_of(state, grid.averages_at(names, points[:, :1]))
     warn_if_broken(state, "expected response", pd.Index(["the stationary point"]), broken)
-    return _Surface(centre, units, np.append(values, whitened), *map(np.array, (gradient, hessian)))
+    return _Surface(centre, steps, np.append(values, whitened), *map(np.array, (gradient, hessian)))
+
+
+def _plane(state: State, names: list[str], start: Floats) -> tuple[Floats, Floats]:
+    """The point nearest to ``start`` that obeys the constraints, and steps along them, as columns.
+
+    The steps are orthonormal in standard deviations.
+    """
+    stored = [stored_at(state.design, name)[0] for name in names]
+    means, spreads = state.remember(moments)
+    centre = start[stored]
+    units = (centre + spreads[stored]) - centre  # as they will be rounded
+    if not (binding := _binding(state, names)):
+        return centre, np.diag(units)
+    weights = np.zeros((len(binding), len(means)))
+    for row, constraint in zip(weights, binding, strict=True):
+        row[[stored_at(state.design, name)[0] for name in constraint]] = [*constraint.values()]
+    weights /= np.abs(weights[:, stored] * units).max(axis=1, keepdims=True)
+    normals = weights[:, stored] * units
+    directions = scipy.linalg.null_space(normals, 1e-10)
+    if not directions.size:
+        raise ModelError(
+            f"Nothing is left to choose for {listing(names, 6, str)}, since in the fitted data "
+            f"{'; '.join(_equation(state, each) for each in binding)}. Hold fewer with at=."
+        )
+    used = weights.any(axis=0)
+    shortfall = weights[:, used] @ (means - start[: len(means)])[used]
+    back = np.linalg.lstsq(normals, shortfall, rcond=1e-10)[0]
+    return centre + units * back, units[:, None] * directions
+
+
+def _along(partials: list[Averages], step: Floats) -> Averages:
+    """The derivative along a step, from that in each predictor."""
+    pairs = list(zip(partials, step.tolist(), strict=True))
+    columns = (multiply(each.columns, Pair(size)) for each, size in pairs)
+    offsets = np.sum([each.offsets * size for each, size in pairs], axis=0)
+    return Averages(functools.reduce(add, columns), offsets)
 
 
 def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats, str]:
-    """The point, its errors and its kind. On a level ridge, the point nearest to the centre."""
+    """u, the point's errors and its kind. On a level ridge, the point nearest to the centre."""
     curvatures, axes = np.linalg.eigh(surface.hessian[..., 0])
     slopes, sizes = surface.gradient[:, 0] @ axes, np.abs(curvatures)
     response_size = state.solution.factor.magnitudes[-1] / math.sqrt(state.total_weight)
     rounding = 1e-11 * max(sizes.max(), np.abs(slopes).max()) + 8 * ROUNDOFF * response_size
     straight = sizes <= rounding
     inverse = axes / np.where(straight, np.inf, curvatures) @ axes.T
-    u, blank = -inverse @ surface.gradient[:, 0], np.full(len(sizes), np.nan)
+    u, blank = -inverse @ surface.gradient[:, 0], np.full(len(surface.centre), np.nan)
     if (np.abs(slopes[straight]) > rounding).any():
         warn(
             "The surface rises in a straight line along one axis, so it has no stationary point, "
             "and the point is NaN.",
             PredictionWarning,
         )
-        return blank, blank, "ridge"
+        return u * np.nan, blank, "ridge"
     if straight.any():
         return u, blank, "ridge"
-    se = errors_of(state, inverse @ (surface.gradient + u @ surface.hessian)[:, 1:])
+    se = errors_of(state, surface.steps @ inverse @ (surface.gradient + u @ surface.hessian)[:, 1:])
     errors = errors_of(state, np.einsum("ia,ja,ijr->ar", axes, axes, surface.hessian[..., 1:]))
     in_doubt = sizes < critical_t(state.df_tests, _RIDGE_LEVEL) * errors
     if (in_doubt & (sizes < _RIDGE_BELOW * sizes.max())).any():
@@ -206,11 +273,13 @@ def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats, str]:
 
 def _canonical(surface: _Surface, names: list[str]) -> tuple[pd.Series, pd.DataFrame]:
     """The eigenvalues of half the Hessian in raw units, from the greatest, and their axes."""
-    half = surface.hessian[..., 0] / surface.units / surface.units[:, None] / 2
+    plane, lengths = np.linalg.qr(surface.steps)
+    back = np.linalg.inv(lengths)
+    half = back.T @ surface.hessian[..., 0] @ back / 2
     # With the large entries first, a small eigenvalue keeps its digits when the units differ.
-    order = np.argsort(surface.units)
+    order = np.argsort(np.abs(lengths.diagonal()))
     values, axes = np.linalg.eigh(half[np.ix_(order, order)])
-    values, axes = values[::-1], axes[np.argsort(order), ::-1]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(len(names))])
-    labels = [f"w{i + 1}" for i in range(len(names))]
+    values, axes = values[::-1], plane[:, order] @ axes[:, ::-1]
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(len(values))])
+    labels = [f"w{i + 1}" for i in range(len(values))]
     return pd.Series(values, labels, name="eigenvalue"), pd.DataFrame(axes, names, labels)

@@ -15,7 +15,8 @@ from linreg.formula.syntax import Name, Node
 from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, bisect
-from linreg.inference.digest import extreme_rows, require_rows
+from linreg.inference.digest import extreme_rows, moments, require_rows
+from linreg.inference.flags import boolean_names
 from linreg.inference.goodness import sigma
 from linreg.inference.optimum import Optimum, optimum
 from linreg.inference.points import (
@@ -89,6 +90,8 @@ class Setting:
             for name, (variable, codes) in others.items()
             if variable.is_factor
         }
+        for name in boolean_names(state) & others.keys():
+            commonest[name] = bool(state.remember(moments)[0][stored_at(state.design, name)] > 0.5)
         chosen = {name: [level] for name, level in commonest.items()} | self.given
         grid = Grid(state, chosen, (), names)
         self.axes, self.fixed = grid.axes, grid.points([])[: len(state.design.model.predictors)]

@@ -16,16 +16,18 @@ import pandas as pd
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.gathering import gather
 from linreg.data.tables import as_table, as_vector
-from linreg.data.variables import unseen_level
+from linreg.data.variables import Request, Variable, unseen_level
 from linreg.design.basis import Basis
-from linreg.design.categorical import Category
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
 from linreg.errors import DataError, ModelError, OptionError, listing
+from linreg.formula.syntax import Name, Node, label
 from linreg.inference.aliasing import breaks_dependency
+from linreg.inference.cells import computed_factors, observed_shares
 from linreg.inference.derivatives import Slopes
-from linreg.inference.digest import moments, offset_means
+from linreg.inference.digest import constant_direction, moments, offset_means
 from linreg.inference.extrapolation import warn_of_curves
+from linreg.inference.flags import boolean_names, flag_names, flag_parts
 from linreg.inference.points import names_in, predictor_names, rows_at, stored_at
 from linreg.linalg.extended import Pair, add, rounded_product
 from linreg.linalg.solver import slices_for_rows
@@ -88,51 +90,79 @@ def estimates_of(
 
 
 def axis_names(design: Design) -> list[str]:
-    """The predictors, and the factors that the formula computes, such as ``C(x > 0)``."""
-    computed = (each.name for each in design.sources.categories if not isinstance(each.source, int))
-    return list(dict.fromkeys([*predictor_names(design), *computed]))
+    """The predictors, and the factors that the formula computes, such as ``I(x > 0)``."""
+    return list(dict.fromkeys([*predictor_names(design), *computed_factors(design)]))
 
 
 class Grid:
     """Every combination of the predictors' values.
 
-    A computed factor follows its inputs if one of them is among the ``moving`` predictors.
+    A computed factor follows its inputs if one of them is among the ``moving`` predictors. Levels
+    are averaged with equal weight; but for the ``effect_of`` a predictor, by their observed shares,
+    and what does not change with that predictor is left out.
     """
 
     def __init__(
-        self, state: State, at: dict[str, Any], named: Collection[str], moving: Collection[str] = ()
+        self,
+        state: State,
+        at: dict[str, Any],
+        named: Collection[str],
+        moving: Collection[str] = (),
+        effect_of: str | None = None,
     ) -> None:
         design = state.design
-        self.state, self.moving = state, frozenset(moving)
+        self.state, self.moving, self.effect_of = state, frozenset(moving), effect_of
         self.tied_to: dict[str, str] = {}
-        self.axes = {name: _axis(state, name, at) for name in predictor_names(design)}
+        flags, booleans = state.remember(flag_names), boolean_names(state)
+        as_factors = (flags if effect_of else booleans | flags & {*named}) - self.moving
+        at_levels = {
+            name: [False, True] if name in booleans else [0, 1] for name in as_factors
+        } | at
+        self.axes = {name: _axis(state, name, at_levels) for name in predictor_names(design)}
         self.depth = len(design.model.predictors)
-        categories = [self._with_axis(each, at, named) for each in design.sources.categories]
-        self.basis = state.basis._replace(sources=design.sources._replace(categories=categories))
+        self.basis = self._with_computed_axes(at, named)
         if at:
             turns = np.arange(max(axis.size for axis in self.axes.values()))
             choices = {name: turns % axis.size for name, axis in self.axes.items()}
             warn_of_curves(state, rows_at(design, self._values(choices, len(turns))))
 
-    def _with_axis(
-        self, category: Category, at: dict[str, Any], named: Collection[str]
-    ) -> Category:
-        """Give a computed factor an axis of its own, unless the other axes settle its level."""
-        name, levels = category.name, category.levels
-        if isinstance(category.source, int):
-            return category
-        inputs = (self.axes[each] for each in names_in(category.source) & self.axes.keys())
-        follows = self.moving & names_in(category.source)
-        if name not in {*at, *named} and (follows or all(axis.labels for axis in inputs)):
-            return category
-        labels = _listed(name, at[name]) if name in at else list(levels)
-        for label in labels:
-            if label not in levels:
-                raise unseen_level(name, label, levels)
-        codes = np.array([[levels.index(label) for label in labels]], dtype=np.float64)
-        self.axes[name] = Axis(labels, [self.depth], codes)
-        self.depth += 1
-        return replace(category, source=self.depth - 1)
+    def _with_computed_axes(self, at: dict[str, Any], named: Collection[str]) -> Basis:
+        """The basis with each computed factor read from an axis, unless the others settle it."""
+        design = self.state.design
+        scope, first = design.sources.scope, self.depth
+        atoms, categories = list(design.sources.atoms), list(design.sources.categories)
+
+        def add_axis(name: str, node: Node, levels: tuple[Any, ...]) -> bool:
+            inputs = (self.axes[each] for each in names_in(node) & self.axes.keys())
+            follows = self.moving & names_in(node) or all(axis.labels for axis in inputs)
+            if follows and name not in {*at, *named}:
+                return False
+            labels = _listed(name, at[name]) if name in at else list(levels)
+            for each in labels:
+                if each not in levels:
+                    raise unseen_level(name, each, levels)
+            if name not in self.axes:
+                codes = np.array([[levels.index(each) for each in labels]], dtype=np.float64)
+                self.axes[name] = Axis(labels, [self.depth], codes)
+                self.depth += 1
+            return True
+
+        for i, each in enumerate(categories):
+            if not isinstance(each.source, int) and add_axis(each.name, each.source, each.levels):
+                categories[i] = replace(each, source=self.axes[each.name].stored_at[0])
+        for part, i in flag_parts(design).items():
+            if add_axis(label(part), design.sources.atoms[i].node, (0, 1)):
+                atoms[i] = atoms[i]._replace(node=Name(0, label(part)))
+        added = list(self.axes)[len(predictor_names(design)) :]
+        scope = scope.for_columns(
+            (*design.model.predictors, *map(Request, added)),
+            (*scope.variables[:first], *map(Variable, added)),
+        )
+        sources = design.sources._replace(scope=scope, atoms=atoms, categories=categories)
+        return self.state.basis._replace(sources=sources)
+
+    def averaged_over(self, kept: Collection[str]) -> list[str]:
+        return [name for name, axis in self.axes.items() if axis.size > 1 and name not in kept]
 
     def points(self, names: list[str]) -> Floats:
         """The stored values, a column for each combination of the named axes."""
@@ -161,14 +191,20 @@ class Grid:
 
         def average(values: Floats, names: list[str]) -> Floats:
             shaped = values.reshape(len(values), *(self.axes[name].size for name in names))
-            over = tuple(i + 1 for i, name in enumerate(names) if name not in cells)
+            over = {i + 1: name for i, name in enumerate(names) if name not in cells}
+            if over and self.effect_of:
+                shares = self._shares([*over.values()])
+                means = np.tensordot(shaped, shares, ([*over], range(len(over))))
+            else:
+                means = shaped.mean(tuple(over))
             places = [cells[name] for name in names if name in cells]
-            means: Floats = shaped.mean(over)[:, *places]
-            return means.reshape(len(values), -1)
+            return means[:, *places].reshape(len(values), -1)  # type: ignore[no-any-return]
 
         groups: dict[tuple[str, ...], list[int]] = {}
         for position in range(width - 1):
-            groups.setdefault(self._varying(self._inputs(position)), []).append(position)
+            inputs = self._inputs(position)
+            if self.effect_of in (None, *inputs):
+                groups.setdefault(self._varying(inputs), []).append(position)
         for group, positions in groups.items():
             rows, basis = rows_at(design, self.points([*group])), self._only(positions)
             if slope_in is None:
@@ -178,7 +214,7 @@ class Grid:
             for whole, part in zip((high, low), block, strict=True):
                 whole[positions] = average(part[positions], [*group])
         for place, node in enumerate(design.model.offsets):
-            if slope_in is not None and slope_in not in names_in(node):
+            if (slope_in or self.effect_of) not in (None, *names_in(node)):
                 continue
             inputs = self._axes_of(names_in(node))
             if all(self.axes[name].labels is None for name in inputs):
@@ -194,14 +230,41 @@ class Grid:
             offsets += average(values[None], names)[0]
         return Averages(Pair(high, low), offsets)
 
+    def _shares(self, names: list[str]) -> Floats:
+        """The share of the observations in each combination of these axes' levels."""
+        shares = observed_shares(self.state, {name: self.axes[name].labels or [] for name in names})
+        if shares is None:
+            shares = self._implied_shares(names)
+        return shares.reshape([self.axes[name].size for name in names])
+
+    def _implied_shares(self, names: list[str]) -> Floats:
+        """For a fit saved without its counts: the shares that give the columns their means."""
+        state, rows = self.state, rows_at(self.state.design, self.points(names))
+        if len(names) == 1 and names[0] in state.remember(flag_names):
+            mean = state.remember(moments)[0][self.axes[names[0]].stored_at[0]]
+            return np.array([1 - mean, mean])
+        if state.spans_constant:
+            own = [i for i in range(len(state.design.columns)) if self._inputs(i) <= {*names}]
+            block = self._only(own).block(rows, slice(0, rows.length), response=False)[own]
+            whitened = state.solution.factor.triangle[np.ix_(state.is_kept, own)]
+            means = state.remember(constant_direction) @ whitened / math.sqrt(state.total_weight)
+            block, means = np.vstack([block, np.ones(rows.length)]), np.append(means, 1)
+            shares, _, rank, _ = np.linalg.lstsq(block, means, rcond=1e-10)
+            if rank == rows.length:
+                return np.where(shares > 1e-12, shares, 0.0)
+        raise ModelError(
+            f"This fit was saved without the counts of the levels of {listing(names)}, by which "
+            "an effect weights them. Choose levels with at=, or fit and save the model again."
+        )
+
     def _inputs(self, position: int) -> set[str]:
-        """The axes on which a column depends."""
+        """The predictors and computed factors on which a column depends."""
         column, sources = self.state.design.columns[position], self.basis.sources
         names = set().union(*(names_in(sources.atoms[atom].node) for atom, _ in column.powers))
         for code in column.codes:
             source = sources.categories[code.category].source
             if isinstance(source, int):
-                names.update(name for name, axis in self.axes.items() if source in axis.stored_at)
+                names.add(sources.scope.variables[source].name)
             else:
                 names.update(names_in(source))
         return names

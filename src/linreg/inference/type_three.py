@@ -3,7 +3,7 @@
 Give every term an indicator for each of its cells. A term's hypothesis is then the estimable
 combinations that involve only it and the terms that contain it, and that are orthogonal to those
 that involve the containing terms alone. With no empty cell this is the usual test under sum
-contrasts, in which every cell counts equally.
+contrasts, in which every cell counts equally. A flag is a factor of two levels.
 """
 
 import itertools
@@ -11,12 +11,14 @@ import itertools
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.columns import Term
+from linreg.design.columns import Powers, Term
 from linreg.design.design import Design
 from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelError
+from linreg.formula.syntax import Node
 from linreg.inference.aliasing import null_vectors
 from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space
+from linreg.inference.flags import flag_names, flag_parts
 from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
 from linreg.state import State
 
@@ -24,12 +26,16 @@ from linreg.state import State
 def type_three_subspaces(state: State) -> list[Subspace]:
     design = state.design
     hierarchy = Hierarchy(design.columns, design.sources.categories)
-    cells = [_in_kept_columns(state, _cells(design, hierarchy, term)) for term in design.terms]
+    flags = _flags_as_factors(state, hierarchy)
+    cells = [
+        _in_kept_columns(state, _cells(design, hierarchy, term, flags)) for term in design.terms
+    ]
     constant = np.zeros((len(design.columns), int(state.basis.layout.has_ones)))
     constant[0] = 1
     if not constant.size and (ones := hierarchy.express((), frozenset())):
         constant = _in_kept_columns(state, _vectors(design, [ones]))
-    kinds = [(frozenset(term.parts) - term.categorical, term.categorical) for term in design.terms]
+    factors = set(flags).union(*(term.categorical for term in design.terms))
+    kinds = [({*term.parts} - factors, {*term.parts} & factors) for term in design.terms]
     everything = np.hstack([constant, *cells])
     owners = np.repeat(np.arange(-1, len(cells)), [each.shape[1] for each in (constant, *cells)])
 
@@ -46,6 +52,25 @@ def type_three_subspaces(state: State) -> list[Subspace]:
     return subspaces
 
 
+def _flags_as_factors(state: State, hierarchy: Hierarchy) -> dict[Node, int]:
+    """The flags in interactions, with their atoms, unless negating one gives another model.
+
+    It does in ``y ~ x:flag``, where the flag is a number that sets a slope to zero.
+    """
+    design = state.design
+    crossed = [term for term in design.terms if len(term.parts) > 1]
+    flags = flag_parts(design, state.remember(flag_names)) if crossed else {}
+
+    def is_factor(part: Node, atom: int) -> bool:
+        columns = [design.columns[i] for t in design.terms if part in t.parts for i in t.columns]
+        return any(part in term.parts for term in crossed) and all(
+            (atom, 1) in column.powers and hierarchy.expand(column, [atom]) is not None
+            for column in columns
+        )
+
+    return {part: atom for part, atom in flags.items() if is_factor(part, atom)}
+
+
 def _orthogonal_to(weights: Floats, higher: Floats, cells: Floats) -> Floats:
     """The part of the span of ``weights`` that is orthogonal, cell by cell, to ``higher``."""
     on_cells, higher_on_cells = weights @ cells, higher @ cells
@@ -53,15 +78,18 @@ def _orthogonal_to(weights: Floats, higher: Floats, cells: Floats) -> Floats:
     return left_null_space(on_cells / lengths @ higher_on_cells.T) @ (weights / lengths)  # type: ignore[no-any-return]
 
 
-def _cells(design: Design, hierarchy: Hierarchy, term: Term) -> Floats:
+def _cells(design: Design, hierarchy: Hierarchy, term: Term, flags: dict[Node, int]) -> Floats:
     """Each of a term's numeric columns within each of its cells, in the design's columns."""
     columns = [design.columns[position] for position in term.columns]
     categories = sorted(code.category for code in columns[0].codes)
-    if not categories:
+    atoms = [flags[part] for part in term.parts if part in flags]
+    if not (categories or atoms):
         return _vectors(design, [{position: 1.0} for position in term.columns])
     indicators = [design.sources.categories[i].codes(i, full=True) for i in categories]
-    found = []
-    for powers in dict.fromkeys(column.powers for column in columns):
+
+    def product(powers: Powers) -> Floats:
+        """The atoms' product within each cell of the factors."""
+        found = []
         for cell in itertools.product(*indicators):
             if (combination := hierarchy.express(powers, frozenset(cell))) is None:
                 raise ModelError(
@@ -69,7 +97,17 @@ def _cells(design: Design, hierarchy: Hierarchy, term: Term) -> Floats:
                     "factors are coded, and Type III tests are not defined. Add that term."
                 )
             found.append({i: w / design.columns[i].scale for i, w in combination.items()})
-    return _vectors(design, found)
+        return _vectors(design, found)
+
+    def split(powers: Powers, atoms: list[int]) -> Floats:
+        """The same at each level of these flags. A flag's column may have been centred."""
+        if not atoms:
+            return product(powers)
+        both = split(tuple(pair for pair in powers if pair[0] != atoms[0]), atoms[1:])
+        on = split(powers, atoms[1:]) + design.sources.centers.get(atoms[0], 0.0) * both
+        return np.hstack([both - on, on])
+
+    return np.hstack([split(each, atoms) for each in dict.fromkeys(c.powers for c in columns)])
 
 
 def _vectors(design: Design, combinations: list[dict[int, float]]) -> Floats:

@@ -73,6 +73,8 @@ def _write_variable(request: Request, variable: Variable) -> Json:
         written["origin"] = list(map(int, variable.origin))
     elif variable.bits < 64:
         written["floats"] = f"float{variable.bits}"
+    elif variable.is_boolean:
+        written["boolean"] = True
     return written
 
 
@@ -86,7 +88,8 @@ def _read_variable(field: Field) -> tuple[Request, Variable]:
         seconds, nanoseconds = field.get("origin").items(2)
         origin = seconds.whole(-_FURTHEST_DATE, _FURTHEST_DATE), nanoseconds.whole(0, 10**9 - 1)
     bits = _BITS[field.get("floats").choice(_BITS)] if field.has("floats") else 64
-    return Request(name), Variable(name, kind, (), origin, bits)
+    is_boolean = field.has("boolean") and field.get("boolean").flag()
+    return Request(name), Variable(name, kind, (), origin, bits, is_boolean)
 
 
 def choose_functions(field: Field, given: object) -> Functions:

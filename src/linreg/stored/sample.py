@@ -1,11 +1,20 @@
 """The ``sample`` section: what a fit knows of its rows without holding them."""
 
+from collections import Counter
+from typing import Any
+
 import numpy as np
 
 from linreg.data.rows import Counts
 from linreg.design.design import Design
+from linreg.inference.cells import cell_counts
+from linreg.inference.constraints import constraints
 from linreg.inference.digest import all_ranges, constant_direction, moments, offset_means
-from linreg.state import Digest, State
+from linreg.inference.extrapolation import greatest_leverage, leverage_limit
+from linreg.inference.flags import flag_names
+from linreg.inference.points import numeric_names
+from linreg.inference.reference_grid import axis_names
+from linreg.state import Cell, CellCounts, Constraint, Digest, State
 from linreg.stored.fields import Field, Json, write_number, write_numbers
 
 _WHY = "This fit was read from JSON, which holds none. Fit the model again on the data."
@@ -36,7 +45,58 @@ def write_sample(state: State) -> Json:
         "constant": write_numbers(state.remember(constant_direction)) if is_implied else None,
         "variables": described,
         "offset_means": write_numbers(state.remember(offset_means)),
+        "greatest_leverage": write_number(state.remember(greatest_leverage)),
+        "cells": _write_cells(state),
+        "constraints": [
+            [[name, write_number(weight)] for name, weight in each.items()]
+            for each in state.remember(constraints)
+        ],
     }
+
+
+def _levels(design: Design) -> dict[str, tuple[Any, ...]]:
+    """Those of each factor, stored or computed. A cell is saved as positions among them."""
+    stored = {each.name: each.levels for each in design.sources.scope.variables if each.is_factor}
+    return {**{each.name: each.levels for each in design.sources.categories}, **stored}
+
+
+def _write_cells(state: State) -> Json:
+    if (groups := state.remember(cell_counts)) is None:
+        return None
+    levels, written = _levels(state.design), []
+    numbers = set(numeric_names(state.design)) - state.remember(flag_names)
+    factors = set(axis_names(state.design)) - numbers
+    for group, counts in groups.items():
+        kept = [i for i, name in enumerate(group) if name in factors]
+        places = [{x: k for k, x in enumerate(levels.get(group[i], (0, 1)))} for i in kept]
+        totals: Counter[Cell] = Counter()
+        for cell, count in counts.items():
+            totals[tuple(place[cell[i]] for i, place in zip(kept, places, strict=True))] += count
+        if kept:
+            cells = [[*cell, count] for cell, count in sorted(totals.items())]
+            written.append({"of": [group[i] for i in kept], "counts": cells})
+    return written
+
+
+def _read_cells(field: Field, design: Design, observations: int) -> CellCounts:
+    levels, names, groups = _levels(design), axis_names(design), {}
+    for each in field.items():
+        group = tuple(name.choice(names) for name in each.get("of").items())
+        choices = [levels.get(name, (0, 1)) for name in group]
+        groups[group] = counts = Counter[Cell]()
+        for entry in each.get("counts").items():
+            *places, count = entry.items(len(group) + 1)
+            pairs = zip(places, choices, strict=True)
+            counts[tuple(own[k.whole(0, len(own) - 1)] for k, own in pairs)] += count.whole(1)
+        each.require(counts.total() == observations, "a count of all the observations")
+    return groups
+
+
+def _read_constraint(field: Field, design: Design) -> Constraint:
+    pairs = [each.items(2) for each in field.items()]
+    weights = {name.choice(numeric_names(design)): weight.number() for name, weight in pairs}
+    field.require(len(weights) > 1 and all(weights.values()), "weights on several predictors")
+    return weights
 
 
 def read_digest(field: Field, design: Design, rank: int, *, is_constant_implied: bool) -> Digest:
@@ -61,11 +121,20 @@ def read_digest(field: Field, design: Design, rank: int, *, is_constant_implied:
             if i < predictors:
                 means[i] = entry.get("mean").number()
                 spreads[i] = entry.get("sd").number(0, finite=False)
-    return Digest(
+    digest = Digest(
         _WHY,
         counts,
         (lowest, highest),
         (means[:predictors], spreads[:predictors]),
         tuple(field.get("offset_means").numbers(len(design.model.offsets)).tolist()),
         field.get("constant").numbers(rank) if is_constant_implied else None,
+        leverage_limit(counts),
+    )
+    if not field.has("greatest_leverage"):  # format 1
+        return digest
+    cells, observations = field.get("cells"), field.get("observations").whole(1)
+    return digest._replace(
+        greatest_leverage=field.get("greatest_leverage").number(0, finite=False),
+        cells=None if cells.is_null else _read_cells(cells, design, observations),
+        constraints=tuple(_read_constraint(x, design) for x in field.get("constraints").items()),
     )
