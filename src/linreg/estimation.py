@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.data.rows import Rows
+from linreg.arrays import Floats
+from linreg.data.rows import Counts, Rows
 from linreg.design.basis import Basis, place_origins
 from linreg.design.condensed import Condensed
 from linreg.design.conversion import Span
+from linreg.design.counting import rows_needed
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
 from linreg.design.posing import problem_of
@@ -48,7 +50,8 @@ def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: boo
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
     totals = Totals.of(rows)
     if totals.observations < len(design.columns):
-        raise too_few_rows(rows.counts, totals.observations, len(design.columns))
+        ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)
+        _require_enough(design, rows, ranges, rows.counts, totals.observations)
 
     def pose(layout: Layout) -> tuple[Basis, Problem]:
         basis = place_origins(design.sources, layout, rows, resistant)
@@ -62,7 +65,7 @@ def estimate_condensed(
 ) -> State:
     """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
     if totals.observations < len(design.columns):
-        raise too_few_rows(digest.counts, totals.observations, len(design.columns))
+        _require_enough(design, condensed, digest.ranges, digest.counts, totals.observations)
     pose = functools.partial(condensed.pose, design, totals.observations)
     state = _estimate(design, pose, condensed.ones, solver, totals, None)
     constant = None
@@ -73,6 +76,19 @@ def estimate_condensed(
         whitened = rounded_product(whitening, rows, FULL_SLICES, factor.norms)
         constant = whitened @ ones.high / math.sqrt(totals.total_weight)
     return replace(state, digest=digest._replace(constant=constant))
+
+
+def _require_enough(
+    design: Design,
+    rows: Rows | Condensed,
+    ranges: tuple[Floats, Floats],
+    counts: Counts,
+    observations: int,
+) -> None:
+    width = len(design.columns)
+    needed = rows_needed(design, rows, ranges) if observations else width
+    if observations < needed:
+        raise too_few_rows(counts, observations, width, width - needed)
 
 
 def _estimate(

@@ -131,9 +131,9 @@ def test_aliased_columns_are_left_out(data):
 
 def test_a_partly_aliased_term_keeps_its_other_columns(data):
     with pytest.warns(lr.ModelWarning, match="Aliased"):
-        table = diagnose("y ~ q + a + g", data.assign(q=1.0 * (data.g == "q"))).vif()
-    expected = exact_gvif([1.0 * (data.g == "r")], [1.0 * (data.g == "q"), data.a])
-    assert_allclose(table.loc["g", ["vif", "df"]], [expected, 1], rtol=1e-10)
+        table = diagnose("y ~ a + poly(a, 2, raw=True) + b", data).vif()
+    expected = exact_gvif([data.a**2], [data.a, data.b])
+    assert_allclose(table.iloc[1][["vif", "df"]], [expected, 1], rtol=1e-10)
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -218,11 +218,16 @@ class Design:
         return matrix
 
 
-def unchecked_matrix(design: Design, rows: Rows) -> Floats:
-    """`Design.matrix`, with whatever overflow leaves in it."""
+def own_basis(design: Design) -> Basis:
+    """The design's own columns, but for their scales: no origin is moved."""
     layout = design.layout(None)
     origins = np.zeros(layout.width) if layout.fixed_origins is None else layout.fixed_origins
-    basis = Basis(design.sources, layout, origins[:, None], {})
+    return Basis(design.sources, layout, origins[:, None], {})
+
+
+def unchecked_matrix(design: Design, rows: Rows) -> Floats:
+    """`Design.matrix`, with whatever overflow leaves in it."""
+    basis = own_basis(design)
     scales = np.array([[column.scale] for column in design.columns[: design.shown]])
     matrix = rows.room_for(design.shown)
 
@@ -231,7 +236,7 @@ def unchecked_matrix(design: Design, rows: Rows) -> Floats:
         np.multiply(values[: design.shown], scales, out=matrix[:, block])
 
     with np.errstate(all="ignore"):
-        list(map_blocks(fill, rows.length, layout.width))
+        list(map_blocks(fill, rows.length, basis.layout.width))
     return matrix.T
 
 

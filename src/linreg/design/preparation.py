@@ -186,11 +186,15 @@ def called_by(model: Model, functions: Functions | None) -> Functions:
     return {name: function for name, function in functions.items() if name in names}
 
 
-def too_few_rows(counts: Counts, observations: int, coefficients: int) -> DataError:
+def too_few_rows(
+    counts: Counts, observations: int, coefficients: int, repeats: int = 0
+) -> DataError:
+    """``repeats`` of the coefficients need no row, as their columns are zero or repeat others."""
     dropped = counts.source_length - counts.length
     reason = f"missing values in {counts.missing_text}" if counts.missing_count else "zero weights"
     cause = f" after {dropped:,} were dropped for {reason}" if dropped else ""
+    needed = f", of which {coefficients - repeats:,} are for distinct columns" if repeats else ""
     return DataError(
         f"The data have {counted(observations, 'usable row')}{cause}, but the model has "
-        f"{counted(coefficients, 'coefficient')}. Use more rows or fewer terms."
+        f"{counted(coefficients, 'coefficient')}{needed}. Use more rows or fewer terms."
     )

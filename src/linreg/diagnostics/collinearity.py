@@ -9,16 +9,21 @@ from scipy import linalg
 from linreg.arrays import Floats
 from linreg.design.columns import Term
 from linreg.errors import ModelError, check_option
+from linreg.inference.aliasing import aliases, is_aliased
 from linreg.inference.digest import constant_direction
-from linreg.inference.subspaces import combine_coefficients, design_triangle, subspace_of
+from linreg.inference.reported import reported_solution, reported_weights
+from linreg.inference.reported_columns import reported_columns
+from linreg.inference.subspaces import combine_coefficients, subspace_of
 from linreg.linalg.solver import row_lengths, spectral_norm
 from linreg.state import State
 
 
 def _shown_factor(state: State) -> tuple[Floats, Floats]:
-    """The triangle of the columns that have a coefficient, and its inverse."""
-    count, kept = state.rank - state.design.tangents, state.kept_square
-    return design_triangle(state)[:count, :count], state.solution.mapped[kept][:count, :count]
+    """The whitened coordinates of the columns that are not aliased, and their inverse."""
+    count, inverse = state.rank - state.design.tangents, reported_solution(state).mapped
+    if state.solution.factor.aliased:
+        inverse = inverse[np.ix_(state.remember(aliases).is_solved, state.is_kept)]
+    return reported_columns(state)[:count, :count], inverse[:count, :count]
 
 
 def condition_number(state: State) -> float:
@@ -46,15 +51,18 @@ def vif(state: State) -> pd.DataFrame:
     That is 1 / prod(1 - r²) over the canonical correlations r between the term and the rest.
     Aliased columns are left out, and a term whose columns are all aliased is NaN.
     """
-    kept = state.is_kept
-    place = np.cumsum(kept) - 1
-    centred = _centred(state, design_triangle(state))
+    kept, aliased = state.is_kept, is_aliased(state)
+    place = np.cumsum(state.remember(aliases).is_solved) - 1
+    centred, unit_errors = (
+        _centred(state, reported_columns(state)),
+        reported_solution(state).unit_errors,
+    )
     table = []
     for term in state.design.terms:
-        columns = [column for column in term.columns if kept[column]]
+        columns = [column for column in term.columns if not aliased[column]]
         if len(columns) == 1 and (state.basis.layout.has_ones or not state.spans_constant):
             spread = row_lengths(centred[:, place[columns]].T)[0]
-            table.append(((spread * state.solution.unit_errors[columns[0]]) ** 2, 1))
+            table.append(((spread * unit_errors[columns[0]]) ** 2, 1))
         elif _stands_alone(state, term):
             # The basis then has the same span, and is better conditioned.
             own = state.solution.factor.triangle[kept][:, columns]
@@ -82,7 +90,7 @@ def _generalised_vif(state: State, columns: list[int], centred: Floats) -> tuple
     """From the angles between the term's columns and what the other columns leave of them."""
     if not columns:
         return math.nan, 0
-    weights = 1.0 * np.equal.outer(columns, np.arange(len(state.design.columns)))
+    weights = reported_weights(state, columns)
     left_over = subspace_of(combine_coefficients(state, weights)).directions
     if state.spans_constant:
         on_constant = left_over @ state.remember(constant_direction)
@@ -99,7 +107,7 @@ def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
     """The singular values of the columns scaled to length 1, their right vectors and names."""
     check_option("center", center, (True, False))
     triangle, inverse = _shown_factor(state)
-    names = state.design.labels()[state.is_kept[: state.design.shown]]
+    names = state.design.labels()[state.remember(aliases).is_solved[: state.design.shown]]
     if center and not state.basis.layout.has_ones:
         raise ModelError("Centred axes need a model with an intercept. See condition_indices().")
     if center:

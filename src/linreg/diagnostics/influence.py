@@ -14,8 +14,10 @@ from linreg.arrays import Floats, Mask
 from linreg.blocks import combine
 from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_level
+from linreg.inference.aliasing import aliased_columns
 from linreg.inference.goodness import sigma
 from linreg.inference.leverage import deletions, polished_residuals
+from linreg.inference.reported import reported_solution
 from linreg.state import State, weighted_residuals
 
 
@@ -71,11 +73,11 @@ def cooks_distance(state: State) -> pd.Series:
 
 def dfbetas(state: State) -> pd.DataFrame:
     """(b - b(i)) / (s(i) sqrt(diag((X'WX)^-1))), where b - b(i) = (X'WX)^-1 x w r / (1 - h)."""
-    solution, precision = state.solution, state.rows.precision
+    solution, precision = reported_solution(state), state.rows.precision
     changes = state.room_for_rows(len(state.design.columns))
     with np.errstate(all="ignore"):
         directions = solution.mapped[:-1, state.is_kept] / solution.unit_errors[:, None]
-        directions[list(solution.factor.aliased)] = np.nan
+        directions[aliased_columns(state)] = np.nan
         factors = student_residuals(state) / np.sqrt(state.remember(deletions).remainder)
         factors *= 1.0 if precision is None else np.sqrt(precision)
 

@@ -10,9 +10,10 @@ from linreg.design.columns import Term
 from linreg.design.expressions import mean_of
 from linreg.diagnostics.scaled import plain_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError, listing, suggestion
-from linreg.inference.aliasing import dependencies
+from linreg.inference.aliasing import dependencies, is_aliased
 from linreg.inference.points import names_in, predictor_names, rows_at
 from linreg.inference.profiles import Observed, Setting, predictor
+from linreg.inference.reported import reported_residual, reported_solution
 from linreg.inference.term_names import term_named
 from linreg.state import State
 
@@ -34,7 +35,7 @@ def added_variable(state: State, term: Any) -> AddedVariable:
     first (Frisch and Waugh, 1933). Both are multiplied by the roots of the precision weights.
     """
     state.require_least_squares("The added-variable plot")
-    names, solution = state.design.names, state.solution
+    names, solution = state.design.names, reported_solution(state)
     own = {each.label: [names[i] for i in each.columns] for each in state.design.terms}
     term = _known_name(state, term, [*own, *names])
     if len(found := [term] if term in names else own[term]) > 1:
@@ -82,11 +83,12 @@ def partial_residuals(state: State, term: Any) -> PartialResiduals:
     _require_estimated(state, term, [column for each in own for column in each.columns])
     (name,) = names
     x, setting = predictor(state, name, "term"), Setting(state, [name], None)
+    residual = reported_residual(state)
 
     def component(values: Floats) -> Floats:
         parts = np.split(values, range(_ROWS_AT_ONCE, len(values), _ROWS_AT_ONCE))
         rows = (rows_at(design, setting.points({name: part})) for part in parts)
-        blocks = [b for each in rows for b in state.map_rows(lambda _, v: -v[0], [-1], each)]
+        blocks = [b for each in rows for b in state.map_rows(lambda _, v: -v[0], residual, each)]
         return np.concatenate(blocks)
 
     fitted, along = component(x.values), setting.span(name, _POINTS_ON_CURVE)
@@ -111,5 +113,5 @@ def _known_name(state: State, term: Any, known: list[str]) -> str:
 
 
 def _require_estimated(state: State, term: str, columns: list[int]) -> None:
-    if not state.is_kept[columns].any():
+    if is_aliased(state)[columns].all():
         raise ModelError(f"{term} is aliased, since in the fitted data {dependencies(state)}.")

@@ -7,8 +7,9 @@ from linreg.design.expressions import Frame, mean_and_sd
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, factor_of
 from linreg.diagnostics.variance import on_design
 from linreg.formula.syntax import Node, label
+from linreg.inference.aliasing import aliases
+from linreg.inference.reported_columns import reported_columns
 from linreg.inference.result import HypothesisTest
-from linreg.inference.subspaces import design_triangle
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -46,10 +47,10 @@ def curvature_by_variable(state: State) -> dict[Node, HypothesisTest]:
 def variance_by_term(state: State) -> dict[str, HypothesisTest]:
     """The Breusch-Pagan test on each term alone."""
     triangle = state.remember(on_design).triangle[1:, 1:]
-    columns = design_triangle(state)
+    columns = reported_columns(state)
     columns = columns[int(state.basis.layout.has_ones) :]
     columns = triangle[:, len(triangle) - 1 - len(columns) : -1] @ columns
-    kept, n = state.is_kept, state.observations
+    kept, n = state.remember(aliases).is_solved, state.observations
     place, lengths = np.cumsum(kept) - 1, row_lengths(columns.T)
     columns /= np.where(lengths, lengths, 1.0)
     tests = {}

@@ -19,6 +19,7 @@ from linreg.diagnostics.durbin_watson import durbin_watson
 from linreg.errors import ModelError, counted
 from linreg.estimation import estimate
 from linreg.formula.syntax import Node, label, render
+from linreg.inference.aliasing import aliased_names
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
 from linreg.state import State
@@ -235,7 +236,7 @@ def _are_one_broken_curve(design: Design, labels: tuple[str, ...]) -> bool:
 
 def _collinearity(state: State) -> Finding:
     design = state.design
-    if aliased := [design.columns[i].name for i in state.solution.factor.aliased]:
+    if aliased := aliased_names(state):
         evidence = "Some columns are exact combinations of others, and were left out."
         return Finding(PROBLEM, evidence, tuple(aliased), "Remove them; fit.summary() shows why.")
     inflation = _inflation(state)

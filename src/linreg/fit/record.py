@@ -31,7 +31,7 @@ class Record:
 
     @property
     def aliased(self) -> list[str]:
-        """The coefficients that are NaN because earlier columns determine their column.
+        """The coefficients that are NaN because earlier columns, or a factor, determine theirs.
 
         Examples
         --------

@@ -10,22 +10,24 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.data.labels import fixed_labels
 from linreg.errors import check_level
+from linreg.inference.aliasing import aliased_columns, aliases
 from linreg.inference.axes import axes_of
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import coefficient_errors
 from linreg.inference.linear import covariance_of, errors_of
+from linreg.inference.reported import reported_solution
 from linreg.state import State
 
 
 def _blank_aliased(state: State, values: Floats) -> Floats:
     """Given a row for each column of the design, those of the coefficients."""
-    if aliased := state.solution.factor.aliased:
-        values[list(aliased)] = np.nan
+    if state.solution.factor.aliased:
+        values[aliased_columns(state)] = np.nan
     return values[: state.design.shown] if state.design.tangents else values
 
 
 def estimates(state: State) -> Floats:
-    return _blank_aliased(state, state.solution.coefficients.copy())
+    return _blank_aliased(state, reported_solution(state).coefficients.copy())
 
 
 def standard_errors(state: State) -> Floats:
@@ -34,17 +36,21 @@ def standard_errors(state: State) -> Floats:
 
 
 def _errors(state: State) -> Floats:
+    solution = reported_solution(state)
     if state.covariance.meat is None:
-        errors = state.solution.unit_errors * sigma(state)
+        errors = solution.unit_errors * sigma(state)
     elif (axes := state.remember(axes_of)) is not None:
         errors = coefficient_errors(state, axes)
+        if len(moved := state.remember(aliases).moved):
+            errors[moved] = errors_of(state, _whitened(state)[moved], solution.unit_errors[moved])
     else:
-        errors = errors_of(state, _whitened(state), state.solution.unit_errors)
+        errors = errors_of(state, _whitened(state), solution.unit_errors)
     return _blank_aliased(state, errors)
 
 
 def _whitened(state: State) -> Floats:
-    return state.solution.mapped_by(lambda rows: rows.compress(state.is_kept, axis=1))[:-1]
+    solution = reported_solution(state)
+    return solution.mapped_by(lambda rows: rows.compress(state.is_kept, axis=1))[:-1]
 
 
 def covariance(state: State) -> Floats:
@@ -66,7 +72,7 @@ def two_sided(t: Floats, df: Any) -> Floats:
 
 def t_values(state: State) -> Floats:
     errors = state.remember(_errors)
-    return t_ratios(state.solution.coefficients[: len(errors)], errors)
+    return t_ratios(reported_solution(state).coefficients[: len(errors)], errors)
 
 
 def p_values(state: State) -> Floats:

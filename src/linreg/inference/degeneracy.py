@@ -3,11 +3,16 @@
 import numpy as np
 
 from linreg.design.rebase import rebase_of
-from linreg.errors import ModelWarning, counted, warn
+from linreg.errors import ModelError, ModelWarning, counted, warn
 from linreg.estimation import out_of_range
-from linreg.inference.aliasing import dependencies
+from linreg.inference.aliasing import aliased_columns, dependencies
 from linreg.linalg.solver import LARGEST_VALUE
 from linreg.state import State
+
+# A dependency in which so much cancels is lost in the rounding of its columns.
+_MOST_CANCELLED = 1e12
+# From here on, a level that is still aliased may be so only by that rounding.
+_MOST_IF_ALIASED = 1e8
 
 
 def why_no_inference(state: State) -> str | None:
@@ -43,8 +48,24 @@ def require_in_range(state: State) -> State:
     return state
 
 
+def _require_clear_levels(state: State, aliased: set[int]) -> None:
+    """The last few levels can hardly tell a spline's columns apart, so rounding would decide."""
+    factor = state.solution.factor
+    dropped, cancelled = list(factor.aliased), np.zeros(len(factor.norms))
+    sizes = factor.norms @ np.abs(factor.inverse.high[:, dropped])
+    cancelled[dropped] = sizes / np.where(factor.norms[dropped], factor.norms[dropped], np.inf)
+    for term in state.design.terms:
+        most = _MOST_CANCELLED if aliased.isdisjoint(term.columns) else _MOST_IF_ALIASED
+        if term.categorical and cancelled[term.columns].max() > most:
+            raise ModelError(
+                f"The terms before {term.label} follow from its levels, and are too nearly alike "
+                f"to be told from them accurately. Remove them, or write {term.label} first."
+            )
+
+
 def warn_if_degenerate(state: State) -> None:
-    if aliased := state.solution.factor.aliased:
+    if aliased := aliased_columns(state):
+        _require_clear_levels(state, set(aliased))
         warn(
             f"Aliased: {counted(len(aliased), 'coefficient')} cannot be estimated and will be NaN, "
             f"because in these data {dependencies(state)}.",

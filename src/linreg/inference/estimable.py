@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from linreg.arrays import Floats, Mask
+from linreg.design.precedence import NEGLIGIBLE as NEGLIGIBLE
 from linreg.inference.aliasing import null_vectors
 from linreg.inference.subspaces import Subspace, coefficient_rows, combine_coefficients, subspace_of
 from linreg.state import State
-
-# Dependencies are known to far better than this, and real differences are far larger.
-NEGLIGIBLE = 1e-9
 
 
 def is_estimable(state: State, weights: Floats) -> Mask:

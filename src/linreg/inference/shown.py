@@ -11,6 +11,7 @@ from linreg.design.design import Design
 from linreg.errors import ArgumentError, OptionError, suggestion
 from linreg.formula.syntax import label
 from linreg.inference import coefficients
+from linreg.inference.aliasing import is_aliased
 from linreg.inference.linear import WHY_NESTED
 from linreg.inference.nested_effects import nested_in_clusters
 from linreg.inference.term_names import coefficient_named, term_named
@@ -23,7 +24,7 @@ WHY_NO_ERROR = WHY_NESTED
 def shown_figures(state: State, level: float) -> pd.DataFrame:
     """`tidy`, with columns ``aliased`` and ``nested``, which say why figures are NaN."""
     table = coefficients.tidy(state, level)
-    aliased = ~state.is_kept[: len(table)]
+    aliased = is_aliased(state)
     nested = state.remember(nested_in_clusters)
     columns = dict(zip(table.columns.tolist(), table.to_numpy().T, strict=True))
     return pd.DataFrame({**columns, "aliased": aliased, "nested": nested}, table.index, copy=False)

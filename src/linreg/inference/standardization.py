@@ -6,9 +6,10 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.blocks import map_blocks
 from linreg.errors import ModelWarning, warn
+from linreg.inference.aliasing import aliases
 from linreg.inference.coefficients import tidy
 from linreg.inference.digest import require_rows
-from linreg.inference.subspaces import design_triangle
+from linreg.inference.reported_columns import reported_columns
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -37,7 +38,8 @@ def _spreads(state: State) -> Floats:
     spreads = row_lengths(state.solution.factor.triangle[1:].T)
     if not (is_centred and _is_only_shifted(state)):
         if is_centred and state.kept_rows is None:
-            spreads[state.is_kept] = row_lengths(design_triangle(state)[1:].T)
+            is_solved = state.remember(aliases).is_solved
+            spreads[:-1][is_solved] = row_lengths(reported_columns(state)[1:].T)
             return spreads
         kind = "a fit without an intercept" if state.robustness is None else "a robust fit"
         spreads = _from_rows(require_rows(state, f"standardized() of {kind}"))

@@ -222,14 +222,18 @@ class Fits:
 
 
 def warn_of_reasons(ledger: Ledger, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
-    """One warning for all the fits that failed or have no tests, unless that is expected."""
-    is_notable = ~ledger.is_whole
+    """One warning for all the fits that failed or lack some figures, unless that is expected."""
+    is_notable = ~ledger.is_whole | ledger.is_singular
     if is_expected is not None:
         is_notable &= ~is_expected
     if not is_notable.any():
         return
     failed = is_notable & ledger.has_failed
-    counts = {"no fit, and NaN throughout": failed, "no tests": is_notable & ~failed}
+    counts = {
+        "no fit, and NaN throughout": failed,
+        "no tests": is_notable & ~failed & ~ledger.is_whole,
+        "aliased coefficients": is_notable & ~failed & ledger.is_singular,
+    }
     parts = [f"{which.sum():,} with {what}" for what, which in counts.items() if which.any()]
     first = int((failed if failed.any() else is_notable).argmax())
     warn(

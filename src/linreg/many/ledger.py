@@ -25,6 +25,8 @@ class Ledger:
     """The fits that have neither a result nor a reason yet."""
     is_whole: Mask
     """The fits that have estimates and tests. The others end up with a reason."""
+    is_singular: Mask
+    """The fits that have an aliased column. Those that have not failed are NaN there alone."""
     reasons: AnyArray
     coefficients: Floats
     errors: Floats
@@ -46,6 +48,7 @@ class Ledger:
             is_absent,
             is_open=np.ones(count, dtype=bool),
             is_whole=np.zeros(count, dtype=bool),
+            is_singular=np.zeros(count, dtype=bool),
             reasons=np.empty(count, dtype=object),
             coefficients=np.full((width, count), np.nan),
             errors=np.full((width, count), np.nan),

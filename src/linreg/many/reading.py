@@ -162,11 +162,21 @@ class Reading:
             first = np.where(is_aliased.any(axis=0), is_aliased.argmax(axis=0), -1)
         return first, is_dependent[-1]
 
+    def _is_constant(self) -> Mask:
+        """Which columns have a single value, as far as the sums can tell."""
+        if not (self.sums.preconditioner and self.sums.preconditioner.is_precise):
+            return np.asarray(self._squares == 0)
+        return self._squares_about_mean() <= 0
+
+    def _squares_about_mean(self) -> Floats:
+        """No more than the true ones."""
+        means = self._extras("sum") / self._weight
+        return np.asarray(self._squares * (1 - 4 * self._unit) - means * means * self._weight)
+
     def _least_magnitudes(self) -> Floats:
         """No more than `Factor.magnitudes`, however far the origin is from the mean."""
         means = self._extras("sum") / self._weight
-        about_mean = self._squares * (1 - 4 * self._unit) - means * means * self._weight
-        sizes: Floats = np.sqrt(np.maximum(about_mean, 0.0))
+        sizes: Floats = np.sqrt(np.maximum(self._squares_about_mean(), 0.0))
         for position, origin in self._plain_origins():
             sizes[position] += np.abs(origin + means[position]) * np.sqrt(self._weight)
         return sizes
@@ -292,6 +302,9 @@ class Reading:
             causes = np.where(self.df == 0, self.count, -1 * (self.explained == 0))
             ledger.explain(self.sums.fits[exact], causes[exact], _why_exact)
         if (aliased := self.singular_at >= 0).any():
+            ledger.is_singular[fits] |= aliased
+            if design.sources.categories:  # only `ols` can tell what lies within a factor
+                aliased &= self._is_constant()[self.singular_at, np.arange(len(aliased))]
             ledger.refuse(
                 self.sums.fits[aliased],
                 self.singular_at[aliased],

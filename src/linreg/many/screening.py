@@ -37,10 +37,13 @@ def open_ledger(source: Source, least: int, filling: int) -> Ledger:
     ledger.reasons[:filling], ledger.is_open[:filling] = "The window is not full yet.", False
     few = np.flatnonzero(ledger.is_open & (counts < least))
     ledger.refuse(few, counts[few], functools.partial(_below_minimum, least))
-    _refuse_too_few(ledger, counts < len(design.terms) + design.model.intercept)
+    spare = 0
+    if (ledger.is_open & (counts < len(design.columns))).any():
+        spare = len(source.aliased_by_design)
+    _refuse_too_few(ledger, counts + spare < len(design.terms) + design.model.intercept)
     for position, lacking in lacks.items():
         _refuse_changed_meaning(ledger, design, position, lacking)
-    _refuse_too_few(ledger, counts < ledger.rank)
+    _refuse_too_few(ledger, counts + spare < ledger.rank)
     return ledger
 
 

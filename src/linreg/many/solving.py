@@ -5,7 +5,7 @@ import numpy as np
 from linreg.design.dependence import is_learned
 from linreg.errors import LinregError, listing
 from linreg.inference import coefficients
-from linreg.inference.aliasing import aliased_names
+from linreg.inference.aliasing import aliased_columns, aliases, dependencies
 from linreg.inference.covariance import unexpected_nan_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
@@ -29,9 +29,13 @@ def solve_all(source: Source, *, overlapping: bool, least: int = 1, filling: int
     repeats, originals = source.spans.repeats(ledger.is_open)
     ledger.is_open[repeats] = False
     with np.errstate(all="ignore"):
-        recipe = recipe_for(source) if isinstance(source.cov, str) else None
+        # A fit with fewer rows than columns is open only if all of them have aliased columns.
+        is_short = (ledger.is_open & (ledger.observations < ledger.rank)).any()
+        recipe = recipe_for(source) if isinstance(source.cov, str) and not is_short else None
         if recipe is not None:
             _solve_together(recipe, ledger, overlapping)
+    if ledger.is_singular.any() and source.aliased_by_design:
+        ledger.is_open |= ledger.is_singular
     if ledger.is_open.any():
         _solve_one_by_one(source, ledger)
     if len(repeats):
@@ -68,14 +72,24 @@ def _solve_one_by_one(source: Source, ledger: Ledger) -> None:
         own = state.design.sources.categories
         if changed := [own[i].name for i in learned if own[i].levels != categories[i].levels]:
             ledger.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
-        elif aliased := aliased_names(state):
-            ledger.reasons[fit] = singular(aliased[0])
+        elif lost := _lost_columns(source, state):
+            ledger.reasons[fit] = singular(lost[0])
         else:
             _record(ledger, fit, state, [positions[name] for name in state.design.names])
     ledger.is_open[:] = False
 
 
+def _lost_columns(source: Source, state: State) -> list[str]:
+    """The aliased columns that spoil a fit: all but those within a factor, or aliased by design."""
+    within, columns = state.remember(aliases).within, state.design.columns
+    names = (columns[i].name for i in aliased_columns(state) if i not in within)
+    return [name for name in names if name not in source.aliased_by_design]
+
+
 def _record(ledger: Ledger, fit: int, state: State, columns: list[int]) -> None:
+    is_singular = bool(state.solution.factor.aliased)
+    ledger.rank[fit], ledger.is_singular[fit] = state.rank, is_singular
+    ledger.reasons[fit] = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
     ledger.coefficients[columns, fit] = coefficients.estimates(state)
     ledger.errors[columns, fit] = coefficients.standard_errors(state)
     ledger.residual[fit], ledger.explained[fit] = state.residual_length, state.explained

@@ -1,5 +1,6 @@
 """The rows behind many fits, and the ordinary solver on those of one."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -16,8 +17,10 @@ from linreg.design.centering import centered
 from linreg.design.design import Design
 from linreg.design.expressions import Functions
 from linreg.design.preparation import called_by, learn_like, to_be_fitted, usable_rows
+from linreg.errors import LinregError
 from linreg.estimation import estimate
 from linreg.formula.model import Model
+from linreg.inference.aliasing import aliased_columns
 from linreg.inference.covariance import as_stored, groupings_of, with_covariance
 from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
@@ -64,6 +67,19 @@ class Source:
         if self.cov == "classical":
             return state
         return with_covariance(state, self.cov, quiet=not for_caller)
+
+    @functools.cached_property
+    def aliased_by_design(self) -> frozenset[str]:
+        """The interactions that not even all the rows can estimate, as in a nested design."""
+        design = self.design
+        products = [i for term in design.terms if len(term.parts) > 1 for i in term.columns]
+        if not products:
+            return frozenset()
+        try:
+            aliased = aliased_columns(estimate(design, self.rows))
+        except LinregError:
+            return frozenset()
+        return frozenset(design.columns[i].name for i in set(aliased).intersection(products))
 
     def _rows_of(self, fit: int) -> Rows:
         """The rows with the levels and the origin of dates that they alone would give."""
