@@ -107,7 +107,7 @@ def _escaped(piece: str) -> str:
 
 def _built(piece: str) -> str:
     """A letter put together from a plain one and its accents; "" if that cannot be done."""
-    base, *marks = unicodedata.normalize("NFKD", piece)
+    base, *marks = list(unicodedata.normalize("NFKD", piece))
     if not (base in _MATH or base.isascii()) or not {*marks} <= {*_ABOVE, *_BELOW, _HORN}:
         return ""
     if position := re.match("<(sub|super)>", unicodedata.decomposition(piece[0])):

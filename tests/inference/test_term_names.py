@@ -80,3 +80,10 @@ def test_a_level_is_found_in_any_order_and_what_is_left_out_has_one_line():
     rows = rows_of("log(x) * g", "g * np.log(x)", rows=["g[10:30]:np.log(x)"])
     assert list(rows) == ["log(x):g[10:30]", "g fixed effects", "log(x) slopes by g"]
     assert all(first == second != "" for first, second in rows.values())
+
+
+def test_saved_fits_are_nested_whatever_their_spelling():
+    fits = [lr.ols(f"y ~ {right}", DATA) for right in ("log(x):z", "z * np.log(x)")]
+    saved = [lr.from_json(fit.to_json()) for fit in fits]
+    found, expected = (lr.compare(*each)["p_value"].iloc[1] for each in (saved, fits))
+    assert found == pytest.approx(expected, rel=1e-9)

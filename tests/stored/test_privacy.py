@@ -31,10 +31,17 @@ def curve_parameters(text):
     return knots | {each["at"] for each in bends if each["profile"] is None}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+FITS = KINDS | {
+    "stream": lambda data: lr.ols_stream("y ~ x * g + z", lambda: [data[:1], data[1:]]),
+    "streamed HC3": lambda data: lr.ols_stream("y ~ ns(x, 3) + z", lambda: [data], cov="HC3"),
+    "a group": lambda data: lr.ols_by("y ~ x + z", data, by="flat")[1.5],
+}
+
+
+@pytest.mark.parametrize("kind", FITS)
 def test_no_rows_value_is_saved_but_the_least_and_the_greatest(kind):
     data = table(n=81)  # an odd count, so that a median is a row's value
-    text = quietly(KINDS[kind], data)[0].to_json()
+    text = quietly(FITS[kind], data)[0].to_json()
     data = data.dropna() if kind == "missing" else data
     values = inner_values(*(data[name] for name in ("x", "z", "y", "w", "year", "step", "line")))
     if kind != "saturated":  # whose two rows are its least and greatest

@@ -42,7 +42,7 @@ class Profile(NamedTuple):
         """The chance that the jump lies below each x. Within a stretch it is spread evenly."""
         reached = self.chances.cumsum()
         ends = np.column_stack([self.left, self.right]).ravel()
-        return np.interp(x, ends, np.append(0, reached.repeat(2)[:-1]), right=1.0)
+        return np.asarray(np.interp(x, ends, np.append(0, reached.repeat(2)[:-1]), right=1.0))
 
 
 def profile_of(left: Floats, right: Floats, deviances: Floats) -> Profile:

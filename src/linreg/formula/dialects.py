@@ -51,9 +51,9 @@ _FOR_FUNCTIONS = {
     "ifelse where": "A comparison is 0 or 1, so write I({x}), or I(({x}) * a + (!({x})) * b).",
     "cut pd.cut qcut pd.qcut": "Make the bins a column first, with pandas.cut.",
     "lag lead diff shift L l d f": _LAGS,
-    "min fmin": "For the lesser of two values in each row, write pmin({x}, {second}).",
-    "max fmax": "For the greater of two values in each row, write pmax({x}, {second}).",
-    "clip": "Write pmin(pmax({x}, {second}), ...).",
+    "min fmin": "Row by row, write pmin({x}, {second}). Write a column's minimum as a number.",
+    "max fmax": "Row by row, write pmax({x}, {second}). Write a column's maximum as a number.",
+    "clip": "Write pmin(pmax({x}, lowest), highest).",
     "Error": (
         f"{_NO_MIXED_MODELS} For the strata as fixed effects, write + {{factors}}. Every F then "
         "uses the error within them, so test a treatment of whole strata on their means."

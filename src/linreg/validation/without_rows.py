@@ -9,7 +9,8 @@ import numpy as np
 from linreg.design.columns import Column
 from linreg.design.design import Design
 from linreg.design.expressions import Member
-from linreg.formula.syntax import Node
+from linreg.formula.calls import standard_spelling
+from linreg.formula.syntax import Call, Node, render
 from linreg.inference.digest import constant_direction, moments
 from linreg.inference.estimable import dropping
 from linreg.inference.subspaces import Subspace, effects
@@ -79,12 +80,13 @@ def restriction_by_terms(small: State, large: State) -> Subspace | None:
 
 def _kind(design: Design, column: Column) -> Hashable:
     """The powers and factors in a column, whatever their coding: poly(x, 3)[2] counts as x^2."""
-    powers: Counter[Node] = Counter()
+    powers: Counter[Node | str] = Counter()
     for atom, power in column.powers:
         node = design.sources.atoms[atom].node
         if isinstance(node, Member) and not node.is_piecewise:
             power, node = power * node.degree, node.argument
-        powers[node] += power
+        own = design.sources.scope.functions
+        powers[standard_spelling(render(node), own) if isinstance(node, Call) else node] += power
     factors = (design.sources.categories[code.category].name for code in column.codes)
     return frozenset(powers.items()), frozenset(factors)
 
