@@ -244,7 +244,8 @@ class Fit(Record, Figures, Estimates):
         Series or DataFrame
             One row for each of ``new``, NaN where it has a missing value. With an interval, the
             columns are ``fit, se, lower, upper, extrapolated``. ``se`` is the one behind the
-            interval, and ``extrapolated`` marks rows with a predictor outside its fitted range.
+            interval, and ``extrapolated`` marks rows with a predictor outside its fitted range,
+            or with more leverage than any fitted row.
 
         Examples
         --------
@@ -349,9 +350,9 @@ class Fit(Record, Figures, Estimates):
     def means(self, factor: Any, by: Any = None, *, at: Any = None, level: float = 0.95) -> Means:
         """Model-based marginal means of a factor's levels, as R's emmeans.
 
-        Other factors are averaged over with equal weight, and numeric predictors are held at their
-        means. The result is a DataFrame, whose ``pairs()`` compares the levels. For a picture of
-        them, use ``fit.plot.curve(factor, by=...)``.
+        Other factors, booleans and comparisons are averaged over with equal weight, and numbers are
+        held at their means. The result is a DataFrame, whose ``pairs()`` compares the levels. For a
+        picture of them, use ``fit.plot.curve(factor, by=...)``.
 
         Parameters
         ----------
@@ -371,6 +372,7 @@ class Fit(Record, Figures, Estimates):
         supp
         OJ       20.66  0.66  54  19.33  21.99
         VC       16.96  0.66  54  15.63  18.29
+        Averaged over dose with equal weights.
         """
         return marginal_means(self._state, factor, by, at, level)
 
@@ -424,7 +426,8 @@ class Fit(Record, Figures, Estimates):
             How far it moves, in its own units. With 0, the result is the slope, per unit.
         at
             Where it starts: a value or values of ``name``; a dict of predictors' values, for all
-            their combinations; or a table, row by row. The rest are held as `means` holds them.
+            their combinations; or a table, row by row. A 0/1 column starts at 0. Other numbers are
+            held at their means, and factors are averaged by their observed shares.
         level
             The interval's coverage.
 
@@ -448,6 +451,8 @@ class Fit(Record, Figures, Estimates):
     @checks_arguments
     def optimum(self, *, at: Any = None, level: float = 0.95) -> Optimum:
         """The stationary point of a second-order model, in raw units, and what kind it is.
+
+        It keeps any linear equation that the predictors obey, as a mixture's parts sum to 1.
 
         Parameters
         ----------

@@ -15,8 +15,9 @@ from linreg.formula.syntax import Name, Node
 from linreg.inference.aliasing import dependencies, inestimable_rows
 from linreg.inference.coefficients import critical_t
 from linreg.inference.curve import Curve, bisect
+from linreg.inference.degree import degrees_in
 from linreg.inference.digest import extreme_rows, moments, require_rows
-from linreg.inference.flags import boolean_names
+from linreg.inference.flags import boolean_names, flag_names
 from linreg.inference.goodness import sigma
 from linreg.inference.optimum import Optimum, optimum
 from linreg.inference.points import (
@@ -90,8 +91,12 @@ class Setting:
             for name, (variable, codes) in others.items()
             if variable.is_factor
         }
-        for name in boolean_names(state) & others.keys():
-            commonest[name] = bool(state.remember(moments)[0][stored_at(state.design, name)] > 0.5)
+        for name in state.remember(flag_names) & others.keys():
+            is_mostly_on = state.remember(moments)[0][stored_at(state.design, name)].item() > 0.5
+            if name in boolean_names(state):
+                commonest[name] = is_mostly_on
+            elif max(degrees_in(state.design, [name]).values()) > 1:  # its mean means nothing
+                commonest[name] = int(is_mostly_on)
         chosen = {name: [level] for name, level in commonest.items()} | self.given
         grid = Grid(state, chosen, (), names)
         self.axes, self.fixed = grid.axes, grid.points([])[: len(state.design.model.predictors)]
