@@ -308,3 +308,19 @@ def test_a_huge_constant_column_is_refused_where_it_would_overflow(fit, n):
     table = {"x": np.arange(n), "y": np.sin(np.arange(n))}
     with pytest.raises(lr.DataError, match=r"abs\(1e300\), or its coefficient, lie outside"):
         fit("y ~ x + abs(1e300)", table)
+
+
+@pytest.mark.parametrize("fitter", [lr.rlm, lr.segmented])
+@pytest.mark.parametrize(
+    ("arguments", "keywords"),
+    [
+        (([1, 2, 3], "y ~ x"), {}),
+        (("y ~ x", [1, 2, 3]), {}),
+        (("y ~ x",), {"X": [1, 2, 3]}),
+        (("y ~ x", {"x": [1], "y": [1]}), {"intercept": False}),
+    ],
+)
+def test_a_wrong_call_is_not_sent_to_another_estimator(fitter, arguments, keywords):
+    with pytest.raises(lr.LinregError, match="formula") as caught:
+        fitter(*arguments, **keywords)
+    assert "ols" not in str(caught.value)

@@ -72,7 +72,7 @@ def ols(
     """
     check_option("solver", solver, SOLVERS)
     is_formula, first, second = read_call(
-        (first, second), (formula, data), (X, y), intercept, functions
+        "ols", (first, second), (formula, data), (X, y), intercept, functions
     )
     if is_formula and _is_dask_frame(second):
         from linreg.streaming.fitting import Options, fit_source

@@ -69,7 +69,7 @@ def rlm(
         raise OptionError(f"tuning={tuning!r} is not valid. Give a positive number.")
     max_iterations = check_count("max_iterations", max_iterations, 1)
     model, table = from_call(
-        (first, second), (formula, data), (X, y), intercept, (weights, freq), functions
+        "rlm", (first, second), (formula, data), (X, y), intercept, (weights, freq), functions
     )
     design, rows = prepare(
         model,

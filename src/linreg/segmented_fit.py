@@ -86,7 +86,7 @@ def segmented(
     groupings = groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
     model, table = from_call(
-        (first, second), (formula, data), (X, y), intercept, reserved, functions
+        "segmented", (first, second), (formula, data), (X, y), intercept, reserved, functions
     )
     design, rows = prepare(
         _using(model, table, on),

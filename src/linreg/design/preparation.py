@@ -27,6 +27,7 @@ _NO_FUNCTIONS: frozenset[str] = frozenset()
 
 
 def from_call(
+    caller: str,
     positional: tuple[Any, Any],
     formula_and_data: tuple[Any, Any],
     arrays: tuple[Any, Any],
@@ -36,7 +37,7 @@ def from_call(
 ) -> tuple[Model, Table]:
     """The model of a call as ``(formula, data)`` or ``(X, y)``, by position or by keyword."""
     is_formula, first, second = read_call(
-        positional, formula_and_data, arrays, intercept, functions
+        caller, positional, formula_and_data, arrays, intercept, functions
     )
     if is_formula:
         return to_be_fitted(first, second, reserved, functions)
@@ -44,13 +45,14 @@ def from_call(
 
 
 def read_call(
+    caller: str,
     positional: tuple[Any, Any],
     formula_and_data: tuple[Any, Any],
     arrays: tuple[Any, Any],
     intercept: bool,
     functions: Any,
 ) -> tuple[bool, Any, Any]:
-    """Whether the call has a formula, and its two main arguments."""
+    """Whether the call has a formula, and its two main arguments. Errors name the ``caller``."""
     check_option("intercept", intercept, (True, False))
     first, second = positional
     is_formula = isinstance(first, str) or formula_and_data[0] is not None
@@ -64,12 +66,16 @@ def read_call(
         or (second is not None and named[1] is not None)
     ):
         raise ArgumentError(
-            "Call ols(formula, data) or ols(X, y), and give each once. "
+            f"Call {caller}(formula, data) or {caller}(X, y), and give each once. "
             "data= and functions= go with a formula."
         )
     first, second = named[0] if first is None else first, named[1] if second is None else second
     if is_formula and not intercept:
-        raise OptionError("intercept= is for ols(X, y). In a formula, write 'y ~ 0 + x'.")
+        raise OptionError(f"intercept= is for {caller}(X, y). In a formula, write 'y ~ 0 + x'.")
+    if not is_formula and (first is None or second is None or isinstance(second, str)):
+        raise ArgumentError(
+            f"Call {caller}(formula, data), with the formula first, or {caller}(X, y)."
+        )
     return is_formula, first, second
 
 
@@ -93,7 +99,7 @@ def from_formula(
     if table is None or not table.is_named:
         raise ArgumentError(
             "A formula needs data with named columns: a pandas DataFrame or a dict, not "
-            f"{type(data).__name__}. For arrays, call ols(X, y)."
+            f"{type(data).__name__}. Name arrays in a dict, as in dict(x=x, y=y)."
         )
     own = _NO_FUNCTIONS
     if functions is not None:
@@ -105,8 +111,6 @@ def from_formula(
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
-    if X is None or y is None or isinstance(y, str):
-        raise ArgumentError("Call ols(formula, data), with the formula first, or ols(X, y).")
     table = as_table(X, "X")
     named, y = named_vector(y, "y")
     response = "y" if named is None else str(named)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
+from linreg.data.keeping import KeepsMetadata
 from linreg.design.categorical import level_text
 from linreg.errors import (
     ModelError,
@@ -47,7 +48,7 @@ class _Origin(NamedTuple):
     """With estimated jumps, a column for each mean: the places that it averages over."""
 
 
-class _Noted(pd.DataFrame):
+class _Noted(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
     """A table that prints a note below itself. What is derived from it is a plain DataFrame."""
 
     _metadata: ClassVar[list[str]] = ["_note"]

@@ -14,6 +14,7 @@ from linreg.errors import (
     ModelWarning,
     ReadOnlyError,
     checks_arguments,
+    computes_on_access,
     counted,
     listing,
     warn,
@@ -30,6 +31,7 @@ class FitKeyError(LinregError, KeyError):
     __str__ = Exception.__str__  # a KeyError would quote the message
 
 
+@computes_on_access
 class Fits:
     """One model fitted to each group or window, as `linreg.ols_by` and `linreg.rolling` return it.
 
