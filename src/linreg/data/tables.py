@@ -313,7 +313,7 @@ def as_table(data: Any, role: str) -> Table:
         if isinstance(data, Mapping):
             return _table_of_columns(data)
         if isinstance(data, list) and data and isinstance(data[0], Mapping):
-            return as_table(_frame_of_records(data), role)
+            return _table_of_records(data, role)
         if interchange.is_arrow(data):
             return _table_of_arrow(data, role)
     array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
@@ -324,13 +324,13 @@ def as_table(data: Any, role: str) -> Table:
     return Table(array[:, None] if array.ndim == 1 else array, None, len(array), None)
 
 
-def _frame_of_records(records: list[Any]) -> pd.DataFrame:
-    """pandas would round long whole numbers in a column that has a gap."""
-    frame = pd.DataFrame(records)
-    for key, column in frame.items():
-        if column.dtype == np.float64 and _has_long_numbers(column.to_numpy()):
-            frame[key] = as_array([record.get(key, np.nan) for record in records], str(key))
-    return frame
+def _table_of_records(records: list[Any], role: str) -> Table:
+    """The values stay objects: pandas would round long whole numbers in a column with a gap."""
+    if not all(isinstance(record, Mapping) for record in records):
+        raise DataError(f"The first row of {role} is a dict, and so must the others be.")
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    columns = {key: np.fromiter((each.get(key) for each in records), object) for key in keys}
+    return Table(columns, keys, len(records), pd.RangeIndex(len(records)))
 
 
 def _table_of_arrow(data: Any, role: str) -> Table:
