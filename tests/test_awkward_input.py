@@ -366,8 +366,9 @@ def test_the_values_of_a_labelled_hypothesis_are_matched_by_label():
 def test_a_table_shows_a_term_however_each_fit_orders_its_parts():
     fits = [lr.ols(formula, sample()) for formula in ("y ~ x * g", "y ~ g * x")]
     shown = str(lr.table(*fits, rows=["g:x"]))
-    assert "x:g[b]" in shown
-    assert "g[b]:x" in shown
+    name, first, second = shown.splitlines()[2].split()
+    assert (name, first) == ("x:g[b]", second)
+    assert "g[b]:x" not in shown
 
 
 def test_a_stream_that_can_be_read_once_is_scored():

@@ -69,7 +69,7 @@ def in_own_units(variable: Variable, stored: float) -> Any:
         return variable.levels[int(stored)]
     if variable.kind == "numbers":
         return float(stored)
-    elapsed = pd.Timedelta(round(stored * 86_400), "s")
+    elapsed = pd.Timedelta(np.timedelta64(round(stored * 86_400), "s"))  # pandas 2 would use ns
     return elapsed if variable.start is None else variable.start + elapsed
 
 
