@@ -213,7 +213,8 @@ class Diagnostics:
         alternative
             ``"two-sided"``, or autocorrelation that is ``"positive"`` or ``"negative"``.
         order
-            What to sort the rows by first: a variable of the model, or values.
+            What to sort the rows by: a variable of the model, or values. By default the fit's
+            ``HAC(time=)``, else a date index, else the rows are taken as they stand.
         alpha
             The one-sided level of the bounds dL and dU, which are ``lower`` and ``upper``.
 

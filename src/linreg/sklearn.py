@@ -1,5 +1,6 @@
 """`LinearRegressor`: least squares as a scikit-learn estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import linalg
 from linreg.arrays import Floats
 from linreg.data.numbers import HEAVIEST, LIGHTEST
 from linreg.data.tables import as_array
+from linreg.data.time_order import dates_in
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
 from linreg.estimation import estimate
@@ -95,9 +97,12 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("solver", self.solver, SOLVERS)
+        cov = self.cov
+        if isinstance(cov, HAC) and cov.time is None and isinstance(X, pd.DataFrame):
+            cov = replace(cov, time=dates_in(X.index))
         groupings = {  # by position, as X and y lose their labels below
             name: way.array if isinstance(way, pd.Series) else way
-            for name, way in groupings_of(self.cov).items()
+            for name, way in groupings_of(cov).items()
         }
         intercept = bool(self.fit_intercept)
         X, y, sample_weight = map(_unmasked, (X, y, sample_weight))
@@ -120,7 +125,7 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # Not by `ols`, whose warnings of NaN coefficients would be untrue of `coef_`.
         design, rows = prepare(*from_arrays(X, y, intercept), weights=weights, groupings=groupings)
         state = estimate(design, rows, self.solver)
-        self.fit_ = Fit(with_covariance(state, as_stored(self.cov)))
+        self.fit_ = Fit(with_covariance(state, as_stored(cov)))
         coefficients = _shortest_coefficients(state, intercept)
         self.intercept_ = float(coefficients[0]) if intercept else 0.0
         self.coef_ = coefficients[intercept:]

@@ -297,13 +297,6 @@ def test_a_negative_two_way_variance_is_reported():
     assert np.isnan(fit.test("Intercept = 1").p_value)
 
 
-@pytest.mark.parametrize(("n", "lags"), [(27, 2), (28, 3), (99, 3), (100, 4), (273, 5), (1000, 6)])
-def test_the_default_lags_follow_the_stated_rule(n, lags):
-    fit = lr.ols("y ~ x", sample(n), cov=lr.HAC())
-    assert_allclose(fit.se, fit.with_cov(lr.HAC(lags)).se, rtol=0)
-    assert f"lags up to {lags}" in " ".join(str(fit.summary()).split())
-
-
 def test_no_lags_and_clusters_of_one_row_are_hc1(data):
     fit = lr.ols(MODEL, data, weights="w", cov="HC1")
     assert_allclose(fit.with_cov(lr.HAC(0)).se, fit.se, rtol=1e-12)

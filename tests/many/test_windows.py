@@ -109,10 +109,10 @@ with warnings.catch_warnings(action="ignore"):  # newer NumPy deprecates it
         ({"window": 121}, "the data have 120"),
         ({"window": 5, "min_nobs": 6}, "more than a window"),
         ({"window": 5, "min_nobs": 0}, "min_nobs=0"),
-        ({"window": 5, "on": "day"}, "goes with a span of time"),
+        ({"window": 5, "on": ["b", "a"] * 60}, "on holds text"),
         ({"window": "3D"}, "none in the index"),
         ({"window": "3D", "on": "x"}, "none in x"),
-        ({"window": "3D", "on": "day"}, "go back at row"),
+        ({"window": "3D", "on": np.tile(np.arange(60).astype("M8[D]"), 2)}, "go back at row"),
         ({"window": "3D", "on": np.full(120, "NaT", "M8[s]")}, "is missing at row"),
     ],
 )

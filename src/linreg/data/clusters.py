@@ -1,4 +1,4 @@
-"""The groups of rows whose errors may be correlated."""
+"""The groups of rows whose errors may be correlated: clusters, and HAC's times and units."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +12,7 @@ from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, named_columns
 from linreg.data.text import warn_of_lookalikes
+from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, read_times
 from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError, listing
 
@@ -55,7 +56,13 @@ def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integ
     """A code for each row's group in each grouping; -1 where it is missing."""
     codes = {}
     for name, given in groupings.items():
-        values = table.column(given) if isinstance(given, str) else table.conform(given, name)
+        if name.endswith((TIME, UNIT)):
+            values = column_or_level(table, given, name)
+        else:
+            values = table.column(given) if isinstance(given, str) else table.conform(given, name)
+        if name.endswith(TIME):
+            codes[name] = read_times(name.removesuffix(TIME), values, table.index)
+            continue
         labels = columns.read(name, values, as_levels=True)
         assert isinstance(labels, columns.Labels)
         if values.dtype.kind not in "fiub":
@@ -72,16 +79,8 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         if not isinstance(given, str):
             table, kept = rows.table_for(given)
             codes[name] = read_clusters(table, {name: given})[name][kept]
-        elif given in rows.clusters:
-            codes[name] = rows.clusters[given]
         else:
-            values = kept_column(rows, given, "Cluster({})")[1]
-            if (np.abs(values) >= LARGEST_EXACT).any():
-                raise DataError(
-                    f"The fit keeps {given!r} as floats, which lose the last digits of numbers "
-                    f"this long. Pass its values, as in Cluster(data[{given!r}])."
-                )
-            codes[name] = pd.factorize(values, sort=True)[0]
+            codes[name] = _named(rows, name, given)
         if codes[name].min() < 0:
             raise DataError(
                 f"{name!r} is missing at {rows.label(int(codes[name].argmin()))}, which is in the "
@@ -91,6 +90,27 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         if name in stored and not _same_groups(codes[name], rows.values[stored[name]]):
             codes[f"groups of {name}"] = codes.pop(name)
     return codes
+
+
+def _named(rows: Rows, key: str, name: str) -> Integers:
+    """The codes of a grouping that the rows hold, of a level of their labels, or of a variable."""
+    is_time, is_unit = key.endswith(TIME), key.endswith(UNIT)
+    for held in (key,) if is_time else (name, name + UNIT, name + TIME):
+        if held in rows.clusters:
+            return rows.clusters[held]
+    is_level = rows.source_index is not None and name in rows.source_index.names
+    if (is_time or is_unit) and is_level and all(each.name != name for each in rows.variables):
+        return read_clusters(Table({}, [], rows.length, rows.labels()), {key: name})[key]
+    if is_time:
+        return kept_ranks(rows, name, "HAC(time={})")
+    usage = "HAC(unit={})" if is_unit else "Cluster({})"
+    values = kept_column(rows, name, usage)[1]
+    if (np.abs(values) >= LARGEST_EXACT).any():
+        raise DataError(
+            f"The fit keeps {name!r} as floats, which lose the last digits of numbers this long. "
+            f"Pass its values, as in {usage.format(f'data[{name!r}]')}."
+        )
+    return pd.factorize(values, sort=True)[0]
 
 
 def _same_groups(codes: Integers, values: Floats) -> bool:

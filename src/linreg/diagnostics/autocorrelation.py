@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.data.time_order import is_ambiguous, time_order
 from linreg.diagnostics.auxiliary import Block, add_columns, untestable
 from linreg.diagnostics.sequence import sequence_of
 from linreg.errors import check_count
@@ -23,11 +24,19 @@ def series(state: State, sequence: Integers | slice) -> Floats:
     return weighted_residuals(state)[sequence] / state.residual_length
 
 
-def durbin_watson_statistic(state: State, sequence: Integers | slice = slice(None)) -> float:
+def durbin_watson_statistic(state: State, sequence: Integers | slice) -> float:
     """sum((e[t] - e[t-1])²) / sum(e²). The repeats of a row add nothing to the numerator."""
     if not state.residual_length:
         return math.nan
     return float(np.square(np.diff(series(state, sequence))).sum())
+
+
+def durbin_watson_in_time(state: State) -> float:
+    """The statistic for the rows in time order; NaN if that is ambiguous."""
+    if is_ambiguous(state.rows):
+        return math.nan
+    turn = time_order(state.rows).rows
+    return durbin_watson_statistic(state, slice(None) if turn is None else turn)
 
 
 def first_autocorrelation(state: State, sequence: Integers) -> float:

@@ -16,7 +16,7 @@ from linreg.design.design import Design
 from linreg.design.piecewise import arguments_of, knot_of
 from linreg.diagnostics import collinearity, influence, normality, specification, suspects, variance
 from linreg.diagnostics.durbin_watson import durbin_watson
-from linreg.errors import ModelError, counted
+from linreg.errors import DataError, ModelError, counted
 from linreg.estimation import estimate
 from linreg.formula.syntax import Node, label, render
 from linreg.inference.aliasing import aliased_names
@@ -63,7 +63,7 @@ def findings(state: State) -> dict[str, Finding]:
             if check is not _collinearity and (reason := why_no_inference(state)):
                 raise ModelError(reason)
             finding = check(state)
-        except ModelError as error:
+        except (ModelError, DataError) as error:
             finding = Finding(UNTESTED, str(error))
         found[name] = finding if finding.verdict != FINE else Finding(FINE, finding.evidence)
     return found

@@ -8,6 +8,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.data.clusters import as_groupings, clusters_of
+from linreg.data.time_order import TIME, UNIT, name_among, time_and_unit
 from linreg.errors import (
     DataError,
     ModelError,
@@ -19,7 +20,7 @@ from linreg.errors import (
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hac import HAC, autocorrelated
-from linreg.inference.lagged import lagged_scores
+from linreg.inference.lagged import HeldTimeline, Timeline
 from linreg.inference.leverage import deletions
 from linreg.inference.nested_effects import find_nested, nested_in_clusters
 from linreg.inference.nesting import FindHomes, homes_of
@@ -60,16 +61,24 @@ def groupings_of(cov: Any) -> dict[str, Any]:
     """Check a choice of covariance, and return the groupings that it needs."""
     if isinstance(cov, Cluster):
         return as_groupings(cov.by)
-    if not isinstance(cov, HAC) and not (isinstance(cov, str) and cov in _NAMED):
+    if isinstance(cov, HAC):
+        return time_and_unit(cov.time, cov.unit)
+    if not (isinstance(cov, str) and cov in _NAMED):
         raise OptionError(
-            f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by) or HAC(lags)."
+            f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by) or HAC()."
         )
     return {}
 
 
 def as_stored(cov: Any) -> Any:
     """The same choice for rows that were gathered with its groupings, and so hold their values."""
-    return Cluster(list(groupings_of(cov))) if isinstance(cov, Cluster) else cov
+    return _by_names(cov, list(groupings_of(cov)))
+
+
+def _by_names(cov: Any, keys: list[str]) -> Any:
+    if isinstance(cov, HAC):
+        return HAC(cov.lags, name_among(keys, TIME), name_among(keys, UNIT))
+    return Cluster(keys) if isinstance(cov, Cluster) else cov
 
 
 def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
@@ -80,11 +89,11 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
         return replace(state, covariance=Covariance())
     if state.kept_rows is None:
         raise state.lacks_rows("Another covariance")
-    if groupings:
+    if isinstance(cov, Cluster | HAC):
         clusters, held = clusters_of(state.rows, groupings), state.rows.clusters
         if list(clusters) != list(held) or any(clusters[key] is not held[key] for key in held):
             state = replace(state, kept_rows=replace(state.rows, clusters=clusters))
-        cov = Cluster(list(clusters))
+        cov = _by_names(cov, list(clusters))
     return with_sandwich(state, cov, _RowSums(state), quiet=quiet)
 
 
@@ -97,7 +106,7 @@ class Sums(Protocol):
     def totals(self) -> tuple[Sequence[Totals], FindHomes]:
         """By each grouping, then by their intersection if there are two; and where effects lie."""
 
-    def lagged(self, lags: int) -> Floats: ...
+    def timeline(self, cov: HAC) -> Timeline: ...
 
 
 class _RowSums(NamedTuple):
@@ -111,8 +120,8 @@ class _RowSums(NamedTuple):
         totals = cluster_totals(state, with_intersection(ways))
         return totals, lambda effects: homes_of(state, effects, ways)
 
-    def lagged(self, lags: int) -> Floats:
-        return lagged_scores(self.state, lags)
+    def timeline(self, cov: HAC) -> Timeline:
+        return HeldTimeline(self.state)
 
 
 def with_sandwich(
@@ -122,7 +131,7 @@ def with_sandwich(
     if isinstance(cov, Cluster):
         covariance = _clustered(state, cov, sums)
     elif isinstance(cov, HAC):
-        covariance = autocorrelated(state, cov, sums.lagged)
+        covariance = autocorrelated(state, cov, sums.timeline)
     else:
         covariance = _heteroskedastic(state, cov, sums)
     state = replace(state, covariance=covariance)
@@ -147,7 +156,7 @@ def _warn_of_unusable_errors(state: State, *, is_two_way: bool) -> None:
     nested = unusable & state.remember(nested_in_clusters)
     if nested.any():
         warn(
-            "The clustered covariance finds no variance for "
+            f"The {state.covariance.name} covariance finds no variance for "
             f"{listing(state.design.labels()[nested], 4, str)}, so the standard error is NaN. Each "
             "takes in an effect nested within the clusters, such as a level or a treatment whose "
             "rows are all in one cluster, and the clusters cannot measure its error. Merge such a "

@@ -55,8 +55,9 @@ def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> Hy
 def why_untestable(state: State) -> str:
     if state.covariance.nested is not None:
         return (
-            "The clustered covariance cannot test a hypothesis that takes in effects nested within "
-            "the clusters, or in some direction of which it has no positive variance."
+            f"The {state.covariance.name} covariance cannot test a hypothesis that takes in "
+            "effects nested within the clusters, or in some direction of which it has no positive "
+            "variance."
         )
     return (
         f"The {state.covariance.name} covariance has no positive variance in some direction of "

@@ -21,7 +21,7 @@ from linreg.state import State, residuals
 _MOST_HELD_CELLS = 25_000_000
 
 
-def row_scores(state: State, columns: Any) -> Floats:
+def _scores(state: State, columns: Any) -> Floats:
     """The score of one observation at each row, along ``columns`` that end in the residuals'."""
     count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
     scores = state.room_for_rows(count - 1)
@@ -147,7 +147,7 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     step = max(_MOST_HELD_CELLS // rows.length, 8)
     for start in range(0, count, step):
         some = [*range(start, min(start + step, count)), -1]
-        scores = row_scores(state, columns.take((slice(None), some)))
+        scores = _scores(state, columns.take((slice(None), some)))
         if rows.frequency is not None:
             scores *= rows.frequency
         for codes, total in zip(ways, totals, strict=True):
@@ -156,7 +156,7 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
-def level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
+def _level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
     """Each row's level, and its score along that level's axis."""
     everything = slice(0, state.rows.length)
     levels, own = level_reader(state, axes, state.rows)(everything)
@@ -167,7 +167,7 @@ def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[An
     """The sums along the levels' axes, as sparse matrices."""
     from scipy import sparse
 
-    levels, own = level_scores(state, axes)
+    levels, own = _level_scores(state, axes)
     if state.rows.frequency is not None:
         own *= state.rows.frequency
     return [

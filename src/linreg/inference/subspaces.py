@@ -147,7 +147,7 @@ def _robust_length(variance: Floats, distances: Floats, rounding: float) -> floa
 def has_too_few_groups(state: State, df: int) -> bool:
     """One-way clusters' totals sum to zero, so they span no more than their degrees of freedom."""
     covariance = state.covariance
-    return covariance.df is not None and covariance.df < df and len(covariance.choice.by) == 1
+    return covariance.name == "clustered" and state.df_tests < df and len(covariance.choice.by) == 1
 
 
 def f_p_value(state: State, df: int, statistic: float) -> float:

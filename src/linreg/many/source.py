@@ -101,12 +101,13 @@ class Source:
         given, index = self.given.rows_of(fit), self.rows.source_index
         if self.rows.positions is None or len(given) == rows.length:
             return rows
+        kept, turn = self.rows.positions[self.spans.rows_of(fit)], np.argsort(given)
         missing = len(given) - rows.length - int(self.is_weightless[given].sum())
         return replace(
             rows,
             source_length=len(given),
             source_index=pd.Index(given) if index is None else index[given],
-            positions=np.searchsorted(given, self.rows.positions[self.spans.rows_of(fit)]),
+            positions=turn[np.searchsorted(given, kept, sorter=turn)],
             missing_count=missing,
             missing_in={"the columns used": missing},
         )

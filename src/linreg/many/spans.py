@@ -15,7 +15,7 @@ _FREE_PADDING = 3000
 
 
 class Spans(NamedTuple):
-    """Each fit has the rows ``order[start:stop]``. Starts and stops never decrease."""
+    """Each fit has the rows ``order[start:stop]``. For solving, neither may ever decrease."""
 
     starts: Integers
     stops: Integers

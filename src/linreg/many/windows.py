@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from linreg.arrays import Integers, Mask
 from linreg.data import columns
 from linreg.data.tables import Table
+from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
 from linreg.design.expressions import Functions
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
 from linreg.inference.covariance import Cluster
@@ -41,18 +43,18 @@ def rolling(
 ) -> Fits:
     """Fit one model to the window that ends at each row, as `ols` would on that window alone.
 
-    The result has a row for every row of the data, under the same label.
+    The result has a row for every row of the data, under the same label and in the same place.
 
     Parameters
     ----------
     formula, data
-        As for `ols`. The rows are taken in the order in which they stand.
+        As for `ols`.
     window
         A number of rows; a span of time such as ``"30D"``; or ``"expanding"`` or None, for all
         rows so far. A row that is dropped for a missing value makes its windows smaller.
     on
-        The dates that a span of time is measured on: a column's name or values. By default, the
-        index.
+        The times that order the rows, and that a span is measured on: a column's name or values. By
+        default those of ``HAC(time=)``, else a date index, else the rows are taken as they stand.
     min_nobs
         The fewest observations that a window needs. Given, it also lets a window of a number of
         rows be fitted before it has reached that number.
@@ -72,15 +74,15 @@ def rolling(
     stops = np.arange(1, table.length + 1)
     is_expanding = window is None or (isinstance(window, str) and window == "expanding")
     is_timed = not is_expanding and isinstance(window, _TIME_SPANS)
-    if on is not None and not is_timed:
-        raise OptionError(
-            f"on= goes with a span of time of fixed length, such as window='30D', not {window!r}."
-        )
+    if on is None and isinstance(cov, HAC):
+        on = cov.time
+    name, times = _read_times(table, on)
+    turn = None if times is None else _in_turn(table, name, times)
     filling = 0
     if is_expanding:
         starts = np.zeros_like(stops)
     elif is_timed:
-        starts = _starts_in_time(table, on, _span_of_time(window))
+        starts = _starts_in_time(_span_of_time(window), name, times, turn)
     else:
         size = check_count("window", window, 1, why=f": {_WINDOWS}")
         if freq is None:
@@ -92,10 +94,19 @@ def rolling(
             )
         starts = np.maximum(stops - min(size, table.length), 0)
         filling = size - 1 if min_nobs is None else 0
-    source = read_source(model, table, options, Spans(starts, stops), {})
+    source = read_source(model, table, options, Spans(starts, stops, turn), {})
     ledger = solve_all(source, overlapping=True, least=least, filling=filling)
     keys = source.rows.source_labels()
-    warn_of_reasons(ledger, keys, "window", _are_expected(ledger, starts, min_nobs, filling))
+    is_expected = _are_expected(ledger, starts, min_nobs, filling)
+    if turn is not None:  # the windows go back to the places of their last rows
+        places = np.argsort(turn)
+        ledger.copy(places, np.arange(len(places)))
+        spans, given = (
+            Spans(each.starts[places], each.stops[places], each.order)
+            for each in (source.spans, source.given)
+        )
+        source, is_expected = replace(source, spans=spans, given=given), is_expected[places]
+    warn_of_reasons(ledger, keys, "window", is_expected)
     return Fits(source, ledger, keys, "window")
 
 
@@ -128,31 +139,47 @@ def _span_of_time(window: Any) -> pd.Timedelta:
     return span
 
 
-def _starts_in_time(table: Table, on: Any, span: pd.Timedelta) -> Integers:
-    """Each window's first row: the first that is less than the span before its last."""
+def _read_times(table: Table, on: Any) -> tuple[str, columns.Reading | None]:
+    """What to call the rows' times, and their values if there are any."""
     name = on if isinstance(on, str) else "the index" if on is None else "on"
-    times = None
-    if isinstance(on, str):
-        times = columns.read(name, table.column(on))
-    elif on is not None or not (table.index is None or table.index.nlevels > 1):
-        times = columns.read(name, table.conform(table.index if on is None else on, name))
+    if on is None and (on := dates_in(table.index)) is None:
+        return name, None
+    return name, columns.read(name, column_or_level(table, on, name))
+
+
+def _in_turn(table: Table, name: str, times: columns.Reading) -> Integers | None:
+    """The rows in time order; None if they are. Only then can their places settle a tie."""
+    found = ranks(name, times)
+    if found.min(initial=0) < 0:
+        row = table.label(int(found.argmin()))
+        raise DataError(f"The date in {name} is missing at {row}, so it has no window. Drop it.")
+    if not (falls := found[1:] < found[:-1]).any():
+        return None
+    turn = np.argsort(found)
+    if (np.diff(found[turn]) == 0).any():
+        raise DataError(
+            f"The dates in {name} go back at {table.label(int(falls.argmax()) + 1)}, and some "
+            "repeat, so the order of the rows is ambiguous. Sort the data by them first, or if "
+            "they are a panel, roll each unit's rows on their own."
+        )
+    return turn
+
+
+def _starts_in_time(
+    span: pd.Timedelta, name: str, times: columns.Reading | None, turn: Integers | None
+) -> Integers:
+    """Each window's first row: the first that is less than the span before its last."""
     if not isinstance(times, columns.Times):
         raise DataError(
             f"A span of time needs dates, and there are none in {name}. Name a column of dates "
             "with on=, or convert text with pd.to_datetime."
         )
-    if times.missing.any():
-        row = table.label(int(times.missing.argmax()))
-        raise DataError(f"The date in {name} is missing at {row}, so it has no window. Drop it.")
-    # Complex numbers are ordered by their real parts first, and hold both whole parts exactly.
-    moments = times.seconds + 1j * times.nanoseconds
-    if (falls := moments[1:] < moments[:-1]).any():
-        row = table.label(int(falls.argmax()) + 1)
-        raise DataError(f"The dates in {name} go back at {row}. Sort the data by them first.")
+    if turn is not None:
+        times = times._replace(seconds=times.seconds[turn], nanoseconds=times.nanoseconds[turn])
     seconds, rest = divmod(span, pd.Timedelta(seconds=1))
     borrowed, nanoseconds = np.divmod(times.nanoseconds - rest.value, 10**9)
     cutoffs = times.seconds - seconds + borrowed + 1j * nanoseconds
-    return np.asarray(moments.searchsorted(cutoffs, "right"))
+    return np.asarray(moments_of(times).searchsorted(cutoffs, "right"))
 
 
 def _are_expected(ledger: Ledger, starts: Integers, min_nobs: int | None, filling: int) -> Mask:

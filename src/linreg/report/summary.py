@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from linreg.data.time_order import is_ambiguous
 from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.diagnostics.davies import break_test
@@ -220,7 +221,7 @@ def _residuals(state: State) -> Facts:
     others = [
         ("Skew", t_value(skew)),
         ("Kurtosis", t_value(kurtosis)),
-        ("Durbin-Watson", t_value(autocorrelation.durbin_watson_statistic(state))),
+        ("Durbin-Watson", t_value(autocorrelation.durbin_watson_in_time(state))),
         ("Condition number", number(collinearity.condition_number(state), 3)),
     ]
     return Facts([spread, tests, others], title)
@@ -232,6 +233,8 @@ def _notes(state: State) -> list[str]:
     if about_f and math.isnan(overall.statistic):
         about_f = f"F tests that {overall.null}. {about_f}"
     notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
+    if state.kept_rows is not None and state.robustness is None and is_ambiguous(state.rows):
+        notes.append("Durbin-Watson is NaN, as the dates in the index give the rows no one order.")
     counts = state.counts
     if counts.missing_count:
         notes.append(

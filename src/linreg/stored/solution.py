@@ -84,7 +84,7 @@ def write_covariance(covariance: Covariance) -> Json:
     return {
         "kind": covariance.name,
         "clusters": list(choice.by) if isinstance(choice, Cluster) else None,
-        "lags": choice.lags if isinstance(choice, HAC) else None,
+        **vars(choice if isinstance(choice, HAC) else HAC()),
         "df": covariance.df,
         "note": covariance.detail,
         "matrix": matrix,
@@ -98,7 +98,11 @@ def read_covariance(field: Field, rank: int) -> Covariance:
     if kind == "clustered":
         choice = Cluster(list(field.get("clusters").texts()))
     elif kind == "HAC":
-        choice = HAC(field.get("lags").whole())
+        time, unit = (
+            field.get(key).text() if field.has(key) and not field.get(key).is_null else None
+            for key in ("time", "unit")
+        )
+        choice = HAC(field.get("lags").whole_or_null(), time, unit)
     if matrix.is_null:
         meat = None
     elif matrix.has("rows"):
@@ -112,10 +116,10 @@ def read_covariance(field: Field, rank: int) -> Covariance:
 
 def with_nested(state: State, field: Field) -> State:
     """The state with the effects nested in its clusters. Format 1 leaves them to be inferred."""
-    if not isinstance(choice := state.covariance.choice, Cluster):
+    if not isinstance(choice := state.covariance.choice, Cluster | HAC):
         return state
     if not field.has("nested"):
-        nested = nested_without_rows(state, choice.by)
+        nested = nested_without_rows(state, choice.by) if isinstance(choice, Cluster) else None
     elif (rows := field.get("nested")).is_null:
         nested = None
     else:

@@ -20,7 +20,7 @@ from linreg.design.expressions import Functions, Scope
 from linreg.design.learning import recall_design
 from linreg.design.polynomial import monomial
 from linreg.design.preparation import called_by, to_be_fitted, too_few_rows
-from linreg.errors import ArgumentError, DataError, check_option
+from linreg.errors import ArgumentError, DataError, OptionError, check_option
 from linreg.estimation import estimate_condensed, out_of_range
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
@@ -56,10 +56,15 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
     center, weights, freq, cov, missing, functions, solver = options
     check_option("missing", missing, MISSING_POLICIES)
     groupings = tuple(groupings_of(cov).values())
+    if isinstance(cov, HAC) and cov.unit is not None:
+        raise OptionError(
+            f"HAC(unit=) needs all of a unit's rows together, which a {source.piece} need not "
+            "have. Use Cluster, which allows for any correlation within a unit."
+        )
     for role, given in (
         ("weights", weights),
         ("freq", freq),
-        *(("Cluster", by) for by in groupings),
+        *(("time" if isinstance(cov, HAC) else "Cluster", by) for by in groupings),
     ):
         if pd.api.types.is_list_like(given):
             raise ArgumentError(

@@ -13,6 +13,7 @@ from linreg.data.text import warn_of_lookalikes
 from linreg.errors import ModelError
 from linreg.inference.axes import on_points
 from linreg.inference.covariance import POWERS
+from linreg.inference.hac import HAC
 from linreg.inference.nesting import Effects, FindHomes, Homes, effects_of, homes_of
 from linreg.inference.scores import (
     group_totals,
@@ -20,7 +21,7 @@ from linreg.inference.scores import (
     with_intersection,
 )
 from linreg.state import State
-from linreg.streaming.lagged import Stretch
+from linreg.streaming.lagged import StreamTimeline
 from linreg.streaming.reading import Chunk, Passes
 from linreg.streaming.sources import Summary
 
@@ -50,8 +51,8 @@ class StreamSums(NamedTuple):
         totals = [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
         return totals, lambda asked: [groups.homes[each] for each in asked]
 
-    def lagged(self, lags: int) -> Floats:
-        return self._fold(functools.partial(Stretch.of, lags), Stretch.joined).meat
+    def timeline(self, cov: HAC) -> StreamTimeline:
+        return StreamTimeline(np.array([self.state.observations]), cov.time, self._fold)
 
     def _fold(
         self,

@@ -163,8 +163,9 @@ def cross_validate(
         A label for each row, or the name of a column in the model. A group is never split
         between folds, and ``"loo"`` leaves out one group at a time.
     ordered
-        Predict each fold from the earlier ones only. The order is that of the rows, or that of
-        the sorted labels or groups. The earliest part is only trained on.
+        Predict each fold from the earlier ones only. The order is that of the sorted labels or
+        groups; else of the fit's ``HAC(time=)``, of a date index, or of the rows. The earliest part
+        is only trained on.
     seed
         The same seed gives the same folds to all fits on the same rows.
 

@@ -9,6 +9,7 @@ from pandas.api.types import is_list_like
 from linreg.arrays import Integers
 from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
+from linreg.data.time_order import TIME, UNIT, times_of
 from linreg.errors import DataError, OptionError, check_count, check_option, counted
 
 _MOST_REPEATS = 1000
@@ -55,7 +56,12 @@ def partitions(
         if groups is not None:
             raise OptionError("Give groups= or a fold for each row, not both.")
         return [Folds(*_read_labels(rows, folds, "folds"), bool(ordered))]
-    if groups is None:
+    noun = "row" if groups is None else "group"
+    if groups is None and ordered and (times := times_of(rows)[0]) is not None:
+        # Rows of one time stay together, or some would be predicted from their own period.
+        distinct, units = np.unique(times, return_inverse=True)
+        names, noun = _numbered(len(distinct)), "distinct time"
+    elif groups is None:
         units, names = np.arange(rows.length), _numbered(rows.length)
     else:
         units, names = _read_labels(rows, groups, "groups")
@@ -70,7 +76,7 @@ def partitions(
         return [Folds(units, names, one_by_one=groups is None)]
     count = check_count("folds", folds, 1 if ordered else 2, 10**9)
     if len(names) < count + ordered:
-        have = counted(len(names), "row" if groups is None else "group")
+        have = counted(len(names), noun)
         raise OptionError(f"The fit has {have}, too few for folds={count}. Use fewer, or 'loo'.")
     if ordered:
         # Folds of one size, counted from the end, so that what is left over goes to training.
@@ -104,8 +110,10 @@ def _read_labels(rows: Rows, given: Any, role: str) -> tuple[Integers, pd.Index]
 
 
 def _stored(rows: Rows, name: str) -> pd.Series:
-    if name in rows.clusters and all(variable.name != name for variable in rows.variables):
-        return pd.Series(rows.clusters[name])
+    if all(variable.name != name for variable in rows.variables):
+        for key in (name, name + TIME, name + UNIT):
+            if key in rows.clusters:
+                return pd.Series(rows.clusters[key])
     variable, values = kept_column(rows, name, "groups={}")
     if variable.is_factor:
         return pd.Series(pd.Categorical.from_codes(values.astype(int), pd.Index(variable.levels)))

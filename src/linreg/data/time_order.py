@@ -1,0 +1,187 @@
+"""The order of the rows in time: by the times given, else by a date index, else as they stand."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Integers
+from linreg.data import columns
+from linreg.data.beside import read_beside
+from linreg.data.kept import kept_column
+from linreg.data.rows import Rows
+from linreg.data.tables import Table, Vector, named_vector, row_label
+from linreg.errors import DataError, OptionError, listing
+
+TIME, UNIT = " (time)", " (unit)"
+"""A fit keeps HAC's time and unit in `Rows.clusters`, under their names with these endings."""
+
+_DATE_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
+_REMEDY = (
+    "Say which comes first with HAC(time=..., unit=...), with order= in a test of the residuals or "
+    "with on= in rolling; or call reset_index() to take the rows as they stand."
+)
+
+
+class TimeOrder(NamedTuple):
+    """Rows in turn: unit by unit, and by time within each."""
+
+    rows: Integers | None
+    """Their positions; None if they stand in that order already."""
+    units: Integers | None
+    """The unit of each in turn, which never decreases; None for a single series."""
+    by: str
+    """What gave the order, in words."""
+
+
+def time_order(rows: Rows) -> TimeOrder:
+    """The order of a fit's rows. Two rows of one unit at the same time are an error."""
+    (times, by), units = times_of(rows), _held(rows, UNIT)[0]
+    if times is None and units is None:
+        return TimeOrder(None, None, by)
+    keys = _within(units, np.arange(rows.length) if times is None else times)
+    if (keys[1:] > keys[:-1]).all():
+        return TimeOrder(None, units, by)
+    turn = np.argsort(keys, kind="stable")
+    if len(ties := np.flatnonzero(np.diff(keys[turn]) == 0)):
+        raise DataError(
+            f"Several rows{'' if units is None else ' of one unit'} have the same time in {by} as "
+            f"{rows.label(turn[ties[0]])}, so their order is ambiguous. {_REMEDY}"
+        )
+    return TimeOrder(turn, None if units is None else units[turn], by)
+
+
+def is_ambiguous(rows: Rows) -> bool:
+    """Whether `time_order` refuses these rows."""
+    try:
+        time_order(rows)
+    except DataError:
+        return True
+    return False
+
+
+def sorted_by(rows: Rows, order: Any) -> Integers:
+    """Positions sorted by a variable's name or by values, unit by unit. Ties stay as they were."""
+    if isinstance(order, str):
+        times = kept_ranks(rows, order, "order={}")
+    else:
+        reading, used = read_beside(rows, named_vector(order, "order")[1], "order")
+        times = ranks("order", reading)[used]
+    return np.argsort(_within(_held(rows, UNIT)[0], times), kind="stable")
+
+
+def times_of(rows: Rows) -> tuple[Integers | None, str]:
+    """Whole numbers that rise with each row's time, or None; and in words, where they are from."""
+    times, name = _held(rows, TIME)
+    if times is not None:
+        return times, name
+    if (dates := dates_of(rows)) is None:
+        return None, "the rows"
+    times = ranks("the index", columns.read("the index", pd.Series(dates)))
+    if times.min() < 0:
+        raise DataError(f"The index has no date at {rows.label(int(times.argmin()))}. {_REMEDY}")
+    return times, "the index"
+
+
+def dates_of(rows: Rows) -> pd.Index | None:
+    """The dates in the labels of these rows, if they have any."""
+    dates = dates_in(rows.source_index)
+    return dates if dates is None or rows.positions is None else dates[rows.positions]
+
+
+def dates_in(index: pd.Index | None) -> pd.Index | None:
+    """An index of dates, periods or durations, or the level that holds them; else None."""
+    if index is None:
+        return None
+    levels = index.levels if isinstance(index, pd.MultiIndex) else [index]
+    found = [i for i, level in enumerate(levels) if _holds_dates(level)]
+    if len(found) > 1:
+        raise DataError(f"{len(found)} levels of the index hold dates. {_REMEDY}")
+    return index.get_level_values(found[0]) if found else None
+
+
+def _holds_dates(index: pd.Index) -> bool:
+    return index.dtype.kind in "mM" or (
+        index.dtype.kind == "O" and pd.api.types.infer_dtype(index, skipna=True) in _DATE_TYPES
+    )
+
+
+def ranks(name: str, reading: columns.Reading) -> Integers:
+    """Whole numbers from 0 that are ordered and tied as the values are; -1 where one is missing."""
+    if isinstance(reading, columns.Labels):
+        if not reading.declared:
+            raise _text_error(name, reading.levels)
+        return reading.codes.astype(np.intp)
+    if isinstance(reading, np.ndarray):
+        values, missing = reading, np.isnan(reading)
+    else:
+        values, missing = moments_of(reading), reading.missing
+    is_sorted = (values[1:] > values[:-1]).all()
+    found = np.arange(len(values)) if is_sorted else np.unique(values, return_inverse=True)[1]
+    return np.where(missing, -1, found)
+
+
+def moments_of(times: columns.Times) -> Any:
+    """Complex numbers are ordered by their real parts first, and hold both whole parts exactly."""
+    return times.seconds + 1j * times.nanoseconds
+
+
+def column_or_level(table: Table, given: Any, role: str) -> Vector:
+    """The values given, or the column that they name, or else that level of the index."""
+    if not isinstance(given, str):
+        return table.conform(given, role)
+    if given in table or table.index is None or list(table.index.names).count(given) != 1:
+        return table.column(given)
+    return pd.Series(table.index.get_level_values(given))
+
+
+def read_times(name: str, values: Any, index: pd.Index | None) -> Integers:
+    """The `ranks` of a column of times, whose rows have these labels."""
+    reading = columns.read(name, values)
+    if isinstance(reading, np.ndarray) and (infinite := np.isinf(reading)).any():
+        raise columns.infinite_error(name, row_label(index, int(infinite.argmax())))
+    return ranks(name, reading)
+
+
+def kept_ranks(rows: Rows, name: str, usage: str) -> Integers:
+    """The `ranks` of a variable of the model. ``usage`` is as for `kept_column`."""
+    variable, values = kept_column(rows, name, usage)
+    levels = list(variable.levels)
+    if levels and all(isinstance(level, str) for level in levels) and levels == sorted(levels):
+        raise _text_error(name, levels, f", and pass it, as in {usage.format('values')}")
+    return ranks(name, values)
+
+
+def _text_error(name: str, levels: Any, more: str = "") -> DataError:
+    return DataError(
+        f"{name} holds text, which would be sorted by its spelling: {listing(levels)}. "
+        f"Convert it to numbers, dates or a Categorical{more}."
+    )
+
+
+def time_and_unit(time: Any, unit: Any) -> dict[str, Any]:
+    """Those of the two that are given, each a name or values, under its key in `Rows.clusters`."""
+    found = {}
+    for given, ending in ((time, TIME), (unit, UNIT)):
+        role = ending.strip(" ()")
+        if isinstance(given, str):
+            found[given + ending] = given
+        elif pd.api.types.is_list_like(given):
+            found[f"the given {role}s{ending}"] = named_vector(given, role)[1]
+        elif given is not None:
+            raise OptionError(f"{role}={given!r} is not valid. Give a name, or a value per row.")
+    return found
+
+
+def name_among(keys: Any, ending: str) -> str | None:
+    """The name of the time or of the unit, if one of these keys is its."""
+    return next((key.removesuffix(ending) for key in keys if key.endswith(ending)), None)
+
+
+def _held(rows: Rows, ending: str) -> tuple[Integers | None, str]:
+    name = name_among(rows.clusters, ending)
+    return (None, "") if name is None else (rows.clusters[name + ending], name)
+
+
+def _within(units: Integers | None, times: Integers) -> Integers:
+    return times if units is None else units.astype(np.int64) * (int(times.max()) + 1) + times
