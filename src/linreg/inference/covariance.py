@@ -17,6 +17,7 @@ from linreg.errors import (
     listing,
     warn,
 )
+from linreg.inference.aliasing import is_aliased
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hac import HAC, autocorrelated
@@ -143,7 +144,7 @@ def with_sandwich(
 def unexpected_nan_errors(state: State) -> Mask:
     """The coefficients with no error. Nested fixed effects are meant to have none."""
     has_error = ~np.isnan(standard_errors(state))
-    unusable = ~has_error & state.is_kept[: state.design.shown]
+    unusable = ~has_error & ~is_aliased(state)
     if (expected := state.covariance.fixed_effects) is not None and has_error.any():
         unusable &= ~expected
     return unusable
