@@ -74,3 +74,15 @@ def test_the_difference_of_two_date_columns_is_the_days_between_them():
 def test_two_date_columns_compare_as_dates():
     data = {"due": DATES, "paid": DATES + pd.to_timedelta(Y - 7, unit="D")}
     assert lr.design_matrix("~ 0 + I(paid > due)", data).iloc[:, 0].tolist() == (Y > 7).tolist()
+
+
+@pytest.mark.parametrize("kind", ["timedelta64", "datetime64"])
+@pytest.mark.parametrize("holder", [np.array, list, lambda values: np.fromiter(values, object)])
+def test_a_unit_of_several_hours_counts_them_all(kind, holder):
+    times = (2 * DAYS).astype(f"{kind}[12h]")
+    fit, expected = lr.ols("y ~ t", {"t": holder(times), "y": Y}), lr.ols(DAYS, Y)
+    assert_allclose(fit.coef, expected.coef)
+    assert_allclose(fit.predict({"t": times[0]}), expected.fitted[0])
+    assert_allclose(fit.predict([{"t": each} for each in times]), expected.fitted)
+    levels = lr.design_matrix("~ C(t)", {"t": holder(times)}).design.levels["t"]
+    assert levels[1] - levels[0] == pd.Timedelta(days=1)

@@ -195,7 +195,9 @@ class Design:
         model, scope = self.model, self.sources.scope
         requests = model.requests if response else model.predictors
         known = scope.variables[: len(requests)]
-        rows = gather(table, requests, known, quiet=not response, borrow=borrow)
+        rows = gather(
+            table, requests, known, quiet=not response, borrow=borrow, compared=model.compared
+        )
         if not scope.own_calls:
             return rows
         return scope.prepare(rows, model.expressions(response=response))

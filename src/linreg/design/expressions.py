@@ -355,7 +355,19 @@ class Frame:
                 tied = near[written.column(left) == written.column(right)]
                 a[tied] = b[tied]
         own, other = self._remainder(left), self._remainder(right)
-        if own is None or other is None or not (np.ndim(own) or np.ndim(other)):
+        for node, lost, beside in ((left, own, other), (right, other, own)):
+            if (
+                isinstance(node, Name)
+                and lost is None
+                and isinstance(beside, float)
+                and (a == b).any()
+            ):
+                raise DataError(
+                    f"Here, as in at=, {node.name!r} is held as a float, which cannot tell "
+                    f"{a[(a == b).argmax()]:.0f} from its neighbours. Make the comparison a column "
+                    f"of the data, or write C({render(node)}), and fit again."
+                )
+        if own is None or other is None:
             return a, b
         if (is_lost := (a == b) & (np.isnan(own) != np.isnan(other))).any():
             row = int(is_lost.argmax())

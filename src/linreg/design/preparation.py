@@ -7,6 +7,7 @@ from typing import Any
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.rows import Counts, Rows
 from linreg.data.tables import Table, as_table, named_vector
+from linreg.data.totals import refuse_total
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.expressions import Family, Functions
@@ -106,12 +107,11 @@ def from_formula(
         if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
             raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
         own = frozenset(functions)
-    names = tuple(name for name in reserved if isinstance(name, str))
-    return formula_model(formula, table.names, names, own), table
+    return formula_model(formula, table.names, table.set_aside(reserved), own), table
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
-    table = as_table(X, "X")
+    table = as_table(X, "X").without_stored_index()
     named, y = named_vector(y, "y")
     response = "y" if named is None else str(named)
     while response in table.names:
@@ -148,7 +148,14 @@ def usable_rows(
     """The model's complete rows, of which there must be some."""
     check_option("missing", missing, MISSING_POLICIES)
     rows = gather(
-        table, model.requests, weights=weights, freq=freq, groupings=groupings, missing=missing
+        table,
+        model.requests,
+        weights=weights,
+        freq=freq,
+        groupings=groupings,
+        missing=missing,
+        compared=model.compared,
+        inspect=refuse_total if model.response else None,
     )
     if not rows.length:
         raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)

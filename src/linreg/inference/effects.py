@@ -125,7 +125,7 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
     names = list(dict.fromkeys([name, *given]))
     grid = Grid(state, {}, (), names, name)
     points = np.repeat(grid.points([]), rows.length, axis=1)
-    points[stored] = rows.values
+    points[stored] = rows.as_written().values
     if start is not None:
         points[grid.axes[name].stored_at] = start
     if rows.length:
