@@ -39,3 +39,9 @@ def test_one_can_be_a_knot():
 def test_a_duration_that_pandas_cannot_hold_is_an_error_that_names_the_column():
     with pytest.raises(lr.DataError, match="'x' holds a value beyond the range"):
         lr.ols("y ~ x", {"x": [dt.timedelta.max] * 12, "y": Y})
+
+
+def test_a_break_among_them_is_shown_as_a_date():
+    fit = lr.segmented("y ~ x", {"x": DATES, "y": Y})
+    date = DATES[0] + dt.timedelta(fit.breakpoints["estimate"][1])
+    assert date.isoformat() in str(fit.summary())

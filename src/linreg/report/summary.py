@@ -14,6 +14,7 @@ from linreg.inference.breakpoints import breakpoints
 from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
 from linreg.inference.linear import WHY_NESTED
+from linreg.inference.profiles import in_own_units
 from linreg.inference.shown import heading, long_terms, outside, shown_figures
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
@@ -184,8 +185,8 @@ def _breakpoints(state: State, level: float) -> Grid:
     }
     assert state.breaks is not None
     variable = state.design.sources.scope.variable(state.breaks.on)
-    if variable and (start := variable.start) is not None:
-        moments = (start + pd.Timedelta(round(days * 86_400), "s") for days in table["estimate"])
+    if variable and variable.holds_dates:
+        moments = (in_own_units(variable, days) for days in table["estimate"])
         columns["date"] = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
     return Grid([f"Break {i}" for i in table.index], columns)
 
