@@ -84,5 +84,12 @@ def test_a_unit_of_several_hours_counts_them_all(kind, holder):
     assert_allclose(fit.coef, expected.coef)
     assert_allclose(fit.predict({"t": times[0]}), expected.fitted[0])
     assert_allclose(fit.predict([{"t": each} for each in times]), expected.fitted)
+    assert_allclose(fit.means("t", at={"t": times[0]})["estimate"], expected.fitted[0])
     levels = lr.design_matrix("~ C(t)", {"t": holder(times)}).design.levels["t"]
     assert levels[1] - levels[0] == pd.Timedelta(days=1)
+
+
+def test_a_window_in_such_units_counts_them_too():
+    data = pd.DataFrame({"y": Y}, pd.date_range(START, periods=10))
+    fits = lr.rolling("y ~ 1", data, window=np.timedelta64(6, "12h"))
+    assert_allclose(fits.coef["Intercept"], data.y.rolling("3D").mean())

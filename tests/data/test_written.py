@@ -240,10 +240,15 @@ def test_a_made_up_point_that_float64_cannot_place_is_an_error():
         fit.effect("x", at={"id": 2**60 + 1})
 
 
-def test_a_table_of_points_may_be_narrower_than_the_fit():
+def test_chosen_points_may_be_narrower_than_the_fit():
     data = DOSES.assign(x=RNG.normal(size=48))
     fit = lr.ols("y ~ x * I(dose > 0.2)", data)
-    assert_allclose(fit.effect("x", at=NARROW[1:2])["estimate"], fit.coef["x"])
+    for at in (
+        NARROW[1:2],
+        {"dose": np.float32(0.2)},
+        {"dose": NARROW.dose[1:2].astype("Float32")},
+    ):
+        assert_allclose(fit.effect("x", at=at)["estimate"], fit.coef["x"])
 
 
 def test_large_round_floats_are_fair_levels():

@@ -15,8 +15,9 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.gathering import gather
-from linreg.data.tables import as_table, as_vector
+from linreg.data.tables import as_table, as_vector, in_single_units
 from linreg.data.variables import Request, Variable, unseen_level
+from linreg.data.written import NARROW_FLOATS, as_written
 from linreg.design.basis import Basis
 from linreg.design.design import Design
 from linreg.design.expressions import Frame
@@ -321,7 +322,11 @@ def _axis(state: State, name: str, at: dict[str, Any]) -> Axis:
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    vector = [values] if pd.api.types.is_scalar(values) else as_vector(values, f"at[{name!r}]")
+    vector = as_vector([values] if pd.api.types.is_scalar(values) else values, f"at[{name!r}]")
     if not len(vector):
         raise OptionError(f"at= has no value for {name!r}.")
-    return pd.Series(vector).drop_duplicates().tolist()
+    distinct = pd.Series(in_single_units(vector)).drop_duplicates()
+    if distinct.dtype.type in NARROW_FLOATS:
+        narrow = distinct.to_numpy(distinct.dtype.type, na_value=np.nan)
+        return list(as_written(narrow, 8 * narrow.itemsize).tolist())
+    return distinct.tolist()

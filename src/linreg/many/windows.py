@@ -10,7 +10,7 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.data import columns
-from linreg.data.tables import Table
+from linreg.data.tables import Table, in_single_units
 from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
 from linreg.design.expressions import Functions
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
@@ -131,7 +131,7 @@ def _span_of_time(window: Any) -> pd.Timedelta:
         raise problem
     try:
         is_days = isinstance(window, pd.offsets.Day)
-        span = pd.Timedelta(days=window.n) if is_days else pd.Timedelta(window)
+        span = pd.Timedelta(days=window.n) if is_days else pd.Timedelta(in_single_units(window))
     except (ValueError, OverflowError):
         raise problem from None
     if not span > pd.Timedelta(0):
