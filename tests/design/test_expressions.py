@@ -188,9 +188,9 @@ def test_extremes_bases_and_pi_work_in_streams_groups_and_saved_fits():
     ],
 )
 def test_slopes_are_exact_and_at_a_corner_look_towards_larger_values(term, slopes):
-    fit = lr.ols(f"y ~ {term}", DATA)
-    found = fit.effect("x", 0, at=[1.5, 2, 2.5])["estimate"] / fit.coef.iloc[1]
-    assert_allclose(found, slopes, rtol=1e-13, atol=1e-14)
+    fit = lr.ols(f"y ~ {term} + x", DATA)
+    found = fit.effect("x", 0, at=[1.5, 2, 2.5])["estimate"]
+    assert_allclose(found, fit.coef.iloc[1] * np.array(slopes) + fit.coef["x"], rtol=1e-13)
 
 
 def test_a_base_below_one_is_undone_and_a_capped_response_is_not():

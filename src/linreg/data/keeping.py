@@ -9,6 +9,14 @@ class KeepsMetadata:
     _metadata: ClassVar[list[str]]
 
     def copy(self, deep: bool = True) -> Any:
+        """As pandas' ``copy``. A deep one, which is the default, keeps this result's own methods.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> lr.design_matrix("~ x", {"x": [1, 2]}).copy().design.names
+        ['Intercept', 'x']
+        """
         plain = super().copy(deep)  # type: ignore[misc]
         if deep is not True:  # pandas starts many a derived object from such a copy
             return plain
