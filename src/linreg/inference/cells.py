@@ -29,7 +29,8 @@ def computed_factors(design: Design) -> dict[str, Node]:
 def cell_groups(design: Design) -> list[tuple[str, ...]]:
     """The predictors and computed factors of each term in which a number meets another column."""
     levelled = {each.name for each in design.sources.scope.variables if each.is_factor}
-    computed, groups = computed_factors(design), {}
+    computed = computed_factors(design)
+    groups: dict[tuple[str, ...], None] = {}
     for names in inputs_of_terms(design):
         if len(names) > 1 and (numbers := names - levelled):
             made = (name for name, node in computed.items() if names_in(node) <= names)

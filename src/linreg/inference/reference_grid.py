@@ -199,7 +199,7 @@ class Grid:
             else:
                 means = shaped.mean(tuple(over))
             places = [cells[name] for name in names if name in cells]
-            return means[:, *places].reshape(len(values), -1)  # type: ignore[no-any-return]
+            return means[:, *places].reshape(len(values), -1)  # type: ignore[arg-type]
 
         groups: dict[tuple[str, ...], list[int]] = {}
         for position in range(width - 1):
@@ -247,7 +247,7 @@ class Grid:
         if state.spans_constant:
             own = [i for i in range(len(state.design.columns)) if self._inputs(i) <= {*names}]
             block = self._only(own).block(rows, slice(0, rows.length), response=False)[own]
-            whitened = state.solution.factor.triangle[np.ix_(state.is_kept, own)]
+            whitened = state.solution.factor.triangle[:, own][state.is_kept]
             means = state.remember(constant_direction) @ whitened / math.sqrt(state.total_weight)
             block, means = np.vstack([block, np.ones(rows.length)]), np.append(means, 1)
             shares, _, rank, _ = np.linalg.lstsq(block, means, rcond=1e-10)
