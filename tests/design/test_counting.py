@@ -88,3 +88,11 @@ def test_a_wide_nested_design_can_be_selected_from_and_validated():
     same = lr.ols("y ~ subj + per + trt", crossover())
     assert lr.stepwise(fit).table["aic"].iloc[0] == pytest.approx(same.aic)
     assert_allclose(fit.diagnostics.press(), same.diagnostics.press())
+
+
+def test_aliased_columns_leave_room_for_a_higher_degree():
+    data = crossover().assign(x=np.random.default_rng(1).normal(size=24))
+    fits = (
+        lr.ols(f"y ~ {each} + x", data) for each in ("seq/subj + per + trt", "subj + per + trt")
+    )
+    assert_allclose(*(lr.select_degree(fit, "x").table["aic"] for fit in fits))

@@ -151,8 +151,8 @@ class _Ladder:
                 raise self.state.lacks_rows(f"A degree above the fit's own, {self.degree},")
             return int(max_degree)
         x = Frame(design.sources.scope, self.state.rows).column(self.on)
-        own = sum(len(term.columns) for term in design.terms if term.parts not in self.others)
-        room = self.state.observations - (len(design.columns) - own) - 1
+        own = [i for term in design.terms if term.parts not in self.others for i in term.columns]
+        room = self.state.df_resid + int(self.state.is_kept[own].sum()) - 1
         possible = min(distinct_values(x, HIGHEST_DEGREE + 1) - 1, room, HIGHEST_DEGREE)
         if max_degree is None:
             usual = self.degree if self.degree > 1 else _USUAL_DEGREE
