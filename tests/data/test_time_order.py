@@ -16,6 +16,7 @@ INDEXES = {
     "zoned": DAYS.tz_localize("Asia/Tokyo"),
     "periods": pd.period_range("2000-01", periods=N, freq="M"),
     "objects": pd.Index(DAYS.date),
+    "categories": pd.CategoricalIndex(DAYS, DAYS[::-1]),
     "durations": DAYS - DAYS[0],
     "nanoseconds": pd.date_range("2020-01-01", periods=N, freq="ns"),
     "a level": pd.MultiIndex.from_arrays([np.arange(N) % 3, DAYS]),

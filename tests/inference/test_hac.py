@@ -51,7 +51,7 @@ def by_the_formula(data, lags):
         expected = q.T @ (bartlett * lag_one**apart) @ q * max(n - true.trace(), df / 10) / n
         stretch = np.linalg.solve(expected, linalg.sqrtm(expected @ true).real)
         meat = stretch @ meat @ stretch
-        df = min(int(n**2 / np.maximum(2 * bartlett**2, rho**apart * same).sum()), df)
+        df = np.clip(n**2 // np.maximum(2 * bartlett**2, rho**apart * same).sum(), 2, df)
     else:
         meat *= n / (n - k)
     return np.linalg.solve(r, np.linalg.solve(r, meat).T), df

@@ -97,10 +97,15 @@ def dates_in(index: pd.Index | None) -> pd.Index | None:
     found = [i for i, level in enumerate(levels) if _holds_dates(level)]
     if len(found) > 1:
         raise DataError(f"{len(found)} levels of the index hold dates. {_REMEDY}")
-    return index.get_level_values(found[0]) if found else None
+    if not found:
+        return None
+    dates = index.get_level_values(found[0])
+    return pd.Index(dates.to_numpy()) if isinstance(dates, pd.CategoricalIndex) else dates
 
 
 def _holds_dates(index: pd.Index) -> bool:
+    if isinstance(index, pd.CategoricalIndex):
+        index = index.categories
     return index.dtype.kind in "mM" or (
         index.dtype.kind == "O" and pd.api.types.infer_dtype(index, skipna=True) in _DATE_TYPES
     )

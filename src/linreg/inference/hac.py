@@ -103,7 +103,7 @@ def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
     # A product of a predictor and an error has heavy tails, and so about half the df.
     apart, tails = np.arange(reach + 1), 2 if state.df_model else 1
     overlap = np.maximum(tails * bartlett.weights(apart) ** 2, ar.weights(apart))
-    df = min(max(int(n**2 / _over_pairs(overlap, lengths) + 1e-9), 1), state.df_resid)
+    df = min(max(int(n**2 / _over_pairs(overlap, lengths) + 1e-9), 2), state.df_resid)
     detail = (
         f"{_in_words(cov, min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
         f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
