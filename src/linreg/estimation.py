@@ -18,8 +18,9 @@ from linreg.design.counting import rows_needed
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
 from linreg.design.posing import problem_of
-from linreg.design.preparation import too_few_rows
-from linreg.errors import DataError, ModelError
+from linreg.design.preparation import learn_like, too_few_rows
+from linreg.design.swamping import doubtful_columns, far_rows, swamped
+from linreg.errors import DataError, LinregError, ModelError
 from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
@@ -48,6 +49,31 @@ class Totals(NamedTuple):
 
 def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
+    state = _on_rows(design, rows, solver, resistant)
+    factor = state.solution.factor
+    if factor.aliased or factor.perfect:
+        _refuse_if_swamped(design, rows, factor)
+    return state
+
+
+def _refuse_if_swamped(design: Design, rows: Rows, factor: Factor) -> None:
+    """A dependency among all the rows must hold without the far ones, or it is their doing."""
+    doubtful = doubtful_columns(design, factor)
+    if not doubtful or not (far := far_rows(design, rows, doubtful)):
+        return
+    try:
+        own, near = learn_like(design, design.model, rows.take(np.flatnonzero(~far.is_far)))
+        checked = _on_rows(own, near, "auto", False).solution.factor
+    except LinregError:  # too little is left to tell
+        return
+    kept = {column.name for j, column in enumerate(own.columns) if j not in checked.aliased}
+    if not checked.perfect and not design.tangents:
+        kept.add(design.response.name)
+    if any(column.name in kept for column in doubtful):
+        raise swamped(far.farthest)
+
+
+def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
     totals = Totals.of(rows)
     if totals.observations < len(design.columns):
         ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)

@@ -1,5 +1,6 @@
 """The accuracy promise against rational arithmetic, and hard data staying on the fast routes."""
 
+import contextlib
 from fractions import Fraction
 
 import numpy as np
@@ -50,8 +51,8 @@ def worst_error(seed):
     for fits, key, rows in cases:
         coef, se = fits.coef.loc[key], fits.se.loc[key]
         if not (se > 0).all():
-            fit = quietly(lr.ols, formula, rows, **options)
-            assert not (fit.se > 0).all()
+            with contextlib.suppress(lr.DataError):  # an outlier may swamp a product
+                assert not (quietly(lr.ols, formula, rows, **options).se > 0).all()
             continue
         columns = FORMULAS[formula](*map(exact.rationals, (rows.k * 0 + 1, rows.a, rows.b, rows.c)))
         weights = exact.rationals(rows.w * rows.k)

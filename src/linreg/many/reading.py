@@ -155,7 +155,8 @@ class Reading:
                 own = below[position] * sizes[position] / _MARGIN
                 np.maximum(limits[position], own, out=limits[position])
             leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
-            is_dependent |= (leftovers < limits**2) & self._is_in_range()
+            if (is_rounding := (leftovers < limits**2) & self._is_in_range()).any():
+                is_dependent |= is_rounding & ~self.recipe.has_far_rows[self.fits]
         is_aliased = is_dependent[:-1] & ~self.is_absent
         first = np.full(len(self.count), -1)
         if is_aliased.any():

@@ -18,6 +18,7 @@ from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.expressions import Frame
 from linreg.design.hierarchy import Lower
 from linreg.design.layout import Built
+from linreg.design.swamping import far_rows
 from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.many.elimination import Elimination
 from linreg.many.mixture import sums_to_constant
@@ -69,6 +70,13 @@ class Recipe:
         in_built = {atom for built in self.layout.built for atom, _ in built.column.powers}
         self.sizes = {atom: frame.magnitude(atoms[atom].node) for atom in sorted(in_built)}
         """For the atoms of built columns, the size of the numbers whose rounding they carry."""
+
+    @functools.cached_property
+    def has_far_rows(self) -> Mask:
+        """The fits whose dependencies the ordinary solver must judge; see `design.swamping`."""
+        design, spans = self.source.design, self.source.spans
+        far = far_rows(design, self.source.rows, (*design.columns, design.response))
+        return spans.totals(far.is_far) > 0 if far else np.zeros(len(spans.starts), dtype=bool)
 
     def _all_columns(self, design: Design) -> list[Built]:
         """The plain columns too, as if they were built."""
