@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import dask.dataframe as dd
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,6 +90,11 @@ MODELS = [
     ("x * coded + z", ["firm"]),
     ("x + I(firm != 3)", ["firm"]),
     ("x + two * C(year)", ["firm"]),
+    ("x + poly(state, 9)", ["state"]),
+    ("0 + C(post) + x + poly(state, 9)", ["state"]),
+    ("x + poly(year, 5) + C(state)", ["state", "year"]),
+    ("x + I(state < 2) + I(state < 3)", ["state"]),
+    ("x + C(state > 0)", ["state"]),
     ("x + one:post + C(firm) + C(year)", ["firm"]),
 ]
 
@@ -166,6 +172,20 @@ def test_indicators_made_by_hand_are_nested_too(data):
     with pytest.warns(lr.ModelWarning, match="nested within the clusters"):
         fit = lr.ols(dummies.assign(x=data.x), data.y, cov=lr.Cluster(data.firm))
     assert list(fit.se.dropna().index) == ["x"]
+
+
+def test_a_term_that_the_firms_determine_is_aliased_and_changes_no_other_error(data):
+    fit = quietly(lr.ols, "y ~ size + x + C(firm)", data, cov=BY_FIRM)
+    assert_allclose(fit.se.drop("size"), lr.ols("y ~ x + C(firm)", data, cov=BY_FIRM).se)
+    lines = str(fit.summary(fold=False)).splitlines()
+    assert not [line for line in lines if line.startswith(("firm[", "size")) and "NaN" in line]
+
+
+def test_a_contour_needs_no_errors_and_says_nothing_of_them(data):
+    fit = lr.ols("y ~ x + z + C(firm)", data, cov=BY_FIRM)
+    ax = fit.plot.contour("x", "z")
+    plt.close(ax.figure)
+    assert ax.collections
 
 
 def test_frequencies_equal_repeated_rows(data):
@@ -262,7 +282,6 @@ def test_a_negative_two_way_variance_is_never_passed_over(negative, call):
 
 
 def test_a_band_that_cannot_be_drawn_is_reported(negative, data):
-    plt = pytest.importorskip("matplotlib.pyplot")
     for fit in (negative, lr.ols("y ~ x + C(firm)", data, cov=BY_FIRM)):
         with pytest.warns(lr.PredictionWarning, match="limits are NaN"):
             plt.close(fit.plot.curve("x").figure)

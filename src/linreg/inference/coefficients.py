@@ -14,7 +14,7 @@ from linreg.inference.aliasing import aliased_columns, aliases
 from linreg.inference.axes import axes_of
 from linreg.inference.goodness import sigma
 from linreg.inference.level_variances import coefficient_errors
-from linreg.inference.linear import covariance_of, errors_of
+from linreg.inference.linear import covariance_of, quiet_errors_of
 from linreg.inference.reported import reported_solution
 from linreg.state import State
 
@@ -42,9 +42,11 @@ def _errors(state: State) -> Floats:
     elif (axes := state.remember(axes_of)) is not None:
         errors = coefficient_errors(state, axes)
         if len(moved := state.remember(aliases).moved):
-            errors[moved] = errors_of(state, _whitened(state)[moved], solution.unit_errors[moved])
+            errors[moved] = quiet_errors_of(
+                state, _whitened(state)[moved], solution.unit_errors[moved]
+            )
     else:
-        errors = errors_of(state, _whitened(state), solution.unit_errors)
+        errors = quiet_errors_of(state, _whitened(state), solution.unit_errors)
     return _blank_aliased(state, errors)
 
 

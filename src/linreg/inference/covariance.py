@@ -104,8 +104,11 @@ class Sums(Protocol):
     def squares(self, name: str) -> Floats:
         """Those of the covariance with this name, from HC0 to HC3."""
 
-    def totals(self) -> tuple[Sequence[Totals], FindHomes]:
-        """By each grouping, then by their intersection if there are two; and where effects lie."""
+    def totals(self, state: State) -> tuple[Sequence[Totals], FindHomes]:
+        """Those of a fit to these rows, and a way to find the clusters that hold its effects.
+
+        They are by each grouping, and then by their intersection if there are two.
+        """
 
     def timeline(self, cov: HAC) -> Timeline: ...
 
@@ -116,8 +119,8 @@ class _RowSums(NamedTuple):
     def squares(self, name: str) -> Floats:
         return squared_scores(self.state, POWERS[name], lambda state: _remainders(state, name))
 
-    def totals(self) -> tuple[Sequence[Totals], FindHomes]:
-        state, ways = self.state, [*self.state.rows.clusters.values()]
+    def totals(self, state: State) -> tuple[Sequence[Totals], FindHomes]:
+        ways = [*state.rows.clusters.values()]
         totals = cluster_totals(state, with_intersection(ways))
         return totals, lambda effects: homes_of(state, effects, ways)
 
@@ -200,7 +203,7 @@ def _df_correction(state: State) -> float:
 
 def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     """CR1. Two ways are the sum of each less their intersection (Cameron, Gelbach and Miller)."""
-    ways, find_homes = sums.totals()
+    ways, find_homes = sums.totals(state)
     counts = {name: totals.shape[1] for name, totals in zip(cov.by, ways, strict=False)}
     for name, count in counts.items():
         if count < 2:
@@ -212,7 +215,9 @@ def _clustered(state: State, cov: Cluster, sums: Sums) -> Covariance:
     if why_no_inference(state):
         return covariance
     meats = list(map(_between_groups, ways))
-    nested, fixed_effects, uncounted = find_nested(state, meats[:2], find_homes)
+    nested, fixed_effects, uncounted = find_nested(
+        state, ways[:2], meats[:2], find_homes, lambda other: sums.totals(other)[0][:2]
+    )
     meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
     meat *= (state.observations - 1) / (state.df_resid + uncounted)
     return covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)

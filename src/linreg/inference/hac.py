@@ -115,8 +115,10 @@ def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
 def _with_nested(state: State, covariance: Covariance) -> Covariance:
     """Lags that span much of each unit see as little of its own effects as clusters would."""
     units = [state.rows.clusters[covariance.choice.unit + UNIT]]
-    by_unit = squared_totals(cluster_totals(state, units)[0])
-    nested, fixed_effects, _ = find_nested(state, [by_unit], lambda of: homes_of(state, of, units))
+    totals_of = functools.partial(cluster_totals, ways=units)
+    ways, find_homes = totals_of(state), functools.partial(homes_of, state, ways=units)
+    found = find_nested(state, ways, [squared_totals(ways[0])], find_homes, totals_of)
+    nested, fixed_effects, _ = found
     if nested is None:
         return covariance
     detail = f"{covariance.detail} The units are so short that they act as clusters."

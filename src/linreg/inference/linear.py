@@ -21,10 +21,10 @@ WHY_NESTED = (
 _LEAST_LEANING = 1e-8
 
 
-def errors_of(state: State, whitened: Floats, lengths: Floats | None = None) -> Floats:
+def errors_of(state: State, whitened: Floats) -> Floats:
     """The standard error of each row's combination, with a warning if the covariance has none."""
-    errors = quiet_errors_of(state, whitened, lengths)
-    if state.covariance.meat is not None and lengths is None:
+    errors = quiet_errors_of(state, whitened)
+    if state.covariance.meat is not None:
         warn_of_lost_errors(state, np.isnan(errors) & np.isfinite(whitened).all(axis=1))
     return errors
 
@@ -61,17 +61,6 @@ def leans(products: Floats, lengths: Floats | float) -> Mask:
     ``products`` has a column for each: its inner products with the rows of `Covariance.nested`.
     """
     return np.asarray(np.abs(products).max(axis=0) > _LEAST_LEANING * lengths)
-
-
-def coefficients_leaning(state: State, nested: Floats | None) -> Mask:
-    """Which coefficients take in the effects of which ``nested`` holds mixtures."""
-    shown, is_kept = state.design.shown, state.is_kept
-    if nested is None:
-        return np.zeros(shown, dtype=bool)
-    padded = np.zeros((len(is_kept), len(nested)))
-    padded[is_kept] = nested.T
-    products = state.solution.mapped_by(lambda rows: rows @ padded)[:shown].T
-    return leans(products, state.solution.unit_errors[:shown]) & is_kept[:shown]
 
 
 def why_no_variance(state: State) -> str:

@@ -9,7 +9,8 @@ mixtures of them. Those are what a fit keeps, as there may be thousands of effec
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,15 @@ from linreg.design.categorical import Code
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.rebase import rebase_of
+from linreg.inference.aliasing import is_aliased
+from linreg.inference.axes import axes_of
 from linreg.inference.digest import constant_direction
-from linreg.inference.linear import coefficients_leaning, rounding_in
+from linreg.inference.goodness import sigma
+from linreg.inference.linear import leans, rounding_in
 from linreg.inference.nesting import Effects, FindHomes, effects_of
+from linreg.inference.reported import reported_solution
+from linreg.inference.scores import Totals, whitened_totals
+from linreg.linalg.extended import Pair
 from linreg.linalg.solver import row_lengths
 from linreg.state import State
 
@@ -30,6 +37,11 @@ MIXTURES = 3
 """One could be nearly orthogonal to an estimate by chance; three cannot."""
 _WIDEST_FOR_EIGENVALUES = 200
 _SINGULAR_BELOW = 1e-10
+_ZERO_SUM = 1e-8
+# Beyond this, the totals of a large factor would take too much memory to write out.
+_MOST_CLUSTERS_PER_COLUMN = 2
+
+_TotalsOf = Callable[[State], Sequence[Totals]]
 
 
 class Nested(NamedTuple):
@@ -41,56 +53,92 @@ class Nested(NamedTuple):
     """How many parameters the small-sample correction leaves out."""
 
 
-def find_nested(state: State, meats: Sequence[Floats], find_homes: FindHomes) -> Nested:
-    """What is nested in either grouping, given the meat of each."""
+def find_nested(
+    state: State,
+    ways: Sequence[Totals],
+    meats: Sequence[Floats],
+    find_homes: FindHomes,
+    totals_of: _TotalsOf,
+) -> Nested:
+    """What is nested in either grouping, given the totals of the scores and the meat of each."""
     if not any(map(_may_be_singular, meats)):
         return Nested()
     effects = state.remember(effects_of)
     every = zip(effects, find_homes(effects), strict=True)
-    if not (found := {each: homes for each, homes in every if homes.is_nested.any()}):
-        return Nested()
+    found = {each: homes for each, homes in every if homes.is_nested.any()}
     factors = [each for each in found if not each.powers and found[each].are_all_nested]
-    hierarchy = Hierarchy(state.design.columns, state.design.sources.categories)
-    columns = {each: _columns(state, hierarchy, each, found[each].is_nested) for each in found}
-    if not (columns := {each: cells for each, cells in columns.items() if cells.shape[1]}):
-        return Nested()
-    mixed = dict(zip(columns, _mixed(state, [*columns.values()]), strict=True))
-    mixtures = np.sum([*mixed.values()], axis=0)
-    # Indicators made by hand leave out one cluster, whose effect is then in the constant.
-    if state.spans_constant:
-        constant = state.remember(constant_direction)
-        if any(_is_blind(meat, constant[None]) for meat in meats):
-            mixtures += np.outer(np.random.default_rng(1).normal(size=MIXTURES), constant)
-    whole = [mixed[each] for each in mixed if Effects(each.categories) in factors]
-    fixed_effects = coefficients_leaning(state, _unit(np.sum(whole, axis=0))) if whole else None
-    levels = _rank(state, [columns[each] for each in factors if each in columns])
-    return Nested(_unit(mixtures), fixed_effects, max(levels - 1, 0))
+    columns = _spanned(state, {each: homes.is_nested for each, homes in found.items()})
+    mixed = _mixed(state, columns)
+    indicators = [columns[each] for each in factors if each in columns]
+    # A factor that is wholly nested spans each of its clusters, so there is no need to look.
+    own_means = [] if len(indicators) >= len(ways) else _own_means(state, ways, totals_of)
+    whole = _together([mixed[each] for each in mixed if Effects(each.categories) in factors])
+    return Nested(
+        _together([*mixed.values(), *own_means]),
+        None if whole is None else _coefficients_leaning(state, whole),
+        max(_rank(state, indicators) - 1, 0),
+    )
+
+
+def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> list[Floats]:
+    """For each grouping, mixtures of the clusters whose means the model fits, with any terms.
+
+    Indicators made by hand do that, and so do enough predictors that are constant within clusters.
+    """
+    if not state.spans_constant:
+        return []
+    constant, factor = state.remember(constant_direction), state.solution.factor
+    most = math.inf if state.remember(axes_of) is None else _MOST_CLUSTERS_PER_COLUMN * state.rank
+    few = (each for each in ways if each.shape[1] <= most)
+    if not any(np.abs(constant @ whitened_totals(each)).min() < _ZERO_SUM for each in few):
+        return []  # no cluster's residuals sum to zero
+    # With a constant in place of the residuals, each total is the cluster's indicator, projected.
+    inverse = Pair(factor.inverse.high.copy(), np.zeros_like(factor.inverse.high))
+    inverse.low[:, :-1] = factor.inverse.take(np.s_[:, :-1]).low
+    inverse.high[:, -1] = inverse.high[:, state.is_kept] @ constant * sigma(state)
+    solution = state.solution._replace(factor=factor._replace(inverse=inverse))
+    rng, mixtures = np.random.default_rng(1), []
+    for totals in totals_of(replace(state, solution=solution)):
+        if totals.shape[1] <= most:
+            projected = whitened_totals(totals).T
+            shares = projected @ constant  # of the total weight, and so the squared lengths
+            spanned = projected[row_lengths(projected) ** 2 > (1 - _SINGULAR_BELOW) * shares]
+            if len(spanned):
+                mixtures.append(_unit(rng.normal(size=(MIXTURES, len(spanned))) @ _unit(spanned)))
+    return mixtures
 
 
 def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
     """The mixtures of the terms that name a grouping, or along which the meat is zero."""
     design, meat = state.design, state.covariance.meat
-    hierarchy = Hierarchy(design.columns, design.sources.categories)
-    every = {
-        each: _columns(state, hierarchy, each, np.ones(math.prod(each.shape(design)), dtype=bool))
-        for each in effects_of(state)
-        if each.categories
-    }
-    if meat is None or not every:
+    if meat is None:
         return None
-    nested = [
-        mixtures
-        for each, mixtures in zip(every, _mixed(state, [*every.values()]), strict=True)
-        if mixtures.any()
-        if any(design.sources.categories[i].name in clusters for i in each.categories)
-        or _is_blind(meat, mixtures)
-    ]
-    return _unit(np.sum(nested, axis=0)) if nested else None
+    terms = (each for each in effects_of(state) if each.categories)
+    columns = _spanned(state, {each: np.ones(each.shape(design), dtype=bool) for each in terms})
+    return _together(
+        [
+            mixtures
+            for each, mixtures in _mixed(state, columns).items()
+            if mixtures.any()
+            if any(design.sources.categories[i].name in clusters for i in each.categories)
+            or np.abs(mixtures @ meat @ mixtures.T).max() < rounding_in(meat)
+        ]
+    )
 
 
 def nested_in_clusters(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
-    return coefficients_leaning(state, state.covariance.nested)
+    if (mixtures := state.covariance.nested) is None:
+        return np.zeros(state.design.shown, dtype=bool)
+    return _coefficients_leaning(state, mixtures)
+
+
+def _coefficients_leaning(state: State, mixtures: Floats) -> Mask:
+    solution, shown = reported_solution(state), state.design.shown
+    padded = np.zeros((len(state.is_kept), MIXTURES))
+    padded[state.is_kept] = mixtures.T
+    products = solution.mapped_by(lambda rows: rows @ padded)[:shown].T
+    return leans(products, solution.unit_errors[:shown]) & ~is_aliased(state)
 
 
 def _may_be_singular(meat: Floats) -> bool:
@@ -100,8 +148,11 @@ def _may_be_singular(meat: Floats) -> bool:
     return bool(variances[0] <= _SINGULAR_BELOW * max(variances[-1], 1.0))
 
 
-def _is_blind(meat: Floats, directions: Floats) -> bool:
-    return bool(np.abs(directions @ meat @ directions.T).max() < rounding_in(meat))
+def _spanned(state: State, chosen: Mapping[Effects, Mask]) -> dict[Effects, Any]:
+    """The `_columns` of each, unless the design spans none of its chosen cells."""
+    hierarchy = Hierarchy(state.design.columns, state.design.sources.categories)
+    columns = {each: _columns(state, hierarchy, each, cells) for each, cells in chosen.items()}
+    return {each: found for each, found in columns.items() if found.shape[1]}
 
 
 def _columns(state: State, hierarchy: Hierarchy, effects: Effects, chosen: Mask) -> Any:
@@ -129,18 +180,29 @@ def _columns(state: State, hierarchy: Hierarchy, effects: Effects, chosen: Mask)
     return sparse.csc_array((weights, positions, ends), (len(design.columns) + 1, len(ends) - 1))
 
 
-def _mixed(state: State, columns: Sequence[Any]) -> Floats:
+def _mixed(state: State, columns: Mapping[Effects, Any]) -> dict[Effects, Floats]:
     """For each set of columns, `MIXTURES` whitened rows of length 1 that mix them at random."""
+    if not columns:
+        return {}
     rng = np.random.default_rng(0)
     coefficients = np.hstack(
-        [each @ rng.normal(size=(each.shape[1], MIXTURES)) for each in columns]
+        [each @ rng.normal(size=(each.shape[1], MIXTURES)) for each in columns.values()]
     )
     rows, (rebase, _) = rebase_of(state.basis)
     own, coefficients[rows] = coefficients[rows].copy(), 0
     coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
     # Not by the triangle: the estimates' rows are the inverse's, and must be exactly orthogonal.
     whitened = linalg.solve_triangular(state.solution.factor.inverse.high, coefficients)
-    return _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
+    mixtures = _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
+    return dict(zip(columns, mixtures, strict=True))
+
+
+def _together(mixtures: Sequence[Floats]) -> Floats | None:
+    """Mixtures of them all. With equal weights, two that hold the same effect could cancel."""
+    if not mixtures:
+        return None
+    weights = np.random.default_rng(2).normal(size=(len(mixtures), MIXTURES, 1))
+    return _unit((weights * mixtures).sum(axis=0))
 
 
 def _unit(rows: Floats) -> Floats:

@@ -136,8 +136,8 @@ class Setting:
             raise OptionError(f"{name!r} has one value. Give it a range: at={{{name!r}: [0, 1]}}.")
         return np.linspace(values.min(), values.max(), count)
 
-    def expected(self, moving: dict[str, Floats]) -> tuple[Floats, Floats]:
-        """The mean and its variance were sigma 1; NaN where the fit cannot estimate it."""
+    def expected(self, moving: dict[str, Floats], *, band: bool = True) -> tuple[Floats, Floats]:
+        """The mean and, for a ``band``, its variance were sigma 1; NaN where not estimable."""
         state, points = self.state, self.points(moving)
         mean, variance = np.full((2, points.shape[1]), np.nan)
         known = np.ones(len(mean), dtype=bool)
@@ -145,7 +145,8 @@ class Setting:
             known = ~inestimable_rows(state, rows_at(state.design, points))
         if known.any():
             rows = rows_at(state.design, points[:, known])
-            mean[known], variance[known] = expected(state, rows, variance=True)
+            mean[known], found = expected(state, rows, variance=band)
+            variance[known] = found if band else np.nan
         return mean, variance
 
     def require_estimable(self, means: Floats, name: str) -> None:
@@ -264,7 +265,7 @@ def surface(state: State, x: Any, y: Any, at: Any) -> Surface:
     setting = Setting(state, [x, y], at)
     across, up = (setting.span(name, _POINTS_ON_SIDE) for name in (x, y))
     moving = {x: np.tile(across, len(up)), y: up.repeat(len(across))}
-    heights = setting.expected(moving)[0].reshape(len(up), -1)
+    heights = setting.expected(moving, band=False)[0].reshape(len(up), -1)
     setting.require_estimable(heights, x)
     setting.require_estimable(heights.T, y)
     try:

@@ -119,10 +119,10 @@ def _without_gaps(codes: Integers) -> Integers:
 
 def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
     """The same, always in whitened coordinates."""
-    return list(map(_whitened, cluster_totals(state, ways)))
+    return list(map(whitened_totals, cluster_totals(state, ways)))
 
 
-def _whitened(totals: Totals) -> Floats:
+def whitened_totals(totals: Totals) -> Floats:
     if not isinstance(totals, _TurnedTotals):
         return totals
     return totals.axes.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
@@ -131,7 +131,7 @@ def _whitened(totals: Totals) -> Floats:
 def squared_totals(totals: Totals) -> Floats:
     """The sum over the groups of each total times its transpose."""
     if not isinstance(totals, _TurnedTotals) or 8 * totals.shape[1] < totals.shape[0]:
-        whitened = _whitened(totals)
+        whitened = whitened_totals(totals)
         return cross(whitened, whitened)
     axes, levels, rest = totals
     square = levels @ levels.T

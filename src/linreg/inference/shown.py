@@ -12,13 +12,11 @@ from linreg.errors import ArgumentError, OptionError, suggestion
 from linreg.formula.syntax import label
 from linreg.inference import coefficients
 from linreg.inference.aliasing import is_aliased
-from linreg.inference.linear import WHY_NESTED
 from linreg.inference.nested_effects import nested_in_clusters
 from linreg.inference.term_names import coefficient_named, term_named
 from linreg.state import State
 
 _MOST_UNFOLDED = 30
-WHY_NO_ERROR = WHY_NESTED
 
 
 def shown_figures(state: State, level: float) -> pd.DataFrame:

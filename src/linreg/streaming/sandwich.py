@@ -38,9 +38,9 @@ class StreamSums(NamedTuple):
     def squares(self, name: str) -> Floats:
         return self._fold(functools.partial(_squares, name), np.add)
 
-    def totals(self) -> tuple[list[Floats], FindHomes]:
-        effects = self.state.remember(effects_of)  # looked for now, to save a pass
-        groups = self._fold(
+    def totals(self, state: State) -> tuple[list[Floats], FindHomes]:
+        effects = state.remember(effects_of)  # looked for now, to save a pass
+        groups = self._replace(state=state)._fold(
             functools.partial(_Groups.of, self.passes.reader.groupings, effects), _Groups.joined
         )
         cells = groups.pooled().pieces[0]
