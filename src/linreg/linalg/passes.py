@@ -22,8 +22,8 @@ from linreg.linalg.sparse import SparseColumns
 
 _HOUSEHOLDER_PANEL = 32
 # The BLAS's threads, which a wide design uses, are a third slower on pieces of `LONGEST_SUM` rows.
-# But past this many observations the error of longer pieces would often cost a second pass.
-_LONGEST_WIDE_SUM, _MOST_FOR_LONGER_SUMS = 1024, 250_000
+# So up to each number of observations it gets longer ones, whose error seldom costs a second pass.
+_LONGER_SUMS = ((60_000, 1024), (250_000, 512))
 
 
 def summation_error(length: int, longest: int = LONGEST_SUM) -> float:
@@ -43,9 +43,9 @@ def gram_error(problem: Problem) -> float:
 
 
 def _longest_sum(problem: Problem) -> int:
-    is_wide = problem.width > WIDEST_NARROW and not isinstance(problem.block, SparseColumns)
-    is_short = problem.observations <= _MOST_FOR_LONGER_SUMS
-    return _LONGEST_WIDE_SUM if is_wide and is_short else LONGEST_SUM
+    if problem.width <= WIDEST_NARROW or isinstance(problem.block, SparseColumns):
+        return LONGEST_SUM
+    return next((rows for most, rows in _LONGER_SUMS if problem.observations <= most), LONGEST_SUM)
 
 
 def gram_matrix(problem: Problem) -> Floats:
