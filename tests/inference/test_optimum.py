@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import linreg as lr
+from linreg.errors import ModelError
+from tests.inference.test_flags import in_format_1, routes
 
 SURFACE = "y ~ quadratic(a, b)"
 
@@ -161,3 +163,83 @@ def test_intervals_cover(data):
         covered += [near, best.lower < 0 < best.upper]
     low, high = stats.binom.interval(0.999, runs, 0.8)
     assert low <= covered.min() <= covered.max() <= high
+
+
+def mixture(n=60, total=1.0):
+    random = np.random.default_rng(7)
+    a, b, c = random.dirichlet([2, 2, 2], n).T
+    y = 3 * a + 2 * b + c + 9 * a * b + 7 * a * c + 8 * b * c + random.normal(0, 0.05, n)
+    parts = {"a": a * total, "b": b * total, "c": c * total}
+    return pd.DataFrame({"y": y, **parts, "t": random.uniform(-1, 1, n)})
+
+
+@pytest.mark.filterwarnings("ignore::linreg.errors.ModelWarning")
+@pytest.mark.parametrize("total", [1, 100])
+@pytest.mark.parametrize(
+    "terms", ["0 + (a + b + c)^2", "(a + b + c)^2", "quadratic(a, b, c)", "a * b + a:c + b:c"]
+)
+def test_a_mixture_has_the_optimum_of_the_model_without_its_last_part(terms, total):
+    frame = mixture(total=total)
+    slack = lr.ols("y ~ quadratic(a, b)", frame, cov="HC1").optimum()
+    other = lr.ols("y ~ quadratic(a, c)", frame, cov="HC1").optimum()
+    fits = routes(f"y ~ {terms}", frame, cov="HC1")
+    for fit in fits if terms.startswith("a *") else [*fits, in_format_1(fits[0])]:
+        best = fit.optimum()
+        assert_allclose(best.point, [*slack.point, other.point["c"]], rtol=1e-9)
+        assert_allclose(best.se, [*slack.se, other.se["c"]], rtol=1e-8)
+        assert_allclose([best.value, best.lower], [slack.value, slack.lower], rtol=1e-9)
+        assert (best.kind, best.inside) == ("maximum", True)
+        assert f"Subject to a + b + c = {total}\n" in repr(best)
+
+
+def test_a_mixture_s_optimum_solves_lagrange_s_equations_and_its_axes_lie_in_the_plane():
+    fit = lr.ols("y ~ 0 + (a + b + c)^2", mixture())
+    (ab, ac, bc), best = fit.coef.iloc[3:], fit.optimum()
+    system = [[0, ab, ac, 1], [ab, 0, bc, 1], [ac, bc, 0, 1], [1, 1, 1, 0]]
+    assert_allclose(best.point, np.linalg.solve(system, [*-fit.coef.iloc[:3], 1])[:3])
+    assert_allclose(best.axes.sum(), [0, 0], atol=1e-12)
+    assert_allclose(best.axes.T @ best.axes, np.eye(2), atol=1e-12)
+    moved = fit.predict(best.point + 0.1 * best.axes.T)
+    assert_allclose(moved, best.value + 0.01 * best.eigenvalues)
+
+
+def test_the_free_parts_make_up_what_a_held_one_leaves():
+    fit = lr.ols("y ~ 0 + (a + b + c)^2", mixture())
+    best, a = fit.optimum(at={"c": 0.1}), np.linspace(0, 0.9, 9001)
+    along = fit.predict({"a": a, "b": 0.9 - a, "c": 0.1})
+    assert_allclose(best.point, [a[along.argmax()], 0.9 - a[along.argmax()]], atol=1e-4)
+    assert_allclose(best.point.sum(), 0.9)
+    with pytest.raises(ModelError, match=r"Nothing is left to choose for a, since .* c = 1"):
+        lr.ols("y ~ 0 + a + b + c + I(a^2)", mixture()).optimum(at={"b": 0.2, "c": 0.1})
+
+
+def test_a_part_that_enters_no_product_still_moves_with_the_others():
+    frame = mixture()
+    best = lr.ols("y ~ 0 + a * b + c + I(a^2) + I(b^2)", frame).optimum()
+    assert_allclose(best.point[["a", "b"]], lr.ols("y ~ quadratic(a, b)", frame).optimum().point)
+    assert_allclose(best.point.sum(), 1)
+
+
+def test_any_exact_constraint_is_kept_and_other_predictors_are_free():
+    frame = mixture().assign(c=lambda d: 500 - 20 * d.a + 0.5 * d.b, y=lambda d: d.y - d.t**2)
+    best = lr.ols("y ~ 0 + (a + b + c)^2 + t + I(t^2) + a:t", frame).optimum()
+    slack = lr.ols("y ~ quadratic(a, b) + t + I(t^2) + a:t", frame).optimum()
+    assert_allclose(best.point[["a", "b", "t"]], slack.point, rtol=1e-7)
+    assert best.constraints == ("a - 0.025*b + 0.05*c = 25",)
+
+
+@pytest.mark.parametrize("digits", [2, 3, 5])
+def test_parts_that_were_rounded_are_still_a_mixture(digits):
+    lattice = pd.DataFrame([(i, j, 3 - i - j) for i in range(4) for j in range(4 - i)] * 2) / 3
+    frame = lattice.set_axis(list("abc"), axis=1).eval("y = a + 9 * a * b + 7 * a * c + 8 * b * c")
+    frame["y"] += np.random.default_rng(0).normal(0, 0.05, len(frame))
+    exact = lr.ols("y ~ 0 + (a + b + c)^2", frame).optimum()
+    frame[list("abc")] = frame[list("abc")].round(digits)
+    best = lr.ols("y ~ 0 + (a + b + c)^2", frame).optimum()
+    assert_allclose(best.point, exact.point, atol=10.0**-digits)
+
+
+def test_a_boolean_is_a_factor_and_no_axis_of_the_surface():
+    frame = mixture().assign(flag=lambda d: d.t > 0.3, text=lambda d: d.flag.astype(str))
+    flag, text = (lr.ols(f"y ~ a * {x} + I(a^2)", frame).optimum() for x in ("flag", "text"))
+    assert repr(flag) == repr(text)

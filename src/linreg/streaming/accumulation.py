@@ -1,5 +1,6 @@
 """The pass that makes the fit: it condenses the rows, and notes what else a fit knows of them."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import sample_of
 from linreg.design.centering import atoms_to_center
@@ -17,11 +20,13 @@ from linreg.design.posing import unmapped_problem
 from linreg.estimation import Totals, out_of_range
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node
+from linreg.inference.cells import cell_groups, count_cells
 from linreg.linalg import condensing
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.streaming.census import joined_levels, joined_variables
 from linreg.streaming.closure import Levels, Skeleton
+from linreg.streaming.hull import Hull, is_affordable
 from linreg.streaming.moments import Moments
 from linreg.streaming.reading import Chunk
 from linreg.streaming.survey import frame_of
@@ -37,6 +42,8 @@ class Part(NamedTuple):
     rows: Pair
     """In the skeleton's span for those levels and origins."""
     tally: Tally
+    hull: Hull | None
+    """In the same span, without the response. None if it would cost too much."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +73,12 @@ class Accumulation:
         means = (self.weighted_moments(skeleton, each) for each in (earlier, later))
         origins = _means(*means)
         span = self.span(skeleton, variables, levels, origins)
-        blocks = [self.rows_in(skeleton, each, span) for each in (earlier, later)]
-        stacked = Pair(*map(np.hstack, zip(*blocks, strict=True)))
+        (first, hull), (second, other) = (self.in_span(skeleton, x, span) for x in (earlier, later))
+        stacked = Pair(*map(np.hstack, zip(first, second, strict=True)))
         with np.errstate(all="ignore"):
-            run = condensing.start(stacked, tally.totals.observations)
-            return Part(variables, levels, origins, condensing.condensed(run), tally)
+            rows = condensing.condensed(condensing.start(stacked, tally.totals.observations))
+            hull = hull and other and hull.joined(other, rows.high[:-1])
+        return Part(variables, levels, origins, rows, tally, hull)
 
     def skeleton(self, variables: tuple[Variable, ...]) -> Skeleton:
         return Skeleton(self.model, self.learned, variables)
@@ -86,9 +94,12 @@ class Accumulation:
             replace(skeleton.design.sources.scope, variables=variables), levels, origins
         )
 
-    def rows_in(self, skeleton: Skeleton, part: Part, span: Span) -> Pair:
+    def in_span(self, skeleton: Skeleton, part: Part, span: Span) -> tuple[Pair, Hull | None]:
+        """The part's rows and hull in the columns of another span."""
         own = self.span(skeleton, part.variables, part.levels, part.origins)
-        return restated(part.rows, Converter(own).matrix(span))
+        weights = Converter(own).matrix(span)
+        rows = restated(part.rows, weights)
+        return rows, part.hull and weights and part.hull.restated(weights.high[:-1, :-1])
 
     def weighted_moments(self, skeleton: Skeleton, part: Part) -> dict[Node, Moments]:
         """Those of each atom, from its regression on the column of ones."""
@@ -139,7 +150,9 @@ class _Running:
         """Its rows are stale: those so far are in the run."""
         self._span: Span
         self._run: condensing.Run
+        self._hull: Hull | None
         self._turn = 0
+        self._groups = cell_groups(self._skeleton.design)
         model, nodes = plan.model, [atom.node for atom in self._skeleton.atoms]
         numeric = [
             Name(0, each.name) for each in variables[: len(model.predictors)] if not each.is_factor
@@ -180,7 +193,17 @@ class _Running:
             run, origins = self._restarted(frame, levels)
         tally = self._tally(frame, extremes)
         tally = tally if before is None else before.tally.joined(tally)
-        self._run, self._part = run, Part(rows.variables, levels, origins, Pair(0.0), tally)
+        self._run, self._hull = run, self._hull_with(rows, run)
+        self._part = Part(rows.variables, levels, origins, Pair(0.0), tally, self._hull)
+
+    def _hull_with(self, rows: Rows, run: condensing.Run) -> Hull | None:
+        @functools.cache
+        def condensed() -> Floats:
+            return condensing.condensed(run).high[:-1]  # type: ignore[no-any-return]
+
+        if self._hull is None or not is_affordable(self._span.basis, run.observations):
+            return None
+        return self._hull.with_rows(self._span.basis, rows, condensed)
 
     def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
         """A run in a new span, about the means so far, and those means."""
@@ -191,7 +214,11 @@ class _Running:
         }
         origins = _means(plan.weighted_moments(skeleton, before) if before else own, own)
         self._span = span = plan.span(skeleton, rows.variables, levels, origins)
-        earlier = plan.rows_in(skeleton, before, span) if before else None
+        earlier, self._hull = (
+            plan.in_span(skeleton, before, span)
+            if before
+            else (None, Hull.empty(len(span.columns) - 1))
+        )
         observations = before.tally.totals.observations if before else 0
         problem = unmapped_problem(span.basis, rows)
         return condensing.start(earlier, observations, problem, self._turn), origins
@@ -209,4 +236,5 @@ class _Running:
                 for atom in self._skeleton.atoms
                 if atom.stored_at is None
             },
+            {group: count_cells(self._skeleton.design, frame, group) for group in self._groups},
         )

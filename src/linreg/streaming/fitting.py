@@ -15,6 +15,7 @@ from linreg.data.variables import Variable
 from linreg.design.basis import amplification
 from linreg.design.centering import atoms_to_center, warn_if_model_changed
 from linreg.design.condensed import Condensed
+from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.expressions import Functions, Scope
 from linreg.design.learning import recall_design
@@ -25,14 +26,17 @@ from linreg.estimation import estimate_condensed, out_of_range
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
+from linreg.inference.constraints import constraints_in, is_curved
 from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_sandwich
 from linreg.inference.degeneracy import warn_if_degenerate
+from linreg.inference.extrapolation import leverage_limit
 from linreg.inference.hac import HAC
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.state import Digest, State
 from linreg.streaming.accumulation import Accumulation, Part, redated
 from linreg.streaming.census import Census, dated
 from linreg.streaming.closure import Skeleton
+from linreg.streaming.hull import Hull
 from linreg.streaming.moments import Moments
 from linreg.streaming.reading import Passes, Reader
 from linreg.streaming.sandwich import StreamSums
@@ -157,8 +161,24 @@ def _solved(plan: Accumulation, census: Census, part: Part, solver: str, why: st
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
     digest = _digest(design, census, part, moments, why)
-    condensed = _about_means(plan, skeleton, part, weighted)
-    return estimate_condensed(design, condensed, part.tally.totals, digest, solver)
+    condensed, hull = _about_means(plan, skeleton, part, weighted)
+    if is_curved(design):
+        rows, columns = condensed.rows.high, condensed.span.columns[:-1]
+        digest = digest._replace(constraints=constraints_in(columns, skeleton.atoms, rows, rows[0]))
+    state = estimate_condensed(design, condensed, part.tally.totals, digest, solver)
+    if hull is None or state.digest is None:
+        return state
+    leverage = min(_greatest_leverage(state, condensed.span, hull), digest.greatest_leverage)
+    return replace(state, digest=state.digest._replace(greatest_leverage=leverage))
+
+
+def _greatest_leverage(state: State, span: Span, hull: Hull) -> float:
+    design, factor = state.design, state.solution.factor
+    weights = Converter(span).matrix(Span((*design.columns, design.response), state.basis))
+    assert weights is not None
+    whitening = factor.inverse.high[:-1, state.is_kept].T
+    found = hull.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
+    return found * (1 + 1e-14 * factor.growth) ** 2  # the hull is kept in plain float64
 
 
 def _digest(
@@ -173,19 +193,19 @@ def _digest(
         elif i < len(means):
             means[i], spreads[i] = moments[Name(0, variable.name)].mean_and_sd
     offsets = tuple(moments[node].mean.high for node in design.model.offsets)
-    return Digest(why, census.counts, (lowest, highest), (means, spreads), offsets, None)
+    described = (lowest, highest), (means, spreads), offsets, None
+    leverage = leverage_limit(census.counts)
+    return Digest(why, census.counts, *described, leverage, part.tally.cells, ())
 
 
 def _about_means(
     plan: Accumulation, skeleton: Skeleton, part: Part, weighted: Mapping[Node, Moments]
-) -> Condensed:
-    """The rows about the origins that a fit in memory would choose, with their rounding."""
+) -> tuple[Condensed, Hull | None]:
+    """The rows, with their rounding, and the hull, about the origins of a fit in memory."""
     origins = {node: each.mean.high for node, each in weighted.items()}
     span = plan.span(skeleton, part.variables, part.levels, origins)
-    rows, root_weight = (
-        plan.rows_in(skeleton, part, span),
-        math.sqrt(part.tally.totals.total_weight),
-    )
+    rows, hull = plan.in_span(skeleton, part, span)
+    root_weight = math.sqrt(part.tally.totals.total_weight)
 
     def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
         node = skeleton.atoms[atom].node
@@ -196,4 +216,5 @@ def _about_means(
         magnitudes = row_lengths(rows.high) * amplification(span.basis, size_and_spread)
     except OutOfRangeError as error:
         raise out_of_range(skeleton.label(span.columns[error.args[0]])) from None
-    return Condensed(span, rows, magnitudes + np.abs(span.basis.origins[:, 0]) * root_weight, True)
+    magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
+    return Condensed(span, rows, magnitudes, True), hull

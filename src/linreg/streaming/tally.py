@@ -12,6 +12,7 @@ from linreg.estimation import Totals
 from linreg.formula.syntax import Node
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns
+from linreg.state import CellCounts
 from linreg.streaming.moments import Moments
 
 
@@ -23,6 +24,7 @@ class Tally(NamedTuple):
     """Over the observations, of whatever the cross products do not tell."""
     sizes: Mapping[Node, float]
     """For each atom that is computed, the typical size of what it is computed from."""
+    cells: CellCounts
 
     def joined(self, other: "Tally") -> "Tally":
         share = other.totals.total_weight / (self.totals.total_weight + other.totals.total_weight)
@@ -32,6 +34,7 @@ class Tally(NamedTuple):
             np.maximum(self.highest, other.highest),
             {node: each.joined(other.moments[node]) for node, each in self.moments.items()},
             {node: size + (other.sizes[node] - size) * share for node, size in self.sizes.items()},
+            {group: counts + other.cells[group] for group, counts in self.cells.items()},
         )
 
 
