@@ -62,7 +62,19 @@ class _Noted(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
         return f"{table}\n<p>{html.escape(self._note)}</p>" if table and self._note else table
 
     def round(self, *arguments: Any, **options: Any) -> pd.DataFrame:  # type: ignore[override]
-        """As `DataFrame.round`. The result keeps the note, since it is rounded to be read."""
+        """As `DataFrame.round`. The result keeps the note, since it is rounded to be read.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> data = {"g": list("aabb"), "h": list("uvuv"), "y": [1, 2, 4, 6]}
+        >>> lr.ols("y ~ g + h", data).means("g").round(1)
+           estimate   se  df  lower  upper
+        g
+        a       1.5  0.4   1   -3.0    6.0
+        b       5.0  0.4   1    0.5    9.5
+        Averaged over h with equal weights.
+        """
         return _noted(super().round(*arguments, **options), self._note)
 
 
