@@ -19,7 +19,7 @@ from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
 from linreg.design.posing import problem_of
 from linreg.design.preparation import learn_like, too_few_rows
-from linreg.design.swamping import doubtful_columns, far_rows, swamped
+from linreg.design.swamping import dependent_columns, doubtful_columns, far_rows, swamped
 from linreg.errors import DataError, LinregError, ModelError
 from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.linalg.factor import PERFECT_BELOW, Factor
@@ -66,10 +66,11 @@ def _refuse_if_swamped(design: Design, rows: Rows, factor: Factor) -> None:
         checked = _on_rows(own, near, "auto", False).solution.factor
     except LinregError:  # too little is left to tell
         return
-    kept = {column.name for j, column in enumerate(own.columns) if j not in checked.aliased}
-    if not checked.perfect and not design.tangents:
-        kept.add(design.response.name)
-    if any(column.name in kept for column in doubtful):
+    before, after = dependent_columns(design, factor), dependent_columns(own, checked)
+    # They are counted, since a dependency may only pass to another column. A level's column may
+    # have gone with the far rows, and does not count.
+    names = {column.name for column in before}
+    if sum(bool(column.powers) or column.name in names for column in after) < len(before):
         raise swamped(far.farthest)
 
 

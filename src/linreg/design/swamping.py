@@ -31,10 +31,16 @@ class FarRows(NamedTuple):
     farthest: str
 
 
+def dependent_columns(design: Design, factor: Factor) -> list[Column]:
+    """The terms' columns that were found to follow from others, and a response that does."""
+    found = [design.columns[j] for j in factor.aliased if j < design.shown]
+    return found + [design.response] * (factor.perfect and not design.tangents)
+
+
 def doubtful_columns(design: Design, factor: Factor) -> list[Column]:
-    """The columns that were found to follow from others: the aliased, and a perfect response."""
-    found = [design.columns[j] for j in factor.aliased if j < design.shown and factor.norms[j]]
-    return found + [design.response] * factor.perfect
+    """The `dependent_columns` but for those of zeros, about which no row can mislead."""
+    zeros = {design.columns[j] for j in factor.aliased if not factor.norms[j]}
+    return [column for column in dependent_columns(design, factor) if column not in zeros]
 
 
 def far_rows(design: Design, rows: Rows, columns: Sequence[Column]) -> FarRows | None:

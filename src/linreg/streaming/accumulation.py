@@ -30,7 +30,7 @@ from linreg.streaming.hull import Hull, is_affordable
 from linreg.streaming.moments import Moments
 from linreg.streaming.reading import Chunk
 from linreg.streaming.survey import frame_of
-from linreg.streaming.tally import Extremes, Tally
+from linreg.streaming.tally import Extremes, Tally, sample_with_weights
 
 
 class Part(NamedTuple):
@@ -130,6 +130,7 @@ def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
     tally = part.tally._replace(
         lowest=part.tally.lowest + days,
         highest=part.tally.highest + days,
+        sample=part.tally.sample + np.append(days, 0)[:, None],
         moments={
             node: each.moved(by_node.get(node, 0)) for node, each in part.tally.moments.items()
         },
@@ -230,6 +231,7 @@ class _Running:
         return Tally(
             Totals.of(rows),
             *extremes.ranges(),
+            sample_with_weights(rows),
             {node: Moments.of(frame.column(node), rows.frequency) for node in averaged},
             {
                 atom.node: float(sample.magnitude(atom.node).mean())

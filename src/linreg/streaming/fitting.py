@@ -42,6 +42,7 @@ from linreg.streaming.reading import Passes, Reader
 from linreg.streaming.sandwich import StreamSums
 from linreg.streaming.sources import Source
 from linreg.streaming.survey import survey
+from linreg.streaming.swamping import refuse_if_swamped
 
 
 class Options(NamedTuple):
@@ -104,6 +105,7 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
             "that column's type, and chunks as a callable that starts the stream again."
         )
     state = _solved(plan, census, part, solver, source.why_no_rows)
+    refuse_if_swamped(state, part.tally, passes)
     warn_if_degenerate(state)
     if cov == "classical":
         return state

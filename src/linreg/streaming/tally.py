@@ -15,11 +15,15 @@ from linreg.linalg.sparse import SparseColumns
 from linreg.state import CellCounts
 from linreg.streaming.moments import Moments
 
+_SAMPLE = 32
+
 
 class Tally(NamedTuple):
     totals: Totals
     lowest: Floats
     highest: Floats
+    sample: Floats
+    """A few rows: each variable's values, and last their weights."""
     moments: Mapping[Node, Moments]
     """Over the observations, of whatever the cross products do not tell."""
     sizes: Mapping[Node, float]
@@ -32,10 +36,21 @@ class Tally(NamedTuple):
             Totals(*(a + b for a, b in zip(self.totals, other.totals, strict=True))),  # type: ignore[arg-type]
             np.minimum(self.lowest, other.lowest),
             np.maximum(self.highest, other.highest),
+            _thinned(np.hstack([self.sample, other.sample])),
             {node: each.joined(other.moments[node]) for node, each in self.moments.items()},
             {node: size + (other.sizes[node] - size) * share for node, size in self.sizes.items()},
             {group: counts + other.cells[group] for group, counts in self.cells.items()},
         )
+
+
+def sample_with_weights(rows: Rows) -> Floats:
+    values = _thinned(rows.values)
+    weights = np.ones(values.shape[1]) if rows.weights is None else _thinned(rows.weights)
+    return np.vstack([values, weights])
+
+
+def _thinned(values: Floats) -> Floats:
+    return values[..., :: values.shape[-1] // _SAMPLE or 1]
 
 
 class Extremes:
