@@ -152,7 +152,7 @@ def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM) -> Floats:
     The BLAS sums at most ``longest`` rows at once; `linalg.passes.summation_error` is the error.
     """
     if a.shape[-1] <= longest:
-        return a.dot(b.T) if a.ndim == 2 else a @ b.swapaxes(-1, -2)  # type: ignore[no-any-return]
+        return a.dot(b.T) if a.ndim == 2 else a @ b.swapaxes(-1, -2)
     height, width = a.shape[-2], b.shape[-2]
     side = 2 * longest  # of the tiles of a wide product, whose partial sums then stay cached
     if height * width <= 2 * side**2:

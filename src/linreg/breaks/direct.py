@@ -23,7 +23,8 @@ def _hinge(fit: Ordered, place: float) -> Floats:
 def _ramp(fit: Ordered, low: float, high: float) -> Floats:
     """The difference of two hinges, which is level outside them."""
     origin = high if high < fit.axis.values[fit.mirrored] else low
-    return fit.roots * (fit.x.clip(low, high) - origin)
+    ramp: Floats = fit.x.clip(low, high) - origin
+    return fit.roots * ramp
 
 
 def extend(fit: Ordered, columns: list[Floats]) -> tuple[Ordered, Mask]:
