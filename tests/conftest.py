@@ -27,7 +27,7 @@ def textbook(reference_data):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a short table take the blocked, threaded route of a long one."""
-    monkeypatch.setattr("linreg.blocks._BLOCK_CELLS", 1)
-    monkeypatch.setattr("linreg.blocks._FEWEST_THREADED_CELLS", 1)
-    monkeypatch.setattr("linreg.blocks._MOST_UNTHREADED_MULTIPLIES", 24 * 24)
-    monkeypatch.setattr("linreg.blocks._SHORTEST_BLOCK", 97)
+    monkeypatch.setattr("linreg.linalg.blocks._BLOCK_CELLS", 1)
+    monkeypatch.setattr("linreg.linalg.blocks._FEWEST_THREADED_CELLS", 1)
+    monkeypatch.setattr("linreg.linalg.blocks._MOST_UNTHREADED_MULTIPLIES", 24 * 24)
+    monkeypatch.setattr("linreg.linalg.blocks._SHORTEST_BLOCK", 97)

@@ -13,8 +13,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import linreg as lr
-from tests.streaming.cutting import every
-from tests.streaming.tables import messy
+from tests.estimators.streaming.cutting import every
+from tests.estimators.streaming.tables import messy
 
 DATA = messy(0, 2000).dropna()[lambda d: d.w > 0]
 JOBS = [

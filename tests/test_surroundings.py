@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import linreg as lr
+from tests.estimators.streaming.tables import quietly
+from tests.fit.test_without_rows import ANSWERED, REFUSED, assert_same, outcome
 from tests.kinds_of_fit import KINDS, fit_of, new_data, table
-from tests.streaming.tables import quietly
-from tests.test_without_rows import ANSWERED, REFUSED, assert_same, outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
 DATA = table().reset_index(drop=True)

@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from linreg import metrics
+from linreg.covariance.choice import Cluster
+from linreg.covariance.hac import HAC
 from linreg.design.design import Design
 from linreg.errors import (
     ArgumentError,
@@ -21,36 +23,34 @@ from linreg.errors import (
     OptionError,
     PredictionWarning,
 )
-from linreg.fit import Fit, from_json
-from linreg.fit_diagnostics import Diagnostics
-from linreg.inference.covariance import Cluster
-from linreg.inference.hac import HAC
-from linreg.inference.means import Means
-from linreg.inference.optimum import Optimum
+from linreg.estimators.ols.call import ols
+from linreg.fit.diagnostics import Diagnostics
+from linreg.fit.fit import Fit, from_json
 from linreg.inference.result import HypothesisTest
-from linreg.least_squares import ols
+from linreg.prediction.means import Means
+from linreg.prediction.optimum import Optimum
 from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
-    from linreg.box_cox import BoxCox, boxcox
-    from linreg.builders import center, piecewise, polynomial
-    from linreg.correlation import Correlations, correlations
-    from linreg.design.centered import Centered
-    from linreg.design.matrix import DesignMatrix, design_matrix
-    from linreg.fit_plots import Plots
+    from linreg.estimators.robust.call import rlm
+    from linreg.estimators.segmented.call import segmented
+    from linreg.estimators.streaming.call import ols_stream
+    from linreg.fit.plots import Plots
     from linreg.many.fits import Fits
     from linreg.many.groups import ols_by
     from linreg.many.windows import rolling
-    from linreg.overlay import plot_fits
-    from linreg.robust import rlm
-    from linreg.segmented_fit import segmented
+    from linreg.selection.box_cox import BoxCox, boxcox
     from linreg.selection.degree import select_degree
     from linreg.selection.result import Selection
     from linreg.selection.steps import stepwise
     from linreg.selection.subsets import best_subsets
-    from linreg.stream_fit import ols_stream
-    from linreg.tabulation import table
+    from linreg.tools.builders import center, piecewise, polynomial
+    from linreg.tools.centered import Centered
+    from linreg.tools.correlation import Correlations, correlations
+    from linreg.tools.design_matrix import DesignMatrix, design_matrix
+    from linreg.tools.plot_fits import plot_fits
+    from linreg.tools.table import table
     from linreg.validation.comparison import compare
     from linreg.validation.cross_validation import CrossValidation, cross_validate
     from linreg.validation.splitting import train_test_split
@@ -113,29 +113,29 @@ __all__ = [
 
 # Loaded on first use, so that a program that only fits does not wait for the rest.
 _HOMES = {
-    "BoxCox": "box_cox",
-    "boxcox": "box_cox",
-    "center": "builders",
-    "piecewise": "builders",
-    "polynomial": "builders",
-    "Correlations": "correlation",
-    "correlations": "correlation",
-    "Centered": "design.centered",
-    "DesignMatrix": "design.matrix",
-    "design_matrix": "design.matrix",
-    "Plots": "fit_plots",
+    "BoxCox": "selection.box_cox",
+    "boxcox": "selection.box_cox",
+    "center": "tools.builders",
+    "piecewise": "tools.builders",
+    "polynomial": "tools.builders",
+    "Correlations": "tools.correlation",
+    "correlations": "tools.correlation",
+    "Centered": "tools.centered",
+    "DesignMatrix": "tools.design_matrix",
+    "design_matrix": "tools.design_matrix",
+    "Plots": "fit.plots",
     "Fits": "many.fits",
     "ols_by": "many.groups",
     "rolling": "many.windows",
-    "plot_fits": "overlay",
-    "rlm": "robust",
-    "segmented": "segmented_fit",
+    "plot_fits": "tools.plot_fits",
+    "rlm": "estimators.robust.call",
+    "segmented": "estimators.segmented.call",
     "select_degree": "selection.degree",
     "Selection": "selection.result",
     "stepwise": "selection.steps",
     "best_subsets": "selection.subsets",
-    "ols_stream": "stream_fit",
-    "table": "tabulation",
+    "ols_stream": "estimators.streaming.call",
+    "table": "tools.table",
     "compare": "validation.comparison",
     "CrossValidation": "validation.cross_validation",
     "cross_validate": "validation.cross_validation",

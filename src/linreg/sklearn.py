@@ -8,18 +8,18 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats
+from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
+from linreg.covariance.hac import HAC
 from linreg.data.numbers import HEAVIEST, LIGHTEST
 from linreg.data.tables import as_array
 from linreg.data.time_order import dates_in
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
-from linreg.estimation import estimate
-from linreg.fit import Fit
-from linreg.inference.aliasing import null_vectors
-from linreg.inference.covariance import Cluster, as_stored, groupings_of, with_covariance
-from linreg.inference.hac import HAC
+from linreg.fit.fit import Fit
 from linreg.linalg.solver import SOLVERS
-from linreg.state import State
+from linreg.model.aliasing import null_vectors
+from linreg.model.solving import estimate
+from linreg.model.state import State
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

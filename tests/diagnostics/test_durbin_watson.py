@@ -9,7 +9,7 @@ from scipy import special
 
 import linreg as lr
 from linreg.diagnostics import durbin_watson
-from linreg.diagnostics.quadratic_ratio import Spectrum, tails
+from linreg.stats.quadratic_ratio import Spectrum, tails
 
 
 def autocorrelated(n, k, rho, seed=0):
@@ -102,5 +102,5 @@ def test_a_wrong_option_is_named(option):
 def test_the_power_series_for_a_long_table_gives_the_p_value_of_the_determinants(rho, monkeypatch):
     fit = autocorrelated(12_000, 4, rho)
     by_series = fit.diagnostics.durbin_watson().p_value
-    monkeypatch.setattr("linreg.diagnostics.quadratic_ratio._SLOWEST_FALL", 0)
+    monkeypatch.setattr("linreg.stats.quadratic_ratio._SLOWEST_FALL", 0)
     assert by_series == pytest.approx(fit.diagnostics.durbin_watson().p_value, rel=1e-11, abs=0)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import linreg as lr
 from tests.design.test_counting import crossover, half_fraction
-from tests.inference.test_within_factors import panel
+from tests.model.test_within_factors import panel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Aliased")
 

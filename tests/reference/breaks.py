@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pwlf
 
-from tests.breaks.problems import bent
+from tests.estimators.segmented.problems import bent
 
 
 def peers(seeds):

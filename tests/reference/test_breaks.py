@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.breaks.problems import bent
+from tests.estimators.segmented.problems import bent
 
 CASES = json.loads(Path(__file__).with_name("breaks.json").read_text(encoding="utf-8"))
 

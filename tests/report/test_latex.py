@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 import linreg as lr
-from linreg.tex import escape, with_letters
+from linreg.report.tex import escape, with_letters
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 NAMES = [

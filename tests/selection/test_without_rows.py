@@ -5,8 +5,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import linreg as lr
-from tests.streaming.cutting import every
-from tests.streaming.tables import assert_same_fit, messy, quietly
+from tests.estimators.streaming.cutting import every
+from tests.estimators.streaming.tables import assert_same_fit, messy, quietly
 
 
 def both(formula, seed, how, **options):

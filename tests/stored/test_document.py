@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import linreg as lr
+from tests.fit.test_without_rows import ANSWERED, assert_same, outcome, stripped
 from tests.kinds_of_fit import FUNCTIONS, KINDS, fit_of, intervals, new_data, table
-from tests.test_without_rows import ANSWERED, assert_same, outcome, stripped
 
 pytestmark = pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import linreg as lr
+from tests.estimators.streaming.tables import quietly
 from tests.kinds_of_fit import KINDS, table
 from tests.stored.test_format_1 import FOLDER
-from tests.streaming.tables import quietly
 
 
 def numbers_in(text):

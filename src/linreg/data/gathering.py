@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
-from linreg.blocks import map_blocks, map_items
 from linreg.data import columns, variables, written
 from linreg.data.clusters import read_clusters
 from linreg.data.labels import own_copy
@@ -17,6 +16,7 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table, Vector
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError, OptionError
+from linreg.linalg.blocks import map_blocks, map_items
 
 MISSING_POLICIES = ("drop", "raise")
 # Beyond this, a copy is bound by the way to and from memory.

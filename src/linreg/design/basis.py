@@ -13,12 +13,12 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
-from linreg.design.categorical import Category
 from linreg.design.columns import Atom
-from linreg.design.expressions import Frame, Scope
 from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair, exact_sum, multiply
 from linreg.linalg.solver import SMALLEST_VALUE, OutOfRangeError
+from linreg.terms.categorical import Category
+from linreg.terms.expressions import Frame, Scope
 
 _SAMPLE = 128
 _MOST_EVEN_WEIGHT = 8

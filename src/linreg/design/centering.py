@@ -7,9 +7,9 @@ import numpy as np
 
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, mean_of
 from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
+from linreg.terms.expressions import Frame, mean_of
 
 
 def centered(design: Design, rows: Rows, center: Any) -> Design:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from linreg.design.categorical import Code
 from linreg.formula.syntax import Node
+from linreg.terms.categorical import Code
 
 Powers = tuple[tuple[int, int], ...]
 

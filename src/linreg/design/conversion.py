@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.design.basis import Basis, Sources
-from linreg.design.categorical import Category, Code
 from linreg.design.columns import Column
-from linreg.design.expressions import Member
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.layout import Layout
-from linreg.design.polynomial import OrthogonalPolynomials
 from linreg.formula.syntax import Name, Node
 from linreg.linalg.extended import Pair, add, exact_sum, multiply
+from linreg.terms.categorical import Category, Code
+from linreg.terms.expressions import Member
+from linreg.terms.polynomial import OrthogonalPolynomials
 
 _Moved = tuple[Node, float]
 """An atom less an origin."""

@@ -7,12 +7,12 @@ which is far too wide is refused without being solved.
 import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Mask
-from linreg.blocks import map_blocks
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.condensed import Condensed
 from linreg.design.conversion import Span
 from linreg.design.design import Design, own_basis
+from linreg.linalg.blocks import map_blocks
 
 _SAME_BELOW = 1e-13
 # Changing to coded units cancels some digits.

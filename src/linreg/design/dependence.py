@@ -1,7 +1,7 @@
 """Whether an expression gives a row a value that depends on which other rows are in the fit."""
 
-from linreg.design.expressions import Member, Scope
 from linreg.formula.syntax import Call, Name, Node, walk
+from linreg.terms.expressions import Member, Scope
 
 
 def is_learned(scope: Scope, root: Node | int) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.blocks import map_blocks
 from linreg.data.gathering import gather
 from linreg.data.labels import read_only_labels
 from linreg.data.new_data import as_new_table
@@ -17,11 +16,12 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Atom, Column, Term
-from linreg.design.expressions import Frame, Member
 from linreg.design.layout import Layout, lay_out
 from linreg.errors import DataError, checks_arguments
 from linreg.formula.model import Model
 from linreg.formula.syntax import Node, render
+from linreg.linalg.blocks import map_blocks
+from linreg.terms.expressions import Frame, Member
 
 NOTHING_BARRED: frozenset[int] = frozenset()
 

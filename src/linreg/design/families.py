@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Integers
-from linreg.design.categorical import Category
 from linreg.design.columns import Column
+from linreg.terms.categorical import Category
 
 # With fewer columns, the matrix product on the written-out ones is as quick.
 FEWEST_MEMBERS = 32

@@ -9,8 +9,8 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from linreg.design.categorical import Category, Code
 from linreg.design.columns import Column, Powers
+from linreg.terms.categorical import Category, Code
 
 # A weight for each column used.
 Combination = dict[int, float]

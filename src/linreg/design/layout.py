@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column
 from linreg.design.families import Cells, find_cells
 from linreg.design.hierarchy import Combination, Hierarchy, Lower
+from linreg.terms.categorical import Category
 
 # Beyond these, mapping back costs more than the precise pass that it might save, or the binomial
 # coefficients are not exact.

@@ -11,24 +11,24 @@ from typing import NamedTuple
 from linreg.data.rows import Rows, no_rows
 from linreg.data.variables import Request, Variable
 from linreg.design.basis import Sources
-from linreg.design.categorical import Category
 from linreg.design.columns import Atom, Column, Term
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, Functions, Member, Scope
-from linreg.design.piecewise import read_knot
-from linreg.design.polynomial import (
+from linreg.errors import DataError, FormulaError
+from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
+from linreg.formula.calls import ELEMENTARY, EXTREMES, bind, builtin_name, truth_value, whole_number
+from linreg.formula.model import Model
+from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render, walk
+from linreg.terms.categorical import Category
+from linreg.terms.expressions import Frame, Functions, Member, Scope
+from linreg.terms.piecewise import read_knot
+from linreg.terms.polynomial import (
     HIGHEST_DEGREE,
     OrthogonalPolynomials,
     exponents,
     monomial,
     varies,
 )
-from linreg.design.splines import learn_splines, plan_splines
-from linreg.errors import DataError, FormulaError
-from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
-from linreg.formula.calls import ELEMENTARY, EXTREMES, bind, builtin_name, truth_value, whole_number
-from linreg.formula.model import Model
-from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render, walk
+from linreg.terms.splines import learn_splines, plan_splines
 
 INTERCEPT = "Intercept"
 _MOST_CACHED_LEVELS = 64

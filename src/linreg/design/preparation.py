@@ -10,9 +10,7 @@ from linreg.data.tables import Table, as_table, named_vector
 from linreg.data.totals import refuse_total
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
-from linreg.design.expressions import Family, Functions
 from linreg.design.learning import learn_design, recall_design
-from linreg.design.polynomial import OrthogonalPolynomials
 from linreg.errors import (
     ArgumentError,
     DataError,
@@ -23,6 +21,8 @@ from linreg.errors import (
 )
 from linreg.formula.model import Model, array_model, formula_model
 from linreg.formula.syntax import Call, Node, walk
+from linreg.terms.expressions import Family, Functions
+from linreg.terms.polynomial import OrthogonalPolynomials
 
 _NO_FUNCTIONS: frozenset[str] = frozenset()
 

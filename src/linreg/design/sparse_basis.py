@@ -7,10 +7,10 @@ import numpy as np
 from linreg.arrays import Integers
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
-from linreg.design.expressions import Frame
 from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair
 from linreg.linalg.sparse import Block, Family, SparseColumns
+from linreg.terms.expressions import Frame
 
 # Below this many cells in the families' columns, writing them out costs less than the set-up.
 FEWEST_CELLS = 250_000

@@ -14,10 +14,10 @@ from linreg.data.rows import Rows
 from linreg.design.basis import sample_of
 from linreg.design.columns import Column
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, Member
 from linreg.errors import DataError
 from linreg.formula.syntax import Name, Node, label, walk
 from linreg.linalg.factor import Factor
+from linreg.terms.expressions import Frame, Member
 
 # A row is far if it is this many times the other rows' size in some column. That alone hides
 # nothing, but with the cancellation among correlated columns it may.

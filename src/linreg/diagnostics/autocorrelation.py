@@ -12,9 +12,9 @@ from linreg.data.time_order import is_ambiguous, time_order
 from linreg.diagnostics.auxiliary import Block, add_columns, untestable
 from linreg.diagnostics.sequence import sequence_of
 from linreg.errors import check_count
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
-from linreg.state import State, weighted_residuals
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State, weighted_residuals
 
 _MOST_LAGS_TESTED = 1000
 

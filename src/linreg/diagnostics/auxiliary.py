@@ -15,16 +15,16 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import cross
 from linreg.errors import ModelError
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
+from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW, Factor, cholesky, from_triangle
 from linreg.linalg.passes import absorb
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.solver import PROMISE, solve
-from linreg.state import State, residuals
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State, residuals
 
 # Whitened rows are only as good as the promise, so anything this small may be their rounding.
 NEGLIGIBLE = 10 * PROMISE

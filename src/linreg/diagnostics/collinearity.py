@@ -9,13 +9,13 @@ from scipy import linalg
 from linreg.arrays import Floats
 from linreg.design.columns import Term
 from linreg.errors import ModelError, check_option
-from linreg.inference.aliasing import aliases, is_aliased
-from linreg.inference.digest import constant_direction
-from linreg.inference.reported import reported_solution, reported_weights
 from linreg.inference.reported_columns import reported_columns
 from linreg.inference.subspaces import combine_coefficients, subspace_of
 from linreg.linalg.solver import row_lengths, spectral_norm
-from linreg.state import State
+from linreg.model.aliasing import aliases, is_aliased
+from linreg.model.reported import reported_solution, reported_weights
+from linreg.model.row_summary import constant_direction
+from linreg.model.state import State
 
 
 def _shown_factor(state: State) -> tuple[Floats, Floats]:

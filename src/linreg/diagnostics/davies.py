@@ -12,16 +12,16 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.design.break_variable import choose_predictor
-from linreg.design.expressions import Frame
 from linreg.diagnostics.auxiliary import untestable
-from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_option
-from linreg.estimation import estimate
 from linreg.formula.syntax import label
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.partialling import residual_products
 from linreg.inference.result import HypothesisTest
-from linreg.state import State, residuals
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.solving import estimate
+from linreg.model.state import State, residuals
+from linreg.stats.quantiles import quantiles
+from linreg.terms.expressions import Frame
 
 _NAME = "Davies test"
 _PLACES = 24

@@ -13,15 +13,15 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import cross
 from linreg.diagnostics.autocorrelation import durbin_watson_statistic, first_autocorrelation
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, runs, untestable, whitened_at
-from linreg.diagnostics.quadratic_ratio import Spectrum, quantile, tails
 from linreg.diagnostics.sequence import sequence_of
 from linreg.errors import check_level, check_option
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
-from linreg.state import State
+from linreg.linalg.blocks import cross
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State
+from linreg.stats.quadratic_ratio import Spectrum, quantile, tails
 
 _NAME = "Durbin-Watson test"
 _NULLS = {

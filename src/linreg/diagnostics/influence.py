@@ -11,14 +11,14 @@ import pandas as pd
 from scipy import special
 
 from linreg.arrays import Floats, Mask
-from linreg.blocks import combine
-from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import check_level
-from linreg.inference.aliasing import aliased_columns
-from linreg.inference.goodness import sigma
-from linreg.inference.leverage import deletions, polished_residuals
-from linreg.inference.reported import reported_solution
-from linreg.state import State, weighted_residuals
+from linreg.linalg.blocks import combine
+from linreg.model.aliasing import aliased_columns
+from linreg.model.goodness import sigma
+from linreg.model.leverage import deletions, polished_residuals
+from linreg.model.reported import reported_solution
+from linreg.model.state import State, weighted_residuals
+from linreg.stats.quantiles import quantiles
 
 
 def std_residuals(state: State) -> Floats:

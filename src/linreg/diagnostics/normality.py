@@ -8,10 +8,10 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.diagnostics.quantiles import quantiles
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
-from linreg.state import State, weighted_residuals
+from linreg.model.state import State, weighted_residuals
+from linreg.stats.quantiles import quantiles
 
 _NORMAL = "the errors are normal"
 _FEWEST_FOR_OMNIBUS = 8

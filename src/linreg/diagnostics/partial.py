@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine
 from linreg.design.columns import Term
-from linreg.design.expressions import mean_of
+from linreg.design.points import names_in, predictor_names, rows_at
+from linreg.design.term_names import term_named
 from linreg.diagnostics.scaled import plain_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError, listing, suggestion
-from linreg.inference.aliasing import dependencies, is_aliased
-from linreg.inference.points import names_in, predictor_names, rows_at
-from linreg.inference.profiles import Observed, Setting, predictor
-from linreg.inference.reported import reported_residual, reported_solution
-from linreg.inference.term_names import term_named
-from linreg.state import State
+from linreg.linalg.blocks import combine
+from linreg.model.aliasing import dependencies, is_aliased
+from linreg.model.reported import reported_residual, reported_solution
+from linreg.model.state import State
+from linreg.prediction.profiles import Observed, Setting, predictor
+from linreg.terms.expressions import mean_of
 
 _ROWS_AT_ONCE = 50_000
 _POINTS_ON_CURVE = 201

@@ -10,13 +10,13 @@ from linreg.arrays import Floats, Integers
 from linreg.data.beside import read_beside
 from linreg.data.tables import named_vector
 from linreg.data.variables import Variable, encode, learn
+from linreg.design.points import predictor_names
 from linreg.diagnostics import influence
 from linreg.errors import OptionError, suggestion
-from linreg.inference.goodness import sigma
-from linreg.inference.points import predictor_names
-from linreg.inference.prediction import expected
-from linreg.inference.profiles import Observed, predictor
-from linreg.state import State, residuals, weighted_residuals
+from linreg.model.goodness import sigma
+from linreg.model.state import State, residuals, weighted_residuals
+from linreg.prediction.predict import expected
+from linreg.prediction.profiles import Observed, predictor
 
 
 def _is_exact(state: State) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats, Integers
-from linreg.diagnostics.quantiles import quantiles
+from linreg.stats.quantiles import quantiles
 
 _SPAN = 2 / 3
 _MOST_KNOTS, _POINTS_ON_SMOOTH, _FEWEST_TO_SMOOTH = 500, 100, 8

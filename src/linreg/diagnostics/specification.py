@@ -8,13 +8,13 @@ import pandas as pd
 from numpy.polynomial.chebyshev import chebvander
 
 from linreg.arrays import AnyArray, Floats, Integers
-from linreg.design.expressions import Frame
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, add_columns, untestable
 from linreg.errors import ModelError, check_count
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.solver import PROMISE
-from linreg.state import State, residuals
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State, residuals
+from linreg.terms.expressions import Frame
 
 _HIGHEST_DEGREE = 10
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.expressions import Frame, mean_and_sd
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, factor_of
 from linreg.diagnostics.variance import on_design
 from linreg.formula.syntax import Node, label
-from linreg.inference.aliasing import aliases
 from linreg.inference.reported_columns import reported_columns
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.solver import row_lengths
-from linreg.state import State
+from linreg.model.aliasing import aliases
+from linreg.model.state import State
+from linreg.terms.expressions import Frame, mean_and_sd
 
 # Past this many variables the pass costs more than the fit, for a list that nobody would read.
 _MOST_VARIABLES = 60

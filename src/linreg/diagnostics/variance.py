@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine
 from linreg.diagnostics.auxiliary import Block, explained_after, factor_of, untestable
 from linreg.errors import ModelError
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
+from linreg.linalg.blocks import combine
 from linreg.linalg.factor import Factor
-from linreg.state import State
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State
 
 _EQUAL = "the errors have equal variance"
 # With their squares and products, these make 350 columns.

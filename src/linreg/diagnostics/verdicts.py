@@ -13,16 +13,16 @@ import pandas as pd
 
 from linreg.design.centering import why_model_changed, with_means
 from linreg.design.design import Design
-from linreg.design.piecewise import arguments_of, knot_of
+from linreg.design.knots import arguments_of, knot_of
 from linreg.diagnostics import collinearity, influence, normality, specification, suspects, variance
 from linreg.diagnostics.durbin_watson import durbin_watson
 from linreg.errors import DataError, ModelError, counted
-from linreg.estimation import estimate
 from linreg.formula.syntax import Node, label, render
-from linreg.inference.aliasing import aliased_names
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.result import HypothesisTest
-from linreg.state import State
+from linreg.model.aliasing import aliased_names
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.solving import estimate
+from linreg.model.state import State
 
 _Key = TypeVar("_Key")
 

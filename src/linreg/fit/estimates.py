@@ -3,12 +3,10 @@
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.inference import (
-    coefficients,
-    prediction,
-)
-from linreg.inference.digest import require_rows
-from linreg.state import State, residuals
+from linreg.inference import coefficients
+from linreg.model.row_summary import require_rows
+from linreg.model.state import State, residuals
+from linreg.prediction.predict import expected
 
 
 class Estimates:
@@ -104,7 +102,7 @@ class Estimates:
         [1.9, 3.3, 4.7, 6.1]
         """
         state = require_rows(self._state, "fitted")
-        values, _ = prediction.expected(state, state.rows)
+        values, _ = expected(state, state.rows)
         return pd.Series(values, state.rows.labels(), name="fitted", copy=False)
 
     @property

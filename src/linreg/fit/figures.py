@@ -1,9 +1,7 @@
 """The single numbers that describe a `Fit`."""
 
-from linreg.inference import (
-    goodness,
-)
-from linreg.state import State
+from linreg.model import goodness
+from linreg.model.state import State
 
 
 class Figures:

@@ -1,7 +1,7 @@
 """What to tell someone who asks a `Fit` for a name that it does not have."""
 
 from linreg.errors import UnknownAttributeError, suggestion
-from linreg.fit_diagnostics import Diagnostics
+from linreg.fit.diagnostics import Diagnostics
 
 # What statsmodels, scikit-learn and R call these.
 _ELSEWHERE = {

@@ -3,11 +3,9 @@
 import pandas as pd
 
 from linreg.design.design import Design
-from linreg.inference import (
-    aliasing,
-)
-from linreg.inference.digest import require_rows
-from linreg.state import State
+from linreg.model import aliasing
+from linreg.model.row_summary import require_rows
+from linreg.model.state import State
 
 
 class Record:

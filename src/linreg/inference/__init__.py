@@ -1,1 +1,1 @@
-"""Standard errors, tests, intervals and predictions, as plain functions of a fit's state."""
+"""Standard errors, tests and analyses of variance, under whichever covariance a fit has."""

@@ -9,9 +9,6 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
-from linreg.inference import goodness
-from linreg.inference.axes import axes_of
-from linreg.inference.digest import constant_direction
 from linreg.inference.estimable import NEGLIGIBLE, dropping
 from linreg.inference.hypotheses import overall_f, why_untestable
 from linreg.inference.subspaces import (
@@ -24,7 +21,10 @@ from linreg.inference.subspaces import (
     wald_f,
 )
 from linreg.inference.type_three import type_three_subspaces
-from linreg.state import State
+from linreg.model import goodness
+from linreg.model.level_coordinates import axes_of
+from linreg.model.row_summary import constant_direction
+from linreg.model.state import State
 
 TYPES = (1, 2, 3, "overall")
 

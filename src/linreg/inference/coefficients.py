@@ -1,22 +1,18 @@
 """Estimates, their errors, and t tests. An aliased coefficient is NaN throughout."""
 
-import functools
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from linreg.arrays import Floats
 from linreg.data.labels import fixed_labels
-from linreg.errors import check_level
-from linreg.inference.aliasing import aliased_columns, aliases
-from linreg.inference.axes import axes_of
-from linreg.inference.goodness import sigma
+from linreg.inference.combinations import covariance_of, quiet_errors_of
 from linreg.inference.level_variances import coefficient_errors
-from linreg.inference.linear import covariance_of, quiet_errors_of
-from linreg.inference.reported import reported_solution
-from linreg.state import State
+from linreg.model.aliasing import aliased_columns, aliases
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import axes_of
+from linreg.model.reported import reported_solution
+from linreg.model.state import State
+from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
 
 
 def _blank_aliased(state: State, values: Floats) -> Floats:
@@ -59,19 +55,6 @@ def covariance(state: State) -> Floats:
     return covariance_of(state, _blank_aliased(state, _whitened(state)))
 
 
-def t_ratios(estimates: Floats, errors: Floats) -> Floats:
-    """NaN for an error of zero, where the ratio would be rounding noise."""
-    if np.count_nonzero(errors) < errors.size:
-        errors = np.where(errors == 0, np.nan, errors)
-    return estimates / errors
-
-
-def two_sided(t: Floats, df: Any) -> Floats:
-    """The p-value of each t statistic."""
-    tails: Floats = special.stdtr(df, np.copysign(t, -1.0))
-    return tails + tails
-
-
 def t_values(state: State) -> Floats:
     errors = state.remember(_errors)
     return t_ratios(reported_solution(state).coefficients[: len(errors)], errors)
@@ -79,34 +62,6 @@ def t_values(state: State) -> Floats:
 
 def p_values(state: State) -> Floats:
     return two_sided(t_values(state), state.df_tests)
-
-
-def critical_t(df: float, level: float) -> float:
-    """The half-width, in standard errors, of a two-sided interval."""
-    return _critical_t(float(df), check_level(level))
-
-
-@functools.lru_cache(maxsize=64)
-def _critical_t(df: float, level: float) -> float:
-    # From the beta distribution, since stdtrit is good to only eight digits before SciPy 1.17.
-    inside, outside = (
-        special.betaincinv(0.5, df / 2, level),
-        special.betainccinv(df / 2, 0.5, level),
-    )
-    return float(np.sqrt(df * inside / outside))
-
-
-def t_table(estimates: Floats, errors: Floats, df: Any, critical: Any) -> dict[str, Floats]:
-    """The columns of `tidy`, for one fit or for arrays of many."""
-    t, margins = t_ratios(estimates, errors), critical * errors
-    return {
-        "estimate": estimates,
-        "se": errors,
-        "t": t,
-        "p_value": two_sided(t, df),
-        "lower": estimates - margins,
-        "upper": estimates + margins,
-    }
 
 
 def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd.DataFrame:

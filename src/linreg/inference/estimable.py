@@ -6,9 +6,9 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.design.precedence import NEGLIGIBLE as NEGLIGIBLE
-from linreg.inference.aliasing import null_vectors
 from linreg.inference.subspaces import Subspace, coefficient_rows, combine_coefficients, subspace_of
-from linreg.state import State
+from linreg.model.aliasing import null_vectors
+from linreg.model.state import State
 
 
 def is_estimable(state: State, weights: Floats) -> Mask:

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 
 from linreg.design.design import Design
-from linreg.design.polynomial import monomial
+from linreg.design.points import names_in, numeric_names, predictor_names, stored_at
 from linreg.formula.syntax import PRECEDENCE, Chain, Name, Node, Number, Prefix
-from linreg.inference.digest import moments, ranges
-from linreg.inference.points import names_in, numeric_names, predictor_names, stored_at
-from linreg.state import State
+from linreg.model.row_summary import moments, ranges
+from linreg.model.state import State
+from linreg.terms.polynomial import monomial
 
 # A score of more items than this is a number: their combinations are too many to average over.
 MOST_FLAGS_TOGETHER = 10

@@ -9,10 +9,7 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import OptionError, check_level
-from linreg.inference.aliasing import in_words
-from linreg.inference.coefficients import critical_t
-from linreg.inference.goodness import classical_f
-from linreg.inference.linear import quiet_errors_of, why_no_variance
+from linreg.inference.combinations import quiet_errors_of, why_no_variance
 from linreg.inference.restrictions import independent, read_restriction
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
@@ -23,7 +20,10 @@ from linreg.inference.subspaces import (
     subspace_of,
     wald_f,
 )
-from linreg.state import State
+from linreg.model.aliasing import in_words
+from linreg.model.goodness import classical_f
+from linreg.model.state import State
+from linreg.stats.student import critical_t
 
 
 def overall_f(state: State) -> HypothesisTest:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine
 from linreg.design.rebase import rebase_of
-from linreg.inference.axes import Axes, Points, axes_of
-from linreg.inference.goodness import sigma
-from linreg.inference.linear import leans, quiet_errors_of, rounding_in, unit_variances
-from linreg.state import State
+from linreg.inference.combinations import leans, quiet_errors_of, rounding_in, unit_variances
+from linreg.linalg.blocks import combine
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import Axes, Points, axes_of
+from linreg.model.state import State
 
 
 class _Meat(NamedTuple):

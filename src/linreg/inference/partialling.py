@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine, cross
-from linreg.state import State
+from linreg.linalg.blocks import combine, cross
+from linreg.model.state import State
 
 # The fit's blocks are sized for its own columns. A few dozen more stay cached over this many rows.
 _RUN = 4096

@@ -3,9 +3,9 @@
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.inference.aliasing import aliases, null_vectors
 from linreg.inference.subspaces import design_triangle
-from linreg.state import State
+from linreg.model.aliasing import aliases, null_vectors
+from linreg.model.state import State
 
 
 def reported_columns(state: State) -> Floats:

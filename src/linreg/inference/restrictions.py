@@ -11,13 +11,13 @@ from linreg.data import interchange
 from linreg.data.tables import as_array, as_table, as_vector
 from linreg.design.columns import Term
 from linreg.design.design import Design
+from linreg.design.term_names import coefficient_named, parts_of, term_named
 from linreg.errors import ArgumentError, ModelError, OptionError, suggestion
 from linreg.formula.equations import Equation, equations
 from linreg.formula.syntax import error_at
-from linreg.inference.aliasing import dependencies, in_words
 from linreg.inference.estimable import is_estimable, weights_on
-from linreg.inference.term_names import coefficient_named, parts_of, term_named
-from linreg.state import State
+from linreg.model.aliasing import dependencies, in_words
+from linreg.model.state import State
 
 # Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
 _REDUNDANT_BELOW = 1e-13

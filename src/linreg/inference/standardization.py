@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.blocks import map_blocks
 from linreg.errors import ModelWarning, warn
-from linreg.inference.aliasing import aliases
 from linreg.inference.coefficients import tidy
-from linreg.inference.digest import require_rows
 from linreg.inference.reported_columns import reported_columns
+from linreg.linalg.blocks import map_blocks
 from linreg.linalg.solver import row_lengths
-from linreg.state import State
+from linreg.model.aliasing import aliases
+from linreg.model.row_summary import require_rows
+from linreg.model.state import State
 
 
 def standardized(state: State, level: float) -> pd.DataFrame:

@@ -9,13 +9,13 @@ from scipy import linalg, special
 from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
-from linreg.inference.digest import constant_direction
-from linreg.inference.goodness import sigma
-from linreg.inference.linear import leans, rounding_in
+from linreg.inference.combinations import leans, rounding_in
 from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths, spectral_norm
-from linreg.state import State
+from linreg.model.goodness import sigma
+from linreg.model.row_summary import constant_direction
+from linreg.model.state import State
 
 _PRECISE = 3
 # Nearly parallel rows are made orthogonal in extended precision, which holds out this far.

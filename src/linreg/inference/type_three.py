@@ -16,11 +16,11 @@ from linreg.design.design import Design
 from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelError
 from linreg.formula.syntax import Node
-from linreg.inference.aliasing import null_vectors
 from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space
 from linreg.inference.flags import flag_names, flag_parts
 from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
-from linreg.state import State
+from linreg.model.aliasing import null_vectors
+from linreg.model.state import State
 
 
 def type_three_subspaces(state: State) -> list[Subspace]:

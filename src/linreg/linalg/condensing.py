@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine, cross, map_products, sum_blocks
+from linreg.linalg.blocks import combine, cross, map_products, sum_blocks
 from linreg.linalg.extended import (
     FULL_SLICES,
     Pair,

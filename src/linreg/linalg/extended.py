@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import combine
+from linreg.linalg.blocks import combine
 
 ROUNDOFF = 2.0**-53
 FULL_SLICES = 3

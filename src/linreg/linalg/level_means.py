@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import map_items
+from linreg.linalg.blocks import map_items
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.problem import Problem
 from linreg.linalg.sparse import SparseColumns

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.blocks import (
+from linreg.linalg.blocks import (
     LONGEST_SUM,
     MOST_MERGED,
     WIDEST_NARROW,

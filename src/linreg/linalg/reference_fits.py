@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import map_blocks
 from linreg.errors import ModelError
+from linreg.linalg.blocks import map_blocks
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW, rounding_limit
 from linreg.linalg.problem import Problem, Rebase

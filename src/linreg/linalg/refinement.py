@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.blocks import cross, sum_blocks
+from linreg.linalg.blocks import cross, sum_blocks
 from linreg.linalg.extended import (
     ROUNDOFF,
     Pair,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.blocks import cross
+from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair, add, multiply, power_of_two, product, rounded_product
 
 _SHORTEST_RUN = 2**15

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.blocks import cross
+from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import Factor
 from linreg.linalg.problem import Problem

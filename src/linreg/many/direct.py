@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import cross, map_items, merge_in_levels
+from linreg.linalg.blocks import cross, map_items, merge_in_levels
 from linreg.linalg.passes import summation_error
 from linreg.many.elimination import Elimination, eliminate
 from linreg.many.ledger import Ledger

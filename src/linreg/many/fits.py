@@ -19,7 +19,7 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.fit import Fit
+from linreg.fit.fit import Fit
 from linreg.many import tables
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers
+from linreg.covariance.choice import Cluster
+from linreg.covariance.hac import HAC
 from linreg.data import columns
 from linreg.data.tables import Table, Vector, named_columns
 from linreg.data.text import warn_of_lookalikes
 from linreg.data.totals import refuse_subtotal
-from linreg.design.expressions import Functions
 from linreg.errors import OptionError, checks_arguments
 from linreg.formula.model import formula_model
-from linreg.inference.covariance import Cluster
-from linreg.inference.hac import HAC
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.solving import solve_all
 from linreg.many.source import Options, read_model, read_source
 from linreg.many.spans import Spans
+from linreg.terms.expressions import Functions
 
 # Subtotals come in every group, while among thousands of small groups some match by chance.
 _MOST_EXAMINED = 10

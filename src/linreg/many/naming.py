@@ -8,12 +8,12 @@ import numpy as np
 from linreg.data.rows import Rows
 from linreg.design.dependence import is_learned
 from linreg.design.design import Design
-from linreg.design.expressions import Frame, Functions, Member, Scope
 from linreg.design.learning import Learner, learn_design
 from linreg.errors import DataError
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, children
 from linreg.many.spans import Spans
+from linreg.terms.expressions import Frame, Functions, Member, Scope
 
 # This many fits are tried at even steps, and as many at growing ones, for windows that expand.
 _TRIES = 40

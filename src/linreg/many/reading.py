@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.inference.degeneracy import why_exact
 from linreg.linalg.extended import ROUNDOFF, Pair, exact_sum
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
@@ -24,6 +23,7 @@ from linreg.many.elimination import (
 )
 from linreg.many.ledger import Ledger, singular
 from linreg.many.recipe import Preconditioner, Recipe
+from linreg.model.degeneracy import why_exact
 
 # Outside these, squares and their products may leave the range of float64.
 _FEWEST_SQUARES, _MOST_SQUARES = 1e-100, 1e100

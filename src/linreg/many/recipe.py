@@ -15,7 +15,6 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.design.columns import Column
 from linreg.design.dependence import is_learned
 from linreg.design.design import NOTHING_BARRED, Design
-from linreg.design.expressions import Frame
 from linreg.design.hierarchy import Lower
 from linreg.design.layout import Built
 from linreg.design.swamping import far_rows
@@ -23,6 +22,7 @@ from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.many.elimination import Elimination
 from linreg.many.mixture import sums_to_constant
 from linreg.many.source import Source
+from linreg.terms.expressions import Frame
 
 _SECONDS_PER_DAY = 86_400.0
 # With more, LAPACK on one fit at a time is as quick.

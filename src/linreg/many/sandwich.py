@@ -1,14 +1,14 @@
-"""HC0 to HC3 for a batch of fits, in whitened coordinates as `inference.covariance` has them."""
+"""HC0 to HC3 for a batch of fits, in whitened coordinates as `covariance.choice` has them."""
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.blocks import cross
-from linreg.inference.leverage import ORDINARY_LEVERAGE
+from linreg.linalg.blocks import cross
 from linreg.linalg.solver import PROMISE
 from linreg.many.elimination import eliminate, row_squares, times
 from linreg.many.reading import Reading
 from linreg.many.recipe import combined
+from linreg.model.leverage import ORDINARY_LEVERAGE
 
 # A meat nearer to singular than this is left to the ordinary solver, which may call it so.
 _MOST_SPREAD = 1e8

@@ -5,13 +5,13 @@ import functools
 import numpy as np
 
 from linreg.arrays import Integers, Mask
-from linreg.design.categorical import Category
 from linreg.design.dependence import is_learned
 from linreg.design.design import Design
-from linreg.design.expressions import Frame
 from linreg.errors import counted
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source
+from linreg.terms.categorical import Category
+from linreg.terms.expressions import Frame
 
 
 def open_ledger(source: Source, least: int, filling: int) -> Ledger:

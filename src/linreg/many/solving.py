@@ -2,12 +2,10 @@
 
 import numpy as np
 
+from linreg.covariance.choice import unexpected_nan_errors
 from linreg.design.dependence import is_learned
 from linreg.errors import LinregError, listing
 from linreg.inference import coefficients
-from linreg.inference.aliasing import aliased_columns, aliases, dependencies
-from linreg.inference.covariance import unexpected_nan_errors
-from linreg.inference.degeneracy import why_no_inference
 from linreg.inference.hypotheses import overall_f
 from linreg.many.direct import STAGES, solve_directly
 from linreg.many.ledger import Ledger, singular
@@ -15,7 +13,9 @@ from linreg.many.recipe import Recipe, recipe_for
 from linreg.many.running import solve_running
 from linreg.many.screening import open_ledger
 from linreg.many.source import Source
-from linreg.state import State
+from linreg.model.aliasing import aliased_columns, aliases, dependencies
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State
 
 # A single fit costs less by the ordinary solver than one more stage does.
 _FEWEST_FOR_A_STAGE = 2

@@ -9,22 +9,22 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Mask
+from linreg.covariance.choice import as_stored, groupings_of, with_covariance
 from linreg.data import columns, variables
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.centering import centered
 from linreg.design.design import Design
-from linreg.design.expressions import Functions
 from linreg.design.preparation import called_by, learn_like, to_be_fitted, usable_rows
 from linreg.errors import LinregError
-from linreg.estimation import estimate
 from linreg.formula.model import Model
-from linreg.inference.aliasing import aliased_columns
-from linreg.inference.covariance import as_stored, groupings_of, with_covariance
 from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
-from linreg.state import State
+from linreg.model.aliasing import aliased_columns
+from linreg.model.solving import estimate
+from linreg.model.state import State
+from linreg.terms.expressions import Functions
 
 
 class Options(NamedTuple):

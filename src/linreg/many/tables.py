@@ -1,4 +1,4 @@
-"""The statistics of `inference.coefficients` and `inference.goodness`, for all fits at once."""
+"""The statistics of `inference.coefficients` and `model.goodness`, for all fits at once."""
 
 import math
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import check_level
-from linreg.inference import goodness
-from linreg.inference.coefficients import critical_t, t_ratios, t_table, two_sided
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source
+from linreg.model import goodness
+from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
 
 
 def t_values(ledger: Ledger) -> Floats:

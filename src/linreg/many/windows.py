@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers, Mask
+from linreg.covariance.choice import Cluster
+from linreg.covariance.hac import HAC
 from linreg.data import columns
 from linreg.data.tables import Table, in_single_units
 from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
-from linreg.design.expressions import Functions
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
-from linreg.inference.covariance import Cluster
-from linreg.inference.hac import HAC
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.ledger import Ledger
 from linreg.many.solving import solve_all
 from linreg.many.source import Options, read_model, read_source
 from linreg.many.spans import Spans
+from linreg.terms.expressions import Functions
 
 _TIME_SPANS = (str, datetime.timedelta, np.timedelta64, pd.offsets.Tick, pd.offsets.Day)
 _WINDOWS = "a number of rows, a fixed span of time such as '30D', or 'expanding'"

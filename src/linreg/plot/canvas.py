@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.errors import ArgumentError, missing_extra
-from linreg.tex import escape, with_letters
+from linreg.report.tex import escape, with_letters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

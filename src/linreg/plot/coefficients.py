@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.errors import OptionError, listing
-from linreg.inference.shown import chosen_names, heading, long_terms, outside, shown_figures
+from linreg.model.state import State
 from linreg.plot.canvas import BLUE, GUIDE, axes, legend, name_axes, plain
-from linreg.state import State
+from linreg.report.coefficient_rows import chosen_names, heading, long_terms, outside, shown_figures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

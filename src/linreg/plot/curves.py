@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.design.points import rows_at
 from linreg.errors import ModelError, OptionError, listing
 from linreg.formula.syntax import label
-from linreg.inference import profiles
-from linreg.inference.goodness import sigma
-from linreg.inference.points import rows_at
-from linreg.inference.prediction import expected
+from linreg.model.goodness import sigma
+from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import (
     GREY,
@@ -24,7 +23,8 @@ from linreg.plot.canvas import (
     rim,
     series_style,
 )
-from linreg.state import State
+from linreg.prediction import profiles
+from linreg.prediction.predict import expected
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,12 +9,12 @@ from linreg.arrays import Floats
 from linreg.diagnostics import influence as measures
 from linreg.diagnostics.scaled import suspects
 from linreg.errors import listing
-from linreg.inference.leverage import deletions
+from linreg.model.leverage import deletions
+from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes
 from linreg.plot.labels import label_rows
 from linreg.plot.residuals import says_why_empty
-from linreg.state import State
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

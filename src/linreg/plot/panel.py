@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from linreg.diagnostics.scaled import plain_residuals
+from linreg.model.state import State
 from linreg.plot import influence, residuals
 from linreg.plot.canvas import grid, plain
-from linreg.state import State
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

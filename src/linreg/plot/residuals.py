@@ -9,13 +9,13 @@ from linreg.arrays import Floats
 from linreg.data.variables import Variable
 from linreg.diagnostics import autocorrelation, scaled, shapes
 from linreg.errors import OptionError, check_level
-from linreg.inference.degeneracy import why_no_inference
-from linreg.inference.goodness import sigma
-from linreg.inference.profiles import Observed, in_own_units
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.goodness import sigma
+from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import BLUE, GUIDE, RED, as_written, axes, legend, name_axes, rim
 from linreg.plot.labels import label_rows
-from linreg.state import State
+from linreg.prediction.profiles import Observed, in_own_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

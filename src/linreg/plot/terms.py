@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.data.variables import Variable
+from linreg.design.points import predictor_names
 from linreg.diagnostics import partial
 from linreg.diagnostics.scaled import equalized_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError
-from linreg.inference.points import predictor_names
-from linreg.inference.profiles import Observed, predictor
+from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import BLUE, RED, axes, grid, legend, name_axes, plain, rim
 from linreg.plot.curves import response_name
 from linreg.plot.labels import label_rows
 from linreg.plot.residuals import LABELLED, draw_smooth
-from linreg.state import State
+from linreg.prediction.profiles import Observed, predictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,10 +7,10 @@ import pandas as pd
 
 from linreg.diagnostics.verdicts import PROBLEM, SLIGHT, Finding, findings
 from linreg.errors import listing
+from linreg.model.state import State
 from linreg.report.document import Notes
 from linreg.report.report import Report
 from linreg.report.summary import formula_text
-from linreg.state import State
 
 _QUESTIONS = {
     "linearity": "Does the model have the right shape?",

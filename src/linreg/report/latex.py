@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from linreg.report.document import Facts, Grid, Section, printable
-from linreg.tex import escape, with_letters
+from linreg.report.tex import escape, with_letters
 
 _THIN_SPACE = r"\,"
 

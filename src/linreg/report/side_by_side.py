@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from linreg.covariance.nested_effects import nested_in_clusters
+from linreg.design.term_names import coefficient_named, shared_names
 from linreg.errors import OptionError, suggestion
-from linreg.inference import goodness
-from linreg.inference.breakpoints import breakpoints
-from linreg.inference.linear import WHY_NESTED
-from linreg.inference.nested_effects import nested_in_clusters
-from linreg.inference.shown import chosen_names, heading, long_terms, shown_figures
-from linreg.inference.term_names import coefficient_named, shared_names
+from linreg.estimators.segmented.breakpoints import breakpoints
+from linreg.inference.combinations import WHY_NESTED
+from linreg.model import goodness
+from linreg.model.state import State
+from linreg.report.coefficient_rows import chosen_names, heading, long_terms, shown_figures
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
-from linreg.state import State
 
 _Entry = tuple[str, str, str]
 """An estimate, its mark and its standard error."""

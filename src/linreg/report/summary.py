@@ -9,13 +9,15 @@ from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.diagnostics.davies import break_test
 from linreg.errors import check_option, counted, listing
-from linreg.inference import aliasing, coefficients, goodness
-from linreg.inference.breakpoints import breakpoints
-from linreg.inference.degeneracy import why_no_inference
+from linreg.estimators.segmented.breakpoints import breakpoints
+from linreg.inference import coefficients
+from linreg.inference.combinations import WHY_NESTED
 from linreg.inference.hypotheses import overall_f
-from linreg.inference.linear import WHY_NESTED
-from linreg.inference.profiles import in_own_units
-from linreg.inference.shown import heading, long_terms, outside, shown_figures
+from linreg.model import aliasing, goodness
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State
+from linreg.prediction.profiles import in_own_units
+from linreg.report.coefficient_rows import heading, long_terms, outside, shown_figures
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
     MARKS_LEGEND,
@@ -28,7 +30,6 @@ from linreg.report.numbers import (
 )
 from linreg.report.report import Report
 from linreg.report.text import wrap
-from linreg.state import State
 
 
 def glance(state: State) -> pd.Series:

@@ -7,12 +7,12 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import ModelError
-from linreg.fit import Fit
-from linreg.given_fits import state_behind
+from linreg.fit.arguments import state_behind
+from linreg.fit.fit import Fit
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.factor import ALIASED_BELOW, PERFECT_BELOW, invert, rounding_limit
+from linreg.model.state import State
 from linreg.selection.marginality import members
-from linreg.state import State
 
 # Triangularising again rounds again, so the solver's limits on rounding need some room.
 _SLACK = 4

@@ -8,8 +8,6 @@ from typing import Any
 import pandas as pd
 
 from linreg.design.design import Design
-from linreg.design.expressions import Frame
-from linreg.design.polynomial import HIGHEST_DEGREE, distinct_values
 from linreg.errors import (
     ModelError,
     OptionError,
@@ -18,17 +16,19 @@ from linreg.errors import (
     checks_arguments,
     suggestion,
 )
-from linreg.fit import Fit
+from linreg.fit.fit import Fit
 from linreg.formula.building import number, raised
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
 from linreg.formula.syntax import Call, Name, Node, label
+from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import CRITERIA, Criteria, check_size
 from linreg.selection.marginality import powers_in
 from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import Parts, with_terms
-from linreg.state import State
+from linreg.terms.expressions import Frame
+from linreg.terms.polynomial import HIGHEST_DEGREE, distinct_values
 
 _USUAL_DEGREE = 5
 

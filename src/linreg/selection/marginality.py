@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from linreg.design.design import Design
-from linreg.design.polynomial import monomial
+from linreg.design.term_names import term_named
 from linreg.errors import OptionError, suggestion
 from linreg.formula.syntax import Node
-from linreg.inference.term_names import term_named
-from linreg.state import State
+from linreg.model.state import State
+from linreg.terms.polynomial import monomial
 
 
 def members(terms: int) -> Iterator[int]:

@@ -10,8 +10,8 @@ from linreg.errors import ModelError
 from linreg.inference.estimable import dropping
 from linreg.inference.hypotheses import why_untestable
 from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.model.state import State
 from linreg.selection.candidates import Candidate
-from linreg.state import State
 
 
 class PartialF:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from linreg.errors import checks_arguments
-from linreg.fit import Fit
+from linreg.fit.fit import Fit
+from linreg.model.state import State
 from linreg.selection.criteria import IN_WORDS
-from linreg.state import State
 
 
 @dataclass(frozen=True, eq=False)

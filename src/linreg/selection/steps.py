@@ -8,14 +8,14 @@ from collections.abc import Iterable
 import pandas as pd
 
 from linreg.errors import check_level, check_option, checks_arguments
-from linreg.fit import Fit
+from linreg.fit.fit import Fit
+from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import CRITERIA, Criteria
 from linreg.selection.marginality import Marginality
 from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import with_subset
-from linreg.state import State
 
 _METHODS = {
     "both": "stepwise search",

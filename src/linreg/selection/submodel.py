@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from linreg.covariance.choice import with_covariance
 from linreg.data.variables import Request
 from linreg.data.written import remainder_of
-from linreg.design.expressions import Functions
 from linreg.design.preparation import learn_like, recall_like
-from linreg.estimation import estimate
 from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
-from linreg.inference.covariance import with_covariance
-from linreg.refitting import from_factor
+from linreg.model.refitting import from_factor
+from linreg.model.solving import estimate
+from linreg.model.state import State
 from linreg.selection.marginality import members
-from linreg.state import State
+from linreg.terms.expressions import Functions
 
 Parts = tuple[Node, ...]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 from linreg.errors import ModelError, check_option, checks_arguments
-from linreg.fit import Fit
+from linreg.fit.fit import Fit
 from linreg.progress import progress_bar
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import Criteria, check_size

@@ -1,8 +1,7 @@
 """A whole fit, to text and back."""
 
-from linreg.design.expressions import Functions
 from linreg.errors import DataError, LinregError, ModelError
-from linreg.state import State
+from linreg.model.state import State
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
 from linreg.stored.estimators import read_breaks, read_robustness, write_breaks, write_robustness
@@ -16,6 +15,7 @@ from linreg.stored.solution import (
     write_covariance,
     write_solution,
 )
+from linreg.terms.expressions import Functions
 
 
 def to_text(state: State) -> str:

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.breaks.profile import Profile, rounded
 from linreg.design.design import Design
-from linreg.design.piecewise import Knot, knot_of
+from linreg.design.knots import knot_of
 from linreg.design.preparation import recall_like
+from linreg.estimators.robust.m_estimation import LOSSES
+from linreg.estimators.segmented.profile import Profile, rounded
 from linreg.formula.syntax import Chain, Name, Node, Number, render
-from linreg.m_estimation import LOSSES
-from linreg.state import Break, Breaks, Robustness
+from linreg.model.state import Break, Breaks, Robustness
 from linreg.stored.expressions import read_expression, write_expression
 from linreg.stored.fields import Field, Json, write_number, write_numbers
+from linreg.terms.piecewise import Knot
 
 
 def write_robustness(robust: Robustness) -> Json:

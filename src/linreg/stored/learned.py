@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from linreg.design.expressions import Functions, Scope
-from linreg.design.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials
-from linreg.design.splines import Splines, plan_splines
 from linreg.errors import FormulaError
 from linreg.formula.calls import LEARNING, WHOLE_TERMS, bind, builtin_name, whole_number
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
 from linreg.stored.expressions import read_expression, write_expression
 from linreg.stored.fields import Field, Json, write_number, write_numbers
+from linreg.terms.expressions import Functions, Scope
+from linreg.terms.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials
+from linreg.terms.splines import Splines, plan_splines
 
 _KINDS = ("moments", "function", "polynomial", "spline", "levels")
 

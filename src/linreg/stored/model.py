@@ -6,7 +6,6 @@ from dataclasses import replace
 from linreg.data.columns import DURATIONS, LOCAL_DATES, ZONED_DATES
 from linreg.data.variables import Request, Variable
 from linreg.design.design import Design
-from linreg.design.expressions import Functions, Scope
 from linreg.design.learning import recall_design
 from linreg.errors import ArgumentError, FormulaError, listing
 from linreg.formula.algebra import MOST_COLUMNS
@@ -21,6 +20,7 @@ from linreg.stored.expressions import (
 from linreg.stored.fields import Field, Json, write_number
 from linreg.stored.learned import read_learned, write_learned
 from linreg.stored.levels import read_levels, write_levels
+from linreg.terms.expressions import Functions, Scope
 
 _KINDS = {
     "numbers": "numbers",

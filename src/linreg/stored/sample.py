@@ -7,14 +7,14 @@ import numpy as np
 
 from linreg.data.rows import Counts
 from linreg.design.design import Design
-from linreg.inference.cells import cell_counts
-from linreg.inference.constraints import constraints
-from linreg.inference.digest import all_ranges, constant_direction, moments, offset_means
-from linreg.inference.extrapolation import greatest_leverage, leverage_limit
+from linreg.design.points import numeric_names
 from linreg.inference.flags import flag_names
-from linreg.inference.points import numeric_names
-from linreg.inference.reference_grid import axis_names
-from linreg.state import Cell, CellCounts, Constraint, Digest, State
+from linreg.model.row_summary import all_ranges, constant_direction, moments, offset_means
+from linreg.model.state import Cell, CellCounts, Constraint, Digest, State
+from linreg.prediction.cells import cell_counts
+from linreg.prediction.constraints import constraints
+from linreg.prediction.extrapolation import greatest_leverage, leverage_limit
+from linreg.prediction.reference_grid import axis_names
 from linreg.stored.fields import Field, Json, write_number, write_numbers
 
 _WHY = "This fit was read from JSON, which holds none. Fit the model again on the data."

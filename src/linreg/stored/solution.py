@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from linreg.covariance.choice import POWERS, Cluster
+from linreg.covariance.hac import HAC
+from linreg.covariance.nested_effects import MIXTURES, nested_without_rows
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
-from linreg.inference.covariance import POWERS, Cluster
-from linreg.inference.hac import HAC
-from linreg.inference.nested_effects import MIXTURES, nested_without_rows
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
-from linreg.state import Covariance, State
+from linreg.model.state import Covariance, State
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
 # The format's own lists and limits, which stay if those for new fits change.

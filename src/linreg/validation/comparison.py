@@ -15,9 +15,9 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.given_fits import named_fits
+from linreg.fit.arguments import named_fits
 from linreg.inference.subspaces import f_p_value, wald_f
-from linreg.state import State
+from linreg.model.state import State
 from linreg.validation.nesting import restriction
 from linreg.validation.without_rows import difference_in_sums, restriction_by_terms
 

@@ -16,11 +16,11 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.fit import Fit
-from linreg.given_fits import state_behind
-from linreg.inference.digest import require_rows
+from linreg.fit.arguments import state_behind
+from linreg.fit.fit import Fit
 from linreg.metrics import all_metrics, metrics_by
-from linreg.state import State
+from linreg.model.row_summary import require_rows
+from linreg.model.state import State
 from linreg.validation.folds import partitions
 from linreg.validation.held_out import HeldOut, hold_out
 

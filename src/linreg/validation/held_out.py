@@ -8,13 +8,13 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.design.expressions import Frame
 from linreg.errors import DataError, LinregError, OptionError
 from linreg.formula.syntax import Node
-from linreg.inference.aliasing import dependencies, inestimable_rows
-from linreg.inference.prediction import expected
-from linreg.refitting import on_rows, solved_like
-from linreg.state import State
+from linreg.model.aliasing import dependencies, inestimable_rows
+from linreg.model.refitting import on_rows, solved_like
+from linreg.model.state import State
+from linreg.prediction.predict import expected
+from linreg.terms.expressions import Frame
 from linreg.validation import shortcuts
 from linreg.validation.folds import Folds
 from linreg.validation.invariance import has_fixed_span

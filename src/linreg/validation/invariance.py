@@ -5,11 +5,11 @@ The answer errs on the side of no, which only costs a refit.
 
 from linreg.design.dependence import is_learned
 from linreg.design.design import Design
-from linreg.design.expressions import Member, Scope
 from linreg.design.hierarchy import Hierarchy
-from linreg.design.polynomial import varies
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node
+from linreg.terms.expressions import Member, Scope
+from linreg.terms.polynomial import varies
 
 
 def has_fixed_span(design: Design) -> bool:

@@ -5,7 +5,7 @@ from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.inference.subspaces import Subspace
-from linreg.state import State, residuals
+from linreg.model.state import State, residuals
 
 # A direction of length 1 lies in a span if no more than this is left outside it. That leaves room
 # for the rounding in a column that was computed from others.

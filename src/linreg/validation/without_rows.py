@@ -8,14 +8,14 @@ import numpy as np
 
 from linreg.design.columns import Column
 from linreg.design.design import Design
-from linreg.design.expressions import Member
 from linreg.formula.calls import standard_spelling
 from linreg.formula.syntax import Call, Node, render
-from linreg.inference.digest import constant_direction, moments
 from linreg.inference.estimable import dropping
 from linreg.inference.subspaces import Subspace, effects
 from linreg.linalg.solver import PROMISE
-from linreg.state import State
+from linreg.model.row_summary import constant_direction, moments
+from linreg.model.state import State
+from linreg.terms.expressions import Member
 
 # Each of two sums is within the promise, and a little is lost in putting it together.
 _SAME_WITHIN = 10 * PROMISE

@@ -1,1 +1,0 @@
-"""Where a regression breaks, on arrays. `search` is the way in."""

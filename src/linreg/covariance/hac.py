@@ -1,0 +1,180 @@
+"""Errors that allow for autocorrelation: Newey and West's (1987), plain or rescaled.
+
+Newey-West leaves out the longer lags, and takes the shorter ones from residuals, which are less
+alike than the errors are. Both make it too small. For errors that are AR(1) the shortfall follows
+from the design, so `HAC()` makes it good, as HC2 does for errors of equal variance.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from linreg.arrays import Floats, Integers
+from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
+from linreg.covariance.nested_effects import find_nested
+from linreg.covariance.nesting import homes_of
+from linreg.covariance.scores import cluster_totals, squared_totals
+from linreg.data.time_order import UNIT
+from linreg.errors import OptionError, check_count
+from linreg.inference.combinations import rounding_in
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import Covariance, State
+
+# The work grows with the lags, and the rescaling stands in for those left out.
+_MOST_LAGS = 500
+
+
+@dataclass(frozen=True)
+class HAC:
+    """Errors that may be autocorrelated, and of unequal variance: ``cov=HAC()``.
+
+    Parameters
+    ----------
+    lags
+        The last lag of plain Newey-West errors. By default the lags, an allowance for the
+        autocorrelation beyond them, and the tests' degrees of freedom come from the data.
+    time
+        What orders the rows: the name of a column or of a level of the index, or values. By default
+        a date index, and without one the rows as they stand. Lags count observations, not dates.
+    unit
+        In a panel, whose series each row belongs to, given likewise. Lags stay within a unit.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols([1, 2, 3, 4, 5, 6], [1, 2, 4, 5, 9, 7], cov=lr.HAC(lags=1)).se.round(2).tolist()
+    [0.55, 0.23]
+    >>> data = {"year": [6, 1, 3, 2, 5, 4], "y": [7, 1, 4, 2, 9, 5]}
+    >>> lr.ols("y ~ year", data, cov=lr.HAC(1, time="year")).se.round(2).tolist()
+    [0.55, 0.23]
+    """
+
+    lags: int | None = None
+    time: Any = None
+    unit: Any = None
+
+    def __post_init__(self) -> None:
+        if self.lags is not None:
+            check_count("lags", self.lags, 0, why=", or None")
+
+
+def autocorrelated(state: State, cov: HAC, timeline_for: Callable[[HAC], Timeline]) -> Covariance:
+    """The covariance for a `HAC` whose time and unit are given by their names."""
+    n = state.observations
+    cov = HAC(None if cov.lags is None else int(cov.lags), cov.time, cov.unit)
+    if cov.lags is not None and cov.lags >= n:
+        raise OptionError(f"lags={cov.lags} is too many for {n:,} observations.")
+    if why_no_inference(state):
+        return Covariance("HAC", choice=cov)
+    timeline = timeline_for(cov)
+    if cov.lags is None:
+        return _rescaled(state, cov, timeline)
+    meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(cov.lags)), cov.lags)
+    detail = f"{_in_words(cov, cov.lags, by)}."
+    return Covariance("HAC", meat * (n / state.df_resid), None, detail, cov)
+
+
+def _newey_west(kernel: Kernel, series: Series) -> Floats:
+    return kernel_sum(series, series.scores, kernel)
+
+
+def _in_words(cov: HAC, lags: int, by: str) -> str:
+    within = "" if cov.unit is None else f", within units ({cov.unit})"
+    return f"Errors are Newey-West, with lags up to {lags:,} in the order of {by}{within}"
+
+
+def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
+    """Newey-West times the ratio of the true covariance to its expectation, for AR(1) errors."""
+    n, lengths = state.observations, timeline.lengths
+    longest, lags = int(lengths.max()), _lags(lengths)
+    rho, of_residuals = _autocorrelations(state, timeline)
+    bartlett, ar = Kernel(lags), Kernel(decay=rho)
+    sums = functools.partial(_sums, bartlett, ar, Kernel(lags, of_residuals))
+    reach = max(bartlett.reach(longest), ar.reach(longest))
+    (observed, true, expected), by = timeline.add_up(sums, reach)
+    # Errors of variance 1 leave residuals whose squares sum to n - trace(true).
+    residual_variance = max(n - true.trace(), state.df_resid / 10) / n
+    meat = _stretched(observed, expected * residual_variance, true)
+    # A product of a predictor and an error has heavy tails, and so about half the df.
+    apart, tails = np.arange(reach + 1), 2 if state.df_model else 1
+    overlap = np.maximum(tails * bartlett.weights(apart) ** 2, ar.weights(apart))
+    df = min(max(int(n**2 / _over_pairs(overlap, lengths) + 1e-9), 2), state.df_resid)
+    detail = (
+        f"{_in_words(cov, min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
+        f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
+    )
+    covariance = Covariance("HAC", meat, df, detail, cov)
+    return covariance if cov.unit is None or 5 * lags < longest else _with_nested(state, covariance)
+
+
+def _with_nested(state: State, covariance: Covariance) -> Covariance:
+    """Lags that span much of each unit see as little of its own effects as clusters would."""
+    units = [state.rows.clusters[covariance.choice.unit + UNIT]]
+    totals_of = functools.partial(cluster_totals, ways=units)
+    ways, find_homes = totals_of(state), functools.partial(homes_of, state, ways=units)
+    found = find_nested(state, ways, [squared_totals(ways[0])], find_homes, totals_of)
+    nested, fixed_effects, _ = found
+    if nested is None:
+        return covariance
+    detail = f"{covariance.detail} The units are so short that they act as clusters."
+    return covariance._replace(detail=detail, nested=nested, fixed_effects=fixed_effects)
+
+
+def _lags(lengths: Integers) -> int:
+    """sqrt(n units) / 5. Units of unequal length count as n² / sum(length²)."""
+    n, squares = int(lengths.sum()), float(np.square(lengths, dtype=float).sum())
+    return min(max(int(math.sqrt(n**3 / squares) / 5 + 1e-9), 1), _MOST_LAGS)
+
+
+def _autocorrelations(state: State, timeline: Timeline) -> tuple[float, float]:
+    """At lag 1: that of the errors, without the bias of order 1 / n, and that of the residuals.
+
+    With m pairs of neighbours, sum(e[t] e[t-1]) / sigma² is about rho (m - 2 k - 2) - sum(q[t]'
+    q[t-1]).
+    """
+    n = state.observations
+    if not (pairs := n - len(timeline.lengths)):
+        return 0.0, 0.0
+    of_errors, of_predictors = timeline.add_up(neighbour_products, 1)[0]
+    rho = (of_errors + of_predictors) / max(pairs - 2 * state.rank - 2, pairs / 2)
+    limit = 1 - 0.3 / math.sqrt(n)  # 0.97 for 100 observations
+    both = np.clip([rho, of_errors / state.df_resid * n / pairs], -limit, limit)
+    return float(both[0]), float(both[1])
+
+
+def _sums(bartlett: Kernel, true: Kernel, expected: Kernel, series: Series) -> Floats:
+    of_design = (kernel_sum(series, series.predictors, kernel) for kernel in (true, expected))
+    return np.array([_newey_west(bartlett, series), *of_design])
+
+
+def _stretched(observed: Floats, expected: Floats, true: Floats) -> Floats:
+    """A observed A, for the one positive definite A with A expected A = true.
+
+    It turns with the whitened coordinates, so no recoding of the design changes the result.
+    Directions with no variance, such as that of a level's only row, are left without one.
+    """
+    if not observed.size:
+        return observed
+    variances, axes = np.linalg.eigh(observed)
+    is_seen = variances > rounding_in(observed)
+    variances, axes = variances[is_seen], axes[:, is_seen]
+    lower = np.linalg.cholesky(axes.T @ expected @ axes)
+    outer = axes @ lower
+    squares, turn = np.linalg.eigh(outer.T @ true @ outer)
+    half = linalg.solve_triangular(lower, turn * squares.clip(0) ** 0.25, trans="T", lower=True)
+    root = axes @ half @ half.T * np.sqrt(variances)
+    stretched: Floats = root @ root.T
+    return stretched
+
+
+def _over_pairs(weights: Floats, lengths: Integers) -> float:
+    """The sum of the weight for their lag, over all ordered pairs of observations within units."""
+    apart = np.arange(len(weights))
+    both_ways = np.where(apart, 2, 1) * weights
+    sizes, counts = np.unique(lengths, return_counts=True)
+    return float(counts @ [(size - apart[:size]) @ both_ways[:size] for size in sizes])

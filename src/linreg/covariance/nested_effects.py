@@ -1,0 +1,223 @@
+"""The directions in which clustered errors are blind: those of effects nested in the clusters.
+
+The residuals are orthogonal to every effect. If all of an effect's rows lie in one cluster, each
+cluster's total score along it is therefore zero, and the sandwich sees none of its noise. What it
+gives for an estimate that takes in such an effect is only the error of the other coefficients.
+
+An estimate is free of these effects if it is orthogonal to them all, and so to a few random
+mixtures of them. Those are what a fit keeps, as there may be thousands of effects.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from linreg.arrays import Floats, Mask
+from linreg.covariance.nesting import Effects, FindHomes, effects_of
+from linreg.covariance.scores import Totals, whitened_totals
+from linreg.design.columns import Column
+from linreg.design.hierarchy import Hierarchy
+from linreg.design.rebase import rebase_of
+from linreg.inference.combinations import leans, rounding_in
+from linreg.linalg.extended import Pair
+from linreg.linalg.solver import row_lengths
+from linreg.model.aliasing import is_aliased
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import axes_of
+from linreg.model.reported import reported_solution
+from linreg.model.row_summary import constant_direction
+from linreg.model.state import State
+from linreg.terms.categorical import Code
+
+MIXTURES = 3
+"""One could be nearly orthogonal to an estimate by chance; three cannot."""
+_WIDEST_FOR_EIGENVALUES = 200
+_SINGULAR_BELOW = 1e-10
+_ZERO_SUM = 1e-8
+# Beyond this, the totals of a large factor would take too much memory to write out.
+_MOST_CLUSTERS_PER_COLUMN = 2
+
+_TotalsOf = Callable[[State], Sequence[Totals]]
+
+
+class Nested(NamedTuple):
+    """What is nested in a fit's clusters. The first two are fields of its `Covariance`."""
+
+    mixtures: Floats | None = None
+    fixed_effects: Mask | None = None
+    uncounted: int = 0
+    """How many parameters the small-sample correction leaves out."""
+
+
+def find_nested(
+    state: State,
+    ways: Sequence[Totals],
+    meats: Sequence[Floats],
+    find_homes: FindHomes,
+    totals_of: _TotalsOf,
+) -> Nested:
+    """What is nested in either grouping, given the totals of the scores and the meat of each."""
+    if not any(map(_may_be_singular, meats)):
+        return Nested()
+    effects = state.remember(effects_of)
+    every = zip(effects, find_homes(effects), strict=True)
+    found = {each: homes for each, homes in every if homes.is_nested.any()}
+    factors = [each for each in found if not each.powers and found[each].are_all_nested]
+    columns = _spanned(state, {each: homes.is_nested for each, homes in found.items()})
+    mixed = _mixed(state, columns)
+    indicators = [columns[each] for each in factors if each in columns]
+    # A factor that is wholly nested spans each of its clusters, so there is no need to look.
+    own_means = [] if len(indicators) >= len(ways) else _own_means(state, ways, totals_of)
+    whole = _together([mixed[each] for each in mixed if Effects(each.categories) in factors])
+    return Nested(
+        _together([*mixed.values(), *own_means]),
+        None if whole is None else _coefficients_leaning(state, whole),
+        max(_rank(state, indicators) - 1, 0),
+    )
+
+
+def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> list[Floats]:
+    """For each grouping, mixtures of the clusters whose means the model fits, with any terms.
+
+    Indicators made by hand do that, and so do enough predictors that are constant within clusters.
+    """
+    if not state.spans_constant:
+        return []
+    constant, factor = state.remember(constant_direction), state.solution.factor
+    most = math.inf if state.remember(axes_of) is None else _MOST_CLUSTERS_PER_COLUMN * state.rank
+    few = (each for each in ways if each.shape[1] <= most)
+    if not any(np.abs(constant @ whitened_totals(each)).min() < _ZERO_SUM for each in few):
+        return []  # no cluster's residuals sum to zero
+    # With a constant in place of the residuals, each total is the cluster's indicator, projected.
+    inverse = Pair(factor.inverse.high.copy(), np.zeros_like(factor.inverse.high))
+    inverse.low[:, :-1] = factor.inverse.take(np.s_[:, :-1]).low
+    inverse.high[:, -1] = inverse.high[:, state.is_kept] @ constant * sigma(state)
+    solution = state.solution._replace(factor=factor._replace(inverse=inverse))
+    rng, mixtures = np.random.default_rng(1), []
+    for totals in totals_of(replace(state, solution=solution)):
+        if totals.shape[1] <= most:
+            projected = whitened_totals(totals).T
+            shares = projected @ constant  # of the total weight, and so the squared lengths
+            spanned = projected[row_lengths(projected) ** 2 > (1 - _SINGULAR_BELOW) * shares]
+            if len(spanned):
+                mixtures.append(_unit(rng.normal(size=(MIXTURES, len(spanned))) @ _unit(spanned)))
+    return mixtures
+
+
+def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
+    """The mixtures of the terms that name a grouping, or along which the meat is zero."""
+    design, meat = state.design, state.covariance.meat
+    if meat is None:
+        return None
+    terms = (each for each in effects_of(state) if each.categories)
+    columns = _spanned(state, {each: np.ones(each.shape(design), dtype=bool) for each in terms})
+    return _together(
+        [
+            mixtures
+            for each, mixtures in _mixed(state, columns).items()
+            if mixtures.any()
+            if any(design.sources.categories[i].name in clusters for i in each.categories)
+            or np.abs(mixtures @ meat @ mixtures.T).max() < rounding_in(meat)
+        ]
+    )
+
+
+def nested_in_clusters(state: State) -> Mask:
+    """The coefficients that take in a nested effect, as the intercept does."""
+    if (mixtures := state.covariance.nested) is None:
+        return np.zeros(state.design.shown, dtype=bool)
+    return _coefficients_leaning(state, mixtures)
+
+
+def _coefficients_leaning(state: State, mixtures: Floats) -> Mask:
+    solution, shown = reported_solution(state), state.design.shown
+    padded = np.zeros((len(state.is_kept), MIXTURES))
+    padded[state.is_kept] = mixtures.T
+    products = solution.mapped_by(lambda rows: rows @ padded)[:shown].T
+    return leans(products, solution.unit_errors[:shown]) & ~is_aliased(state)
+
+
+def _may_be_singular(meat: Floats) -> bool:
+    if not 0 < len(meat) <= _WIDEST_FOR_EIGENVALUES or not np.isfinite(meat).all():
+        return True
+    variances = np.linalg.eigvalsh(meat)
+    return bool(variances[0] <= _SINGULAR_BELOW * max(variances[-1], 1.0))
+
+
+def _spanned(state: State, chosen: Mapping[Effects, Mask]) -> dict[Effects, Any]:
+    """The `_columns` of each, unless the design spans none of its chosen cells."""
+    hierarchy = Hierarchy(state.design.columns, state.design.sources.categories)
+    columns = {each: _columns(state, hierarchy, each, cells) for each, cells in chosen.items()}
+    return {each: found for each, found in columns.items() if found.shape[1]}
+
+
+def _columns(state: State, hierarchy: Hierarchy, effects: Effects, chosen: Mask) -> Any:
+    """A sparse column for each chosen cell that the design spans: its effect's coefficients."""
+    from scipy import sparse
+
+    design, shape = state.design, effects.shape(state.design)
+    shifts = {
+        atom: shift
+        for (atom, _), origin in zip(effects.powers, effects.origins, strict=True)
+        if (shift := origin - design.sources.centers.get(atom, 0.0))
+    }
+    weights, positions, ends = [], [], [0]
+    for cell in np.argwhere(chosen.reshape(shape)).tolist():
+        codes = frozenset(Code(i, k, True) for i, k in zip(effects.categories, cell, strict=True))
+        top = hierarchy.express(effects.powers, codes)
+        lower = hierarchy.expand(Column("", effects.powers, codes), shifts)
+        if top is None or lower is None:
+            continue
+        moved = [(i, w * math.prod((-shifts[a]) ** k for a, k in powers)) for i, w, powers in lower]
+        for position, weight in (*top.items(), *moved):
+            weights.append(weight / design.columns[position].scale)
+            positions.append(position)
+        ends.append(len(weights))
+    return sparse.csc_array((weights, positions, ends), (len(design.columns) + 1, len(ends) - 1))
+
+
+def _mixed(state: State, columns: Mapping[Effects, Any]) -> dict[Effects, Floats]:
+    """For each set of columns, `MIXTURES` whitened rows of length 1 that mix them at random."""
+    if not columns:
+        return {}
+    rng = np.random.default_rng(0)
+    coefficients = np.hstack(
+        [each @ rng.normal(size=(each.shape[1], MIXTURES)) for each in columns.values()]
+    )
+    rows, (rebase, _) = rebase_of(state.basis)
+    own, coefficients[rows] = coefficients[rows].copy(), 0
+    coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
+    # Not by the triangle: the estimates' rows are the inverse's, and must be exactly orthogonal.
+    whitened = linalg.solve_triangular(state.solution.factor.inverse.high, coefficients)
+    mixtures = _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
+    return dict(zip(columns, mixtures, strict=True))
+
+
+def _together(mixtures: Sequence[Floats]) -> Floats | None:
+    """Mixtures of them all. With equal weights, two that hold the same effect could cancel."""
+    if not mixtures:
+        return None
+    weights = np.random.default_rng(2).normal(size=(len(mixtures), MIXTURES, 1))
+    return _unit((weights * mixtures).sum(axis=0))
+
+
+def _unit(rows: Floats) -> Floats:
+    lengths = row_lengths(rows)
+    unit: Floats = rows / np.where(lengths, lengths, 1.0)[:, None]
+    return unit
+
+
+def _rank(state: State, factors: Sequence[Any]) -> int:
+    """The rank of several factors' indicators together. Those of each are orthogonal."""
+    if len(factors) < 2:
+        return sum(each.shape[1] for each in factors)
+    triangle = state.solution.factor.triangle[state.is_kept]
+    *smaller, largest = sorted((_unit(each.T @ triangle.T) for each in factors), key=len)
+    others = np.vstack(smaller)
+    shared = others @ largest.T
+    beyond = np.linalg.eigvalsh(others @ others.T - shared @ shared.T)
+    return len(largest) + int(np.count_nonzero(beyond > _SINGULAR_BELOW))

@@ -1,0 +1,115 @@
+"""Which of a model's effects have all their rows in one cluster."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import AnyArray, Integers, Mask
+from linreg.design.basis import sample_of
+from linreg.design.columns import Powers
+from linreg.design.design import Design
+from linreg.model.row_summary import ranges
+from linreg.model.state import State
+from linreg.terms.expressions import Frame
+
+# Each factor of a product multiplies the number of origins to try.
+_LONGEST_PRODUCT = 3
+
+
+class Effects(NamedTuple):
+    """An effect for each cell of some categories, however they are coded.
+
+    Its column is the cell's indicator times ``prod((atom - origin) ** power)``. With no categories
+    there is one cell, of all the rows.
+    """
+
+    categories: tuple[int, ...]
+    powers: Powers = ()
+    origins: tuple[float, ...] = ()
+
+    def shape(self, design: Design) -> list[int]:
+        return [len(design.sources.categories[i].levels) for i in self.categories]
+
+
+def effects_of(state: State) -> list[Effects]:
+    """Those of each term. A number is also taken from either end, as a flag may be negated."""
+    design, (lowest, highest) = state.design, state.remember(ranges)
+
+    def origins(atom: int, count: int) -> list[float]:
+        at, center = design.sources.atoms[atom].stored_at, design.sources.centers.get(atom, 0.0)
+        ends = (0.0, 1.0) if at is None else (0.0, float(lowest[at]), float(highest[at]))
+        return sorted({center, *ends}) if count <= _LONGEST_PRODUCT else [center]
+
+    products = dict.fromkeys(
+        (tuple(sorted(code.category for code in column.codes)), column.powers)
+        for column in design.columns
+    )
+    levels = [Effects(categories) for categories, _ in products if categories]
+    slopes = [
+        Effects(categories, powers, chosen)
+        for categories, powers in products
+        if powers
+        for chosen in itertools.product(*(origins(atom, len(powers)) for atom, _ in powers))
+    ]
+    return [*dict.fromkeys(levels), *slopes]
+
+
+class Homes(NamedTuple):
+    """Where the rows lie on which each cell's effect is not zero."""
+
+    has_rows: Mask
+    """One for each cell. The other two have a row for each grouping and a column for each cell."""
+    cluster: AnyArray
+    """The code or label of the cluster of one of those rows."""
+    is_shared: Mask
+    """Whether another of them is in another cluster."""
+
+    @property
+    def is_nested(self) -> Mask:
+        """For each cell, whether one cluster of some grouping holds all its rows."""
+        return self.has_rows & ~self.is_shared.all(axis=0)
+
+    @property
+    def are_all_nested(self) -> bool:
+        """Whether that is so for every cell, and in the same grouping."""
+        return not self.is_shared.any(axis=1).all()
+
+    def joined(self, other: "Homes") -> "Homes":
+        """Those of two sets of rows together."""
+        differ = self.has_rows & other.has_rows & (self.cluster != other.cluster)
+        cluster = np.where(self.has_rows, self.cluster, other.cluster)
+        is_shared = self.is_shared | other.is_shared | differ
+        return Homes(self.has_rows | other.has_rows, cluster, is_shared)
+
+
+FindHomes = Callable[[Sequence[Effects]], Sequence[Homes]]
+
+
+def homes_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers]) -> list[Homes]:
+    """The homes of each of the ``effects``, given each row's cluster in each grouping."""
+    design, rows = state.design, state.rows
+    sample, whole = (Frame(design.sources.scope, rows, at) for at in (sample_of(rows), slice(None)))
+    # For most effects, a few rows already show that they are in several clusters.
+    found = (_homes(design, each, sample, ways) for each in effects)
+    return [
+        homes if homes.is_shared.all() else _homes(design, each, whole, ways)
+        for each, homes in zip(effects, found, strict=True)
+    ]
+
+
+def _homes(design: Design, effects: Effects, frame: Frame, ways: Sequence[Integers]) -> Homes:
+    shape, cells = effects.shape(design), np.zeros(frame.length, np.intp)
+    for i, levels in zip(effects.categories, shape, strict=True):
+        cells = cells * levels + design.sources.categories[i].positions(frame)
+    count = math.prod(shape)
+    for (atom, _), origin in zip(effects.powers, effects.origins, strict=True):
+        cells[frame.column(design.sources.atoms[atom].node) == origin] = count  # a spare cell
+    cluster = np.full((len(ways), count + 1), -1)
+    is_shared = np.zeros(cluster.shape, dtype=bool)
+    for codes, home, shared in zip(ways, cluster, is_shared, strict=True):
+        home[cells] = codes[frame.selection]
+        shared[cells[home[cells] != codes[frame.selection]]] = True
+    return Homes(cluster[0, :-1] >= 0, cluster[:, :-1], is_shared[:, :-1])

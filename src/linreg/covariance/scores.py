@@ -1,0 +1,176 @@
+"""The sums over a fit's rows from which the sandwich covariances are made.
+
+A row's score is its whitened predictors times its weighted residual, in units of sigma.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers
+from linreg.linalg.blocks import cross
+from linreg.linalg.extended import Pair
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import Axes, Points, axes_of, level_reader, on_points
+from linreg.model.leverage import ORDINARY_LEVERAGE
+from linreg.model.state import State, residuals
+
+_MOST_HELD_CELLS = 25_000_000
+
+
+def _scores(state: State, columns: Any) -> Floats:
+    """The score of one observation at each row, along ``columns`` that end in the residuals'."""
+    count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
+    scores = state.room_for_rows(count - 1)
+
+    def on_block(block: slice, values: Floats) -> None:
+        np.multiply(values[:-1], _score_factors(state, block, values[-1]), out=scores[:, block])
+
+    state.map_rows(on_block, columns)
+    return scores
+
+
+def _score_factors(state: State, block: slice, errors: Floats) -> Floats:
+    precision, unit = state.rows.precision, sigma(state)
+    scaled = errors / unit if unit > 0 else errors
+    return scaled if precision is None else scaled * precision[block]
+
+
+def squared_scores(state: State, power: int, remainders: Callable[[State], Floats]) -> Floats:
+    """sum(u u' / (1 - h)^power). ``remainders`` gives 1 - h, and is only asked if that cancels."""
+    rows = state.rows
+    exact_remainders = functools.cache(lambda: remainders(state))
+
+    def on_block(block: slice, points: Points, errors: Floats) -> Floats:
+        whitened, factors = points.rest, _score_factors(state, block, errors)
+        if power:
+            leverage = points.squares()
+            if rows.precision is not None:
+                leverage *= rows.precision[block]
+            is_ordinary = leverage.max() <= ORDINARY_LEVERAGE
+            factors /= (1 - leverage if is_ordinary else exact_remainders()[block]) ** (power / 2)
+        if rows.frequency is not None:
+            factors = factors * np.sqrt(rows.frequency[block])
+        whitened *= factors
+        if not points.levels:
+            return cross(whitened, whitened)
+        # The levels' own square is diagonal, and goes in a first row.
+        own, sums = (
+            points.own * factors,
+            np.zeros((1 + len(whitened), points.levels + len(whitened))),
+        )
+        for total, values in zip(sums, (own, *whitened), strict=True):
+            total[: points.levels] = np.bincount(points.codes, own * values, points.levels)
+        sums[1:, points.levels :] = cross(whitened, whitened)
+        return sums
+
+    sums = state.sum_rows(*on_points(state, on_block))
+    if (axes := state.remember(axes_of)) is None:
+        return sums
+    return whitened_square(axes, np.diag(sums[0]), sums[1:])
+
+
+def whitened_square(axes: Axes, square: Floats, last_rows: Floats) -> Floats:
+    """Whiten a symmetric matrix along the axes, once its rows beyond the levels are put in."""
+    square[len(axes.family) :], square[:, len(axes.family) :] = last_rows, last_rows.T
+    square = axes.to_whitened(square)
+    return axes.to_whitened(square.T)
+
+
+def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
+    """The codes of each grouping, and if there are two, then those of the cells that they make."""
+    if len(ways) == 1:
+        return list(ways)
+    return [*ways, pd.factorize(ways[0] * (ways[1].max() + 1) + ways[1])[0]]
+
+
+class _TurnedTotals(NamedTuple):
+    """Totals along a large factor's axes. Those of the levels are a sparse matrix."""
+
+    axes: Axes
+    levels: Any
+    rest: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.axes.kept), self.rest.shape[1]
+
+
+Totals = Floats | _TurnedTotals
+
+
+def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
+    """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
+    ways = list(map(_without_gaps, ways))
+    if (axes := state.remember(axes_of)) is None:
+        columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
+        return _totals(state, columns, ways)
+    on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
+    return [_TurnedTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
+
+
+def _without_gaps(codes: Integers) -> Integers:
+    sizes = np.bincount(codes)
+    return codes if np.count_nonzero(sizes) == len(sizes) else (np.cumsum(sizes > 0) - 1)[codes]
+
+
+def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
+    """The same, always in whitened coordinates."""
+    return list(map(whitened_totals, cluster_totals(state, ways)))
+
+
+def whitened_totals(totals: Totals) -> Floats:
+    if not isinstance(totals, _TurnedTotals):
+        return totals
+    return totals.axes.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
+
+
+def squared_totals(totals: Totals) -> Floats:
+    """The sum over the groups of each total times its transpose."""
+    if not isinstance(totals, _TurnedTotals) or 8 * totals.shape[1] < totals.shape[0]:
+        whitened = whitened_totals(totals)
+        return cross(whitened, whitened)
+    axes, levels, rest = totals
+    square = levels @ levels.T
+    square.resize(axes.size, axes.size)
+    last_rows = np.hstack([(levels @ rest.T).T, cross(rest, rest)])
+    return whitened_square(axes, square.toarray(), last_rows)
+
+
+def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:
+    """The sums along ``columns``, so few of them at a time that the scores take little memory."""
+    count, rows = columns.high.shape[1] - 1, state.rows
+    totals = [np.empty((count, codes.max() + 1)) for codes in ways]
+    step = max(_MOST_HELD_CELLS // rows.length, 8)
+    for start in range(0, count, step):
+        some = [*range(start, min(start + step, count)), -1]
+        scores = _scores(state, columns.take((slice(None), some)))
+        if rows.frequency is not None:
+            scores *= rows.frequency
+        for codes, total in zip(ways, totals, strict=True):
+            for i, score in enumerate(scores, start):
+                total[i] = np.bincount(codes, score)
+    return totals
+
+
+def _level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
+    """Each row's level, and its score along that level's axis."""
+    everything = slice(0, state.rows.length)
+    levels, own = level_reader(state, axes, state.rows)(everything)
+    return levels, own * _score_factors(state, everything, state.remember(residuals))
+
+
+def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[Any]:
+    """The sums along the levels' axes, as sparse matrices."""
+    from scipy import sparse
+
+    levels, own = _level_scores(state, axes)
+    if state.rows.frequency is not None:
+        own *= state.rows.frequency
+    return [
+        sparse.csr_array((own, (levels, codes)), (len(axes.family), codes.max() + 1))
+        for codes in ways
+    ]

@@ -1,0 +1,282 @@
+"""M-estimation by iteratively reweighted least squares (Huber, 1981).
+
+The iteration runs on the whitened predictors of the least-squares fit. They are orthonormal, so
+each step is a small, well-conditioned solve whatever the design's offsets, units and correlations.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.design.rebase import rebase_of
+from linreg.errors import ModelError
+from linreg.linalg.blocks import cross, sum_blocks
+from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.solver import read_solution
+from linreg.model.degeneracy import require_in_range
+from linreg.model.level_coordinates import Axes, Points, axes_of, weighted_points
+from linreg.model.solving import estimate
+from linreg.model.state import Covariance, Robustness, State, weighted_residuals
+from linreg.stats.quantiles import quantiles
+
+# The median absolute value of a standard normal, rounded as R's MASS rounds it.
+_NORMAL_MEDIAN = 0.6745
+# Converged: the estimating equations hold to about this many standard errors.
+_TOLERANCE = 1e-8
+# Residuals updated step by step carry the rounding of those steps, so they are recomputed once the
+# steps have been this many times the scale.
+_MOST_DRIFT = 1e3
+# A row counts as fitted exactly within this many times the rounding of the response.
+_EXACT_WITHIN = 1e3
+# The weights leave some coefficient next to no data below this relative eigenvalue.
+_LEAST_SUPPORT = 1e-10
+# The iteration brings the fit at least this near, in tuning constants, to a row that sets it.
+_MET_WITHIN = 1e-6
+
+
+class Loss(NamedTuple):
+    tuning: float
+    """The constant that gives 95% efficiency under normal errors."""
+    weight: Callable[[Floats], Floats]
+    """psi(u) / u, as a function of abs(u) / tuning."""
+    slope: Callable[[Floats], Floats]
+    """The derivative of psi, likewise."""
+
+
+def _bisquare_slope(size: Floats) -> Floats:
+    square: Floats = np.minimum(size, 1.0) ** 2
+    return (1 - square) * (1 - 5 * square)
+
+
+LOSSES = {
+    "huber": Loss(
+        1.345, lambda size: 1 / np.maximum(size, 1.0), lambda size: (size <= 1).astype(float)
+    ),
+    "bisquare": Loss(4.685, lambda size: (1 - np.minimum(size, 1.0) ** 2) ** 2, _bisquare_slope),
+}
+
+
+class _Iterate(NamedTuple):
+    state: State
+    residuals: Floats
+    """Times the roots of the precision weights."""
+    scale: float
+    iterations: int = 0
+    converged: bool = True
+
+
+def m_estimate(design: Design, rows: Rows, loss: str, tuning: float, most_iterations: int) -> State:
+    """Start from least squares, and take the scale anew at each step from the median residual."""
+    start, noise = require_in_range(estimate(design, rows, resistant=True)), _noise(design, rows)
+    if start.residual_length:
+        last = _iterate(start, LOSSES[loss], tuning, most_iterations, noise)
+    else:
+        last = _Iterate(start, np.zeros(rows.length), 0.0 if start.df_resid else math.nan)
+    state, residuals, scale, iterations, converged = last
+    if scale > 0:
+        size = np.abs(residuals) / (scale * tuning)
+        weights, slopes = LOSSES[loss].weight(size), LOSSES[loss].slope(size)
+        meat = np.eye(state.rank) * _variance(state, weights * size * tuning, slopes)
+    else:
+        weights, meat = (np.abs(residuals) <= _EXACT_WITHIN * noise).astype(float), None
+    detail = "Sigma is the median absolute residual over 0.6745. R-squared and AIC do not apply."
+    return replace(
+        state,
+        covariance=Covariance("M-estimate", meat, detail=detail),
+        robustness=Robustness(loss, tuning, scale, weights, iterations, most_iterations, converged),
+    )
+
+
+def _iterate(
+    state: State, loss: Loss, tuning: float, most_iterations: int, noise: float
+) -> _Iterate:
+    """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
+    rows, root_count = state.rows, math.sqrt(state.observations)
+    points, axes = weighted_points(state), state.remember(axes_of)
+    counts = 1.0 if rows.frequency is None else rows.frequency
+    residuals, drift = weighted_residuals(state), state.residual_length / root_count
+    scale, moved = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
+    iterations, converged = 0, False
+    while True:
+        if drift > _MOST_DRIFT * scale:
+            state, moved = _moved(state, axes, moved, max(scale, noise)), np.zeros_like(moved)
+            residuals = weighted_residuals(state)
+            scale, drift, converged = _scale(residuals, rows), 0.0, False
+        if converged or scale <= noise or iterations == most_iterations:
+            break
+        size = np.abs(residuals) / (scale * tuning)
+        step, imbalance = _step(points, residuals, loss.weight(size) * counts)
+        is_rescue = step is None
+        if step is None:
+            # One gross outlier drags its whole level away, and the bisquare then rejects all of
+            # those rows. Huber's weights are never zero, so they bring the level back.
+            weights = LOSSES["huber"].weight(size) * counts
+            step, imbalance = _step(points, residuals, weights, graded=True)
+            assert step is not None
+        converged = imbalance <= _TOLERANCE * scale * min(tuning, 1.0)
+        if converged and is_rescue and not loss.weight(size).all():
+            raise ModelError(
+                "The loss rejects every row that determines some coefficient, as it can when a "
+                "level has a few scattered rows. Use loss='huber', or merge such levels."
+            )
+        residuals -= points.along(step)
+        moved += step
+        drift += math.hypot(*step) / root_count
+        scale, iterations = _scale(residuals, rows), iterations + 1
+    if scale <= noise:
+        scale, converged = 0.0, True
+    return _Iterate(_moved(state, axes, moved, scale), residuals, scale, iterations, converged)
+
+
+def undecided(state: State) -> str:
+    """Why a converged bisquare estimate has rivals, if it plainly does. Its loss is not convex.
+
+    Two rows of one cell that lie far apart start equally far from the fit. That is a ridge of the
+    loss, from which rounding may tip the iteration towards either row.
+    """
+    loss, tuning, scale, weights, *_ = state.robust
+    if loss != "bisquare" or not scale > 0:
+        return ""
+    rows, points = state.rows, weighted_points(state)
+    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    size = np.abs(weighted_residuals(state)) / (scale * tuning)
+    if _step(points, size, LOSSES[loss].slope(size) * counts)[0] is None:
+        return "it lies between rows that disagree, where the loss has no minimum"
+    is_met = (size < _MET_WITHIN) & (counts == 1)
+    if weights.all() or not is_met.any():
+        return ""
+    # A row that alone sets a coefficient is fitted exactly whatever its response.
+    probe = is_met * (2 + np.cos(np.arange(rows.length)))
+
+    def is_alone(given: Floats) -> Mask:
+        step = _step(points, probe, given)[0]
+        if step is None:
+            return np.zeros(rows.length, dtype=bool)
+        return np.asarray(is_met & (np.abs(probe - points.along(step)) < _MET_WITHIN))
+
+    if (chosen := is_alone(weights * counts) & ~is_alone(counts)).any():
+        row = rows.label(int(chosen.argmax()))
+        return f"a coefficient rests on {row} alone, as the other rows that bear on it are rejected"
+    return ""
+
+
+def _roots(rows: Rows) -> Floats | float:
+    return 1.0 if rows.precision is None else np.sqrt(rows.precision)
+
+
+def _noise(design: Design, rows: Rows) -> float:
+    """The rounding of a typical response, or of the smallest other one if most are zero."""
+    sizes = np.abs(design.observed(rows) * _roots(rows))
+    typical = _median(sizes, rows) or sizes.min(where=sizes > 0, initial=sizes.max())
+    return 4 * ROUNDOFF * float(typical)
+
+
+def _median(values: Floats, rows: Rows) -> float:
+    """Reorders ``values``."""
+    if rows.frequency is not None:
+        return float(quantiles(values, rows.frequency, np.array([0.5]))[0])
+    middle = len(values) // 2
+    values.partition(middle)  # np.median partitions at two or three places, which is far slower
+    return float(
+        values[middle] if len(values) % 2 else (values[middle] + values[:middle].max()) / 2
+    )
+
+
+def _scale(residuals: Floats, rows: Rows) -> float:
+    return _median(np.abs(residuals), rows) / _NORMAL_MEDIAN
+
+
+def _step(
+    points: Points, residuals: Floats, weights: Floats, *, graded: bool = False
+) -> tuple[Floats | None, float]:
+    """The weighted regression of the residuals on the whitened predictors, and its score's length.
+
+    Unless ``graded``, there is no regression if the weights leave some coefficient next to no data.
+    """
+    rest, levels, codes, own = points
+    if not levels:
+        if graded:
+            return _graded_step(rest, residuals, weights)
+        return _plain_step(rest, residuals, weights)
+    # The levels' axes stay orthogonal under any weights, so they come off as means.
+    weighted, imbalance = own * weights, math.hypot(*points.total(weights * residuals))
+    supports = np.bincount(codes, own * weighted, levels)
+    largest, is_used = supports.max(), np.bincount(codes, own != 0, levels) > 0
+    if not graded and (supports[is_used] <= _LEAST_SUPPORT * largest).any():
+        return None, imbalance
+    within = np.vstack([rest, residuals])
+    means = np.array([np.bincount(codes, weighted * row, levels) for row in within], float)
+    means /= np.where(supports, supports, 1.0)
+    within -= own * means[:, codes]
+    if graded and len(rest):
+        step: Floats | None = _graded_step(within[:-1], within[-1], weights)[0]
+    else:
+        step = _plain_step(within[:-1], within[-1], weights, largest)[0]
+    return None if step is None else np.append(means[-1] - step @ means[:-1], step), imbalance
+
+
+def _plain_step(
+    whitened: Floats, residuals: Floats, weights: Floats, largest: float = 0.0
+) -> tuple[Floats | None, float]:
+    """The same on written-out columns, given the ``largest`` support of any other column."""
+
+    def on_block(block: slice) -> Floats:
+        weighted = whitened[:, block] * weights[block]
+        return np.hstack(
+            [cross(weighted, whitened[:, block]), cross(weighted, residuals[None, block])]
+        )
+
+    sums = sum_blocks(on_block, len(weights), len(whitened))
+    supports, axes = np.linalg.eigh(sums[:, :-1])
+    score = sums[:, -1]
+    if len(supports) and supports[0] <= _LEAST_SUPPORT * max(supports[-1], largest):
+        return None, math.hypot(*score)
+    return axes @ (score @ axes / supports), math.hypot(*score)
+
+
+def _graded_step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The same for positive weights whose range is too wide for their cross-products."""
+    triangle = np.linalg.qr((whitened * np.sqrt(weights)).T, mode="r")
+    _, roots, axes = np.linalg.svd(triangle)
+    score = whitened @ (weights * residuals)
+    supports = np.maximum(roots, ROUNDOFF * roots[0]) ** 2
+    return (axes @ score / supports) @ axes, math.hypot(*score)
+
+
+def _variance(state: State, psi: Floats, slopes: Floats) -> float:
+    """Huber's K² mean(psi²) / mean(psi')², with K = 1 + k var(psi') / (n mean(psi')²)."""
+    n, counts = state.observations, state.rows.frequency
+    slope = float(np.average(slopes, weights=counts))
+    if slope <= 0:
+        return math.nan
+    spread = float(np.average((slopes - slope) ** 2, weights=counts)) * n / (n - 1)
+    correction = 1 + state.rank * spread / (n * slope**2)
+    return (
+        (correction / slope) ** 2 * float(np.average(psi**2, weights=counts)) * n / state.df_resid
+    )
+
+
+def _moved(state: State, axes: Axes | None, step: Floats, scale: float) -> State:
+    """The state with its coefficients moved along the axes, and residuals of about this size."""
+    if axes is not None:
+        step = axes.to_whitened(step[:, None])[:, 0]
+    factor, kept = state.solution.factor, state.is_kept
+    inverse = factor.inverse_moved(factor.inverse.high[:, kept] @ step)
+    triangle = factor.triangle.copy()
+    triangle[:-1, -1] = -triangle[:-1, :-1] @ inverse.high[:-1, -1]
+    factor = factor._replace(
+        triangle=triangle,
+        inverse=inverse,
+        residual=scale * math.sqrt(state.df_resid) if scale > 0 else 0.0,
+        perfect=not scale > 0,
+        slices=max(factor.slices, 2),
+    )
+    return replace(
+        state, solution=read_solution(rebase_of(state.basis), factor, state.solution.method)
+    )

@@ -1,0 +1,1 @@
+"""Regression with estimated breakpoints. `search` finds them, on arrays."""

@@ -1,0 +1,141 @@
+"""Many sets of breaks scored and improved at once, at a cost that does not depend on the rows."""
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.spacing import Spacing
+from linreg.estimators.segmented.sums import Sums, running_sums
+
+# A ridge at the level of rounding, so that a redundant column gains nothing and breaks nothing.
+_RIDGE = 1e-14
+_LEAST_IMPROVEMENT = 1e-13
+# Gauss-Newton overshoots where a hinge crosses many values.
+_STEP_LENGTHS = np.array([0.5, 0.2])[:, None]
+
+
+def _products(a: Sums, b: Sums, has_hinges: bool, has_steps: bool) -> Floats:
+    """Products of the columns of two sets of breaks, less the base's part. Hinges come first."""
+    rows = Sums(*(field[..., :, None] for field in a))
+    columns = Sums(*(field[..., None, :] for field in b))
+    # Columns on opposite sides share no rows. On one side they share those of the shorter.
+    overlaps = rows.sides == columns.sides
+    lead = (columns.anchors - rows.anchors) * rows.sides
+    moment = np.minimum(rows.hinges[0], columns.hinges[0])
+
+    def net(whole: Floats, first: Floats, second: Floats) -> Floats:
+        whole *= overlaps
+        whole -= np.moveaxis(first[2:], 0, -1) @ np.moveaxis(second[2:], 0, -2)
+        return whole
+
+    blocks = []
+    if has_hinges:
+        whole = np.minimum(rows.squares, columns.squares) + np.abs(lead) * moment
+        blocks.append(net(whole, a.hinges, b.hinges))
+    if has_steps:
+        blocks.append(net(np.minimum(rows.steps[0], columns.steps[0]), a.steps, b.steps))
+    if len(blocks) == 1:
+        return blocks[0]
+    upper = net(moment + np.maximum(lead, 0) * columns.steps[0], a.hinges, b.steps)
+    if a is b:
+        lower = upper.swapaxes(-1, -2)
+    else:
+        lower = net(moment + np.maximum(-lead, 0) * rows.steps[0], a.steps, b.hinges)
+    halves = np.concatenate([blocks[0], upper], -1), np.concatenate([lower, blocks[1]], -1)
+    return np.concatenate(halves, -2)
+
+
+def _solve(gram: Floats, targets: Floats) -> Floats:
+    try:
+        return np.asarray(np.linalg.solve(gram, targets[..., None])[..., 0], np.float64)
+    except np.linalg.LinAlgError:  # rounding happened to cancel the ridge
+        return np.asarray((np.linalg.pinv(gram) @ targets[..., None])[..., 0], np.float64)
+
+
+class Scorer:
+    """The fall in RSS from sets of breaks, which lie along the last axis of every array."""
+
+    def __init__(self, fit: Ordered, spacing: Spacing):
+        self.axis, self.spacing = fit.axis, spacing
+        self.is_hinge = fit.kind == "hinge"
+        self._has_hinges = fit.kind != "jump"
+        self._sums = running_sums(fit)
+
+    def _sums_at(self, breaks: Floats) -> Sums:
+        sums = self._sums.at(self.axis.sites(breaks))
+        return sums.moved(breaks) if self.is_hinge else sums
+
+    def products(self, first: Floats, second: Floats) -> Floats:
+        sums = self._sums_at(first), self._sums_at(second)
+        return _products(*sums, self._has_hinges, not self.is_hinge)
+
+    def equations(self, breaks: Floats) -> tuple[Floats, Floats]:
+        """The normal equations of the breaks' columns, with the base partialled out."""
+        return self._equations(self._sums_at(breaks), not self.is_hinge)
+
+    def _equations(self, sums: Sums, has_steps: bool) -> tuple[Floats, Floats]:
+        gram = _products(sums, sums, self._has_hinges, has_steps)
+        parts = [(sums.squares, sums.hinges[1])] if self._has_hinges else []
+        parts += [(sums.steps[0], sums.steps[1])] if has_steps else []
+        lengths, targets = np.concatenate(parts, axis=-1)
+        diagonal = np.einsum("...ii->...i", gram)
+        diagonal[...] = np.abs(diagonal) + _RIDGE * lengths
+        return gram, targets
+
+    def gains(self, breaks: Floats) -> Floats:
+        gram, targets = self.equations(breaks)
+        gains = np.einsum("...i,...i", _solve(gram, targets), targets)
+        # More than the whole RSS can only be rounding in a nearly singular set.
+        return np.where(gains < 1 + 1e-6, gains, 0.0)
+
+    def _newton_steps(self, breaks: Floats, is_held: Mask) -> Floats:
+        """The joint move of hinges from Muggeo's (2003) linearisation, exact within the gaps."""
+        sums, count = self._sums_at(breaks), breaks.shape[-1]
+        gram, targets = self._equations(sums, has_steps=True)
+        diagonal = np.einsum("...ii->...i", gram)[..., count:]
+        diagonal[is_held] = 1e100  # in effect, drops the column that would move the hinge
+        slopes = _solve(gram, targets)
+        steps = -sums.sides * slopes[..., count:] / slopes[..., :count]
+        return np.where(is_held | ~np.isfinite(steps), 0.0, steps)
+
+    def _neighbours(self, breaks: Floats, offsets: Integers) -> Floats:
+        """Each set with one break moved by each offset, and with hinges then refitted jointly.
+
+        The RSS has a corner wherever a hinge meets a value, and Gauss-Newton stalls there. So
+        a hinge's offsets count values and gaps in turn, and one on a value is held on it.
+        """
+        values, count = self.axis.values, breaks.shape[-1]
+        moves = np.kron(np.eye(count, dtype=np.intp), offsets[:, None])
+        sites = self.axis.sites(breaks)[:, None]
+        if not self.is_hinge:
+            return self.spacing.repair(values.take(sites + moves, mode="clip"))
+        breaks = breaks[:, None]
+        moves = np.vstack([np.zeros(count, np.intp), moves])
+        states = 2 * sites + (breaks != values[sites]) + moves
+        low, high = (values.take(end // 2, mode="clip") for end in (states, states + 1))
+        starts = self.spacing.repair(np.where(moves, (low + high) / 2, breaks))
+        steps = self._newton_steps(starts, starts == values[self.axis.sites(starts)])
+        shorter = starts[:, :1] + steps[:, :1] * _STEP_LENGTHS
+        return self.spacing.repair(np.concatenate([starts + steps, shorter, starts[:, 1:]], axis=1))
+
+    def climb(self, breaks: Floats, offsets: Integers, rounds: int) -> tuple[Floats, Floats]:
+        """Each set moved to its best neighbour until none is better: distinct sets, best first."""
+        breaks, gains = self.ranked(breaks, self.gains(breaks))
+        active = np.arange(len(breaks))
+        for _ in range(rounds):
+            trials = self._neighbours(breaks[active], offsets)
+            scores = self.gains(trials)
+            best = np.arange(len(active)), scores.argmax(axis=1)
+            improves = scores[best] > gains[active] + _LEAST_IMPROVEMENT
+            active = active[improves]
+            breaks[active], gains[active] = trials[best][improves], scores[best][improves]
+            active = active[np.unique(gains[active].round(12), return_index=True)[1]]
+            if not len(active):
+                break
+        return self.ranked(breaks, gains)
+
+    @staticmethod
+    def ranked(breaks: Floats, gains: Floats) -> tuple[Floats, Floats]:
+        """The sets in falling order of gain, with one kept of any that are equally good."""
+        order = np.unique(-gains.round(13), return_index=True)[1]
+        return breaks[order], gains[order]

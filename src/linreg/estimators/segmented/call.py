@@ -1,0 +1,125 @@
+"""`segmented`: regression with breakpoints that are not known."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
+from linreg.covariance.hac import HAC
+from linreg.data.tables import Table
+from linreg.data.variables import Request
+from linreg.design.break_variable import choose_predictor
+from linreg.design.preparation import from_call, prepare
+from linreg.errors import (
+    ModelWarning,
+    OptionError,
+    check_count,
+    check_option,
+    checks_arguments,
+    warn,
+)
+from linreg.estimators.segmented.fitting import Search
+from linreg.estimators.segmented.several import MOST_BREAKS
+from linreg.fit.fit import Fit
+from linreg.formula.model import Model
+from linreg.model.degeneracy import warn_if_degenerate
+from linreg.model.solving import estimate
+from linreg.terms.expressions import Functions
+
+
+@checks_arguments
+def segmented(
+    first: Any = None,
+    second: Any = None,
+    /,
+    *,
+    formula: str | None = None,
+    data: Any = None,
+    X: Any = None,
+    y: Any = None,
+    on: str | None = None,
+    breaks: int | str = 1,
+    jump: bool = False,
+    min_size: int | None = None,
+    max_breaks: int = 4,
+    intercept: bool = True,
+    center: bool | Iterable[str] = False,
+    weights: Any = None,
+    freq: Any = None,
+    cov: str | Cluster | HAC = "classical",
+    missing: str = "drop",
+    functions: Functions | None = None,
+) -> Fit:
+    """Fit a broken line, and find its breaks: ``segmented(formula, data)`` or ``segmented(X, y)``.
+
+    The formula is that of the model without breaks. The search is deterministic and needs no
+    starting values. See the fit's ``breakpoints``, ``segments()`` and ``diagnostics.break_test()``.
+    The keywords not listed here are those of `linreg.ols`.
+
+    Parameters
+    ----------
+    on
+        The predictor along which the line breaks; by default the only numeric one. A column that
+        is not in the formula gives a line that starts flat, or with ``jump``, flat steps.
+    breaks
+        How many there are, or ``"auto"`` for the number up to ``max_breaks`` with the least BIC.
+    jump
+        Whether the line may jump at a break as well as bend.
+    min_size
+        The fewest observations in a segment. By default just enough to determine it; with
+        ``breaks="auto"``, 5% of all and at least 4.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [1.1, 1.9, 3.0, 4.1, 4.0, 3.1, 1.9, 1.0]}
+    >>> lr.segmented("y ~ x", data).breakpoints.round(2)
+           estimate    se  lower  upper
+    break
+    1           4.5  0.08   4.29   4.71
+    """
+    check_option("jump", jump, (True, False))
+    if is_auto := isinstance(breaks, str):
+        check_option("breaks", breaks, ("auto",))
+    count = None if is_auto else check_count("breaks", breaks, 0, MOST_BREAKS)
+    max_breaks = check_count("max_breaks", max_breaks, 0, MOST_BREAKS)
+    groupings = groupings_of(cov)
+    reserved = (weights, freq, *groupings.values())
+    model, table = from_call(
+        "segmented", (first, second), (formula, data), (X, y), intercept, reserved, functions
+    )
+    design, rows = prepare(
+        _using(model, table, on),
+        table,
+        center=center,
+        weights=weights,
+        freq=freq,
+        groupings=groupings,
+        missing=missing,
+        functions=functions,
+    )
+    if min_size is not None:
+        min_size = check_count("min_size", min_size, 1, rows.observations)
+    search = Search(estimate(design, rows), choose_predictor(design, on), bool(jump), min_size)
+    state = search.choose(max_breaks) if count is None else search.fit(count)
+    warn_if_degenerate(state)
+    assert state.breaks is not None
+    if not jump and state.design.tangents < len(state.breaks.found):
+        warn(
+            "A break lies where too few distinct values pin it down, so its standard error is NaN. "
+            "Use fewer breaks, a larger min_size, or jump=True if the line jumps.",
+            ModelWarning,
+        )
+    return Fit(with_covariance(state, as_stored(cov)))
+
+
+def _using(model: Model, table: Table, on: Any) -> Model:
+    """The model, made to read the column ``on`` even if no term uses it."""
+    request = Request(str(on))
+    if on is None or request in model.predictors or request.name not in table:
+        return model
+    if request in model.requests:
+        raise OptionError(f"on={on!r} is the response. The breaks lie along a predictor.")
+    predictors = (*model.predictors, request)
+    rest = model.requests[len(model.predictors) :]
+    return replace(model, predictors=predictors, requests=(*predictors, *rest))

@@ -1,0 +1,178 @@
+"""From a model without breaks to the same model with its best ones."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.design.knots import knot_of
+from linreg.design.points import names_in
+from linreg.design.preparation import learn_like, too_few_rows
+from linreg.errors import DataError
+from linreg.estimators.segmented.derivative_columns import tangents_matter, without_tangents
+from linreg.estimators.segmented.profile import profile_of, rounded
+from linreg.estimators.segmented.sample import Kind, Sample
+from linreg.estimators.segmented.search import find_breaks, jump_profile, most_breaks
+from linreg.formula.syntax import Call, Chain, Node, Number, label, render
+from linreg.model.degeneracy import require_in_range
+from linreg.model.goodness import bic
+from linreg.model.solving import estimate
+from linreg.model.state import Break, Breaks, State, residuals
+from linreg.terms.expressions import Frame
+
+# Left free, the choice would put two breaks round each outlier.
+_LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
+
+
+def search_again(base: State, earlier: Breaks) -> State:
+    """The search that found the ``earlier`` breaks, made from another fit without breaks."""
+    search = Search(base, earlier.on, earlier.jump, earlier.min_size)
+    return search.fit(len(earlier.found)) if earlier.most is None else search.choose(earlier.most)
+
+
+class Search:
+    """The breaks along one variable that best improve a fit."""
+
+    def __init__(self, base: State, on: Node, jump: bool, min_size: int | None) -> None:
+        self.base, self.on, self.jump, self.min_size = require_in_range(base), on, jump, min_size
+        design, rows = base.design, base.rows
+        parts = [part for term in design.terms for part in term.parts]
+        has_slope = any(names_in(part) & names_in(on) for part in parts)
+        self.kind: Kind = "hinge" if not jump else "both" if has_slope else "jump"
+        self.sample = Sample(
+            Frame(design.sources.scope, rows).column(on),
+            base.remember(residuals) / (base.residual_length or math.inf),
+            base.all_rows(base.is_kept),
+            rows.weights,
+            rows.frequency,
+            design.model.intercept and parts == ([] if self.kind == "jump" else [on]),
+        )
+
+    def fit(self, count: int, default_size: int = 1) -> State:
+        if not count:
+            return replace(self.base, breaks=self._record(()))
+        min_size = self.min_size or default_size
+        try:
+            places = find_breaks(self.sample, count, self.kind, min_size)
+        except DataError as error:
+            raise DataError(f"{error} Here x is {label(self.on)}.") from None
+        state = self._jumps(places, min_size) if self.jump else self._bends(places)
+        if state.df_resid < 0:
+            raise too_few_rows(state.counts, state.observations, state.parameters)
+        return state
+
+    def choose(self, limit: int) -> State:
+        """The number of breaks with the least BIC, in which each break is a parameter too."""
+        per_break = 3 if self.kind == "both" else 2
+        share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * self.base.observations)
+        min_size = self.min_size or max(share, _FEWEST_WHEN_CHOOSING)
+        most = min(limit, most_breaks(self.sample, self.kind, min_size))
+        # With hardly any residual df left, the likelihood grows without bound.
+        most = min(most, self.base.df_resid // (2 * per_break))
+        fits = [self.fit(0)]
+        while len(fits) <= most and fits[-1].residual_length:
+            fits.append(self.fit(len(fits), min_size))
+        best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
+        scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
+        note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
+        assert best.breaks is not None
+        return replace(best, note=note, breaks=best.breaks._replace(most=limit))
+
+    def _record(self, found: tuple[Break, ...]) -> Breaks:
+        return Breaks(self.on, self.jump, found, self.base.design, self.min_size)
+
+    def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
+        """The design with these knots, and for each the position of its column of each degree."""
+        base, x = self.base.design, self.sample.x
+        functions = ("hinge", "jump") if self.kind == "both" else (self.kind,)
+        numbers = _numbers(places, float(np.ptp(x)))
+        added = tuple((Call(0, name, (self.on, at)),) for at in numbers for name in functions)
+        terms = tuple(sorted((*base.model.terms, *added), key=len))
+        text = " + ".join([base.model.text, *(render(part) for (part,) in added)])
+        model = replace(base.model, text=text, terms=terms)
+        design, rows = learn_like(base, model, self.base.rows)
+        columns: dict[float, dict[int, int]] = {}
+        for term in design.terms:
+            if term.parts in added and (knot := knot_of(design, term.parts[0])):
+                columns.setdefault(knot.at, {})[knot.degree] = term.columns.start
+        return design, rows, [columns[at] for at in places.tolist()]
+
+    def _jumps(self, places: Floats, min_size: int) -> State:
+        design, rows, columns = self._design(places)
+        found = [
+            Break(at, own.get(1), own[0], None)
+            for at, own in zip(places.tolist(), columns, strict=True)
+        ]
+        breaks = self._record(tuple(found))
+        state = replace(estimate(design, rows), breaks=breaks)
+        share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
+        # The profile comes from running sums, which cannot tell differences as small as this.
+        variance, x = max(share / max(state.df_resid, 1), 1e-12), self.sample.x
+        for i, each in enumerate(found):
+            left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
+            profile = profile_of(left, right, (rss - rss.min()) / variance)
+            found[i] = each._replace(profile=rounded(profile, each.at, x.min(), x.max()))
+        return replace(state, breaks=breaks._replace(found=tuple(found)))
+
+    def _bends(self, places: Floats) -> State:
+        """Fit with the tangents, whose coefficients give the search's result its last digits."""
+        x = self.sample.x
+        wide, found, moves = self._with_tangents(places)
+        rounding = 4 * np.spacing(np.abs(places) + np.ptp(x))
+        is_interior = all(
+            not ((x >= min(at, moved)) & (x <= max(at, moved))).any()
+            for at, moved in zip(places, places + moves, strict=True)
+            if abs(moved - at) > 1e-9 * _nearby_spread(x, at)
+        )
+        # With a break that nothing pins down, a step off a value would only seem to pin it.
+        is_held = wide.design.tangents < len(places) and any(at in x for at in places)
+        if (
+            is_interior
+            and not is_held
+            and (np.abs(moves) > rounding).any()
+            and tangents_matter(wide)
+        ):
+            wide, found, moves = self._with_tangents(places + moves)
+        is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
+        breaks = self._record(found)
+        return replace(without_tangents(wide, is_perfect), breaks=breaks)
+
+    def _with_tangents(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:
+        """The fit, its breaks, and the Gauss-Newton step for each."""
+        design, rows, columns = self._design(places)
+        steps = [Chain(0, (">",), (self.on, Number(0, at, repr(at)))) for at in places.tolist()]
+        free = list(range(len(places)))
+        while True:
+            wide = estimate(design.with_tangents([steps[i] for i in free]), rows)
+            aliased = [j - design.shown for j in wide.solution.factor.aliased if j >= design.shown]
+            if not aliased:
+                break
+            free = [i for j, i in enumerate(free) if j not in aliased]
+        tangents = {i: design.shown + j for j, i in enumerate(free)}
+        found = tuple(
+            Break(at, columns[i][1], None, tangents.get(i)) for i, at in enumerate(places.tolist())
+        )
+        coefficients, moves = wide.solution.coefficients, np.zeros(len(places))
+        for i, tangent in tangents.items():
+            change = coefficients[found[i].hinge]
+            moves[i] = -coefficients[tangent] / change if change else 0.0
+        return wide, found, moves
+
+
+def _nearby_spread(x: Floats, at: float) -> float:
+    """The lower quartile of the distances from a break, which no far value of x inflates."""
+    distances = np.abs(x[:: len(x) // 1000 | 1] - at)
+    return float(np.quantile(distances, 0.25))
+
+
+def _numbers(places: Floats, width: float) -> list[Number]:
+    """The knots, written with the fewest digits that place them well and tell them apart."""
+    for digits in range(6, 18):
+        texts = [f"{at:.{digits}g}" for at in places]
+        error = np.abs(np.array(texts, dtype=float) - places).max()
+        if error <= 1e-5 * width and len(set(texts)) == len(texts):
+            break
+    return [Number(0, at, text) for at, text in zip(places.tolist(), texts, strict=True)]

@@ -1,0 +1,222 @@
+"""A fit from a source: what the formula learns, then the cross products, then robust errors."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_sandwich
+from linreg.covariance.hac import HAC
+from linreg.data import columns
+from linreg.data.gathering import MISSING_POLICIES
+from linreg.data.tables import Table
+from linreg.data.variables import Variable
+from linreg.design.basis import amplification
+from linreg.design.centering import atoms_to_center, warn_if_model_changed
+from linreg.design.condensed import Condensed
+from linreg.design.conversion import Converter, Span
+from linreg.design.design import Design
+from linreg.design.learning import recall_design
+from linreg.design.preparation import called_by, to_be_fitted, too_few_rows
+from linreg.errors import ArgumentError, DataError, OptionError, check_option
+from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
+from linreg.estimators.streaming.census import Census, dated
+from linreg.estimators.streaming.closure import Skeleton
+from linreg.estimators.streaming.hull import Hull
+from linreg.estimators.streaming.moments import Moments
+from linreg.estimators.streaming.reading import Passes, Reader
+from linreg.estimators.streaming.sandwich import StreamSums
+from linreg.estimators.streaming.sources import Source
+from linreg.estimators.streaming.survey import survey
+from linreg.estimators.streaming.swamping import refuse_if_swamped
+from linreg.formula.calls import builtin_name
+from linreg.formula.model import Model
+from linreg.formula.syntax import Name, Node, children, render, walk
+from linreg.linalg.solver import OutOfRangeError, row_lengths
+from linreg.model.degeneracy import warn_if_degenerate
+from linreg.model.solving import estimate_condensed, out_of_range
+from linreg.model.state import Digest, State
+from linreg.prediction.constraints import constraints_in, is_curved
+from linreg.prediction.extrapolation import leverage_limit
+from linreg.terms.expressions import Functions, Scope
+from linreg.terms.polynomial import monomial
+
+
+class Options(NamedTuple):
+    """The keywords of `linreg.ols`."""
+
+    center: Any
+    weights: Any
+    freq: Any
+    cov: str | Cluster | HAC
+    missing: str
+    functions: Functions | None
+    solver: str = "auto"
+
+
+def fit_source(formula: str, source: Source, options: Options) -> State:
+    center, weights, freq, cov, missing, functions, solver = options
+    check_option("missing", missing, MISSING_POLICIES)
+    groupings = tuple(groupings_of(cov).values())
+    if isinstance(cov, HAC) and cov.unit is not None:
+        raise OptionError(
+            f"HAC(unit=) needs all of a unit's rows together, which a {source.piece} need not "
+            "have. Use Cluster, which allows for any correlation within a unit."
+        )
+    for role, given in (
+        ("weights", weights),
+        ("freq", freq),
+        *(("time" if isinstance(cov, HAC) else "Cluster", by) for by in groupings),
+    ):
+        if pd.api.types.is_list_like(given):
+            raise ArgumentError(
+                f"Give {role} as a column's name, since each {source.piece} must bring its own."
+            )
+    if cov != "classical":
+        source.require_repeats(f"cov={cov!r}")
+    if isinstance(center, Iterator):
+        center = list(center)
+    model, first = to_be_fitted(formula, source.first(), (weights, freq, *groupings), functions)
+    weights, freq = (first.named_by(each) or each for each in (weights, freq))
+    variables, may_be = _kinds(model, first)
+    del first
+    passes = Passes(source, Reader(model, weights, freq, groupings, missing))
+    scope = Scope({}, (), called_by(model, functions), awaits_levels=True)
+    if term := _term_of_dates(model, scope, variables):
+        source.require_repeats(f"{term} counts days from the earliest date, so it")
+    if source.can_repeat and (term := _term_of_dates(model, scope, may_be)):
+        census = passes.fold(bool, max)[0]
+        variables = dated(census.variables or variables, census.earliest)
+        passes.reader = replace(passes.reader, origin=census.earliest)
+    scope = scope.for_columns(model.requests, variables)
+    survey(passes, scope)
+
+    plan = Accumulation(model, scope, center)
+    passes.reader = replace(passes.reader, is_only_pass=not passes.census and cov == "classical")
+    census, part = passes.run(plan.summarise, plan.merge)
+    if part is None:
+        raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
+    if not term and (term := _term_of_dates(model, scope, part.variables)):
+        raise DataError(
+            f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
+            "that column's type, and chunks as a callable that starts the stream again."
+        )
+    state = _solved(plan, census, part, solver, source.why_no_rows)
+    refuse_if_swamped(state, part.tally, passes)
+    warn_if_degenerate(state)
+    if cov == "classical":
+        return state
+    passes.reader = replace(passes.reader, variables=state.design.sources.scope.variables)
+    return with_sandwich(state, as_stored(cov), StreamSums(state, passes))
+
+
+def _kinds(model: Model, table: Table) -> tuple[tuple[Variable, ...], tuple[Variable, ...]]:
+    """As they seem, and as they would be if the columns that show no kind later held dates."""
+    seen, may_be = [], []
+    for name, as_levels in model.requests:
+        raw = table.column(name)
+        reading = columns.read(name, raw, as_levels=as_levels)
+        seen.append(Variable(name, columns.kind_of(reading)))
+        is_blank = isinstance(reading, np.ndarray) and (
+            np.isnan(reading).all() if len(reading) else raw.dtype == object
+        )
+        may_be.append(Variable(name, columns.LOCAL_DATES) if is_blank else seen[-1])
+    return tuple(seen), tuple(may_be)
+
+
+def _term_of_dates(model: Model, scope: Scope, variables: tuple[Variable, ...]) -> str | None:
+    """One that changes with the dates' origin in a way that cannot be undone after the pass."""
+    dates = {Name(0, variable.name) for variable in variables if variable.holds_dates}
+    for root in model.expressions(response=True) if dates else ():
+        parts = monomial(root, scope.functions)[1]
+        is_polynomial = root != model.response and root not in model.offsets
+        others = [part for part in parts if not (is_polynomial and part in dates)]
+        if any(not dates.isdisjoint(walk(part)) for part in others) and not _is_levels(root, scope):
+            return render(root)[:80]
+    return None
+
+
+def _is_levels(node: Node, scope: Scope) -> bool:
+    return builtin_name(node, scope.functions) == "C" and isinstance(children(node)[0], Name)
+
+
+def _solved(plan: Accumulation, census: Census, part: Part, solver: str, why: str) -> State:
+    census.counts.warn_of_missing()
+    variables = census.final_variables()
+    part = redated(part, variables)
+    skeleton = plan.skeleton(part.variables)
+    computed = {
+        each.source: tuple(sorted(part.levels[each.name]))
+        for each in skeleton.categories
+        if not isinstance(each.source, int)
+    }
+    design = recall_design(
+        plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
+    )
+    weighted = plan.weighted_moments(skeleton, part)
+    moments = {**weighted, **part.tally.moments}
+    atoms = design.sources.atoms
+    if chosen := atoms_to_center(design, plan.center):
+        design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
+        warn_if_model_changed(design)
+    digest = _digest(design, census, part, moments, why)
+    condensed, hull = _about_means(plan, skeleton, part, weighted)
+    if is_curved(design):
+        rows, columns = condensed.rows.high, condensed.span.columns[:-1]
+        digest = digest._replace(constraints=constraints_in(columns, skeleton.atoms, rows, rows[0]))
+    state = estimate_condensed(design, condensed, part.tally.totals, digest, solver)
+    if hull is None or state.digest is None:
+        return state
+    leverage = min(_greatest_leverage(state, condensed.span, hull), digest.greatest_leverage)
+    return replace(state, digest=state.digest._replace(greatest_leverage=leverage))
+
+
+def _greatest_leverage(state: State, span: Span, hull: Hull) -> float:
+    design, factor = state.design, state.solution.factor
+    weights = Converter(span).matrix(Span((*design.columns, design.response), state.basis))
+    assert weights is not None
+    whitening = factor.inverse.high[:-1, state.is_kept].T
+    found = hull.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
+    return found * (1 + 1e-14 * factor.growth) ** 2  # the hull is kept in plain float64
+
+
+def _digest(
+    design: Design, census: Census, part: Part, moments: Mapping[Node, Moments], why: str
+) -> Digest:
+    variables = design.sources.scope.variables
+    lowest, highest = part.tally.lowest.copy(), part.tally.highest.copy()
+    means, spreads = np.zeros((2, len(design.model.predictors)))
+    for i, variable in enumerate(variables):
+        if variable.is_factor:
+            lowest[i], highest[i] = 0, len(variable.levels) - 1
+        elif i < len(means):
+            means[i], spreads[i] = moments[Name(0, variable.name)].mean_and_sd
+    offsets = tuple(moments[node].mean.high for node in design.model.offsets)
+    described = (lowest, highest), (means, spreads), offsets, None
+    leverage = leverage_limit(census.counts)
+    return Digest(why, census.counts, *described, leverage, part.tally.cells, ())
+
+
+def _about_means(
+    plan: Accumulation, skeleton: Skeleton, part: Part, weighted: Mapping[Node, Moments]
+) -> tuple[Condensed, Hull | None]:
+    """The rows, with their rounding, and the hull, about the origins of a fit in memory."""
+    origins = {node: each.mean.high for node, each in weighted.items()}
+    span = plan.span(skeleton, part.variables, part.levels, origins)
+    rows, hull = plan.in_span(skeleton, part, span)
+    root_weight = math.sqrt(part.tally.totals.total_weight)
+
+    def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
+        node = skeleton.atoms[atom].node
+        spread = weighted[node].length / root_weight
+        return part.tally.sizes.get(node, abs(origin) + spread), spread
+
+    try:
+        magnitudes = row_lengths(rows.high) * amplification(span.basis, size_and_spread)
+    except OutOfRangeError as error:
+        raise out_of_range(skeleton.label(span.columns[error.args[0]])) from None
+    magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
+    return Condensed(span, rows, magnitudes, True), hull

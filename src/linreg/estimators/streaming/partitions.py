@@ -1,0 +1,71 @@
+"""A Dask frame as a source: a task for each partition, and a tree of merges."""
+
+import functools
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from linreg.data.tables import as_table
+from linreg.estimators.streaming.sources import Chunks, Summary
+
+_FAN_IN = 8
+
+
+class Partitions:
+    """Tasks run wherever Dask's ``compute`` sends them: to the caller's client, if there is one."""
+
+    piece = "partition"
+    can_repeat = True
+    why_no_rows = (
+        "A fit of a Dask frame keeps none. Give cov= to ols, use predict() on each partition, or "
+        "fit a sample that you have computed."
+    )
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def first(self) -> Any:
+        return self._frame._meta
+
+    def require_repeats(self, what: str) -> None:
+        """A partition can always be computed again."""
+
+    def reduce(
+        self,
+        names: Sequence[str],
+        summarise: Callable[[Chunks], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        from dask.delayed import delayed  # whoever has the frame has Dask
+
+        table = as_table(self.first(), "data")
+        for name in names:  # a mistyped one is named beside all the columns, and before any work
+            table.column(name)
+        # Choosing the columns first lets a reader such as read_parquet skip the others.
+        wanted = {unicodedata.normalize("NFC", name) for name in names}
+        keys = [
+            key for key in self._frame.columns if unicodedata.normalize("NFC", str(key)) in wanted
+        ]
+        partitions = self._frame[keys].to_delayed()
+        leaf, node = delayed(_Summarise(summarise)), delayed(_Merge(merge))
+        level = [leaf(number, each) for number, each in enumerate(partitions, 1)]
+        while len(level) > 1:
+            level = [node(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        return level[0].compute()  # type: ignore[no-any-return]
+
+
+# Classes, since Dask looks inside a partial function and takes its records apart.
+class _Summarise:
+    def __init__(self, summarise: Callable[[Chunks], Any]) -> None:
+        self._summarise = summarise
+
+    def __call__(self, number: int, partition: Any) -> Any:
+        return self._summarise([(number, as_table(partition, "data"))])
+
+
+class _Merge:
+    def __init__(self, merge: Callable[[Any, Any], Any]) -> None:
+        self._merge = merge
+
+    def __call__(self, *summaries: Any) -> Any:
+        return functools.reduce(self._merge, summaries)

@@ -1,0 +1,165 @@
+"""The passes before the fit, for what a formula learns from all the rows: means, bases, knots.
+
+A pass answers every question whose inputs are known by then, so most formulas take one.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows, no_rows
+from linreg.design.preparation import too_few_rows
+from linreg.estimators.streaming.moments import Moments
+from linreg.estimators.streaming.quadrature import Points
+from linreg.estimators.streaming.quantiles import Cells
+from linreg.estimators.streaming.reading import Chunk, Passes
+from linreg.formula.calls import LEARNING, bind, builtin_name, whole_number
+from linreg.formula.model import Model
+from linreg.formula.syntax import Call, Node, label, render, walk
+from linreg.terms.expressions import Frame, Scope
+from linreg.terms.polynomial import HIGHEST_DEGREE
+from linreg.terms.splines import SplinePlan, learn_splines, plan_splines, quantile_places
+
+
+class _Question(Protocol):
+    @property
+    def about(self) -> Node: ...
+
+    def summarise(self, values: Floats, frequency: Floats | None) -> Any:
+        """Something whose ``joined`` takes another."""
+
+    def settle(self, summary: Any, scope: Scope) -> "_Question | None":
+        """Teach the scope the answer, or return what has to be asked next."""
+
+
+@dataclass(frozen=True)
+class _Mean:
+    about: Node
+    call: Call
+
+    def summarise(self, values: Floats, frequency: Floats | None) -> Moments:
+        return Moments.of(values, frequency)
+
+    def settle(self, summary: Moments, scope: Scope) -> None:
+        scope.moments[self.call] = summary.mean_and_sd
+
+
+@dataclass(frozen=True)
+class _Polynomials:
+    about: Node
+    degree: int
+
+    def summarise(self, values: Floats, frequency: Floats | None) -> Points:
+        return Points.of(self.degree, values, frequency)
+
+    def settle(self, summary: Points, scope: Scope) -> None:
+        scope.polynomials[self.about, self.degree] = summary.polynomials(label(self.about))
+
+
+@dataclass(frozen=True)
+class _Spread:
+    cells: Cells
+    highest: float
+
+    def joined(self, other: "_Spread") -> "_Spread":
+        return _Spread(self.cells.joined(other.cells), max(self.highest, other.highest))
+
+
+@dataclass(frozen=True)
+class _Knots:
+    about: Node
+    call: Call
+    text: str
+    scope: Scope
+    known: _Spread | None = None
+    wanted: Cells | None = None
+
+    @functools.cached_property
+    def plan(self) -> SplinePlan:
+        return plan_splines(self.text, self.scope, self.call)
+
+    def summarise(self, values: Floats, frequency: Floats | None) -> _Spread:
+        low, high = self.plan.boundary or (-np.inf, np.inf)
+        used = (values >= low) & (values <= high)
+        if self.wanted is not None:
+            used &= self.wanted.within(values)
+        cells = Cells.of(values[used], None if frequency is None else frequency[used])
+        return _Spread(cells, float(values[used].max(initial=-np.inf)))
+
+    def settle(self, summary: _Spread, scope: Scope) -> "_Knots | None":
+        cells, highest, plan = summary.cells, (self.known or summary).highest, self.plan
+        if self.known is not None and self.wanted is not None:
+            cells = self.known.cells.refined(self.wanted, cells)
+        if cells.loose_bits and plan.knots is None and plan.knot_count:
+            places = quantile_places(np.cumsum(cells.counts), plan.knot_count)[0]
+            return replace(
+                self, known=_Spread(cells, highest), wanted=cells.take(np.unique(places))
+            )
+        x, counts = np.append(cells.least, highest), np.append(cells.counts, 0)
+        scope.splines[self.call] = learn_splines(plan, x[np.isfinite(x)], counts[np.isfinite(x)])
+        return None
+
+
+def survey(passes: Passes, scope: Scope) -> None:
+    """Teach the scope all that the model learns from rows, apart from levels."""
+    model = passes.reader.model
+    waiting = {call: list(_questions(model, scope, call)) for call in _calls(model)}
+    waiting = {call: questions for call, questions in waiting.items() if questions}
+    for call in waiting:
+        passes.source.require_repeats(f"{render(call)[:80]} learns from all the rows, so it")
+    while waiting:
+        ready = [call for call in waiting if waiting.keys().isdisjoint(list(walk(call))[1:])]
+        asked = [(call, question) for call in ready for question in waiting.pop(call)]
+        questions = [question for _, question in asked]
+        census, answers = passes.fold(functools.partial(_answers, model, scope, questions), _joined)
+        if answers is None:
+            raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
+        for (call, question), answer in zip(asked, answers, strict=True):
+            if further := question.settle(answer, scope):
+                waiting[call] = [further]
+
+
+def _calls(model: Model) -> list[Call]:
+    nodes = (node for root in model.expressions(response=True) for node in walk(root))
+    return [node for node in dict.fromkeys(nodes) if isinstance(node, Call)]
+
+
+def _questions(model: Model, scope: Scope, call: Call) -> Iterator[_Question]:
+    function = builtin_name(call, scope.functions)
+    if function in LEARNING:
+        yield _Mean(call.arguments[0], call)
+    elif function == "poly":
+        values, options = bind(model.text, call, scope.functions)
+        degree = whole_number(model.text, call, "degree", options["degree"], HIGHEST_DEGREE)
+        yield from (_Polynomials(value, degree) for value in values if not options["raw"])
+    elif function in ("bs", "ns"):
+        question = _Knots(call.arguments[0], call, model.text, scope)
+        plan = question.plan
+        if plan.boundary is None or (plan.knots is None and plan.knot_count):
+            yield question
+        else:  # the formula says it all
+            scope.splines[call] = learn_splines(
+                plan, np.linspace(plan.boundary[0], plan.boundary[1], plan.width + 1), None
+            )
+
+
+def _answers(model: Model, scope: Scope, questions: list[_Question], chunk: Chunk) -> list[Any]:
+    frame = frame_of(model, scope, chunk.rows, tuple(question.about for question in questions))
+    return [each.summarise(frame.column(each.about), chunk.rows.frequency) for each in questions]
+
+
+def frame_of(model: Model, learned: Scope, rows: Rows, roots: tuple[Node, ...]) -> Frame:
+    """The rows, ready for these expressions. Each of the caller's functions must go row by row."""
+    scope = learned.for_columns(model.requests, rows.variables)
+    for root in roots:
+        rows = scope.learn(root, rows)
+    scope.prepare(no_rows(rows.variables), roots)
+    return Frame(scope, rows)
+
+
+def _joined(earlier: list[Any], later: list[Any]) -> list[Any]:
+    return [a.joined(b) for a, b in zip(earlier, later, strict=True)]

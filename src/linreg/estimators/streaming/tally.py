@@ -1,0 +1,80 @@
+"""What a fit knows of its rows besides their cross products, a piece at a time."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.estimators.streaming.moments import Moments
+from linreg.formula.syntax import Node
+from linreg.linalg.blocks import map_blocks
+from linreg.linalg.problem import Problem
+from linreg.linalg.sparse import SparseColumns
+from linreg.model.solving import Totals
+from linreg.model.state import CellCounts
+
+_SAMPLE = 32
+
+
+class Tally(NamedTuple):
+    totals: Totals
+    lowest: Floats
+    highest: Floats
+    sample: Floats
+    """A few rows: each variable's values, and last their weights."""
+    moments: Mapping[Node, Moments]
+    """Over the observations, of whatever the cross products do not tell."""
+    sizes: Mapping[Node, float]
+    """For each atom that is computed, the typical size of what it is computed from."""
+    cells: CellCounts
+
+    def joined(self, other: "Tally") -> "Tally":
+        share = other.totals.total_weight / (self.totals.total_weight + other.totals.total_weight)
+        return Tally(
+            Totals(*(a + b for a, b in zip(self.totals, other.totals, strict=True))),  # type: ignore[arg-type]
+            np.minimum(self.lowest, other.lowest),
+            np.maximum(self.highest, other.highest),
+            _thinned(np.hstack([self.sample, other.sample])),
+            {node: each.joined(other.moments[node]) for node, each in self.moments.items()},
+            {node: size + (other.sizes[node] - size) * share for node, size in self.sizes.items()},
+            {group: counts + other.cells[group] for group, counts in self.cells.items()},
+        )
+
+
+def sample_with_weights(rows: Rows) -> Floats:
+    values = _thinned(rows.values)
+    weights = np.ones(values.shape[1]) if rows.weights is None else _thinned(rows.weights)
+    return np.vstack([values, weights])
+
+
+def _thinned(values: Floats) -> Floats:
+    return values[..., :: values.shape[-1] // _SAMPLE or 1]
+
+
+class Extremes:
+    """Each variable's range. It is taken while a pass has the rows in the cache, if one does."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._found: list[tuple[Floats, Floats]] = []
+
+    def _note(self, some: slice) -> None:
+        values = self._rows.values[:, some]
+        self._found.append((values.min(axis=1), values.max(axis=1)))
+
+    def watching(self, problem: Problem) -> Problem:
+        def block(some: slice) -> Floats:
+            self._note(some)
+            return problem.block(some)
+
+        return (
+            problem if isinstance(problem.block, SparseColumns) else problem._replace(block=block)
+        )
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        if not self._found:
+            map_blocks(self._note, self._rows.length, len(self._rows.values))
+        lowest, highest = zip(*self._found, strict=True)
+        return np.min(lowest, axis=0), np.max(highest, axis=0)

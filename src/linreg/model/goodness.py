@@ -1,0 +1,116 @@
+"""How well the model fits as a whole. Each formula serves one fit, and arrays of many."""
+
+import math
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.model.state import Robustness
+
+_Number = TypeVar("_Number", float, Floats, covariant=True)
+
+
+class Figures(Protocol[_Number]):
+    """The part of a `State` that these statistics come from."""
+
+    @property
+    def residual_length(self) -> _Number: ...
+    @property
+    def explained(self) -> _Number: ...
+    @property
+    def observations(self) -> _Number: ...
+    @property
+    def parameters(self) -> _Number: ...
+    @property
+    def df_model(self) -> _Number: ...
+    @property
+    def df_resid(self) -> _Number: ...
+    @property
+    def log_precision(self) -> _Number: ...
+    @property
+    def robustness(self) -> Robustness | None: ...
+    def require_least_squares(self, what: str) -> None: ...
+
+
+def _maths(values: object) -> Any:
+    """On a single number, NumPy takes many times as long."""
+    return np if type(values) is np.ndarray else math
+
+
+def _positive(values: Any) -> Any:
+    """NaN in place of what can be neither a divisor nor have a logarithm."""
+    if type(values) is np.ndarray:
+        return np.where(values > 0, values, np.nan)
+    return values if values > 0 else math.nan
+
+
+def sigma(state: Figures[_Number]) -> _Number:
+    """sqrt(RSS / residual df), or a robust fit's scale."""
+    if state.robustness is not None:
+        return state.robustness.scale  # type: ignore[return-value]
+    df = _positive(state.df_resid)
+    root: _Number = _maths(df).sqrt(df)
+    return state.residual_length / root
+
+
+def rss(state: Figures[_Number]) -> _Number:
+    state.require_least_squares("A sum of squares")
+    return state.residual_length * state.residual_length
+
+
+def ess(state: Figures[_Number]) -> _Number:
+    state.require_least_squares("A sum of squares")
+    return state.explained * state.explained
+
+
+def tss(state: Figures[_Number]) -> _Number:
+    return ess(state) + rss(state)
+
+
+def r2(state: Figures[_Number]) -> _Number:
+    """ESS / TSS, which are about the mean if the design spans a constant."""
+    state.require_least_squares("R-squared")
+    explained = state.explained
+    total: _Number = _positive(_maths(explained).hypot(explained, state.residual_length))
+    return (explained / total) ** 2
+
+
+def adj_r2(state: Figures[_Number]) -> _Number:
+    """1 - (RSS / residual df) / (TSS / total df)."""
+    plain = r2(state)
+    df: _Number = _positive(state.df_resid)
+    return plain - (1 - plain) * state.df_model / df
+
+
+def classical_f(state: Figures[_Number]) -> _Number:
+    """(ESS / model df) / (RSS / residual df)."""
+    ratio: _Number = state.explained / _positive(sigma(state))
+    df: _Number = _positive(state.df_model)
+    return ratio * ratio / df
+
+
+def loglik(state: Figures[_Number]) -> _Number:
+    """The normal log-likelihood at its maximum, where the variance is RSS / n."""
+    state.require_least_squares("The likelihood, like AIC and BIC,")
+    n, log = state.observations, _maths(state.observations).log
+    log_variance: _Number = 2 * log(_positive(state.residual_length)) - log(n)
+    return (state.log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2
+
+
+def aic(state: Figures[_Number]) -> _Number:
+    """-2 loglik + 2k, for k estimated coefficients."""
+    return 2 * state.parameters - 2 * loglik(state)
+
+
+def aicc(state: Figures[_Number]) -> _Number:
+    """AIC + 2k(k + 1) / (n - k - 1) (Hurvich and Tsai, 1989)."""
+    k = state.parameters
+    spare: _Number = _positive(state.df_resid - 1)
+    return aic(state) + 2 * k * (k + 1) / spare
+
+
+def bic(state: Figures[_Number]) -> _Number:
+    """-2 loglik + k ln n."""
+    log_count: _Number = _maths(state.observations).log(state.observations)
+    return state.parameters * log_count - 2 * loglik(state)

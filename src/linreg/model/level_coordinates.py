@@ -1,0 +1,174 @@
+"""Whitened coordinates turned so that a row has only one for all the levels of a large factor.
+
+A family's columns, scaled to length 1, are orthonormal already. They are the first axes, and what
+is orthogonal to them gives the rest. All of it is read from the factor.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.data.rows import Rows
+from linreg.design.sparse_basis import sparse_columns
+from linreg.linalg.blocks import combine, cross
+from linreg.linalg.extended import Pair
+from linreg.model.state import State
+
+_Result = TypeVar("_Result")
+
+# The turn is made in float64, which loses this factor of its precision.
+_MOST_GROWTH = 1e4
+_PANEL = 96
+
+
+class Axes(NamedTuple):
+    family: Integers
+    scales: Floats
+    """One over the length of each of the family's columns; zero for an aliased one."""
+    rest: Floats
+    """The other axes in whitened coordinates, a column each."""
+    combinations: Pair
+    """The combinations of ``[X y]`` that lie along those, and then the residuals'."""
+    triangle: Floats
+    kept: Integers
+    reach: Floats
+    """Where a level's column of the triangle is above the diagonal, it is ``rest @ reach``."""
+
+    @property
+    def size(self) -> int:
+        return len(self.family) + int(self.rest.shape[1])
+
+    def _panels(self) -> Iterator[tuple[slice, slice, Floats]]:
+        """Runs of whitened coordinates, the levels among them, and those levels' axes there."""
+        for start in range(0, len(self.kept), _PANEL):
+            rows = self.kept[start : start + _PANEL]
+            levels = slice(*np.searchsorted(self.family, [rows[0], rows[-1] + 1]))
+            corner = self.triangle[np.ix_(rows, self.family[levels])] * self.scales[levels]
+            yield slice(start, start + _PANEL), levels, corner
+
+    def to_whitened(self, turned: Floats) -> Floats:
+        """The whitened coordinates of each column."""
+        whitened = np.empty((len(self.kept), turned.shape[1]))
+        later = turned[len(self.family) :].copy()
+        for rows, levels, corner in reversed(list(self._panels())):
+            whitened[rows] = corner @ turned[levels] + self.rest[rows] @ later
+            later += self.reach[:, levels] @ turned[levels]
+        return whitened
+
+    def from_whitened(self, whitened: Floats) -> Floats:
+        turned = np.zeros((self.size, whitened.shape[1]))
+        earlier = turned[len(self.family) :]
+        for rows, levels, corner in self._panels():
+            turned[levels] = corner.T @ whitened[rows] + self.reach[:, levels].T @ earlier
+            earlier += self.rest[rows].T @ whitened[rows]
+        return turned
+
+
+def axes_of(state: State) -> Axes | None:
+    """The axes of the largest family, if there is one; for use with `State.remember`."""
+    factor, families = state.solution.factor, state.basis.layout.families
+    if not families or not factor.growth < _MOST_GROWTH:
+        return None
+    family, is_kept, inverse = families[0].columns, state.is_kept, factor.inverse
+    kept = np.flatnonzero(is_kept)
+    others = np.setdiff1d(kept, family)
+    scales = np.divide(1, factor.norms[family], out=np.zeros(len(family)), where=is_kept[family])
+    # The other columns' rows of the inverse are orthogonal to the family's columns of the triangle.
+    rest, upper = np.linalg.qr(inverse.high[np.ix_(others, kept)].T)
+    reach = upper @ (factor.triangle[:, others].T @ factor.triangle)[:, family] * scales
+    padded = np.zeros((len(is_kept), len(others)))
+    padded[kept] = rest
+    high = np.column_stack([inverse.high @ padded, inverse.high[:, -1]])
+    low = np.zeros_like(high)
+    low[:, -1] = inverse.take((slice(None), -1)).low
+    return Axes(
+        family, scales, np.asarray(rest, float), Pair(high, low), factor.triangle, kept, reach
+    )
+
+
+class Points(NamedTuple):
+    """Whitened rows, a column each, along the `Axes` if the fit has them."""
+
+    rest: Floats
+    levels: int = 0
+    """How many axes come before those of ``rest``."""
+    codes: Any = None
+    """The only one of these on which each point is not zero."""
+    own: Any = None
+    """Its coordinate there."""
+
+    def squares(self) -> Floats:
+        squares: Floats = np.einsum("ij,ij->j", self.rest, self.rest)
+        return squares + self.own**2 if self.levels else squares
+
+    def take(self, which: Integers) -> "Points":
+        if not self.levels:
+            return Points(self.rest[:, which])
+        return Points(self.rest[:, which], self.levels, self.codes[which], self.own[which])
+
+    def products(self, other: "Points") -> Floats:
+        """The inner products, a row for each of these points."""
+        products = combine(self.rest.T, other.rest)
+        if self.levels:
+            products += (self.codes[:, None] == other.codes) * np.outer(self.own, other.own)
+        return products
+
+    def total(self, weights: Floats) -> Floats:
+        on_rest: Floats = cross(weights[None], self.rest)[0]
+        if not self.levels:
+            return on_rest
+        return np.append(np.bincount(self.codes, self.own * weights, self.levels), on_rest)
+
+    def along(self, vector: Floats) -> Floats:
+        values: Floats = combine(vector[None, self.levels :], self.rest)[0]
+        return values + self.own * vector[self.codes] if self.levels else values
+
+
+def joined(parts: list[Points]) -> Points:
+    rests, levels, codes, own = zip(*parts, strict=True)
+    if not levels[0]:
+        return Points(np.hstack(rests))
+    return Points(np.hstack(rests), levels[0], np.concatenate(codes), np.concatenate(own))
+
+
+def level_reader(
+    state: State, axes: Axes, rows: Rows
+) -> Callable[[slice], tuple[Integers, Floats]]:
+    """What gives the ``codes`` and ``own`` of the `Points` in a block."""
+    read = sparse_columns(state.basis, rows).read_families
+
+    def on_block(block: slice) -> tuple[Integers, Floats]:
+        family = read(block, False)[0]
+        return family.codes, family.values.high * axes.scales[family.codes]
+
+    return on_block
+
+
+def on_points(
+    state: State, work: Callable[[slice, Points, Floats], _Result], new: Rows | None = None
+) -> tuple[Callable[[slice, Floats], _Result], Any]:
+    """The arguments with which `State.map_rows` calls ``work`` on points and their residuals."""
+    if (axes := state.remember(axes_of)) is None:
+        return lambda b, values: work(
+            b, Points(values[:-1]), values[-1]
+        ), state.whitened_and_residual
+    read, levels = level_reader(state, axes, state.rows if new is None else new), len(axes.family)
+
+    def on_block(block: slice, values: Floats) -> _Result:
+        return work(block, Points(values[:-1], levels, *read(block)), values[-1])
+
+    return on_block, axes.combinations
+
+
+def weighted_points(state: State) -> Points:
+    """All the rows at once, times the roots of their precision weights."""
+    rows, axes = state.rows, state.remember(axes_of)
+    roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
+    if axes is None:
+        rest = state.all_rows(state.is_kept)
+        return Points(np.multiply(rest, roots, out=rest))
+    rest = state.all_rows(axes.combinations.take(np.s_[:, :-1]))
+    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
+    return Points(np.multiply(rest, roots, out=rest), len(axes.family), codes, own * roots)

@@ -1,0 +1,127 @@
+"""Leverage, and what leaving out one observation does to the residuals, without a refit.
+
+With frequency weights, the observation is one of the row's repeats.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.refinement import combination_error
+from linreg.linalg.solver import slices_for_rows
+from linreg.model.level_coordinates import Points, axes_of, joined, level_reader, on_points
+from linreg.model.state import State, residuals, weighted_residuals
+
+# Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
+ORDINARY_LEVERAGE = 0.99
+_LEAST_ORDINARY_SHARE = 1e-3
+_FEWEST_AT_ONCE = 64
+
+
+class Deletions(NamedTuple):
+    leverage: Floats
+    """h, the diagonal of the hat matrix."""
+    remainder: Floats
+    """1 - h, or NaN if that is zero."""
+    share: Floats
+    """The residual sum of squares without the observation, over that with it."""
+
+
+def deletions(state: State) -> Deletions:
+    """For use with `State.remember`."""
+    leverage = np.concatenate(state.map_rows(*on_points(state, lambda _, q, __: q.squares())))
+    if state.rows.precision is not None:
+        leverage *= state.rows.precision
+    np.minimum(leverage, 1.0, out=leverage)
+    if not state.df_resid:
+        return Deletions(np.ones_like(leverage), *np.full((2, len(leverage)), np.nan))
+    remainder = 1 - leverage
+    with np.errstate(all="ignore"):
+        scaled = weighted_residuals(state) / (state.residual_length or math.nan)
+        share = 1 - scaled**2 / remainder
+        cancels = (share < _LEAST_ORDINARY_SHARE) & (state.df_resid > 1)
+        is_delicate = (leverage > ORDINARY_LEVERAGE) | cancels
+        if is_delicate.any():
+            alone = is_delicate & _is_alone(state)
+            remainder[alone] = share[alone] = np.nan
+            delicate, axes = np.flatnonzero(is_delicate & ~alone), state.remember(axes_of)
+            # About as many at once as a block has coordinates, so that their products fit in one.
+            step = max(state.rank if axes is None else axes.rest.shape[1], _FEWEST_AT_ONCE)
+            for start in range(0, len(delicate), step):
+                some = delicate[start : start + step]
+                remainder[some], share[some] = _from_others(state, some, leverage, scaled)
+    leverage[np.isnan(remainder)] = 1.0
+    return Deletions(leverage, remainder, share)
+
+
+def polished_residuals(state: State) -> Floats:
+    """The weighted residuals, fit to be divided by 1 - h; for use with `State.remember`.
+
+    Near leverage 1 a residual is as small as the error in the fitted values. That error lies in
+    the span of the predictors, so regressing the residuals on them once more removes it.
+    """
+    if not (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any():
+        return weighted_residuals(state)
+    rows, raw = state.rows, state.remember(residuals)
+    scores = raw if rows.weights is None else raw * rows.weights
+    error = state.sum_rows(*on_points(state, lambda block, q, _: q.total(scores[block])))
+    polished: Floats = raw - np.concatenate(
+        state.map_rows(*on_points(state, lambda _, q, __: q.along(error)))
+    )
+    return polished if rows.precision is None else polished * np.sqrt(rows.precision)
+
+
+def _is_alone(state: State) -> Mask:
+    """Which rows are the only observation of a large factor's level, and so have leverage 1."""
+    rows = state.rows
+    if (axes := state.remember(axes_of)) is None:
+        return np.zeros(rows.length, dtype=bool)
+    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
+    counts = (own != 0) * (1.0 if rows.frequency is None else rows.frequency)
+    return np.asarray((own != 0) & (np.bincount(codes, counts)[codes] == 1))
+
+
+def _from_others(
+    state: State, delicate: Integers, leverage: Floats, scaled: Floats
+) -> tuple[Floats, Floats]:
+    """h(1 - h) is the sum of the other h_ij², and the others' residuals move by h_ij e/(1 - h)."""
+    rows = state.rows
+    roots = np.ones(rows.length) if rows.precision is None else np.sqrt(rows.precision)
+
+    def inside(block: slice) -> Integers:
+        return np.flatnonzero((delicate >= block.start) & (delicate < block.stop))
+
+    def pick(block: slice, points: Points, _: Floats) -> Points:
+        return points.take(delicate[inside(block)] - block.start)
+
+    own = joined(state.map_rows(*on_points(state, pick)))
+
+    def sum_over_others(slope: Floats | float, level: float) -> Floats:
+        def on_block(block: slice, points: Points, _: Floats) -> Floats:
+            hat = own.products(points) * roots[block] * roots[delicate, None]
+            squares = np.square(hat * slope + level * scaled[block] if level else hat)
+            counts = np.ones_like(squares) * (
+                1 if rows.frequency is None else rows.frequency[block]
+            )
+            counts[inside(block), delicate[inside(block)] - block.start] -= 1
+            return np.einsum("ij,ij->i", squares, counts)  # type: ignore[no-any-return]
+
+        return state.sum_rows(*on_points(state, on_block))
+
+    noise = _whitening_error(state) ** 2
+    spread = sum_over_others(1.0, 0.0)
+    remainder = np.where(spread > noise, spread / leverage[delicate], np.nan)
+    share = sum_over_others((scaled[delicate] / remainder)[:, None], 1.0)
+    return remainder, np.where(share <= noise / remainder, 0.0, share)
+
+
+def _whitening_error(state: State) -> float:
+    """The error in a row of the hat matrix: the factor's, and that of the products with it."""
+    factor = state.solution.factor
+    is_turned = state.remember(axes_of) is not None  # which is done in float64
+    slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
+    in_products = combination_error(len(factor.norms), slices) * factor.growth
+    return 10 * factor.errors.predictors + in_products + 100 * ROUNDOFF

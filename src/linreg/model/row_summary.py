@@ -1,0 +1,79 @@
+"""Facts about the fitted rows that a fit knows whether or not it holds them.
+
+Each fact is for use with `State.remember`.
+"""
+
+import math
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.model.state import State
+from linreg.terms.expressions import Frame, mean_and_sd, mean_of
+
+
+def require_rows(state: State, what: str) -> State:
+    """The state, if it holds its rows. ``what`` is the user's call that needs them."""
+    if state.kept_rows is None:
+        raise state.lacks_rows(what)
+    return state
+
+
+def _predictors(state: State) -> Floats:
+    return state.rows.values[: len(state.design.model.predictors)]
+
+
+def all_ranges(state: State) -> tuple[Floats, Floats]:
+    """The least and greatest fitted value of each variable. A digest may lack the response's."""
+    if state.digest is not None:
+        return state.digest.ranges
+    return state.rows.values.min(axis=1), state.rows.values.max(axis=1)
+
+
+def ranges(state: State) -> tuple[Floats, Floats]:
+    """The same for the variables on the right-hand side."""
+    (lowest, highest), count = state.remember(all_ranges), len(state.design.model.predictors)
+    return lowest[:count], highest[:count]
+
+
+def extreme_rows(state: State) -> Rows:
+    """A row with every variable at its least, and one at its greatest; NaN if that is not known.
+
+    They are no observations, so only an expression in a single variable is sure to be defined.
+    """
+    variables, known = state.design.sources.scope.variables, state.remember(all_ranges)
+    values = np.full((len(variables), 2), np.nan)
+    values[: len(known[0])] = np.transpose(known)
+    return Rows(values, variables, 2, None)
+
+
+def moments(state: State) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each, over the observations."""
+    if state.digest is not None:
+        return state.digest.moments
+    pairs = [mean_and_sd(values, state.rows.frequency) for values in _predictors(state)]
+    means, spreads = np.reshape(pairs, (-1, 2)).T
+    return means, spreads
+
+
+def offset_means(state: State) -> tuple[float, ...]:
+    if state.digest is not None:
+        return state.digest.offset_means
+    frame, frequency = Frame(state.design.sources.scope, state.rows), state.rows.frequency
+    return tuple(mean_of(frame.column(node), frequency) for node in state.design.model.offsets)
+
+
+def constant_direction(state: State) -> Floats:
+    """The whitened coordinates of a constant of length 1, in a design that spans one."""
+    if state.basis.layout.has_ones:
+        return np.eye(1, state.rank).ravel()
+    if state.digest is not None:
+        assert state.digest.constant is not None
+        return state.digest.constant
+    weights = state.rows.weights
+
+    def on_block(block: slice, whitened: Floats) -> Floats:
+        return np.asarray(whitened.sum(axis=1) if weights is None else whitened @ weights[block])
+
+    return state.sum_rows(on_block, state.is_kept) / math.sqrt(state.total_weight)

@@ -1,0 +1,192 @@
+"""From a design and its rows to a solved state."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Counts, Rows
+from linreg.design.basis import Basis, place_origins
+from linreg.design.condensed import Condensed
+from linreg.design.conversion import Span
+from linreg.design.counting import rows_needed
+from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.layout import Layout
+from linreg.design.preparation import learn_like, too_few_rows
+from linreg.design.problem import problem_of
+from linreg.design.swamping import dependent_columns, doubtful_columns, far_rows, swamped
+from linreg.errors import DataError, LinregError, ModelError
+from linreg.linalg.extended import FULL_SLICES, rounded_product
+from linreg.linalg.factor import PERFECT_BELOW, Factor
+from linreg.linalg.problem import Problem
+from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
+from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
+from linreg.model.state import Digest, State
+
+_Pose = Callable[[Layout], tuple[Basis, Problem]]
+
+
+class Totals(NamedTuple):
+    """The sums over the rows that a state has besides its factor."""
+
+    observations: int
+    total_weight: float
+    log_precision: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Totals":
+        count, log_precision = rows.observations, 0.0
+        if rows.precision is not None:
+            logs = np.log(rows.precision)
+            log_precision = count * float(np.average(logs, weights=rows.frequency))
+        return cls(count, rows.total_weight, log_precision)
+
+
+def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
+    """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
+    state = _on_rows(design, rows, solver, resistant)
+    factor = state.solution.factor
+    if factor.aliased or factor.perfect:
+        _refuse_if_swamped(design, rows, factor)
+    return state
+
+
+def _refuse_if_swamped(design: Design, rows: Rows, factor: Factor) -> None:
+    """A dependency among all the rows must hold without the far ones, or it is their doing."""
+    doubtful = doubtful_columns(design, factor)
+    if not doubtful or not (far := far_rows(design, rows, doubtful)):
+        return
+    try:
+        own, near = learn_like(design, design.model, rows.take(np.flatnonzero(~far.is_far)))
+        checked = _on_rows(own, near, "auto", False).solution.factor
+    except LinregError:  # too little is left to tell
+        return
+    before, after = dependent_columns(design, factor), dependent_columns(own, checked)
+    # They are counted, since a dependency may only pass to another column. A level's column may
+    # have gone with the far rows, and does not count.
+    names = {column.name for column in before}
+    if sum(bool(column.powers) or column.name in names for column in after) < len(before):
+        raise swamped(far.farthest)
+
+
+def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
+    totals = Totals.of(rows)
+    if totals.observations < len(design.columns):
+        ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)
+        _require_enough(design, rows, ranges, rows.counts, totals.observations)
+
+    def pose(layout: Layout) -> tuple[Basis, Problem]:
+        basis = place_origins(design.sources, layout, rows, resistant)
+        return basis, problem_of(basis, rows)
+
+    return _estimate(design, pose, None, solver, totals, rows)
+
+
+def estimate_condensed(
+    design: Design, condensed: Condensed, totals: Totals, digest: Digest, solver: str = "auto"
+) -> State:
+    """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
+    if totals.observations < len(design.columns):
+        _require_enough(design, condensed, digest.ranges, digest.counts, totals.observations)
+    pose = functools.partial(condensed.pose, design, totals.observations)
+    state = _estimate(design, pose, condensed.ones, solver, totals, None)
+    constant = None
+    if state.spans_constant and not state.basis.layout.has_ones and (ones := condensed.ones()):
+        rows = condensed.in_terms_of(Span((*design.columns, design.response), state.basis))[0]
+        factor = state.solution.factor
+        whitening = factor.inverse.take((slice(None), state.is_kept)).transposed()
+        whitened = rounded_product(whitening, rows, FULL_SLICES, factor.norms)
+        constant = whitened @ ones.high / math.sqrt(totals.total_weight)
+    return replace(state, digest=digest._replace(constant=constant))
+
+
+def _require_enough(
+    design: Design,
+    rows: Rows | Condensed,
+    ranges: tuple[Floats, Floats],
+    counts: Counts,
+    observations: int,
+) -> None:
+    width = len(design.columns)
+    needed = rows_needed(design, rows, ranges) if observations else width
+    if observations < needed:
+        raise too_few_rows(counts, observations, width, width - needed)
+
+
+def _estimate(
+    design: Design, pose: _Pose, ones: Ones, solver: str, totals: Totals, rows: Rows | None
+) -> State:
+    with np.errstate(all="ignore"):
+        try:
+            basis, problem, solution = _solved(design, pose, solver, NOTHING_BARRED)
+            has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
+        except OutOfRangeError as error:
+            raise out_of_range((*design.columns, design.response)[error.args[0]].name) from None
+    count, weight, log_precision = totals
+    return State(
+        design, basis, solution, count, weight, has_constant, explained, log_precision, rows
+    )
+
+
+def out_of_range(name: str) -> DataError:
+    return DataError(
+        f"The values of {name}, or its coefficient, lie outside the range from "
+        f"{SMALLEST_VALUE} to {LARGEST_VALUE}. Change its units."
+    )
+
+
+def _solved(
+    design: Design, pose: _Pose, solver: str, barred: frozenset[int]
+) -> tuple[Basis, Problem, Solution]:
+    basis, problem = pose(design.layout(barred))
+    solution = solve(problem, solver)
+    factor = solution.factor
+    if factor.aliased and _maps_onto(basis, factor.aliased):
+        return _solved(design, pose, solver, barred.union(factor.aliased))
+    if factor.aliased and _may_be_aliased_by_moving(basis, factor):
+        with contextlib.suppress(ModelError):
+            unmoved = _solved(design, pose, solver, frozenset(range(len(design.columns))))
+            if len(unmoved[2].factor.aliased) < len(factor.aliased):
+                return unmoved
+    return basis, problem, solution
+
+
+def _explained(layout: Layout, problem: Problem, ones: Ones, factor: Factor) -> tuple[bool, float]:
+    """Whether the design spans a constant, and the root of the explained sum of squares."""
+    has_constant = layout.has_ones or bool(layout.constant) or spans_constant(problem, ones)
+    if has_constant and not layout.has_ones:
+        total = centred_length(problem, ones)
+        share = min(factor.residual / total, 1.0) if total else 1.0
+        explained = total * math.sqrt((1 - share) * (1 + share))
+    else:
+        explained = math.hypot(*factor.triangle[int(has_constant) : -1, -1].tolist())
+    is_flat = factor.perfect and explained <= 2 * PERFECT_BELOW * factor.magnitudes[-1]
+    return has_constant, 0.0 if is_flat else explained
+
+
+def _may_be_aliased_by_moving(basis: Basis, factor: Factor) -> bool:
+    """Powers about an origin far from a group's own values look alike within that group."""
+    return any(
+        built.moved
+        and built.position in factor.aliased
+        and factor.norms[built.position]
+        and sum(power for _, power in built.column.powers) > 1
+        for built in basis.layout.built
+    )
+
+
+def _maps_onto(basis: Basis, aliased: tuple[int, ...]) -> bool:
+    """Whether mapping back would hand part of a coefficient to a column that has none."""
+    layout = basis.layout
+    targets = {
+        lower.column
+        for built in layout.built
+        if built.position not in aliased
+        for lower in built.lower
+    }
+    return not targets.union(layout.constant).isdisjoint(aliased)

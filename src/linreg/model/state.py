@@ -1,0 +1,300 @@
+"""The one record behind a fit. Every statistic is a plain function of it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data.rows import Counts, Rows
+from linreg.design.basis import Basis
+from linreg.design.design import Design
+from linreg.design.sparse_basis import is_sparse, sparse_columns
+from linreg.errors import ModelError
+from linreg.estimators.segmented.profile import Profile
+from linreg.formula.syntax import Node
+from linreg.linalg.blocks import map_products, sum_blocks
+from linreg.linalg.extended import Pair, rounded_product
+from linreg.linalg.solver import Solution, slices_for_rows
+
+_Result = TypeVar("_Result")
+_Watch = Callable[[slice, Floats], None]
+
+Cell = tuple[Any, ...]
+"""A level of each of some predictors. That of a number is 0, 1, or None if it may be neither."""
+CellCounts = Mapping[tuple[str, ...], Counter[Cell]]
+"""For each of some groups of predictors, the observations in each cell."""
+Constraint = Mapping[str, float]
+"""Weights on some predictors, with which their sum is the same in every row."""
+
+
+class Covariance(NamedTuple):
+    """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
+
+    name: str = "classical"
+    meat: Floats | None = None
+    """None stands for the identity."""
+    df: int | None = None
+    """For t and F, if not the residual df."""
+    detail: str = ""
+    choice: Any = "classical"
+    """The ``cov=`` that gives it, without any data of the caller's."""
+    nested: Floats | None = None
+    """Whitened rows that mix the effects nested in the clusters, whose noise the meat lacks."""
+    fixed_effects: Mask | None = None
+    """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
+
+
+class Robustness(NamedTuple):
+    """What an M-estimate has in place of a residual sum of squares."""
+
+    loss: str
+    tuning: float
+    scale: float
+    weights: Floats
+    iterations: int
+    most_iterations: int
+    converged: bool
+
+
+class Break(NamedTuple):
+    """An estimated breakpoint, and the positions of the columns that go with it."""
+
+    at: float
+    hinge: int | None
+    jump: int | None
+    tangent: int | None
+    """None for a jump, and for a bend that the data do not pin down."""
+    profile: Profile | None = None
+    """For a jump, where it may lie."""
+
+
+class Breaks(NamedTuple):
+    """What a segmented fit has besides its terms."""
+
+    on: Node
+    jump: bool
+    found: tuple[Break, ...]
+    without: Design
+    """The model without the breaks."""
+    min_size: int | None = 1
+    """The fewest observations in a segment; None for the default share of them."""
+    most: int | None = None
+    """The limit on the number of breaks, if that number was chosen."""
+
+
+class Digest(NamedTuple):
+    """What a fit that holds no rows knows of them. `model.row_summary` reads it, or the rows."""
+
+    why: str
+    """Why there are no rows, and how to get them: the end of an error's message."""
+    counts: Counts
+    ranges: tuple[Floats, Floats]
+    """The least and the greatest value of each variable. Those of the response may be lacking."""
+    moments: tuple[Floats, Floats]
+    """Each predictor's mean and standard deviation. Those of a factor mean nothing."""
+    offset_means: tuple[float, ...]
+    constant: Floats | None
+    """The whitened coordinates of a constant of length 1, if it is spanned but is no column."""
+    greatest_leverage: float = math.inf
+    """No row has a greater x'(X'WX)⁻¹x."""
+    cells: CellCounts | None = None
+    constraints: tuple[Constraint, ...] | None = None
+    """This and ``cells`` are None if the fit was saved without them."""
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    """A solved model. Nothing in it changes, and its arrays are never handed out."""
+
+    design: Design
+    basis: Basis
+    solution: Solution
+    observations: int
+    total_weight: float
+    spans_constant: bool
+    explained: float
+    """The root of the explained sum of squares."""
+    log_precision: float
+    """The sum over observations of the log of the precision weight."""
+    kept_rows: Rows | None
+    covariance: Covariance = Covariance()  # noqa: RUF009 - it is immutable
+    robustness: Robustness | None = None
+    breaks: Breaks | None = None
+    note: str = ""
+    """How the model was chosen, which its errors and p-values do not allow for."""
+    digest: Digest | None = None
+    """Stands in for ``kept_rows`` if that is None."""
+    _cache: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle without the cache."""
+        return State, tuple(getattr(self, name) for name in self.__match_args__)
+
+    @property
+    def rows(self) -> Rows:
+        if self.kept_rows is None:
+            raise self.lacks_rows("This")
+        return self.kept_rows
+
+    def lacks_rows(self, what: str) -> ModelError:
+        assert self.digest is not None
+        return ModelError(f"{what} needs the rows of the data. {self.digest.why}")
+
+    @property
+    def counts(self) -> Counts:
+        return self.rows.counts if self.digest is None else self.digest.counts
+
+    @property
+    def rank(self) -> int:
+        return len(self.design.columns) - len(self.solution.factor.aliased)
+
+    @property
+    def parameters(self) -> int:
+        """The rank, and the estimated breakpoints that have no column to count them."""
+        if self.breaks is None:
+            return self.rank
+        return self.rank + len(self.breaks.found) - self.design.tangents
+
+    @property
+    def df_resid(self) -> int:
+        return self.observations - self.parameters
+
+    @property
+    def df_tests(self) -> int:
+        """The degrees of freedom of every t and F statistic."""
+        return self.covariance.df or self.df_resid
+
+    @property
+    def df_model(self) -> int:
+        return self.parameters - self.spans_constant
+
+    @property
+    def residual_length(self) -> float:
+        """The root of the residual sum of squares; zero if that is only rounding."""
+        factor = self.solution.factor
+        return 0.0 if factor.perfect else factor.residual
+
+    @property
+    def is_kept(self) -> Mask:
+        """Which columns of ``[X y]`` are predictors that are not aliased."""
+        kept = np.zeros(len(self.design.columns) + 1, dtype=bool)
+        kept[:-1] = True
+        if aliased := self.solution.factor.aliased:
+            kept[list(aliased)] = False
+        return kept
+
+    @property
+    def kept_square(self) -> Any:
+        """The index of the kept predictors' rows and columns, which copies only if it must."""
+        if self.solution.factor.aliased:
+            return np.ix_(self.is_kept, self.is_kept)
+        return np.s_[:-1, :-1]
+
+    @property
+    def whitened_and_residual(self) -> list[int]:
+        """The columns for `map_rows` that give the whitened predictors and then the residuals."""
+        aliased = set(self.solution.factor.aliased)
+        return [*(i for i in range(len(self.design.columns)) if i not in aliased), -1]
+
+    @property
+    def robust(self) -> Robustness:
+        if self.robustness is None:
+            raise ModelError("Only a fit from rlm has robust weights.")
+        return self.robustness
+
+    def require_least_squares(self, what: str) -> None:
+        if self.robustness is not None:
+            raise ModelError(
+                f"{what} belongs to least squares, and does not apply to a robust fit. See its "
+                "sigma, robust_weights and metrics(), or fit the same formula with ols."
+            )
+
+    def remember(self, compute: Callable[["State"], _Result]) -> _Result:
+        """``compute(self)``, computed once. Threads that race compute the same value."""
+        if compute not in self._cache:
+            self._cache[compute] = compute(self)
+        return self._cache[compute]  # type: ignore[no-any-return]
+
+    def map_rows(
+        self,
+        work: Callable[[slice, Floats], _Result],
+        columns: Any,
+        new: Rows | None = None,
+        watch: _Watch | None = None,
+    ) -> list[_Result]:
+        """Call ``work`` on blocks of ``[X y] @ inverse[:, columns]``, transposed and unweighted.
+
+        The kept columns give whitened predictors, and the last the residuals. For ``new`` rows y
+        counts as its origin. The product is as precise as the design's conditioning requires.
+        ``columns`` may also be a `Pair` of combinations of the inverse's columns. ``watch`` is
+        shown each block's stored values too, while they are in the cache.
+        """
+        return list(map_products(*self._pass(work, columns, new, watch)))
+
+    def all_rows(self, columns: Any, new: Rows | None = None) -> Floats:
+        """The blocks of `map_rows` side by side, for work that needs every row at once."""
+        is_pair = isinstance(columns, Pair)
+        count = (columns.high[0] if is_pair else self.solution.factor.norms[columns]).size
+        whole = self.room_for_rows(count, new)
+        self.map_rows(lambda block, values: np.copyto(whole[:, block], values), columns, new)
+        return whole
+
+    def room_for_rows(self, count: int, new: Rows | None = None) -> Floats:
+        """An empty array of ``count`` numbers for each row, unless that is far too large."""
+        return (self.rows if new is None else new).room_for(count)
+
+    def sum_rows(self, work: Callable[[slice, Floats], Floats], columns: Any) -> Floats:
+        """The sum of what `map_rows` would give, without holding it all."""
+        return sum_blocks(*self._pass(work, columns, None, None))
+
+    def _pass(
+        self,
+        work: Callable[[slice, Floats], _Result],
+        columns: Any,
+        new: Rows | None,
+        watch: _Watch | None,
+    ) -> tuple[Callable[[slice], _Result], int, int, int]:
+        factor, basis = self.solution.factor, self.basis
+        rows, response = (self.rows, True) if new is None else (new, False)
+        if not isinstance(columns, Pair):
+            columns = factor.inverse.take((slice(None), columns))
+        combinations = columns.transposed()
+        slices = slices_for_rows(factor, residuals=response)
+        if is_sparse(basis, rows.length):
+            sparse = sparse_columns(basis, rows, response=response)
+
+            def on_sparse_block(block: slice) -> _Result:
+                if watch:
+                    watch(block, rows.values[:, block])
+                values = sparse.read(block, bool(slices))
+                return work(block, values.combine(combinations, slices, factor.norms))
+
+            width = max(len(combinations.high), len(sparse.positions) + len(sparse.families))
+            return on_sparse_block, rows.length, width, slices
+
+        def on_block(block: slice) -> _Result:
+            some, span = rows.packed(block)
+            if watch:
+                watch(block, some.values[:, span])
+            if slices:
+                values = basis.precise_block(some, span, response=response)
+            else:
+                values = Pair(basis.block(some, span, response=response))
+            return work(block, rounded_product(combinations, values, slices, factor.norms))
+
+        return on_block, rows.length, basis.layout.width, slices
+
+
+def residuals(state: State) -> Floats:
+    """y - fitted, for use with `State.remember`."""
+    return np.concatenate(state.map_rows(lambda _, values: values[0], [-1]))
+
+
+def weighted_residuals(state: State) -> Floats:
+    """Residuals times the roots of the precision weights, so that all have one variance."""
+    raw, precision = state.remember(residuals), state.rows.precision
+    return raw if precision is None else raw * np.sqrt(precision)

@@ -1,0 +1,1 @@
+"""The model at new points: predictions, means, effects, optima and calibration."""

@@ -1,0 +1,102 @@
+"""Which new rows lie outside the fitted ones: beyond a range, or with more leverage than any."""
+
+import math
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data.rows import Counts, Rows
+from linreg.data.written import spellings
+from linreg.design.knots import arguments_of
+from linreg.errors import PredictionWarning, counted, warn
+from linreg.formula.syntax import Name, walk
+from linreg.linalg.blocks import map_blocks
+from linreg.model.level_coordinates import on_points
+from linreg.model.row_summary import ranges
+from linreg.model.state import State
+
+# Far more than a fitted row's leverage can differ by when it is computed another way.
+_ROUNDING = 1e-6
+
+
+def greatest_leverage(state: State) -> float:
+    """The greatest x'(X'WX)⁻¹x in the data, or a bound on it; for use with `State.remember`.
+
+    A row's own weight is left out: it says how well the row was measured, and not where it lies.
+    """
+    if state.digest is not None:
+        return state.digest.greatest_leverage
+    return float(max(state.map_rows(*on_points(state, lambda _, q, __: q.squares().max()))))
+
+
+def leverage_limit(counts: Counts) -> float:
+    """What stands in for the greatest if that is not known: times a row's weight, none passes 1."""
+    return math.inf if counts.has_precision else 1.0
+
+
+def leverages_of(state: State, new: Rows) -> Floats:
+    """x'(X'WX)⁻¹x for each row."""
+    work, columns = on_points(state, lambda _, q, __: q.squares(), new)
+    return np.concatenate(state.map_rows(work, columns, new))
+
+
+def are_remote(state: State, leverages: Floats) -> Mask:
+    """Whether each passes the greatest in the data, a hidden extrapolation."""
+    limit = state.rank / state.total_weight  # the mean, which may spare a pass over the data
+    if (leverages > limit).any():
+        limit = state.remember(greatest_leverage) * (1 + _ROUNDING)
+    return leverages > limit
+
+
+def outside_range(state: State, new: Rows) -> Mask:
+    """Whether any predictor of each row lies outside its fitted range."""
+    blocks = map_blocks(
+        lambda block: are_outside(state, new, new.values[:, block]), new.length, len(new.values)
+    )
+    return np.concatenate(list(blocks))
+
+
+def are_outside(state: State, new: Rows, values: Floats) -> Mask:
+    """`outside_range` for ``values``, a block of those of the ``new`` rows."""
+    lowest, highest = _limits(state, new)
+    outside = values[: len(lowest)] < lowest[:, None]
+    outside |= values[: len(lowest)] > highest[:, None]
+    return np.logical_or.reduce(outside)  # type: ignore[no-any-return]
+
+
+def _limits(state: State, new: Rows) -> tuple[Floats, Floats]:
+    """Each predictor's range, which takes in both spellings of an end that is a float32."""
+    lowest, highest = state.remember(ranges)
+    if narrow := [i for i, each in enumerate(new.variables[: len(lowest)]) if each.bits < 64]:
+        lowest, highest = lowest.copy(), highest.copy()
+    for i in narrow:
+        lowest[i] = min(spellings(lowest[i], new.variables[i].bits))
+        highest[i] = max(spellings(highest[i], new.variables[i].bits))
+    return lowest, highest
+
+
+def warn_of_curves(state: State, new: Rows) -> None:
+    """Warn where a polynomial or a spline is followed beyond the data, where it goes astray."""
+    if not (curved := state.remember(_curved_variables)):
+        return
+    for position, request in enumerate(state.design.model.predictors):
+        if request.name not in curved or request.as_levels:
+            continue
+        lowest, highest = (limit[position] for limit in _limits(state, new))
+        values = new.values[position]
+        outside = (values < lowest) | (values > highest)
+        if outside.any():
+            first = int(outside.argmax())
+            warn(
+                f"Extrapolating a curve: {request.name} lies outside its fitted range, "
+                f"{lowest:g} to {highest:g}, in {counted(outside.sum(), 'row')} "
+                f"({values[first]:g} at {new.label(first)}).",
+                PredictionWarning,
+            )
+            return
+
+
+def _curved_variables(state: State) -> set[str]:
+    curved = [node for node, degree in state.design.degrees().items() if degree > 1]
+    curved += arguments_of(state.design, "spline")
+    return {each.name for node in curved for each in walk(node) if isinstance(each, Name)}

@@ -1,0 +1,290 @@
+"""Marginal means (Searle, Speed and Milliken, 1980), and their pairwise differences."""
+
+import html
+import itertools
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Mask
+from linreg.data.keeping import KeepsMetadata
+from linreg.design.points import check_predictor, names_in, read_at, rows_at
+from linreg.errors import (
+    ModelError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    check_option,
+    checks_arguments,
+    listing,
+    suggestion,
+    warn,
+)
+from linreg.estimators.segmented.breakpoints import has_jumps, positions, with_misplacement
+from linreg.inference.combinations import errors_of
+from linreg.model.aliasing import dependencies
+from linreg.model.state import State
+from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
+from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.stats.dunnett import MOST_COMPARISONS
+from linreg.stats.student import critical_t
+from linreg.terms.categorical import level_text
+
+_MOST_PAIRS = 1_000_000
+_CELLS_AT_ONCE = 1_000_000
+
+
+class _Origin(NamedTuple):
+    """What a table of means was made from. Pairs come from this, and never from the table."""
+
+    state: State
+    averages: Averages
+    groups: dict[str, list[Any]]
+    compared: dict[str, list[Any]]
+    level: float
+    along: Floats | None
+    """With estimated jumps, a column for each mean: the places that it averages over."""
+
+
+class _Noted(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
+    """A table that prints a note below itself. What is derived from it is a plain DataFrame."""
+
+    _metadata: ClassVar[list[str]] = ["_note"]
+    _note = ""
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{self._note}" if self._note else super().__repr__()
+
+    def _repr_html_(self) -> str | None:
+        table: str | None = super()._repr_html_()  # type: ignore[misc]
+        return f"{table}\n<p>{html.escape(self._note)}</p>" if table and self._note else table
+
+    def round(self, *arguments: Any, **options: Any) -> pd.DataFrame:  # type: ignore[override]
+        """As `DataFrame.round`. The result keeps the note, since it is rounded to be read.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> data = {"g": list("aabb"), "h": list("uvuv"), "y": [1, 2, 4, 6]}
+        >>> lr.ols("y ~ g + h", data).means("g").round(1)
+           estimate   se  df  lower  upper
+        g
+        a       1.5  0.4   1   -3.0    6.0
+        b       5.0  0.4   1    0.5    9.5
+        Averaged over h with equal weights.
+        """
+        return _noted(super().round(*arguments, **options), self._note)
+
+
+def _noted(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    if note:
+        table = _Noted(table)
+        table._note = note
+    return table
+
+
+class Means(_Noted):
+    """Marginal means, in columns ``estimate, se, df, lower, upper``, as `Fit.means` returns them.
+
+    What is derived from it, by slicing or sorting, is a plain DataFrame without `pairs`.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"g": list("aabbcc"), "y": [1, 2, 4, 6, 8, 9]}
+    >>> lr.ols("y ~ g", data).means("g").round(2)
+       estimate    se  df  lower  upper
+    g
+    a       1.5  0.71   3  -0.75   3.75
+    b       5.0  0.71   3   2.75   7.25
+    c       8.5  0.71   3   6.25  10.75
+    """
+
+    _metadata: ClassVar[list[str]] = ["_origin", "_note"]
+    _origin: _Origin
+
+    @checks_arguments
+    def pairs(
+        self, adjust: str | None = None, level: float | None = None, *, control: Any = None
+    ) -> pd.DataFrame:
+        """The difference of each two means, or of each from a control, within each group of ``by``.
+
+        Parameters
+        ----------
+        adjust
+            How p-values and intervals allow for the comparisons of a group: ``"tukey"``, the
+            default for all pairs; ``"dunnett"``, the default with a control; ``"bonferroni"``;
+            ``"holm"`` (with Bonferroni's intervals) or ``"none"``.
+        level
+            The intervals' coverage; by default, that of the means.
+        control
+            The level to subtract from each of the others; of several factors, a tuple of levels.
+
+        Returns
+        -------
+        DataFrame
+            ``estimate, se, t, p_value, lower, upper``, for all the means that were asked of the
+            fit, whatever has been done to this table since.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> data = {"g": list("aabbcc"), "y": [1, 2, 4, 6, 8, 9]}
+        >>> lr.ols("y ~ g", data).means("g").pairs().round(3)
+               estimate   se    t  p_value   lower  upper
+        pair
+        a - b      -3.5  1.0 -3.5    0.078  -7.679  0.679
+        a - c      -7.0  1.0 -7.0    0.012 -11.179 -2.821
+        b - c      -3.5  1.0 -3.5    0.078  -7.679  0.679
+        """
+        usual, unsuited = ("tukey", "dunnett") if control is None else ("dunnett", "tukey")
+        adjust = usual if adjust is None else adjust
+        check_option("adjust", adjust, ADJUSTMENTS)
+        if adjust == unsuited:
+            raise OptionError(
+                "Tukey's adjustment is for all pairs, and Dunnett's for comparisons with the level "
+                "that control= names. Leave out adjust= to get the one that suits."
+            )
+        origin = self._origin
+        level = origin.level if level is None else check_level(level)
+        return _noted(_pairs(origin, adjust, level, control), self._note)
+
+
+def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:
+    """l'b with error sqrt(l'Vl), where l averages the design's rows over the reference grid."""
+    level = check_level(level)
+    known = axis_names(state.design)
+    factors, groups = _names("factor", factor, known), _names("by", by, known)
+    named = [*groups, *factors]
+    if not factors or len(set(named)) < len(named):
+        raise OptionError("Name at least one factor, and none twice in factor= and by=.")
+    grid = Grid(state, read_at(at, known), named)
+    labels = {name: _labels(grid, name) for name in named}
+    averages = grid.averages(named)
+    estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
+    along = _along_jumps(grid, named, len(se)) if has_jumps(state) else None
+    if along is not None:
+        se = with_misplacement(state, se, along, 1 / len(along))
+    index = product_index(labels)
+    warn_if_broken(state, "mean", index, broken)
+    margin = critical_t(state.df_tests, level) * se
+    columns = {"estimate": estimate, "se": se, "df": state.df_tests}
+    means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+    within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
+    means._origin = _Origin(state, averages, within, compared, level, along)
+    if averaged := grid.averaged_over(named):
+        means._note = f"Averaged over {listing(averaged, 6, str)} with equal weights."
+    return means
+
+
+def _along_jumps(grid: Grid, named: list[str], count: int) -> Floats:
+    state = grid.state
+    assert state.breaks is not None
+    averaged = sorted(names_in(state.breaks.on) & grid.axes.keys() - {*named})
+    rows = rows_at(state.design, grid.points([*averaged, *named]))
+    return positions(state, rows).reshape(-1, count)
+
+
+def _names(option: str, given: Any, known: list[str]) -> list[str]:
+    if given is None:
+        return []
+    names = list(map(str, given if pd.api.types.is_list_like(given) else [given]))
+    spelled = {f"{call}({name})": name for name in known for call in ("C", "factor")}
+    names = [name if name in known else spelled.get(name, name) for name in names]
+    for name in names:
+        check_predictor(option, name, known)
+    return names
+
+
+def _labels(grid: Grid, name: str) -> list[Any]:
+    labels = grid.axes[name].labels
+    if labels is None:
+        raise OptionError(
+            f"{name!r} is numeric in this model, so it has no levels. Write C({name}) in the "
+            f"formula, or choose values of it: at={{{name!r}: [...]}}."
+        )
+    return labels
+
+
+def product_index(labels: dict[str, list[Any]]) -> pd.Index:
+    index = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
+    return index if len(labels) > 1 else index.get_level_values(0)
+
+
+def warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> None:
+    if broken.any():
+        warn(
+            f"The fit cannot estimate the {noun} for {listing(index[broken].tolist(), 4)}, so it "
+            f"is NaN. An empty cell is the usual cause: in the fitted data {dependencies(state)}.",
+            PredictionWarning,
+        )
+
+
+def _control_among(names: list[str], control: Any) -> int:
+    cell = tuple(control) if isinstance(control, tuple | list) else (control,)
+    as_numbers = _text(tuple(int(each) if isinstance(each, bool) else each for each in cell))
+    text = as_numbers if as_numbers in names else _text(cell)
+    if text not in names:
+        raise OptionError(f"control={control!r} is not among the means. {suggestion(text, names)}")
+    return names.index(text)
+
+
+def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataFrame:
+    state = origin.state
+    names = [_text(cell) for cell in itertools.product(*origin.compared.values())]
+    starts = np.arange(0, len(origin.averages.offsets), len(names))[:, None]
+    count = len(starts) * (math.comb(len(names), 2) if control is None else len(names) - 1)
+    if not 0 < count <= _MOST_PAIRS:
+        raise ModelError(
+            f"These means make {count:,} pairs, and pairs() takes from 1 to {_MOST_PAIRS:,}. "
+            "Choose the levels to compare with at=."
+        )
+    if adjust == "dunnett" and count > MOST_COMPARISONS:
+        raise ModelError(
+            f"These means make {count:,} comparisons, and Dunnett's adjustment takes up to "
+            f"{MOST_COMPARISONS}. Use adjust='holm', or choose levels with at=."
+        )
+    if control is None:
+        first, second = np.triu_indices(len(names), 1)
+    else:
+        second = np.full(len(names) - 1, _control_among(names, control))
+        first = np.delete(np.arange(len(names)), second[0])
+    pairs = [f"{names[i]} - {names[j]}" for i, j in zip(first, second, strict=True)]
+    index = product_index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
+    places = np.stack([(starts + first).ravel(), (starts + second).ravel()])
+    pieces = np.array_split(places, -(-count * state.basis.layout.width // _CELLS_AT_ONCE), axis=1)
+    take = origin.averages.take
+    found = [_estimate(state, take(i).minus(take(j)), 0.0) for i, j in pieces]
+    estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
+    if (along := origin.along) is not None:
+        weights = np.repeat([[1.0], [-1.0]], len(along), axis=0) / len(along)
+        se = with_misplacement(state, se, np.vstack([along[:, each] for each in places]), weights)
+    warn_if_broken(state, "difference", index, broken)
+
+    t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
+    families = t.reshape(len(starts), -1)
+    critical: Floats | float
+    if adjust == "dunnett":
+        whitened = estimates_of(state, take(places[0]).minus(take(places[1]))).whitened
+        p_values, critical = with_control(
+            state, families, whitened.reshape(*families.shape, -1), level
+        )
+    else:
+        p_values, critical = adjusted(families, len(names), state.df_tests, adjust, level)
+    margin = np.ravel(critical) * se
+    limits = {"lower": estimate - margin, "upper": estimate + margin}
+    columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_values.ravel()}
+    return pd.DataFrame({**columns, **limits}, index)
+
+
+def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, Floats, Mask]:
+    """The value and the error of each combination of the basis, and which are not estimable."""
+    values, whitened, broken = estimates_of(state, averages, origin)
+    return values, errors_of(state, whitened), broken
+
+
+def _text(cell: tuple[Any, ...]) -> str:
+    text = ", ".join(map(level_text, cell))
+    return f"({text})" if len(cell) > 1 or " - " in text else text

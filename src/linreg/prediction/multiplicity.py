@@ -1,0 +1,57 @@
+"""P-values and intervals for a family of pairwise comparisons."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.inference.combinations import covariance_of, errors_of
+from linreg.model.state import State
+from linreg.stats import studentized_range
+from linreg.stats.dunnett import dunnett
+from linreg.stats.student import critical_t
+
+ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
+
+
+def adjusted(t: Floats, means: int, df: int, adjust: str, level: float) -> tuple[Floats, float]:
+    """The p-values of comparisons, and the half-width of their intervals in standard errors.
+
+    Each row of ``t`` is a family of m comparisons among k ``means``; a NaN still counts in it.
+    Tukey's p-values refer sqrt(2) |t| to the studentized range of k means. Holm's multiply the i-th
+    least by m - i + 1 and keep them in order; having no intervals, they take Bonferroni's.
+    Bonferroni's multiply each by m. Dunnett's need the covariances too: see `with_control`.
+    """
+    if not df:
+        return np.full(t.shape, np.nan), math.nan
+    if adjust == "tukey" and means > 2:
+        tails = studentized_range.upper_tail(math.sqrt(2) * np.abs(t).ravel(), means, df)
+        return tails.reshape(t.shape), studentized_range.quantile(level, means, df) / math.sqrt(2)
+    p_values: Floats = 2 * special.stdtr(df, -np.abs(t))
+    if adjust not in ("holm", "bonferroni"):
+        return p_values, critical_t(df, level)
+    count = t.shape[1]
+    critical = critical_t(df, 1 - (1 - level) / count)
+    if adjust == "bonferroni":
+        return (p_values * count).clip(max=1.0), critical
+    order = np.argsort(p_values)
+    scaled = np.take_along_axis(p_values, order, 1) * np.arange(count, 0, -1)
+    np.put_along_axis(p_values, order, np.maximum.accumulate(scaled, 1).clip(max=1.0), 1)
+    return p_values, critical
+
+
+def with_control(state: State, t: Floats, whitened: Floats, level: float) -> tuple[Floats, Floats]:
+    """Dunnett's p-values and half-widths, in the shape of ``t``, whose rows are families.
+
+    ``whitened`` has the combination behind each t. A NaN has no correlations, and is left out.
+    """
+    p_values, critical = np.full((2, *t.shape), np.nan)
+    for family, known in enumerate(np.isfinite(t)):
+        if known.any():
+            rows = whitened[family, known]
+            # Only the correlations matter, and the squares of extreme units would overflow.
+            covariance = covariance_of(state, rows / errors_of(state, rows).max())
+            found = dunnett(t[family, known], covariance, state.df_tests, level)
+            p_values[family, known], critical[family] = found
+    return p_values, critical

@@ -1,0 +1,285 @@
+"""The stationary point of a second-order surface, and its canonical analysis.
+
+The surface is read from the basis's slopes and not from the coefficients, so it does not matter how
+the model is written. It is held in coordinates u = (x - mean) / sd, in which no offset cancels.
+Where the predictors obey a constraint, as a mixture's do, it is followed only along that plane.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.linalg
+
+from linreg.arrays import Floats
+from linreg.design.degree import degrees_in
+from linreg.design.points import numeric_names, read_at, stored_at
+from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
+from linreg.inference.combinations import errors_of
+from linreg.inference.flags import boolean_names
+from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
+from linreg.model.aliasing import dependencies
+from linreg.model.row_summary import moments, ranges
+from linreg.model.state import Constraint, State
+from linreg.prediction.constraints import constraints
+from linreg.prediction.extrapolation import are_remote
+from linreg.prediction.means import warn_if_broken
+from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.stats.student import critical_t
+
+_RIDGE_BELOW = 0.1
+_RIDGE_LEVEL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The stationary point of a second-order model, as `Fit.optimum` returns it.
+
+    Attributes
+    ----------
+    point, se
+        Where every slope is zero, in the data's units, and its errors by the delta method.
+    value, lower, upper, level
+        The expected response there, with its confidence interval.
+    kind
+        ``"maximum"``, ``"minimum"``, ``"saddle"`` or ``"ridge"``.
+    eigenvalues, axes
+        A distance w from the point along a column of ``axes`` adds its eigenvalue times w².
+    inside
+        Whether the point lies within the data: each coordinate in its fitted range, and with no
+        more leverage than a fitted row has.
+    constraints
+        The equations that the data obey and the point keeps, such as ``"a + b + c = 1"``.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> lr.ols("y ~ poly(x, 2)", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 7, 6, 3]}).optimum()
+    Maximum, within the range of the data
+    x = 3.20588 (se 0.0233)
+    Expected response 6.88004, 95% interval 6.37723 to 7.38285
+    """
+
+    point: pd.Series
+    se: pd.Series
+    value: float
+    lower: float
+    upper: float
+    level: float
+    kind: str
+    eigenvalues: pd.Series
+    axes: pd.DataFrame
+    inside: bool
+    constraints: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        if self.point.isna().any():
+            return "Rising ridge, with no stationary point"
+        where = "within" if self.inside else "OUTSIDE"
+        places = zip(self.point.index, self.point, self.se, strict=True)
+        margin = self.upper - self.value
+        value, lower, upper = (_shown(x, margin) for x in (self.value, self.lower, self.upper))
+        return "\n".join(
+            [
+                f"{self.kind.capitalize()}, {where} the range of the data",
+                *(f"Subject to {each}" for each in self.constraints),
+                *(f"{name} = {_shown(x, se)} (se {se:.3g})" for name, x, se in places),
+                f"Expected response {value}, {100 * self.level:g}% interval {lower} to {upper}",
+            ]
+        )
+
+
+def _shown(value: float, error: float) -> str:
+    """Six digits, or more if an offset would hide those that the error bears on."""
+    ratio = abs(value) / error if error > 0 else 0.0
+    return f"{value:.{min(math.ceil(math.log10(ratio)) + 2, 15) if ratio > 1e4 else 6}g}"
+
+
+class _Surface(NamedTuple):
+    """height + gradient'u + u'Hu / 2. Each entry is a vector: its value, then its whitened row."""
+
+    centre: Floats
+    steps: Floats
+    """The point is ``centre + steps @ u``."""
+    height: Floats
+    gradient: Floats
+    hessian: Floats
+
+
+def optimum(state: State, at: Any, level: float) -> Optimum:
+    """u = -H⁻¹g. Its error is that of H⁻¹ times the gradient there, with H and u taken as fixed."""
+    level = check_level(level)
+    held = read_at(at, axis_names(state.design))
+    names = _surface_names(state, held)
+    surface = _surface(state, names, held)
+    u, se, kind = _stationary(state, surface)
+    there = surface.height + u @ (surface.gradient + u @ surface.hessian / 2)
+    value = float(there[0] + state.basis.response_origin)
+    margin = critical_t(state.df_tests, level) * float(errors_of(state, there[None, 1:])[0])
+    point = surface.centre + surface.steps @ u
+    stored = [stored_at(state.design, name)[0] for name in names]
+    lowest, highest = (each[stored] for each in state.remember(ranges))
+    eigenvalues, axes = _canonical(surface, names)
+    return Optimum(
+        pd.Series(point, names, name="point"),
+        pd.Series(se, names, name="se"),
+        value,
+        value - margin,
+        value + margin,
+        level,
+        kind,
+        eigenvalues,
+        axes,
+        bool(((lowest <= point) & (point <= highest)).all())
+        and not are_remote(state, there[None, 1:] @ there[1:]).item(),
+        tuple(_equation(state, each) for each in _binding(state, names)),
+    )
+
+
+def _binding(state: State, names: list[str]) -> list[Constraint]:
+    return [each for each in state.remember(constraints) if not each.keys().isdisjoint(names)]
+
+
+def _equation(state: State, constraint: Constraint) -> str:
+    means = state.remember(moments)[0]
+    parts = [w * means[stored_at(state.design, name)[0]] for name, w in constraint.items()]
+    total = sum(parts) if abs(sum(parts)) > 1e-12 * max(map(abs, parts)) else 0
+    summands = (f" {'-+'[w > 0]} {abs(w):.6g}*{name}" for name, w in constraint.items())
+    return f"{''.join(summands).replace(' 1*', ' ').removeprefix(' + ')} = {total:.6g}"
+
+
+def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
+    """The free predictors that enter a power or a product, and any that must move with those."""
+    design, fixed = state.design, {*held, *boolean_names(state)}
+    free = [name for name in numeric_names(design) if name not in fixed]
+    curved = [column for column, k in degrees_in(design, free).items() if 2 <= k < math.inf]
+    names = [name for name in free if any(map(degrees_in(design, [name]).get, curved))]
+    if not names:
+        raise ModelError(
+            "optimum() needs a second-order model, and this one has no square or product of "
+            f"numeric predictors{' that at= leaves free' if held else ''}. Add quadratic(a, b) "
+            "or poly(x, 2)."
+        )
+    for _ in state.remember(constraints):  # one may lead to another
+        tied = set(names).union(*_binding(state, names))
+        names = [name for name in free if name in tied]
+    if beyond := [column for column, k in degrees_in(design, names).items() if k > 2]:
+        raise ModelError(
+            f"optimum() needs a second-order model, and this one is not second order in "
+            f"{listing(names, 6, str)}, because of {listing(beyond, 3, str)}. Drop such terms, "
+            "hold their predictors with at=, or follow the slope with effect(name, 0, at)."
+        )
+    return names
+
+
+def _surface(state: State, names: list[str], held: dict[str, Any]) -> _Surface:
+    """The gradient is linear, so its differences give the Hessian exactly."""
+    grid = Grid(state, held, (), names)
+    if several := [name for name in held if grid.axes[name].size > 1]:
+        raise OptionError(f"at= takes one value for each predictor, and {several[0]!r} has more.")
+    stored = [grid.axes[name].stored_at[0] for name in names]
+    start = grid.points([])[:, 0]
+    centre, steps = _plane(state, names, start)
+    points = np.repeat(start[:, None], steps.shape[1] + 1, axis=1)
+    points[stored] = centre[:, None]
+    points[stored, 1:] += steps
+
+    def vectors(averages: Averages, step: Floats) -> Floats:
+        values, whitened, broken = estimates_of(state, averages)
+        if broken.any() or not step.any():
+            name = listing([names[i] for i in np.flatnonzero(step)] or names, 6, str)
+            raise ModelError(
+                f"The fit cannot estimate the shape of the surface in {name}, since in the fitted "
+                f"data {dependencies(state) or 'a predictor is constant'}."
+            )
+        return np.column_stack([values, whitened])
+
+    gradient, hessian = [], []
+    first, others = np.zeros(1, dtype=np.intp), np.arange(1, points.shape[1])
+    partials = [grid.averages_at(names, points, name) for name in names]
+    for step in steps.T:
+        slopes = _along(partials, step)
+        gradient.append(vectors(slopes.take(first), step)[0])
+        hessian.append(vectors(slopes.take(others).minus(slopes.take(0 * others)), step))
+    values, whitened, broken = estimates_of(state, grid.averages_at(names, points[:, :1]))
+    warn_if_broken(state, "expected response", pd.Index(["the stationary point"]), broken)
+    return _Surface(centre, steps, np.append(values, whitened), *map(np.array, (gradient, hessian)))
+
+
+def _plane(state: State, names: list[str], start: Floats) -> tuple[Floats, Floats]:
+    """The point nearest to ``start`` that obeys the constraints, and steps along them, as columns.
+
+    The steps are orthonormal in standard deviations.
+    """
+    stored = [stored_at(state.design, name)[0] for name in names]
+    means, spreads = state.remember(moments)
+    centre = start[stored]
+    units = (centre + spreads[stored]) - centre  # as they will be rounded
+    if not (binding := _binding(state, names)):
+        return centre, np.diag(units)
+    weights = np.zeros((len(binding), len(means)))
+    for row, constraint in zip(weights, binding, strict=True):
+        row[[stored_at(state.design, name)[0] for name in constraint]] = [*constraint.values()]
+    weights /= np.abs(weights[:, stored] * units).max(axis=1, keepdims=True)
+    normals = weights[:, stored] * units
+    directions = scipy.linalg.null_space(normals, 1e-10)
+    if not directions.size:
+        raise ModelError(
+            f"Nothing is left to choose for {listing(names, 6, str)}, since in the fitted data "
+            f"{'; '.join(_equation(state, each) for each in binding)}. Hold fewer with at=."
+        )
+    used = weights.any(axis=0)
+    shortfall = weights[:, used] @ (means - start[: len(means)])[used]
+    back = np.linalg.lstsq(normals, shortfall, rcond=1e-10)[0]
+    return centre + units * back, units[:, None] * directions
+
+
+def _along(partials: list[Averages], step: Floats) -> Averages:
+    """The derivative along a step, from that in each predictor."""
+    pairs = list(zip(partials, step.tolist(), strict=True))
+    columns = (multiply(each.columns, Pair(size)) for each, size in pairs)
+    offsets = np.sum([each.offsets * size for each, size in pairs], axis=0)
+    return Averages(functools.reduce(add, columns), offsets)
+
+
+def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats, str]:
+    """u, the point's errors and its kind. On a level ridge, the point nearest to the centre."""
+    curvatures, axes = np.linalg.eigh(surface.hessian[..., 0])
+    slopes, sizes = surface.gradient[:, 0] @ axes, np.abs(curvatures)
+    response_size = state.solution.factor.magnitudes[-1] / math.sqrt(state.total_weight)
+    rounding = 1e-11 * max(sizes.max(), np.abs(slopes).max()) + 8 * ROUNDOFF * response_size
+    straight = sizes <= rounding
+    inverse = axes / np.where(straight, np.inf, curvatures) @ axes.T
+    u, blank = -inverse @ surface.gradient[:, 0], np.full(len(surface.centre), np.nan)
+    if (np.abs(slopes[straight]) > rounding).any():
+        warn(
+            "The surface rises in a straight line along one axis, so it has no stationary point, "
+            "and the point is NaN.",
+            PredictionWarning,
+        )
+        return u * np.nan, blank, "ridge"
+    if straight.any():
+        return u, blank, "ridge"
+    se = errors_of(state, surface.steps @ inverse @ (surface.gradient + u @ surface.hessian)[:, 1:])
+    errors = errors_of(state, np.einsum("ia,ja,ijr->ar", axes, axes, surface.hessian[..., 1:]))
+    in_doubt = sizes < critical_t(state.df_tests, _RIDGE_LEVEL) * errors
+    if (in_doubt & (sizes < _RIDGE_BELOW * sizes.max())).any():
+        return u, se, "ridge"
+    return u, se, "maximum" if curvatures[-1] < 0 else "minimum" if curvatures[0] > 0 else "saddle"
+
+
+def _canonical(surface: _Surface, names: list[str]) -> tuple[pd.Series, pd.DataFrame]:
+    """The eigenvalues of half the Hessian in raw units, from the greatest, and their axes."""
+    plane, lengths = np.linalg.qr(surface.steps)
+    back = np.linalg.inv(lengths)
+    half = back.T @ surface.hessian[..., 0] @ back / 2
+    # With the large entries first, a small eigenvalue keeps its digits when the units differ.
+    order = np.argsort(np.abs(lengths.diagonal()))
+    values, axes = np.linalg.eigh(half[np.ix_(order, order)])
+    values, axes = values[::-1], plane[:, order] @ axes[:, ::-1]
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(len(values))])
+    labels = [f"w{i + 1}" for i in range(len(values))]
+    return pd.Series(values, labels, name="eigenvalue"), pd.DataFrame(axes, names, labels)

@@ -1,0 +1,185 @@
+"""Predictions and their intervals."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import AnyArray, Floats, Mask
+from linreg.data.labels import fixed_labels
+from linreg.data.numbers import all_finite, read_weights
+from linreg.data.rows import Rows
+from linreg.data.tables import Table
+from linreg.design.design import too_large
+from linreg.errors import (
+    DataError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    check_option,
+    counted,
+    warn,
+)
+from linreg.estimators.segmented.breakpoints import has_jumps, misplacement_variance, positions
+from linreg.inference.combinations import warn_of_lost_errors
+from linreg.inference.level_variances import point_variances
+from linreg.model.aliasing import dependencies, inestimable_rows
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import Points, on_points
+from linreg.model.row_summary import require_rows
+from linreg.model.state import State
+from linreg.prediction.extrapolation import are_outside, are_remote, warn_of_curves
+from linreg.stats.student import critical_t
+
+INTERVALS = (None, "confidence", "prediction")
+_COLUMNS = ("fit", "se", "lower", "upper", "extrapolated")
+
+
+def predict(
+    state: State, new: Any, interval: str | None, level: float, weights: Any
+) -> pd.Series | pd.DataFrame:
+    check_option("interval", interval, INTERVALS)
+    check_level(level)
+    if weights is not None and interval != "prediction":
+        raise OptionError("weights= applies only to interval='prediction'.")
+    table = None if new is None else state.design.table_of(new)
+    if table is None:
+        rows = require_rows(state, "predict() without new data").rows
+    else:
+        rows = state.design.read(table, borrow=True)
+    labels = rows.labels() if table is None else rows.source_labels()
+    precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
+
+    if interval is None:
+        mean, _ = expected(state, rows)
+        return pd.Series(
+            mean if table is None else rows.spread(mean), labels, name="fit", copy=False
+        )
+    extrapolated = np.zeros(rows.length, dtype=bool)
+    mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
+    if precision is not None:
+        unit_variance += 1 / precision
+    columns: list[AnyArray] = [
+        mean,
+        *_limits(state, rows, mean, unit_variance, level),
+        extrapolated,
+    ]
+    if table is not None and rows.positions is not None:
+        columns = [
+            rows.spread(each, np.nan if each.dtype.kind == "f" else False) for each in columns
+        ]
+    # pandas takes half as long again if it has to make the columns' labels from text.
+    frame = pd.DataFrame(dict(enumerate(columns)), labels, copy=False)
+    frame.columns = fixed_labels(_COLUMNS)
+    return frame
+
+
+def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:
+    """The errors, which take the place of the variances were sigma 1, and the two limits."""
+    critical, limits = critical_t(state.df_tests, level), np.empty((2, rows.length))
+    lower, upper = limits[0], limits[1]
+    with np.errstate(all="ignore"):
+        se = np.sqrt(variance, out=variance)
+        se *= sigma(state)
+        margin = np.multiply(se, critical, out=upper)
+        np.subtract(mean, margin, out=lower)
+        upper += mean
+    if not all_finite(limits) and math.isfinite(critical):
+        _refuse_overflow(rows, np.isinf(lower) | np.isinf(upper), "The interval")
+    return [se, lower, upper]
+
+
+def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
+    if overflows.any():
+        raise too_large(what, rows.label(int(overflows.argmax())))
+
+
+def expected(
+    state: State, rows: Rows, *, variance: bool = False, outside: Mask | None = None
+) -> tuple[Floats, Floats]:
+    """The expected response at each row, and, if asked, its variance were sigma 1.
+
+    ``outside`` is filled, on the way, with whether each row lies outside the fitted ones.
+    """
+    mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
+    origin = state.basis.response_origin
+    is_watched = outside is not None and rows is not state.kept_rows
+    leverages = np.empty(rows.length) if is_watched and state.covariance.meat is not None else None
+
+    def on_block(block: slice, values: Floats) -> None:
+        np.subtract(origin, values[-1], out=mean[block])
+
+    def with_variance(block: slice, points: Points, residuals: Floats) -> None:
+        on_block(block, residuals[None])
+        unit_variance[block] = variances = point_variances(state, points)
+        if leverages is not None:  # else they are the variances
+            leverages[block] = points.squares()
+        if not all_finite(variances):  # a robust covariance has other reasons to give NaN
+            unit_variance[block][~np.isfinite(points.squares())] = np.inf
+
+    def watch(block: slice, values: Floats) -> None:
+        assert outside is not None
+        outside[block] = are_outside(state, rows, values)
+
+    with np.errstate(all="ignore"):
+        work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
+        state.map_rows(work, columns, rows, watch if is_watched else None)
+        if outside is not None and is_watched:
+            outside |= are_remote(state, unit_variance if leverages is None else leverages)
+        if state.design.model.offsets:
+            mean += state.design.offset(rows)
+    if not all_finite(mean):
+        _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
+    if variance and not all_finite(unit_variance):
+        _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
+        warn_of_lost_errors(state, np.isnan(unit_variance))
+    if variance and has_jumps(state):
+        unit_variance += misplacement_variance(state, positions(state, rows)[None])
+    if rows is state.kept_rows:
+        return mean, unit_variance
+    warn_of_curves(state, rows)
+    if state.solution.factor.aliased and (broken := inestimable_rows(state, rows)).any():
+        mean[broken] = np.nan
+        if outside is not None:
+            outside |= broken
+        unit_variance[broken[: len(unit_variance)]] = np.nan
+        warn(
+            f"The prediction is NaN for {counted(broken.sum(), 'row')} (first "
+            f"{rows.label(int(broken.argmax()))}) that the fit cannot estimate, since in the "
+            f"fitted data {dependencies(state)}.",
+            PredictionWarning,
+        )
+    return mean, unit_variance
+
+
+def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
+    """The precision weights of the responses to be predicted."""
+    if weights is None:
+        if not state.counts.has_precision:
+            return 1.0
+        if table is not None or rows.precision is None:
+            raise OptionError(
+                "A prediction interval from a weighted fit needs the weights of the new rows. "
+                "Pass weights=, as a column name, values or one number."
+            )
+        return rows.precision
+    if table is None and isinstance(weights, str):
+        raise OptionError(
+            "Without new data, weights= takes values; by default it is the fit's own."
+        )
+    if (
+        table
+        and not isinstance(weights, str)
+        and table.named_by(weights) in dict(state.design.model.predictors)
+    ):
+        weights = float(weights)  # the number itself, and not the predictor with that label
+    given = read_weights(table or Table({}, [], rows.length, rows.labels()), weights, "weights")
+    if table is not None and rows.positions is not None:
+        given = given[rows.positions]
+    if (given == 0).any():
+        raise DataError(
+            f"The weight is 0 at {rows.label(int((given == 0).argmax()))}, so a prediction "
+            "interval there has no bounds."
+        )
+    return given

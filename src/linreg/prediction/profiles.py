@@ -1,0 +1,276 @@
+"""The expected response along one or two predictors, with the others held at stated values."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers
+from linreg.data.variables import Variable
+from linreg.design.degree import degrees_in
+from linreg.design.points import (
+    check_predictor,
+    names_in,
+    numeric_names,
+    predictor_names,
+    read_at,
+    rows_at,
+    stored_at,
+)
+from linreg.errors import ArgumentError, ModelError, OptionError, check_level
+from linreg.formula.syntax import Name, Node
+from linreg.inference.flags import boolean_names, flag_names
+from linreg.model.aliasing import dependencies, inestimable_rows
+from linreg.model.goodness import sigma
+from linreg.model.row_summary import extreme_rows, moments, require_rows
+from linreg.model.state import State
+from linreg.prediction.curve import Curve, bisect
+from linreg.prediction.optimum import Optimum, optimum
+from linreg.prediction.predict import expected
+from linreg.prediction.reference_grid import Grid
+from linreg.stats.student import critical_t
+from linreg.terms.expressions import Frame, Member
+from linreg.terms.piecewise import Beyond
+from linreg.terms.splines import Splines
+
+_POINTS_ON_CURVE, _POINTS_ON_SIDE = 201, 61
+_MOST_VALUES_AS_LEVELS = 5
+
+
+class Observed(NamedTuple):
+    """A variable and its stored value in each fitted row; without rows, only its two extremes."""
+
+    variable: Variable
+    values: Floats
+
+
+def predictor(state: State, name: Any, option: str) -> Observed:
+    """A predictor that is used both as numbers and as levels counts as levels."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"{option}= is the name of a predictor, not {type(name).__name__}.")
+    check_predictor(option, name, predictor_names(state.design))
+    variables = state.design.sources.scope.variables
+    position = max(stored_at(state.design, name), key=lambda i: variables[i].is_factor)
+    rows = state.kept_rows or extreme_rows(state)
+    return Observed(variables[position], rows.values[position])
+
+
+def main_predictor(state: State) -> str:
+    """The one with the estimated breaks, or else the first numeric one, or else the first."""
+    broken = [] if state.breaks is None else sorted(names_in(state.breaks.on))
+    for name in (*broken, *numeric_names(state.design), *predictor_names(state.design)):
+        return name
+    raise ModelError("The model has no predictor to draw against.")
+
+
+def in_own_units(variable: Variable, stored: float) -> Any:
+    """The level, date, duration or number that a stored value stands for."""
+    if variable.is_factor:
+        return variable.levels[int(stored)]
+    if variable.kind == "numbers":
+        return float(stored)
+    elapsed = pd.Timedelta(np.timedelta64(round(stored * 86_400), "s"))  # pandas 2 would use ns
+    return elapsed if variable.start is None else variable.start + elapsed
+
+
+class Setting:
+    """Values for the predictors that are not ``free``: as given, or the mean or commonest level.
+
+    Without rows the commonest level is not known, and the first is taken.
+    """
+
+    def __init__(self, state: State, free: list[str], at: Any) -> None:
+        self.state, names = state, predictor_names(state.design)
+        if len(set(free)) < len(free):
+            raise OptionError(f"{free[0]!r} is named twice. Name two different predictors.")
+        self.given = read_at(at, names)
+        others = {name: predictor(state, name, "at") for name in names if name not in free}
+        counts = None if state.kept_rows is None else state.rows.frequency
+        commonest = {
+            name: variable.levels[np.bincount(codes.astype(np.intp), counts).argmax()]
+            for name, (variable, codes) in others.items()
+            if variable.is_factor
+        }
+        for name in state.remember(flag_names) & others.keys():
+            is_mostly_on = state.remember(moments)[0][stored_at(state.design, name)].item() > 0.5
+            if name in boolean_names(state):
+                commonest[name] = is_mostly_on
+            elif max(degrees_in(state.design, [name]).values()) > 1:  # its mean means nothing
+                commonest[name] = int(is_mostly_on)
+        chosen = {name: [level] for name, level in commonest.items()} | self.given
+        grid = Grid(state, chosen, (), names)
+        self.axes, self.fixed = grid.axes, grid.points([])[: len(state.design.model.predictors)]
+        self.held: dict[str, Any] = {}
+        for name, (variable, _) in others.items():
+            if (axis := self.axes[name]).size > 1:
+                raise OptionError(f"at= holds {name!r} at one value. For a line each, use by=.")
+            self.held[name] = (
+                axis.labels[0] if axis.labels else in_own_units(variable, axis.values[0, 0])
+            )
+
+    def stored(self, name: str, values: Floats) -> Floats:
+        """All the stored rows of a predictor, given the one that `predictor` returns."""
+        if len(self.axes[name].stored_at) == 1:
+            return values[None]
+        return Grid(self.state, {}, ()).axes[name].values[:, values.astype(np.intp)]
+
+    def points(self, moving: dict[str, Floats]) -> Floats:
+        points = np.repeat(self.fixed, len(next(iter(moving.values()))), axis=1)
+        for name, values in moving.items():
+            points[self.axes[name].stored_at] = self.stored(name, values)
+        return points
+
+    def chosen(self, name: str) -> Floats:
+        """The stored values that ``at=`` gives a free predictor, or else all of a factor's."""
+        axis, variables = self.axes[name], self.state.design.sources.scope.variables
+        values: Floats = axis.values[np.argmax([variables[i].is_factor for i in axis.stored_at])]
+        return values
+
+    def span(self, name: str, count: int) -> Floats:
+        """A factor's levels, or even steps over the fitted range or over the one in ``at=``."""
+        variable, values = predictor(self.state, name, "x")
+        if variable.is_factor:
+            return np.sort(self.chosen(name))
+        values = self.chosen(name) if name in self.given else values
+        if values.min() == values.max():
+            raise OptionError(f"{name!r} has one value. Give it a range: at={{{name!r}: [0, 1]}}.")
+        return np.linspace(values.min(), values.max(), count)
+
+    def expected(self, moving: dict[str, Floats], *, band: bool = True) -> tuple[Floats, Floats]:
+        """The mean and, for a ``band``, its variance were sigma 1; NaN where not estimable."""
+        state, points = self.state, self.points(moving)
+        mean, variance = np.full((2, points.shape[1]), np.nan)
+        known = np.ones(len(mean), dtype=bool)
+        if state.solution.factor.aliased:
+            known = ~inestimable_rows(state, rows_at(state.design, points))
+        if known.any():
+            rows = rows_at(state.design, points[:, known])
+            mean[known], found = expected(state, rows, variance=band)
+            variance[known] = found if band else np.nan
+        return mean, variance
+
+    def require_estimable(self, means: Floats, name: str) -> None:
+        """An aliased fit may know a curve at single points, which would draw as nothing."""
+        is_factor = predictor(self.state, name, "x").variable.is_factor
+        known = np.isfinite(means)
+        if not (known if is_factor else known[..., 1:] & known[..., :-1]).any():
+            raise ModelError(
+                f"The fit cannot move {name} with the other predictors held, since in the fitted "
+                f"data {dependencies(self.state)}. Drop the aliased terms."
+            )
+
+    def knots(self, name: str, x: Floats) -> Floats:
+        """Where, within ``x``, the knots of hinges, jumps and splines lie, even in ``log(x)``."""
+        design = self.state.design
+        curve = Curve(self.state, self.axes[name].stored_at[0], self.fixed[:, 0])
+
+        def crossings(argument: Node, at: float) -> Floats:
+            def is_past(values: Floats) -> Any:
+                return Frame(design.sources.scope, curve.rows(values)).column(argument) > at
+
+            past = is_past(x)
+            steps = np.flatnonzero(past[1:] != past[:-1])
+            if isinstance(argument, Name) or not len(steps):
+                return np.full(len(steps), at)
+            return bisect(is_past, x[steps + past[steps + 1]], x[steps + past[steps]])[1]
+
+        places: set[tuple[Node, float]] = set()
+        for node in (atom.node for atom in design.sources.atoms):
+            if not isinstance(node, Member) or names_in(node) != {name}:
+                continue
+            if isinstance(node.family, Beyond):
+                places.add((node.argument, node.family.at))
+            elif isinstance(node.family, Splines):
+                places.update((node.argument, at) for at in node.family.knots)
+        return np.unique([float(at) for place in places for at in crossings(*place)])
+
+
+class Curves(NamedTuple):
+    x: Observed
+    knots: Floats
+    held: dict[str, Any]
+    names: list[Any]
+    """The value of ``by`` on each line."""
+    line_of_row: Integers
+    """The line that each fitted row is nearest to; -1 if its level has none."""
+    along: Floats
+    means: Floats
+    """A row for each line, as are the half-widths of the bands."""
+    confidence: Floats
+    prediction: Floats | None
+    """None for a weighted fit, in which it depends on the new row's weight."""
+
+
+def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int) -> Curves:
+    critical = critical_t(state.df_tests or np.nan, check_level(level)) * sigma(state)
+    x = main_predictor(state) if x is None else x
+    observed = predictor(state, x, "x")
+    groups = None if by is None else predictor(state, by, "by")
+    setting = Setting(state, [x] if by is None else [x, by], at)
+    along, knots = setting.span(x, _POINTS_ON_CURVE), np.empty(0)
+    if not observed.variable.is_factor:
+        knots = setting.knots(x, along)  # a point on either side keeps corners and jumps sharp
+        along = np.unique([*along, *knots, *np.nextafter(knots, np.inf)])
+    moving, names = {x: along}, [None]
+    line_of_row = np.zeros(len(observed.values), dtype=np.intp)
+    if groups is not None:
+        lines = _lines(setting, groups)
+        if len(lines) > most_lines:
+            raise OptionError(
+                f"{by!r} has {len(lines):,} values, and over {most_lines} lines cannot be told "
+                f"apart. Choose some with at={{{by!r}: [...]}}."
+            )
+        moving = {x: np.tile(along, len(lines)), by: lines.repeat(len(along))}
+        names = [in_own_units(groups.variable, value) for value in lines]
+        line_of_row = np.searchsorted((lines[1:] + lines[:-1]) / 2, groups.values)
+        if groups.variable.is_factor:
+            line_of_row[lines[line_of_row] != groups.values] = -1
+    means, variances = (each.reshape(len(names), -1) for each in setting.expected(moving))
+    setting.require_estimable(means, x)
+    wide = None if state.counts.has_precision else critical * np.sqrt(variances + 1)
+    narrow = critical * np.sqrt(variances)
+    return Curves(observed, knots, setting.held, names, line_of_row, along, means, narrow, wide)
+
+
+def _lines(setting: Setting, by: Observed) -> Floats:
+    """For a number with many values, its 10th, 50th and 90th percentiles."""
+    if by.variable.is_factor or by.variable.name in setting.given:
+        return np.sort(setting.chosen(by.variable.name))
+    require_rows(setting.state, f"plot.curve(by={by.variable.name!r}) without its values in at=")
+    values, places = np.unique(by.values, return_inverse=True)
+    if len(values) <= _MOST_VALUES_AS_LEVELS:
+        return values
+    ends = np.bincount(places, setting.state.rows.frequency).cumsum()
+    return np.unique(values[ends.searchsorted(ends[-1] * np.array([0.1, 0.5, 0.9]))])
+
+
+class Surface(NamedTuple):
+    x: Observed
+    y: Observed
+    held: dict[str, Any]
+    across: Floats
+    up: Floats
+    heights: Floats
+    """A row for each of ``up``."""
+    optimum: Optimum | None
+
+
+def surface(state: State, x: Any, y: Any, at: Any) -> Surface:
+    sides = predictor(state, x, "x"), predictor(state, y, "y")
+    for variable, _ in sides:
+        if variable.is_factor:
+            raise OptionError(
+                f"A contour plot needs numbers, and {variable.name!r} has levels. Use curve(by=)."
+            )
+    setting = Setting(state, [x, y], at)
+    across, up = (setting.span(name, _POINTS_ON_SIDE) for name in (x, y))
+    moving = {x: np.tile(across, len(up)), y: up.repeat(len(across))}
+    heights = setting.expected(moving, band=False)[0].reshape(len(up), -1)
+    setting.require_estimable(heights, x)
+    setting.require_estimable(heights.T, y)
+    try:
+        best = optimum(state, setting.held, 0.95)
+    except ModelError:  # the surface is not of the second order
+        return Surface(*sides, setting.held, across, up, heights, None)
+    is_point = best.point.count() == 2
+    return Surface(*sides, setting.held, across, up, heights, best if is_point else None)

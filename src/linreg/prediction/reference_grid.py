@@ -1,0 +1,332 @@
+"""The grid of predictor values behind means and effects, and the design's averages over it.
+
+The whole grid is never built. A column depends on few predictors, so it is averaged over those
+alone, and the cost follows the size of the design and not the product of all numbers of levels.
+"""
+
+import copy
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.data.gathering import gather
+from linreg.data.tables import as_table, as_vector, in_single_units
+from linreg.data.variables import Request, Variable, unseen_level
+from linreg.data.written import NARROW_FLOATS, as_written
+from linreg.design.basis import Basis
+from linreg.design.design import Design
+from linreg.design.points import names_in, predictor_names, rows_at, stored_at
+from linreg.errors import DataError, ModelError, OptionError, listing
+from linreg.formula.syntax import Name, Node, label
+from linreg.inference.flags import boolean_names, flag_names, flag_parts
+from linreg.linalg.extended import Pair, add, rounded_product
+from linreg.linalg.solver import slices_for_rows
+from linreg.model.aliasing import breaks_dependency
+from linreg.model.row_summary import constant_direction, moments, offset_means
+from linreg.model.state import State
+from linreg.prediction.cells import computed_factors, observed_shares
+from linreg.prediction.derivatives import Slopes
+from linreg.prediction.extrapolation import warn_of_curves
+from linreg.terms.expressions import Frame
+
+_MOST_NUMBERS = 50_000_000
+
+
+class Axis(NamedTuple):
+    """The values that one predictor takes in the grid."""
+
+    labels: list[Any] | None
+    """None for a number that is held at its mean."""
+    stored_at: list[int]
+    values: Floats
+    """A row for each of ``stored_at``, and a column for each value."""
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[1]  # type: ignore[no-any-return]
+
+
+class Averages(NamedTuple):
+    """The averages of the basis, a column for each mean, and of the offset."""
+
+    columns: Pair
+    offsets: Floats
+
+    def take(self, places: Integers) -> "Averages":
+        return Averages(self.columns.take((slice(None), places)), self.offsets[places])
+
+    def minus(self, other: "Averages") -> "Averages":
+        """Taken before the coefficients are applied, so that what both share cancels exactly."""
+        negated = Pair(-other.columns.high, -other.columns.low)
+        return Averages(add(self.columns, negated), self.offsets - other.offsets)
+
+
+class Estimates(NamedTuple):
+    """What a fit makes of some `Averages`. One that it cannot estimate is NaN throughout."""
+
+    values: Floats
+    whitened: Floats
+    """A row for each, for `linear.errors_of`."""
+    broken: Mask
+
+
+def estimates_of(
+    state: State, averages: Averages, origin: float = 0.0, stretch: float = 1.0
+) -> Estimates:
+    """l'b for each combination l of the basis. A difference or a slope has no ``origin``.
+
+    Estimability is judged against the sizes of the fitted rows, to which ``stretch`` brings l.
+    """
+    factor, (columns, offsets) = state.solution.factor, averages
+    slices = slices_for_rows(factor, residuals=False)
+    values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
+    broken = breaks_dependency(state, columns.high * stretch)
+    values[:, broken] = np.nan
+    return Estimates(origin - values[-1] + offsets, values[state.is_kept].T, broken)
+
+
+def axis_names(design: Design) -> list[str]:
+    """The predictors, and the factors that the formula computes, such as ``I(x > 0)``."""
+    return list(dict.fromkeys([*predictor_names(design), *computed_factors(design)]))
+
+
+class Grid:
+    """Every combination of the predictors' values.
+
+    A computed factor follows its inputs if one of them is among the ``moving`` predictors. Levels
+    are averaged with equal weight; but for the ``effect_of`` a predictor, by their observed shares,
+    and what does not change with that predictor is left out.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        at: dict[str, Any],
+        named: Collection[str],
+        moving: Collection[str] = (),
+        effect_of: str | None = None,
+    ) -> None:
+        design = state.design
+        self.state, self.moving, self.effect_of = state, frozenset(moving), effect_of
+        self.tied_to: dict[str, str] = {}
+        flags, booleans = state.remember(flag_names), boolean_names(state)
+        as_factors = (flags if effect_of else booleans | flags & {*named}) - self.moving
+        at_levels = {
+            name: [False, True] if name in booleans else [0, 1] for name in as_factors
+        } | at
+        self.axes = {name: _axis(state, name, at_levels) for name in predictor_names(design)}
+        self.depth = len(design.model.predictors)
+        self.basis = self._with_computed_axes(at, named)
+        if at:
+            turns = np.arange(max(axis.size for axis in self.axes.values()))
+            choices = {name: turns % axis.size for name, axis in self.axes.items()}
+            warn_of_curves(state, rows_at(design, self._values(choices, len(turns))))
+
+    def _with_computed_axes(self, at: dict[str, Any], named: Collection[str]) -> Basis:
+        """The basis with each computed factor read from an axis, unless the others settle it."""
+        design = self.state.design
+        scope, first = design.sources.scope, self.depth
+        atoms, categories = list(design.sources.atoms), list(design.sources.categories)
+
+        def add_axis(name: str, node: Node, levels: tuple[Any, ...]) -> bool:
+            inputs = (self.axes[each] for each in names_in(node) & self.axes.keys())
+            follows = self.moving & names_in(node) or all(axis.labels for axis in inputs)
+            if follows and name not in {*at, *named}:
+                return False
+            labels = _listed(name, at[name]) if name in at else list(levels)
+            for each in labels:
+                if each not in levels:
+                    raise unseen_level(name, each, levels)
+            if name not in self.axes:
+                codes = np.array([[levels.index(each) for each in labels]], dtype=np.float64)
+                self.axes[name] = Axis(labels, [self.depth], codes)
+                self.depth += 1
+            return True
+
+        for i, each in enumerate(categories):
+            if not isinstance(each.source, int) and add_axis(each.name, each.source, each.levels):
+                categories[i] = replace(each, source=self.axes[each.name].stored_at[0])
+        for part, i in flag_parts(design).items():
+            if add_axis(label(part), design.sources.atoms[i].node, (0, 1)):
+                atoms[i] = atoms[i]._replace(node=Name(0, label(part)))
+        added = list(self.axes)[len(predictor_names(design)) :]
+        scope = scope.for_columns(
+            (*design.model.predictors, *map(Request, added)),
+            (*scope.variables[:first], *map(Variable, added)),
+        )
+        sources = design.sources._replace(scope=scope, atoms=atoms, categories=categories)
+        return self.state.basis._replace(sources=sources)
+
+    def averaged_over(self, kept: Collection[str]) -> list[str]:
+        return [name for name, axis in self.axes.items() if axis.size > 1 and name not in kept]
+
+    def points(self, names: list[str]) -> Floats:
+        """The stored values, a column for each combination of the named axes."""
+        return self._values(*self._combinations(names))
+
+    def averages_at(
+        self, names: list[str], points: Floats, slope_in: str | None = None
+    ) -> Averages:
+        """Average over the other axes, with the named ones as they are at each of ``points``."""
+        tied = copy.copy(self)
+        stored = [position for name in names for position in self.axes[name].stored_at]
+        tied.axes = {name: axis for name, axis in self.axes.items() if name not in names}
+        tied.axes[names[0]] = Axis(list(range(points.shape[1])), stored, points[stored])
+        tied.tied_to = dict.fromkeys(names, names[0])
+        return tied.averages(names[:1], slope_in)
+
+    def averages(self, kept: list[str], slope_in: str | None = None) -> Averages:
+        """Average over all axes but the ``kept``, of which the last varies fastest.
+
+        With ``slope_in``, it is the derivatives in that predictor that are averaged.
+        """
+        design, width = self.state.design, self.basis.layout.width
+        cells, count = self._combinations(kept)
+        high, low = np.zeros((2, width, count))
+        offsets = np.zeros(count)
+
+        def average(values: Floats, names: list[str]) -> Floats:
+            shaped = values.reshape(len(values), *(self.axes[name].size for name in names))
+            over = {i + 1: name for i, name in enumerate(names) if name not in cells}
+            if over and self.effect_of:
+                shares = self._shares([*over.values()])
+                means = np.tensordot(shaped, shares, ([*over], range(len(over))))
+            else:
+                means = shaped.mean(tuple(over))
+            places = [cells[name] for name in names if name in cells]
+            return means[:, *places].reshape(len(values), -1)  # type: ignore[arg-type]
+
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for position in range(width - 1):
+            inputs = self._inputs(position)
+            if self.effect_of in (None, *inputs):
+                groups.setdefault(self._varying(inputs), []).append(position)
+        for group, positions in groups.items():
+            rows, basis = rows_at(design, self.points([*group])), self._only(positions)
+            if slope_in is None:
+                block = basis.precise_block(rows, slice(0, rows.length), response=False)
+            else:
+                block = Slopes(self.state, rows, slope_in).of_basis(basis)
+            for whole, part in zip((high, low), block, strict=True):
+                whole[positions] = average(part[positions], [*group])
+        for place, node in enumerate(design.model.offsets):
+            if (slope_in or self.effect_of) not in (None, *names_in(node)):
+                continue
+            inputs = self._axes_of(names_in(node))
+            if all(self.axes[name].labels is None for name in inputs):
+                # As in emmeans, the offset is held at its own mean, not at that of its inputs.
+                offsets += self.state.remember(offset_means)[place]
+                continue
+            names = [*self._varying(inputs)]
+            rows = rows_at(design, self.points(names))
+            if slope_in is None:
+                values = Frame(design.sources.scope, rows).column(node)
+            else:
+                values = Slopes(self.state, rows, slope_in).of(node)
+            offsets += average(values[None], names)[0]
+        return Averages(Pair(high, low), offsets)
+
+    def _shares(self, names: list[str]) -> Floats:
+        """The share of the observations in each combination of these axes' levels."""
+        shares = observed_shares(self.state, {name: self.axes[name].labels or [] for name in names})
+        if shares is None:
+            shares = self._implied_shares(names)
+        return shares.reshape([self.axes[name].size for name in names])
+
+    def _implied_shares(self, names: list[str]) -> Floats:
+        """For a fit saved without its counts: the shares that give the columns their means."""
+        state, rows = self.state, rows_at(self.state.design, self.points(names))
+        if len(names) == 1 and names[0] in state.remember(flag_names):
+            mean = state.remember(moments)[0][self.axes[names[0]].stored_at[0]]
+            return np.array([1 - mean, mean])
+        if state.spans_constant:
+            own = [i for i in range(len(state.design.columns)) if self._inputs(i) <= {*names}]
+            block = self._only(own).block(rows, slice(0, rows.length), response=False)[own]
+            whitened = state.solution.factor.triangle[:, own][state.is_kept]
+            means = state.remember(constant_direction) @ whitened / math.sqrt(state.total_weight)
+            block, means = np.vstack([block, np.ones(rows.length)]), np.append(means, 1)
+            shares, _, rank, _ = np.linalg.lstsq(block, means, rcond=1e-10)
+            if rank == rows.length:
+                return np.where(shares > 1e-12, shares, 0.0)
+        raise ModelError(
+            f"This fit was saved without the counts of the levels of {listing(names)}, by which "
+            "an effect weights them. Choose levels with at=, or fit and save the model again."
+        )
+
+    def _inputs(self, position: int) -> set[str]:
+        """The predictors and computed factors on which a column depends."""
+        column, sources = self.state.design.columns[position], self.basis.sources
+        names = set().union(*(names_in(sources.atoms[atom].node) for atom, _ in column.powers))
+        for code in column.codes:
+            source = sources.categories[code.category].source
+            if isinstance(source, int):
+                names.add(sources.scope.variables[source].name)
+            else:
+                names.update(names_in(source))
+        return names
+
+    def _axes_of(self, names: set[str]) -> set[str]:
+        return {self.tied_to.get(name, name) for name in names} & self.axes.keys()
+
+    def _varying(self, names: set[str]) -> tuple[str, ...]:
+        return tuple(sorted(name for name in self._axes_of(names) if self.axes[name].size > 1))
+
+    def _only(self, positions: list[int]) -> Basis:
+        """The basis without the work of building other columns."""
+        layout, wanted = self.basis.layout, set(positions)
+        built = [each for each in layout.built if each.position in wanted]
+        return self.basis._replace(layout=layout._replace(built=built))
+
+    def _combinations(self, names: list[str]) -> tuple[dict[str, Integers], int]:
+        """Which value of each named axis each of their combinations has, and how many there are."""
+        count = stride = math.prod(self.axes[name].size for name in names)
+        if count * max(self.basis.layout.width, self.depth) > _MOST_NUMBERS:
+            raise ModelError(
+                f"The levels of {listing(names)} have {count:,} combinations, which is too many. "
+                "Name fewer factors, or hold some at chosen levels with at=."
+            )
+        choices = {}
+        for name in names:
+            stride //= self.axes[name].size
+            choices[name] = np.arange(count) // stride % self.axes[name].size
+        return choices, count
+
+    def _values(self, choices: dict[str, Integers], count: int) -> Floats:
+        """Stored values of points, at the first value of each axis that has no choice."""
+        values = np.empty((self.depth, count))
+        for name, axis in self.axes.items():
+            values[axis.stored_at] = axis.values[:, choices.get(name, slice(1))]
+        return values
+
+
+def _axis(state: State, name: str, at: dict[str, Any]) -> Axis:
+    design = state.design
+    positions = stored_at(design, name)
+    variables = tuple(design.sources.scope.variables[i] for i in positions)
+    levels = [variable.levels for variable in variables if variable.is_factor]
+    if name not in at and not levels:
+        mean = state.remember(moments)[0][positions[0]]
+        return Axis(None, positions, np.array([[mean]]))
+    labels = _listed(name, at[name]) if name in at else list(levels[0])
+    requests = tuple(design.model.predictors[i] for i in positions)
+    column = pd.Series(labels, dtype=object if len(levels) == len(variables) else None)
+    rows = gather(as_table({name: column}, "at"), requests, variables, quiet=True)
+    if rows.missing_count:
+        raise DataError(f"at= has a missing value for {name!r}.")
+    return Axis(labels, positions, rows.values)
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    vector = as_vector([values] if pd.api.types.is_scalar(values) else values, f"at[{name!r}]")
+    if not len(vector):
+        raise OptionError(f"at= has no value for {name!r}.")
+    distinct = pd.Series(in_single_units(vector)).drop_duplicates()
+    if distinct.dtype.type in NARROW_FLOATS:
+        narrow = distinct.to_numpy(distinct.dtype.type, na_value=np.nan)
+        return list(as_written(narrow, 8 * narrow.itemsize).tolist())
+    return distinct.tolist()

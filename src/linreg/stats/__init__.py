@@ -1,0 +1,1 @@
+"""Distributions and summaries of plain arrays. Nothing here knows of models."""
