@@ -41,7 +41,7 @@ INTERNAL = {
     "DesignMatrix": {"copy"},  # pandas's own, which only keeps the design here
     "Design": {
         *("model", "sources", "columns", "response", "terms", "tangents", "shown", "labels"),
-        *("degrees", "with_centers", "with_tangents", "layout", "table_of", "read", "offset"),
+        *("degrees", "with_centers", "with_hidden", "layout", "table_of", "read", "offset"),
         *("observed", "matrix"),
     },
 }

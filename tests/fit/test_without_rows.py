@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import linreg as lr
 from linreg.design.points import numeric_names
-from linreg.model import row_summary
-from linreg.model.state import Digest
+from linreg.model import row_facts
+from linreg.model.state import RowFacts
 from linreg.prediction.cells import cell_counts
 from linreg.prediction.constraints import constraints
 from linreg.prediction.extrapolation import greatest_leverage
@@ -28,13 +28,12 @@ def stripped(fit):
     state = fit._state
     is_implied = state.spans_constant and not state.basis.layout.has_ones
     facts = (
-        each(state)
-        for each in (row_summary.all_ranges, row_summary.moments, row_summary.offset_means)
+        each(state) for each in (row_facts.all_ranges, row_facts.moments, row_facts.offset_means)
     )
-    constant = row_summary.constant_direction(state) if is_implied else None
+    constant = row_facts.constant_direction(state) if is_implied else None
     later = (each(state) for each in (greatest_leverage, cell_counts, constraints))
-    known = Digest("It was stripped.", state.counts, *facts, constant, *later)
-    return lr.Fit(replace(state, kept_rows=None, digest=known))
+    known = RowFacts("It was stripped.", state.counts, *facts, constant, *later)
+    return lr.Fit(replace(state, kept_rows=None, row_facts=known))
 
 
 def first(fit):
@@ -198,9 +197,9 @@ def test_segments_along_a_curve_that_turns_need_the_rows():
 
 def test_a_square_is_not_undone_without_knowing_the_sign_of_the_response():
     state = stripped(fit_of("negative square"))._state
-    digest = state.digest._replace(ranges=tuple(each[:1] for each in state.digest.ranges))
+    digest = state.row_facts._replace(ranges=tuple(each[:1] for each in state.row_facts.ranges))
     with pytest.raises(lr.ModelError, match=r"scale='original' .* needs the rows"):
-        lr.Fit(dataclasses.replace(state, digest=digest)).predict({"x": 2}, scale="original")
+        lr.Fit(dataclasses.replace(state, row_facts=digest)).predict({"x": 2}, scale="original")
 
 
 @pytest.mark.parametrize("kind", KINDS)

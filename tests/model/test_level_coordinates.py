@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import linreg as lr
 from linreg.covariance import scores
-from linreg.model.level_coordinates import axes_of
+from linreg.model.level_coordinates import level_coordinates
 from tests.linalg.levels import ALIASED, FULL_RANK, ROUTES, panel, route
 
 
@@ -55,7 +55,7 @@ def test_statistics_equal_those_of_dense_columns(seed, right):
 def test_the_axes_are_orthonormal_and_hold_the_levels(right):
     with route("absorbed"):
         state = lr.ols(f"y ~ {right}", panel(1, n=1500, levels=250)[0])._state
-    axes = axes_of(state)
+    axes = level_coordinates(state)
     turn = axes.to_whitened(np.eye(axes.size))
     assert_allclose(turn @ turn.T, np.eye(state.rank), atol=1e-12)
     assert_allclose(axes.from_whitened(np.eye(state.rank)), turn.T, atol=1e-12)

@@ -13,7 +13,7 @@ from linreg.data.time_order import TimeOrder, time_order
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import Axes, Points, axes_of, level_reader
+from linreg.model.level_coordinates import LevelCoordinates, Points, level_coordinates, level_reader
 from linreg.model.state import State
 
 _MOST_REPEATED_CELLS = 200_000_000
@@ -46,7 +46,7 @@ class Series(NamedTuple):
     errors: Floats
     """The residuals, in units of sigma."""
     units: Integers | None = None
-    axes: Axes | None = None
+    axes: LevelCoordinates | None = None
 
     @property
     def scores(self) -> Points:
@@ -73,7 +73,7 @@ class HeldTimeline:
 
     def __init__(self, state: State) -> None:
         self._order = time_order(state.rows)
-        self._series = series_of(state, self._order, state.remember(axes_of))
+        self._series = series_of(state, self._order, state.remember(level_coordinates))
         units = self._series.units
         sizes = np.array([state.observations]) if units is None else np.bincount(units)
         self.lengths = sizes[sizes > 0]
@@ -82,7 +82,7 @@ class HeldTimeline:
         return statistic(self._series), self._order.by
 
 
-def series_of(state: State, order: TimeOrder, axes: Axes | None) -> Series:
+def series_of(state: State, order: TimeOrder, axes: LevelCoordinates | None) -> Series:
     """The state's observations, with each row repeated as ``freq`` says."""
     rows, (turn, units, _) = state.rows, order
     values = state.all_rows(state.whitened_and_residual if axes is None else axes.combinations)

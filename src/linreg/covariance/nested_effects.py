@@ -27,9 +27,9 @@ from linreg.linalg.extended import Pair
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import is_aliased
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import axes_of
+from linreg.model.level_coordinates import level_coordinates
 from linreg.model.reported import reported_solution
-from linreg.model.row_summary import constant_direction
+from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 from linreg.terms.categorical import Code
 
@@ -88,7 +88,11 @@ def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> li
     if not state.spans_constant:
         return []
     constant, factor = state.remember(constant_direction), state.solution.factor
-    most = math.inf if state.remember(axes_of) is None else _MOST_CLUSTERS_PER_COLUMN * state.rank
+    most = (
+        math.inf
+        if state.remember(level_coordinates) is None
+        else _MOST_CLUSTERS_PER_COLUMN * state.rank
+    )
     few = (each for each in ways if each.shape[1] <= most)
     if not any(np.abs(constant @ whitened_totals(each)).min() < _ZERO_SUM for each in few):
         return []  # no cluster's residuals sum to zero
@@ -129,12 +133,12 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
 def nested_in_clusters(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
     if (mixtures := state.covariance.nested) is None:
-        return np.zeros(state.design.shown, dtype=bool)
+        return np.zeros(state.design.coefficient_count, dtype=bool)
     return _coefficients_leaning(state, mixtures)
 
 
 def _coefficients_leaning(state: State, mixtures: Floats) -> Mask:
-    solution, shown = reported_solution(state), state.design.shown
+    solution, shown = reported_solution(state), state.design.coefficient_count
     padded = np.zeros((len(state.is_kept), MIXTURES))
     padded[state.is_kept] = mixtures.T
     products = solution.mapped_by(lambda rows: rows @ padded)[:shown].T

@@ -11,7 +11,7 @@ from linreg.arrays import AnyArray, Integers, Mask
 from linreg.design.basis import sample_of
 from linreg.design.columns import Powers
 from linreg.design.design import Design
-from linreg.model.row_summary import ranges
+from linreg.model.row_facts import ranges
 from linreg.model.state import State
 from linreg.terms.expressions import Frame
 

@@ -14,7 +14,13 @@ from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import Axes, Points, axes_of, level_reader, on_points
+from linreg.model.level_coordinates import (
+    LevelCoordinates,
+    Points,
+    level_coordinates,
+    level_reader,
+    on_points,
+)
 from linreg.model.leverage import ORDINARY_LEVERAGE
 from linreg.model.state import State, residuals
 
@@ -68,12 +74,12 @@ def squared_scores(state: State, power: int, remainders: Callable[[State], Float
         return sums
 
     sums = state.sum_rows(*on_points(state, on_block))
-    if (axes := state.remember(axes_of)) is None:
+    if (axes := state.remember(level_coordinates)) is None:
         return sums
     return whitened_square(axes, np.diag(sums[0]), sums[1:])
 
 
-def whitened_square(axes: Axes, square: Floats, last_rows: Floats) -> Floats:
+def whitened_square(axes: LevelCoordinates, square: Floats, last_rows: Floats) -> Floats:
     """Whiten a symmetric matrix along the axes, once its rows beyond the levels are put in."""
     square[len(axes.family) :], square[:, len(axes.family) :] = last_rows, last_rows.T
     square = axes.to_whitened(square)
@@ -90,7 +96,7 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
 class _TurnedTotals(NamedTuple):
     """Totals along a large factor's axes. Those of the levels are a sparse matrix."""
 
-    axes: Axes
+    axes: LevelCoordinates
     levels: Any
     rest: Floats
 
@@ -105,7 +111,7 @@ Totals = Floats | _TurnedTotals
 def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
     ways = list(map(_without_gaps, ways))
-    if (axes := state.remember(axes_of)) is None:
+    if (axes := state.remember(level_coordinates)) is None:
         columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
     on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
@@ -156,14 +162,14 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
-def _level_scores(state: State, axes: Axes) -> tuple[Integers, Floats]:
+def _level_scores(state: State, axes: LevelCoordinates) -> tuple[Integers, Floats]:
     """Each row's level, and its score along that level's axis."""
     everything = slice(0, state.rows.length)
     levels, own = level_reader(state, axes, state.rows)(everything)
     return levels, own * _score_factors(state, everything, state.remember(residuals))
 
 
-def _level_totals(state: State, axes: Axes, ways: Sequence[Integers]) -> list[Any]:
+def _level_totals(state: State, axes: LevelCoordinates, ways: Sequence[Integers]) -> list[Any]:
     """The sums along the levels' axes, as sparse matrices."""
     from scipy import sparse
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.data import columns
-from linreg.data.beside import read_beside
+from linreg.data.added_columns import read_added
 from linreg.data.kept import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, Vector, named_vector, row_label
@@ -65,7 +65,7 @@ def sorted_by(rows: Rows, order: Any) -> Integers:
     if isinstance(order, str):
         times = kept_ranks(rows, order, "order={}")
     else:
-        reading, used = read_beside(rows, named_vector(order, "order")[1], "order")
+        reading, used = read_added(rows, named_vector(order, "order")[1], "order")
         times = ranks("order", reading)[used]
     return np.argsort(_within(_held(rows, UNIT)[0], times), kind="stable")
 

@@ -29,7 +29,7 @@ def degrees_in(design: Design, names: Collection[str]) -> dict[str, float]:
         return _of_chain(node, inner) if isinstance(node, Chain) else math.inf
 
     found = {}
-    for column in design.columns[: design.shown]:
+    for column in design.columns[: design.coefficient_count]:
         sources = (categories[code.category].source for code in column.codes)
         steps = any(degree(source) for source in sources if not isinstance(source, int))
         total = sum(power * degree(atoms[atom].node) for atom, power in column.powers)

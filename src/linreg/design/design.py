@@ -48,7 +48,7 @@ class Design:
     response: Column
     """The response less any offsets."""
     terms: tuple[Term, ...]
-    tangents: int = 0
+    hidden_count: int = 0
     """How many of the last columns are no terms, but derivatives by an estimated breakpoint.
 
     Their coefficients are held at zero and never shown. Being in the factor, they bring the
@@ -62,7 +62,7 @@ class Design:
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:
-        return f"<Design of {self.formula[:200]}: {self.shown} columns>"
+        return f"<Design of {self.formula[:200]}: {self.coefficient_count} columns>"
 
     @property
     def formula(self) -> str:
@@ -78,9 +78,9 @@ class Design:
         return self.model.text
 
     @property
-    def shown(self) -> int:
+    def coefficient_count(self) -> int:
         """The number of coefficients."""
-        return len(self.columns) - self.tangents
+        return len(self.columns) - self.hidden_count
 
     @property
     def names(self) -> list[str]:
@@ -92,7 +92,7 @@ class Design:
         >>> lr.design_matrix("~ x * g", {"x": [1, 2], "g": ["a", "b"]}).design.names
         ['Intercept', 'x', 'g[b]', 'x:g[b]']
         """
-        return [column.name for column in self.columns[: self.shown]]
+        return [column.name for column in self.columns[: self.coefficient_count]]
 
     @property
     def levels(self) -> dict[str, list[Any]]:
@@ -159,7 +159,7 @@ class Design:
     def degrees(self) -> dict[Node, int]:
         """Each numeric expression that the columns are made of, with its highest power."""
         degrees: dict[Node, int] = {}
-        for column in self.columns[: self.shown]:
+        for column in self.columns[: self.coefficient_count]:
             own: dict[Node, int] = {}
             for atom, power in column.powers:
                 node = self.sources.atoms[atom].node
@@ -172,13 +172,13 @@ class Design:
     def with_centers(self, centers: Mapping[int, float]) -> "Design":
         return replace(self, sources=self.sources._replace(centers=centers))
 
-    def with_tangents(self, nodes: Sequence[Node]) -> "Design":
+    def with_hidden(self, nodes: Sequence[Node]) -> "Design":
         """The design with a hidden column for each expression."""
         atoms = (*self.sources.atoms, *(Atom(render(node), node, None, False) for node in nodes))
         added = range(len(self.sources.atoms), len(atoms))
         columns = (*self.columns, *(Column(atoms[i].label, ((i, 1),)) for i in added))
         sources = self.sources._replace(atoms=atoms)
-        return replace(self, sources=sources, columns=columns, tangents=len(nodes))
+        return replace(self, sources=sources, columns=columns, hidden_count=len(nodes))
 
     def layout(self, barred: frozenset[int] | None) -> Layout:
         return self._layout if barred == NOTHING_BARRED else self._lay_out(barred)
@@ -230,12 +230,12 @@ def own_basis(design: Design) -> Basis:
 def unchecked_matrix(design: Design, rows: Rows) -> Floats:
     """`Design.matrix`, with whatever overflow leaves in it."""
     basis = own_basis(design)
-    scales = np.array([[column.scale] for column in design.columns[: design.shown]])
-    matrix = rows.room_for(design.shown)
+    scales = np.array([[column.scale] for column in design.columns[: design.coefficient_count]])
+    matrix = rows.room_for(design.coefficient_count)
 
     def fill(block: slice) -> None:
         values = basis.block(rows, block, response=False)
-        np.multiply(values[: design.shown], scales, out=matrix[:, block])
+        np.multiply(values[: design.coefficient_count], scales, out=matrix[:, block])
 
     with np.errstate(all="ignore"):
         list(map_blocks(fill, rows.length, basis.layout.width))

@@ -33,8 +33,8 @@ class FarRows(NamedTuple):
 
 def dependent_columns(design: Design, factor: Factor) -> list[Column]:
     """The terms' columns that were found to follow from others, and a response that does."""
-    found = [design.columns[j] for j in factor.aliased if j < design.shown]
-    return found + [design.response] * (factor.perfect and not design.tangents)
+    found = [design.columns[j] for j in factor.aliased if j < design.coefficient_count]
+    return found + [design.response] * (factor.perfect and not design.hidden_count)
 
 
 def doubtful_columns(design: Design, factor: Factor) -> list[Column]:

@@ -14,13 +14,13 @@ from linreg.inference.subspaces import combine_coefficients, subspace_of
 from linreg.linalg.solver import row_lengths, spectral_norm
 from linreg.model.aliasing import aliases, is_aliased
 from linreg.model.reported import reported_solution, reported_weights
-from linreg.model.row_summary import constant_direction
+from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
 
 def _shown_factor(state: State) -> tuple[Floats, Floats]:
     """The whitened coordinates of the columns that are not aliased, and their inverse."""
-    count, inverse = state.rank - state.design.tangents, reported_solution(state).mapped
+    count, inverse = state.rank - state.design.hidden_count, reported_solution(state).mapped
     if state.solution.factor.aliased:
         inverse = inverse[np.ix_(state.remember(aliases).is_solved, state.is_kept)]
     return reported_columns(state)[:count, :count], inverse[:count, :count]
@@ -107,7 +107,9 @@ def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
     """The singular values of the columns scaled to length 1, their right vectors and names."""
     check_option("center", center, (True, False))
     triangle, inverse = _shown_factor(state)
-    names = state.design.labels()[state.remember(aliases).is_solved[: state.design.shown]]
+    names = state.design.labels()[
+        state.remember(aliases).is_solved[: state.design.coefficient_count]
+    ]
     if center and not state.basis.layout.has_ones:
         raise ModelError("Centred axes need a model with an intercept. See condition_indices().")
     if center:

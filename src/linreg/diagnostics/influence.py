@@ -85,7 +85,7 @@ def dfbetas(state: State) -> pd.DataFrame:
             np.multiply(combine(directions, whitened), factors[block], out=changes[:, block])
 
         state.map_rows(on_block, state.is_kept)
-    shown = changes[: state.design.shown].T
+    shown = changes[: state.design.coefficient_count].T
     return pd.DataFrame(shown, state.rows.labels(), state.design.labels(), copy=False)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.data.beside import read_beside
+from linreg.data.added_columns import read_added
 from linreg.data.tables import named_vector
 from linreg.data.variables import Variable, encode, learn
 from linreg.design.points import predictor_names
@@ -57,7 +57,7 @@ def variable_of(state: State, given: Any, option: str) -> Observed:
             )
         return predictor(state, given, option)
     name, given = named_vector(given, option)
-    reading, used = read_beside(rows, given, option)
+    reading, used = read_added(rows, given, option)
     variable = Variable(option if name is None else str(name))
     if isinstance(reading, np.ndarray):
         return Observed(variable, reading[used])

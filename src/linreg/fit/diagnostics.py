@@ -16,7 +16,7 @@ from linreg.diagnostics import (
 from linreg.diagnostics.davies import break_test
 from linreg.errors import checks_arguments
 from linreg.inference.result import HypothesisTest
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.report.checkup import Checkup, checkup
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.inference import coefficients
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State, residuals
 from linreg.prediction.predict import expected
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from linreg.errors import checks_arguments
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.plot import curves, influence, panel, residuals, terms
 from linreg.plot.coefficients import coefficients

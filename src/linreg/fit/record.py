@@ -4,7 +4,7 @@ import pandas as pd
 
 from linreg.design.design import Design
 from linreg.model import aliasing
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 
 

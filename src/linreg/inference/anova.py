@@ -22,8 +22,8 @@ from linreg.inference.subspaces import (
 )
 from linreg.inference.type_three import type_three_subspaces
 from linreg.model import goodness
-from linreg.model.level_coordinates import axes_of
-from linreg.model.row_summary import constant_direction
+from linreg.model.level_coordinates import level_coordinates
+from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
 TYPES = (1, 2, 3, "overall")
@@ -132,7 +132,7 @@ def _by_refitting(state: State, own: range) -> _Line | None:
     """A large factor's line, from the few columns that are left without it."""
     factor, layout = state.solution.factor, state.basis.layout
     is_large = any(int(cells.columns[0]) in own for cells in layout.families)
-    if not (is_large and layout.has_ones and state.remember(axes_of)):
+    if not (is_large and layout.has_ones and state.remember(level_coordinates)):
         return None
     outside = (each for each in layout.built if each.position not in own)
     if any(lower.column in own for each in outside for lower in each.lower):

@@ -9,7 +9,7 @@ from linreg.inference.combinations import covariance_of, quiet_errors_of
 from linreg.inference.level_variances import coefficient_errors
 from linreg.model.aliasing import aliased_columns, aliases
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import axes_of
+from linreg.model.level_coordinates import level_coordinates
 from linreg.model.reported import reported_solution
 from linreg.model.state import State
 from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
@@ -19,7 +19,7 @@ def _blank_aliased(state: State, values: Floats) -> Floats:
     """Given a row for each column of the design, those of the coefficients."""
     if state.solution.factor.aliased:
         values[aliased_columns(state)] = np.nan
-    return values[: state.design.shown] if state.design.tangents else values
+    return values[: state.design.coefficient_count] if state.design.hidden_count else values
 
 
 def estimates(state: State) -> Floats:
@@ -35,7 +35,7 @@ def _errors(state: State) -> Floats:
     solution = reported_solution(state)
     if state.covariance.meat is None:
         errors = solution.unit_errors * sigma(state)
-    elif (axes := state.remember(axes_of)) is not None:
+    elif (axes := state.remember(level_coordinates)) is not None:
         errors = coefficient_errors(state, axes)
         if len(moved := state.remember(aliases).moved):
             errors[moved] = quiet_errors_of(

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from linreg.design.design import Design
 from linreg.design.points import names_in, numeric_names, predictor_names, stored_at
 from linreg.formula.syntax import PRECEDENCE, Chain, Name, Node, Number, Prefix
-from linreg.model.row_summary import moments, ranges
+from linreg.model.row_facts import moments, ranges
 from linreg.model.state import State
 from linreg.terms.polynomial import monomial
 

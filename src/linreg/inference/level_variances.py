@@ -9,7 +9,7 @@ from linreg.design.rebase import rebase_of
 from linreg.inference.combinations import leans, quiet_errors_of, rounding_in, unit_variances
 from linreg.linalg.blocks import combine
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import Axes, Points, axes_of
+from linreg.model.level_coordinates import LevelCoordinates, Points, level_coordinates
 from linreg.model.state import State
 
 
@@ -23,7 +23,7 @@ class _Meat(NamedTuple):
 
 
 def _turned_meat(state: State) -> _Meat:
-    axes, meat = state.remember(axes_of), state.covariance.meat
+    axes, meat = state.remember(level_coordinates), state.covariance.meat
     assert axes is not None
     assert meat is not None
     turned = axes.from_whitened(axes.from_whitened(meat).T)
@@ -50,7 +50,7 @@ def point_variances(state: State, points: Points) -> Floats:
     return variances
 
 
-def coefficient_errors(state: State, axes: Axes) -> Floats:
+def coefficient_errors(state: State, axes: LevelCoordinates) -> Floats:
     """The standard errors. A coefficient is a point unless it takes in several levels."""
     solution, width = state.solution, len(state.design.columns) + 1
     codes, own = np.zeros(width, dtype=np.intp), np.zeros(width)

@@ -41,8 +41,8 @@ def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Fl
     else:
         weights, values = _written(names, _equations(state.design, hypothesis))
         text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
-    if state.design.tangents:
-        weights = np.pad(weights, ((0, 0), (0, state.design.tangents)))
+    if state.design.hidden_count:
+        weights = np.pad(weights, ((0, 0), (0, state.design.hidden_count)))
     if not is_estimable(state, weights).all():
         raise _not_estimable(state, text)
     return text, weights, values

@@ -10,7 +10,7 @@ from linreg.inference.reported_columns import reported_columns
 from linreg.linalg.blocks import map_blocks
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import aliases
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 
 

@@ -14,7 +14,7 @@ from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.factor import invert
 from linreg.linalg.solver import row_lengths, spectral_norm
 from linreg.model.goodness import sigma
-from linreg.model.row_summary import constant_direction
+from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
 _PRECISE = 3

@@ -57,7 +57,7 @@ def aliased_columns(state: State) -> list[int]:
 
 def is_aliased(state: State) -> Mask:
     """Which coefficients are NaN."""
-    mask = np.zeros(state.design.shown, dtype=bool)
+    mask = np.zeros(state.design.coefficient_count, dtype=bool)
     mask[aliased_columns(state)] = True
     return mask
 

@@ -23,7 +23,7 @@ _MOST_GROWTH = 1e4
 _PANEL = 96
 
 
-class Axes(NamedTuple):
+class LevelCoordinates(NamedTuple):
     family: Integers
     scales: Floats
     """One over the length of each of the family's columns; zero for an aliased one."""
@@ -66,7 +66,7 @@ class Axes(NamedTuple):
         return turned
 
 
-def axes_of(state: State) -> Axes | None:
+def level_coordinates(state: State) -> LevelCoordinates | None:
     """The axes of the largest family, if there is one; for use with `State.remember`."""
     factor, families = state.solution.factor, state.basis.layout.families
     if not families or not factor.growth < _MOST_GROWTH:
@@ -83,13 +83,13 @@ def axes_of(state: State) -> Axes | None:
     high = np.column_stack([inverse.high @ padded, inverse.high[:, -1]])
     low = np.zeros_like(high)
     low[:, -1] = inverse.take((slice(None), -1)).low
-    return Axes(
+    return LevelCoordinates(
         family, scales, np.asarray(rest, float), Pair(high, low), factor.triangle, kept, reach
     )
 
 
 class Points(NamedTuple):
-    """Whitened rows, a column each, along the `Axes` if the fit has them."""
+    """Whitened rows, a column each, along the `LevelCoordinates` if the fit has them."""
 
     rest: Floats
     levels: int = 0
@@ -134,7 +134,7 @@ def joined(parts: list[Points]) -> Points:
 
 
 def level_reader(
-    state: State, axes: Axes, rows: Rows
+    state: State, axes: LevelCoordinates, rows: Rows
 ) -> Callable[[slice], tuple[Integers, Floats]]:
     """What gives the ``codes`` and ``own`` of the `Points` in a block."""
     read = sparse_columns(state.basis, rows).read_families
@@ -150,7 +150,7 @@ def on_points(
     state: State, work: Callable[[slice, Points, Floats], _Result], new: Rows | None = None
 ) -> tuple[Callable[[slice, Floats], _Result], Any]:
     """The arguments with which `State.map_rows` calls ``work`` on points and their residuals."""
-    if (axes := state.remember(axes_of)) is None:
+    if (axes := state.remember(level_coordinates)) is None:
         return lambda b, values: work(
             b, Points(values[:-1]), values[-1]
         ), state.whitened_and_residual
@@ -164,7 +164,7 @@ def on_points(
 
 def weighted_points(state: State) -> Points:
     """All the rows at once, times the roots of their precision weights."""
-    rows, axes = state.rows, state.remember(axes_of)
+    rows, axes = state.rows, state.remember(level_coordinates)
     roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
     if axes is None:
         rest = state.all_rows(state.is_kept)

@@ -12,7 +12,13 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import slices_for_rows
-from linreg.model.level_coordinates import Points, axes_of, joined, level_reader, on_points
+from linreg.model.level_coordinates import (
+    Points,
+    joined,
+    level_coordinates,
+    level_reader,
+    on_points,
+)
 from linreg.model.state import State, residuals, weighted_residuals
 
 # Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
@@ -47,7 +53,7 @@ def deletions(state: State) -> Deletions:
         if is_delicate.any():
             alone = is_delicate & _is_alone(state)
             remainder[alone] = share[alone] = np.nan
-            delicate, axes = np.flatnonzero(is_delicate & ~alone), state.remember(axes_of)
+            delicate, axes = np.flatnonzero(is_delicate & ~alone), state.remember(level_coordinates)
             # About as many at once as a block has coordinates, so that their products fit in one.
             step = max(state.rank if axes is None else axes.rest.shape[1], _FEWEST_AT_ONCE)
             for start in range(0, len(delicate), step):
@@ -77,7 +83,7 @@ def polished_residuals(state: State) -> Floats:
 def _is_alone(state: State) -> Mask:
     """Which rows are the only observation of a large factor's level, and so have leverage 1."""
     rows = state.rows
-    if (axes := state.remember(axes_of)) is None:
+    if (axes := state.remember(level_coordinates)) is None:
         return np.zeros(rows.length, dtype=bool)
     codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
     counts = (own != 0) * (1.0 if rows.frequency is None else rows.frequency)
@@ -121,7 +127,7 @@ def _from_others(
 def _whitening_error(state: State) -> float:
     """The error in a row of the hat matrix: the factor's, and that of the products with it."""
     factor = state.solution.factor
-    is_turned = state.remember(axes_of) is not None  # which is done in float64
+    is_turned = state.remember(level_coordinates) is not None  # which is done in float64
     slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
     in_products = combination_error(len(factor.norms), slices) * factor.growth
     return 10 * factor.errors.predictors + in_products + 100 * ROUNDOFF

@@ -11,8 +11,8 @@ from linreg.design.design import Design
 from linreg.design.preparation import learn_like
 from linreg.errors import ModelError
 from linreg.estimators.robust.m_estimation import m_estimate
-from linreg.estimators.segmented.derivative_columns import without_tangents
 from linreg.estimators.segmented.fitting import search_again
+from linreg.estimators.segmented.hidden_columns import without_hidden
 from linreg.linalg.condensing import with_inherited_errors
 from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.model.solving import Totals, estimate, estimate_condensed
@@ -50,7 +50,7 @@ def uncentered(state: State) -> State:
         if state.robustness is not None:
             return solved
     if state.breaks is not None:
-        solved = without_tangents(solved, not state.residual_length)
+        solved = without_hidden(solved, not state.residual_length)
     solved = replace(solved, breaks=state.breaks, note=state.note)
     if state.kept_rows is None:
         return replace(solved, covariance=_carried_over(state, solved), robustness=state.robustness)
@@ -76,20 +76,20 @@ def _carried_over(old: State, new: State) -> Covariance:
 
 def from_factor(state: State, design: Design, what: str) -> State:
     """Least squares on a design within the span of a fit that holds no rows."""
-    old, digest = state.design, state.digest
-    assert digest is not None
-    (lowest, highest), (means, spreads) = digest.ranges, digest.moments
+    old, row_facts = state.design, state.row_facts
+    assert row_facts is not None
+    (lowest, highest), (means, spreads) = row_facts.ranges, row_facts.moments
     stored = [old.sources.scope.positions[request] for request in design.model.requests]
     ranged, averaged = (
         [i for i in stored if i < len(lowest)],
         stored[: len(design.model.predictors)],
     )
-    digest = digest._replace(
+    row_facts = row_facts._replace(
         ranges=(lowest[ranged], highest[ranged]), moments=(means[averaged], spreads[averaged])
     )
     totals = Totals(state.observations, state.total_weight, state.log_precision)
     try:
-        solved = estimate_condensed(design, state.remember(_condensed), totals, digest)
+        solved = estimate_condensed(design, state.remember(_condensed), totals, row_facts)
     except NotSpannedError:
         raise state.lacks_rows(f"With columns that the fit does not determine, {what}") from None
     solution = with_inherited_errors(solved.solution, state.solution.factor, state.observations)

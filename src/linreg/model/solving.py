@@ -26,7 +26,7 @@ from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
-from linreg.model.state import Digest, State
+from linreg.model.state import RowFacts, State
 
 _Pose = Callable[[Layout], tuple[Basis, Problem]]
 
@@ -88,11 +88,11 @@ def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
 
 
 def estimate_condensed(
-    design: Design, condensed: Condensed, totals: Totals, digest: Digest, solver: str = "auto"
+    design: Design, condensed: Condensed, totals: Totals, row_facts: RowFacts, solver: str = "auto"
 ) -> State:
     """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
     if totals.observations < len(design.columns):
-        _require_enough(design, condensed, digest.ranges, digest.counts, totals.observations)
+        _require_enough(design, condensed, row_facts.ranges, row_facts.counts, totals.observations)
     pose = functools.partial(condensed.pose, design, totals.observations)
     state = _estimate(design, pose, condensed.ones, solver, totals, None)
     constant = None
@@ -102,7 +102,7 @@ def estimate_condensed(
         whitening = factor.inverse.take((slice(None), state.is_kept)).transposed()
         whitened = rounded_product(whitening, rows, FULL_SLICES, factor.norms)
         constant = whitened @ ones.high / math.sqrt(totals.total_weight)
-    return replace(state, digest=digest._replace(constant=constant))
+    return replace(state, row_facts=row_facts._replace(constant=constant))
 
 
 def _require_enough(

@@ -66,7 +66,7 @@ class Break(NamedTuple):
     at: float
     hinge: int | None
     jump: int | None
-    tangent: int | None
+    hidden: int | None
     """None for a jump, and for a bend that the data do not pin down."""
     profile: Profile | None = None
     """For a jump, where it may lie."""
@@ -86,8 +86,8 @@ class Breaks(NamedTuple):
     """The limit on the number of breaks, if that number was chosen."""
 
 
-class Digest(NamedTuple):
-    """What a fit that holds no rows knows of them. `model.row_summary` reads it, or the rows."""
+class RowFacts(NamedTuple):
+    """What a fit that holds no rows knows of them. `model.row_facts` reads it, or the rows."""
 
     why: str
     """Why there are no rows, and how to get them: the end of an error's message."""
@@ -126,7 +126,7 @@ class State:
     breaks: Breaks | None = None
     note: str = ""
     """How the model was chosen, which its errors and p-values do not allow for."""
-    digest: Digest | None = None
+    row_facts: RowFacts | None = None
     """Stands in for ``kept_rows`` if that is None."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
@@ -141,12 +141,12 @@ class State:
         return self.kept_rows
 
     def lacks_rows(self, what: str) -> ModelError:
-        assert self.digest is not None
-        return ModelError(f"{what} needs the rows of the data. {self.digest.why}")
+        assert self.row_facts is not None
+        return ModelError(f"{what} needs the rows of the data. {self.row_facts.why}")
 
     @property
     def counts(self) -> Counts:
-        return self.rows.counts if self.digest is None else self.digest.counts
+        return self.rows.counts if self.row_facts is None else self.row_facts.counts
 
     @property
     def rank(self) -> int:
@@ -157,7 +157,7 @@ class State:
         """The rank, and the estimated breakpoints that have no column to count them."""
         if self.breaks is None:
             return self.rank
-        return self.rank + len(self.breaks.found) - self.design.tangents
+        return self.rank + len(self.breaks.found) - self.design.hidden_count
 
     @property
     def df_resid(self) -> int:

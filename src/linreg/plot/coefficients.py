@@ -7,7 +7,13 @@ import numpy as np
 from linreg.errors import OptionError, listing
 from linreg.model.state import State
 from linreg.plot.canvas import BLUE, GUIDE, axes, legend, name_axes, plain
-from linreg.report.coefficient_rows import chosen_names, heading, long_terms, outside, shown_figures
+from linreg.report.coefficient_rows import (
+    chosen_names,
+    coefficient_table,
+    heading,
+    long_terms,
+    outside,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,7 +22,7 @@ _MOST_COEFFICIENTS = 50
 
 
 def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> "Axes":
-    design, table, title = state.design, shown_figures(state, 0.95), "Coefficients"
+    design, table, title = state.design, coefficient_table(state, 0.95), "Coefficients"
     first = int(design.model.intercept and not intercept and len(table) > 1)
     if terms is not None:
         asked = ["Intercept"] if intercept and design.model.intercept else []

@@ -16,7 +16,7 @@ from linreg.data.variables import Request
 from linreg.errors import ModelError, PredictionWarning, check_option, counted, warn
 from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Prefix, children, render
-from linreg.model.row_summary import extreme_rows
+from linreg.model.row_facts import extreme_rows
 from linreg.model.state import State
 from linreg.terms.expressions import Frame
 from linreg.terms.polynomial import varies

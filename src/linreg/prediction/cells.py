@@ -41,8 +41,8 @@ def cell_groups(design: Design) -> list[tuple[str, ...]]:
 
 def cell_counts(state: State) -> CellCounts | None:
     """The counts for each of the `cell_groups`, if they are known; for `State.remember`."""
-    if state.digest is not None:
-        return state.digest.cells
+    if state.row_facts is not None:
+        return state.row_facts.cells
     design, frame = state.design, Frame(state.design.sources.scope, state.rows)
     return {group: count_cells(design, frame, group) for group in cell_groups(design)}
 

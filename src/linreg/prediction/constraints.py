@@ -12,7 +12,7 @@ from linreg.design.design import Design
 from linreg.design.points import numeric_names, stored_at
 from linreg.formula.syntax import Name
 from linreg.linalg.solver import row_lengths
-from linreg.model.row_summary import constant_direction, moments
+from linreg.model.row_facts import constant_direction, moments
 from linreg.model.state import Constraint, State
 
 # The spread of a combination that counts as constant, in standard deviations of its parts. A plain
@@ -23,13 +23,13 @@ _LIKE_WEIGHTS = 0.02
 
 def constraints(state: State) -> tuple[Constraint, ...]:
     """Those among a curved model's numeric predictors; for use with `State.remember`."""
-    design, digest = state.design, state.digest
+    design, row_facts = state.design, state.row_facts
     names = numeric_names(design)
-    if digest is not None and digest.constraints is not None:
-        return tuple(each for each in digest.constraints if each.keys() <= set(names))
+    if row_facts is not None and row_facts.constraints is not None:
+        return tuple(each for each in row_facts.constraints if each.keys() <= set(names))
     if not is_curved(design):
         return ()
-    if digest is not None:  # saved without them, it knows those among its plain columns
+    if row_facts is not None:  # saved without them, it knows those among its plain columns
         if not state.spans_constant:
             return ()
         block = state.solution.factor.triangle[state.is_kept].T

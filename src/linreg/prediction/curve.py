@@ -13,7 +13,7 @@ from linreg.design.points import rows_at
 from linreg.errors import DataError, FormulaError
 from linreg.estimators.segmented.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.combinations import errors_of
-from linreg.model.row_summary import ranges
+from linreg.model.row_facts import ranges
 from linreg.model.state import State
 
 _POINTS_IN_RANGE = 1025

@@ -18,7 +18,7 @@ from linreg.errors import DataError, FormulaError
 from linreg.formula.calls import EXTREMES, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Prefix, children
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
-from linreg.model.row_summary import ranges
+from linreg.model.row_facts import ranges
 from linreg.model.state import State
 from linreg.terms.expressions import Frame, Member
 from linreg.terms.piecewise import Beyond

@@ -12,7 +12,7 @@ from linreg.errors import PredictionWarning, counted, warn
 from linreg.formula.syntax import Name, walk
 from linreg.linalg.blocks import map_blocks
 from linreg.model.level_coordinates import on_points
-from linreg.model.row_summary import ranges
+from linreg.model.row_facts import ranges
 from linreg.model.state import State
 
 # Far more than a fitted row's leverage can differ by when it is computed another way.
@@ -24,8 +24,8 @@ def greatest_leverage(state: State) -> float:
 
     A row's own weight is left out: it says how well the row was measured, and not where it lies.
     """
-    if state.digest is not None:
-        return state.digest.greatest_leverage
+    if state.row_facts is not None:
+        return state.row_facts.greatest_leverage
     return float(max(state.map_rows(*on_points(state, lambda _, q, __: q.squares().max()))))
 
 

@@ -22,7 +22,7 @@ from linreg.inference.combinations import errors_of
 from linreg.inference.flags import boolean_names
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
 from linreg.model.aliasing import dependencies
-from linreg.model.row_summary import moments, ranges
+from linreg.model.row_facts import moments, ranges
 from linreg.model.state import Constraint, State
 from linreg.prediction.constraints import constraints
 from linreg.prediction.extrapolation import are_remote

@@ -27,7 +27,7 @@ from linreg.inference.level_variances import point_variances
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import Points, on_points
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extrapolation import are_outside, are_remote, warn_of_curves
 from linreg.stats.student import critical_t

@@ -22,7 +22,7 @@ from linreg.formula.syntax import Name, Node
 from linreg.inference.flags import boolean_names, flag_names
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
-from linreg.model.row_summary import extreme_rows, moments, require_rows
+from linreg.model.row_facts import extreme_rows, moments, require_rows
 from linreg.model.state import State
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.optimum import Optimum, optimum

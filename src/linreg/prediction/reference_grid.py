@@ -27,7 +27,7 @@ from linreg.inference.flags import boolean_names, flag_names, flag_parts
 from linreg.linalg.extended import Pair, add, rounded_product
 from linreg.linalg.solver import slices_for_rows
 from linreg.model.aliasing import breaks_dependency
-from linreg.model.row_summary import constant_direction, moments, offset_means
+from linreg.model.row_facts import constant_direction, moments, offset_means
 from linreg.model.state import State
 from linreg.prediction.cells import computed_factors, observed_shares
 from linreg.prediction.derivatives import Slopes

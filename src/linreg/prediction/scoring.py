@@ -6,7 +6,7 @@ import pandas as pd
 
 from linreg import metrics
 from linreg.errors import ArgumentError, DataError
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.predict import expected
 

@@ -17,7 +17,7 @@ from linreg.formula.syntax import Name, Node, label, render
 from linreg.inference.combinations import errors_of
 from linreg.inference.estimable import is_estimable
 from linreg.inference.subspaces import combine_coefficients
-from linreg.model.row_summary import extreme_rows, require_rows
+from linreg.model.row_facts import extreme_rows, require_rows
 from linreg.model.state import State
 from linreg.prediction.back_transform import is_monotone
 from linreg.stats.student import critical_t
@@ -63,8 +63,8 @@ def _knots(state: State, on: str | None) -> tuple[Node, dict[int, Knot]]:
         if len(term.parts) == 1 and (knot := knot_of(design, term.parts[0])):
             found.setdefault(knot.argument, {})[term.columns.start] = knot
     if breaks is not None:
-        bends = (each for each in breaks.found if each.tangent is not None)
-        found[breaks.on] |= {each.tangent or 0: Knot(breaks.on, each.at, 0) for each in bends}
+        bends = (each for each in breaks.found if each.hidden is not None)
+        found[breaks.on] |= {each.hidden or 0: Knot(breaks.on, each.at, 0) for each in bends}
     by_name = {label(node): node for node in found}
     if not found:
         raise ModelError(

@@ -19,7 +19,7 @@ from linreg.model.state import State
 _MOST_UNFOLDED = 30
 
 
-def shown_figures(state: State, level: float) -> pd.DataFrame:
+def coefficient_table(state: State, level: float) -> pd.DataFrame:
     """`tidy`, with columns ``aliased`` and ``nested``, which say why figures are NaN."""
     table = coefficients.tidy(state, level)
     aliased = is_aliased(state)
@@ -35,7 +35,9 @@ def long_terms(design: Design) -> list[Term]:
 
 def outside(design: Design, terms: Iterable[Term]) -> list[int]:
     """The positions of the coefficients that belong to none of these terms."""
-    return sorted(set(range(design.shown)).difference(*(term.columns for term in terms)))
+    return sorted(
+        set(range(design.coefficient_count)).difference(*(term.columns for term in terms))
+    )
 
 
 def heading(design: Design, term: Term) -> str:

@@ -9,7 +9,7 @@ from linreg.estimators.segmented.breakpoints import breakpoints
 from linreg.inference.combinations import WHY_NESTED
 from linreg.model import goodness
 from linreg.model.state import State
-from linreg.report.coefficient_rows import chosen_names, heading, long_terms, shown_figures
+from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
 from linreg.report.document import Grid, Notes
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
@@ -70,7 +70,7 @@ def side_by_side(
 
 
 def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, _Entry]:
-    table = shown_figures(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
+    table = coefficient_table(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
     entries = {
         row_of[name]: ("aliased", "", "")
         if aliased

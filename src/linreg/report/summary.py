@@ -17,7 +17,7 @@ from linreg.model import aliasing, goodness
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 from linreg.prediction.profiles import in_own_units
-from linreg.report.coefficient_rows import heading, long_terms, outside, shown_figures
+from linreg.report.coefficient_rows import coefficient_table, heading, long_terms, outside
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
     MARKS_LEGEND,
@@ -78,7 +78,7 @@ def one_look(state: State) -> str:
 def summary(state: State, level: float, fold: bool) -> Report:
     check_option("fold", fold, (True, False))
     folded = long_terms(state.design) if fold else []
-    table = shown_figures(state, level).iloc[outside(state.design, folded)]
+    table = coefficient_table(state, level).iloc[outside(state.design, folded)]
     lines = [heading(state.design, term) for term in folded]
     sections: list[Section] = [_overview(state), _coefficients(table, lines, level)]
     if state.breaks is not None and state.breaks.found:

@@ -36,7 +36,7 @@ from linreg.formula.syntax import (
     walk,
 )
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.solving import estimate
 from linreg.model.state import State
 from linreg.plot.paths import power_profile

@@ -7,7 +7,7 @@ from linreg.stored.envelope import seal, unseal
 from linreg.stored.estimators import read_breaks, read_robustness, write_breaks, write_robustness
 from linreg.stored.fields import DamageError, Field, damaged
 from linreg.stored.model import choose_functions, read_design, write_design
-from linreg.stored.sample import read_digest, write_sample
+from linreg.stored.sample import read_row_facts, write_sample
 from linreg.stored.solution import (
     read_covariance,
     read_solution_of,
@@ -60,8 +60,12 @@ def _read_state(content: Field, functions: Functions) -> State:
     aliased = solution.factor.aliased
     rank = len(design.columns) - len(aliased)
     sample, robust, breaks = map(content.get, ("sample", "robust", "breaks"))
-    breaks.require(not (breaks.is_null and design.tangents), "given, as there are hidden columns")
-    content.get("solution").require(max(aliased, default=-1) < design.shown, "of full rank")
+    breaks.require(
+        not (breaks.is_null and design.hidden_count), "given, as there are hidden columns"
+    )
+    content.get("solution").require(
+        max(aliased, default=-1) < design.coefficient_count, "of full rank"
+    )
     spans_constant = sample.get("spans_constant").flag()
     is_known = basis.layout.has_ones or basis.layout.constant or basis.response_origin
     sample.require(rank if spans_constant else not is_known, "in accord with the constant")
@@ -80,7 +84,7 @@ def _read_state(content: Field, functions: Functions) -> State:
         robustness=None if robust.is_null else read_robustness(robust),
         breaks=None if breaks.is_null else read_breaks(breaks, design),
         note=content.get("note").text(),
-        digest=read_digest(sample, design, rank, is_constant_implied=is_implied),
+        row_facts=read_row_facts(sample, design, rank, is_constant_implied=is_implied),
     )
     sample.get("observations").require(state.df_resid >= 0, "no fewer than the parameters")
     return with_nested(state, content.get("covariance"))

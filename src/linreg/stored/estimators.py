@@ -45,7 +45,7 @@ def write_breaks(breaks: Breaks) -> Json:
             "at": write_number(each.at),
             "hinge_column": each.hinge,
             "jump_column": each.jump,
-            "hidden_column": each.tangent,
+            "hidden_column": each.hidden,
             "profile": each.profile and _write_profile(rounded(each.profile, each.at)),
         }
         for each in breaks.found
@@ -85,7 +85,10 @@ def _read_profile(field: Field) -> Profile:
 def read_breaks(field: Field, design: Design) -> Breaks:
     on, jump = read_expression(field.get("on")), field.get("jump").flag()
     parts = {term.columns.start: term.parts[0] for term in design.terms if len(term.parts) == 1}
-    hidden = [design.sources.atoms[c.powers[0][0]].node for c in design.columns[design.shown :]]
+    hidden = [
+        design.sources.atoms[c.powers[0][0]].node
+        for c in design.columns[design.coefficient_count :]
+    ]
     added = []
 
     def column(entry: Field, knot: Knot) -> int:
@@ -103,7 +106,7 @@ def read_breaks(field: Field, design: Design) -> Breaks:
             step = column(entry.get("jump_column"), Knot(on, at, 0))
             found.append(Break(at, hinge, step, None, _read_profile(entry.get("profile"))))
             continue
-        place = design.shown + len(steps)
+        place = design.coefficient_count + len(steps)
         if (tangent := entry.get("hidden_column").whole_or_null(place, place)) is not None:
             steps.append(Chain(0, (">",), (on, Number(0, at, ""))))
         found.append(Break(at, hinge, None, tangent))

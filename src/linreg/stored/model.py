@@ -42,7 +42,9 @@ def write_design(design: Design) -> Json:
     nodes = (node for root in model.expressions(response=True) for node in walk(root))
     called = {node.function for node in nodes if isinstance(node, Call)}
     is_whole = model.offered == tuple(name for name, _ in model.predictors)
-    hidden = (atoms[column.powers[0][0]].node for column in design.columns[design.shown :])
+    hidden = (
+        atoms[column.powers[0][0]].node for column in design.columns[design.coefficient_count :]
+    )
     return {
         "formula": model.text,
         "predictors": variables[: len(model.predictors)],
@@ -120,7 +122,7 @@ def read_design(field: Field, functions: Functions) -> Design:
         centers[places[node]] = entry.get("mean").number()
     design = design.with_centers(centers) if centers else design
     hidden = read_expressions(field.get("hidden_columns"))
-    return design.with_tangents(hidden) if hidden else design
+    return design.with_hidden(hidden) if hidden else design
 
 
 def _named(design: Design, field: Field) -> Design:

@@ -9,8 +9,8 @@ from linreg.data.rows import Counts
 from linreg.design.design import Design
 from linreg.design.points import numeric_names
 from linreg.inference.flags import flag_names
-from linreg.model.row_summary import all_ranges, constant_direction, moments, offset_means
-from linreg.model.state import Cell, CellCounts, Constraint, Digest, State
+from linreg.model.row_facts import all_ranges, constant_direction, moments, offset_means
+from linreg.model.state import Cell, CellCounts, Constraint, RowFacts, State
 from linreg.prediction.cells import cell_counts
 from linreg.prediction.constraints import constraints
 from linreg.prediction.extrapolation import greatest_leverage, leverage_limit
@@ -99,7 +99,9 @@ def _read_constraint(field: Field, design: Design) -> Constraint:
     return weights
 
 
-def read_digest(field: Field, design: Design, rank: int, *, is_constant_implied: bool) -> Digest:
+def read_row_facts(
+    field: Field, design: Design, rank: int, *, is_constant_implied: bool
+) -> RowFacts:
     used, missing = field.get("rows_used").whole(1), field.get("rows_missing").whole()
     pairs = (each.items(2) for each in field.get("missing_in").items())
     counts = Counts(
@@ -121,7 +123,7 @@ def read_digest(field: Field, design: Design, rank: int, *, is_constant_implied:
             if i < predictors:
                 means[i] = entry.get("mean").number()
                 spreads[i] = entry.get("sd").number(0, finite=False)
-    digest = Digest(
+    row_facts = RowFacts(
         _WHY,
         counts,
         (lowest, highest),
@@ -131,9 +133,9 @@ def read_digest(field: Field, design: Design, rank: int, *, is_constant_implied:
         leverage_limit(counts),
     )
     if not field.has("greatest_leverage"):  # format 1
-        return digest
+        return row_facts
     cells, observations = field.get("cells"), field.get("observations").whole(1)
-    return digest._replace(
+    return row_facts._replace(
         greatest_leverage=field.get("greatest_leverage").number(0, finite=False),
         cells=None if cells.is_null else _read_cells(cells, design, observations),
         constraints=tuple(_read_constraint(x, design) for x in field.get("constraints").items()),

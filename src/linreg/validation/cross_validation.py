@@ -19,7 +19,7 @@ from linreg.errors import (
 from linreg.fit.arguments import state_behind
 from linreg.fit.fit import Fit
 from linreg.metrics import all_metrics, metrics_by
-from linreg.model.row_summary import require_rows
+from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.validation.folds import partitions
 from linreg.validation.held_out import HeldOut, hold_out

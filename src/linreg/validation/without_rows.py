@@ -13,7 +13,7 @@ from linreg.formula.syntax import Call, Node, render
 from linreg.inference.estimable import dropping
 from linreg.inference.subspaces import Subspace, effects
 from linreg.linalg.solver import PROMISE
-from linreg.model.row_summary import constant_direction, moments
+from linreg.model.row_facts import constant_direction, moments
 from linreg.model.state import State
 from linreg.terms.expressions import Member
 
@@ -37,7 +37,9 @@ def difference_in_sums(first: State, second: State) -> str:
         return "their weights differ. Fit both with the same."
     if set(first.design.model.offsets) != set(second.design.model.offsets):
         # Each knows only the sums of its response less its own offsets.
-        raise (second if first.digest is None else first).lacks_rows("compare with other offsets")
+        raise (second if first.row_facts is None else first).lacks_rows(
+            "compare with other offsets"
+        )
     sums = _sums(first), _sums(second)
     size = sums[0][0]
     slacks = _SAME_WITHIN * size, _SAME_WITHIN * size, 1e-15 * size

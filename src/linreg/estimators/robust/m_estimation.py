@@ -20,7 +20,12 @@ from linreg.linalg.blocks import cross, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.solver import read_solution
 from linreg.model.degeneracy import require_in_range
-from linreg.model.level_coordinates import Axes, Points, axes_of, weighted_points
+from linreg.model.level_coordinates import (
+    LevelCoordinates,
+    Points,
+    level_coordinates,
+    weighted_points,
+)
 from linreg.model.solving import estimate
 from linreg.model.state import Covariance, Robustness, State, weighted_residuals
 from linreg.stats.quantiles import quantiles
@@ -98,7 +103,7 @@ def _iterate(
 ) -> _Iterate:
     """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
     rows, root_count = state.rows, math.sqrt(state.observations)
-    points, axes = weighted_points(state), state.remember(axes_of)
+    points, axes = weighted_points(state), state.remember(level_coordinates)
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
     scale, moved = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
@@ -262,7 +267,7 @@ def _variance(state: State, psi: Floats, slopes: Floats) -> float:
     )
 
 
-def _moved(state: State, axes: Axes | None, step: Floats, scale: float) -> State:
+def _moved(state: State, axes: LevelCoordinates | None, step: Floats, scale: float) -> State:
     """The state with its coefficients moved along the axes, and residuals of about this size."""
     if axes is not None:
         step = axes.to_whitened(step[:, None])[:, 0]

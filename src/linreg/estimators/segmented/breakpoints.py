@@ -33,8 +33,8 @@ def _bend(state: State, bend: Break, level: float) -> tuple[float, float, float]
     """The tangent's standard error over the change of slope (Muggeo, 2003)."""
     se = math.nan
     change = abs(float(state.solution.coefficients[bend.hinge]))
-    if bend.tangent is not None and change > _rounding(state, bend.hinge):
-        se = float(errors_of(state, state.solution.mapped[[bend.tangent]][:, state.is_kept])[0])
+    if bend.hidden is not None and change > _rounding(state, bend.hinge):
+        se = float(errors_of(state, state.solution.mapped[[bend.hidden]][:, state.is_kept])[0])
         se /= change
     margin = critical_t(state.df_tests, level) * se
     return se, bend.at - margin, bend.at + margin

@@ -104,7 +104,7 @@ def segmented(
     state = search.choose(max_breaks) if count is None else search.fit(count)
     warn_if_degenerate(state)
     assert state.breaks is not None
-    if not jump and state.design.tangents < len(state.breaks.found):
+    if not jump and state.design.hidden_count < len(state.breaks.found):
         warn(
             "A break lies where too few distinct values pin it down, so its standard error is NaN. "
             "Use fewer breaks, a larger min_size, or jump=True if the line jumps.",

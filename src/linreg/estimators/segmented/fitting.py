@@ -12,7 +12,7 @@ from linreg.design.knots import knot_of
 from linreg.design.points import names_in
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
-from linreg.estimators.segmented.derivative_columns import tangents_matter, without_tangents
+from linreg.estimators.segmented.hidden_columns import hidden_columns_matter, without_hidden
 from linreg.estimators.segmented.profile import profile_of, rounded
 from linreg.estimators.segmented.sample import Kind, Sample
 from linreg.estimators.segmented.search import find_breaks, jump_profile, most_breaks
@@ -120,7 +120,7 @@ class Search:
     def _bends(self, places: Floats) -> State:
         """Fit with the tangents, whose coefficients give the search's result its last digits."""
         x = self.sample.x
-        wide, found, moves = self._with_tangents(places)
+        wide, found, moves = self._with_hidden(places)
         rounding = 4 * np.spacing(np.abs(places) + np.ptp(x))
         is_interior = all(
             not ((x >= min(at, moved)) & (x <= max(at, moved))).any()
@@ -128,30 +128,34 @@ class Search:
             if abs(moved - at) > 1e-9 * _nearby_spread(x, at)
         )
         # With a break that nothing pins down, a step off a value would only seem to pin it.
-        is_held = wide.design.tangents < len(places) and any(at in x for at in places)
+        is_held = wide.design.hidden_count < len(places) and any(at in x for at in places)
         if (
             is_interior
             and not is_held
             and (np.abs(moves) > rounding).any()
-            and tangents_matter(wide)
+            and hidden_columns_matter(wide)
         ):
-            wide, found, moves = self._with_tangents(places + moves)
+            wide, found, moves = self._with_hidden(places + moves)
         is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
         breaks = self._record(found)
-        return replace(without_tangents(wide, is_perfect), breaks=breaks)
+        return replace(without_hidden(wide, is_perfect), breaks=breaks)
 
-    def _with_tangents(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:
+    def _with_hidden(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:
         """The fit, its breaks, and the Gauss-Newton step for each."""
         design, rows, columns = self._design(places)
         steps = [Chain(0, (">",), (self.on, Number(0, at, repr(at)))) for at in places.tolist()]
         free = list(range(len(places)))
         while True:
-            wide = estimate(design.with_tangents([steps[i] for i in free]), rows)
-            aliased = [j - design.shown for j in wide.solution.factor.aliased if j >= design.shown]
+            wide = estimate(design.with_hidden([steps[i] for i in free]), rows)
+            aliased = [
+                j - design.coefficient_count
+                for j in wide.solution.factor.aliased
+                if j >= design.coefficient_count
+            ]
             if not aliased:
                 break
             free = [i for j, i in enumerate(free) if j not in aliased]
-        tangents = {i: design.shown + j for j, i in enumerate(free)}
+        tangents = {i: design.coefficient_count + j for j, i in enumerate(free)}
         found = tuple(
             Break(at, columns[i][1], None, tangents.get(i)) for i, at in enumerate(places.tolist())
         )

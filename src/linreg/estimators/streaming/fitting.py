@@ -38,7 +38,7 @@ from linreg.formula.syntax import Name, Node, children, render, walk
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.solving import estimate_condensed, out_of_range
-from linreg.model.state import Digest, State
+from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, is_curved
 from linreg.prediction.extrapolation import leverage_limit
 from linreg.terms.expressions import Functions, Scope
@@ -162,16 +162,18 @@ def _solved(plan: Accumulation, census: Census, part: Part, solver: str, why: st
     if chosen := atoms_to_center(design, plan.center):
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
-    digest = _digest(design, census, part, moments, why)
+    row_facts = _row_facts(design, census, part, moments, why)
     condensed, hull = _about_means(plan, skeleton, part, weighted)
     if is_curved(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
-        digest = digest._replace(constraints=constraints_in(columns, skeleton.atoms, rows, rows[0]))
-    state = estimate_condensed(design, condensed, part.tally.totals, digest, solver)
-    if hull is None or state.digest is None:
+        row_facts = row_facts._replace(
+            constraints=constraints_in(columns, skeleton.atoms, rows, rows[0])
+        )
+    state = estimate_condensed(design, condensed, part.tally.totals, row_facts, solver)
+    if hull is None or state.row_facts is None:
         return state
-    leverage = min(_greatest_leverage(state, condensed.span, hull), digest.greatest_leverage)
-    return replace(state, digest=state.digest._replace(greatest_leverage=leverage))
+    leverage = min(_greatest_leverage(state, condensed.span, hull), row_facts.greatest_leverage)
+    return replace(state, row_facts=state.row_facts._replace(greatest_leverage=leverage))
 
 
 def _greatest_leverage(state: State, span: Span, hull: Hull) -> float:
@@ -183,9 +185,9 @@ def _greatest_leverage(state: State, span: Span, hull: Hull) -> float:
     return found * (1 + 1e-14 * factor.growth) ** 2  # the hull is kept in plain float64
 
 
-def _digest(
+def _row_facts(
     design: Design, census: Census, part: Part, moments: Mapping[Node, Moments], why: str
-) -> Digest:
+) -> RowFacts:
     variables = design.sources.scope.variables
     lowest, highest = part.tally.lowest.copy(), part.tally.highest.copy()
     means, spreads = np.zeros((2, len(design.model.predictors)))
@@ -197,7 +199,7 @@ def _digest(
     offsets = tuple(moments[node].mean.high for node in design.model.offsets)
     described = (lowest, highest), (means, spreads), offsets, None
     leverage = leverage_limit(census.counts)
-    return Digest(why, census.counts, *described, leverage, part.tally.cells, ())
+    return RowFacts(why, census.counts, *described, leverage, part.tally.cells, ())
 
 
 def _about_means(

@@ -63,7 +63,7 @@ class StreamSums(NamedTuple):
 def _on_chunk(state: State, of_state: Callable[[State, Chunk], Summary], chunk: Chunk) -> Summary:
     design = state.design
     rows = design.sources.scope.prepare(chunk.rows, design.model.expressions(response=True))
-    return of_state(replace(state, kept_rows=rows, digest=None), chunk)
+    return of_state(replace(state, kept_rows=rows, row_facts=None), chunk)
 
 
 def _squares(name: str, state: State, _: Chunk) -> Floats:

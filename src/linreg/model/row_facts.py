@@ -25,9 +25,9 @@ def _predictors(state: State) -> Floats:
 
 
 def all_ranges(state: State) -> tuple[Floats, Floats]:
-    """The least and greatest fitted value of each variable. A digest may lack the response's."""
-    if state.digest is not None:
-        return state.digest.ranges
+    """The least and greatest fitted value of each variable. Saved fits lack the response's."""
+    if state.row_facts is not None:
+        return state.row_facts.ranges
     return state.rows.values.min(axis=1), state.rows.values.max(axis=1)
 
 
@@ -50,16 +50,16 @@ def extreme_rows(state: State) -> Rows:
 
 def moments(state: State) -> tuple[Floats, Floats]:
     """The mean and the standard deviation of each, over the observations."""
-    if state.digest is not None:
-        return state.digest.moments
+    if state.row_facts is not None:
+        return state.row_facts.moments
     pairs = [mean_and_sd(values, state.rows.frequency) for values in _predictors(state)]
     means, spreads = np.reshape(pairs, (-1, 2)).T
     return means, spreads
 
 
 def offset_means(state: State) -> tuple[float, ...]:
-    if state.digest is not None:
-        return state.digest.offset_means
+    if state.row_facts is not None:
+        return state.row_facts.offset_means
     frame, frequency = Frame(state.design.sources.scope, state.rows), state.rows.frequency
     return tuple(mean_of(frame.column(node), frequency) for node in state.design.model.offsets)
 
@@ -68,9 +68,9 @@ def constant_direction(state: State) -> Floats:
     """The whitened coordinates of a constant of length 1, in a design that spans one."""
     if state.basis.layout.has_ones:
         return np.eye(1, state.rank).ravel()
-    if state.digest is not None:
-        assert state.digest.constant is not None
-        return state.digest.constant
+    if state.row_facts is not None:
+        assert state.row_facts.constant is not None
+        return state.row_facts.constant
     weights = state.rows.weights
 
     def on_block(block: slice, whitened: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The hidden columns of a segmented fit: see `Design.tangents`."""
+"""The hidden columns of a segmented fit: see `Design.hidden_count`."""
 
 import math
 from dataclasses import replace
@@ -12,22 +12,22 @@ from linreg.linalg.solver import read_solution
 from linreg.model.state import State
 
 
-def _tangent_effects(wide: State) -> Floats:
+def _hidden_effects(wide: State) -> Floats:
     """What the tangents explain, from their own coefficients, where it does not cancel."""
-    factor, own = wide.solution.factor, slice(wide.design.shown, -1)
+    factor, own = wide.solution.factor, slice(wide.design.coefficient_count, -1)
     return -factor.triangle[own, own] @ factor.inverse.high[own, -1]  # type: ignore[no-any-return]
 
 
-def tangents_matter(wide: State) -> bool:
+def hidden_columns_matter(wide: State) -> bool:
     """Whether the tangents would move the fit by a noticeable part of a standard error."""
     sigma = wide.residual_length / math.sqrt(wide.observations)
-    return math.hypot(*_tangent_effects(wide)) > 1e-8 * sigma
+    return math.hypot(*_hidden_effects(wide)) > 1e-8 * sigma
 
 
-def without_tangents(wide: State, is_perfect: bool) -> State:
+def without_hidden(wide: State, is_perfect: bool) -> State:
     """The fit with the tangents' coefficients at zero, as they are unless a break is on a row."""
-    factor, own = wide.solution.factor, slice(wide.design.shown, -1)
-    effects = _tangent_effects(wide)
+    factor, own = wide.solution.factor, slice(wide.design.coefficient_count, -1)
+    effects = _hidden_effects(wide)
     inverse = factor.inverse_moved(-factor.inverse.high[:, own] @ effects)
     inverse.high[own, -1] = inverse.low[own, -1] = 0
     lost = math.hypot(*effects)

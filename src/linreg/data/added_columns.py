@@ -11,7 +11,7 @@ from linreg.data.rows import Rows
 from linreg.errors import ArgumentError, DataError, counted
 
 
-def read_beside(rows: Rows, given: Any, role: str) -> tuple[columns.Reading, Integers | slice]:
+def read_added(rows: Rows, given: Any, role: str) -> tuple[columns.Reading, Integers | slice]:
     """The values, and which of them are the fit's rows. Each of those must have a finite one."""
     if pd.api.types.is_scalar(given):
         raise ArgumentError(f"{role} must be a name, or a value for each row, not {given!r}.")
