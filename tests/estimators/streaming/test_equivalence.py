@@ -120,7 +120,7 @@ def test_a_chunk_longer_than_a_piece_is_cut(monkeypatch, small_blocks):
 @pytest.mark.parametrize("route", [again, merged])
 @pytest.mark.parametrize("freq", [None, "f"])
 def test_knots_are_exact_quantiles_when_the_values_are_too_many_to_keep(route, freq, monkeypatch):
-    monkeypatch.setattr(quantiles, "_MOST_CELLS", 40)
+    monkeypatch.setattr(quantiles, "_MOST_BINS", 40)
     data = messy(4, 3000).assign(z=lambda d: d.z - d.z.median())
     actual, expected = check(route, "y ~ bs(z, df=7)", data, cut(data, 0, 5), freq=freq)
     assert_frame_equal(

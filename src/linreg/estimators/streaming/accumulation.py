@@ -16,13 +16,13 @@ from linreg.design.centering import atoms_to_center
 from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
-from linreg.estimators.streaming.census import joined_levels, joined_variables
-from linreg.estimators.streaming.closure import Levels, Skeleton
-from linreg.estimators.streaming.hull import Hull, is_affordable
+from linreg.estimators.streaming.learning import frame_of
 from linreg.estimators.streaming.moments import Moments
+from linreg.estimators.streaming.outer_rows import OuterRows, is_affordable
+from linreg.estimators.streaming.pass_record import joined_levels, joined_variables
 from linreg.estimators.streaming.reading import Chunk
-from linreg.estimators.streaming.survey import frame_of
-from linreg.estimators.streaming.tally import Extremes, Tally, sample_with_weights
+from linreg.estimators.streaming.row_statistics import Extremes, RowStatistics, sample_with_weights
+from linreg.estimators.streaming.summed_columns import Levels, SummedColumns
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node
 from linreg.linalg import condensing
@@ -40,9 +40,9 @@ class Part(NamedTuple):
     levels: Levels
     origins: Mapping[Node, float]
     rows: Pair
-    """In the skeleton's span for those levels and origins."""
-    tally: Tally
-    hull: Hull | None
+    """In the summed's span for those levels and origins."""
+    statistics: RowStatistics
+    outer: OuterRows | None
     """In the same span, without the response. None if it would cost too much."""
 
 
@@ -69,50 +69,52 @@ class Accumulation:
         levels = {
             name: joined_levels(own, later.levels[name]) for name, own in earlier.levels.items()
         }
-        skeleton, tally = self.skeleton(variables), earlier.tally.joined(later.tally)
-        means = (self.weighted_moments(skeleton, each) for each in (earlier, later))
+        summed, statistics = self.summed(variables), earlier.statistics.joined(later.statistics)
+        means = (self.weighted_moments(summed, each) for each in (earlier, later))
         origins = _means(*means)
-        span = self.span(skeleton, variables, levels, origins)
-        (first, hull), (second, other) = (self.in_span(skeleton, x, span) for x in (earlier, later))
+        span = self.span(summed, variables, levels, origins)
+        (first, outer), (second, other) = (self.in_span(summed, x, span) for x in (earlier, later))
         stacked = Pair(*map(np.hstack, zip(first, second, strict=True)))
         with np.errstate(all="ignore"):
-            rows = condensing.condensed(condensing.start(stacked, tally.totals.observations))
-            hull = hull and other and hull.joined(other, rows.high[:-1])
-        return Part(variables, levels, origins, rows, tally, hull)
+            rows = condensing.condensed(condensing.start(stacked, statistics.totals.observations))
+            outer = outer and other and outer.joined(other, rows.high[:-1])
+        return Part(variables, levels, origins, rows, statistics, outer)
 
-    def skeleton(self, variables: tuple[Variable, ...]) -> Skeleton:
-        return Skeleton(self.model, self.learned, variables)
+    def summed(self, variables: tuple[Variable, ...]) -> SummedColumns:
+        return SummedColumns(self.model, self.learned, variables)
 
     def span(
         self,
-        skeleton: Skeleton,
+        summed: SummedColumns,
         variables: tuple[Variable, ...],
         levels: Levels,
         origins: Mapping[Node, float],
     ) -> Span:
-        return skeleton.span(
-            replace(skeleton.design.sources.scope, variables=variables), levels, origins
+        return summed.span(
+            replace(summed.design.sources.scope, variables=variables), levels, origins
         )
 
-    def in_span(self, skeleton: Skeleton, part: Part, span: Span) -> tuple[Pair, Hull | None]:
-        """The part's rows and hull in the columns of another span."""
-        own = self.span(skeleton, part.variables, part.levels, part.origins)
+    def in_span(
+        self, summed: SummedColumns, part: Part, span: Span
+    ) -> tuple[Pair, OuterRows | None]:
+        """The part's rows and outer in the columns of another span."""
+        own = self.span(summed, part.variables, part.levels, part.origins)
         weights = Converter(own).matrix(span)
         rows = restated(part.rows, weights)
-        return rows, part.hull and weights and part.hull.restated(weights.high[:-1, :-1])
+        return rows, part.outer and weights and part.outer.restated(weights.high[:-1, :-1])
 
-    def weighted_moments(self, skeleton: Skeleton, part: Part) -> dict[Node, Moments]:
+    def weighted_moments(self, summed: SummedColumns, part: Part) -> dict[Node, Moments]:
         """Those of each atom, from its regression on the column of ones."""
-        span = self.span(skeleton, part.variables, part.levels, part.origins)
+        span = self.span(summed, part.variables, part.levels, part.origins)
         rows, moments = part.rows.high, {}
         ones = rows[0]
         for i, (_, powers, codes, _) in enumerate(span.columns):
             if len(powers) == 1 and powers[0][1] == 1 and not codes:
-                node = skeleton.atoms[powers[0][0]].node
+                node = summed.atoms[powers[0][0]].node
                 shift = float(rows[i] @ (ones / (ones @ ones)))
                 mean = exact_sum(part.origins[node], shift)
                 length = row_lengths(rows[i : i + 1] - shift * ones).item()
-                moments[node] = Moments(part.tally.totals.total_weight, mean, length)
+                moments[node] = Moments(part.statistics.totals.total_weight, mean, length)
         return moments
 
 
@@ -127,18 +129,18 @@ def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
     by_node: dict[Node, float] = {
         Name(0, old.name): new.days_to(old) for old, new in pairs if old.holds_dates
     }
-    tally = part.tally._replace(
-        lowest=part.tally.lowest + days,
-        highest=part.tally.highest + days,
-        sample=part.tally.sample + np.append(days, 0)[:, None],
+    statistics = part.statistics._replace(
+        lowest=part.statistics.lowest + days,
+        highest=part.statistics.highest + days,
+        sample=part.statistics.sample + np.append(days, 0)[:, None],
         moments={
-            node: each.moved(by_node.get(node, 0)) for node, each in part.tally.moments.items()
+            node: each.moved(by_node.get(node, 0)) for node, each in part.statistics.moments.items()
         },
     )
     return part._replace(
         variables=tuple(old._replace(origin=new.origin) for old, new in pairs),
         origins={node: origin + by_node.get(node, 0) for node, origin in part.origins.items()},
-        tally=tally,
+        statistics=statistics,
     )
 
 
@@ -146,19 +148,19 @@ class _Running:
     """Consecutive chunks, summed in one span for as long as that serves."""
 
     def __init__(self, plan: Accumulation, variables: tuple[Variable, ...]) -> None:
-        self._plan, self._skeleton = plan, plan.skeleton(variables)
+        self._plan, self._summed = plan, plan.summed(variables)
         self._part: Part | None = None
         """Its rows are stale: those so far are in the run."""
         self._span: Span
         self._run: condensing.Run
-        self._hull: Hull | None
+        self._outer: OuterRows | None
         self._turn = 0
-        self._groups = cell_groups(self._skeleton.design)
-        model, nodes = plan.model, [atom.node for atom in self._skeleton.atoms]
+        self._groups = cell_groups(self._summed.design)
+        model, nodes = plan.model, [atom.node for atom in self._summed.atoms]
         numeric = [
             Name(0, each.name) for each in variables[: len(model.predictors)] if not each.is_factor
         ]
-        centred = [nodes[i] for i in atoms_to_center(self._skeleton.design, plan.center)]
+        centred = [nodes[i] for i in atoms_to_center(self._summed.design, plan.center)]
         self._averaged = list(dict.fromkeys([*numeric, *model.offsets, *centred]))
         self._not_atoms = [node for node in self._averaged if node not in nodes]
 
@@ -180,11 +182,11 @@ class _Running:
                 self._add(Frame(frame.scope, rows))
             except OutOfRangeError as error:
                 column = self._span.columns[error.args[0]]
-                raise out_of_range(self._skeleton.label(column)) from None
+                raise out_of_range(self._summed.label(column)) from None
 
     def _add(self, frame: Frame) -> None:
         rows, before = frame.rows, self._part
-        levels, extremes, run = self._skeleton.levels_in(frame.scope, rows), Extremes(rows), None
+        levels, extremes, run = self._summed.levels_in(frame.scope, rows), Extremes(rows), None
         if before is not None and levels != before.levels:
             levels = {name: joined_levels(own, levels[name]) for name, own in before.levels.items()}
         if before is not None and (levels, rows.variables) == (before.levels, before.variables):
@@ -192,51 +194,51 @@ class _Running:
             run, origins = condensing.extended(self._run, problem, self._turn), before.origins
         if run is None:
             run, origins = self._restarted(frame, levels)
-        tally = self._tally(frame, extremes)
-        tally = tally if before is None else before.tally.joined(tally)
-        self._run, self._hull = run, self._hull_with(rows, run)
-        self._part = Part(rows.variables, levels, origins, Pair(0.0), tally, self._hull)
+        statistics = self._statistics(frame, extremes)
+        statistics = statistics if before is None else before.statistics.joined(statistics)
+        self._run, self._outer = run, self._outer_with(rows, run)
+        self._part = Part(rows.variables, levels, origins, Pair(0.0), statistics, self._outer)
 
-    def _hull_with(self, rows: Rows, run: condensing.Run) -> Hull | None:
+    def _outer_with(self, rows: Rows, run: condensing.Run) -> OuterRows | None:
         @functools.cache
         def condensed() -> Floats:
             return condensing.condensed(run).high[:-1]  # type: ignore[no-any-return]
 
-        if self._hull is None or not is_affordable(self._span.basis, run.observations):
+        if self._outer is None or not is_affordable(self._span.basis, run.observations):
             return None
-        return self._hull.with_rows(self._span.basis, rows, condensed)
+        return self._outer.with_rows(self._span.basis, rows, condensed)
 
     def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
         """A run in a new span, about the means so far, and those means."""
-        plan, skeleton, rows = self._plan, self._skeleton, frame.rows
+        plan, summed, rows = self._plan, self._summed, frame.rows
         before = self._part and self.part()
         own = {
-            atom.node: Moments.of(frame.column(atom.node), rows.weights) for atom in skeleton.atoms
+            atom.node: Moments.of(frame.column(atom.node), rows.weights) for atom in summed.atoms
         }
-        origins = _means(plan.weighted_moments(skeleton, before) if before else own, own)
-        self._span = span = plan.span(skeleton, rows.variables, levels, origins)
-        earlier, self._hull = (
-            plan.in_span(skeleton, before, span)
+        origins = _means(plan.weighted_moments(summed, before) if before else own, own)
+        self._span = span = plan.span(summed, rows.variables, levels, origins)
+        earlier, self._outer = (
+            plan.in_span(summed, before, span)
             if before
-            else (None, Hull.empty(len(span.columns) - 1))
+            else (None, OuterRows.empty(len(span.columns) - 1))
         )
-        observations = before.tally.totals.observations if before else 0
+        observations = before.statistics.totals.observations if before else 0
         problem = unmapped_problem(span.basis, rows)
         return condensing.start(earlier, observations, problem, self._turn), origins
 
-    def _tally(self, frame: Frame, extremes: Extremes) -> Tally:
+    def _statistics(self, frame: Frame, extremes: Extremes) -> RowStatistics:
         rows = frame.rows
         averaged = self._not_atoms if rows.precision is None else self._averaged
         sample = Frame(frame.scope, rows, sample_of(rows))
-        return Tally(
+        return RowStatistics(
             Totals.of(rows),
             *extremes.ranges(),
             sample_with_weights(rows),
             {node: Moments.of(frame.column(node), rows.frequency) for node in averaged},
             {
                 atom.node: float(sample.magnitude(atom.node).mean())
-                for atom in self._skeleton.atoms
+                for atom in self._summed.atoms
                 if atom.stored_at is None
             },
-            {group: count_cells(self._skeleton.design, frame, group) for group in self._groups},
+            {group: count_cells(self._summed.design, frame, group) for group in self._groups},
         )

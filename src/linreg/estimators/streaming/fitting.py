@@ -23,14 +23,14 @@ from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted, too_few_rows
 from linreg.errors import ArgumentError, DataError, OptionError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
-from linreg.estimators.streaming.census import Census, dated
-from linreg.estimators.streaming.closure import Skeleton
-from linreg.estimators.streaming.hull import Hull
+from linreg.estimators.streaming.learning import learn_in_passes
 from linreg.estimators.streaming.moments import Moments
+from linreg.estimators.streaming.outer_rows import OuterRows
+from linreg.estimators.streaming.pass_record import PassRecord, dated
 from linreg.estimators.streaming.reading import Passes, Reader
 from linreg.estimators.streaming.sandwich import StreamSums
-from linreg.estimators.streaming.sources import Source
-from linreg.estimators.streaming.survey import survey
+from linreg.estimators.streaming.sources import ChunkSource
+from linreg.estimators.streaming.summed_columns import SummedColumns
 from linreg.estimators.streaming.swamping import refuse_if_swamped
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
@@ -57,7 +57,7 @@ class Options(NamedTuple):
     solver: str = "auto"
 
 
-def fit_source(formula: str, source: Source, options: Options) -> State:
+def fit_source(formula: str, source: ChunkSource, options: Options) -> State:
     center, weights, freq, cov, missing, functions, solver = options
     check_option("missing", missing, MISSING_POLICIES)
     groupings = tuple(groupings_of(cov).values())
@@ -88,24 +88,24 @@ def fit_source(formula: str, source: Source, options: Options) -> State:
     if term := _term_of_dates(model, scope, variables):
         source.require_repeats(f"{term} counts days from the earliest date, so it")
     if source.can_repeat and (term := _term_of_dates(model, scope, may_be)):
-        census = passes.fold(bool, max)[0]
-        variables = dated(census.variables or variables, census.earliest)
-        passes.reader = replace(passes.reader, origin=census.earliest)
+        record = passes.fold(bool, max)[0]
+        variables = dated(record.variables or variables, record.earliest)
+        passes.reader = replace(passes.reader, origin=record.earliest)
     scope = scope.for_columns(model.requests, variables)
-    survey(passes, scope)
+    learn_in_passes(passes, scope)
 
     plan = Accumulation(model, scope, center)
-    passes.reader = replace(passes.reader, is_only_pass=not passes.census and cov == "classical")
-    census, part = passes.run(plan.summarise, plan.merge)
+    passes.reader = replace(passes.reader, is_only_pass=not passes.record and cov == "classical")
+    record, part = passes.run(plan.summarise, plan.merge)
     if part is None:
-        raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
+        raise too_few_rows(record.counts, 0, len(model.terms) + model.intercept)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
             f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
             "that column's type, and chunks as a callable that starts the stream again."
         )
-    state = _solved(plan, census, part, solver, source.why_no_rows)
-    refuse_if_swamped(state, part.tally, passes)
+    state = _solved(plan, record, part, solver, source.why_no_rows)
+    refuse_if_swamped(state, part.statistics, passes)
     warn_if_degenerate(state)
     if cov == "classical":
         return state
@@ -143,53 +143,53 @@ def _is_levels(node: Node, scope: Scope) -> bool:
     return builtin_name(node, scope.functions) == "C" and isinstance(children(node)[0], Name)
 
 
-def _solved(plan: Accumulation, census: Census, part: Part, solver: str, why: str) -> State:
-    census.counts.warn_of_missing()
-    variables = census.final_variables()
+def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why: str) -> State:
+    record.counts.warn_of_missing()
+    variables = record.final_variables()
     part = redated(part, variables)
-    skeleton = plan.skeleton(part.variables)
+    summed = plan.summed(part.variables)
     computed = {
         each.source: tuple(sorted(part.levels[each.name]))
-        for each in skeleton.categories
+        for each in summed.categories
         if not isinstance(each.source, int)
     }
     design = recall_design(
         plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
     )
-    weighted = plan.weighted_moments(skeleton, part)
-    moments = {**weighted, **part.tally.moments}
+    weighted = plan.weighted_moments(summed, part)
+    moments = {**weighted, **part.statistics.moments}
     atoms = design.sources.atoms
     if chosen := atoms_to_center(design, plan.center):
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
-    row_facts = _row_facts(design, census, part, moments, why)
-    condensed, hull = _about_means(plan, skeleton, part, weighted)
+    row_facts = _row_facts(design, record, part, moments, why)
+    condensed, outer = _about_means(plan, summed, part, weighted)
     if is_curved(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
-            constraints=constraints_in(columns, skeleton.atoms, rows, rows[0])
+            constraints=constraints_in(columns, summed.atoms, rows, rows[0])
         )
-    state = estimate_condensed(design, condensed, part.tally.totals, row_facts, solver)
-    if hull is None or state.row_facts is None:
+    state = estimate_condensed(design, condensed, part.statistics.totals, row_facts, solver)
+    if outer is None or state.row_facts is None:
         return state
-    leverage = min(_greatest_leverage(state, condensed.span, hull), row_facts.greatest_leverage)
+    leverage = min(_greatest_leverage(state, condensed.span, outer), row_facts.greatest_leverage)
     return replace(state, row_facts=state.row_facts._replace(greatest_leverage=leverage))
 
 
-def _greatest_leverage(state: State, span: Span, hull: Hull) -> float:
+def _greatest_leverage(state: State, span: Span, outer: OuterRows) -> float:
     design, factor = state.design, state.solution.factor
     weights = Converter(span).matrix(Span((*design.columns, design.response), state.basis))
     assert weights is not None
     whitening = factor.inverse.high[:-1, state.is_kept].T
-    found = hull.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
-    return found * (1 + 1e-14 * factor.growth) ** 2  # the hull is kept in plain float64
+    found = outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
+    return found * (1 + 1e-14 * factor.growth) ** 2  # the outer is kept in plain float64
 
 
 def _row_facts(
-    design: Design, census: Census, part: Part, moments: Mapping[Node, Moments], why: str
+    design: Design, record: PassRecord, part: Part, moments: Mapping[Node, Moments], why: str
 ) -> RowFacts:
     variables = design.sources.scope.variables
-    lowest, highest = part.tally.lowest.copy(), part.tally.highest.copy()
+    lowest, highest = part.statistics.lowest.copy(), part.statistics.highest.copy()
     means, spreads = np.zeros((2, len(design.model.predictors)))
     for i, variable in enumerate(variables):
         if variable.is_factor:
@@ -198,27 +198,27 @@ def _row_facts(
             means[i], spreads[i] = moments[Name(0, variable.name)].mean_and_sd
     offsets = tuple(moments[node].mean.high for node in design.model.offsets)
     described = (lowest, highest), (means, spreads), offsets, None
-    leverage = leverage_limit(census.counts)
-    return RowFacts(why, census.counts, *described, leverage, part.tally.cells, ())
+    leverage = leverage_limit(record.counts)
+    return RowFacts(why, record.counts, *described, leverage, part.statistics.cells, ())
 
 
 def _about_means(
-    plan: Accumulation, skeleton: Skeleton, part: Part, weighted: Mapping[Node, Moments]
-) -> tuple[Condensed, Hull | None]:
-    """The rows, with their rounding, and the hull, about the origins of a fit in memory."""
+    plan: Accumulation, summed: SummedColumns, part: Part, weighted: Mapping[Node, Moments]
+) -> tuple[Condensed, OuterRows | None]:
+    """The rows, with their rounding, and the outer, about the origins of a fit in memory."""
     origins = {node: each.mean.high for node, each in weighted.items()}
-    span = plan.span(skeleton, part.variables, part.levels, origins)
-    rows, hull = plan.in_span(skeleton, part, span)
-    root_weight = math.sqrt(part.tally.totals.total_weight)
+    span = plan.span(summed, part.variables, part.levels, origins)
+    rows, outer = plan.in_span(summed, part, span)
+    root_weight = math.sqrt(part.statistics.totals.total_weight)
 
     def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
-        node = skeleton.atoms[atom].node
+        node = summed.atoms[atom].node
         spread = weighted[node].length / root_weight
-        return part.tally.sizes.get(node, abs(origin) + spread), spread
+        return part.statistics.sizes.get(node, abs(origin) + spread), spread
 
     try:
         magnitudes = row_lengths(rows.high) * amplification(span.basis, size_and_spread)
     except OutOfRangeError as error:
-        raise out_of_range(skeleton.label(span.columns[error.args[0]])) from None
+        raise out_of_range(summed.label(span.columns[error.args[0]])) from None
     magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
-    return Condensed(span, rows, magnitudes, True), hull
+    return Condensed(span, rows, magnitudes, True), outer

@@ -18,7 +18,7 @@ from linreg.terms.polynomial import OrthogonalPolynomials, distinct_values
 _MOST_PER_DEGREE = 8
 
 
-class Points(NamedTuple):
+class Quadrature(NamedTuple):
     degree: int
     origin: float
     values: Floats
@@ -26,7 +26,9 @@ class Points(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, degree: int, values: Floats, weights: Floats | None, origin: float = 0) -> "Points":
+    def of(
+        cls, degree: int, values: Floats, weights: Floats | None, origin: float = 0
+    ) -> "Quadrature":
         most = _MOST_PER_DEGREE * (degree + 1)
         if distinct_values(values, most + 1) <= most:
             distinct, places = np.unique(values, return_inverse=True)
@@ -41,10 +43,10 @@ class Points(NamedTuple):
         rest = math.fsum([origin, family.mean, -centre])
         return cls(degree, centre, nodes * family.sd + rest, shares)
 
-    def joined(self, other: "Points") -> "Points":
+    def joined(self, other: "Quadrature") -> "Quadrature":
         origin = self.origin or other.origin
         values = np.concatenate([each.values + (each.origin - origin) for each in (self, other)])
-        return Points.of(self.degree, values, np.append(self.weights, other.weights), origin)
+        return Quadrature.of(self.degree, values, np.append(self.weights, other.weights), origin)
 
     def polynomials(self, name: str) -> OrthogonalPolynomials:
         family = OrthogonalPolynomials.learn(name, self.values, self.degree, self.weights)

@@ -13,8 +13,8 @@ from linreg.data.tables import Table
 from linreg.data.totals import Ending
 from linreg.data.variables import Request, Variable
 from linreg.errors import DataError, ModelError
-from linreg.estimators.streaming.census import Census, dated, joined_variables
-from linreg.estimators.streaming.sources import Chunks, Source, Summary
+from linreg.estimators.streaming.pass_record import PassRecord, dated, joined_variables
+from linreg.estimators.streaming.sources import Chunks, ChunkSource, Summary
 from linreg.formula.model import Model
 
 
@@ -50,8 +50,10 @@ class Reader:
         requested = (name for name, _ in self.model.requests)
         return list(dict.fromkeys([*requested, *weights, *self.groupings]))
 
-    def read(self, number: int, table: Table, before: Census | None) -> tuple[Chunk, Census]:
-        """The chunk, and the census up to and including it."""
+    def read(
+        self, number: int, table: Table, before: PassRecord | None
+    ) -> tuple[Chunk, PassRecord]:
+        """The chunk, and the record up to and including it."""
         count = len(self.model.requests)
         requests = (*self.model.requests, *(Request(name, True) for name in self.groupings))
         endings: list[Ending] = []
@@ -75,46 +77,46 @@ class Reader:
         ]
         rows = replace(rows, values=rows.values[:count], variables=rows.variables[:count])
         named = dict(zip(self.groupings, labels, strict=True))
-        own = Census.of(rows, others, named, not self.is_only_pass, next(iter(endings), None))
-        census = own if before is None else before.joined(own)
-        if own.variables and census.variables:
-            census.refuse_disguised(before or own._replace(variables=None))
+        own = PassRecord.of(rows, others, named, not self.is_only_pass, next(iter(endings), None))
+        record = own if before is None else before.joined(own)
+        if own.variables and record.variables:
+            record.refuse_disguised(before or own._replace(variables=None))
             if self.variables and joined_variables(self.variables, own.variables) != self.variables:
                 raise changed_stream()
             if others:
-                encode_others(rows, others, self.variables or dated(census.variables, self.origin))
-        return Chunk(number, rows, labels), census
+                encode_others(rows, others, self.variables or dated(record.variables, self.origin))
+        return Chunk(number, rows, labels), record
 
 
 class Passes:
     """Runs passes over a source, and makes sure that each sees the same rows."""
 
-    def __init__(self, source: Source, reader: Reader) -> None:
+    def __init__(self, source: ChunkSource, reader: Reader) -> None:
         self.source, self.reader = source, reader
-        self.census: Census | None = None
+        self.record: PassRecord | None = None
 
     def run(
         self,
         summarise: Callable[[Iterable[Chunk]], Summary | None],
         merge: Callable[[Summary, Summary], Summary],
-    ) -> tuple[Census, Summary | None]:
+    ) -> tuple[PassRecord, Summary | None]:
         """The summary is None if no row is usable."""
-        census, summary = self.source.reduce(
+        record, summary = self.source.reduce(
             self.reader.names,
             functools.partial(_summarised, self.source.piece, self.reader, summarise),
             functools.partial(_merged, merge),
         )
-        first = self.census or census
-        if not (census and first) or (census.counts, census.checksum) != first[:2]:
+        first = self.record or record
+        if not (record and first) or (record.counts, record.checksum) != first[:2]:
             raise changed_stream()
-        if census.ending and census.variables:
-            census.ending.refuse_total(census.variables)
-        self.census, self.reader = census, replace(self.reader, is_first_pass=False)
-        return census, summary
+        if record.ending and record.variables:
+            record.ending.refuse_total(record.variables)
+        self.record, self.reader = record, replace(self.reader, is_first_pass=False)
+        return record, summary
 
     def fold(
         self, of_chunk: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> tuple[Census, Summary | None]:
+    ) -> tuple[PassRecord, Summary | None]:
         """`run` for a summary that is cheap to merge after every chunk."""
         return self.run(functools.partial(_folded, of_chunk, merge), merge)
 
@@ -128,15 +130,15 @@ def changed_stream() -> DataError:
 
 def _summarised(
     piece: str, reader: Reader, summarise: Callable[[Iterable[Chunk]], Summary], chunks: Chunks
-) -> tuple[Census | None, Summary]:
-    census: Census | None = None
+) -> tuple[PassRecord | None, Summary]:
+    record: PassRecord | None = None
     current = 0
 
     def usable() -> Iterator[Chunk]:
-        nonlocal census, current
+        nonlocal record, current
         for current, table in chunks:
-            if table.length or census is None:
-                chunk, census = reader.read(current, table, census)
+            if table.length or record is None:
+                chunk, record = reader.read(current, table, record)
                 if chunk.rows.length:
                     yield chunk
                 del chunk  # or two would be held at once
@@ -148,20 +150,20 @@ def _summarised(
         if current:
             error.args = (f"In {piece} {current:,}: {error}",)
         raise
-    return census, summary
+    return record, summary
 
 
 def _merged(
     merge: Callable[[Summary, Summary], Summary],
-    earlier: tuple[Census | None, Summary | None],
-    later: tuple[Census | None, Summary | None],
-) -> tuple[Census | None, Summary | None]:
+    earlier: tuple[PassRecord | None, Summary | None],
+    later: tuple[PassRecord | None, Summary | None],
+) -> tuple[PassRecord | None, Summary | None]:
     assert earlier[0] is not None
     assert later[0] is not None
-    census = earlier[0].joined(later[0])
+    record = earlier[0].joined(later[0])
     if earlier[1] is None or later[1] is None:
-        return census, later[1] if earlier[1] is None else earlier[1]
-    return census, merge(earlier[1], later[1])
+        return record, later[1] if earlier[1] is None else earlier[1]
+    return record, merge(earlier[1], later[1])
 
 
 def _folded(

@@ -15,7 +15,7 @@ Chunks = Iterable[tuple[int, Table]]
 _EXAMPLE = "lambda: pd.read_csv(path, chunksize=100_000)"
 
 
-class Source(Protocol):
+class ChunkSource(Protocol):
     @property
     def piece(self) -> str:
         """What a message calls one chunk."""

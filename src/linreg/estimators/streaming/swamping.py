@@ -17,7 +17,7 @@ from linreg.design.swamping import (
     swamped,
 )
 from linreg.estimators.streaming.reading import Chunk, Passes
-from linreg.estimators.streaming.tally import Tally
+from linreg.estimators.streaming.row_statistics import RowStatistics
 from linreg.formula.syntax import Name
 from linreg.model.state import State
 
@@ -27,7 +27,7 @@ _SWAMPING = 1e12
 _LEAST_FILL = 1e4
 
 
-def refuse_if_swamped(state: State, tally: Tally, passes: Passes) -> None:
+def refuse_if_swamped(state: State, statistics: RowStatistics, passes: Passes) -> None:
     design = state.design
     if not (doubtful := doubtful_columns(design, state.solution.factor)):
         return
@@ -35,7 +35,7 @@ def refuse_if_swamped(state: State, tally: Tally, passes: Passes) -> None:
     for i, variable in enumerate(design.sources.scope.variables):
         if (degree := degrees.get(Name(0, variable.name))) is None:
             continue
-        values = np.append(tally.sample[i], [tally.lowest[i], tally.highest[i]])
+        values = np.append(statistics.sample[i], [statistics.lowest[i], statistics.highest[i]])
         centre, spread = centre_and_spread(values, values)
         with np.errstate(all="ignore"):
             ratios = np.abs(values - centre) / spread
@@ -45,8 +45,8 @@ def refuse_if_swamped(state: State, tally: Tally, passes: Passes) -> None:
             if passes.source.can_repeat:  # to name the row
                 passes.fold(functools.partial(_refuse_value, i, value), operator.or_)
             raise swamped(f"{variable.name} is {value:.6g} in some row")
-    mean_weight = state.total_weight / tally.totals.observations
-    if mean_weight > _SWAMPING**2 * np.quantile(tally.sample[-1], 0.25):
+    mean_weight = state.total_weight / statistics.totals.observations
+    if mean_weight > _SWAMPING**2 * np.quantile(statistics.sample[-1], 0.25):
         raise swamped(f"Some row has a weight of about {state.total_weight:.1g}")
 
 

@@ -22,7 +22,7 @@ _MANY_LEVELS = 200
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Census(NamedTuple):
+class PassRecord(NamedTuple):
     counts: Counts
     checksum: int
     """Of the rows' values in any order, to notice a stream that differs when read again."""
@@ -43,7 +43,7 @@ class Census(NamedTuple):
         clusters: Mapping[str, columns.Labels],
         checked: bool,
         ending: Ending | None,
-    ) -> "Census":
+    ) -> "PassRecord":
         """That of one chunk, before its labels and times are encoded."""
         if not rows.length:
             return cls(rows.counts, 0, None, {}, None, {}, ending)
@@ -60,7 +60,7 @@ class Census(NamedTuple):
         found = dated(variables, earliest)
         return cls(rows.counts, checksum, found, orders, earliest, spellings, ending)
 
-    def joined(self, later: "Census") -> "Census":
+    def joined(self, later: "PassRecord") -> "PassRecord":
         counts = _joined_counts(self.counts, later.counts)
         checksum = (self.checksum + later.checksum) % 2**64
         ending = self.ending and later.ending and self.ending.joined(later.ending)
@@ -73,10 +73,10 @@ class Census(NamedTuple):
         spellings = {
             name: each.joined(later.spellings[name], name) for name, each in self.spellings.items()
         }
-        return Census(counts, checksum, variables, orders, earliest, spellings, ending)
+        return PassRecord(counts, checksum, variables, orders, earliest, spellings, ending)
 
-    def refuse_disguised(self, before: "Census | None" = None) -> None:
-        """Refuse numbers and dates read as text; given the census ``before``, only if urgent."""
+    def refuse_disguised(self, before: "PassRecord | None" = None) -> None:
+        """Refuse numbers and dates read as text; given the record ``before``, only if urgent."""
         for i, order in self.orders.items():
             assert self.variables is not None
             name, levels = self.variables[i].name, self.variables[i].levels

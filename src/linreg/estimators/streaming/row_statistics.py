@@ -18,7 +18,7 @@ from linreg.model.state import CellCounts
 _SAMPLE = 32
 
 
-class Tally(NamedTuple):
+class RowStatistics(NamedTuple):
     totals: Totals
     lowest: Floats
     highest: Floats
@@ -30,9 +30,9 @@ class Tally(NamedTuple):
     """For each atom that is computed, the typical size of what it is computed from."""
     cells: CellCounts
 
-    def joined(self, other: "Tally") -> "Tally":
+    def joined(self, other: "RowStatistics") -> "RowStatistics":
         share = other.totals.total_weight / (self.totals.total_weight + other.totals.total_weight)
-        return Tally(
+        return RowStatistics(
             Totals(*(a + b for a, b in zip(self.totals, other.totals, strict=True))),  # type: ignore[arg-type]
             np.minimum(self.lowest, other.lowest),
             np.maximum(self.highest, other.highest),

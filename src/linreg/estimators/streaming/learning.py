@@ -14,8 +14,8 @@ from linreg.arrays import Floats
 from linreg.data.rows import Rows, no_rows
 from linreg.design.preparation import too_few_rows
 from linreg.estimators.streaming.moments import Moments
-from linreg.estimators.streaming.quadrature import Points
-from linreg.estimators.streaming.quantiles import Cells
+from linreg.estimators.streaming.quadrature import Quadrature
+from linreg.estimators.streaming.quantiles import Histogram
 from linreg.estimators.streaming.reading import Chunk, Passes
 from linreg.formula.calls import LEARNING, bind, builtin_name, whole_number
 from linreg.formula.model import Model
@@ -53,20 +53,20 @@ class _Polynomials:
     about: Node
     degree: int
 
-    def summarise(self, values: Floats, frequency: Floats | None) -> Points:
-        return Points.of(self.degree, values, frequency)
+    def summarise(self, values: Floats, frequency: Floats | None) -> Quadrature:
+        return Quadrature.of(self.degree, values, frequency)
 
-    def settle(self, summary: Points, scope: Scope) -> None:
+    def settle(self, summary: Quadrature, scope: Scope) -> None:
         scope.polynomials[self.about, self.degree] = summary.polynomials(label(self.about))
 
 
 @dataclass(frozen=True)
 class _Spread:
-    cells: Cells
+    bins: Histogram
     highest: float
 
     def joined(self, other: "_Spread") -> "_Spread":
-        return _Spread(self.cells.joined(other.cells), max(self.highest, other.highest))
+        return _Spread(self.bins.joined(other.bins), max(self.highest, other.highest))
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class _Knots:
     text: str
     scope: Scope
     known: _Spread | None = None
-    wanted: Cells | None = None
+    wanted: Histogram | None = None
 
     @functools.cached_property
     def plan(self) -> SplinePlan:
@@ -87,24 +87,22 @@ class _Knots:
         used = (values >= low) & (values <= high)
         if self.wanted is not None:
             used &= self.wanted.within(values)
-        cells = Cells.of(values[used], None if frequency is None else frequency[used])
-        return _Spread(cells, float(values[used].max(initial=-np.inf)))
+        bins = Histogram.of(values[used], None if frequency is None else frequency[used])
+        return _Spread(bins, float(values[used].max(initial=-np.inf)))
 
     def settle(self, summary: _Spread, scope: Scope) -> "_Knots | None":
-        cells, highest, plan = summary.cells, (self.known or summary).highest, self.plan
+        bins, highest, plan = summary.bins, (self.known or summary).highest, self.plan
         if self.known is not None and self.wanted is not None:
-            cells = self.known.cells.refined(self.wanted, cells)
-        if cells.loose_bits and plan.knots is None and plan.knot_count:
-            places = quantile_places(np.cumsum(cells.counts), plan.knot_count)[0]
-            return replace(
-                self, known=_Spread(cells, highest), wanted=cells.take(np.unique(places))
-            )
-        x, counts = np.append(cells.least, highest), np.append(cells.counts, 0)
+            bins = self.known.bins.refined(self.wanted, bins)
+        if bins.loose_bits and plan.knots is None and plan.knot_count:
+            places = quantile_places(np.cumsum(bins.counts), plan.knot_count)[0]
+            return replace(self, known=_Spread(bins, highest), wanted=bins.take(np.unique(places)))
+        x, counts = np.append(bins.least, highest), np.append(bins.counts, 0)
         scope.splines[self.call] = learn_splines(plan, x[np.isfinite(x)], counts[np.isfinite(x)])
         return None
 
 
-def survey(passes: Passes, scope: Scope) -> None:
+def learn_in_passes(passes: Passes, scope: Scope) -> None:
     """Teach the scope all that the model learns from rows, apart from levels."""
     model = passes.reader.model
     waiting = {call: list(_questions(model, scope, call)) for call in _calls(model)}
@@ -115,9 +113,9 @@ def survey(passes: Passes, scope: Scope) -> None:
         ready = [call for call in waiting if waiting.keys().isdisjoint(list(walk(call))[1:])]
         asked = [(call, question) for call in ready for question in waiting.pop(call)]
         questions = [question for _, question in asked]
-        census, answers = passes.fold(functools.partial(_answers, model, scope, questions), _joined)
+        record, answers = passes.fold(functools.partial(_answers, model, scope, questions), _joined)
         if answers is None:
-            raise too_few_rows(census.counts, 0, len(model.terms) + model.intercept)
+            raise too_few_rows(record.counts, 0, len(model.terms) + model.intercept)
         for (call, question), answer in zip(asked, answers, strict=True):
             if further := question.settle(answer, scope):
                 waiting[call] = [further]

@@ -38,7 +38,7 @@ class _Unnamed(Learner):
         return part._replace(category=replace(part.category, name=str(part.position)))
 
 
-class Skeleton:
+class SummedColumns:
     """A model's atoms, categories and products, none of which depend on its levels."""
 
     def __init__(self, model: Model, learned: Scope, variables: tuple[Variable, ...]) -> None:

@@ -21,14 +21,14 @@ _MOST_KEPT, _FEWEST_KEPT = 4000, 1000
 # An ellipsoid's least width, in columns of length 1. Thinner ones could not be inverted.
 _THINNEST = 1e-8
 _MOST_STRETCH = 1.25
-# Beyond this many numbers, a large factor's columns are not written out, and no hull is kept.
+# Beyond this many numbers, a large factor's columns are not written out, and no outer is kept.
 _MOST_WRITTEN_OUT = 1_000_000
 
 _Condensed = Callable[[], Floats]
 """Gives a block with the cross products of the predictors so far."""
 
 
-class Hull(NamedTuple):
+class OuterRows(NamedTuple):
     """Each row so far is a column of ``points``, or is ``axes @ u`` for some u no longer than 1."""
 
     points: Floats
@@ -39,36 +39,38 @@ class Hull(NamedTuple):
     """Weights on a row's squares. If their sum is at most 1, it is inside: a quicker test."""
 
     @classmethod
-    def empty(cls, width: int) -> "Hull":
+    def empty(cls, width: int) -> "OuterRows":
         return cls(np.empty((width, 0)), np.zeros((width, 1)))
 
-    def restated(self, weights: Floats) -> "Hull":
+    def restated(self, weights: Floats) -> "OuterRows":
         """In other columns, each of which is a row of ``weights`` on the present ones."""
-        return Hull(weights @ self.points, weights @ self.axes)
+        return OuterRows(weights @ self.points, weights @ self.axes)
 
     def greatest_square(self) -> float:
         """No row has a greater squared length."""
         on_ellipsoid = np.linalg.norm(self.axes, 2) ** 2
         return float(np.square(self.points).sum(axis=0).max(initial=on_ellipsoid))
 
-    def joined(self, other: "Hull", condensed: Floats) -> "Hull":
+    def joined(self, other: "OuterRows", condensed: Floats) -> "OuterRows":
         axes = self.axes if self.axes.any() else other.axes
         if self.axes.any() and other.axes.any():
             axes = _covering(self.axes, other.axes, _scales(condensed))
-        return Hull(np.hstack([self.points, other.points]), axes)._thinned(lambda: condensed)
+        return OuterRows(np.hstack([self.points, other.points]), axes)._thinned(lambda: condensed)
 
-    def with_rows(self, basis: Basis, rows: Rows, condensed: _Condensed) -> "Hull":
-        hull, start = self, 0
+    def with_rows(self, basis: Basis, rows: Rows, condensed: _Condensed) -> "OuterRows":
+        outer, start = self, 0
         while start < rows.length:
             # Without an ellipsoid, or with one that the rows outgrow, nearly all are copied.
             stop = min(start + max(2 * _MOST_KEPT, 8 * start), rows.length)
-            if not start and hull.whitening is not None:
+            if not start and outer.whitening is not None:
                 stop = rows.length
-            outside = hull._outside(basis, rows.between(start, stop))
+            outside = outer._outside(basis, rows.between(start, stop))
             if any(each.size for each in outside):
-                hull = hull._replace(points=np.hstack([hull.points, *outside]))._thinned(condensed)
+                outer = outer._replace(points=np.hstack([outer.points, *outside]))._thinned(
+                    condensed
+                )
             start = stop
-        return hull
+        return outer
 
     def _outside(self, basis: Basis, rows: Rows) -> list[Floats]:
         def on_block(block: slice) -> Floats:
@@ -82,7 +84,7 @@ class Hull(NamedTuple):
 
         return list(map_products(on_block, rows.length, basis.layout.width))
 
-    def _thinned(self, condensed: _Condensed) -> "Hull":
+    def _thinned(self, condensed: _Condensed) -> "OuterRows":
         """With the ellipsoid grown over all but the points of most leverage, if they are many."""
         if self.points.shape[1] <= _MOST_KEPT:
             return self
@@ -93,7 +95,7 @@ class Hull(NamedTuple):
         # The margin lets in the repeats of a row that lies on the surface.
         axes = _covering(shape * math.sqrt(limit * (1 + 1e-7)), self.axes, scales)
         axes, whitening = _with_inverse(axes, scales)
-        return Hull(self.points[:, leverages > limit], axes, whitening, _upright(whitening))
+        return OuterRows(self.points[:, leverages > limit], axes, whitening, _upright(whitening))
 
 
 def is_affordable(basis: Basis, observations: float) -> bool:
