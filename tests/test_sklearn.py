@@ -32,7 +32,13 @@ def sample(n, p, seed=0):
     return X, X @ rng.normal(size=p) + rng.normal(size=n), rng.uniform(0.1, 3, n)
 
 
-@estimator_checks.parametrize_with_checks([LinearRegressor(), LinearRegressor(fit_intercept=False)])
+CHECKS = estimator_checks.parametrize_with_checks(
+    [LinearRegressor(), LinearRegressor(fit_intercept=False)]
+)
+
+
+# scikit-learn 1.6 gives them as a generator, which pytest does not accept.
+@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_it_passes_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
