@@ -13,7 +13,7 @@ PLAIN = {name: [] for name in "abcd"}
 @pytest.fixture(params=["tree", "listing"])
 def route(request, monkeypatch):
     """Each way to search, alone, and in batches so small that they are split and sampled."""
-    monkeypatch.setattr("linreg.selection.subsets._Search._start_greedily", lambda *_: None)
+    monkeypatch.setattr("linreg.selection.subsets._BestOfEachSize._start_greedily", lambda *_: None)
     if request.param == "listing":
         monkeypatch.setattr("linreg.selection.tree.WIDEST", 0)
     else:

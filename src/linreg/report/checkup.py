@@ -69,6 +69,7 @@ def _problems(found: Mapping[str, Finding]) -> list[str]:
 
 
 def checkup(state: State) -> Checkup:
+    """The verdict on each assumption of a fit, under a headline that names those that fail."""
     found = findings(state)
     problems = _problems(found)
     headline = f"Needs attention: {', '.join(problems)}." if problems else "No problem was found."

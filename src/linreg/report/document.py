@@ -32,13 +32,8 @@ class Grid(NamedTuple):
     def rows(self) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
         """Each row's label and cells, a cell with its mark or None if its column has none."""
         for i, label in enumerate(self.labels):
-            yield (
-                label,
-                [
-                    (cells[i], self.marks[heading][i] if heading in self.marks else None)
-                    for heading, cells in self.columns.items()
-                ],
-            )
+            marks = {heading: column[i] for heading, column in self.marks.items()}
+            yield label, [(cells[i], marks.get(heading)) for heading, cells in self.columns.items()]
 
 
 class Notes(NamedTuple):

@@ -13,6 +13,7 @@ _RULE = "border-bottom:1px solid;"
 
 
 def render_html(title: str, sections: Sequence[Section]) -> str:
+    """A report's title and sections as one ``div``."""
     parts = [_heading(title)] if title else []
     for section in sections:
         if section.title:

@@ -10,6 +10,7 @@ _THIN_SPACE = r"\,"
 
 
 def render_latex(title: str, sections: Sequence[Section]) -> str:
+    """A report's title and sections as a fragment for the body of a document."""
     blocks = [_bold(title)] if title else []
     for section in sections:
         if section.title:
@@ -50,10 +51,10 @@ def _grid(grid: Grid) -> str:
     for i, (label, cells) in enumerate(grid.rows()):
         if i == grid.rule_above:
             lines.append(r"\hline")
-        shown = (
+        texts = (
             _cell(text) + ("" if mark is None else f" & {mark.replace(' ', _THIN_SPACE)}")
             for text, mark in cells
         )
-        lines.append(_row([_escape(label), *shown]))
+        lines.append(_row([_escape(label), *texts]))
     columns = "".join("r@{}l" if name in grid.marks else "r" for name in grid.columns)
     return _tabular(f"l{columns}", [*lines, r"\hline"])

@@ -10,6 +10,7 @@ _STARTS_A_LIST = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 
 def render_markdown(title: str, sections: Sequence[Section]) -> str:
+    """A report's title and sections as paragraphs and pipe tables."""
     blocks = [_bold(title)] if title else []
     for section in sections:
         if section.title:

@@ -9,6 +9,7 @@ _SMALLEST_P = 1e-300
 
 
 def number(value: float, digits: int = 5) -> str:
+    """A number to ``digits`` significant digits; all its whole digits if it is under 1e9."""
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else str(value)
     if value == 0:
@@ -19,7 +20,7 @@ def number(value: float, digits: int = 5) -> str:
 
 
 def number_column(values: Iterable[float], digits: int = 5) -> list[str]:
-    """With one number of decimals if that stays narrow, so that the points line up."""
+    """Numbers with the same decimals, so that the points line up, if that stays narrow."""
     values = list(values)
     sizes = [math.floor(math.log10(abs(v))) for v in values if v and math.isfinite(v)]
     if sizes:
@@ -30,20 +31,23 @@ def number_column(values: Iterable[float], digits: int = 5) -> list[str]:
 
 
 def fraction(value: float, digits: int = 4) -> str:
-    """With more digits while it would round to 1."""
+    """A share such as R-squared, with more digits while it would round to 1."""
     texts = (number(value, each) for each in range(digits, 13))
     return next((text for text in texts if float(text) != 1), f"{1:.{digits}f}")
 
 
 def t_value(value: float) -> str:
+    """A statistic to three decimals, unless it is huge."""
     return f"{value:.3f}" if abs(value) < 1e5 else number(value, 3)
 
 
 def p_value(value: float) -> str:
+    """A p-value to three significant digits, and never as zero."""
     if value < _SMALLEST_P:
         return f"<{_SMALLEST_P}"
     return f"{value:.2e}" if value < 1e-3 else number(value, 3)
 
 
 def mark(p: float) -> str:
+    """The mark of significance that `MARKS_LEGEND` gives to a p-value."""
     return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < 0.05 else "+" if p < 0.1 else ""

@@ -10,6 +10,7 @@ _NARROWEST_LABELS = 10
 
 
 def render_text(title: str, sections: Sequence[Section]) -> str:
+    """A report's title and sections as lines, with a wide table cut into several."""
     lines = [*wrap(title), "=" * WIDTH] if title else []
     for section in sections:
         lines += wrap(section.title)

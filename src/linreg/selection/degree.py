@@ -77,15 +77,15 @@ def select_degree(
     check_option("direction", direction, ("forward", "backward"))
     check_option("criterion", criterion, CRITERIA)
     alpha = check_level(alpha, "alpha")
-    ladder = _Ladder(state, on)
-    degrees = range(ladder.lowest, ladder.highest(max_degree) + 1)
-    largest = ladder.fit(degrees[-1])
-    candidates = Candidates(largest, [[column] for column in ladder.columns(largest)])
+    polynomial = _AnyDegree(state, on)
+    degrees = range(polynomial.lowest, polynomial.highest(max_degree) + 1)
+    largest = polynomial.fit(degrees[-1])
+    candidates = Candidates(largest, [[column] for column in polynomial.columns(largest)])
     criteria = Criteria(candidates)
     tests = PartialF(
         state,
-        lambda terms: ladder.fit(terms.bit_length()),
-        lambda larger, *_: ladder.columns(larger)[-1:],
+        lambda terms: polynomial.fit(terms.bit_length()),
+        lambda larger, *_: polynomial.columns(larger)[-1:],
     )
     models = [candidates.solve((1 << degree) - 1) for degree in degrees]
     pairs = list(itertools.pairwise(models))
@@ -101,18 +101,18 @@ def select_degree(
     else:
         steps = next((i for i in range(len(pairs), 0, -1) if helps(pairs[i - 1])), 0)
     # Below the lowest degree lies no model if other terms rest on its highest power.
-    first = math.nan if ladder.is_needed else tests.p_value(candidates.solve(0), models[0])
+    first = math.nan if polynomial.is_needed else tests.p_value(candidates.solve(0), models[0])
     table = pd.DataFrame(
         criteria.table(models, "df", "sigma", "adj_r2", "aic", "bic")
         | {"p_value": [first, *itertools.starmap(tests.p_value, pairs)]},
         pd.Index(degrees, name="degree"),
     )
     method = f"{direction} selection of the degree"
-    best = largest if degrees[steps] == degrees[-1] else ladder.fit(degrees[steps])
+    best = largest if degrees[steps] == degrees[-1] else polynomial.fit(degrees[steps])
     return selected(best, table, steps, method, criterion)
 
 
-class _Ladder:
+class _AnyDegree:
     """A fit with its polynomial in one predictor at any degree, written as the fit writes it."""
 
     def __init__(self, state: State, on: Any) -> None:
@@ -178,7 +178,7 @@ class _Ladder:
         return with_terms(self.state, [*before, *((part,) for part in own), *after])
 
     def columns(self, state: State) -> list[int]:
-        """Those of the powers in one of this ladder's fits, from the first power up."""
+        """The columns of the powers in a state that `fit` gave, from the first power up."""
         terms = state.design.terms
         own = terms[self.place : self.place + len(terms) - len(self.others)]
         return [column for term in own for column in term.columns]

@@ -40,21 +40,21 @@ class Marginality:
             for lower in built.lower:
                 if built.position in owners and lower.column in owners:
                     self.below[owners[built.position]] |= 1 << owners[lower.column]
-        while (wider := list(map(self.closure, self.below))) != self.below:
+        while (wider := list(map(self.with_lower_terms, self.below))) != self.below:
             self.below = wider
         self.above = [0] * len(terms)
         for i, below in enumerate(self.below):
             for lower_term in members(below):
                 self.above[lower_term] |= 1 << i
 
-    def closure(self, terms: int) -> int:
-        """The terms and what they need."""
+    def with_lower_terms(self, terms: int) -> int:
+        """A set of terms together with all that they need."""
         for i in members(terms):
             terms |= self.below[i]
         return terms
 
     def forced(self, keep: Any) -> int:
-        """The terms that every candidate has."""
+        """The terms that every candidate has: those named in ``keep``, with all that they need."""
         if not isinstance(keep, Iterable):
             raise OptionError(f"keep={keep!r} is not valid. Give a term's name, or a list of them.")
         known, terms = self._design.terms, self.constant
@@ -65,12 +65,14 @@ class Marginality:
                     f"{suggestion(name, (each.label for each in known))}"
                 )
             terms |= 1 << known.index(term)
-        return self.closure(terms)
+        return self.with_lower_terms(terms)
 
     def removable(self, terms: int, forced: int) -> list[int]:
+        """The positions of a model's terms that are not forced, and that no other of them needs."""
         return [i for i in members(terms & ~forced) if self.above[i] & terms == 1 << i]
 
     def addable(self, terms: int) -> list[int]:
+        """The positions of the terms outside a model that need nothing else outside it."""
         return [i for i, below in enumerate(self.below) if below & ~terms == 1 << i]
 
 

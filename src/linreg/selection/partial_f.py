@@ -17,7 +17,7 @@ from linreg.selection.candidates import Candidate
 class PartialF:
     """F tests of a candidate against a larger one, under the fit's covariance.
 
-    A robust covariance depends on the larger model's residuals, so that model is fitted:
+    A sandwich covariance depends on the larger model's residuals, so that model is fitted:
     ``refit`` gives its state, and ``added`` the columns there that the smaller set of terms lacks.
     """
 
@@ -31,7 +31,7 @@ class PartialF:
         self._refit = functools.lru_cache(maxsize=1)(refit)
 
     def p_value(self, small: Candidate, large: Candidate) -> float:
-        """NaN if nothing is left to test, or the covariance cannot test it."""
+        """The p-value of what ``large`` adds; NaN if that is nothing, or cannot be tested."""
         df, df_resid = large.rank - small.rank, self._state.observations - large.rank
         if not df or not small.rss:
             return math.nan
@@ -45,7 +45,7 @@ class PartialF:
         return f_p_value(state, df, wald_f(state, hypothesis))
 
     def deciding_p(self, small: Candidate, large: Candidate) -> float:
-        """The same, with 1 for a term that adds nothing, and an error in place of a guess."""
+        """A p-value to select by: 1 if ``large`` adds nothing, and an error in place of NaN."""
         if small.rank == large.rank or not small.rss:
             return 1.0
         if math.isnan(p := self.p_value(small, large)):

@@ -19,7 +19,7 @@ _HALF_STEP = 2.0**-15
 _ORDERS = np.arange(1, 48)
 _ANGLES = (np.arange(64) + 0.5) * (math.pi / 64)
 # The series serves a power whose residuals keep this share of its terms' size, since the terms'
-# products square that loss, and whose last term is this small beside the residuals.
+# products square that loss, and whose last term is this small next to the residuals.
 _LEAST_LEFT, _NEGLIGIBLE_TERM = 1e-3, 1e-12
 
 
@@ -59,12 +59,12 @@ class PowerProfile:
         self._orders = _ORDERS[: np.count_nonzero(steepest > ROUNDOFF * steepest[0]) + 1]
         self._to_series = np.cos(np.outer(_ANGLES, self._orders)) * (2 / len(_ANGLES))
         products, _ = residual_products(state, self._polynomials)
-        variances, axes = np.linalg.eigh(products)
-        self._root = axes * np.sqrt(np.maximum(variances, 0))
+        variances, vectors = np.linalg.eigh(products)
+        self._root = vectors * np.sqrt(np.maximum(variances, 0))
         self.grid, self.heights = _GRID, self.at(_GRID)
 
     def at(self, powers: Floats, *, alike: bool = False) -> Floats:
-        """The log-likelihoods. If ``alike``, all come by one route, so as to be differenced."""
+        """The log-likelihood at each power. If ``alike``, all by one route, for differencing."""
         state = self.state
         # Dividing y^p by its largest value, exp(peak), keeps any range of y from overflowing.
         peaks = np.maximum(powers * self.extremes[0], powers * self.extremes[1])
@@ -99,6 +99,7 @@ class PowerProfile:
         return np.asarray(products.diagonal() + np.square(ROUNDOFF * effects).sum(axis=1))
 
     def height(self, power: float) -> float:
+        """The log-likelihood at one power."""
         return float(self.at(np.array([power]))[0])
 
     def peak(self) -> float:
@@ -112,10 +113,10 @@ class PowerProfile:
         best = int(self.heights.argmax())
         here = float(self.grid[best])
         slope = rise(here)
-        beside = float(self.grid[np.clip(best + (1 if slope > 0 else -1), 0, len(self.grid) - 1)])
-        if slope * rise(beside) >= 0:
+        other = float(self.grid[np.clip(best + (1 if slope > 0 else -1), 0, len(self.grid) - 1)])
+        if slope * rise(other) >= 0:
             return here
-        return float(brentq(rise, here, beside, xtol=1e-11))
+        return float(brentq(rise, here, other, xtol=1e-11))
 
     def crossing(self, peak: float, height: float, side: int) -> float:
         """The outermost power on one side of the peak at ``height``; infinite if not in range."""

@@ -64,6 +64,7 @@ class Selection:
 
 
 def selected(state: State, table: pd.DataFrame, row: int, method: str, criterion: str) -> Selection:
+    """The `Selection` of the model in a ``row`` of the table, with a note that it was selected."""
     note = (
         f"This model was chosen by {method} on {IN_WORDS[criterion]}. Its p-values and intervals "
         "ignore the selection, and so overstate the evidence."

@@ -67,25 +67,26 @@ def stepwise(
     state = state_of(fit, "stepwise")
     check_option("direction", direction, _METHODS)
     check_option("criterion", criterion, CRITERIA)
-    walk = _Walk(state, direction, criterion, check_level(alpha, "alpha"), keep)
-    while (following := walk.step()) is not None:
-        walk.path.append(following)
-    best = with_subset(state, walk.path[-1].terms)
-    return selected(best, walk.history(), -1, _METHODS[direction], criterion)
+    steps = _Steps(state, direction, criterion, check_level(alpha, "alpha"), keep)
+    while (following := steps.following()) is not None:
+        steps.path.append(following)
+    best = with_subset(state, steps.path[-1].terms)
+    return selected(best, steps.history(), -1, _METHODS[direction], criterion)
 
 
-class _Walk:
+class _Steps:
     def __init__(
         self, state: State, direction: str, criterion: str, alpha: float, keep: object
     ) -> None:
         self.state, self.direction, self.criterion, self.alpha = state, direction, criterion, alpha
-        self.candidates, self.order = Candidates(state), Marginality(state)
-        self.criteria, self.forced = Criteria(self.candidates), self.order.forced(keep)
+        self.candidates, self.rules = Candidates(state), Marginality(state)
+        self.criteria, self.forced = Criteria(self.candidates), self.rules.forced(keep)
         self.tests = PartialF(state, functools.partial(with_subset, state), self._added)
         start = self.forced if direction == "forward" else self.candidates.everything
         self.path = [self.candidates.solve(start)]
 
-    def step(self) -> Candidate | None:
+    def following(self) -> Candidate | None:
+        """The model after the next step, or None if no step improves on the last one."""
         model = self.path[-1]
         drops, adds = self._neighbours(model)
         if redundant := [each for each in drops if each.rank == model.rank]:
@@ -107,15 +108,15 @@ class _Walk:
         return None
 
     def _neighbours(self, model: Candidate) -> tuple[list[Candidate], list[Candidate]]:
-        """No model is visited twice, so the walk ends even where tests would go in a circle."""
+        """No model is visited twice, so the search ends even where tests would go in a circle."""
         seen = {each.terms for each in self.path}
 
         def allowed(terms: list[int]) -> list[int]:
             moves = ((term, model.terms ^ 1 << term) for term in terms)
             return [term for term, to in moves if to not in seen and not self._is_empty(to)]
 
-        out = [] if self.direction == "forward" else self.order.removable(model.terms, self.forced)
-        into = [] if self.direction == "backward" else self.order.addable(model.terms)
+        out = [] if self.direction == "forward" else self.rules.removable(model.terms, self.forced)
+        into = [] if self.direction == "backward" else self.rules.addable(model.terms)
         return (
             self.candidates.without_each(model, allowed(out)),
             self.candidates.with_each(model, allowed(into)),

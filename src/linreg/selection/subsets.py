@@ -71,15 +71,16 @@ def best_subsets(
     state = state_of(fit, "best_subsets")
     check_option("criterion", criterion, ("bic", "aic", "cp", "adj_r2"))
     check_option("progress", progress, (True, False))
-    candidates, order = Candidates(state), Marginality(state)
-    forced, constant = order.forced(keep), len(candidates.always)
+    candidates, rules = Candidates(state), Marginality(state)
+    forced, constant = rules.forced(keep), len(candidates.always)
     most = state.rank
     if max_size is not None:
         smallest = max(candidates.solve(forced).rank, 1) - constant
         most = min(most, check_size("max_size", max_size, smallest) + constant)
     options = {"total": 100, "desc": "best subsets", "bar_format": "{l_bar}{bar}| {elapsed}"}
     with progress_bar(progress, **options) as show:
-        models = _Search(candidates, order, most).run(forced, lambda share: show(int(100 * share)))
+        search = _BestOfEachSize(candidates, rules, most)
+        models = search.run(forced, lambda share: show(int(100 * share)))
     if not models:
         raise ModelError("No term fits within that size. Raise max_size, or add the intercept.")
 
@@ -94,15 +95,16 @@ def best_subsets(
     return selected(with_subset(state, best.terms), table, row, "best subsets", criterion)
 
 
-class _Search:
+class _BestOfEachSize:
     """The record for each rank up to ``most``, which all the trees share."""
 
-    def __init__(self, candidates: Candidates, order: Marginality, most: int) -> None:
-        self.candidates, self.order, self.most = candidates, order, most
+    def __init__(self, candidates: Candidates, rules: Marginality, most: int) -> None:
+        self.candidates, self.rules, self.most = candidates, rules, most
         self.records: dict[int, Candidate] = {}
         self.to_beat = np.where(np.arange(len(candidates.state.is_kept)) <= most, np.inf, 0.0)
 
     def run(self, forced: int, show: Callable[[float], object]) -> list[Candidate]:
+        """The best models, by rank, with the ``forced`` terms. ``show`` is told the share done."""
         if _FEW_TERMS < len(self.candidates.groups) <= WIDEST:
             self._start_greedily(forced)
         searches, expected = [], 0.0
@@ -144,12 +146,12 @@ class _Search:
 
     def _start_greedily(self, forced: int) -> None:
         """Good records from the start are what lets the bounds cut."""
-        candidates, order = self.candidates, self.order
+        candidates, rules = self.candidates, self.rules
         for start, neighbours in (
-            (forced, lambda at: candidates.with_each(at, order.addable(at.terms))),
+            (forced, lambda at: candidates.with_each(at, rules.addable(at.terms))),
             (
                 candidates.everything,
-                lambda at: candidates.without_each(at, order.removable(at.terms, forced)[::-1]),
+                lambda at: candidates.without_each(at, rules.removable(at.terms, forced)[::-1]),
             ),
         ):
             options = [candidates.solve(start)]
@@ -162,7 +164,7 @@ class _Search:
 
     def _trees(self, forced: int) -> list[Tree]:
         """Decide terms one way and the other until those left open are narrow and independent."""
-        candidates, order = self.candidates, self.order
+        candidates, rules = self.candidates, self.rules
         trees, pending, count = [], [(forced, candidates.everything & ~forced)], 0
         while pending:
             fixed, free = pending.pop()
@@ -178,7 +180,7 @@ class _Search:
             wide = [i for i in members(free) if len(candidates.groups[i]) > _WIDEST_TERM]
             if awkward := wide or [owners[column] for column in sorted(aliased)]:
                 self._require((count := count + 1) < _MOST_TREES)
-                below, above = order.below[awkward[0]], order.above[awkward[0]]
+                below, above = rules.below[awkward[0]], rules.above[awkward[0]]
                 pending += [(fixed | below, free & ~below), (fixed, free & ~above)]
                 continue
             self._record(candidates.solve(fixed))
@@ -191,7 +193,7 @@ class _Search:
         terms, rank = list(owners.values()), len(base)
         below = np.zeros((len(terms), len(self.candidates.groups)), dtype=bool)
         for row, term in zip(below, terms, strict=True):
-            row[list(members(self.order.below[term]))] = True
+            row[list(members(self.rules.below[term]))] = True
 
         def offer(included: Mask, rss: Floats) -> None:
             ranks = rank + included.sum(axis=1)
@@ -200,7 +202,7 @@ class _Search:
             for i in better[np.lexsort((rss[better], ranks[better]))].tolist():
                 if rss[i] < self.to_beat[ranks[i]]:
                     chosen = sum({1 << terms[j] for j in included[i].nonzero()[0].tolist()})
-                    whole = self.order.closure(fixed | chosen)
+                    whole = self.rules.with_lower_terms(fixed | chosen)
                     self._record(Candidate(whole, int(ranks[i]), float(rss[i])))
 
         triangle = self.candidates.triangle([*base, *owners])[rank:, rank:]

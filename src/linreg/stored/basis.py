@@ -18,6 +18,7 @@ _MOST_SUMMANDS = 256
 
 
 def write_basis(basis: Basis) -> Json:
+    """The ``basis`` section: each column's origins, and the columns that sum to one."""
     layout = basis.layout
     origins: list[list[Json]] = [[] for _ in range(layout.width)]
     for columns, _ in layout.runs:
@@ -33,6 +34,7 @@ def write_basis(basis: Basis) -> Json:
 
 
 def read_basis(field: Field, design: Design) -> Basis:
+    """The design's basis about the stored origins, which must leave its span as it is."""
     columns, centers = (*design.columns, design.response), design.sources.centers
     entries = field.get("origins").items(len(columns))
     moves = []

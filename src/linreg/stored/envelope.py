@@ -12,13 +12,14 @@ FORMAT = 2
 
 
 def seal(content: dict[str, Json]) -> tuple[str, Field]:
-    """The text, and the content as `unseal` will find it."""
+    """The JSON text of some sections, and their content as `unseal` will find it."""
     text = _compact({"kind": KIND, "format": FORMAT, **content})
     found = parse(text)
     return f'{text[:-1]},"checksum":"{checksum(found)}"}}', Field(found)
 
 
 def unseal(text: object) -> Field:
+    """The content of a saved fit's text, once its kind, format and checksum are found right."""
     if isinstance(text, os.PathLike) or (isinstance(text, str) and _is_like_a_path(text)):
         raise ArgumentError(
             "from_json takes the JSON itself, and this looks like the name of a file. Read it "
@@ -51,7 +52,7 @@ def unseal(text: object) -> Field:
 
 
 def checksum(parsed: dict[str, Json]) -> str:
-    """That of the values alone, whatever the spacing, the keys' order and the numbers' spelling."""
+    """The SHA-256 of the values, whatever the spacing, order of keys or form of numbers."""
     content = {key: value for key, value in parsed.items() if key != "checksum"}
     return hashlib.sha256(_compact(content, sort_keys=True).encode()).hexdigest()
 

@@ -26,6 +26,7 @@ _DEEPEST = DEEPEST_NESTING + 10
 
 
 def write_expression(node: Node) -> Json:
+    """An expression as nested JSON objects, in which a bare string is a column's name."""
     if isinstance(node, Name):
         return node.name if truth_value(node) is None else {"truth": node.name}
     if isinstance(node, Number):
@@ -47,10 +48,12 @@ def write_expression(node: Node) -> Json:
 
 
 def write_expressions(nodes: tuple[Node, ...]) -> list[Json]:
+    """Several expressions as a JSON list."""
     return list(map(write_expression, nodes))
 
 
 def read_expression(field: Field, depth: int = 0) -> Node:
+    """The expression in a field that lies ``depth`` levels inside another."""
     field.require(depth <= _DEEPEST, "nested less deeply")
     if isinstance(field.value, str):
         return Name(0, field.value, quoted=True)
@@ -84,4 +87,5 @@ def read_expression(field: Field, depth: int = 0) -> Node:
 
 
 def read_expressions(field: Field, depth: int = 0) -> tuple[Node, ...]:
+    """The expressions in a field that is a list."""
     return tuple(read_expression(each, depth) for each in field.items())

@@ -21,24 +21,26 @@ class DamageError(DataError):
 
 
 def damaged(reason: str) -> DamageError:
+    """The error for a saved fit that cannot be read, for this reason."""
     return DamageError(
         f"The saved fit is damaged: {reason}. Restore it from a copy, or fit and save it again."
     )
 
 
 def parse(text: str | bytes | bytearray) -> Json:
-    """Every number becomes a float, so that it is the same whether it is written 1 or 1.0."""
+    """JSON with every number as a float, so that 1 and 1.0 are the same."""
     return json.loads(text, parse_int=float)
 
 
 def write_number(value: float) -> Json:
-    """JSON has no NaN, and databases drop the sign of a zero."""
+    """A number as JSON: text if it is not finite, and zero unsigned, as databases keep it."""
     if math.isfinite(value):
         return float(value) or 0
     return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
 
 
 def write_numbers(values: Any) -> list[Json]:
+    """A vector as a JSON list."""
     return list(map(write_number, np.asarray(values, dtype=np.float64).tolist()))
 
 
@@ -61,7 +63,11 @@ def write_matrix(matrix: Floats, *, trimmed: bool = False) -> Json:
 
 
 class Field(NamedTuple):
-    """A value from a file, with its place there for the error if it is not what it should be."""
+    """A value from a file, with its place there.
+
+    Each method that is named for a kind of value returns the value if it is of that kind, and
+    otherwise raises an error that names the place.
+    """
 
     value: Json
     place: str = ""
@@ -153,7 +159,7 @@ class Field(NamedTuple):
         return matrix
 
     def triangle(self, size: int) -> Floats:
-        """Its upper half must be whole, so that a short file cannot ask for much memory."""
+        """An upper triangle. It must be whole, so that a short file cannot ask for much memory."""
         for i, row in enumerate(self.get("rows").items(size)):
             row._list(size - i)
         return self.matrix(size)

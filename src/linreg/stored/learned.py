@@ -43,6 +43,7 @@ def _needs(model: Model, own: Functions) -> Iterator[tuple[str, Node, int]]:
 
 
 def write_learned(model: Model, scope: Scope) -> list[Json]:
+    """An entry for each thing that the model's calls learned."""
     return [
         {"kind": kind, "of": write_expression(node), **_write(scope, kind, node, degree)}
         for kind, node, degree in dict.fromkeys(_needs(model, scope.functions))
@@ -61,19 +62,19 @@ def _write(scope: Scope, kind: str, node: Any, degree: int) -> dict[str, Json]:
         splines = scope.splines[node]
         assert isinstance(splines, Splines)
         return {"knots": write_numbers(splines.knots), "boundary": write_numbers(splines.boundary)}
-    family = scope.polynomials[node, degree]
-    assert isinstance(family, OrthogonalPolynomials)
+    polynomials = scope.polynomials[node, degree]
+    assert isinstance(polynomials, OrthogonalPolynomials)
     return {
-        "mean": write_number(family.mean),
-        "sd": write_number(family.sd),
-        "constant": write_number(family.constant),
-        "a": write_numbers(family.centres),
-        "b": write_numbers(family.lengths[1:]),
+        "mean": write_number(polynomials.mean),
+        "sd": write_number(polynomials.sd),
+        "constant": write_number(polynomials.constant),
+        "a": write_numbers(polynomials.centres),
+        "b": write_numbers(polynomials.lengths[1:]),
     }
 
 
 def read_learned(field: Field, model: Model, scope: Scope) -> None:
-    """Fill the scope, so that nothing is left to learn from rows."""
+    """Fill the scope from the entries, so that nothing is left to learn from rows."""
     entries = {}
     for entry in field.items():
         kind = entry.get("kind").choice(_KINDS)

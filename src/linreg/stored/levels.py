@@ -22,6 +22,7 @@ _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 def write_levels(name: str, levels: tuple[Any, ...]) -> list[Json]:
+    """The levels of the column ``name`` as JSON, or an error if one would not come back equal."""
     written = []
     for level in levels:
         try:
@@ -38,6 +39,7 @@ def write_levels(name: str, levels: tuple[Any, ...]) -> list[Json]:
 
 
 def read_levels(field: Field) -> tuple[Any, ...]:
+    """A factor's levels, each of the type that it had."""
     try:
         levels = tuple(map(_read, field.items()))
         field.require(levels and len(set(levels)) == len(levels), "different levels")

@@ -36,6 +36,7 @@ _FURTHEST_DATE = 2**53
 
 
 def write_design(design: Design) -> Json:
+    """The ``model`` section of a design."""
     model, (scope, atoms, _, centers) = design.model, design.sources
     assert model.response is not None
     variables = list(map(_write_variable, model.requests, scope.variables))
@@ -109,7 +110,7 @@ def choose_functions(field: Field, given: object) -> Functions:
 
 
 def read_design(field: Field, functions: Functions) -> Design:
-    """Raises the library's own errors as a formula would, if the terms make no sense."""
+    """The design in a ``model`` section. Terms that make no sense fail as in a formula."""
     model, variables = _read_model(field, functions)
     scope = Scope({}, (), functions).for_columns(model.requests, variables)
     read_learned(field.get("learned"), model, scope)

@@ -29,15 +29,18 @@ class Folds(NamedTuple):
 
     @property
     def tested(self) -> range:
+        """The positions of the folds that are predicted."""
         return range(int(self.ordered), len(self.labels))
 
     def training(self, rows: Rows, fold: int) -> Rows:
+        """The rows from which a fold is predicted."""
         if self.one_by_one:
             return rows.without_one(fold)
         return rows.take(np.flatnonzero(self.codes < fold if self.ordered else self.codes != fold))
 
 
 def generator(seed: Any) -> np.random.Generator:
+    """NumPy's generator for a ``seed=``, or an error that says what one is."""
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
@@ -47,7 +50,7 @@ def generator(seed: Any) -> np.random.Generator:
 def partitions(
     rows: Rows, folds: Any, repeats: int, groups: Any, ordered: bool, seed: Any
 ) -> list[Folds]:
-    """The folds of each repeat."""
+    """The folds of each repeat, from the arguments of `cross_validate`."""
     check_option("ordered", ordered, (True, False))
     repeats, random = check_count("repeats", repeats, 1, _MOST_REPEATS), generator(seed)
     if repeats > 1 and (ordered or is_list_like(folds) or isinstance(folds, str)):

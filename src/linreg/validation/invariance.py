@@ -13,7 +13,7 @@ from linreg.terms.polynomial import varies
 
 
 def has_fixed_span(design: Design) -> bool:
-    """It has if the data only set origins and units, and lower-order terms absorb the origins."""
+    """Whether the data set only origins and units, and lower-order terms absorb the origins."""
     scope, atoms, categories, centers = design.sources
     whole = [atoms[atom].node for atom, _ in design.response.powers]
     whole += [each.source for each in categories if isinstance(each.source, Node)]

@@ -19,30 +19,31 @@ def restriction(small: State, large: State) -> Subspace | None:
     """
     rows = large.rows
     roots = 1.0 if rows.weights is None else np.sqrt(rows.weights)
-    axes = _orthonormal(large, roots)
-    within = _coordinates(_orthonormal(small, roots), axes)
+    q = _orthonormal(large, roots)
+    within = _coordinates(_orthonormal(small, roots), q)
     if within is None:
         return None
     # An offset is a column with a fixed coefficient, which the large model must be free to match.
     offsets = small.design.offset(small.rows), large.design.offset(rows)
     gap = np.atleast_2d((offsets[0] - offsets[1]) * roots)
     is_rounding = np.allclose(*offsets, rtol=1e-13, atol=0)
-    if not is_rounding and _coordinates(gap / np.linalg.norm(gap), axes) is None:
+    if not is_rounding and _coordinates(gap / np.linalg.norm(gap), q) is None:
         return None
     directions = np.asarray(linalg.qr(within.T)[0][:, small.rank :].T, float)
     # From the residuals, since a difference of the two sums of squares would cancel.
-    return Subspace(directions, directions @ (axes @ (small.remember(residuals) * roots)))
+    return Subspace(directions, directions @ (q @ (small.remember(residuals) * roots)))
 
 
 def _orthonormal(state: State, roots: Floats | float) -> Floats:
-    axes = state.all_rows(state.is_kept)
-    axes *= roots
-    return axes
+    """The transposed Q of the weighted design, (r, n)."""
+    q = state.all_rows(state.is_kept)
+    q *= roots
+    return q
 
 
-def _coordinates(vectors: Floats, axes: Floats) -> Floats | None:
-    """Those of unit vectors along orthonormal axes, a row each, if the axes span them."""
-    coordinates = vectors @ axes.T
-    vectors -= coordinates @ axes
+def _coordinates(vectors: Floats, q: Floats) -> Floats | None:
+    """The (k, r) coordinates of (k, n) unit vectors in the rows of q, if those span them."""
+    coordinates = vectors @ q.T
+    vectors -= coordinates @ q
     outside = np.einsum("ij,ij->i", vectors, vectors).max(initial=0)
     return coordinates if outside <= _OUTSIDE_BELOW**2 else None
