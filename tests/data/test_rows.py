@@ -125,3 +125,9 @@ def test_the_rows_of_a_long_table_close_up_in_order():
         fit = lr.ols(x, y)
     assert_allclose(fit.fitted + fit.residuals, y[~np.isnan(x)], atol=1e-12)
     assert_allclose(fit.coef[::-1], np.polyfit(x[~np.isnan(x)], y[~np.isnan(x)], 1))
+
+
+@pytest.mark.parametrize("x", [0, 1, -1, 2])
+def test_one_row_is_too_few_for_a_line(x):
+    with pytest.raises(lr.DataError, match="1 usable row, but the model has 2 coefficients"):
+        lr.ols("y ~ x", {"x": [x], "y": [2]})

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
@@ -20,6 +21,8 @@ INDEXES = {
     "durations": DAYS - DAYS[0],
     "nanoseconds": pd.date_range("2020-01-01", periods=N, freq="ns"),
     "a level": pd.MultiIndex.from_arrays([np.arange(N) % 3, DAYS]),
+    "text": DAYS.strftime("%Y-%m-%d"),
+    "months as text": pd.period_range("2000-01", periods=N, freq="M").astype(str),
 }
 IN_TIME = {
     "HAC()": lambda fit: fit.with_cov(lr.HAC()).p_values,
@@ -194,3 +197,59 @@ def test_the_scikit_learn_estimator_follows_a_date_index(data):
     given = shuffled(data.set_axis(DAYS))
     model = LinearRegressor(cov=lr.HAC()).fit(given[["x"]], given.y)
     assert_allclose(model.fit_.se, lr.ols("y ~ x", data, cov=lr.HAC()).se)
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_an_index_that_is_stored_in_arrow_gives_the_order(data, index):
+    table = pa.table(shuffled(data.set_axis(INDEXES[index])))
+    fit, plain = lr.ols("y ~ x", table), lr.ols("y ~ x", data)
+    for of in IN_TIME.values():
+        assert_allclose(of(fit), of(plain), rtol=1e-9)
+    assert fit.residuals.index.equals(pd.RangeIndex(N))
+
+
+def test_a_stored_index_orders_windows_groups_chunks_and_arrays(data):
+    data, cov = data.set_axis(DAYS), lr.HAC(2)
+    table, expected = pa.table(data[::-1]), lr.ols("y ~ x", data, cov=cov).se
+    assert_allclose(*(lr.rolling("y ~ x", each, 30).coef for each in (table, data[::-1])))
+    chunks = [pa.table(shuffled(data[start : start + 30])) for start in (0, 30, 60)]
+    whole = pa.concat_tables(chunks)
+    for fit in (
+        lr.ols_stream("y ~ x", chunks, cov=cov),
+        lr.ols_by("y ~ x", whole, np.zeros(N), cov=cov)[0],
+        lr.ols(whole.drop_columns(["y", "t"]), whole["y"], cov=cov),
+    ):
+        assert_allclose(fit.se, expected)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pa.table])
+def test_the_other_levels_of_the_index_are_the_unit_if_dates_repeat(data, kind):
+    panel = stacked(data)
+    plain = lr.ols("y ~ x", panel.reset_index(drop=True))
+    given = shuffled(panel.set_index("firm", append=True))
+    fit = lr.ols("y ~ x", kind(given))
+    for name in ("durbin_watson", "breusch_godfrey", "acf"):
+        assert_allclose(IN_TIME[name](fit), IN_TIME[name](plain))
+    assert_allclose(fit.diagnostics.acf(order=given.t.to_numpy() % 30), plain.diagnostics.acf())
+    assert fit.diagnostics.summary().table.loc["independence", "verdict"] == "problem"
+    for lags in (None, 3):
+        named = plain.with_cov(lr.HAC(lags, unit=panel.firm.to_numpy()))
+        assert_allclose(fit.with_cov(lr.HAC(lags)).tidy(), named.tidy())
+    assert "units (firm)" in " ".join(str(fit.with_cov(lr.HAC()).summary()).split())
+    with pytest.raises(lr.DataError, match="panel"):
+        lr.ols_stream("y ~ x", [kind(given)], cov=lr.HAC())
+
+
+def test_a_level_that_numbers_the_rows_is_no_unit(data):
+    with pytest.raises(lr.DataError, match="ambiguous"):
+        lr.ols("y ~ x", stacked(data).set_index("t", append=True), cov=lr.HAC())
+
+
+def test_the_years_of_a_panel_without_units_are_no_order(data):
+    fit, years = lr.ols("y ~ x", data), data.t % 30
+    with pytest.raises(lr.DataError, match="as in a panel"):
+        fit.diagnostics.durbin_watson(order=years)
+    by_year = lr.ols("y ~ x", data.iloc[np.argsort(years, kind="stable")])
+    assert_allclose(
+        fit.diagnostics.acf(order=years.rank(method="first")), by_year.diagnostics.acf()
+    )

@@ -96,3 +96,18 @@ def test_a_group_that_ends_in_its_own_total_is_refused():
 def test_shares_that_add_up_to_one_are_a_total():
     with pytest.raises(lr.DataError, match="looks like a total"):
         lr.ols("y ~ x", with_total(PLAIN) / PLAIN.sum())
+
+
+@pytest.mark.parametrize("unit", [1, 0.1, 25, 1 / 3])
+def test_small_signed_numbers_add_up_by_chance(unit):
+    data = unit * pd.DataFrame({"x": [-3, -2, -1, 1, 2, 3, 1, 1], "y": [-3, -1, -1, 1, 2, 2, 1, 1]})
+    assert lr.ols("y ~ x", data).nobs == lr.ols_stream("y ~ x", chunks(data, 3)).nobs == 8
+
+
+@pytest.mark.parametrize("decimals", [1, 2, 15])
+def test_totals_of_signed_measurements_are_refused(decimals):
+    for values in np.random.default_rng(1).normal(0, 2, size=(30, 20, 2)).round(decimals):
+        data = with_total(pd.DataFrame(values, columns=["x", "y"])).round(decimals)
+        if data.loc["Total"].all():
+            with pytest.raises(lr.DataError, match="looks like a total"):
+                lr.ols("y ~ x", data)

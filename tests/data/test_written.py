@@ -267,3 +267,9 @@ def test_the_ends_of_the_range_are_no_extrapolation(fitted, new):
         assert not found["extrapolated"].any()
     fit = lr.ols("y ~ dose + I(dose^2)", fitted[DOSES.dose < 0.8].eval("dose = -dose"))
     assert len(fit.predict(new[DOSES.dose < 0.8].eval("dose = -dose"))) == 36
+
+
+def test_a_widened_float32_level_beside_its_decimal_is_a_lookalike():
+    narrow = pd.DataFrame({"dose": np.float32([0.1, 0.2, 0.7] * 4), "y": np.arange(12.0) ** 2})
+    with pytest.warns(lr.DataWarning, match=r"kept apart: 0\.1 and 0\.100000001"):
+        lr.ols_stream("y ~ C(dose)", [narrow, narrow.astype(float)])

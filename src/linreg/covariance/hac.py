@@ -19,7 +19,7 @@ from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neigh
 from linreg.covariance.nested_effects import find_nested
 from linreg.covariance.nesting import homes_of
 from linreg.covariance.scores import cluster_totals, squared_totals
-from linreg.data.time_order import UNIT
+from linreg.data.time_order import times_of, units_of
 from linreg.errors import OptionError, check_count
 from linreg.inference.combinations import rounding_in
 from linreg.model.degeneracy import why_no_inference
@@ -75,7 +75,7 @@ def autocorrelated(state: State, cov: HAC, timeline_for: Callable[[HAC], Timelin
     if cov.lags is None:
         return _rescaled(state, cov, timeline)
     meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(cov.lags)), cov.lags)
-    detail = f"{_in_words(cov, cov.lags, by)}."
+    detail = f"{_in_words(cov.lags, by)}."
     return Covariance("HAC", meat * (n / state.df_resid), None, detail, cov)
 
 
@@ -83,9 +83,8 @@ def _newey_west(kernel: Kernel, series: Series) -> Floats:
     return kernel_sum(series, series.scores, kernel)
 
 
-def _in_words(cov: HAC, lags: int, by: str) -> str:
-    within = "" if cov.unit is None else f", within units ({cov.unit})"
-    return f"Errors are Newey-West, with lags up to {lags:,} in the order of {by}{within}"
+def _in_words(lags: int, by: str) -> str:
+    return f"Errors are Newey-West, with lags up to {lags:,} in the order of {by}"
 
 
 def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
@@ -105,16 +104,20 @@ def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
     overlap = np.maximum(tails * bartlett.weights(apart) ** 2, ar.weights(apart))
     df = min(max(int(n**2 / _over_pairs(overlap, lengths) + 1e-9), 2), state.df_resid)
     detail = (
-        f"{_in_words(cov, min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
+        f"{_in_words(min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
         f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
     )
     covariance = Covariance("HAC", meat, df, detail, cov)
-    return covariance if cov.unit is None or 5 * lags < longest else _with_nested(state, covariance)
+    return (
+        covariance if len(lengths) == 1 or 5 * lags < longest else _with_nested(state, covariance)
+    )
 
 
 def _with_nested(state: State, covariance: Covariance) -> Covariance:
     """Lags that span much of each unit see as little of its own effects as clusters would."""
-    units = [state.rows.clusters[covariance.choice.unit + UNIT]]
+    codes = units_of(state.rows, times_of(state.rows)[0])[0]
+    assert codes is not None
+    units = [codes]
     totals_of = functools.partial(cluster_totals, ways=units)
     ways, find_homes = totals_of(state), functools.partial(homes_of, state, ways=units)
     found = find_nested(state, ways, [squared_totals(ways[0])], find_homes, totals_of)

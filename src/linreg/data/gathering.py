@@ -87,6 +87,7 @@ def copy_complete(
     index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
     rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
+    rows.stored_dates = table.stored_dates
     if weights is not None:
         rows.weights = rows.precision = _read_weights(table, requests, weights, "weights")
     if freq is not None:

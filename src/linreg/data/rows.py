@@ -66,6 +66,8 @@ class Rows:
     clusters: Mapping[str, Integers] = field(default_factory=dict)
     computed: Mapping[str, Floats] = field(default_factory=dict)
     """What the caller's own functions returned, by the text of the call; `written.remainders`."""
+    stored_dates: pd.Index | None = None
+    """The source's `Table.stored_dates`, which order the rows but do not label them."""
 
     @property
     def length(self) -> int:
@@ -155,6 +157,7 @@ class Rows:
             are_all_numbers=self.are_all_numbers,
             clusters={name: codes[which] for name, codes in self.clusters.items()},
             computed={call: values[which] for call, values in self.computed.items()},
+            stored_dates=None if self.stored_dates is None else self.stored_dates[places],
         )
 
     def between(self, start: int, stop: int) -> "Rows":

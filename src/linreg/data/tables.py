@@ -13,6 +13,7 @@ from pandas.api.types import is_list_like, is_number, is_scalar
 
 from linreg.arrays import AnyArray
 from linreg.data import interchange
+from linreg.data.labels import holds_dates
 from linreg.data.written import LARGEST_EXACT, NARROW_FLOATS
 from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
 
@@ -36,6 +37,7 @@ class Table:
         "index",
         "length",
         "names",
+        "stored_dates",
     )
 
     def __init__(
@@ -53,6 +55,8 @@ class Table:
         self.length = length
         self.index = index
         self.names = numbered_names(source.shape[1]) if keys is None else tuple(map(str, keys))
+        is_stored = stored_index or _unnamed_levels(self.names)
+        self.stored_dates = self._read_stored_dates() if is_stored else None
 
     @property
     def is_named(self) -> bool:
@@ -66,12 +70,24 @@ class Table:
         named = (self.named_by(each) for each in options if each is not None)
         return (*filter(None, named), *self._stored_index, *_unnamed_levels(self.names))
 
+    def _read_stored_dates(self) -> pd.Index | None:
+        """A copy of the index that pandas stored as columns, if it has dates to order the rows."""
+        names = [name for name in dict.fromkeys(self.set_aside(())) if name in self]
+        levels = [self.column(name) for name in names]
+        if not any(holds_dates(pd.Index(pd.Series(level).iloc[:100])) for level in levels):
+            return None
+        if len(levels) == 1:
+            return pd.Index(levels[0], name=names[0], copy=True)
+        return pd.MultiIndex.from_arrays(levels, names=names)
+
     def without_stored_index(self) -> "Table":
         if self._keys is None or not (self._stored_index or _unnamed_levels(self.names)):
             return self
         keys = [key for key in self._keys if str(key) not in self.set_aside(())]
         source = self._source[keys] if isinstance(self._source, pd.DataFrame) else self._source
-        return Table(source, keys, self.length, self.index)
+        table = Table(source, keys, self.length, self.index)
+        table.stored_dates = self.stored_dates
+        return table
 
     def named_by(self, option: Any) -> str | None:
         """The column that an option names: by text, or by a number that is a column's label."""

@@ -5,6 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
+from linreg.data.written import as_written
 from linreg.errors import DataError, DataWarning, listing, warn
 
 _NUMBER = re.compile(
@@ -19,6 +22,7 @@ _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
     rf"|\d\d?[- ]{_MONTH}[- ](\d\d|\d{{4}})|{_MONTH} \d\d?,? \d{{4}})([T ]\d.*)?"
 )
+_ISO_DATE = re.compile(r"(1[6-9]|20)\d\d[-/](0\d|1[012])([-/]\d\d([T ]\d.*)?)?")
 _MISSING_MARKS = frozenset(
     ["n/a", "na", "n.a.", "nan", "null", "none", "missing", "-", "--", "\u2013", "\u2014", ".", "?"]
 )
@@ -60,14 +64,23 @@ def refuse_disguised(name: str, levels: Sequence[object]) -> None:
             )
 
 
+def is_iso_date(label: object) -> bool:
+    """Whether this is text such as 2020-01 or 2020-01-31, with or without a time of day."""
+    return isinstance(label, str) and bool(_ISO_DATE.fullmatch(label))
+
+
 def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
     """Warn of levels that a reader would take for one."""
-    if {*map(type, levels)} == {int}:
+    if (types := {*map(type, levels)}) == {int}:
         return
-    plain = [_as_read(str(level)) for level in levels]
+    if types == {float}:  # a float32 0.2 that was widened is 0.20000000298
+        values = np.array(levels)
+        plain = np.where(values % 1, as_written(values, 32), values).tolist()
+    else:
+        plain = [_as_read(str(level)) for level in levels]
     if len(set(plain)) == len(plain):
         return
-    groups: dict[str, list[object]] = {}
+    groups: dict[object, list[object]] = {}
     for text, level in zip(plain, levels, strict=True):
         groups.setdefault(text, []).append(level)
     alike = [_side_by_side(group) for group in groups.values() if len(group) > 1]

@@ -9,6 +9,7 @@ from linreg.arrays import Integers
 from linreg.data import columns
 from linreg.data.added_columns import read_added
 from linreg.data.kept import kept_column
+from linreg.data.labels import holds_dates
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, Vector, named_vector, row_label
 from linreg.errors import DataError, OptionError, listing
@@ -16,10 +17,9 @@ from linreg.errors import DataError, OptionError, listing
 TIME, UNIT = " (time)", " (unit)"
 """A fit keeps HAC's time and unit in `Rows.clusters`, under their names with these endings."""
 
-_DATE_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
 _REMEDY = (
-    "Say which comes first with HAC(time=..., unit=...), with order= in a test of the residuals or "
-    "with on= in rolling; or call reset_index() to take the rows as they stand."
+    "In a panel, index the data by unit and date, or give HAC(time=..., unit=...). To take the rows "
+    "as they stand, call reset_index()."
 )
 
 
@@ -31,24 +31,55 @@ class TimeOrder(NamedTuple):
     units: Integers | None
     """The unit of each in turn, which never decreases; None for a single series."""
     by: str
-    """What gave the order, in words."""
+    """What gave the order and the units, in words."""
 
 
 def time_order(rows: Rows) -> TimeOrder:
     """The order of a fit's rows. Two rows of one unit at the same time are an error."""
-    (times, by), units = times_of(rows), _held(rows, UNIT)[0]
+    times, by = times_of(rows)
+    units, unit_name = units_of(rows, times)
+    words = by if units is None else f"{by}, within units ({unit_name})"
     if times is None and units is None:
-        return TimeOrder(None, None, by)
+        return TimeOrder(None, None, words)
     keys = _within(units, np.arange(rows.length) if times is None else times)
     if (keys[1:] > keys[:-1]).all():
-        return TimeOrder(None, units, by)
+        return TimeOrder(None, units, words)
     turn = np.argsort(keys, kind="stable")
     if len(ties := np.flatnonzero(np.diff(keys[turn]) == 0)):
         raise DataError(
             f"Several rows{'' if units is None else ' of one unit'} have the same time in {by} as "
             f"{rows.label(turn[ties[0]])}, so their order is ambiguous. {_REMEDY}"
         )
-    return TimeOrder(turn, None if units is None else units[turn], by)
+    return TimeOrder(turn, None if units is None else units[turn], words)
+
+
+def units_of(rows: Rows, times: Integers | None) -> tuple[Integers | None, str]:
+    """A code for each row's unit in a panel, or None, and the unit's name.
+
+    It is HAC's unit; else, if times repeat, what the index's other levels say.
+    """
+    units, name = _held(rows, UNIT)
+    if units is not None or times is None:
+        return units, name
+    return units_in(_ordering_index(rows), times)
+
+
+def units_in(index: pd.Index | None, times: Integers) -> tuple[Integers | None, str]:
+    """Codes of the levels of an index that vary within a time, and their names; or None."""
+    if not isinstance(index, pd.MultiIndex):
+        return None, ""
+    count = len(pd.unique(times))
+    varying = {
+        str(f"level {i}" if name is None else name): pd.factorize(index.get_level_values(i), True)[
+            0
+        ]
+        for i, name in enumerate(index.names)
+        if len(pd.unique(_within(index.codes[i], times))) > count
+    }
+    if not varying or min(codes.min() for codes in varying.values()) < 0:
+        return None, ""
+    units = pd.DataFrame(varying).groupby(list(varying)).ngroup().to_numpy()
+    return (units, ", ".join(varying)) if units.max() + 1 < len(index) else (None, "")
 
 
 def is_ambiguous(rows: Rows) -> bool:
@@ -67,7 +98,23 @@ def sorted_by(rows: Rows, order: Any) -> Integers:
     else:
         reading, used = read_added(rows, named_vector(order, "order")[1], "order")
         times = ranks("order", reading)[used]
-    return np.argsort(_within(_held(rows, UNIT)[0], times), kind="stable")
+    keys = _within(_held(rows, UNIT)[0], times)
+    if _looks_like_panel(keys) and _looks_like_panel(
+        keys := _within(units_of(rows, times)[0], times)
+    ):
+        raise DataError(
+            "The values of order= repeat as in a panel, so neighbours would be of different "
+            "units. Index the data by unit and date, or fit with HAC(time=..., unit=...). To "
+            "keep ties as they stand, give order=values.rank(method='first')."
+        )
+    return np.argsort(keys, kind="stable")
+
+
+def _looks_like_panel(keys: Integers) -> bool:
+    """Whether nearly all rows tie, and regularly: equally often, or in long runs one way."""
+    counts, steps = np.unique(keys, return_counts=True)[1], np.diff(keys)
+    is_regular = not np.ptp(counts) or min((steps < 0).sum(), (steps > 0).sum()) < len(keys) / 4
+    return bool(is_regular and (counts == 1).sum() < len(keys) / 10)
 
 
 def times_of(rows: Rows) -> tuple[Integers | None, str]:
@@ -85,8 +132,12 @@ def times_of(rows: Rows) -> tuple[Integers | None, str]:
 
 def dates_of(rows: Rows) -> pd.Index | None:
     """The dates in the labels of these rows, if they have any."""
-    dates = dates_in(rows.source_index)
-    return dates if dates is None or rows.positions is None else dates[rows.positions]
+    return dates_in(_ordering_index(rows))
+
+
+def _ordering_index(rows: Rows) -> pd.Index | None:
+    index = rows.source_index if rows.stored_dates is None else rows.stored_dates
+    return index if index is None or rows.positions is None else index[rows.positions]
 
 
 def dates_in(index: pd.Index | None) -> pd.Index | None:
@@ -94,21 +145,17 @@ def dates_in(index: pd.Index | None) -> pd.Index | None:
     if index is None:
         return None
     levels = index.levels if isinstance(index, pd.MultiIndex) else [index]
-    found = [i for i, level in enumerate(levels) if _holds_dates(level)]
+    found = [i for i, level in enumerate(levels) if holds_dates(level)]
     if len(found) > 1:
         raise DataError(f"{len(found)} levels of the index hold dates. {_REMEDY}")
     if not found:
         return None
     dates = index.get_level_values(found[0])
-    return pd.Index(dates.to_numpy()) if isinstance(dates, pd.CategoricalIndex) else dates
-
-
-def _holds_dates(index: pd.Index) -> bool:
-    if isinstance(index, pd.CategoricalIndex):
-        index = index.categories
-    return index.dtype.kind in "mM" or (
-        index.dtype.kind == "O" and pd.api.types.infer_dtype(index, skipna=True) in _DATE_TYPES
-    )
+    if isinstance(dates, pd.CategoricalIndex):
+        dates = pd.Index(dates.to_numpy())
+    if pd.api.types.infer_dtype(dates, skipna=True) == "string":
+        return pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
+    return dates
 
 
 def ranks(name: str, reading: columns.Reading) -> Integers:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers, Mask
+from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.data.written import as_written
@@ -17,7 +17,9 @@ _FEWEST_ROWS, _FEWEST_VARIABLES = 8, 2
 # The rounding of a table that was printed may explain this share of a total, and no more.
 _MOST_ROUNDING = 1e-3
 _MOST_DECIMALS = 12
-_ENOUGH_TO_TELL_A_FLAG = 64
+# Small numbers of both signs often add up by chance. A match must be less likely than this.
+_MOST_CHANCE = 1e-4
+_FIRST_ROWS = 64
 
 
 class LastRow(NamedTuple):
@@ -35,21 +37,20 @@ class Ending(NamedTuple):
     length: int
     sums: Floats
     """Of each variable. A table's total also counts the rows that a fit drops."""
-    are_flags: Mask
-    """The variables that seem to hold only 0, 1 and -1."""
+    first: Floats
+    """The first few rows, (variables, rows), which show how the values are spread and rounded."""
     last: LastRow | None
 
     @classmethod
     def of(cls, rows: Rows, dropped: Sequence[int] | Integers = ()) -> "Ending":
         """That of rows from which ``dropped`` are yet to be removed."""
         place, values = _last_usable(rows.length, dropped), rows.values
-        some = np.abs(values[:, :_ENOUGH_TO_TELL_A_FLAG])
-        are_flags = ~((some > 0) & (some != 1)).any(axis=1)
+        first = values[:, :_FIRST_ROWS].copy()
         if place < 0:
-            return cls(rows.length, _sums(values), are_flags, None)
+            return cls(rows.length, _sums(values), first, None)
         last = LastRow(values[:, place].copy(), _sums(values[:, :place]), place, rows.label(place))
         with np.errstate(all="ignore"):
-            return cls(rows.length, last.sums_before + _sums(values[:, place:]), are_flags, last)
+            return cls(rows.length, last.sums_before + _sums(values[:, place:]), first, last)
 
     def joined(self, later: "Ending") -> "Ending":
         with np.errstate(all="ignore"):
@@ -57,20 +58,24 @@ class Ending(NamedTuple):
                 sums_before=self.sums + later.last.sums_before,
                 rows_before=self.length + later.last.rows_before,
             )
-            sums, are_flags = self.sums + later.sums, self.are_flags & later.are_flags
-        return Ending(self.length + later.length, sums, are_flags, last or self.last)
+            sums = self.sums + later.sums
+        first = np.hstack([self.first, later.first])[:, :_FIRST_ROWS]
+        return Ending(self.length + later.length, sums, first, last or self.last)
 
     def refuse_total(self, variables: Sequence[Variable]) -> None:
-        """A zero is no evidence of a total, and nor is a flag that is set in one other row."""
+        """Raise if the last row is the sum of the others, and chance is unlikely to be why."""
         if self.last is None or self.last.rows_before < _FEWEST_ROWS - 1:
             return
         totals, sums, count, label = self.last
         numeric = [i for i, variable in enumerate(variables) if variable.kind == "numbers"]
-        telling = [
-            i for i in numeric if totals[i] and not (self.are_flags[i] and abs(totals[i]) == 1)
-        ]
-        if len(telling) >= _FEWEST_VARIABLES and all(
-            _adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric
+        telling = [i for i in numeric if totals[i]]  # a zero is no evidence
+        chances = (_chance(totals.item(i), count, self.first[i, :count]) for i in telling)
+        if (
+            len(telling) >= _FEWEST_VARIABLES
+            and all(
+                _adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric
+            )
+            and math.prod(chances) < _MOST_CHANCE
         ):
             raise DataError(
                 f"In every numeric variable used, {label} is the sum of the {count:,} rows before "
@@ -107,6 +112,32 @@ def _adds_up(total: float, found: float, count: int, bits: int) -> bool:
     printing = 10.0**-decimals if 0 < decimals <= _MOST_DECIMALS else 0.0
     slack = count**0.5 * (printing + 8 * float(np.finfo(f"float{bits}").eps) * abs(total))
     return bool(abs(found - total) <= min(slack, _MOST_ROUNDING * abs(total)))
+
+
+def _chance(total: float, count: int, sample: Floats) -> float:
+    """Roughly how likely a real observation is to equal the sum of ``count`` like the sample.
+
+    It is the normal probability that the sum hits one point of the values' grid, times the
+    relative density of an observation as far out as the total.
+    """
+    with np.errstate(all="ignore"):
+        sample = sample / abs(total)
+        sample = sample[np.isfinite(sample)]
+        step, sd = (
+            _grid_step(np.append(sample, [0, np.sign(total)])),
+            sample.std() if len(sample) else 0,
+        )
+        hit = step / max(sd * math.sqrt(2 * math.pi * count), step)
+        return float(hit * np.exp(-0.5 * np.square((1 - 1 / count) / np.fmax(sd, step))))
+
+
+def _grid_step(values: Floats) -> np.float64:
+    """The greatest number of which all are multiples, down to a hundredth of their least gap."""
+    gaps = np.diff(np.sort(values))
+    steps = gaps[gaps > 1e-6].min(initial=1) / np.arange(1, 101)
+    multiples = values / steps[:, None]
+    fits = (np.abs(multiples - multiples.round()) < 1e-3).all(axis=1)
+    return np.float64(steps[fits].max(initial=steps[-1]))
 
 
 def _last_usable(length: int, dropped: Sequence[int] | Integers) -> int:

@@ -21,6 +21,8 @@ _SAME_IN_CODED_UNITS = 1e-9
 
 def rows_needed(design: Design, rows: Rows | Condensed, ranges: tuple[Floats, Floats]) -> int:
     """``ranges`` are the least and the greatest value of each variable."""
+    if not (ranges[0] < ranges[1]).any():  # in a single row, a zero or a repeat is only chance
+        return len(design.columns)
     with np.errstate(all="ignore"):
         prints, sizes = _fingerprints(design, own_basis(design), rows)
         counts = _is_new(prints, _SAME_BELOW * sizes) & (sizes != 0)

@@ -142,7 +142,8 @@ def _span_of_time(window: Any) -> pd.Timedelta:
 def _read_times(table: Table, on: Any) -> tuple[str, columns.Reading | None]:
     """What to call the rows' times, and their values if there are any."""
     name = on if isinstance(on, str) else "the index" if on is None else "on"
-    if on is None and (on := dates_in(table.index)) is None:
+    index = table.index if table.stored_dates is None else table.stored_dates
+    if on is None and (on := dates_in(index)) is None:
         return name, None
     return name, columns.read(name, column_or_level(table, on, name))
 

@@ -57,6 +57,8 @@ def _stretch_of(
     elif (dates := dates_of(rows)) is not None:
         times = dates.min(), dates.max()
     order = time_order(rows)
+    if order.units is not None:
+        raise DataError("The index shows a panel, and HAC takes chunks as one series. Use Cluster.")
     series = series_of(state, order, None)
     values = np.vstack([series.predictors.rest, series.errors])
     return _Stretch(statistic(series), *_ends(values, values, reach), order.by, times)
