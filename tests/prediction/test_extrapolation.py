@@ -94,6 +94,19 @@ def test_no_fitted_row_is_marked_however_collinear(gap):
         assert not flags(fit, frame).any()
 
 
+@pytest.mark.parametrize("shared", [0, 0.8, 30, 1e5])
+@pytest.mark.parametrize("unit", [1, 1e-120])
+def test_a_late_row_that_only_breaks_the_correlation_has_the_greatest_leverage(shared, unit):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(60_000, 4))
+    x[-7] = [3.5, -3.5, 3.5, -3.5]
+    x += shared * random.normal(size=(60_000, 1))
+    frame = pd.DataFrame(x * unit, columns=list("abcd")).assign(y=random.normal(size=60_000))
+    stream, whole = lr.ols_stream("y ~ .", chunks(frame, 15_000)), lr.ols("y ~ .", frame)
+    ratio = greatest_leverage(stream._state) / greatest_leverage(whole._state)
+    assert 1 - 1e-8 < ratio < 1 + 1e-6
+
+
 def test_a_long_stream_with_a_large_factor_marks_no_fitted_row():
     frame = table(30_000)
     fit = lr.ols_stream("y ~ x + z + C(firm)", chunks(frame, 10_000))

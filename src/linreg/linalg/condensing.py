@@ -8,6 +8,7 @@ again from them.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,9 @@ _SCALE_OF_ZEROS = 2.0**500
 # not the rows. That is far quicker, but squares the growth.
 _FROM_CODES = -1
 _GOLDEN = (math.sqrt(5) - 1) / 2
+
+Watcher = Callable[[slice, Floats, Floats], None]
+"""Is shown some rows' unweighted block, which times a scale for each column is in a run's terms."""
 
 
 class Run(NamedTuple):
@@ -107,13 +111,16 @@ def _stepped(run: Run, triangle: Floats, slices: int, *, sparingly: bool) -> Run
     return run._replace(whitening=whitening, colouring=triangle @ run.colouring)
 
 
-def extended(run: Run, problem: Problem, turn: int) -> Run | None:
-    """The run with these rows too, or None if they are too unlike those before them."""
+def extended(run: Run, problem: Problem, turn: int, watch: Watcher | None = None) -> Run | None:
+    """The run with these rows too, or None if they are too unlike those before them.
+
+    ``watch`` sees the blocks while they are in the cache, where they are written out at all.
+    """
     slices = _FROM_CODES - 1
     longer = run
     while (needed := _slices(longer, problem)) > slices:
         slices = needed
-        gram = add(run.gram, _gram(run, problem, slices, turn))
+        gram = add(run.gram, _gram(run, problem, slices, turn, watch))
         if not gram.high.trace() < 1e100 or gram.high.diagonal()[run.norms == 0].any():
             return None
         longer, _, is_sound = _assessed(run, gram)
@@ -156,7 +163,7 @@ def with_inherited_errors(solution: Solution, source: Factor, observations: int)
     return solution if factor.perfect or is_within(solution, PROMISE, sigma) else None
 
 
-def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
+def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | None = None) -> Pair:
     length, width = problem.length, problem.width
     if slices == _FROM_CODES and isinstance(problem.block, SparseColumns):
         whitening, sizes = _unscaled(run.whitening, run.scales), run.norms / run.scales
@@ -174,6 +181,7 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
     sizes = run.norms / run.scales
     is_mixed = (run.whitening.high != np.eye(width)).any(axis=0) | (run.norms == 0)
     is_sparing = not slices and 3 * np.count_nonzero(is_mixed) <= width and _has_plain_units(run)
+    scales = np.where(is_sparing & ~is_mixed, run.scales, 1.0) / dither
 
     def cross_products(rows: slice) -> Floats:
         if is_sparing:
@@ -183,10 +191,11 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int) -> Pair:
             block[is_mixed] = mixed
         else:
             block = rounded_product(whitening, problem.read(rows, slices), slices, sizes)
+        if watch:
+            watch(rows, block, scales)
         problem.weigh(block, rows)
         return cross(block, block)
 
-    scales = np.where(is_sparing & ~is_mixed, run.scales, 1.0) / dither
     return Pair(sum_blocks(cross_products, length, width, slices) * scales * scales[:, None])
 
 

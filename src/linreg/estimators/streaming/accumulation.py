@@ -1,6 +1,5 @@
 """The pass that makes the fit: it condenses the rows, and notes what else a fit knows of them."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
-from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import sample_of
 from linreg.design.centering import atoms_to_center
@@ -18,7 +15,7 @@ from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
 from linreg.estimators.streaming.learning import frame_of
 from linreg.estimators.streaming.moments import Moments
-from linreg.estimators.streaming.outer_rows import OuterRows, is_affordable
+from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import joined_levels, joined_variables
 from linreg.estimators.streaming.reading import Chunk
 from linreg.estimators.streaming.row_statistics import Extremes, RowStatistics, sample_with_weights
@@ -97,7 +94,7 @@ class Accumulation:
     def in_span(
         self, summed: SummedColumns, part: Part, span: Span
     ) -> tuple[Pair, OuterRows | None]:
-        """The part's rows and outer in the columns of another span."""
+        """The part's condensed and outermost rows in the columns of another span."""
         own = self.span(summed, part.variables, part.levels, part.origins)
         weights = Converter(own).matrix(span)
         rows = restated(part.rows, weights)
@@ -189,24 +186,22 @@ class _Running:
         levels, extremes, run = self._summed.levels_in(frame.scope, rows), Extremes(rows), None
         if before is not None and levels != before.levels:
             levels = {name: joined_levels(own, levels[name]) for name, own in before.levels.items()}
+        is_inside = np.zeros(rows.length, dtype=bool)
         if before is not None and (levels, rows.variables) == (before.levels, before.variables):
             problem = extremes.watching(unmapped_problem(self._span.basis, rows))
-            run, origins = condensing.extended(self._run, problem, self._turn), before.origins
+            watch = self._outer and self._outer.watcher(is_inside)
+            run, origins = (
+                condensing.extended(self._run, problem, self._turn, watch),
+                before.origins,
+            )
         if run is None:
             run, origins = self._restarted(frame, levels)
         statistics = self._statistics(frame, extremes)
         statistics = statistics if before is None else before.statistics.joined(statistics)
-        self._run, self._outer = run, self._outer_with(rows, run)
+        others = rows.take(np.flatnonzero(~is_inside)) if is_inside.any() else rows
+        self._run = run
+        self._outer = self._outer and self._outer.with_rows(self._span.basis, others, run)
         self._part = Part(rows.variables, levels, origins, Pair(0.0), statistics, self._outer)
-
-    def _outer_with(self, rows: Rows, run: condensing.Run) -> OuterRows | None:
-        @functools.cache
-        def condensed() -> Floats:
-            return condensing.condensed(run).high[:-1]  # type: ignore[no-any-return]
-
-        if self._outer is None or not is_affordable(self._span.basis, run.observations):
-            return None
-        return self._outer.with_rows(self._span.basis, rows, condensed)
 
     def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
         """A run in a new span, about the means so far, and those means."""
@@ -217,10 +212,11 @@ class _Running:
         }
         origins = _means(plan.weighted_moments(summed, before) if before else own, own)
         self._span = span = plan.span(summed, rows.variables, levels, origins)
+        width = len(span.columns) - 1
         earlier, self._outer = (
             plan.in_span(summed, before, span)
             if before
-            else (None, OuterRows.empty(len(span.columns) - 1))
+            else (None, OuterRows(np.empty((width, 0)), np.zeros((width, 1))))
         )
         observations = before.statistics.totals.observations if before else 0
         problem = unmapped_problem(span.basis, rows)

@@ -6,41 +6,35 @@ point of the ellipsoid, and the result is exact. If not, it is an upper bound.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
-from linreg.linalg.blocks import combine, map_products
+from linreg.linalg import condensing
+from linreg.linalg.blocks import combine
 from linreg.linalg.solver import row_lengths
 
 _MOST_KEPT, _FEWEST_KEPT = 4000, 1000
 # An ellipsoid's least width, in columns of length 1. Thinner ones could not be inverted.
 _THINNEST = 1e-8
+# An ellipsoid whose axes differ by no more is as good as the ball inside it.
 _MOST_STRETCH = 1.25
-# Beyond this many numbers, a large factor's columns are not written out, and no outer is kept.
+# Beyond this many numbers, a large factor's columns are not written out, and no rows are kept.
 _MOST_WRITTEN_OUT = 1_000_000
-
-_Condensed = Callable[[], Floats]
-"""Gives a block with the cross products of the predictors so far."""
 
 
 class OuterRows(NamedTuple):
-    """Each row so far is a column of ``points``, or is ``axes @ u`` for some u no longer than 1."""
+    """Each row so far is a column of ``points`` (p, k), or is ``axes @ u`` with ``|u| <= 1``."""
 
     points: Floats
     axes: Floats
-    whitening: Floats | None = None
-    """The inverse of ``axes``, where it is at hand."""
-    upright: Floats | None = None
-    """Weights on a row's squares. If their sum is at most 1, it is inside: a quicker test."""
-
-    @classmethod
-    def empty(cls, width: int) -> "OuterRows":
-        return cls(np.empty((width, 0)), np.zeros((width, 1)))
+    inverse: Floats | None = None
+    """Of ``axes``, where it is at hand."""
+    screen: Floats | None = None
+    """Shrinks the inside rows, in the run's coordinates, to length 1: (p, p), or its diagonal."""
 
     def restated(self, weights: Floats) -> "OuterRows":
         """In other columns, each of which is a row of ``weights`` on the present ones."""
@@ -52,68 +46,69 @@ class OuterRows(NamedTuple):
         return float(np.square(self.points).sum(axis=0).max(initial=on_ellipsoid))
 
     def joined(self, other: "OuterRows", condensed: Floats) -> "OuterRows":
+        """Those of both sets of rows, whose cross products ``condensed`` (p, k) has."""
         axes = self.axes if self.axes.any() else other.axes
         if self.axes.any() and other.axes.any():
             axes = _covering(self.axes, other.axes, _scales(condensed))
-        return OuterRows(np.hstack([self.points, other.points]), axes)._thinned(lambda: condensed)
+        both = OuterRows(np.hstack([self.points, other.points]), axes)
+        return both._thinned(condensed) if both.points.shape[1] > _MOST_KEPT else both
 
-    def with_rows(self, basis: Basis, rows: Rows, condensed: _Condensed) -> "OuterRows":
-        outer, start = self, 0
+    def watcher(self, is_inside: Mask) -> condensing.Watcher:
+        """Marks in ``is_inside`` (n,) most rows of the ellipsoid, as they are being condensed."""
+
+        def watch(rows: slice, block: Floats, scales: Floats) -> None:
+            if self.screen is None:
+                return
+            screen, points = self.screen * scales[:-1], block[:-1]
+            if screen.ndim == 1:
+                is_inside[rows] = np.square(screen) @ np.square(points) <= 1
+            else:
+                is_inside[rows] = _squares(screen, points) <= 1
+
+        return watch
+
+    def with_rows(self, basis: Basis, rows: Rows, run: condensing.Run) -> "OuterRows | None":
+        """With these rows too, which the run has. None if writing them out would cost too much."""
+        width = basis.layout.width
+        if basis.layout.families and width * max(run.observations, width) >= _MOST_WRITTEN_OUT:
+            return None
+        outer, start, condensed = self, 0, None
         while start < rows.length:
-            # Without an ellipsoid, or with one that the rows outgrow, nearly all are copied.
-            stop = min(start + max(2 * _MOST_KEPT, 8 * start), rows.length)
-            if not start and outer.whitening is not None:
-                stop = rows.length
-            outside = outer._outside(basis, rows.between(start, stop))
-            if any(each.size for each in outside):
-                outer = outer._replace(points=np.hstack([outer.points, *outside]))._thinned(
-                    condensed
-                )
-            start = stop
+            # Few at first: without an ellipsoid, or with one that they outgrow, all are copied.
+            stop = min(start + max(2 * _MOST_KEPT, min(8 * start, 10**7 // width)), rows.length)
+            points, start = basis.block(rows, slice(start, stop), response=False)[:-1], stop
+            if outer.inverse is not None:
+                points = points.compress(~(_squares(outer.inverse, points) <= 1), axis=1)
+            outer = outer._replace(points=np.hstack([outer.points, points]))
+            if outer.points.shape[1] > _MOST_KEPT:
+                condensed = condensing.condensed(run).high[:-1] if condensed is None else condensed
+                outer = outer._thinned(condensed)
+        if outer.screen is None and outer.inverse is not None:
+            outer = outer._replace(screen=_screen(outer.inverse, run))
         return outer
 
-    def _outside(self, basis: Basis, rows: Rows) -> list[Floats]:
-        def on_block(block: slice) -> Floats:
-            points = basis.block(rows, block, response=False)[:-1]
-            if self.upright is not None:
-                suspects = np.flatnonzero(~(self.upright @ np.square(points) <= 1))
-                points = points.take(suspects, axis=1)
-            if self.whitening is None:
-                return points
-            return points.take(np.flatnonzero(~(_squares(self.whitening, points) <= 1)), axis=1)
-
-        return list(map_products(on_block, rows.length, basis.layout.width))
-
-    def _thinned(self, condensed: _Condensed) -> "OuterRows":
-        """With the ellipsoid grown over all but the points of most leverage, if they are many."""
-        if self.points.shape[1] <= _MOST_KEPT:
-            return self
-        scales = _scales(shape := condensed())
-        shape, whitening = _with_inverse(shape, scales)
-        leverages = _squares(whitening, self.points)
+    def _thinned(self, condensed: Floats) -> "OuterRows":
+        """With the ellipsoid grown over all but the points of most leverage."""
+        scales = _scales(condensed)
+        shape, inverse = _with_inverse(condensed, scales)
+        leverages = _squares(inverse, self.points)
         limit = np.partition(leverages, -_FEWEST_KEPT)[-_FEWEST_KEPT]
         # The margin lets in the repeats of a row that lies on the surface.
         axes = _covering(shape * math.sqrt(limit * (1 + 1e-7)), self.axes, scales)
-        axes, whitening = _with_inverse(axes, scales)
-        return OuterRows(self.points[:, leverages > limit], axes, whitening, _upright(whitening))
+        return OuterRows(self.points[:, leverages > limit], *_with_inverse(axes, scales))
 
 
-def is_affordable(basis: Basis, observations: float) -> bool:
-    layout = basis.layout
-    return not layout.families or layout.width * max(observations, layout.width) < _MOST_WRITTEN_OUT
+def _screen(inverse: Floats, run: condensing.Run) -> Floats:
+    # The margin is for the rounding of the run's own inverse.
+    screen: Floats = 1.02 * inverse / run.scales[:-1] @ run.colouring[:-1, :-1].T
+    lengths = row_lengths(screen.T)
+    widths = np.linalg.svd(screen / lengths, compute_uv=False)
+    return lengths * widths[0] if widths[0] < _MOST_STRETCH * widths[-1] else screen
 
 
-def _squares(whitening: Floats, points: Floats) -> Floats:
-    whitened = combine(whitening, points)
-    return np.einsum("ij,ij->j", whitened, whitened)  # type: ignore[no-any-return]
-
-
-def _upright(whitening: Floats) -> Floats | None:
-    """An ellipsoid inside this one, along the columns' own axes, if it is nearly as large."""
-    lengths = row_lengths(whitening.T)
-    stretch = np.linalg.norm(whitening / lengths, 2)
-    is_safe = lengths.min() > 1e-100 and lengths.max() < 1e100
-    return np.square(lengths * stretch) if is_safe and stretch < _MOST_STRETCH else None
+def _squares(inverse: Floats, points: Floats) -> Floats:
+    in_ball = combine(inverse, points)
+    return np.einsum("ij,ij->j", in_ball, in_ball)  # type: ignore[no-any-return]
 
 
 def _scales(condensed: Floats) -> Floats:
@@ -130,8 +125,8 @@ def _with_inverse(axes: Floats, scales: Floats) -> tuple[Floats, Floats]:
 
 def _covering(first: Floats, second: Floats, scales: Floats) -> Floats:
     """An ellipsoid about both: where the first is a ball, the longer of each pair of axes."""
-    first, whitening = _with_inverse(first, scales)
-    directions, widths = _principal(whitening @ second)
+    first, inverse = _with_inverse(first, scales)
+    directions, widths = _principal(inverse @ second)
     return first @ directions * np.maximum(widths, 1)
 
 
