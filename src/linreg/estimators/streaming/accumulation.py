@@ -37,7 +37,7 @@ class Part(NamedTuple):
     levels: Levels
     origins: Mapping[Node, float]
     rows: Pair
-    """In the summed's span for those levels and origins."""
+    """In the summed columns for those levels and origins."""
     statistics: RowStatistics
     outer: OuterRows | None
     """In the same span, without the response. None if it would cost too much."""
@@ -52,6 +52,7 @@ class Accumulation:
     center: Any
 
     def summarise(self, chunks: Iterable[Chunk]) -> Part | None:
+        """Condense consecutive chunks; None if there are none."""
         running = None
         with np.errstate(all="ignore"):
             for chunk in chunks:
@@ -61,6 +62,7 @@ class Accumulation:
             return running.part() if running else None
 
     def merge(self, earlier: Part, later: Part) -> Part:
+        """Condense two neighbouring parts into one, about their common means."""
         variables = joined_variables(earlier.variables, later.variables)
         later = redated(later, variables)
         levels = {
@@ -101,7 +103,7 @@ class Accumulation:
         return rows, part.outer and weights and part.outer.restated(weights.high[:-1, :-1])
 
     def weighted_moments(self, summed: SummedColumns, part: Part) -> dict[Node, Moments]:
-        """Those of each atom, from its regression on the column of ones."""
+        """Each atom's mean and spread, from its regression on the column of ones."""
         span = self.span(summed, part.variables, part.levels, part.origins)
         rows, moments = part.rows.high, {}
         ones = rows[0]

@@ -1,12 +1,14 @@
 """The passes before the fit, for what a formula learns from all the rows: means, bases, knots.
 
-A pass answers every question whose inputs are known by then, so most formulas take one.
+A pass answers every question whose inputs are known by then, so most formulas take one. A
+question is `about` an expression. It can `summarise` a chunk's values, as something with a `joined`
+method, and `settle` the whole summary: teach the scope the answer, or return the next question.
 """
 
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -23,17 +25,6 @@ from linreg.formula.syntax import Call, Node, label, render, walk
 from linreg.terms.expressions import Frame, Scope
 from linreg.terms.polynomial import HIGHEST_DEGREE
 from linreg.terms.splines import SplinePlan, learn_splines, plan_splines, quantile_places
-
-
-class _Question(Protocol):
-    @property
-    def about(self) -> Node: ...
-
-    def summarise(self, values: Floats, frequency: Floats | None) -> Any:
-        """Something whose ``joined`` takes another."""
-
-    def settle(self, summary: Any, scope: Scope) -> "_Question | None":
-        """Teach the scope the answer, or return what has to be asked next."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +52,12 @@ class _Polynomials:
 
 
 @dataclass(frozen=True)
-class _Spread:
+class _Distribution:
     bins: Histogram
     highest: float
 
-    def joined(self, other: "_Spread") -> "_Spread":
-        return _Spread(self.bins.joined(other.bins), max(self.highest, other.highest))
+    def joined(self, other: "_Distribution") -> "_Distribution":
+        return _Distribution(self.bins.joined(other.bins), max(self.highest, other.highest))
 
 
 @dataclass(frozen=True)
@@ -75,31 +66,36 @@ class _Knots:
     call: Call
     text: str
     scope: Scope
-    known: _Spread | None = None
+    known: _Distribution | None = None
     wanted: Histogram | None = None
 
     @functools.cached_property
     def plan(self) -> SplinePlan:
         return plan_splines(self.text, self.scope, self.call)
 
-    def summarise(self, values: Floats, frequency: Floats | None) -> _Spread:
+    def summarise(self, values: Floats, frequency: Floats | None) -> _Distribution:
         low, high = self.plan.boundary or (-np.inf, np.inf)
         used = (values >= low) & (values <= high)
         if self.wanted is not None:
             used &= self.wanted.within(values)
         bins = Histogram.of(values[used], None if frequency is None else frequency[used])
-        return _Spread(bins, float(values[used].max(initial=-np.inf)))
+        return _Distribution(bins, float(values[used].max(initial=-np.inf)))
 
-    def settle(self, summary: _Spread, scope: Scope) -> "_Knots | None":
+    def settle(self, summary: _Distribution, scope: Scope) -> "_Knots | None":
         bins, highest, plan = summary.bins, (self.known or summary).highest, self.plan
         if self.known is not None and self.wanted is not None:
             bins = self.known.bins.refined(self.wanted, bins)
         if bins.loose_bits and plan.knots is None and plan.knot_count:
             places = quantile_places(np.cumsum(bins.counts), plan.knot_count)[0]
-            return replace(self, known=_Spread(bins, highest), wanted=bins.take(np.unique(places)))
+            return replace(
+                self, known=_Distribution(bins, highest), wanted=bins.take(np.unique(places))
+            )
         x, counts = np.append(bins.least, highest), np.append(bins.counts, 0)
         scope.splines[self.call] = learn_splines(plan, x[np.isfinite(x)], counts[np.isfinite(x)])
         return None
+
+
+_Question = _Mean | _Polynomials | _Knots
 
 
 def learn_in_passes(passes: Passes, scope: Scope) -> None:

@@ -11,6 +11,8 @@ from linreg.linalg.solver import row_lengths
 
 
 class Moments(NamedTuple):
+    """The weighted mean and spread of one column."""
+
     total: float
     """The sum of the weights."""
     mean: Pair
@@ -36,10 +38,10 @@ class Moments(NamedTuple):
         return Moments(total, mean, math.hypot(self.length, other.length, between))
 
     def moved(self, by: float) -> "Moments":
+        """With a constant added to every value."""
         return self._replace(mean=add(self.mean, Pair(by)))
 
     @property
     def mean_and_sd(self) -> tuple[float, float]:
-        return self.mean.high, self.length / math.sqrt(
-            self.total - 1
-        ) if self.total > 1 else math.nan
+        sd = self.length / math.sqrt(self.total - 1) if self.total > 1 else math.nan
+        return self.mean.high, sd

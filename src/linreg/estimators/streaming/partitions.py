@@ -12,7 +12,7 @@ _FAN_IN = 8
 
 
 class Partitions:
-    """Tasks run wherever Dask's ``compute`` sends them: to the caller's client, if there is one."""
+    """A `ChunkSource` whose tasks run where Dask sends them: on the caller's client, if any."""
 
     piece = "partition"
     can_repeat = True
@@ -47,25 +47,10 @@ class Partitions:
             key for key in self._frame.columns if unicodedata.normalize("NFC", str(key)) in wanted
         ]
         partitions = self._frame[keys].to_delayed()
-        leaf, node = delayed(_Summarise(summarise)), delayed(_Merge(merge))
+        # Not partial functions: Dask looks inside those, and takes their records apart.
+        leaf = delayed(lambda number, each: summarise([(number, as_table(each, "data"))]))
+        node = delayed(lambda *summaries: functools.reduce(merge, summaries))
         level = [leaf(number, each) for number, each in enumerate(partitions, 1)]
         while len(level) > 1:
             level = [node(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
         return level[0].compute()  # type: ignore[no-any-return]
-
-
-# Classes, since Dask looks inside a partial function and takes its records apart.
-class _Summarise:
-    def __init__(self, summarise: Callable[[Chunks], Any]) -> None:
-        self._summarise = summarise
-
-    def __call__(self, number: int, partition: Any) -> Any:
-        return self._summarise([(number, as_table(partition, "data"))])
-
-
-class _Merge:
-    def __init__(self, merge: Callable[[Any, Any], Any]) -> None:
-        self._merge = merge
-
-    def __call__(self, *summaries: Any) -> Any:
-        return functools.reduce(self._merge, summaries)

@@ -23,6 +23,8 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class PassRecord(NamedTuple):
+    """What a pass has seen in consecutive chunks, apart from their cross products."""
+
     counts: Counts
     checksum: int
     """Of the rows' values in any order, to notice a stream that differs when read again."""
@@ -85,7 +87,7 @@ class PassRecord(NamedTuple):
                 refuse_disguised(name, _sorted(name, levels))
 
     def final_variables(self) -> tuple[Variable, ...]:
-        """As a fit of all the rows at once has them."""
+        """The variables with the order of levels and the origin of dates of a fit in memory."""
         assert self.variables is not None
         self.refuse_disguised()
         variables = list(self.variables)
@@ -98,6 +100,7 @@ class PassRecord(NamedTuple):
 
 
 def dated(variables: Sequence[Variable], origin: tuple[int, int] | None) -> tuple[Variable, ...]:
+    """The variables, with those of dates counted from ``origin`` (seconds, nanoseconds)."""
     return tuple(
         each._replace(origin=origin) if origin and each.holds_dates else each for each in variables
     )
@@ -106,7 +109,7 @@ def dated(variables: Sequence[Variable], origin: tuple[int, int] | None) -> tupl
 def joined_variables(
     earlier: tuple[Variable, ...], later: tuple[Variable, ...]
 ) -> tuple[Variable, ...]:
-    """The earlier ones with the levels that the later ones add, at the end."""
+    """The earlier variables, with the levels that the later ones add at the end."""
     return earlier if earlier == later else tuple(map(_joined_variable, earlier, later))
 
 
@@ -127,6 +130,7 @@ def _joined_variable(earlier: Variable, later: Variable) -> Variable:
 
 
 def joined_levels(earlier: tuple[Any, ...], later: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The earlier levels, and then those that only the later ones have."""
     return earlier + tuple(itertools.filterfalse(set(earlier).__contains__, later))
 
 

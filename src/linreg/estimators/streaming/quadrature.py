@@ -19,6 +19,8 @@ _MOST_PER_DEGREE = 8
 
 
 class Quadrature(NamedTuple):
+    """Nodes and weights that stand for a column in polynomials up to ``degree``."""
+
     degree: int
     origin: float
     values: Floats
@@ -49,6 +51,7 @@ class Quadrature(NamedTuple):
         return Quadrature.of(self.degree, values, np.append(self.weights, other.weights), origin)
 
     def polynomials(self, name: str) -> OrthogonalPolynomials:
+        """The column's orthogonal polynomials; ``name`` is for an error's message."""
         family = OrthogonalPolynomials.learn(name, self.values, self.degree, self.weights)
         mean = self.origin + family.mean
         rest = math.fsum([self.origin, family.mean, -mean]) / family.sd

@@ -49,7 +49,7 @@ class Histogram(NamedTuple):
         return np.asarray(own[np.searchsorted(own[:-1], theirs)] == theirs)
 
     def refined(self, coarse: "Histogram", fine: "Histogram") -> "Histogram":
-        """With ``fine`` in place of those that it divides. Only those are as tight as it says."""
+        """With the ``coarse`` bins split into ``fine`` ones, to which alone `loose_bits` holds."""
         others = ~coarse.within(self.least)
         least = np.append(self.least[others], fine.least)
         order = np.argsort(least)

@@ -46,6 +46,7 @@ class Reader:
 
     @property
     def names(self) -> list[str]:
+        """The columns that a chunk must have."""
         weights = (each for each in (self.weights, self.freq) if isinstance(each, str))
         requested = (name for name, _ in self.model.requests)
         return list(dict.fromkeys([*requested, *weights, *self.groupings]))
@@ -100,7 +101,7 @@ class Passes:
         summarise: Callable[[Iterable[Chunk]], Summary | None],
         merge: Callable[[Summary, Summary], Summary],
     ) -> tuple[PassRecord, Summary | None]:
-        """The summary is None if no row is usable."""
+        """One pass: what it saw, and the chunks' summary, which is None if no row is usable."""
         record, summary = self.source.reduce(
             self.reader.names,
             functools.partial(_summarised, self.source.piece, self.reader, summarise),
@@ -122,6 +123,7 @@ class Passes:
 
 
 def changed_stream() -> DataError:
+    """The error for a pass that sees other rows than the first did."""
     return DataError(
         "The data were not the same when they were read again. Each pass must see the same rows: "
         "open the file anew in the callable, seed whatever is random, or persist() a Dask frame."

@@ -19,6 +19,8 @@ _SAMPLE = 32
 
 
 class RowStatistics(NamedTuple):
+    """The totals, each variable's range, means and counts of levels, over some rows."""
+
     totals: Totals
     lowest: Floats
     highest: Floats
@@ -44,6 +46,7 @@ class RowStatistics(NamedTuple):
 
 
 def sample_with_weights(rows: Rows) -> Floats:
+    """A few evenly spaced rows as columns: each variable's value, and last the weight."""
     values = _thinned(rows.values)
     weights = np.ones(values.shape[1]) if rows.weights is None else _thinned(rows.weights)
     return np.vstack([values, weights])
@@ -65,6 +68,8 @@ class Extremes:
         self._found.append((values.min(axis=1), values.max(axis=1)))
 
     def watching(self, problem: Problem) -> Problem:
+        """The problem, made to note the ranges of each block that is read."""
+
         def block(some: slice) -> Floats:
             self._note(some)
             return problem.block(some)
@@ -74,6 +79,7 @@ class Extremes:
         )
 
     def ranges(self) -> tuple[Floats, Floats]:
+        """Each variable's least and greatest value."""
         if not self._found:
             map_blocks(self._note, self._rows.length, len(self._rows.values))
         lowest, highest = zip(*self._found, strict=True)

@@ -16,6 +16,8 @@ _EXAMPLE = "lambda: pd.read_csv(path, chunksize=100_000)"
 
 
 class ChunkSource(Protocol):
+    """A stream or a Dask frame, as the fit sees it."""
+
     @property
     def piece(self) -> str:
         """What a message calls one chunk."""
@@ -62,7 +64,7 @@ def _with_rows(chunks: Iterable[Any]) -> Iterator[_Numbered]:
 
 
 class Stream:
-    """An iterable of tables, or a function that returns one afresh."""
+    """A `ChunkSource` from an iterable of tables, or from a function that returns one afresh."""
 
     piece = "chunk"
     why_no_rows = (

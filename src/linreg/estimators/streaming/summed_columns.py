@@ -68,10 +68,12 @@ class SummedColumns:
         )
 
     def label(self, column: Column) -> str:
+        """A column's powers of atoms, such as ``x^2:z``, for a message."""
         parts = (self.atoms[atom].label + f"^{k}" * (k > 1) for atom, k in column.powers)
         return ":".join(parts)
 
     def levels_in(self, scope: Scope, rows: Rows) -> Levels:
+        """The levels of each category that are known with these rows."""
         return {
             each.name: rows.variables[each.source].levels
             if isinstance(each.source, int)
@@ -80,6 +82,7 @@ class SummedColumns:
         }
 
     def span(self, scope: Scope, levels: Levels, origins: Mapping[Node, float]) -> Span:
+        """The columns for these levels, with each atom less its origin, and last the response."""
         categories = [
             Category(each.name, each.source, levels[each.name]) for each in self.categories
         ]

@@ -28,6 +28,7 @@ _LEAST_FILL = 1e4
 
 
 def refuse_if_swamped(state: State, statistics: RowStatistics, passes: Passes) -> None:
+    """Raise a `DataError` if a far value or weight may be why the fit found a dependency."""
     design = state.design
     if not (doubtful := doubtful_columns(design, state.solution.factor)):
         return
