@@ -1,14 +1,30 @@
-"""A column that is given after the fit, for the rows that are in it."""
+"""Columns that are named or given after the fit, for the rows that are in it."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Integers
+from linreg.arrays import Floats, Integers
 from linreg.data import columns
 from linreg.data.rows import Rows
-from linreg.errors import ArgumentError, DataError, counted
+from linreg.data.variables import Variable
+from linreg.errors import ArgumentError, DataError, counted, suggestion
+
+
+def kept_column(rows: Rows, name: str, usage: str) -> tuple[Variable, Floats]:
+    """A variable and its stored values.
+
+    ``usage`` shows how to pass values instead, with ``{}`` in their place: ``"order={}"``.
+    """
+    for variable, values in zip(rows.variables, rows.values, strict=True):
+        if variable.name == name:
+            return variable, values
+    raise DataError(
+        f"{name!r} is not a variable of the model, and a fit keeps only the columns that it uses. "
+        f"Pass its values, as in {usage.format(f'data[{name!r}]')}. "
+        f"{suggestion(name, [*(variable.name for variable in rows.variables), *rows.clusters])}"
+    )
 
 
 def read_added(rows: Rows, given: Any, role: str) -> tuple[columns.Reading, Integers | slice]:

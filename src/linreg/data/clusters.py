@@ -8,19 +8,18 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data import columns
-from linreg.data.kept import kept_column
+from linreg.data.added_columns import kept_column
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, named_columns
+from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
 from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, read_times
+from linreg.data.vectors import named_columns
 from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError, listing
 
 
 def as_groupings(by: Any) -> dict[str, Any]:
     """One or two groupings by name, each a column's name or its values."""
-    if type(by) is list and len(by) == 1 and type(by[0]) is str:  # as a fit stores it
-        return {by[0]: by[0]}
     if _are_too_many_names(by):
         raise OptionError(
             f"Cluster takes one grouping or two, and {listing(by)} name {len(by)}. Choose two, and "
@@ -72,7 +71,7 @@ def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integ
 
 
 def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]:
-    """The same for rows that are already in a fit, which holds only the columns that it uses."""
+    """A code for each of a fit's rows, (n,), in each grouping that is named or given after it."""
     stored = {variable.name: i for i, variable in enumerate(rows.variables)}
     codes = {}
     for name, given in groupings.items():

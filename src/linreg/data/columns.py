@@ -12,7 +12,8 @@ from pandas.errors import OutOfBoundsDatetime, OutOfBoundsTimedelta
 
 from linreg.arrays import AnyArray, Integers, Mask
 from linreg.data import interchange
-from linreg.data.tables import Vector, in_single_units, row_label, unwrapped
+from linreg.data.tables import row_label
+from linreg.data.vectors import Vector, in_single_units
 from linreg.data.written import NARROW_FLOATS, float_levels
 from linreg.errors import DataError
 
@@ -80,8 +81,8 @@ def _read(name: str, vector: Vector, as_levels: bool) -> Reading:
         return _labels(name, vector, declared=True)
     if kind in "fiub":
         assert isinstance(vector, pd.Series)
-        if isinstance(plain := unwrapped(vector.array), np.ndarray):
-            return plain
+        if hasattr(dtype, "numpy_dtype") and not vector.hasnans:  # whole numbers keep every digit
+            return np.asarray(vector.array, dtype.numpy_dtype)
         return vector.to_numpy(dtype=dtype.type if kind == "f" else np.float64, na_value=np.nan)
     if kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return _times(pd.Series(vector))
@@ -109,6 +110,7 @@ def _check_unit(name: str, dtype: np.dtype[Any]) -> None:
 
 
 def infinite_error(name: str, row: str) -> DataError:
+    """The error for an infinity in a column, at a row that `row_label` has named."""
     return DataError(
         f"Column {name!r} is infinite at {row}. "
         "Correct the value, or set it to NaN to drop the row."
@@ -200,14 +202,14 @@ def _respelled(label: Any) -> Any:
 
 
 def _counted_levels(values: Integers) -> tuple[Integers, list[int]] | None:
-    """The codes and levels of whole numbers, if they lie so close that a tally beats hashing."""
+    """The codes and levels of whole numbers, if they lie so close that counting beats hashing."""
     if not len(values) or int(values.max()) - (least := int(values.min())) > 2 * len(values):
         return None
     places = values - least
-    tally = np.bincount(places)
-    used = tally.nonzero()[0]
-    tally[used] = np.arange(len(used))
-    return places if len(used) == len(tally) else tally.take(places), (used + least).tolist()
+    counts = np.bincount(places)
+    used = counts.nonzero()[0]
+    counts[used] = np.arange(len(used))
+    return places if len(used) == len(counts) else counts.take(places), (used + least).tolist()
 
 
 def _hashable(vector: Vector) -> Any:
@@ -274,10 +276,12 @@ def _times(series: pd.Series) -> Times:
 
 
 def missing_in(reading: Labels | Times) -> Mask:
+    """Which rows have no label or time, (n,)."""
     return reading.codes < 0 if isinstance(reading, Labels) else reading.missing
 
 
 def kind_of(reading: Reading) -> str:
+    """What a column holds, in words: "numbers", "labels", "durations" or a kind of dates."""
     if isinstance(reading, Times):
         return reading.kind
     return "labels" if isinstance(reading, Labels) else "numbers"

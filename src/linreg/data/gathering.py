@@ -13,8 +13,9 @@ from linreg.data.clusters import read_clusters
 from linreg.data.labels import own_copy
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, Vector
+from linreg.data.tables import Table
 from linreg.data.variables import Request, Variable
+from linreg.data.vectors import Vector
 from linreg.errors import DataError, OptionError
 from linreg.linalg.blocks import map_blocks, map_items
 
@@ -22,7 +23,6 @@ MISSING_POLICIES = ("drop", "raise")
 # Beyond this, a copy is bound by the way to and from memory.
 _MOST_CACHED_CELLS = 200_000
 _MOVED_AT_ONCE = 50_000
-_NO_ROWS = np.empty(0, np.intp)
 
 _Numbers = list[tuple[int | slice, AnyArray]]
 Others = dict[int, columns.Labels | columns.Times]
@@ -62,7 +62,7 @@ def gather(
 
 
 def encode_others(rows: Rows, others: Others, known: tuple[Variable, ...]) -> None:
-    """Finish the rows that `copy_complete` began."""
+    """Write the labels and times into the rows that `copy_complete` began, as numbers."""
     kept = slice(None) if rows.positions is None else rows.positions
     finished = list(rows.variables)
     for position, reading in others.items():
@@ -120,7 +120,7 @@ def copy_complete(
             lost = written.remainders(table.column(name), values[position])
             if lost is not None:
                 rows = rows.with_computed(written.remainder_of(name), lost)
-    dropped = functools.reduce(np.union1d, suspects) if suspects else _NO_ROWS
+    dropped = functools.reduce(np.union1d, suspects) if suspects else np.empty(0, np.intp)
     if suspects:
         _account_for(rows, dropped, missing)
     if inspect:
@@ -159,7 +159,7 @@ def _read(
         (matrix := table.numbers()) is not None
         and requests[: len(matrix)] == variables.plain_requests(table.names)
         and (not table.is_named or len(set(table.names)) == len(matrix))
-        and (known is None or known == variables.plain_variables(requests) or _are_numbers(known))
+        and (known is None or all(variable.kind == "numbers" for variable in known))
     ):
         start = len(matrix)
         numbers.append((slice(0, start), matrix))
@@ -179,7 +179,7 @@ def _read(
         if not isinstance(reading, np.ndarray):
             # Until it is encoded, its place only says which rows are missing.
             others[position], gaps = reading, columns.missing_in(reading)
-            reading = np.where(gaps, np.nan, 0.0) if np.count_nonzero(gaps) else gaps
+            reading = np.where(gaps, np.nan, 0.0) if gaps.any() else gaps
         elif known is None and _holds_booleans(raw):
             booleans.add(position)
         numbers.append((position, reading))
@@ -189,10 +189,6 @@ def _read(
 def _holds_booleans(raw: Vector) -> bool:
     kind = raw.dtype.kind
     return kind == "b" or (kind == "O" and pd.api.types.infer_dtype(raw) == "boolean")
-
-
-def _are_numbers(known: tuple[Variable, ...]) -> bool:
-    return all(variable.kind == "numbers" for variable in known)
 
 
 def _is_ready(numbers: _Numbers, shape: tuple[int, ...]) -> bool:
@@ -270,10 +266,6 @@ def _remove(rows: Rows, dropped: Integers) -> None:
 
     # One variable at a time and in place, so that the rows are never held twice.
     map_items(close_gaps, list(rows.values), rows.values.size)
-    rows.clusters = {name: codes[kept] for name, codes in rows.clusters.items()}
-    rows.computed = {name: values[kept] for name, values in rows.computed.items()}
     rows.values, rows.positions = rows.values[:, :count], positions
-    rows.precision, rows.frequency, rows.weights = (
-        None if weights is None else weights[kept]
-        for weights in (rows.precision, rows.frequency, rows.weights)
-    )
+    for name, values in rows.per_row(kept).items():
+        setattr(rows, name, values)

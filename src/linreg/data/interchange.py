@@ -3,9 +3,7 @@
 pyarrow is imported only when such an object is met. Its buffers are borrowed, not copied.
 """
 
-import contextlib
 import functools
-import graphlib
 import itertools
 from typing import Any
 
@@ -13,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers
+from linreg.data.level_order import agreeing_order
 from linreg.errors import ArgumentError, DataError, missing_extra
 
 _PANDAS = (pd.DataFrame, pd.Series)
@@ -29,11 +28,7 @@ def _arrow() -> Any:
 
 def is_arrow(values: Any) -> bool:
     """Whether this is a table or a column that is to be read through Arrow."""
-    return _exports_arrow(type(values))  # type: ignore[arg-type]
-
-
-@functools.lru_cache(maxsize=64)
-def _exports_arrow(kind: type) -> bool:
+    kind = type(values)
     exports = hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
     return exports and not issubclass(kind, _PANDAS) and not _collector(kind)
 
@@ -194,14 +189,10 @@ def _categorical(chunks: Any, role: str, *, is_sorted: bool) -> pd.Series:
 def _merged_order(orders: list[Integers], count: int) -> Integers:
     """An order that agrees with each of these: that of first appearance, if it does or none can."""
     present = [pd.unique(order[order >= 0]) for order in orders]
-    if any((np.diff(order) < 0).any() for order in present):
-        sorter = graphlib.TopologicalSorter[int](dict.fromkeys(range(count), ()))
-        for order in present:
-            for earlier, later in itertools.pairwise(order.tolist()):
-                sorter.add(later, earlier)
-        with contextlib.suppress(graphlib.CycleError):
-            return np.array(list(sorter.static_order()))
-    return np.arange(count)
+    if all((np.diff(order) > 0).all() for order in present):
+        return np.arange(count)
+    pairs = (pair for order in present for pair in itertools.pairwise(order.tolist()))
+    return np.array(agreeing_order(range(count), pairs) or range(count))
 
 
 def take(values: Any, rows: Integers) -> Any:

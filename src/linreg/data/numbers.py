@@ -6,8 +6,9 @@ import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Mask
 from linreg.data import columns
-from linreg.data.tables import Table, Vector
+from linreg.data.tables import Table
 from linreg.data.text import refuse_disguised
+from linreg.data.vectors import Vector
 from linreg.errors import DataError
 
 # Beyond this, a product of weights and squares can leave the range of float64.
@@ -16,9 +17,8 @@ _MOST_OBSERVATIONS = 2**53
 
 
 def all_finite(values: AnyArray) -> bool:
-    finite = np.isfinite(values)
-    # Counting starts sooner than all(), but takes longer over each value.
-    return bool(np.count_nonzero(finite) == finite.size if finite.size < 10_000 else finite.all())
+    """Whether no value is NaN or infinite."""
+    return bool(np.isfinite(values).all())
 
 
 def read_numbers(name: str, vector: Vector) -> Floats:

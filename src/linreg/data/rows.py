@@ -36,6 +36,7 @@ class Counts(NamedTuple):
         return listing((f"{name} ({count:,})" for name, count in self.missing_in.items()), 6, str)
 
     def warn_of_missing(self) -> None:
+        """Warn of the rows that were dropped, unless all were."""
         if self.missing_count and self.length:
             warn(
                 f"Dropped {self.missing_count:,} of {counted(self.source_length, 'row')} for "
@@ -93,19 +94,23 @@ class Rows:
         )
 
     def source_labels(self) -> pd.Index:
+        """A copy of the labels of all the source's rows, or their numbers."""
         if self.source_index is None:
-            return pd.RangeIndex.from_range(range(self.source_length))
+            return pd.RangeIndex(self.source_length)
         return own_copy(self.source_index)
 
     def labels(self) -> pd.Index:
+        """The labels of these rows, (n,)."""
         labels = self.source_labels()
         return labels if self.positions is None else labels[self.positions]
 
     def dropped_labels(self) -> pd.Index:
+        """The labels of the source's other rows."""
         labels = self.source_labels()
         return labels[:0] if self.positions is None else labels.delete(self.positions)
 
     def label(self, row: int) -> str:
+        """How a message names the row at a position."""
         return row_label(self.source_index, row if self.positions is None else self.positions[row])
 
     def room_for(self, count: int) -> Floats:
@@ -141,23 +146,15 @@ class Rows:
 
     def take(self, which: Integers) -> "Rows":
         """Some of the rows, as if they were all the data. Levels that they lack stay known."""
-        precision, frequency, weights = (
-            None if each is None else each[which]
-            for each in (self.precision, self.frequency, self.weights)
-        )
         places = which if self.positions is None else self.positions[which]
         return Rows(
             self.values.take(which, axis=1),
             self.variables,
             len(which),
             pd.Index(places) if self.source_index is None else self.source_index[places],
-            precision=precision,
-            frequency=frequency,
-            weights=weights,
             are_all_numbers=self.are_all_numbers,
-            clusters={name: codes[which] for name, codes in self.clusters.items()},
-            computed={call: values[which] for call, values in self.computed.items()},
             stored_dates=None if self.stored_dates is None else self.stored_dates[places],
+            **self.per_row(which),
         )
 
     def between(self, start: int, stop: int) -> "Rows":
@@ -165,20 +162,17 @@ class Rows:
         if stop - start == self.length:
             return self
         some = slice(start, stop)
-        precision, frequency, weights = (
-            None if each is None else each[some]
-            for each in (self.precision, self.frequency, self.weights)
-        )
-        return replace(
-            self,
-            values=self.values[:, some],
-            positions=np.arange(start, stop) if self.positions is None else self.positions[some],
-            precision=precision,
-            frequency=frequency,
-            weights=weights,
-            clusters={name: codes[some] for name, codes in self.clusters.items()},
-            computed={call: values[some] for call, values in self.computed.items()},
-        )
+        positions = np.arange(start, stop) if self.positions is None else self.positions[some]
+        return replace(self, values=self.values[:, some], positions=positions, **self.per_row(some))
+
+    def per_row(self, which: AnyArray | slice) -> dict[str, Any]:
+        """The weights, clusters and computed values of some rows, by the names of those fields."""
+        weights = {name: getattr(self, name) for name in ("precision", "frequency", "weights")}
+        return {
+            **{name: each[which] for name, each in weights.items() if each is not None},
+            "clusters": {name: codes[which] for name, codes in self.clusters.items()},
+            "computed": {call: values[which] for call, values in self.computed.items()},
+        }
 
     def packed(self, block: slice) -> tuple["Rows", slice]:
         """Rows in which each variable is contiguous, and where ``block`` is in them.
@@ -222,8 +216,10 @@ class Rows:
         return replace(self, values=values, variables=variables)
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
+        """These rows with one more computed column, (n,)."""
         return replace(self, computed={**self.computed, call: values})
 
 
 def no_rows(variables: tuple[Variable, ...]) -> Rows:
+    """Rows of these variables, with n = 0."""
     return Rows(np.empty((len(variables), 0)), variables, 0, None)

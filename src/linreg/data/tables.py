@@ -14,10 +14,9 @@ from pandas.api.types import is_list_like, is_number, is_scalar
 from linreg.arrays import AnyArray
 from linreg.data import interchange
 from linreg.data.labels import holds_dates
-from linreg.data.written import LARGEST_EXACT, NARROW_FLOATS
-from linreg.errors import ArgumentError, DataError, counted, listing, suggestion
-
-Vector = AnyArray | pd.Series
+from linreg.data.vectors import Vector, as_array, as_vector, in_single_units, named_vector  # noqa: F401
+from linreg.data.written import NARROW_FLOATS
+from linreg.errors import DataError, counted, listing, suggestion
 
 # Up to this size, a copy of a whole frame costs less than a Series for each of a few columns.
 _MOST_COPIED_CELLS, _MOST_COPIED_COLUMNS = 150_000, 200
@@ -27,18 +26,6 @@ _PLAIN_SCALARS = frozenset([float, int, bool, str, np.float64, np.int64])
 
 class Table:
     """The caller's data, borrowed. A column is only looked at if a model asks for it."""
-
-    __slots__ = (
-        "_extra",
-        "_found",
-        "_keys",
-        "_source",
-        "_stored_index",
-        "index",
-        "length",
-        "names",
-        "stored_dates",
-    )
 
     def __init__(
         self,
@@ -81,6 +68,7 @@ class Table:
         return pd.MultiIndex.from_arrays(levels, names=names)
 
     def without_stored_index(self) -> "Table":
+        """The table less the columns in which pandas stored an index."""
         if self._keys is None or not (self._stored_index or _unnamed_levels(self.names)):
             return self
         keys = [key for key in self._keys if str(key) not in self.set_aside(())]
@@ -101,6 +89,7 @@ class Table:
         return name in self._extra or bool(self._positions(name))
 
     def column(self, name: str) -> Vector:
+        """The one column of this name, (n,), as the caller holds it."""
         if name in self._extra:
             return self._extra[name]
         positions = self._positions(name)
@@ -115,7 +104,7 @@ class Table:
         return values if is_frame else self.conform(values, f"column {name!r}")
 
     def numbers(self) -> AnyArray | None:
-        """All columns at once, a row each, if they are numbers, none boolean, and it is cheap."""
+        """All columns as one array, (columns, n), if they are plain numbers and that is cheap."""
         source, width = self._source, len(self.names)
         if type(source) is np.ndarray:
             return source.T if source.dtype.kind in "fiu" else None
@@ -140,13 +129,11 @@ class Table:
         return found.get(name) or found.get(unicodedata.normalize("NFC", name), [])
 
     def add(self, name: str, values: Any, role: str) -> None:
-        """Attach values given beside the table, such as the response or the weights."""
+        """Attach values that were given apart from the table, such as the response."""
         self._extra[name] = self.conform(values, role)
 
     def conform(self, values: Any, role: str) -> Vector:
         """Values as one column in the order of the table's rows. A scalar is repeated."""
-        if type(values) is np.ndarray and values.shape == (self.length,):
-            return values
         if type(values) in _PLAIN_SCALARS:
             return np.full(self.length, values, object if type(values) is str else None)
         if is_scalar(values):
@@ -166,7 +153,7 @@ class Table:
         return vector
 
     def renamed(self, names: tuple[str, ...]) -> "Table":
-        """The same columns, taken by position under other names."""
+        """This table with its columns taken by position under other names."""
         if self._keys is None:
             table = Table(self._source, None, self.length, self.index)
             table.names = names
@@ -175,25 +162,8 @@ class Table:
         return Table(columns, list(names), self.length, self.index)
 
     def label(self, row: int) -> str:
+        """How a message names the row at a position."""
         return row_label(self.index, row)
-
-
-def unwrapped(numbers: Any) -> Any:
-    """The NumPy array under nullable or Arrow-backed numbers, if that loses nothing."""
-    if isinstance(numbers.dtype, pd.ArrowDtype):
-        return interchange.as_column(numbers.__arrow_array__(), "a column")
-    if hasattr(numbers.dtype, "numpy_dtype") and not np.count_nonzero(numbers.isna()):
-        return np.asarray(numbers, numbers.dtype.numpy_dtype)
-    return numbers
-
-
-def in_single_units(values: Any) -> Any:
-    """NumPy's times in hours for units of 12 hours, and so on: pandas 2 ignores the 12."""
-    dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "mM":
-        unit, count = np.datetime_data(dtype)
-        return values.astype(f"{dtype.kind}8[{unit}]") if count > 1 else values
-    return values
 
 
 def row_label(index: pd.Index | None, row: int) -> str:
@@ -204,6 +174,7 @@ def row_label(index: pd.Index | None, row: int) -> str:
 
 @functools.lru_cache(maxsize=32)
 def numbered_names(count: int) -> tuple[str, ...]:
+    """x1, x2 and so on, for columns that have no names."""
     return tuple(f"x{number}" for number in range(1, count + 1))
 
 
@@ -239,99 +210,20 @@ def _order_of(index: pd.Index, other: pd.Index, role: str) -> AnyArray:
     return order
 
 
-def as_array(values: Any, role: str) -> AnyArray:
-    """An array of the values, in which a masked entry is missing."""
-    if type(values) is np.ndarray and values.ndim:
-        return values
-    if isinstance(values, np.ma.MaskedArray):
-        kind = values.dtype.kind
-        blank = (
-            np.array("NaT", values.dtype) if kind in "mM" else np.nan if kind in "fiubc" else None
-        )
-        plain = np.asarray(values)
-        plain = plain.astype(object) if kind in "iu" and _has_long_numbers(plain) else plain
-        return np.where(np.ma.getmaskarray(values), blank, plain)  # type: ignore[arg-type]
-    if not isinstance(values, list | tuple):
-        interchange.refuse_unreadable(values, role)
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise DataError(f"The rows of {role} are not all the same length.") from None
-    if array.ndim == 0:
-        raise ArgumentError(
-            f"{role} must be a pandas object, a dense NumPy array or a list, "
-            f"not {type(values).__name__}."
-        )
-    # NumPy turns numbers into text when a list also holds text, and rounds them beside a float.
-    if isinstance(values, list | tuple) and array.dtype == np.float64 and _has_long_numbers(array):
-        objects = np.array(values, dtype=object)
-        return array if all(isinstance(each, float) for each in objects.flat) else objects
-    return np.array(values, dtype=object) if array.dtype.kind == "U" else array
-
-
-def _has_long_numbers(values: AnyArray) -> bool:
-    return bool((np.abs(values, dtype=np.float64) >= LARGEST_EXACT).any())
-
-
-def as_vector(values: Any, role: str) -> Vector:
-    """One column; a table of a single column will do."""
-    if isinstance(values, pd.Series):
-        return values
-    if interchange.is_arrow(values):
-        source, names = interchange.opened(values, role)
-        if names is not None and len(names) != 1:
-            raise _not_one_column(role, (len(source), len(names)))
-        return interchange.as_column(source if names is None else source[names[0]], role)
-    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(values)
-    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-        return values.iloc[:, 0]
-    array = as_array(values, role)
-    if array.ndim == 1:
-        return array
-    if array.shape[1:] != (1,):
-        raise _not_one_column(role, array.shape)
-    return array[:, 0]
-
-
-def named_columns(values: Any, role: str) -> list[tuple[Any, Any]]:
-    """The columns of any library's table, or else the values whole, each with its name or None."""
-    if isinstance(values, pd.DataFrame):
-        return list(values.items())
-    if type(values) is not np.ndarray and interchange.is_arrow(values):
-        return interchange.columns_of(values, role)
-    return [(getattr(values, "name", None), values)]
-
-
-def named_vector(values: Any, role: str) -> tuple[Any, Any]:
-    """The name of what should be one column, or None, and what to read in its place."""
-    found = named_columns(values, role)
-    if len(found) != 1:
-        raise _not_one_column(role, (len(found[0][1]) if found else 0, len(found)))
-    return found[0]
-
-
-def _not_one_column(role: str, shape: tuple[int, ...]) -> DataError:
-    return DataError(f"{role} must be one column of values, but its shape is {shape}.")
-
-
 def as_table(data: Any, role: str) -> Table:
     """A table of a frame, a dict of columns, or an array with a column for each variable."""
-    if type(data) is np.ndarray and data.ndim == 2 and not data.dtype.names:
-        return Table(data, None, len(data), None)
     if isinstance(data, pd.DataFrame):
         return Table(data, data.columns.tolist(), len(data), data.index)
     if isinstance(data, pd.Series):
         if data.name is not None:
             return Table({data.name: data}, [data.name], len(data), data.index)
         return Table(data.to_frame(), None, len(data), data.index)
-    if type(data) is not np.ndarray:
-        if isinstance(data, Mapping):
-            return _table_of_columns(data)
-        if isinstance(data, list) and data and isinstance(data[0], Mapping):
-            return _table_of_records(data, role)
-        if interchange.is_arrow(data):
-            return _table_of_arrow(data, role)
+    if isinstance(data, Mapping):
+        return _table_of_columns(data)
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        return _table_of_records(data, role)
+    if interchange.is_arrow(data):
+        return _table_of_arrow(data, role)
     array = data if getattr(getattr(data, "dtype", None), "names", None) else as_array(data, role)
     if array.dtype.names:
         return Table(array, list(array.dtype.names), len(array), None)

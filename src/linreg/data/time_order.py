@@ -7,19 +7,19 @@ import pandas as pd
 
 from linreg.arrays import Integers
 from linreg.data import columns
-from linreg.data.added_columns import read_added
-from linreg.data.kept import kept_column
+from linreg.data.added_columns import kept_column, read_added
 from linreg.data.labels import holds_dates
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, Vector, named_vector, row_label
+from linreg.data.tables import Table, row_label
+from linreg.data.vectors import Vector, named_vector
 from linreg.errors import DataError, OptionError, listing
 
 TIME, UNIT = " (time)", " (unit)"
 """A fit keeps HAC's time and unit in `Rows.clusters`, under their names with these endings."""
 
 _REMEDY = (
-    "In a panel, index the data by unit and date, or give HAC(time=..., unit=...). To take the rows "
-    "as they stand, call reset_index()."
+    "In a panel, index the data by unit and date, or give HAC(time=..., unit=...). To take the "
+    "rows as they stand, call reset_index()."
 )
 
 
@@ -70,9 +70,7 @@ def units_in(index: pd.Index | None, times: Integers) -> tuple[Integers | None, 
         return None, ""
     count = len(pd.unique(times))
     varying = {
-        str(f"level {i}" if name is None else name): pd.factorize(index.get_level_values(i), True)[
-            0
-        ]
+        str(name or f"level {i}"): pd.factorize(index.get_level_values(i), sort=True)[0]
         for i, name in enumerate(index.names)
         if len(pd.unique(_within(index.codes[i], times))) > count
     }
@@ -99,9 +97,9 @@ def sorted_by(rows: Rows, order: Any) -> Integers:
         reading, used = read_added(rows, named_vector(order, "order")[1], "order")
         times = ranks("order", reading)[used]
     keys = _within(_held(rows, UNIT)[0], times)
-    if _looks_like_panel(keys) and _looks_like_panel(
-        keys := _within(units_of(rows, times)[0], times)
-    ):
+    if _looks_like_panel(keys):
+        keys = _within(units_of(rows, times)[0], times)
+    if _looks_like_panel(keys):
         raise DataError(
             "The values of order= repeat as in a panel, so neighbours would be of different "
             "units. Index the data by unit and date, or fit with HAC(time=..., unit=...). To "
@@ -174,7 +172,7 @@ def ranks(name: str, reading: columns.Reading) -> Integers:
 
 
 def moments_of(times: columns.Times) -> Any:
-    """Complex numbers are ordered by their real parts first, and hold both whole parts exactly."""
+    """Times as complex numbers, (n,), which hold both whole parts exactly and sort as times do."""
     return times.seconds + 1j * times.nanoseconds
 
 

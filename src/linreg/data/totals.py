@@ -43,7 +43,7 @@ class Ending(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, dropped: Sequence[int] | Integers = ()) -> "Ending":
-        """That of rows from which ``dropped`` are yet to be removed."""
+        """The ending of rows from which those at ``dropped`` are yet to be removed."""
         place, values = _last_usable(rows.length, dropped), rows.values
         first = values[:, :_FIRST_ROWS].copy()
         if place < 0:
@@ -53,6 +53,7 @@ class Ending(NamedTuple):
             return cls(rows.length, last.sums_before + _sums(values[:, place:]), first, last)
 
     def joined(self, later: "Ending") -> "Ending":
+        """The ending of these rows followed by the later ones."""
         with np.errstate(all="ignore"):
             last = later.last and later.last._replace(
                 sums_before=self.sums + later.last.sums_before,
@@ -70,13 +71,8 @@ class Ending(NamedTuple):
         numeric = [i for i, variable in enumerate(variables) if variable.kind == "numbers"]
         telling = [i for i in numeric if totals[i]]  # a zero is no evidence
         chances = (_chance(totals.item(i), count, self.first[i, :count]) for i in telling)
-        if (
-            len(telling) >= _FEWEST_VARIABLES
-            and all(
-                _adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric
-            )
-            and math.prod(chances) < _MOST_CHANCE
-        ):
+        agree = (_adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric)
+        if len(telling) >= _FEWEST_VARIABLES and all(agree) and math.prod(chances) < _MOST_CHANCE:
             raise DataError(
                 f"In every numeric variable used, {label} is the sum of the {count:,} rows before "
                 "it, so it looks like a total. Drop it, or if it is a real observation, move it up."
@@ -123,10 +119,8 @@ def _chance(total: float, count: int, sample: Floats) -> float:
     with np.errstate(all="ignore"):
         sample = sample / abs(total)
         sample = sample[np.isfinite(sample)]
-        step, sd = (
-            _grid_step(np.append(sample, [0, np.sign(total)])),
-            sample.std() if len(sample) else 0,
-        )
+        step = _grid_step(np.append(sample, [0, np.sign(total)]))
+        sd = sample.std() if len(sample) else 0.0
         hit = step / max(sd * math.sqrt(2 * math.pi * count), step)
         return float(hit * np.exp(-0.5 * np.square((1 - 1 / count) / np.fmax(sd, step))))
 

@@ -68,6 +68,7 @@ def remainders(given: AnyArray | pd.Series, rounded: Floats) -> Floats | None:
 
 
 def lost_digits(name: str, value: Any) -> DataError:
+    """The error for identifiers that were rounded to floats, such as this value."""
     return DataError(
         f"Column {name!r} holds floats such as {value!s}, which are too long to have kept their "
         "last digits, so different values may have become one. A missing value makes a reader do "

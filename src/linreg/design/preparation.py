@@ -6,8 +6,9 @@ from typing import Any
 
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.rows import Counts, Rows
-from linreg.data.tables import Table, as_table, named_vector
+from linreg.data.tables import Table, as_table
 from linreg.data.totals import refuse_total
+from linreg.data.vectors import named_vector
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design

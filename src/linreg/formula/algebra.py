@@ -18,6 +18,7 @@ _Terms = dict[int, None]
 
 
 def too_many_columns(count: str, cause: str) -> FormulaError:
+    """The error for a model of more than `MOST_COLUMNS` columns."""
     return FormulaError(
         f"The model would have {count} columns, and the limit is {MOST_COLUMNS:,}. {cause}"
     )
@@ -133,20 +134,20 @@ class Expansion:
         return result
 
     def _power_of_one(self, node: Node, base: Node, exponent: object) -> FormulaError:
-        shown = render(base, 10)[:40]
+        term = render(base, 10)[:40]
         return error_at(
             self._text,
             node.at,
-            f"Outside I(), this crosses {shown} with itself, which adds nothing. For a power of a "
-            f"number write I({shown}^{exponent}); for a polynomial, poly({shown}, {exponent}).",
+            f"Outside I(), this crosses {term} with itself, which adds nothing. For a power of a "
+            f"number write I({term}^{exponent}); for a polynomial, poly({term}, {exponent}).",
         )
 
     def _quadratic(self, call: Call) -> _Terms:
         values, options = bind(self._text, call, self._own)
         for value in values:
             if builtin_name(value, self._own) in WHOLE_TERMS:
-                shown = render(value)[:40]
-                message = f"quadratic() takes numeric variables. Add the term beside it: + {shown}."
+                term = render(value)[:40]
+                message = f"quadratic() takes numeric variables. Add the term beside it: + {term}."
                 raise error_at(self._text, value.at, message)
         two = Number(call.at, 2.0, "2")
         linear = self._singly(

@@ -4,6 +4,7 @@ from linreg.formula.syntax import Call, Chain, Name, Node, Number
 
 
 def number(value: float) -> Number:
+    """A number, written with no needless ``.0``."""
     return Number(0, float(value), repr(float(value)).removesuffix(".0"))
 
 

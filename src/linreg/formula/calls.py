@@ -54,6 +54,7 @@ def standard_spelling(text: str, own: Collection[str]) -> str:
 
 
 def truth_value(node: Node) -> bool | None:
+    """The value of ``True`` or ``False``, in Python's or R's spelling; None for any other node."""
     return _TRUTH.get(node.name) if isinstance(node, Name) and not node.quoted else None
 
 
@@ -75,9 +76,9 @@ def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...],
     if name == "poly":  # its variables end where its degree stands
         count = next((i for i in range(1, count) if _is_constant(call.arguments[i])), count)
     values, positional = call.arguments[:count], call.arguments[count:]
-    shown = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
-    shown = [each.removesuffix(".0") for each in shown]
-    usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *shown])})."
+    listed = [key if value is _REQUIRED else f"{key}={value!r}" for key, value in options.items()]
+    listed = [each.removesuffix(".0") for each in listed]
+    usage = f"Write {name}({', '.join(['x, ...' if name in _TAKE_SEVERAL else 'x', *listed])})."
     if len(values) < (2 if name in EXTREMES else 1) or len(positional) > len(options):
         raise error_at(text, call.at, f"{name}() has the wrong number of arguments. {usage}")
     given = dict(zip(options, positional, strict=False))

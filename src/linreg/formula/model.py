@@ -132,6 +132,7 @@ class Resolver:
         self.known = set(map(_normal, names))
 
     def in_part(self, part: Node) -> Iterator[Request]:
+        """The columns that a part of a term uses."""
         function = builtin_name(part, self.own)
         if function not in WHOLE_TERMS:
             yield from self.in_arithmetic(part)
@@ -142,6 +143,7 @@ class Resolver:
                 yield request._replace(as_levels=function == "C" and isinstance(value, Name))
 
     def in_arithmetic(self, root: Node) -> Iterator[Request]:
+        """The columns that an expression uses, in which no whole term may stand."""
         pending = [root]
         while pending:
             node = pending.pop()

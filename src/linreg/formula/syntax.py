@@ -96,6 +96,7 @@ def constant_of(node: Node) -> float | None:
 
 
 def children(node: Node) -> tuple[Node, ...]:
+    """The nodes directly below this one, from left to right."""
     if isinstance(node, Chain):
         return node.operands
     if isinstance(node, Items):
@@ -156,7 +157,7 @@ def error_at(text: str, position: int, message: str) -> FormulaError:
     """An error that shows the formula with a caret under the place."""
     start = max(position - 36, 0)
     lead = "..." if start else ""
-    shown = re.sub(r"\s", " ", text[start : start + 72])
+    excerpt = re.sub(r"\s", " ", text[start : start + 72])
     trail = "..." if start + 72 < len(text) else ""
     caret = " " * (len(lead) + position - start) + "^"
-    return FormulaError(f"{message}\n    {lead}{shown}{trail}\n    {caret}")
+    return FormulaError(f"{message}\n    {lead}{excerpt}{trail}\n    {caret}")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from linreg.arrays import AnyArray, Floats
 from linreg.data import interchange
-from linreg.data.tables import as_array, as_table, as_vector
+from linreg.data.tables import as_table
+from linreg.data.vectors import as_array, as_vector
 from linreg.design.columns import Term
 from linreg.design.design import Design
 from linreg.design.term_names import coefficient_named, parts_of, term_named

@@ -10,9 +10,10 @@ from linreg.arrays import Integers
 from linreg.covariance.choice import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data import columns
-from linreg.data.tables import Table, Vector, named_columns
+from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
 from linreg.data.totals import refuse_subtotal
+from linreg.data.vectors import Vector, named_columns
 from linreg.errors import OptionError, checks_arguments
 from linreg.formula.model import formula_model
 from linreg.many.fits import Fits, warn_of_reasons

@@ -12,8 +12,9 @@ from linreg.arrays import Integers, Mask
 from linreg.covariance.choice import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data import columns
-from linreg.data.tables import Table, in_single_units
+from linreg.data.tables import Table
 from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
+from linreg.data.vectors import in_single_units
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.ledger import Ledger

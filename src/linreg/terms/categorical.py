@@ -43,6 +43,7 @@ class Category:
     def learn(
         cls, name: str, source: int | Node, levels: tuple[Any, ...], ref: Any, contrast: Any
     ) -> "Category":
+        """The category for the options of ``C()``, which are checked against its levels."""
         check_option("contrast", contrast, CONTRASTS)
         if len(levels) < 2:
             raise DataError(
@@ -90,6 +91,7 @@ class Category:
                 yield other, float(values[code.number] / (values @ values))
 
     def label(self, code: Code) -> str:
+        """A column's name, such as ``g[b]``."""
         if self.contrast == "poly" and not code.is_indicator:
             return f"{self.name}[^{code.number}]"
         mark = "" if code.is_indicator else f"{self.contrast[0].upper()}."
@@ -108,6 +110,7 @@ class Category:
         raise unseen_level(self.name, float(values[unseen.argmax()]), self.levels)
 
     def column(self, code: Code, positions: Integers) -> Floats:
+        """One column's values, (n,), for rows whose levels are at these positions."""
         if code.is_indicator:
             return np.asarray(positions == code.number, dtype=np.float64)
         if self.contrast == "poly":

@@ -8,13 +8,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
-from linreg.data.numbers import read_numbers
+from linreg.arrays import Floats
 from linreg.data.rows import Rows
-from linreg.data.tables import as_vector
 from linreg.data.variables import Request, Variable
-from linreg.data.written import find_level, float_levels, lost_digits, remainder_of
-from linreg.errors import DataError, FormulaError, LinregError, listing
+from linreg.data.written import find_level, float_levels
+from linreg.errors import DataError, FormulaError, listing
 from linreg.formula.calls import ELEMENTARY, EXTREMES, LEARNING, builtin_name, truth_value
 from linreg.formula.syntax import (
     Call,
@@ -26,10 +24,11 @@ from linreg.formula.syntax import (
     Text,
     children,
     constant_of,
-    label,
     render,
     walk,
 )
+from linreg.terms.comparisons import fewest_bits, remainder, sides, written_frame
+from linreg.terms.own_functions import call_own, is_row_by_row
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -65,7 +64,8 @@ class Family(Protocol):
     def degree_of(self, position: int) -> int:
         """The highest degree among a column's pieces."""
 
-    def evaluate(self, x: Floats) -> Floats: ...
+    def evaluate(self, x: Floats) -> Floats:
+        """The columns at x, (width, n)."""
 
 
 @dataclass(frozen=True)
@@ -136,9 +136,9 @@ class Scope:
             if node.function in self.functions:
                 if node in self.own_calls and render(node) in rows.computed:
                     continue
-                values = Frame(self, rows).call_own(node)
+                values = call_own(Frame(self, rows), node)
                 if self.own_calls.setdefault(node, True) and rows.length:
-                    self.own_calls[node] = _is_row_by_row(self, rows, node, values)
+                    self.own_calls[node] = is_row_by_row(Frame(self, rows), node, values)
                 rows = rows.with_computed(render(node), values)
             elif builtin_name(node, ()) in LEARNING:
                 values = Frame(self, rows).column(node.arguments[0])
@@ -156,21 +156,8 @@ class Scope:
                     f"{render(call)} gives a row a value that depends on the other rows, so new "
                     "data would be put on another scale. Compute it as a column before fitting."
                 )
-            rows = rows.with_computed(render(call), Frame(self, rows).call_own(call))
+            rows = rows.with_computed(render(call), call_own(Frame(self, rows), call))
         return rows
-
-
-def _is_row_by_row(scope: Scope, rows: Rows, call: Call, values: Floats) -> bool:
-    # A sample can share its mean or its maximum with the whole; both extremes, alone, cannot.
-    alone = [slice(row, row + 1) for row in (int(values.argmin()), int(values.argmax()))]
-    slack = 1e-12 * np.abs(values).max()
-    try:
-        return all(
-            np.allclose(Frame(scope, rows, some).call_own(call), values[some], 1e-9, slack)
-            for some in (slice(1, None, max(2, rows.length // 500)), *alone)
-        )
-    except LinregError:  # it needs the other rows
-        return False
 
 
 def _logarithm(x: Floats, base: Floats) -> Floats:
@@ -185,6 +172,7 @@ def mean_of(values: Floats, frequency: Floats | None) -> float:
 
 
 def mean_and_sd(values: Floats, frequency: Floats | None) -> tuple[float, float]:
+    """The mean and the standard deviation (divisor n - 1) of (n,) values, without overflow."""
     mean = mean_of(values, frequency)
     count = len(values) if frequency is None else float(frequency.sum())
     deviations = values - mean
@@ -201,7 +189,12 @@ class Frame:
         self.length = len(range(rows.length)[selection])
         self._families: dict[int, Floats] = {}
 
+    def part(self, selection: slice) -> "Frame":
+        """A frame for another selection from the same rows."""
+        return Frame(self.scope, self.rows, selection)
+
     def stored(self, position: int) -> Floats:
+        """The stored values of the variable at a position, (n,)."""
         return self.rows.values[position, self.selection]
 
     def column(self, node: Node) -> Floats:
@@ -210,7 +203,7 @@ class Frame:
             values = self._name(node)
         else:
             with np.errstate(all="ignore"):
-                values = self._evaluate(node)
+                values = self.evaluate(node)
         is_column = isinstance(values, np.ndarray) and values.ndim
         return values if is_column else np.full(self.length, values)  # type: ignore[return-value]
 
@@ -231,69 +224,34 @@ class Frame:
     def as_levels(self, node: Node) -> Floats:
         """`column` for ``C()``: the same values from a float32 0.2 as from a float64 one."""
         values = self.column(node)
-        if self._bits(node) == 64 or (values == np.rint(values)).all():
+        if fewest_bits(self, node) == 64 or (values == np.rint(values)).all():
             return values
-        return self._as_written(np.arange(self.length)).column(node)
+        return written_frame(self, np.arange(self.length)).column(node)
 
     def levels(self, node: Node) -> tuple[float, ...]:
         """The values that an expression in ``C()`` takes, in order."""
         return tuple(float_levels(render(node), np.unique(self.as_levels(node))))
 
-    def call_own(self, call: Call) -> Floats:
-        def argument(node: Node) -> object:
-            if isinstance(node, Text):
-                return node.value
-            if (truth := truth_value(node)) is not None:
-                return truth
-            variable = self.scope.variable(node)
-            if variable and variable.is_factor:
-                codes = self.stored(self.scope.positions[Request(variable.name)])
-                return np.array(variable.levels, dtype=object)[codes.astype(np.intp)]
-            values = self._evaluate(node)
-            if np.ndim(values):
-                return values.copy()
-            return int(values) if float(values).is_integer() else float(values)
-
-        if not self.length:  # many functions cannot take an empty array
-            return np.empty(0)
-        text = render(call)
-        with np.errstate(all="ignore"):
-            arguments = list(map(argument, call.arguments))
-            keywords = {key: argument(node) for key, node in call.keywords}
-            try:
-                result = self.scope.functions[call.function](*arguments, **keywords)
-            except Exception as error:
-                raise FormulaError(
-                    f"{text} raised {type(error).__name__}: {error}. A function in functions= gets "
-                    "each column as one NumPy array, with dates as days."
-                ) from error
-        values = read_numbers(text, as_vector(result, f"The result of {text}"))
-        if len(values) != self.length:
-            raise DataError(f"{text} returned {len(values):,} values for {self.length:,} rows.")
-        return self._finite(call, values, ())  # type: ignore[no-any-return]
-
-    def _evaluate(self, node: Node) -> Any:
+    def evaluate(self, node: Node) -> Any:
+        """An expression's values, (n,), or one number if it is constant."""
         if isinstance(node, Name):
             return self._name(node)
         if isinstance(node, Number):
-            return self._finite(node, node.value, ())
+            return self.finite(node, node.value, ())
         if isinstance(node, Chain):
             return self._chain(node)
         if isinstance(node, Call):
             return self._call(node)
         if isinstance(node, Prefix):
-            value = self._evaluate(node.operand)
+            value = self.evaluate(node.operand)
             if node.operator == "!":
                 return np.equal(value, 0) * 1.0
             return -value if node.operator == "-" else value
         if isinstance(node, Member):
             key = id(node.family)
             if key not in self._families:
-                x = (
-                    self._sides(node.argument, node.knot)[0]
-                    if node.knot
-                    else self.column(node.argument)
-                )
+                argument, knot = node.argument, node.knot
+                x = sides(self, argument, knot)[0] if knot else self.column(argument)
                 self._families[key] = node.family.evaluate(x)
             return self._families[key][node.position]
         raise FormulaError(f"The text {render(node)} can only be compared with a column of labels.")
@@ -313,14 +271,14 @@ class Frame:
     def _chain(self, node: Chain) -> Any:
         if node.operators[0] not in f"{_ARITHMETIC}&|":
             return self._comparison(node)
-        value = self._evaluate(node.operands[0])
+        value = self.evaluate(node.operands[0])
         for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
-            value = _OPERATORS[symbol](value, self._evaluate(operand))
+            value = _OPERATORS[symbol](value, self.evaluate(operand))
         if symbol in "+-" and self.rows.computed:
             for sign, operand in zip(("+", *node.operators), node.operands, strict=True):
-                if (lost := self._remainder(operand)) is not None:
+                if (lost := remainder(self, operand)) is not None:
                     value = _OPERATORS[sign](value, np.nan_to_num(lost))
-        return self._finite(node, value, node.operands) if symbol in _ARITHMETIC else value * 1.0
+        return self.finite(node, value, node.operands) if symbol in _ARITHMETIC else value * 1.0
 
     def _comparison(self, node: Chain) -> Any:
         if len(node.operators) > 1:
@@ -340,73 +298,21 @@ class Frame:
                     )
                 codes = self.stored(self.scope.positions[Request(variable.name)])
                 return compare(codes, code) * 1.0
-        return compare(*self._sides(*node.operands)) * 1.0
-
-    def _sides(self, left: Node, right: Node) -> tuple[Floats, Floats]:
-        """Two expressions' values, which compare as the numbers that were written do.
-
-        Where float64 makes or breaks a tie, the left one is moved by as little as mends that.
-        """
-        a, b = self.column(left), self.column(right)
-        if (bits := min(self._bits(left), self._bits(right))) < 64:
-            reach = 2.0 ** (-bits / 3) * (self.magnitude(left) + self.magnitude(right))
-            if len(near := np.flatnonzero((a != b) & (np.abs(a - b) <= reach))):
-                written, a = self._as_written(near), a.copy()
-                tied = near[written.column(left) == written.column(right)]
-                a[tied] = b[tied]
-        own, other = self._remainder(left), self._remainder(right)
-        for node, lost, beside in ((left, own, other), (right, other, own)):
-            if (
-                isinstance(node, Name)
-                and lost is None
-                and isinstance(beside, float)
-                and (a == b).any()
-            ):
-                raise DataError(
-                    f"Here, as in at=, {node.name!r} is held as a float, which cannot tell "
-                    f"{a[(a == b).argmax()]:.0f} from its neighbours. Make the comparison a column "
-                    f"of the data, or write C({render(node)}), and fit again."
-                )
-        if own is None or other is None:
-            return a, b
-        if (is_lost := (a == b) & (np.isnan(own) != np.isnan(other))).any():
-            row = int(is_lost.argmax())
-            rounded = left if np.isnan(np.broadcast_to(own, a.shape)[row]) else right
-            raise lost_digits(label(rounded), a[row])
-        excess = np.where(a == b, np.nan_to_num(own - other), 0.0)
-        return np.where(excess, np.nextafter(a, np.copysign(np.inf, excess)), a), b
-
-    def _bits(self, root: Node) -> int:
-        """Those of the narrowest floats among the columns that an expression uses."""
-        used = (Request(node.name) for node in walk(root) if isinstance(node, Name))
-        positions = (self.scope.positions[each] for each in used if each in self.scope.positions)
-        return min((self.rows.variables[position].bits for position in positions), default=64)
-
-    def _as_written(self, which: Integers) -> "Frame":
-        places = np.arange(*self.selection.indices(self.rows.length))[which]
-        return Frame(self.scope, self.rows.take(places).as_written())
-
-    def _remainder(self, node: Node) -> Floats | float | None:
-        """What float64 took from long whole numbers: a column's, or one in the formula."""
-        if isinstance(node, Name):
-            lost = self.rows.computed.get(remainder_of(node.name))
-            return None if lost is None else lost[self.selection]
-        whole = constant_of(node)
-        return float(whole - int(float(whole))) if isinstance(whole, int) else None
+        return compare(*sides(self, *node.operands)) * 1.0
 
     def _call(self, call: Call) -> Any:
         function = builtin_name(call, self.scope.functions)
         if function is None:
             return self.rows.computed[render(call)][self.selection]
         if function in ("mean", "sd"):
-            return self._finite(call, self.scope.moments[call][function == "sd"], ())
-        value, *others = map(self._evaluate, children(call))
+            return self.finite(call, self.scope.moments[call][function == "sd"], ())
+        value, *others = map(self.evaluate, children(call))
         if function in EXTREMES:
             return functools.reduce(np.minimum if function == "pmin" else np.maximum, others, value)
         if others:
-            return self._finite(call, _logarithm(value, *others), children(call))
+            return self.finite(call, _logarithm(value, *others), children(call))
         if function in ELEMENTARY:
-            return self._finite(call, getattr(np, function)(value), call.arguments)
+            return self.finite(call, getattr(np, function)(value), call.arguments)
         if function == "I":
             return value
         mean, sd = self.scope.moments[call]
@@ -414,7 +320,8 @@ class Frame:
             raise DataError(f"{render(call)} divides by zero: the values are all the same.")
         return value - mean if function == "center" else (value - mean) / sd
 
-    def _finite(self, node: Node, values: Any, inputs: tuple[Node, ...]) -> Any:
+    def finite(self, node: Node, values: Any, inputs: tuple[Node, ...]) -> Any:
+        """The values, or an error that names the first row where one is not finite."""
         finite = np.isfinite(values)
         if finite.all() or not self.length:
             return values

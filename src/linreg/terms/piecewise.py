@@ -54,6 +54,7 @@ class Beyond:
 
 
 def read_knot(text: str, scope: Scope, part: Node) -> Knot | None:
+    """The knot of a call of ``hinge`` or ``jump``; None for any other part of a term."""
     function = builtin_name(part, scope.functions)
     if function not in ("hinge", "jump"):
         return None

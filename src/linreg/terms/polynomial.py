@@ -120,6 +120,7 @@ class OrthogonalPolynomials:
     def learn(
         cls, name: str, x: Floats, degree: int, frequency: Floats | None = None
     ) -> "OrthogonalPolynomials":
+        """The polynomials that are orthonormal on x, (n,); an error if they cannot be."""
         if (distinct := distinct_values(x, degree + 1)) <= degree:
             raise DataError(
                 f"A polynomial of degree {degree} needs {degree + 1} distinct values, but {name} "
@@ -138,7 +139,7 @@ class OrthogonalPolynomials:
     def recurrence(
         cls, x: Floats, degree: int, frequency: Floats | None
     ) -> "OrthogonalPolynomials":
-        """Without `learn`'s checks."""
+        """The polynomials that are orthonormal on x, (n,), without `learn`'s checks."""
         mean, sd = mean_and_sd(x, frequency)
         count = len(x) if frequency is None else float(frequency.sum())
         z = (x - mean) / sd
@@ -172,6 +173,7 @@ class OrthogonalPolynomials:
         return len(self.centres)
 
     def up_to(self, degree: int) -> "OrthogonalPolynomials":
+        """These polynomials without those of a higher degree."""
         return replace(self, centres=self.centres[:degree], lengths=self.lengths[: degree + 1])
 
     def degree_of(self, position: int) -> int:

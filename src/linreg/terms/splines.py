@@ -49,6 +49,7 @@ class Splines:
         return self.degree
 
     def slopes(self, x: Floats) -> Floats:
+        """The columns' derivatives at x, (width, n)."""
         within = np.clip(x, *self.boundary) if self.is_natural else x
         return np.asarray(self._curves(within / self.unit, 1).T / self.unit)
 
@@ -63,27 +64,23 @@ class Splines:
 
     @functools.cached_property
     def _curves(self) -> "BSpline[np.float64]":
-        return _as_one_spline(self)
+        """All the columns, as one spline with a vector for its value."""
+        from scipy.interpolate import BSpline
+
+        ends, order = np.array(self.boundary) / self.unit, self.degree + 1
+        knots = np.sort(np.concatenate([ends.repeat(order), np.array(self.knots) / self.unit]))
+        # The B-splines sum to one, so the model's intercept takes the place of the first.
+        weights = np.eye(len(knots) - order)[:, 0 if self.has_intercept else 1 :]
+        if self.is_natural:
+            # Keep the combinations with no curvature at the ends. Adding zero clears any -0.0,
+            # whose sign would turn a reflection round and give other columns than R's.
+            curvature = BSpline(knots, weights, self.degree)(ends, 2) + 0.0
+            weights = weights @ np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
+        return BSpline(knots, weights, self.degree)
 
 
 def _fewest_columns(degree: int, is_natural: bool, has_intercept: bool) -> int:
     return degree + has_intercept - 2 * is_natural
-
-
-def _as_one_spline(splines: Splines) -> "BSpline[np.float64]":
-    """All the columns, as one spline with a vector for its value."""
-    from scipy.interpolate import BSpline
-
-    ends, order = np.array(splines.boundary) / splines.unit, splines.degree + 1
-    knots = np.sort(np.concatenate([ends.repeat(order), np.array(splines.knots) / splines.unit]))
-    # The B-splines sum to one, so the model's intercept takes the place of the first.
-    weights = np.eye(len(knots) - order)[:, 0 if splines.has_intercept else 1 :]
-    if splines.is_natural:
-        # Keep the combinations with no curvature at the ends. Adding zero clears any -0.0, whose
-        # sign would turn a reflection round and give other columns than R's.
-        curvature = BSpline(knots, weights, splines.degree)(ends, 2) + 0.0
-        weights = weights @ np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
-    return BSpline(knots, weights, splines.degree)
 
 
 class SplinePlan(NamedTuple):
@@ -104,6 +101,7 @@ class SplinePlan(NamedTuple):
 
 
 def plan_splines(text: str, scope: Scope, call: Call) -> SplinePlan:
+    """Read and check the options of a call of ``bs`` or ``ns`` in the formula ``text``."""
     (argument,), options = bind(text, call, scope.functions)
     is_natural, has_intercept = builtin_name(call, scope.functions) == "ns", options["intercept"]
     degree = whole_number(text, call, "degree", options.get("degree", 3.0), HIGHEST_SPLINE_DEGREE)
@@ -125,6 +123,7 @@ def plan_splines(text: str, scope: Scope, call: Call) -> SplinePlan:
 
 
 def learn_splines(plan: SplinePlan, x: Floats, frequency: Floats | None) -> Splines:
+    """The splines of a plan, with the knots and boundary that it leaves open taken from x, (n,)."""
     text, call, knots, boundary, width, degree, is_natural, has_intercept = plan
     name = render(call.arguments[0])[:80]
     needed = width + (not has_intercept)

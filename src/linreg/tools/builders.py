@@ -15,8 +15,9 @@ import pandas as pd
 
 from linreg.data.gathering import gather
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, as_table, as_vector
+from linreg.data.tables import Table, as_table
 from linreg.data.variables import plain_requests
+from linreg.data.vectors import as_vector
 from linreg.design.centering import with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design

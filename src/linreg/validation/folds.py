@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
-from linreg.data.kept import kept_column
+from linreg.data.added_columns import kept_column
 from linreg.data.rows import Rows
 from linreg.data.time_order import TIME, UNIT, times_of
 from linreg.errors import DataError, OptionError, check_count, check_option, counted

@@ -1,13 +1,13 @@
 """How the chunks write and order a column's labels, whichever way they are cut and merged."""
 
 import datetime
-import graphlib
 import itertools
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from linreg.data.columns import Labels
+from linreg.data.level_order import agreeing_order
 from linreg.errors import DataError
 
 _LARGEST_EXACT = 2**53
@@ -85,16 +85,8 @@ class Order(NamedTuple):
         """These levels in the only order that suits every chunk, if there is just one."""
         if self.neighbours is None:
             return None
-        sorter: graphlib.TopologicalSorter[Any] = graphlib.TopologicalSorter(
-            dict.fromkeys(levels, ())
-        )
-        for first, second in self.neighbours:
-            sorter.add(second, first)
-        try:
-            ordered = list(sorter.static_order())
-        except graphlib.CycleError:
-            return None
-        if not self.neighbours.issuperset(itertools.pairwise(ordered)):
+        ordered = agreeing_order(levels, self.neighbours)
+        if ordered is None or not self.neighbours.issuperset(itertools.pairwise(ordered)):
             return None
         # 1 equals 1.0 and True, so the levels keep the spelling that they came with.
         places = {level: place for place, level in enumerate(ordered)}
