@@ -3,7 +3,8 @@
 Give every term an indicator for each of its cells. A term's hypothesis is then the estimable
 combinations that involve only it and the terms that contain it, and that are orthogonal to those
 that involve the containing terms alone. With no empty cell this is the usual test under sum
-contrasts, in which every cell counts equally. A flag is a factor of two levels.
+contrasts, in which every cell counts equally. A flag is a factor of two levels, and flags
+that exclude one another, as dummies do, are the levels of one factor.
 """
 
 import itertools
@@ -18,17 +19,23 @@ from linreg.errors import ModelError
 from linreg.formula.syntax import Node
 from linreg.inference.estimable import NEGLIGIBLE, blind_to, left_null_space
 from linreg.inference.flags import flag_names, flag_parts
-from linreg.inference.subspaces import Subspace, combine_coefficients, subspace_of
+from linreg.inference.subspaces import Subspace, combine_coefficients, design_triangle, subspace_of
 from linreg.model.aliasing import null_vectors
 from linreg.model.state import State
 
+# The cosine between two indicators that share no row, up to rounding.
+_EMPTY = 1e-10
+
 
 def type_three_subspaces(state: State) -> list[Subspace]:
+    """The Type III hypothesis of each term."""
     design = state.design
     hierarchy = Hierarchy(design.columns, design.sources.categories)
     flags = _flags_as_factors(state, hierarchy)
+    odds = _odds_against(state, hierarchy, flags)
     cells = [
-        _in_kept_columns(state, _cells(design, hierarchy, term, flags)) for term in design.terms
+        _in_kept_columns(state, _cells(design, hierarchy, term, flags, odds))
+        for term in design.terms
     ]
     constant = np.zeros((len(design.columns), int(state.basis.layout.has_ones)))
     constant[0] = 1
@@ -71,6 +78,41 @@ def _flags_as_factors(state: State, hierarchy: Hierarchy) -> dict[Node, int]:
     return {part: atom for part, atom in flags.items() if is_factor(part, atom)}
 
 
+def _odds_against(state: State, hierarchy: Hierarchy, flags: dict[Node, int]) -> dict[int, float]:
+    """For each flag's atom, the levels at which it is off over those at which it is on.
+
+    That is 1 for a flag that is crossed with the others, and 2 for a dummy of three levels. Another
+    flag divides one side into further levels if it is constant on the other side.
+    """
+    design, sides = state.design, {}
+    for part, atom in flags.items() if len(flags) > 1 else ():
+        term = next(term for term in design.terms if part in term.parts)
+        powers = design.columns[term.columns.start].powers
+        rest = tuple(pair for pair in powers if pair[0] != atom)  # x, in x + x:flag
+        both, on = (hierarchy.express(each, frozenset()) for each in (rest, powers))
+        if both and on:
+            whole, own = _vectors(design, [both, on]).T
+            own = own + design.sources.centers.get(atom, 0.0) * whole
+            vectors = _in_kept_columns(state, np.column_stack([whole - own, own]))
+            sides[part] = rest, design_triangle(state) @ vectors[state.is_kept[:-1]]
+    odds = dict.fromkeys(flags.values(), 1.0)
+    for part, (rest, own) in sides.items():
+        crossed = {each for term in design.terms if part in term.parts for each in term.parts}
+        within = [[own[:, 0]], [own[:, 1]]]
+        for other, (other_rest, theirs) in sides.items():
+            if other not in crossed and other_rest == rest:
+                lengths = np.outer(np.linalg.norm(own, axis=0), np.linalg.norm(theirs, axis=0))
+                for side, level in np.argwhere(np.abs(own.T @ theirs) <= _EMPTY * lengths):
+                    within[1 - side].append(theirs[:, level])
+        off, on_levels = (_rank(np.array(each)) for each in within)
+        odds[flags[part]] = off / on_levels
+    return odds
+
+
+def _rank(rows: Floats) -> int:
+    return int(np.linalg.matrix_rank(rows / np.linalg.norm(rows, axis=1, keepdims=True), _EMPTY))
+
+
 def _orthogonal_to(weights: Floats, higher: Floats, cells: Floats) -> Floats:
     """The part of the span of ``weights`` that is orthogonal, cell by cell, to ``higher``."""
     on_cells, higher_on_cells = weights @ cells, higher @ cells
@@ -78,7 +120,9 @@ def _orthogonal_to(weights: Floats, higher: Floats, cells: Floats) -> Floats:
     return left_null_space(on_cells / lengths @ higher_on_cells.T) @ (weights / lengths)  # type: ignore[no-any-return]
 
 
-def _cells(design: Design, hierarchy: Hierarchy, term: Term, flags: dict[Node, int]) -> Floats:
+def _cells(
+    design: Design, hierarchy: Hierarchy, term: Term, flags: dict[Node, int], odds: dict[int, float]
+) -> Floats:
     """Each of a term's numeric columns within each of its cells, in the design's columns."""
     columns = [design.columns[position] for position in term.columns]
     categories = sorted(code.category for code in columns[0].codes)
@@ -100,12 +144,13 @@ def _cells(design: Design, hierarchy: Hierarchy, term: Term, flags: dict[Node, i
         return _vectors(design, found)
 
     def split(powers: Powers, atoms: list[int]) -> Floats:
-        """The same at each level of these flags. A flag's column may have been centred."""
+        """The product at each level of these flags. A flag's column may have been centred."""
         if not atoms:
             return product(powers)
         both = split(tuple(pair for pair in powers if pair[0] != atoms[0]), atoms[1:])
         on = split(powers, atoms[1:]) + design.sources.centers.get(atoms[0], 0.0) * both
-        return np.hstack([both - on, on])
+        # Orthogonality then weights each side of a flag by its number of levels.
+        return np.hstack([both - on, on * np.sqrt(odds[atoms[0]])])
 
     return np.hstack([split(each, atoms) for each in dict.fromkeys(c.powers for c in columns)])
 
