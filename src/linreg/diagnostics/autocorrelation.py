@@ -8,15 +8,31 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.data.time_order import is_ambiguous, time_order
+from linreg.data.rows import Rows
+from linreg.data.time_order import is_ambiguous, sorted_by, time_order
 from linreg.diagnostics.auxiliary import Block, add_columns, untestable
-from linreg.diagnostics.sequence import sequence_of
-from linreg.errors import check_count
+from linreg.errors import ModelError, check_count
 from linreg.inference.result import HypothesisTest
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State, weighted_residuals
 
 _MOST_LAGS_TESTED = 1000
+_MOST_REPEATED = 10_000_000
+
+
+def sequence_of(rows: Rows, order: Any = None) -> Integers:
+    """The row of each observation in turn: by ``order`` if that is given, else by time."""
+    turn = time_order(rows).rows if order is None else sorted_by(rows, order)
+    sequence = np.arange(rows.length) if turn is None else turn
+    if rows.frequency is None:
+        return sequence
+    if rows.observations > max(_MOST_REPEATED, rows.length):
+        raise ModelError(
+            f"This needs the observations one by one, and the frequencies add up to "
+            f"{rows.observations:,}, over the limit of {_MOST_REPEATED:,}. If they are not counts "
+            "of consecutive rows, they belong in weights=."
+        )
+    return sequence.repeat(rows.frequency[sequence].astype(np.intp))
 
 
 def series(state: State, sequence: Integers | slice) -> Floats:

@@ -18,7 +18,7 @@ from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
 
-def _shown_factor(state: State) -> tuple[Floats, Floats]:
+def _triangle_and_inverse(state: State) -> tuple[Floats, Floats]:
     """The whitened coordinates of the columns that are not aliased, and their inverse."""
     count, inverse = state.rank - state.design.hidden_count, reported_solution(state).mapped
     if state.solution.factor.aliased:
@@ -33,7 +33,7 @@ def condition_number(state: State) -> float:
     """
     if not state.rank:
         return np.nan
-    triangle, inverse = _shown_factor(state)
+    triangle, inverse = _triangle_and_inverse(state)
     return spectral_norm(triangle) * spectral_norm(inverse)
 
 
@@ -103,10 +103,10 @@ def _generalised_vif(state: State, columns: list[int], centred: Floats) -> tuple
         return float(np.exp(-2 * np.linalg.slogdet(left_over @ span)[1])), df
 
 
-def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
+def _scaled_svd(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
     """The singular values of the columns scaled to length 1, their right vectors and names."""
     check_option("center", center, (True, False))
-    triangle, inverse = _shown_factor(state)
+    triangle, inverse = _triangle_and_inverse(state)
     names = state.design.labels()[
         state.remember(aliases).is_solved[: state.design.coefficient_count]
     ]
@@ -127,7 +127,7 @@ def _axes(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
 
 def condition_indices(state: State, center: bool) -> pd.DataFrame:
     """Belsley, Kuh and Welsch (1980): coefficient j has v_jk² / d_k² of variance from axis k."""
-    values, vectors, names = _axes(state, center)
+    values, vectors, names = _scaled_svd(state, center)
     parts = np.square(vectors / values[:, None])
     table = np.column_stack([values, values[0] / values, parts / parts.sum(axis=0)])
     return _by_axis(table, ["singular_value", "condition_index"], names)
@@ -135,7 +135,7 @@ def condition_indices(state: State, center: bool) -> pd.DataFrame:
 
 def principal_axes(state: State) -> pd.DataFrame:
     """Each axis has its largest weight positive."""
-    values, vectors, names = _axes(state, True)
+    values, vectors, names = _scaled_svd(state, True)
     largest = np.take_along_axis(vectors, np.abs(vectors).round(10).argmax(axis=1)[:, None], axis=1)
     table = np.column_stack([values**2, values**2 / len(values), vectors * np.sign(largest)])
     return _by_axis(table, ["eigenvalue", "share"], names)

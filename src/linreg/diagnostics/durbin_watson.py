@@ -13,9 +13,12 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
-from linreg.diagnostics.autocorrelation import durbin_watson_statistic, first_autocorrelation
+from linreg.diagnostics.autocorrelation import (
+    durbin_watson_statistic,
+    first_autocorrelation,
+    sequence_of,
+)
 from linreg.diagnostics.auxiliary import NEGLIGIBLE, runs, untestable, whitened_at
-from linreg.diagnostics.sequence import sequence_of
 from linreg.errors import check_level, check_option
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import cross
@@ -92,7 +95,7 @@ def bounds(n: int, rank: int, has_constant: bool, alpha: float) -> tuple[float, 
 
 
 def by_eigenvalues(design: Floats) -> Spectrum:
-    """The eigenvalues of A in the space orthogonal to the design's orthonormal rows."""
+    """The eigenvalues of A in the space orthogonal to the rows of Q', shape (r, n)."""
     complement = np.linalg.qr(design.T, mode="complete")[0][:, len(design) :]
     steps = np.diff(complement, axis=0)
     values = np.asarray(np.linalg.eigvalsh(steps.T @ steps), np.float64)
@@ -100,7 +103,7 @@ def by_eigenvalues(design: Floats) -> Spectrum:
 
 
 def by_cosines(design: Floats) -> Spectrum:
-    """The same distribution from the known eigenvalues of A, and the design in its coordinates."""
+    """The distribution of d from the known eigenvalues of A, and Q' (r, n) in its coordinates."""
     from scipy.fft import dct
 
     n = design.shape[1]

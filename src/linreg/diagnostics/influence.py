@@ -53,7 +53,7 @@ def dffits(state: State) -> Floats:
 
 
 def influence(state: State) -> pd.DataFrame:
-    """COVRATIO is (s(i) / sigma)^2k / (1 - h)."""
+    """Every measure but DFBETAS, for each row. COVRATIO is (s(i) / sigma)^2k / (1 - h)."""
     leverage, remainder, _ = state.remember(deletions)
     with np.errstate(all="ignore"):
         table = {
@@ -68,6 +68,7 @@ def influence(state: State) -> pd.DataFrame:
 
 
 def cooks_distance(state: State) -> pd.Series:
+    """Cook's distance of each row, with the rows' labels."""
     return pd.Series(cooks(state), state.rows.labels(), name="cooks_distance")
 
 
@@ -85,8 +86,8 @@ def dfbetas(state: State) -> pd.DataFrame:
             np.multiply(combine(directions, whitened), factors[block], out=changes[:, block])
 
         state.map_rows(on_block, state.is_kept)
-    shown = changes[: state.design.coefficient_count].T
-    return pd.DataFrame(shown, state.rows.labels(), state.design.labels(), copy=False)
+    table = changes[: state.design.coefficient_count].T
+    return pd.DataFrame(table, state.rows.labels(), state.design.labels(), copy=False)
 
 
 def press(state: State) -> float:

@@ -26,7 +26,7 @@ class Shape(NamedTuple):
 
 
 def shape(state: State) -> Shape:
-    """m3 / m2^1.5 and m4 / m2^2, from the central moments."""
+    """The residuals' skew m3 / m2^1.5 and kurtosis m4 / m2^2, from their central moments."""
     if not state.residual_length:
         return Shape(math.nan, math.nan)
     counts = state.rows.frequency
@@ -141,7 +141,7 @@ def _shapiro_p_value(shortfall: float, n: int) -> float:
 
 
 def residual_quartiles(state: State) -> Floats:
-    """The least, the three quartiles and the greatest."""
+    """The least, the three quartiles and the greatest of the weighted residuals."""
     if not state.residual_length:
         return np.zeros(5)
     return quantiles(weighted_residuals(state), state.rows.frequency, np.linspace(0, 1, 5))

@@ -50,6 +50,8 @@ def smooth(x: Floats, y: Floats, counts: Floats | None) -> tuple[Floats, Floats]
 
 
 class NormalScores(NamedTuple):
+    """The points of a QQ plot, with the line and the band at each score."""
+
     rows: Integers
     """The position of the value at each rank that is kept."""
     scores: Floats
@@ -87,6 +89,8 @@ def normal_scores(values: Floats, counts: Floats | None, level: float) -> Normal
 
 
 class Density(NamedTuple):
+    """A histogram's edges and bars, and two density curves over ``at``."""
+
     edges: Floats
     bars: Floats
     at: Floats
@@ -125,6 +129,7 @@ class Box(NamedTuple):
 
 
 def box(values: Floats, counts: Floats | None) -> Box:
+    """Tukey's box and whiskers for n values."""
     quartiles = quantiles(values, counts, _QUARTILES)
     low, _, high = quartiles
     inside = (values >= low - 1.5 * (high - low)) & (values <= high + 1.5 * (high - low))

@@ -23,6 +23,7 @@ _LONGEST_TEXT = 60
 
 
 def pyplot() -> Any:
+    """matplotlib.pyplot, or an error that says how to install it."""
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
@@ -65,14 +66,15 @@ def plain(text: object, longest: int = _LONGEST_TEXT) -> str:
 
 
 def shortened(text: object, longest: int) -> str:
-    shown = str(text)
-    if len(shown) <= longest:
-        return shown
-    return f"{shown[: longest // 2]}…{shown[-((longest - 1) // 2) :]}"
+    """Text of at most ``longest`` characters, with its middle cut out if need be."""
+    whole = str(text)
+    if len(whole) <= longest:
+        return whole
+    return f"{whole[: longest // 2]}…{whole[-((longest - 1) // 2) :]}"
 
 
 def as_written(text: str) -> str:
-    """Under ``text.usetex`` each line goes to LaTeX, and otherwise what lies between dollars."""
+    """Escape text, which matplotlib would read as LaTeX between dollars or under ``usetex``."""
     from matplotlib import rcParams
 
     if rcParams["text.usetex"]:
@@ -81,6 +83,7 @@ def as_written(text: str) -> str:
 
 
 def name_axes(ax: "Axes", x: object, y: object, title: str = "") -> None:
+    """Label both axes and set any title, all as plain text."""
     ax.set_xlabel(plain(x))
     ax.set_ylabel(plain(y))
     if title:
@@ -88,7 +91,8 @@ def name_axes(ax: "Axes", x: object, y: object, title: str = "") -> None:
 
 
 def legend(ax: "Axes", entries: Sequence[tuple[Any, object]], **options: Any) -> None:
-    """The texts are set afterwards, since matplotlib may drop a label that starts with ``_``."""
+    """Draw a legend from pairs of an artist and its name."""
+    # The texts are set afterwards, since matplotlib may drop a label that starts with _.
     handles = [handle for handle, _ in entries]
     made = ax.legend(handles, ["-"] * len(entries), **{"fontsize": "small", **options})
     for text, (_, name) in zip(made.get_texts(), entries, strict=True):

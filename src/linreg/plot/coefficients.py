@@ -22,6 +22,7 @@ _MOST_COEFFICIENTS = 50
 
 
 def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> "Axes":
+    """Draw each estimate with bars of one and two standard errors."""
     design, table, title = state.design, coefficient_table(state, 0.95), "Coefficients"
     first = int(design.model.intercept and not intercept and len(table) > 1)
     if terms is not None:

@@ -38,6 +38,7 @@ def _held(held: dict[str, Any]) -> str:
 
 
 def response_name(state: State) -> str:
+    """The response as the formula writes it."""
     assert state.design.model.response is not None
     return label(state.design.model.response)
 
@@ -68,6 +69,7 @@ def _rows_of_line(
 
 
 def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axes":
+    """Draw the rows, and the fit with its bands along ``x``, a line for each value of ``by``."""
     found = profiles.curves(state, x, by, at, level, MOST_SERIES)
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
@@ -106,11 +108,11 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axe
 
 def _legend_clear_of(ax: "Axes", entries: list[tuple[Any, str]]) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > 6 else {}
-    legend(ax, entries, handlelength=3, **beside)
+    outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > 6 else {}
+    legend(ax, entries, handlelength=3, **outside)
 
 
-def _beside(example: profiles.Curves, state: State, x: Any) -> profiles.Curves:
+def _curve_like(example: profiles.Curves, state: State, x: Any) -> profiles.Curves:
     """A fit's curve. One with no predictor is level, over the range of the example."""
     if state.design.model.predictors:
         return profiles.curves(state, x, None, None, 0.95, 1)
@@ -129,7 +131,7 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
     sloped = [state for state in states if state.design.model.predictors] or states
     x = profiles.main_predictor(sloped[0]) if x is None else x
     example = profiles.curves(sloped[0], x, None, None, 0.95, 1)
-    found = [example if state is sloped[0] else _beside(example, state, x) for state in states]
+    found = [example if state is sloped[0] else _curve_like(example, state, x) for state in states]
     variable = example.x.variable
     if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
         raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
@@ -159,6 +161,7 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
 
 
 def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
+    """Draw the contours of the fit over two predictors, with the rows and any optimum."""
     found, drawn = profiles.surface(state, x, y, at), axes(ax)
     sides = found.x.variable, found.y.variable
     across, up = map(marks.placed, sides, (found.across, found.up))

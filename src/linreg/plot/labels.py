@@ -28,9 +28,9 @@ def label_rows(
     ax.autoscale_view()
     scale, font = 72 / ax.figure.dpi, FontProperties(size=_FONT_SIZE)
     corner, far_corner = ax.bbox.get_points() * scale
-    shown = np.union1d(chosen, np.arange(0, len(x), len(x) // MOST_MARKS + 1))
-    marks = ax.transData.transform(np.column_stack([x[shown], y[shown]])) * scale
-    spots = marks[shown.searchsorted(chosen)]
+    sample = np.union1d(chosen, np.arange(0, len(x), len(x) // MOST_MARKS + 1))
+    marks = ax.transData.transform(np.column_stack([x[sample], y[sample]])) * scale
+    spots = marks[sample.searchsorted(chosen)]
     radii = np.full(len(chosen), 3.0) if radii is None else radii
     taken = [(spot, np.full(2, 0.7 * radius)) for spot, radius in zip(spots, radii, strict=True)]
     directions = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), (len(_GAPS), 1))

@@ -34,7 +34,7 @@ def placed(variable: Variable, stored: Floats) -> Floats:
 
 
 def scattered(variable: Variable, stored: Floats, width: float = 0.3) -> Floats:
-    """The same, with the rows of a level spread sideways, in the same way each time."""
+    """Where stored values lie on an axis, with a level's rows spread sideways, reproducibly."""
     if not variable.is_factor:
         return placed(variable, stored)
     return stored + width * (np.arange(len(stored)) * _GOLDEN % 1 - 0.5)
@@ -133,9 +133,9 @@ def _density(ax: "Axes", x: Floats, y: Floats, counts: Floats | None) -> Integer
     rows = np.bincount(cells, minlength=_CELLS**2)
     totals = rows if counts is None else np.bincount(cells, counts, _CELLS**2)
     if (rows > _SPARSE).any():
-        shown = np.where(rows > _SPARSE, totals, np.nan).reshape(_CELLS, _CELLS)
+        crowded = np.where(rows > _SPARSE, totals, np.nan).reshape(_CELLS, _CELLS)
         shades = colors.LinearSegmentedColormap.from_list("rows", [_THINNEST, BLUE])
-        mesh = ax.pcolormesh(x_edges, y_edges, shown, cmap=shades, norm="log", rasterized=True)
+        mesh = ax.pcolormesh(x_edges, y_edges, crowded, cmap=shades, norm="log", rasterized=True)
         mesh.sticky_edges.x.clear()  # or the outermost marks would be cut in half
         mesh.sticky_edges.y.clear()
     return np.flatnonzero(rows[cells] <= _SPARSE)

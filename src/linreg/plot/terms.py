@@ -25,6 +25,7 @@ _MOST_IN_PAIRS = 8
 
 
 def added_variable(state: State, term: Any, ax: Any) -> "Axes":
+    """Draw the response against one column, each less its fit on the other columns."""
     (name, x, y, slope), drawn = partial.added_variable(state, term), axes(ax)
     marks.points(drawn, x, y, state.rows.frequency)
     ends = np.array([x.min(), x.max()])
@@ -40,6 +41,7 @@ def added_variable(state: State, term: Any, ax: Any) -> "Axes":
 
 
 def partial_residuals(state: State, term: Any, ax: Any) -> "Axes":
+    """Draw one predictor's component of the fit, and that plus the residuals."""
     found, drawn = partial.partial_residuals(state, term), axes(ax)
     variable, x = found.x.variable, marks.scattered(*found.x)
     along = marks.placed(variable, found.along)

@@ -15,6 +15,8 @@ _HEIGHTS_AT_ONCE = 500
 
 
 class Inverse(NamedTuple):
+    """For each height, the x that gives it and the limits of its interval."""
+
     estimate: Floats
     lower: Floats
     upper: Floats
@@ -57,18 +59,18 @@ def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
 
 def invert_curve(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
     """Bracket each solution and limit on a scan of the curve, then bisect."""
-    search = _Search(curve, t)
-    has_band = not (np.isnan(search.errors) & search.in_range & np.isfinite(search.heights)).any()
+    scan = _ScannedCurve(curve, t)
+    has_band = not (np.isnan(scan.errors) & scan.in_range & np.isfinite(scan.heights)).any()
     found = np.full((4, len(y)), np.nan)
     for start in range(0, len(y), _HEIGHTS_AT_ONCE):
         some = np.arange(start, min(start + _HEIGHTS_AT_ONCE, len(y)))
-        found[0, some], found[3, some] = search.estimates(y[some])
+        found[0, some], found[3, some] = scan.estimates(y[some])
         some = some[(found[3, some] == 1) & ~np.isnan(t * noise[some]) & has_band]
-        found[1:3, some] = search.limits(y[some], noise[some], found[0, some])
+        found[1:3, some] = scan.limits(y[some], noise[some], found[0, some])
     return Inverse(*found)
 
 
-class _Search:
+class _ScannedCurve:
     def __init__(self, curve: Curve, t: float) -> None:
         self.curve, self.t = curve, t
         self.x = x = curve.scan()
