@@ -17,6 +17,8 @@ INDEXED = {
     "unnamed": DATA,
     "named": DATA.rename_axis("id"),
     "two levels": DATA.set_index(pd.Index(RNG.normal(size=30), name="t"), append=True),
+    "intervals": DATA.set_axis(pd.interval_range(0, 30)),
+    "dates": DATA.set_axis(pd.date_range("2020-01-01", periods=30)),
     "a range": DATA.reset_index(drop=True),
 }
 

@@ -81,8 +81,8 @@ def _read(name: str, vector: Vector, as_levels: bool) -> Reading:
         return _labels(name, vector, declared=True)
     if kind in "fiub":
         assert isinstance(vector, pd.Series)
-        if hasattr(dtype, "numpy_dtype") and not vector.hasnans:  # whole numbers keep every digit
-            return np.asarray(vector.array, dtype.numpy_dtype)
+        if (plain := getattr(dtype, "numpy_dtype", None)) is not None and not vector.hasnans:
+            return np.asarray(vector.array, plain)  # whole numbers keep every digit
         return vector.to_numpy(dtype=dtype.type if kind == "f" else np.float64, na_value=np.nan)
     if kind in "mM" or isinstance(dtype, pd.PeriodDtype):
         return _times(pd.Series(vector))

@@ -60,7 +60,10 @@ class Table:
     def _read_stored_dates(self) -> pd.Index | None:
         """A copy of the index that pandas stored as columns, if it has dates to order the rows."""
         names = [name for name in dict.fromkeys(self.set_aside(())) if name in self]
-        levels = [self.column(name) for name in names]
+        try:
+            levels = [self.column(name) for name in names]
+        except DataError:  # intervals, say: like any unused column, they must not stop a fit
+            return None
         if not any(holds_dates(pd.Index(pd.Series(level).iloc[:100])) for level in levels):
             return None
         if len(levels) == 1:

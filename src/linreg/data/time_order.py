@@ -72,11 +72,11 @@ def units_in(index: pd.Index | None, times: Integers) -> tuple[Integers | None, 
     varying = {
         str(name or f"level {i}"): pd.factorize(index.get_level_values(i), sort=True)[0]
         for i, name in enumerate(index.names)
-        if len(pd.unique(_within(index.codes[i], times))) > count
+        if len(pd.unique(_within(index.codes[i].astype(np.intp), times))) > count
     }
     if not varying or min(codes.min() for codes in varying.values()) < 0:
         return None, ""
-    units = pd.DataFrame(varying).groupby(list(varying)).ngroup().to_numpy()
+    units = pd.DataFrame(varying).groupby(list(varying)).ngroup().to_numpy(np.intp)
     return (units, ", ".join(varying)) if units.max() + 1 < len(index) else (None, "")
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.columns import DURATIONS, ZONED_DATES, Labels, Reading, Times, kind_of
-from linreg.data.tables import Vector
 from linreg.data.text import refuse_disguised, warn_of_lookalikes
+from linreg.data.vectors import Vector
 from linreg.data.written import LARGEST_EXACT, find_level, lost_digits
 from linreg.errors import DataError, listing
 
@@ -101,6 +101,7 @@ def _earliest(dates: Times, kept: Integers | slice) -> tuple[int, int]:
 
 
 def used_levels(labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
+    """The levels that the kept rows have, in order."""
     counts = np.bincount(labels.codes[kept], minlength=len(labels.levels))
     return tuple(itertools.compress(labels.levels, counts.tolist()))
 
@@ -155,6 +156,7 @@ def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) 
 
 
 def unseen_level(name: str, level: object, levels: tuple[Any, ...]) -> DataError:
+    """The error for a level in new data that is not among those of the fit."""
     return DataError(
         f"Column {name!r} has the level {level!r}, which the fit has not seen. "
         f"Its levels are {listing(levels, 10)}."
