@@ -71,7 +71,7 @@ def padded(
 
 
 def grams(block: Floats) -> Floats:
-    """The packed cross products of each run."""
+    """Each run's packed cross products (pairs, runs), from a block (p + 1, runs, rows)."""
     runs = block.swapaxes(0, 1)
     rows, columns = np.triu_indices(len(block))
     return np.ascontiguousarray(cross(runs, runs)[:, rows, columns].T)
@@ -80,7 +80,7 @@ def grams(block: Floats) -> Floats:
 def rough_factors(
     recipe: Recipe, starts: Integers, stops: Integers, origins: Integers
 ) -> Elimination:
-    """Factors of any accuracy will do. Long runs are taken in parts, which bounds the memory."""
+    """A factor of each run, to precondition with. Long runs go in parts, to bound the memory."""
     step = BATCH_CELLS // min(recipe.width, 8)
     parts = (slice(first, first + step) for first in range(0, (stops - starts).max(), step))
     sums = (grams(padded(recipe, starts, stops, origins, part=part)[1]) for part in parts)

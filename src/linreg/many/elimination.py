@@ -31,6 +31,7 @@ class Elimination(NamedTuple):
 
 
 def pairs_in(width: int) -> int:
+    """The entries in an upper triangle of this width."""
     return width * (width + 1) // 2
 
 
@@ -41,7 +42,7 @@ def packed_rows(packed: Floats, width: int) -> list[Floats]:
 
 
 def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimination:
-    """Factor Gram matrices. Columns without a usable pivot are passed over, as the ``skipped``."""
+    """Factor Gram matrices (pairs, fits), passing over ``skipped`` columns and weak pivots."""
     shape = width, packed.shape[-1]
     triangle, inverse = np.empty((width, *shape)), np.empty((width, *shape))
     pivots, reciprocals, squares = np.empty((3, *shape))
@@ -71,12 +72,12 @@ def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimin
 
 
 def times(a: Floats, b: Floats) -> Floats:
-    """The product of each pair of matrices."""
+    """The product of each fit's matrices: (i, k, fits) times (k, j, fits)."""
     return np.einsum("ikf,kjf->ijf", a, b)  # type: ignore[no-any-return]
 
 
 def column_sums(weights: Floats, matrices: Floats) -> Floats:
-    """``weights @ matrix`` for each fit."""
+    """``weights @ matrix`` for each fit: (i, fits) times (i, j, fits)."""
     return np.einsum("if,ijf->jf", weights, matrices)  # type: ignore[no-any-return]
 
 

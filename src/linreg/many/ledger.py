@@ -9,12 +9,13 @@ from linreg.arrays import AnyArray, Floats, Integers, Mask
 
 
 def singular(name: str) -> str:
+    """The reason for a fit in which the named column is aliased."""
     return f"The design is singular: in these rows {name} follows from the columns before it."
 
 
 @dataclass(eq=False)
 class Ledger:
-    """The fits lie along the last axis. Threads write to different fits."""
+    """An array for each result, with the fits along the last axis. No two threads share a fit."""
 
     observations: Integers
     rank: Integers
@@ -40,6 +41,7 @@ class Ledger:
 
     @classmethod
     def blank(cls, observations: Integers, is_absent: Mask) -> "Ledger":
+        """All fits open, given their observations and the coefficients (p, fits) that they lack."""
         width, count = is_absent.shape
         rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
         return cls(

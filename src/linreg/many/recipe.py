@@ -41,7 +41,7 @@ class Preconditioner(NamedTuple):
 
 
 class Recipe:
-    """Besides the cross products, a fit needs some plain sums over its rows: the ``extras``."""
+    """Builds the fits' columns, and the terms of plain sums that they need: the ``extras``."""
 
     def __init__(self, source: Source) -> None:
         design, rows = source.design, source.rows
@@ -249,6 +249,7 @@ class Recipe:
             matrices[target, position:] += (abs(factor) if bound else factor) * moved
 
     def move_back_precisely(self, matrices: Pair, origins: list[Pair]) -> None:
+        """`move_back` in extended precision."""
         for target, position, weight, factors in self._moves(origins):
             factor, at = functools.reduce(multiply, factors, Pair(weight)), np.s_[target, position:]
             moved = multiply(matrices.take(np.s_[position, position:]), factor)
@@ -256,7 +257,7 @@ class Recipe:
 
 
 def recipe_for(source: Source) -> Recipe | None:
-    """None if the design is wide, or learns more from a fit's rows than origins that can move."""
+    """The builder, or None if the fits cannot be batched: a wide design, or a learned basis."""
     design = source.design
     if len(design.columns) > _MOST_COEFFICIENTS:
         return None
@@ -269,7 +270,7 @@ def recipe_for(source: Source) -> Recipe | None:
 
 
 def combined(matrices: Floats, block: Floats) -> Floats:
-    """Each run's columns times its own matrix."""
+    """Each run's columns (i, runs, rows) times its own matrix (i, j, runs): (j, runs, rows)."""
     result = np.empty((matrices.shape[1], *block.shape[1:]))
     by_run = np.ascontiguousarray(matrices.transpose(2, 1, 0))
     np.matmul(by_run, block.swapaxes(0, 1), out=result.swapaxes(0, 1))

@@ -1,10 +1,10 @@
 """Overlapping windows in time that is linear in the rows, without ever subtracting a row.
 
-Consecutive windows that all hold one row form a cluster, and that row is their origin. A window's
+Consecutive windows that all hold one row form a bundle, and that row is their origin. A window's
 sums are a running sum from the origin back to its first row plus one forward to its last. So they
 hold its own rows alone, and a huge value leaves no trace once it has passed.
 
-A cluster too long for one batch is cut into pieces. The rows that all windows of a piece share, its
+A bundle too long for one batch is cut into pieces. The rows that all windows of a piece share, its
 core, are summed from segments that the pieces have in common.
 """
 
@@ -31,7 +31,7 @@ _BATCH_SUMS, _FEWEST_ROWS, _MOST_SUMS = 700_000, 4000, 3_000_000
 _STRIDE = 16
 # Across more, the errors could add up to over `summation_error`, so they are summed and put back.
 _MOST_PLAIN_STRIDES = 64
-# A cluster's windows share a preconditioner, so they may not outgrow the first by more than this.
+# A bundle's windows share a preconditioner, so they may not outgrow the first by more than this.
 _MOST_GROWTH = 4
 # With fewer the interpreter sets the pace, so arms of like lengths are summed in one go.
 _FEW_WINDOWS = 1000
@@ -72,13 +72,14 @@ class _Arm(NamedTuple):
 
 
 def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
+    """Try the open windows by running sums, at one of the `direct.STAGES`."""
     fits, spans = np.flatnonzero(ledger.is_open), recipe.source.spans
     if not len(fits):
         return
     windows = _Windows(fits, spans.starts[fits], spans.stops[fits])
-    firsts, ends = _clusters(windows)
+    firsts, ends = _bundles(windows)
     origins = windows.stops[firsts] - 1
-    clusters = _Pieces(firsts, ends, origins, origins, origins)
+    bundles = _Pieces(firsts, ends, origins, origins, origins)
     sizes = np.maximum(windows.stops[ends - 1] - windows.starts[firsts], _STRIDE)
     pairs = pairs_in(recipe.width)
     budget = min(max(_BATCH_SUMS // pairs, _FEWEST_ROWS), _MOST_SUMS // pairs)
@@ -93,15 +94,15 @@ def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
     # Threads would gain nothing: the steps are too short to run free of the interpreter lock.
     short = np.flatnonzero(sizes <= budget)
     for batch in batches_of(sizes[short], budget):
-        some = _Pieces(*(part[short[batch]] for part in clusters))
+        some = _Pieces(*(part[short[batch]] for part in bundles))
         _solve(recipe, ledger, windows, some, precondition(some), None)
     for long in np.flatnonzero(sizes > budget):
-        cluster = _Pieces(*(part[long : long + 1] for part in clusters))
-        _solve_long(recipe, ledger, windows, cluster, precondition(cluster), budget // 2)
+        bundle = _Pieces(*(part[long : long + 1] for part in bundles))
+        _solve_long(recipe, ledger, windows, bundle, precondition(bundle), budget // 2)
 
 
-def _clusters(windows: _Windows) -> tuple[Integers, Integers]:
-    """The first window of each cluster, and the one after its last."""
+def _bundles(windows: _Windows) -> tuple[Integers, Integers]:
+    """The first window of each bundle, and the one after its last."""
     _, starts, stops = windows
     edges = [0]
     while (first := edges[-1]) < len(starts):
@@ -117,11 +118,11 @@ def _solve_long(
     recipe: Recipe,
     ledger: Ledger,
     windows: _Windows,
-    cluster: _Pieces,
+    bundle: _Pieces,
     preconditioner: Preconditioner | None,
     arm: int,
 ) -> None:
-    first, end = cluster.firsts.item(), cluster.ends.item()
+    first, end = bundle.firsts.item(), bundle.ends.item()
     starts, stops = windows.starts[first:end], windows.stops[first:end]
     changes = np.diff((starts - starts[0]) // arm + (stops - stops[0]) // arm)
     edges = np.array([0, *(np.flatnonzero(changes) + 1), end - first])
@@ -131,7 +132,7 @@ def _solve_long(
 
     def sum_segment(i: int) -> Floats:
         start, stop = cuts[i : i + 1], cuts[i + 1 : i + 2]
-        _, block, extras = padded(recipe, start, stop, cluster.origins, preconditioner)
+        _, block, extras = padded(recipe, start, stop, bundle.origins, preconditioner)
         return np.vstack([grams(block), *extras.values()])
 
     segments = list(map(sum_segment, range(len(cuts) - 1)))
@@ -145,7 +146,7 @@ def _solve_long(
     for i in range(len(lefts)):
         own = slice(i, i + 1)
         bounds = first + edges[:-1][own], first + edges[1:][own]
-        piece = _Pieces(*bounds, cluster.origins, lefts[own], rights[own])
+        piece = _Pieces(*bounds, bundle.origins, lefts[own], rights[own])
         start, stop = cuts.searchsorted([lefts[i] + 1, rights[i] + 1])
         core = back[middle - start] + forward[stop - middle]
         _solve(recipe, ledger, windows, piece, preconditioner, core)

@@ -15,7 +15,7 @@ from linreg.terms.expressions import Frame
 
 
 def open_ledger(source: Source, least: int, filling: int) -> Ledger:
-    """A ledger in which such fits are closed, and the first ``filling`` ones too."""
+    """Blank results, with those fits closed that counting rules out, and the first ``filling``."""
     design, rows, spans = source.design, source.rows, source.spans
     counts = spans.lengths
     if rows.frequency is not None:

@@ -27,13 +27,15 @@ class Spans(NamedTuple):
         return self.stops - self.starts
 
     def rows_at(self, places: Integers) -> Integers:
+        """The rows at these places in the order."""
         return places if self.order is None else self.order.take(places, mode="clip")
 
     def rows_of(self, fit: int) -> Integers:
+        """The rows of one fit."""
         return self.rows_at(np.arange(self.starts[fit], self.stops[fit]))
 
     def among(self, kept: Integers | None, length: int) -> "Spans":
-        """The same spans over those of the ``length`` rows that were ``kept``."""
+        """These spans, renumbered over those of the ``length`` rows that were ``kept``."""
         if kept is None:
             return self
         renumbered = np.full(length, -1)
@@ -47,8 +49,6 @@ class Spans(NamedTuple):
         """Those of the marked fits that have the rows of an earlier one, and the first such."""
         is_repeat = (self.stops[1:] == self.stops[:-1]) & (self.starts[1:] == self.starts[:-1])
         repeats = np.flatnonzero(is_repeat & among[1:] & among[:-1]) + 1
-        if not len(repeats):
-            return repeats, repeats
         is_first = np.diff(repeats, prepend=-1) > 1
         return repeats, np.maximum.accumulate((repeats - 1) * is_first)
 
@@ -89,8 +89,6 @@ def batches_of(sizes: Integers, budget: int) -> list[Integers]:
     """Positions of similar sizes, about as many in each batch as fill the budget when padded."""
     if not len(sizes):
         return []
-    if len(sizes) * sizes.max() < min(budget, _FREE_PADDING):
-        return [np.arange(len(sizes))]
     classes = (np.log2(sizes) * _CLASSES_PER_DOUBLING).astype(np.int8)
     order = np.argsort(classes, kind="stable")
     edges = [0, *(np.flatnonzero(np.diff(classes[order])) + 1).tolist(), len(order)]
