@@ -171,8 +171,8 @@ def warn(message: str, category: type[LinregWarning]) -> None:
 def listing(items: Iterable[object], limit: int = 6, show: Callable[[object], str] = repr) -> str:
     """The first few items, and a count of the rest."""
     items = list(items)
-    shown = ", ".join(show(item) for item in items[:limit])
-    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+    first = ", ".join(map(show, items[:limit]))
+    return first if len(items) <= limit else f"{first} and {len(items) - limit:,} more"
 
 
 def counted(count: float, noun: str) -> str:
@@ -190,6 +190,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def missing_extra(feature: str, package: str, extra: str) -> MissingExtraError:
+    """The error for a feature whose optional package is not installed."""
     # The command names the package, since "linreg" on PyPI is someone else's.
     return MissingExtraError(
         f"{feature} needs {package}, which is in the extra linreg[{extra}]: pip install {package}"

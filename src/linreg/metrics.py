@@ -39,7 +39,7 @@ def mae(y_true: Any, y_pred: Any) -> float:
     >>> metrics.mae([1, 2, 4], [1, 3, 2])
     1.0
     """
-    return _mae(*_pair(y_true, y_pred))
+    return float(_absolute_errors(*_pair(y_true, y_pred)).mean())
 
 
 @checks_arguments
@@ -91,7 +91,7 @@ def smape(y_true: Any, y_pred: Any) -> float:
     >>> metrics.smape([0, 100], [0, 300])
     0.5
     """
-    return _smape(*_pair(y_true, y_pred))
+    return float(_symmetric_errors(*_pair(y_true, y_pred)).mean())
 
 
 @checks_arguments
@@ -108,8 +108,13 @@ def r2(y_true: Any, y_pred: Any) -> float:
 
 
 def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> pd.Series:
-    """Every measure of checked arrays, in which a row stands for ``counts`` observations."""
-    values = [measure(y, predicted, counts) for measure in (_mae, _mse, _rmse, _mape, _smape, _r2)]
+    """Every measure of finite arrays (n,), in which a row stands for ``counts`` observations."""
+    values = [
+        np.average(_absolute_errors(y, predicted), weights=counts),
+        *(measure(y, predicted, counts) for measure in (_mse, _rmse, _mape)),
+        np.average(_symmetric_errors(y, predicted), weights=counts),
+        _r2(y, predicted, counts),
+    ]
     names = fixed_labels(("mae", "mse", "rmse", "mape", "smape", "r2"))
     return pd.Series(np.array(values), names, copy=False)
 
@@ -117,7 +122,7 @@ def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> p
 def metrics_by(
     groups: Integers, y: Floats, predicted: Floats, counts: Floats | None
 ) -> pd.DataFrame:
-    """The count and the same measures in each group, with no warning where one is not finite."""
+    """A row of the count and every measure for each group, with no warning if not finite."""
     found, first, codes = np.unique(groups, return_index=True, return_inverse=True)
     sizes = np.bincount(codes, counts)
 
@@ -157,10 +162,6 @@ def _pair(y_true: Any, y_pred: Any) -> tuple[Floats, Floats]:
     return y, predicted
 
 
-def _mean(values: Floats, counts: Floats | None) -> float:
-    return float(values.sum() / len(values) if counts is None else np.average(values, None, counts))
-
-
 def _mean_square(values: Floats, counts: Floats | None) -> float:
     if counts is None:
         return float(np.einsum("i,i", values, values)) / len(values)
@@ -179,10 +180,6 @@ def _absolute_errors(y: Floats, predicted: Floats) -> Floats:
     return np.abs(errors, out=errors)  # in place: a fresh array costs more than the arithmetic
 
 
-def _mae(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
-    return _mean(_absolute_errors(y, predicted), counts)
-
-
 def _mse(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
     with np.errstate(over="ignore"):
         return _mean_square(y - predicted, counts)
@@ -199,17 +196,13 @@ def _mape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
             DataWarning,
         )
     with np.errstate(all="ignore"):
-        return _mean(_relative_errors(y, predicted), counts)
+        return float(np.average(_relative_errors(y, predicted), weights=counts))
 
 
 def _relative_errors(y: Floats, predicted: Floats) -> Floats:
     errors = y - predicted
     errors /= y
     return np.abs(errors, out=errors)
-
-
-def _smape(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
-    return _mean(_symmetric_errors(y, predicted), counts)
 
 
 def _symmetric_errors(y: Floats, predicted: Floats) -> Floats:
@@ -223,7 +216,7 @@ def _symmetric_errors(y: Floats, predicted: Floats) -> Floats:
 
 def _r2(y: Floats, predicted: Floats, counts: Floats | None = None) -> float:
     deviations = y - y[0]  # exact zeros for a constant y, and no offset to round
-    deviations -= _mean(deviations, counts)
+    deviations -= np.average(deviations, weights=counts)
     spread = _root_mean_square(deviations, counts)
     if not spread:
         warn("R² is NaN, because y does not vary.", DataWarning)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import linreg as lr
 from linreg.linalg.extended import Pair
-from linreg.linalg.sparse import Family
+from linreg.linalg.sparse import ColumnFamily
 from tests.exact import promise_error, rationals
 from tests.linalg.levels import ALIASED, FULL_RANK, ROUTES, exact_fit, panel, route
 
@@ -91,7 +91,7 @@ def test_a_reference_level_of_one_row_among_many_costs_no_digits(solver, weighte
 def test_sums_by_level_lose_nothing_along_a_long_level():
     values, codes = np.full(50_000, 0.1), np.arange(50_000) % 2
     weights = np.where(codes, 0.3e-12, 0.7)
-    family = Family(np.arange(2), codes, Pair(np.ones(50_000)), True)
+    family = ColumnFamily(np.arange(2), codes, Pair(np.ones(50_000)), True)
     high, low = family.sums(Pair(values[None]), weights, True)
     for level in (0, 1):
         exact = 25_000 * Fraction(0.1) * Fraction(weights[level])

@@ -34,12 +34,7 @@ class _Arithmetic(NamedTuple):
 
 
 _ROUNDED = _Arithmetic(operator.sub, operator.mul, np.asarray, operator.mul)
-_PRECISE = _Arithmetic(
-    lambda values, origin: exact_sum(values, -origin),
-    multiply,
-    Pair,
-    lambda values, mask: Pair(values.high * mask, values.low * mask),
-)
+_PRECISE = _Arithmetic(lambda x, origin: exact_sum(x, -origin), multiply, Pair, Pair.scaled)
 
 
 class Sources(NamedTuple):
@@ -52,7 +47,7 @@ class Sources(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """Blocks have a row for each column of ``[X y]``."""
+    """The columns of ``[X y]`` about their origins. A block of m rows is (p + 1, m)."""
 
     sources: Sources
     layout: Layout
@@ -62,12 +57,14 @@ class Basis(NamedTuple):
     """What is subtracted from an atom in the built columns that move it."""
 
     def origin(self, built: Built, atom: int) -> float:
+        """What is subtracted from an atom in one built column."""
         if atom in built.moved:
             return self.atom_origins[atom]
         return self.sources.centers.get(atom, 0.0)
 
     @property
     def response_origin(self) -> float:
+        """What is subtracted from the response."""
         built = self.layout.built
         if built and built[-1].position == self.layout.width - 1:
             return self.origin(built[-1], built[-1].column.powers[0][0])
@@ -80,15 +77,14 @@ class Basis(NamedTuple):
             block[0] = 1.0
         for columns, stored in self.layout.runs if response else self._predictor_runs():
             np.subtract(rows.values[stored, selection], self.origins[columns], out=block[columns])
-        if self.layout.built:
-            for position, values in self._build(rows, selection, response, _ROUNDED):
-                block[position] = values
+        for position, values in self._build(rows, selection, response, _ROUNDED):
+            block[position] = values
         if not response:
             block[-1] = 0.0
         return block
 
     def precise_block(self, rows: Rows, selection: slice, *, response: bool = True) -> Pair:
-        """The same with what rounding took from the differences, powers and products."""
+        """`block`, with what rounding took from its differences, powers and products."""
         shape = self.layout.width, selection.stop - selection.start
         high, low = np.zeros(shape), np.zeros(shape)
         if self.layout.has_ones:
@@ -152,7 +148,8 @@ def sample_of(rows: Rows) -> slice:
 
 
 def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool) -> Basis:
-    """Choose origins near the means, or the medians. How near affects only the speed."""
+    """The basis with origins near the means, or if ``resistant`` the medians."""
+    # How near affects only the speed.
     selection, weights = sample_of(rows), rows.weights
     if weights is not None:
         # A sample could miss the few rows that have most of the weight.
@@ -165,19 +162,16 @@ def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool)
             middle = [max(values.shape[-1] // 2 - 1, 0), values.shape[-1] // 2]
             return (np.partition(values, middle)[..., middle] / 2).sum(axis=-1)
         if weights is None:
-            return np.add.reduce(values, -1) / values.shape[-1]
-        return np.einsum("...i,i", values, weights) / np.add.reduce(weights)
+            return values.sum(axis=-1) / values.shape[-1]
+        return np.einsum("...i,i", values, weights) / weights.sum()
 
     origins = np.zeros(layout.width)
     for columns, stored in layout.runs:
         origins[columns] = typical(rows.values[stored, selection])
     if layout.fixed_origins is not None:
         origins = np.where(np.isnan(layout.fixed_origins), origins, layout.fixed_origins)
-    atom_origins = {}
-    if layout.built:
-        frame = Frame(sources.scope, rows, selection)
-        for atom in frozenset().union(*(built.moved for built in layout.built)):
-            atom_origins[atom] = float(typical(frame.column(sources.atoms[atom].node)))
+    frame = Frame(sources.scope, rows, selection)
+    atom_origins = {i: float(typical(frame.column(sources.atoms[i].node))) for i in layout.moved}
     return Basis(sources, layout, origins[:, None], atom_origins)
 
 
@@ -186,22 +180,18 @@ def size_and_spread(sources: Sources, rows: Rows, atom: int, origin: float) -> t
     node = sources.atoms[atom].node
     for selection in (sample_of(rows), slice(None)):
         frame = Frame(sources.scope, rows, selection)
-        size = float(np.add.reduce(frame.magnitude(node))) / frame.length
-        spread = float(np.add.reduce(np.abs(frame.column(node) - origin))) / frame.length
+        size = float(frame.magnitude(node).mean())
+        spread = float(np.abs(frame.column(node) - origin).mean())
         if spread > 1e-11 * size:  # else the sample may have missed the rows that differ
             break
     return size, spread
 
 
-def amplification(
-    basis: Basis, measure: Callable[[int, float], tuple[float, float]]
-) -> Floats | float:
-    """By how much each built column's rounding exceeds that of numbers of its own size.
+def amplification(basis: Basis, measure: Callable[[int, float], tuple[float, float]]) -> Floats:
+    """By how much each column's rounding exceeds that of numbers of its own size, (p + 1,).
 
     ``measure`` gives an atom's `size_and_spread` about an origin.
     """
-    if not basis.layout.built:
-        return 1.0
     measured: dict[tuple[int, float], tuple[float, float]] = {}
     factors = np.ones(basis.layout.width)
     for built in basis.layout.built:

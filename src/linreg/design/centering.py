@@ -41,6 +41,7 @@ def atoms_to_center(design: Design, center: Any) -> list[int]:
 
 
 def warn_if_model_changed(design: Design) -> None:
+    """Warn if the centred design spans something other than the uncentred one does."""
     if reason := why_model_changed(design):
         warn(f"Centering changes this model, and not only its coefficients: {reason}", ModelWarning)
 

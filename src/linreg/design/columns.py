@@ -29,6 +29,8 @@ class Column(NamedTuple):
 
 
 class Term(NamedTuple):
+    """One term of the formula, and the positions of its columns in the design."""
+
     label: str
     parts: tuple[Node, ...]
     categorical: frozenset[Node]

@@ -32,7 +32,7 @@ class Condensed:
 
     @classmethod
     def of_factor(cls, span: Span, factor: Factor, spans_constant: bool) -> "Condensed":
-        """The triangle again, from the inverse, which has more digits."""
+        """The rows of a factor's triangle, taken from its inverse, which has more digits."""
         lengths = np.ones(len(factor.norms))
         lengths[list(factor.aliased)], lengths[-1] = 0.0, factor.residual
         triangle = solve_on_right(Pair(np.diag(lengths)), factor.inverse, factor.norms, FULL_SLICES)
@@ -43,19 +43,18 @@ class Condensed:
         return Converter(self.span)
 
     def in_terms_of(self, span: Span) -> tuple[Pair, Floats]:
-        """The rows and the magnitudes of other columns."""
+        """These rows as a block of another span's columns, and those columns' magnitudes."""
         weights = self._converter.matrix(span)
         return restated(self.rows, weights), np.abs(_spanned(weights).high) @ self.magnitudes
 
     def ones(self) -> Pair | None:
         """What became of a column of ones, or None if the span is known to have none."""
-        return (
-            restated(self.rows, self._converter.constant()).take(0)
-            if self._spans_constant
-            else None
-        )
+        if not self._spans_constant:
+            return None
+        return restated(self.rows, self._converter.constant()).take(0)
 
     def pose(self, design: Design, observations: int, layout: Layout) -> tuple[Basis, Problem]:
+        """A design's basis, and its least-squares problem on these rows."""
         basis = self._converter.basis_for(design.sources, layout)
         rows, magnitudes = self.in_terms_of(Span((*design.columns, design.response), basis))
 
@@ -80,11 +79,11 @@ def restated(rows: Pair, weights: Pair | None) -> Pair:
     """Condensed rows in the columns that a `Converter` has found weights for."""
     norms = row_lengths(rows.high)
     # The weight of a column of zeros could drown the others in the product's slices.
-    used = Pair(*(part * (norms > 0) for part in _spanned(weights)))
+    used = _spanned(weights).scaled(norms > 0)
     result = product(used, rows, FULL_SLICES, norms)
     # An empty cell comes out as a difference. Left as it is, its rounding would pass for data.
     is_real = ~(row_lengths(result.high) < np.abs(used.high) @ (norms * RIDGE))
-    return Pair(*(part * is_real[:, None] for part in result))
+    return result.scaled(is_real[:, None])
 
 
 def _spanned(weights: Pair | None) -> Pair:

@@ -38,6 +38,7 @@ class Span(NamedTuple):
     basis: Basis
 
     def powers(self) -> Iterator[_Powers]:
+        """For each column, its atoms, each with its origin and its power."""
         basis, nodes = self.basis, [identity(atom.node) for atom in self.basis.sources.atoms]
         built = {each.position: each for each in basis.layout.built}
         origins = basis.origins[:, 0].tolist()
@@ -76,8 +77,7 @@ class Converter:
             origins[columns] = [plain.get(n, self._origins.get(Name(0, n), 0.0)) for n in names]
         if layout.fixed_origins is not None:
             origins = np.where(np.isnan(layout.fixed_origins), origins, layout.fixed_origins)
-        moved = frozenset().union(*(built.moved for built in layout.built))
-        atom_origins = {atom: self._origins.get(nodes[atom], 0.0) for atom in moved}
+        atom_origins = {atom: self._origins.get(nodes[atom], 0.0) for atom in layout.moved}
         return Basis(sources, layout, origins[:, None], atom_origins)
 
     def constant(self) -> Pair | None:
@@ -123,12 +123,8 @@ class Converter:
             if not all((node, origins[node]) in self._numbers for node in own):
                 continue
             ladders = [
-                _binomial(
-                    self._numbers[node, origins[node]],
-                    exact_sum(origins[node], -origin),
-                    power,
-                )
-                for (node, origin), power in powers
+                _binomial(self._numbers[node, origins[node]], exact_sum(origins[node], -origin), k)
+                for (node, origin), k in powers
             ]
             if (found := self._sum(ladders, codes)) is not None:
                 return found

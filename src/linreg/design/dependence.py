@@ -5,7 +5,7 @@ from linreg.terms.expressions import Member, Scope
 
 
 def is_learned(scope: Scope, root: Node | int) -> bool:
-    """Whether it uses a basis, a mean, a function of several rows, or the origin of dates.
+    """Whether an expression uses a basis, a mean, several rows, or the origin of dates.
 
     A number stands for a factor's stored codes, which depend on nothing.
     """

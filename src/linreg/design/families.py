@@ -13,7 +13,7 @@ from linreg.terms.categorical import Category
 FEWEST_MEMBERS = 32
 
 
-class Cells(NamedTuple):
+class FamilyCells(NamedTuple):
     """Columns that are one numeric product, or 1, within different cells of some categories."""
 
     columns: Integers
@@ -22,12 +22,10 @@ class Cells(NamedTuple):
     """For each cell, an axis for each category: its place in ``columns``, or -1 if it has none."""
 
 
-def find_cells(
+def find_families(
     built: Sequence[tuple[int, Column, frozenset[int], Any]], categories: Sequence[Category]
-) -> tuple[Cells, ...]:
+) -> tuple[FamilyCells, ...]:
     """The families among the built columns that are large enough, the largest first."""
-    if len(built) < FEWEST_MEMBERS:
-        return ()
     groups: dict[tuple[Any, ...], dict[tuple[int, ...], int]] = {}
     for position, column, moved, _ in built:
         if column.codes:
@@ -39,5 +37,5 @@ def find_cells(
         if len(positions) >= FEWEST_MEMBERS:
             members = np.full([len(categories[i].levels) for i in used], -1)
             members[tuple(np.transpose(list(positions)))] = np.arange(len(positions))
-            found.append(Cells(np.array(list(positions.values())), used, members))
+            found.append(FamilyCells(np.array(list(positions.values())), used, members))
     return tuple(sorted(found, key=lambda cells: -len(cells.columns)))

@@ -25,6 +25,8 @@ class Lower(NamedTuple):
 
 
 class Hierarchy:
+    """Finds products of powers and codes among a design's columns, or as sums of them."""
+
     def __init__(self, columns: Sequence[Column], categories: Sequence[Category]) -> None:
         self._categories = categories
         self._literal: dict[tuple[Powers, frozenset[Code]], int] = {}

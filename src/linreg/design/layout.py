@@ -8,7 +8,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.columns import Atom, Column
-from linreg.design.families import Cells, find_cells
+from linreg.design.families import FamilyCells, find_families
 from linreg.design.hierarchy import Combination, Hierarchy, Lower
 from linreg.terms.categorical import Category
 
@@ -28,6 +28,8 @@ class Built(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """Which columns of ``[X y]`` are stored and which are built, and whose origins may move."""
+
     width: int
     has_ones: bool
     runs: list[tuple[slice, slice]]
@@ -37,8 +39,13 @@ class Layout(NamedTuple):
     """The columns that sum to one, if the plain columns after them are moved."""
     fixed_origins: Floats | None
     """The origin of each column that is not moved, and NaN for the rest; None if all are moved."""
-    families: tuple[Cells, ...] = ()
+    families: tuple[FamilyCells, ...] = ()
     """Those of the built columns that belong to large factors."""
+
+    @property
+    def moved(self) -> frozenset[int]:
+        """The atoms whose origin is moved in some built column."""
+        return frozenset().union(*(built.moved for built in self.built))
 
 
 def lay_out(
@@ -48,7 +55,7 @@ def lay_out(
     centers: Mapping[int, float],
     barred: frozenset[int] | None,
 ) -> Layout:
-    """Move whatever can be mapped back through earlier columns that are not ``barred``.
+    """The layout that moves each origin that earlier columns, not ``barred``, make up for.
 
     Earlier ones only, so that aliasing and sequential sums of squares are unchanged.
     With ``barred`` None, nothing is moved and the columns are the ones that users see.
@@ -94,7 +101,7 @@ def lay_out(
                 moved, lower = moved | {atom}, found
         built.append(Built(position, column, moved, lower))
     fixed = None if np.isnan(fixed_origins).all() else fixed_origins
-    families = find_cells(built, categories)
+    families = find_families(built, categories)
     return Layout(len(columns), has_ones, runs, built, constant, fixed, families)
 
 

@@ -111,6 +111,7 @@ class Learner:
         self.categories: list[Category] = []
 
     def design(self) -> Design:
+        """The model's design. Afterwards ``rows`` has the results of the caller's functions."""
         model = self.model
         parts = {part: self.part(part) for part in dict.fromkeys(itertools.chain(*model.terms))}
         factors = {part for part, found in parts.items() if isinstance(found, _Categorical)}

@@ -28,6 +28,7 @@ def numeric_names(design: Design) -> list[str]:
 
 
 def names_in(node: Node) -> set[str]:
+    """The names of the data's columns that an expression uses."""
     root = node.argument if isinstance(node, Member) else node
     return {each.name for each in walk(root) if isinstance(each, Name)}
 
@@ -48,6 +49,7 @@ def read_at(at: Any, known: list[str]) -> dict[str, Any]:
 
 
 def check_predictor(option: str, name: str, known: list[str]) -> None:
+    """Refuse a name, given in ``option``, that is none of the ``known`` predictors."""
     if name not in known:
         raise OptionError(
             f"{option}= names {name!r}, which is not a predictor. {suggestion(name, known)}"
@@ -55,7 +57,7 @@ def check_predictor(option: str, name: str, known: list[str]) -> None:
 
 
 def rows_at(design: Design, values: Floats) -> Rows:
-    """Rows from stored values, a column of them for each point."""
+    """Rows for m made-up points, from their stored values, (variables, m)."""
     model, scope = design.model, design.sources.scope
     rows = Rows(values, scope.variables[: len(model.predictors)], values.shape[1], None)
     return scope.prepare(rows, model.expressions(response=False))

@@ -19,6 +19,8 @@ NEGLIGIBLE = 1e-9
 
 
 class Dependency(NamedTuple):
+    """An exact linear relation among a design's columns."""
+
     column: int
     """The one that has no coefficient."""
     weights: Floats
@@ -66,8 +68,8 @@ class Precedence:
         """The other terms of a dependency, if one of them is a larger factor; else none."""
         own = self._owners[dependency.column]
         others = [each for each in self._terms_in(dependency.weights) if each != own]
-        beside = (each for each in others if not self._parts[each] < self._parts[own])
-        if not any(self._sizes[each] > self._sizes[own] for each in beside):
+        unrelated = (each for each in others if not self._parts[each] < self._parts[own])
+        if not any(self._sizes[each] > self._sizes[own] for each in unrelated):
             return []
         highest = (i for i in others if not any(self._parts[i] < self._parts[j] for j in others))
         return [self._design.terms[each] for each in highest]

@@ -15,6 +15,7 @@ from linreg.linalg.problem import Problem, Rebase
 
 
 def problem_of(basis: Basis, rows: Rows) -> Problem:
+    """The least-squares problem of a basis on these rows, with its rounding and its map back."""
     offsets: Floats = np.abs(basis.origins[:, 0] * math.sqrt(rows.total_weight))
     rebase = rebase_of(basis)
     rounding = amplification(basis, functools.partial(size_and_spread, basis.sources, rows))
@@ -22,7 +23,7 @@ def problem_of(basis: Basis, rows: Rows) -> Problem:
 
 
 def unmapped_problem(basis: Basis, rows: Rows) -> Problem:
-    """Only the blocks and the weights, which is all that condensing reads."""
+    """A problem with only the blocks and the weights, which is all that condensing reads."""
     width = basis.layout.width
     return _problem(basis, rows, Rebase.identity(width), 1.0, np.zeros(width))
 

@@ -6,19 +6,13 @@ from linreg.design.basis import Basis
 from linreg.linalg.extended import Pair, add, multiply
 from linreg.linalg.problem import Rebase
 
-_FIRST_ROW = slice(0, 1)
-
 
 def rebase_of(basis: Basis) -> Rebase:
-    """Expand each moved column by the binomial theorem, in extended precision."""
+    """The map to the design's own coefficients, by the binomial theorem in extended precision."""
     layout = basis.layout
-    moves = -basis.origins.T
+    moves = -basis.origins[:, 0]
     if layout.fixed_origins is not None:
         moves = np.where(np.isnan(layout.fixed_origins), moves, 0.0)
-    if layout.has_ones and not layout.built:
-        moves[0, 0] = 1.0
-        return Rebase(_FIRST_ROW, Pair(moves))
-
     scales = {
         built.position: built.column.scale for built in layout.built if built.column.scale != 1
     }
@@ -26,10 +20,8 @@ def rebase_of(basis: Basis) -> Rebase:
     rows = sorted({*layout.constant, *lower_columns, *scales})
     place = {row: i for i, row in enumerate(rows)}
     high, low = np.zeros((2, len(rows), layout.width))
-    moved = moves[0].nonzero()[0]
-    on_constant = np.array([place[column] for column in layout.constant], dtype=np.intp)
-    weights = np.array(list(layout.constant.values()))
-    high[on_constant[:, None], moved] = weights[:, None] * moves[0, moved]
+    for column, weight in layout.constant.items():
+        high[place[column]] += weight * moves
     for row, i in place.items():
         high[i, row] = 1.0
 

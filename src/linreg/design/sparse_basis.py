@@ -9,7 +9,7 @@ from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair
-from linreg.linalg.sparse import Block, Family, SparseColumns
+from linreg.linalg.sparse import ColumnFamily, SparseBlock, SparseColumns
 from linreg.terms.expressions import Frame
 
 # Below this many cells in the families' columns, writing them out costs less than the set-up.
@@ -20,13 +20,13 @@ _WIDEST_RIVAL = 128
 
 def is_sparse(basis: Basis, length: int) -> bool:
     """Whether this many rows are better read with the large factors as codes."""
-    if not basis.layout.families:
-        return False
     coded = sum(len(each.columns) for each in basis.layout.families)
-    return length * (coded - min(basis.layout.width - coded, _WIDEST_RIVAL)) >= FEWEST_CELLS
+    saved = length * (coded - min(basis.layout.width - coded, _WIDEST_RIVAL))
+    return coded > 0 and saved >= FEWEST_CELLS
 
 
 def sparse_columns(basis: Basis, rows: Rows, *, response: bool = True) -> SparseColumns:
+    """A reader of the basis's blocks in which each large factor stays a column of codes."""
     layout, sources = basis.layout, basis.sources
     columns = [cells.columns for cells in layout.families]
     positions = np.setdiff1d(np.arange(layout.width), np.concatenate(columns))
@@ -39,7 +39,7 @@ def sparse_columns(basis: Basis, rows: Rows, *, response: bool = True) -> Sparse
             return part.precise_block(rows, selection, response=response)
         return Pair(part.block(rows, selection, response=response))
 
-    def read_families(selection: slice, precise: bool) -> list[Family]:
+    def read_families(selection: slice, precise: bool) -> list[ColumnFamily]:
         frame, families = Frame(sources.scope, rows, selection), []
         for cells, multiplier in zip(layout.families, multipliers, strict=True):
             levels = (sources.categories[i].positions(frame) for i in cells.categories)
@@ -48,12 +48,13 @@ def sparse_columns(basis: Basis, rows: Rows, *, response: bool = True) -> Sparse
             if multiplier is not None:
                 high, low = values_of(multiplier, selection, precise, True).take(0)
                 values = Pair(high * values.high, low * values.high if precise else 0.0)
-            families.append(Family(cells.columns, np.maximum(codes, 0), values, multiplier is None))
+            codes = np.maximum(codes, 0)
+            families.append(ColumnFamily(cells.columns, codes, values, multiplier is None))
         return families
 
-    def read(selection: slice, precise: bool) -> Block:
+    def read(selection: slice, precise: bool) -> SparseBlock:
         values = values_of(dense, selection, precise, response)
-        return Block(layout.width, positions, values, read_families(selection, precise))
+        return SparseBlock(layout.width, positions, values, read_families(selection, precise))
 
     is_rounded = np.ones(layout.width, dtype=bool)
     is_rounded[0] = not layout.has_ones

@@ -21,14 +21,14 @@ def parts_of(design: Design, name: str) -> list[str]:
 
 
 def meaning_of(design: Design, name: str) -> tuple[str, ...]:
-    """The same for ``x:z`` as for ``z:x``, and for ``log(x)`` as for ``np.log(x)``."""
+    """A key that is equal for ``x:z`` and ``z:x``, and for ``log(x)`` and ``np.log(x)``."""
     own = design.sources.scope.functions
     parts = parts_of(design, name.replace("`", ""))
     return tuple(sorted(standard_spelling(part.strip(), own) for part in parts))
 
 
 def term_named(design: Design, text: str) -> Term | None:
-    """``u:g`` also names ``g:u``, and ``g`` names ``C(g)``. The closest spelling wins."""
+    """The term spelled most like the text: ``u:g`` also names ``g:u``, and ``g`` ``C(g)``."""
     labels = [term.label for term in design.terms]
     if (label := _closest(design, text, labels)) is not None:
         return design.terms[labels.index(label)]

@@ -6,6 +6,7 @@ between an intercept and treatment contrasts. Rotations then put the columns bac
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -20,7 +21,7 @@ from linreg.linalg.factor import (
     magnitudes_of,
     rounding_limit,
 )
-from linreg.linalg.level_means import Means, means_by_level
+from linreg.linalg.level_means import LevelMeans, means_by_level
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.refinement import combination_error
@@ -62,12 +63,16 @@ def absorbed_factor(
             within = solve(_within(problem, columns, wider))
         else:
             condensed = solve(_condensed(problem, means, within, wider))
-            within = condensed and _with_errors_of(within, condensed)
+            if condensed is None:
+                break
+            # Rows that were condensed from a factor carry its errors.
+            errors = Errors(*map(operator.add, within.errors, condensed.errors))
+            within = condensed._replace(errors=errors)
         means = wider
     return None
 
 
-def _within(problem: Problem, columns: SparseColumns, means: Means) -> Problem:
+def _within(problem: Problem, columns: SparseColumns, means: LevelMeans) -> Problem:
     """What the absorbed columns leave of the rest."""
     rest, negated = means.rest, Pair(-means.slopes)
 
@@ -84,7 +89,7 @@ def _within(problem: Problem, columns: SparseColumns, means: Means) -> Problem:
     return _on_rest(problem, means, problem.length, block, precise_block, problem.weights)
 
 
-def _condensed(problem: Problem, means: Means, within: Factor, wider: Means) -> Problem:
+def _condensed(problem: Problem, means: LevelMeans, within: Factor, wider: LevelMeans) -> Problem:
     """`_within` for ``wider`` in a few rows: the triangle so far, and the released levels."""
     kept = np.setdiff1d(np.arange(len(means.rest) - 1), within.aliased)
     # The inverse, unlike the triangle, has been refined in the columns that are not kept.
@@ -108,15 +113,9 @@ def _condensed(problem: Problem, means: Means, within: Factor, wider: Means) -> 
     return _on_rest(problem, wider, len(rows), block, precise_block, None)
 
 
-def _with_errors_of(earlier: Factor, factor: Factor) -> Factor:
-    """The factor of rows that were condensed from an earlier one, whose errors they carry."""
-    errors = (a + b for a, b in zip(earlier.errors, factor.errors, strict=True))
-    return factor._replace(errors=Errors(*errors))
-
-
 def _on_rest(
     problem: Problem,
-    means: Means,
+    means: LevelMeans,
     length: int,
     block: Callable[[slice], Floats],
     precise_block: Callable[[slice], Pair],
@@ -137,7 +136,7 @@ def _on_rest(
     )
 
 
-def _aliased_levels(means: Means, within: Factor) -> Integers:
+def _aliased_levels(means: LevelMeans, within: Factor) -> Integers:
     """Absorbed columns that may be the aliased ones, since an earlier column leans on them."""
     null = within.inverse.high[:, within.aliased]
     limits = rounding_limit(within, ALIASED_BELOW, np.abs(null), list(within.aliased))
@@ -152,7 +151,10 @@ def _aliased_levels(means: Means, within: Factor) -> Integers:
     return np.array(sorted(found), dtype=np.intp)
 
 
-def _in_order(problem: Problem, columns: SparseColumns, means: Means, within: Factor) -> Factor:
+def _in_order(
+    problem: Problem, columns: SparseColumns, means: LevelMeans, within: Factor
+) -> Factor:
+    """The factor of all the columns in their own order, from that of the rest ``within`` levels."""
     rest, family, _, norms = means
     width = problem.width
     empty = np.setdiff1d(family[norms[family] == 0], rest)
@@ -200,7 +202,12 @@ def _largest_stretch(matrix: Floats) -> float:
 
 
 def _rotate(
-    means: Means, kept: Integers, rows: Floats, on_rest: Floats, triangle: Floats, inverse: Floats
+    means: LevelMeans,
+    kept: Integers,
+    rows: Floats,
+    on_rest: Floats,
+    triangle: Floats,
+    inverse: Floats,
 ) -> None:
     """Move the absorbed columns, the last first, behind the ``kept`` ones that precede them.
 

@@ -71,7 +71,7 @@ def map_products(
 
 
 def sum_blocks(work: Callable[[slice], Floats], length: int, width: int, slices: int = 0) -> Floats:
-    """The sum of the fresh arrays that `map_products` gives."""
+    """The sum of ``work`` over blocks of rows. It must return a fresh array each time."""
     return merge_in_levels(operator.iadd, map_products(work, length, width, slices))
 
 
@@ -95,10 +95,11 @@ def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[F
 
 
 def _split(length: int, count: int) -> list[slice]:
-    return _even_slices(length, min(count, length // _SHORTEST_BLOCK))
+    return even_slices(length, min(count, length // _SHORTEST_BLOCK))
 
 
-def _even_slices(length: int, count: int) -> list[slice]:
+def even_slices(length: int, count: int) -> list[slice]:
+    """``count`` consecutive slices of nearly equal size that cover ``length``."""
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
@@ -147,7 +148,7 @@ def _thread_limit() -> int:
 
 
 def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM) -> Floats:
-    """``a @ b.T`` for two blocks, whose columns are the data's rows, or for two stacks of them.
+    """``a @ b.T``, (j, k), for blocks (j, m) and (k, m), or for two stacks of them.
 
     The BLAS sums at most ``longest`` rows at once; `linalg.passes.summation_error` is the error.
     """
@@ -158,17 +159,14 @@ def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM) -> Floats:
     if height * width <= 2 * side**2:
         return _cross_in_pieces(a, b, longest)
     products = np.empty((*a.shape[:-1], width))
-    for down, across in itertools.product(_tiles(height, side), _tiles(width, side)):
+    tiles = (even_slices(size, max(round(size / side), 1)) for size in (height, width))
+    for down, across in itertools.product(*tiles):
         if a is b and across.start < down.start:
             products[..., down, across] = products[..., across, down].swapaxes(-1, -2)
         else:
             tile = _cross_in_pieces(a[..., down, :], b[..., across, :], longest)
             products[..., down, across] = tile
     return products
-
-
-def _tiles(width: int, side: int) -> list[slice]:
-    return _even_slices(width, max(round(width / side), 1))
 
 
 def _cross_in_pieces(a: Floats, b: Floats, longest: int) -> Floats:
@@ -190,7 +188,7 @@ def _cross_in_pieces(a: Floats, b: Floats, longest: int) -> Floats:
 
 
 def combine(weights: Floats, block: Floats) -> Floats:
-    """``weights @ block``: combinations of the columns of the data."""
+    """``weights @ block``, (k, m): k combinations (k, w) of the columns in a block (w, m)."""
     piece = _piece(len(weights), len(block), block.shape[1])
     if not piece:
         return weights.dot(block)  # type: ignore[no-any-return]

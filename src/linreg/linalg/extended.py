@@ -27,11 +27,16 @@ class Pair(NamedTuple):
     low: Any = 0.0
 
     def transposed(self) -> "Pair":
+        """Both parts of a matrix, transposed."""
         return Pair(self.high.T, self.low.T if isinstance(self.low, np.ndarray) else self.low)
 
     def take(self, key: Any) -> "Pair":
-        low = self.low
-        return Pair(self.high[key], low[key] if isinstance(low, np.ndarray) and low.ndim else low)
+        """Both parts indexed by ``key``. A scalar ``low`` stays as it is."""
+        return Pair(self.high[key], self.low[key] if np.ndim(self.low) else self.low)
+
+    def scaled(self, scales: Any) -> "Pair":
+        """Both parts times ``scales``, which is exact for zeros and powers of two."""
+        return Pair(self.high * scales, self.low * scales)
 
 
 def exact_sum(a: Any, b: Any) -> Pair:
@@ -47,11 +52,13 @@ def exact_sum(a: Any, b: Any) -> Pair:
 
 
 def add(a: Pair, b: Pair) -> Pair:
+    """``a + b`` by element, in extended precision."""
     total, error = exact_sum(a.high, b.high)
     return exact_sum(total, error + a.low + b.low)
 
 
 def multiply(a: Pair, b: Pair) -> Pair:
+    """``a * b`` by element, in extended precision."""
     product = a.high * b.high
     a1, a2 = _halves(a.high)
     b1, b2 = _halves(b.high)
@@ -73,12 +80,12 @@ def power_of_two(values: Floats) -> Floats:
 
 
 def product_roundoff(inner: int, slices: int) -> float:
-    """The unit roundoff of `product`."""
+    """The unit roundoff of a `product` that sums ``inner`` terms for each entry."""
     return max(ROUNDOFF * 2.0 ** (-slices * _slice_bits(inner)), _FINEST_ROUNDOFF)
 
 
 def product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Pair:
-    """`rounded_product` without the final rounding."""
+    """``a @ b`` as a `Pair`; `rounded_product` explains ``slices`` and ``sizes``."""
     return exact_sum(*_product_parts(a, b, slices, sizes)) if slices else Pair(a.high @ b.high)
 
 
@@ -121,7 +128,7 @@ def _cut(
     """Leading slices of the scaled matrix, and what is left after none, one, ... of them."""
     rest, low = matrix.high * scales, matrix.low * scales
     # Adding and subtracting a large number rounds to that number's last place.
-    rounder = np.maximum.reduce(np.abs(rest), axis, keepdims=True) * 2.0 ** (53 - bits)
+    rounder = np.abs(rest).max(axis, keepdims=True) * 2.0 ** (53 - bits)
     slices, rests = [], [rest]
     for _ in range(count):
         leading = rest + rounder

@@ -73,16 +73,17 @@ class Factor(NamedTuple):
 
 
 def is_in_range(norms: Floats) -> bool:
-    lengths = norms.tolist()
-    return bool(lengths and min(lengths) > SHORTEST and sum(lengths) < LONGEST)
+    """Whether columns of these lengths can be solved for without rescaling."""
+    return len(norms) > 0 and all(SHORTEST < length < LONGEST for length in norms.tolist())
 
 
 def magnitudes_of(problem: Problem, norms: Floats) -> Floats:
+    """`Factor.magnitudes`, (w,), for columns of these lengths."""
     return norms * problem.amplification + problem.offsets
 
 
 def rounding_limit(factor: Factor, below: float, combinations: Floats, own: Any) -> Any:
-    """The most that rounding leaves of the ``own`` columns, given their absolute combinations."""
+    """The most that rounding leaves of k ``own`` columns, from their absolute weights (w, k)."""
     magnitudes = factor.magnitudes
     return np.minimum(below * (magnitudes @ combinations), LARGEST_LEFTOVER * magnitudes[own])
 
@@ -141,7 +142,7 @@ def from_triangle(
     inverse = invert(triangle) if squared else _invert_stably(triangle)
     triangle[-1, -1] = residual
     scaled = inverse * norms[:, None]
-    *growths, cancelled = np.add.reduce(np.square(scaled)).tolist()
+    *growths, cancelled = np.square(scaled).sum(axis=0).tolist()
     total, cancelled = sum(growths), math.sqrt(cancelled)
     magnitudes = magnitudes_of(problem, norms)
     *noise, response_noise = magnitudes.dot(np.abs(inverse)).tolist()

@@ -14,7 +14,7 @@ from linreg.linalg.sparse import SparseColumns
 _RUNS_AT_ONCE = 8
 
 
-class Means(NamedTuple):
+class LevelMeans(NamedTuple):
     """The regression of the ``rest`` of the columns on the absorbed ones."""
 
     rest: Integers
@@ -29,13 +29,13 @@ class Means(NamedTuple):
         """The family's columns that are neither empty nor among the rest."""
         return np.setdiff1d(self.family[self.norms[self.family] > 0], self.rest)
 
-    def releasing(self, levels: Integers) -> "Means":
-        """The same with these absorbed columns, which have no means, among the rest."""
+    def releasing(self, levels: Integers) -> "LevelMeans":
+        """The means with these absorbed columns moved among the rest."""
         rest = np.union1d(self.rest, levels)
         slopes = np.zeros((len(rest), len(self.family)))
         slopes[np.searchsorted(rest, self.rest)] = self.slopes
         slopes[:, np.searchsorted(self.family, levels)] = 0.0
-        return Means(rest, self.family, slopes, self.norms)
+        return LevelMeans(rest, self.family, slopes, self.norms)
 
     def extend(self, combinations: Floats) -> Floats:
         """Combinations of what is left of the rest, as combinations of all the columns."""
@@ -45,7 +45,8 @@ class Means(NamedTuple):
         return whole
 
 
-def means_by_level(problem: Problem, columns: SparseColumns, rest: Integers) -> Means:
+def means_by_level(problem: Problem, columns: SparseColumns, rest: Integers) -> LevelMeans:
+    """Regress the ``rest`` of the columns on the largest family, in one pass over the rows."""
     family = columns.families[0]
     reached, has_values = np.zeros(len(family), dtype=bool), np.zeros(len(rest), dtype=bool)
 
@@ -71,4 +72,4 @@ def means_by_level(problem: Problem, columns: SparseColumns, rest: Integers) -> 
     norms[family] = np.sqrt(np.where(reached & (own.high[0] == 0), np.nan, own.high[0]))
     norms[rest] = np.sqrt(np.where(has_values & (squares == 0), np.nan, squares))
     slopes = np.where(reached & ~np.isin(family, rest), sums.high / own.high, 0.0)
-    return Means(rest, family, slopes, norms)
+    return LevelMeans(rest, family, slopes, norms)

@@ -49,7 +49,7 @@ def _longest_sum(problem: Problem) -> int:
 
 
 def gram_matrix(problem: Problem) -> Floats:
-    """The weighted cross products of ``[X y]``."""
+    """The weighted cross products of ``[X y]``, (w, w)."""
     if isinstance(problem.block, SparseColumns):
         return problem.block.gram(problem.length, problem.weights, False).high  # type: ignore[no-any-return]
 
@@ -82,7 +82,7 @@ def absorb(triangle: Floats, rows: Floats) -> Floats:
 
 
 def largest_values(problem: Problem) -> Floats:
-    """The largest weighted size in each column."""
+    """The largest absolute value in each column, times the root of its weight, (w,)."""
     if isinstance(problem.block, SparseColumns):
         return problem.block.largest(problem.length, problem.weights)
     largest = map_blocks(
@@ -90,4 +90,4 @@ def largest_values(problem: Problem) -> Floats:
         problem.length,
         problem.width,
     )
-    return np.maximum.reduce(list(largest))  # type: ignore[no-any-return]
+    return np.max(list(largest), axis=0)  # type: ignore[no-any-return]

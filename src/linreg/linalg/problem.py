@@ -15,27 +15,24 @@ class Rebase(NamedTuple):
     It is the identity but for the listed rows, which are those of ``matrix``.
     """
 
-    rows: Integers | slice
+    rows: Integers
     matrix: Pair
 
     @classmethod
     def identity(cls, width: int) -> "Rebase":
-        return cls(slice(0, 0), Pair(np.empty((0, width))))
+        """The map that leaves all ``width`` coefficients as they are."""
+        return cls(np.empty(0, np.intp), Pair(np.empty((0, width))))
 
     def apply(self, coefficients: Pair, slices: int, norms: Floats) -> Floats:
-        """Map each column of ``coefficients``; ``norms`` are the lengths of the data's columns."""
+        """Map each column of ``coefficients`` (w, k); ``norms`` are the data's column lengths."""
         mapped: Floats = coefficients.high.copy()
-        if slices:
-            mapped[self.rows] = rounded_product(
-                coefficients.transposed(), self.matrix.transposed(), slices, norms
-            ).T
-        else:
-            mapped[self.rows] = self.matrix.high.dot(mapped)
+        left, right = coefficients.transposed(), self.matrix.transposed()
+        mapped[self.rows] = rounded_product(left, right, slices, norms).T
         return mapped
 
     def changed_rows(self, coefficients: Pair, slices: int, norms: Floats) -> Pair:
         """The listed rows of the map, from only those coefficients that move another."""
-        own = np.arange(len(norms))[self.rows]
+        own = self.rows
         is_entry = self.matrix.high != 0
         diagonal = np.arange(len(own)), own
         is_entry[diagonal] = self.matrix.high[diagonal] != 1
@@ -49,8 +46,7 @@ class Rebase(NamedTuple):
             total[~stays] = 0
             total += moved.high.T
             return Pair(total)
-        kept = Pair(*(part * stays[:, None] for part in coefficients.take(own)))
-        return add(kept, moved.transposed())
+        return add(coefficients.take(own).scaled(stays[:, None]), moved.transposed())
 
 
 class Problem(NamedTuple):

@@ -72,7 +72,7 @@ def from_gram(problem: Problem, gram: Floats) -> Factor:
 
 
 def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Factor:
-    """One pass of Cholesky QR.
+    """A more accurate factor, from one pass of Cholesky QR with ``slices`` of precision.
 
     ``polish`` also takes the residuals' cross products precisely. That gets all the digits of a
     coefficient that is tiny beside its standard error; the promise needs it past 1e8 observations.
@@ -88,10 +88,8 @@ def refine(problem: Problem, factor: Factor, slices: int, *, polish: bool) -> Fa
         block = problem.read(rows, slices)
         if polish:
             whitened = product(whitening, block, slices, factor.norms)
-            polished, rounded = (
-                _products_with(problem, whitened, whitened.take(-1), rows),
-                whitened.high,
-            )
+            polished = _products_with(problem, whitened, whitened.take(-1), rows)
+            rounded = whitened.high
         else:
             rounded = rounded_product(whitening, block, slices, factor.norms)
         weighted = problem.weigh(rounded, rows)
@@ -231,15 +229,15 @@ def _correct(
     """
     width = problem.width
     lengths = np.sqrt(gram.diagonal())
-    kept, whitening, aliased = _separate(factor, gram, lengths)
+    kept, on_kept, aliased = _separate(factor, gram, lengths)
     aside = np.setdiff1d(np.arange(width), kept)
 
     # A column set aside is regressed on the kept columns to its left.
-    explained = (whitening.T @ gram[np.ix_(kept, aside)]) * (kept[:, None] < aside)
-    step_growth = _growth(problem, whitening * lengths[kept, None])
+    explained = (on_kept.T @ gram[np.ix_(kept, aside)]) * (kept[:, None] < aside)
+    step_growth = _growth(problem, on_kept * lengths[kept, None])
     step = np.zeros((width, width))
-    step[np.ix_(kept, kept)], step[np.ix_(kept, aside)] = whitening, -(whitening @ explained)
-    del whitening
+    step[np.ix_(kept, kept)], step[np.ix_(kept, aside)] = on_kept, -(on_kept @ explained)
+    del on_kept
     squares = lengths[aside] ** 2 - np.square(explained).sum(axis=0)
     cancelled = np.hypot(np.linalg.norm(step[:, aside].T * lengths, axis=1), lengths[aside])
     inverse = _apply_step(factor, step, aside, lengths)

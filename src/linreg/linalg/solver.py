@@ -1,7 +1,6 @@
 """Choose the cheapest route that keeps the accuracy promise."""
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.linalg.absorption import absorbed_factor, is_worth_absorbing
-from linreg.linalg.extended import FULL_SLICES, Pair, power_of_two
+from linreg.linalg.extended import FULL_SLICES, power_of_two
 from linreg.linalg.factor import LONGEST, SHORTEST, Factor, cholesky, from_triangle, is_in_range
 from linreg.linalg.passes import (
     gram_matrix,
@@ -186,23 +185,24 @@ def slices_for(width: int, amplification: float) -> int:
 
 
 def slices_for_rows(factor: Factor, *, residuals: bool) -> int:
-    """The precision needed to whiten rows, and perhaps to take their residuals."""
+    """The slices of precision needed to whiten rows, and perhaps to take their residuals."""
     growth = _growth(factor) if residuals and not factor.perfect else factor.growth
     return slices_for(len(factor.norms), growth) if factor.slices else 0
 
 
 def _cancelled(factor: Factor) -> float:
+    """The size of the terms that cancel in the residuals."""
     return math.hypot(*(factor.norms * factor.inverse.high[:, -1]).tolist())
 
 
 def read_solution(rebase: Rebase, factor: Factor, method: str) -> Solution:
+    """The reported coefficients and unit errors, (p,), of a factor that ``method`` found."""
     inverse, width = factor.inverse, len(factor.norms)
     if width < _WIDE:
         mapped = rebase.apply(inverse, factor.slices, factor.norms)
         lengths = _kept_lengths(mapped[:-1], factor.aliased)
         return Solution(factor, mapped, 0.0 - mapped[:-1, -1], lengths, method)
-    rows = np.arange(width)[rebase.rows]
-    changed = rebase.changed_rows(inverse, factor.slices, factor.norms).high
+    rows, changed = rebase.rows, rebase.changed_rows(inverse, factor.slices, factor.norms).high
     coefficients, lengths = 0.0 - inverse.high[:, -1], _kept_lengths(inverse.high, factor.aliased)
     coefficients[rows], lengths[rows] = 0.0 - changed[:, -1], _kept_lengths(changed, factor.aliased)
     return Solution(factor, changed, coefficients[:-1], lengths[:-1], method, rows)
@@ -220,13 +220,10 @@ def _kept_lengths(rows: Floats, aliased: tuple[int, ...]) -> Floats:
 
 def row_lengths(matrix: Floats) -> Floats:
     """The length of each row, without overflow or underflow in the squares."""
-    if matrix.size > 400:  # hypot is safe but slow
-        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-        extreme = ~((lengths > 1e-140) & (lengths < 1e140))
-        if extreme.any():
-            lengths[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
-        return lengths
-    return np.hypot.reduce(matrix, 1, initial=0.0)  # type: ignore[no-any-return]
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    if (extreme := ~((lengths > 1e-140) & (lengths < 1e140))).any():  # hypot is safe but slow
+        lengths[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
+    return lengths
 
 
 def spectral_norm(matrix: Floats) -> float:
@@ -253,13 +250,11 @@ def is_within(solution: Solution, tolerance: float, sigma: float) -> bool:
     if fitted <= tolerance * sigma:
         return True
     # The zero coefficients of a perfect fit have no digits to get right.
-    if factor.perfect and fitted <= 8 * combination_error(len(factor.norms), 2) * _cancelled(
-        factor
-    ):
+    width = len(factor.norms)
+    if factor.perfect and fitted <= 8 * combination_error(width, 2) * _cancelled(factor):
         return True
-    ratio = float(fitted) / tolerance
-    limits = map(ratio.__mul__, solution.unit_errors.tolist())
-    return all(map(operator.le, limits, map(abs, solution.coefficients.tolist())))
+    pairs = zip(solution.unit_errors.tolist(), solution.coefficients.tolist(), strict=True)
+    return all(float(fitted) / tolerance * error <= abs(value) for error, value in pairs)
 
 
 def _without_noise(solution: Solution) -> Solution:
@@ -286,12 +281,11 @@ def _scales(problem: Problem) -> Floats:
 
 def _scaled(problem: Problem, scales: Floats) -> Problem:
     by_row = scales[:, None]
-    rows, (high, low) = problem.rebase
-    mapping = scales / by_row[rows]
+    changed, matrix = problem.rebase
     return problem._replace(
         block=lambda rows: problem.block(rows) * by_row,
-        precise_block=lambda rows: Pair(*(part * by_row for part in problem.precise_block(rows))),
-        rebase=Rebase(rows, Pair(high * mapping, low * mapping)),
+        precise_block=lambda rows: problem.precise_block(rows).scaled(by_row),
+        rebase=Rebase(changed, matrix.scaled(scales / by_row[changed])),
         offsets=problem.offsets * scales,
     )
 
@@ -305,7 +299,7 @@ def _unscaled(solution: Solution, scales: Floats) -> Solution:
     mapping = scales[:, None] / own
     factor = factor._replace(
         triangle=factor.triangle / scales,
-        inverse=Pair(*(part * mapping for part in factor.inverse)),
+        inverse=factor.inverse.scaled(mapping),
         norms=factor.norms / scales,
         magnitudes=factor.magnitudes / scales,
         residual=factor.residual / response,

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import cross
-from linreg.linalg.extended import Pair, add, multiply, power_of_two, product, rounded_product
+from linreg.linalg.blocks import combine, cross
+from linreg.linalg.extended import Pair, add, multiply, power_of_two, product
 
 _SHORTEST_RUN = 2**15
 _MOST_RUN_CELLS = 4_000_000
 
 
-class Family(NamedTuple):
-    """Columns of which at most one is not zero in any row."""
+class ColumnFamily(NamedTuple):
+    """Columns of which at most one is not zero in any row, as a factor's indicators are."""
 
     columns: Integers
     codes: Integers
@@ -26,7 +26,7 @@ class Family(NamedTuple):
     """Whether each value is 0 or 1, so that products with it are exact."""
 
     def spread(self, by_level: Pair, precise: bool) -> Pair:
-        """``by_level @ family``."""
+        """``by_level @ family``: values (k, levels) looked up for each row, (k, m)."""
         picked = Pair(*(_gather(part, self.codes) for part in by_level))
         return _times(picked, self.values, precise and not self.is_plain)
 
@@ -59,7 +59,7 @@ class Family(NamedTuple):
             low[i] = np.bincount(self.codes, terms, count) if terms.any() else 0.0
         return Pair(high * scales, low * scales)
 
-    def products(self, other: "Family", weights: Floats | None, precise: bool) -> Pair:
+    def products(self, other: "ColumnFamily", weights: Floats | None, precise: bool) -> Pair:
         """The weighted cross products with another family, or with itself as a single row."""
         values = other.values.take(None)
         if other is self:
@@ -86,24 +86,21 @@ def _times(a: Pair, b: Pair, precise: bool) -> Pair:
     return Pair(a.high * b.high, a.low * b.high if np.ndim(a.low) else 0.0)
 
 
-class Block(NamedTuple):
+class SparseBlock(NamedTuple):
     """Some rows of ``[X y]``: the dense columns, a row for each, and the families."""
 
     width: int
     positions: Integers
     dense: Pair
-    families: list[Family]
+    families: list[ColumnFamily]
 
     def combine(self, weights: Pair, slices: int, sizes: Floats) -> Floats:
-        """`extended.rounded_product` of ``weights`` and the block."""
+        """``weights @ block``, (k, m), for weights (k, w); see `extended.rounded_product`."""
         on_dense, sizes = weights.take((slice(None), self.positions)), sizes[self.positions]
         if slices:
             total = product(on_dense, self.dense, slices, sizes)
         else:
-            total, weights = (
-                Pair(rounded_product(on_dense, self.dense, 0, sizes)),
-                Pair(weights.high),
-            )
+            total, weights = Pair(combine(on_dense.high, self.dense.high)), Pair(weights.high)
         for family in self.families:
             in_place = family._replace(codes=family.columns[family.codes])
             part = in_place.spread(weights, bool(slices))
@@ -111,7 +108,7 @@ class Block(NamedTuple):
         return total.high  # type: ignore[no-any-return]
 
     def cross(self, vectors: Pair, weights: Floats | None, precise: bool) -> Pair:
-        """The weighted products of each vector, a row, with every column."""
+        """The weighted products of ``vectors`` (k, m) with every column, (k, w)."""
         high, low = np.zeros((2, len(vectors.high), self.width))
         weighted = vectors if weights is None else _times(vectors, Pair(weights), precise)
         if precise:
@@ -124,7 +121,8 @@ class Block(NamedTuple):
             high[:, family.columns], low[:, family.columns] = family.sums(vectors, weights, precise)
         return Pair(high, low)
 
-    def absolute(self) -> "Block":
+    def absolute(self) -> "SparseBlock":
+        """The block of the absolute values, in float64."""
         families = [each._replace(values=Pair(np.abs(each.values.high))) for each in self.families]
         return self._replace(dense=Pair(np.abs(self.dense.high)), families=families)
 
@@ -156,9 +154,9 @@ class SparseColumns:
     """
 
     written_out: Callable[[slice], Floats]
-    read: Callable[[slice, bool], Block]
+    read: Callable[[slice, bool], SparseBlock]
     """The block of these rows, with what rounding took from it if the second argument is true."""
-    read_families: Callable[[slice, bool], list[Family]]
+    read_families: Callable[[slice, bool], list[ColumnFamily]]
     positions: Integers
     """Those of the dense columns."""
     families: list[Integers]
@@ -171,7 +169,7 @@ class SparseColumns:
 
     def blocks(
         self, length: int, weights: Floats | None, height: int, precise: bool
-    ) -> Iterator[tuple[Block, Floats | None]]:
+    ) -> Iterator[tuple[SparseBlock, Floats | None]]:
         """Blocks with their weights, for work on ``height`` vectors besides the dense columns."""
         for rows in self.runs(length, height):
             yield self.read(rows, precise), None if weights is None else weights[rows]
@@ -208,9 +206,6 @@ class SparseColumns:
         enter(self.positions[:, None], np.arange(width), with_dense)
         families = self.read_families(slice(0, length), precise)
         for a, b in itertools.combinations_with_replacement(families, 2):
-            enter(
-                a.columns[None] if a is b else a.columns[:, None],
-                b.columns,
-                a.products(b, weights, precise),
-            )
+            rows = a.columns[None] if a is b else a.columns[:, None]
+            enter(rows, b.columns, a.products(b, weights, precise))
         return Pair(*gram)

@@ -16,7 +16,7 @@ def solve_on_right(target: Pair, triangle: Pair, norms: Floats, slices: int) -> 
     by_row = power_of_two(norms)
     by_column = 1 / power_of_two(triangle.high.diagonal() * by_row)
     scaled = _times(_times(triangle, by_row[:, None]), by_column)
-    return _times(_solved(_times(target, by_column), scaled, max(slices, 1)), by_row)
+    return _solved(_times(target, by_column), scaled, max(slices, 1)).scaled(by_row)
 
 
 def _times(matrix: Pair, scales: Floats) -> Pair:

@@ -9,6 +9,7 @@ import itertools
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.linalg.blocks import even_slices
 from linreg.linalg.extended import Pair, product
 
 # Each tile cuts its own operands into slices, which on smaller ones costs more than the product.
@@ -17,12 +18,12 @@ _MOST_PER_SIDE = 8
 
 
 def panels(length: int) -> list[slice]:
-    count = max(min(length // SHORTEST_SIDE, _MOST_PER_SIDE), 1)
-    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+    """The slices into which one side of a matrix is cut."""
+    return even_slices(length, max(min(length // SHORTEST_SIDE, _MOST_PER_SIDE), 1))
 
 
 def tiled_product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Pair:
-    """The same as `extended.product`. The size of a row of ``b`` that is zero is not read."""
+    """``a @ b`` by `extended.product` on tiles. The size of a zero row of ``b`` is not read."""
     shape = len(a.high), b.high.shape[1]
     parts = [np.zeros(shape) for _ in range(2 if slices else 1)]
     if not slices:
@@ -40,5 +41,5 @@ def tiled_product(a: Pair, b: Pair, slices: int, sizes: Floats) -> Pair:
 
 
 def tiled_dot(a: Floats, b: Floats) -> Floats:
-    """The same as ``a @ b``."""
+    """``a @ b`` in float64, skipping the tiles that are zero."""
     return tiled_product(Pair(a), Pair(b), 0, np.ones(len(b))).high  # type: ignore[no-any-return]

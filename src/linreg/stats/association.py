@@ -1,7 +1,7 @@
 """Correlation coefficients and their tests.
 
-Each function takes a row for each variable, with NaN for missing, and uses for each pair the
-observations that have both. A coefficient is NaN where a variable does not vary over them.
+Each function takes k variables as (k, n), with NaN for missing, and gives (k, k). A pair uses the
+observations that have both, and its coefficient is NaN where a variable does not vary over them.
 """
 
 import itertools
@@ -23,6 +23,7 @@ _SORTING_COST = 20
 
 
 def pair_counts(values: Floats, frequency: Floats | None) -> Floats:
+    """The number of observations that have both variables of each pair."""
     present = ~np.isnan(values)
     if present.all():
         total = values.shape[1] if frequency is None else frequency.sum()

@@ -92,7 +92,7 @@ def _integrated(loadings: Floats, df: int, q: Floats) -> Floats:
 
 
 def _sampled(correlation: Floats, df: int, q: Floats) -> Floats:
-    """The same for any correlations, by quasi-Monte Carlo with a fixed seed."""
+    """P(max |T| > q) / P(|T| > q) for any correlations, by seeded quasi-Monte Carlo."""
     from scipy.stats import multivariate_t
 
     def inside(limit: float) -> float:

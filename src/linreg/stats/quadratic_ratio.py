@@ -34,11 +34,12 @@ class Spectrum(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean of the eigenvalues, which is that of the ratio."""
         return float(np.average(self.values, weights=self.counts))
 
     @property
     def variance(self) -> float:
-        """Of the eigenvalues, not of the ratio."""
+        """The variance of the eigenvalues, not of the ratio."""
         return float(np.average(np.square(self.values - self.mean), weights=self.counts))
 
 

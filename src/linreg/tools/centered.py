@@ -97,6 +97,7 @@ class CenteredArray(Centered, np.ndarray[Any, np.dtype[np.float64]]):
 
 
 def remembering(values: Floats | pd.Series | pd.DataFrame, design: Design) -> Any:
+    """Centred values as the `Centered` kind of their container, which keeps the design."""
     result: Centered
     if isinstance(values, np.ndarray):
         result = values.view(CenteredArray)

@@ -27,7 +27,7 @@ class DesignMatrix(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
 
     @checks_arguments
     def transform(self, new: Any) -> pd.DataFrame:  # type: ignore[override]
-        """The same columns for new data, with the levels, means and bases learned before.
+        """The design's columns for new data, with the levels, means and bases learned before.
 
         Examples
         --------

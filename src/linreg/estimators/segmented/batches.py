@@ -3,9 +3,9 @@
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
-from linreg.estimators.segmented.sums import Sums, running_sums
+from linreg.estimators.segmented.sums import RunningSums, running_sums
 
 # A ridge at the level of rounding, so that a redundant column gains nothing and breaks nothing.
 _RIDGE = 1e-14
@@ -14,10 +14,10 @@ _LEAST_IMPROVEMENT = 1e-13
 _STEP_LENGTHS = np.array([0.5, 0.2])[:, None]
 
 
-def _products(a: Sums, b: Sums, has_hinges: bool, has_steps: bool) -> Floats:
+def _products(a: RunningSums, b: RunningSums, has_hinges: bool, has_steps: bool) -> Floats:
     """Products of the columns of two sets of breaks, less the base's part. Hinges come first."""
-    rows = Sums(*(field[..., :, None] for field in a))
-    columns = Sums(*(field[..., None, :] for field in b))
+    rows = RunningSums(*(field[..., :, None] for field in a))
+    columns = RunningSums(*(field[..., None, :] for field in b))
     # Columns on opposite sides share no rows. On one side they share those of the shorter.
     overlaps = rows.sides == columns.sides
     lead = (columns.anchors - rows.anchors) * rows.sides
@@ -55,17 +55,18 @@ def _solve(gram: Floats, targets: Floats) -> Floats:
 class Scorer:
     """The fall in RSS from sets of breaks, which lie along the last axis of every array."""
 
-    def __init__(self, fit: Ordered, spacing: Spacing):
+    def __init__(self, fit: SortedFit, spacing: Spacing):
         self.axis, self.spacing = fit.axis, spacing
         self.is_hinge = fit.kind == "hinge"
         self._has_hinges = fit.kind != "jump"
         self._sums = running_sums(fit)
 
-    def _sums_at(self, breaks: Floats) -> Sums:
+    def _sums_at(self, breaks: Floats) -> RunningSums:
         sums = self._sums.at(self.axis.sites(breaks))
         return sums.moved(breaks) if self.is_hinge else sums
 
     def products(self, first: Floats, second: Floats) -> Floats:
+        """The products of two sets of breaks' columns, with the base partialled out."""
         sums = self._sums_at(first), self._sums_at(second)
         return _products(*sums, self._has_hinges, not self.is_hinge)
 
@@ -73,7 +74,7 @@ class Scorer:
         """The normal equations of the breaks' columns, with the base partialled out."""
         return self._equations(self._sums_at(breaks), not self.is_hinge)
 
-    def _equations(self, sums: Sums, has_steps: bool) -> tuple[Floats, Floats]:
+    def _equations(self, sums: RunningSums, has_steps: bool) -> tuple[Floats, Floats]:
         gram = _products(sums, sums, self._has_hinges, has_steps)
         parts = [(sums.squares, sums.hinges[1])] if self._has_hinges else []
         parts += [(sums.steps[0], sums.steps[1])] if has_steps else []
@@ -83,6 +84,7 @@ class Scorer:
         return gram, targets
 
     def gains(self, breaks: Floats) -> Floats:
+        """The fall in RSS, as a share of the base's, from each set: (..., k) gives (...)."""
         gram, targets = self.equations(breaks)
         gains = np.einsum("...i,...i", _solve(gram, targets), targets)
         # More than the whole RSS can only be rounding in a nearly singular set.

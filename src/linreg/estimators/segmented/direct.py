@@ -5,29 +5,29 @@ import itertools
 import numpy as np
 
 from linreg.arrays import Floats, Mask
-from linreg.estimators.segmented.sample import SPANNED_BELOW, Ordered, leftover, squared_length
+from linreg.estimators.segmented.sample import SPANNED_BELOW, SortedFit, leftover, squared_length
 from linreg.linalg.blocks import cross
 
 
-def _step(fit: Ordered, place: float) -> Floats:
+def _step(fit: SortedFit, place: float) -> Floats:
     """The column of a jump, which is minus the derivative of `_hinge` in its place."""
     if place < fit.axis.values[fit.mirrored]:
         return -fit.roots * (fit.x <= place)
     return fit.roots * (fit.x > place)
 
 
-def _hinge(fit: Ordered, place: float) -> Floats:
+def _hinge(fit: SortedFit, place: float) -> Floats:
     return _step(fit, place) * (fit.x - place)
 
 
-def _ramp(fit: Ordered, low: float, high: float) -> Floats:
+def _ramp(fit: SortedFit, low: float, high: float) -> Floats:
     """The difference of two hinges, which is level outside them."""
     origin = high if high < fit.axis.values[fit.mirrored] else low
     ramp: Floats = fit.x.clip(low, high) - origin
     return fit.roots * ramp
 
 
-def extend(fit: Ordered, columns: list[Floats]) -> tuple[Ordered, Mask]:
+def extend(fit: SortedFit, columns: list[Floats]) -> tuple[SortedFit, Mask]:
     """The fit with more columns, and which of them added to its span."""
     size = len(fit.basis)
     basis = np.empty((size + len(columns), len(fit.x)))
@@ -45,7 +45,7 @@ def extend(fit: Ordered, columns: list[Floats]) -> tuple[Ordered, Mask]:
     return fit._replace(basis=basis, residuals=leftover(fit.residuals, basis)), is_new
 
 
-def with_breaks(fit: Ordered, breaks: Floats) -> tuple[Ordered, bool]:
+def with_breaks(fit: SortedFit, breaks: Floats) -> tuple[SortedFit, bool]:
     """The fit with these breaks in its base, and whether all their columns added to it."""
     if not len(breaks):
         return fit, True
@@ -60,13 +60,13 @@ def with_breaks(fit: Ordered, breaks: Floats) -> tuple[Ordered, bool]:
     return extended, bool(is_new.all())
 
 
-def rss_at(fit: Ordered, breaks: Floats) -> float:
+def rss_at(fit: SortedFit, breaks: Floats) -> float:
     """The RSS with these breaks, or infinity if one of their columns is redundant."""
     extended, is_identified = with_breaks(fit, breaks)
     return extended.rss if is_identified else np.inf
 
 
-def settle(fit: Ordered, breaks: Floats) -> Floats:
+def settle(fit: SortedFit, breaks: Floats) -> Floats:
     """The best hinges in the same gaps, with those on a value held there.
 
     Within a gap a hinge is linear in its place, so one Gauss-Newton step is exact.

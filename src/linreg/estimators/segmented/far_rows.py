@@ -10,14 +10,14 @@ import math
 import numpy as np
 
 from linreg.estimators.segmented.direct import extend
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.sample import SortedFit
 
 # A far row keeps the pull of one this many times the length of the near rows' x away.
 _REACH = 300
 
 
-def views_of(fit: Ordered) -> list[Ordered]:
-    """The fit, followed by the same with its far rows weighted down if it has any.
+def views_of(fit: SortedFit) -> list[SortedFit]:
+    """The fit, followed by a copy with its far rows weighted down if it has any.
 
     The second is only a guide: the breaks that it suggests are to be judged on the first.
     """
@@ -25,8 +25,8 @@ def views_of(fit: Ordered) -> list[Ordered]:
     middle = len(values) // 2
     # The half-width of the nearer of the two quarters beside the middle value.
     quarter = max(len(values) // 4, 1)
-    beside = values.take([middle - quarter, middle + quarter], mode="clip")
-    spread = np.abs(beside - values[middle]).min()
+    quartiles = values.take([middle - quarter, middle + quarter], mode="clip")
+    spread = np.abs(quartiles - values[middle]).min()
     reach = _REACH * math.sqrt(len(fit.x)) * spread
     if fit.kind == "jump" or not 0 < reach < np.abs(values[[0, -1]] - values[middle]).max():
         return [fit]

@@ -58,7 +58,7 @@ def _peaks(gains: Floats, most: int) -> tuple[Integers, ...]:
     )
 
 
-class Grid:
+class BreakGrid:
     """Places for a break, with the products of all their columns."""
 
     def __init__(self, scorer: Scorer, nodes: Floats):

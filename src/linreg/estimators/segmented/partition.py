@@ -9,7 +9,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import DataError, counted
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
 
 # About a minute's work, in passes over one pair of values.
@@ -27,7 +27,8 @@ def _check_size(size: int, count: int, has_slopes: bool) -> None:
         )
 
 
-def best_partition(fit: Ordered, spacing: Spacing, count: int) -> Floats:
+def best_partition(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
+    """The ``count`` jumps with the least RSS, each as the value of x to its left."""
     values, has_slopes = fit.axis.values, fit.kind == "both"
     size = len(values)
     _check_size(size, count, has_slopes)

@@ -20,7 +20,7 @@ _KEPT_BITS = 10
 
 
 class Profile(NamedTuple):
-    """Stretches of the predictor, in order."""
+    """The profile likelihood of a jump's place, over stretches of the predictor in order."""
 
     left: Floats
     right: Floats
@@ -46,7 +46,7 @@ class Profile(NamedTuple):
 
 
 def profile_of(left: Floats, right: Floats, deviances: Floats) -> Profile:
-    """From the ends and the deviance of every gap between the predictor's values."""
+    """The profile, from the ends and the deviance of every gap between the predictor's values."""
     likely = deviances <= _LARGEST_DEVIANCE
     left, right, deviances = left[likely], right[likely], deviances[likely]
     chances = np.exp(-deviances / 2)

@@ -31,7 +31,7 @@ class Sample(NamedTuple):
     """Whether the base is just ``[1]`` for jumps, or just ``[1, x]`` for the other kinds."""
 
 
-class Axis(NamedTuple):
+class XAxis(NamedTuple):
     """The distinct values of x. A break without a hinge is held as the value to its left.
 
     x is scaled by a power of two and not shifted, so it is never rounded. Only its differences
@@ -55,10 +55,10 @@ class Axis(NamedTuple):
         return self.values.searchsorted(breaks, "right") - 1
 
 
-class Ordered(NamedTuple):
+class SortedFit(NamedTuple):
     """A fit with its rows sorted, and multiplied by the roots of their weights."""
 
-    axis: Axis
+    axis: XAxis
     kind: Kind
     x: Floats
     roots: Floats
@@ -73,21 +73,23 @@ class Ordered(NamedTuple):
 
     @property
     def rss(self) -> float:
+        """The weighted residual sum of squares."""
         return squared_length(self.residuals)
 
 
 def squared_length(column: Floats) -> float:
+    """The sum of squares of a vector."""
     return float(np.einsum("i,i", column, column))  # dot would wake the BLAS's threads
 
 
 def leftover(column: Floats, basis: Floats) -> Floats:
-    """What an orthonormal basis leaves of a column."""
+    """The residuals of a column (n,) on an orthonormal basis (r, n)."""
     if not len(basis):
         return column
     return column - combine(cross(column[None], basis), basis)[0]  # type: ignore[no-any-return]
 
 
-def sort_axis(sample: Sample) -> tuple[Axis, Integers, Floats]:
+def sort_axis(sample: Sample) -> tuple[XAxis, Integers, Floats]:
     """The axis, the order of the rows that carry weight, and their scaled x."""
     order = np.argsort(sample.x)
     if sample.weights is not None and not sample.weights.all():
@@ -96,10 +98,11 @@ def sort_axis(sample: Sample) -> tuple[Axis, Integers, Floats]:
     exponent = math.frexp(max(-x[0], x[-1]))[1]
     np.ldexp(x, -exponent, out=x)
     starts = np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1]]))
-    return Axis(x if len(starts) == len(x) else x[starts], starts, exponent), order, x
+    return XAxis(x if len(starts) == len(x) else x[starts], starts, exponent), order, x
 
 
-def arrange(sample: Sample, kind: Kind, axis: Axis, order: Integers, x: Floats) -> Ordered:
+def arrange(sample: Sample, kind: Kind, axis: XAxis, order: Integers, x: Floats) -> SortedFit:
+    """The sample as a `SortedFit`, given what `sort_axis` returns for it."""
     residuals, basis = sample.residuals.take(order), sample.basis.take(order, axis=1)
     if sample.weights is None:
         weights = roots = np.ones(len(x))
@@ -117,7 +120,7 @@ def arrange(sample: Sample, kind: Kind, axis: Axis, order: Integers, x: Floats) 
         _spans(basis, roots) and (kind == "jump" or _spans(basis, roots * (x - centre)))
     )
     mirrored = min(int(axis.values.searchsorted(centre)), len(axis.values) - 1) if can_mirror else 0
-    return Ordered(axis, kind, x, roots, residuals, basis, mirrored)
+    return SortedFit(axis, kind, x, roots, residuals, basis, mirrored)
 
 
 def _spans(basis: Floats, column: Floats) -> bool:

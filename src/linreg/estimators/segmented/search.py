@@ -7,13 +7,13 @@ from linreg.errors import DataError, counted
 from linreg.estimators.segmented.direct import rss_at, with_breaks
 from linreg.estimators.segmented.far_rows import views_of
 from linreg.estimators.segmented.partition import best_partition
-from linreg.estimators.segmented.sample import Kind, Ordered, Sample, arrange, sort_axis
+from linreg.estimators.segmented.sample import Kind, Sample, SortedFit, arrange, sort_axis
 from linreg.estimators.segmented.several import finish, search_several
 from linreg.estimators.segmented.single import best_addition, jump_gains
 from linreg.estimators.segmented.spacing import Spacing
 
 
-def _prepare(sample: Sample, count: int, kind: Kind, min_size: int) -> tuple[Ordered, Spacing]:
+def _prepare(sample: Sample, count: int, kind: Kind, min_size: int) -> tuple[SortedFit, Spacing]:
     axis, order, x = sort_axis(sample)
     spacing = Spacing(sample, kind, min_size, axis, order)
     room = spacing.capacity(count)
@@ -39,7 +39,7 @@ def most_breaks(sample: Sample, kind: Kind, min_size: int) -> int:
     return Spacing(sample, kind, min_size, axis, order).capacity(len(axis.values))
 
 
-def _best_single(views: list[Ordered], spacing: Spacing) -> Floats | None:
+def _best_single(views: list[SortedFit], spacing: Spacing) -> Floats | None:
     places = [best_addition(view, spacing, np.empty(0)) for view in views]
     sets = np.array([[place] for place in places if place is not None])
     if not len(sets):

@@ -12,8 +12,8 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.estimators.segmented.batches import Scorer
 from linreg.estimators.segmented.direct import rss_at, settle
-from linreg.estimators.segmented.grid import Grid, nodes_near, spread_nodes
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.grid import BreakGrid, nodes_near, spread_nodes
+from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.single import RSS_TOLERANCE, best_addition
 from linreg.estimators.segmented.spacing import Spacing
 
@@ -34,7 +34,7 @@ def _best(scorer: Scorer, sets: list[Floats], most: int) -> Floats:
     return scorer.ranked(pool, scorer.gains(pool))[0][:most]
 
 
-def _grow(grid: Grid, count: int) -> Floats:
+def _grow(grid: BreakGrid, count: int) -> Floats:
     scorer = grid.scorer
     levels = [np.empty((1, 0))]
     for size in range(1, count + 1):
@@ -50,11 +50,11 @@ def _grow(grid: Grid, count: int) -> Floats:
     return levels[-1]
 
 
-def _exchanges(grid: Grid, breaks: Floats) -> list[Floats]:
+def _exchanges(grid: BreakGrid, breaks: Floats) -> list[Floats]:
     count, scorer = len(breaks), grid.scorer
     sets = [grid.additions(np.delete(breaks, j), 1, _PEAKS) for j in range(count)]
     is_coarse = len(scorer.axis.values) > _GRID
-    fine = Grid(scorer, nodes_near(scorer, breaks, _GRID)) if is_coarse else None
+    fine = BreakGrid(scorer, nodes_near(scorer, breaks, _GRID)) if is_coarse else None
     for first, second in itertools.combinations(range(count), 2):
         others = np.delete(breaks, [first, second])
         is_adjacent = second == first + 1
@@ -80,7 +80,7 @@ def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
     return scorer.climb(sets[: _FINALISTS // thinning], np.append(lengths, -lengths), _MOST_ROUNDS)
 
 
-def finish(views: list[Ordered], spacing: Spacing, sets: Floats) -> Floats | None:
+def finish(views: list[SortedFit], spacing: Spacing, sets: Floats) -> Floats | None:
     """The best of the sets, with each break moved as any view suggests while the RSS falls."""
     fit = views[0]
     checked = [rss_at(fit, breaks) for breaks in sets]
@@ -106,11 +106,11 @@ def finish(views: list[Ordered], spacing: Spacing, sets: Floats) -> Floats | Non
     return breaks if rss < np.inf else None
 
 
-def _finalists(fit: Ordered, spacing: Spacing, count: int) -> Floats:
+def _finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
     """The best few sets that the running sums can find."""
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
-        grid = Grid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
+        grid = BreakGrid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
         sets, gains = _climb(scorer, _grow(grid, count))
         for _ in range(_MOST_ROUNDS):
             starts = _best(scorer, [sets[:1], *_exchanges(grid, sets[0])], _CLIMBERS)
@@ -121,7 +121,7 @@ def _finalists(fit: Ordered, spacing: Spacing, count: int) -> Floats:
     return sets
 
 
-def search_several(views: list[Ordered], spacing: Spacing, count: int) -> Floats | None:
+def search_several(views: list[SortedFit], spacing: Spacing, count: int) -> Floats | None:
     """The best breaks found for a fit's `views_of`, or None if it has no room for so many."""
     sets = np.vstack([_finalists(view, spacing, count) for view in views])
     return finish(views, spacing, sets)

@@ -9,9 +9,9 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.segmented.direct import rss_at, settle, with_breaks
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
-from linreg.estimators.segmented.sums import UNRESOLVED_BELOW, Sums, running_sums
+from linreg.estimators.segmented.sums import UNRESOLVED_BELOW, RunningSums, running_sums
 from linreg.linalg.blocks import map_blocks
 
 # The relative rounding of a running sum, with room to spare.
@@ -39,11 +39,11 @@ def _gain(product: Floats, left: Floats, whole: Floats) -> tuple[Floats, Floats]
     return gain, error
 
 
-def _hinge_gains(sums: Sums) -> tuple[Floats, Floats]:
+def _hinge_gains(sums: RunningSums) -> tuple[Floats, Floats]:
     return _gain(sums.hinges[1], sums.squares - _inner(sums.hinges, sums.hinges), sums.squares)
 
 
-def _jump_gains(sums: Sums, has_hinge: bool) -> tuple[Floats, Floats]:
+def _jump_gains(sums: RunningSums, has_hinge: bool) -> tuple[Floats, Floats]:
     steps, hinges = sums.steps, sums.hinges
     step_left = steps[0] - _inner(steps, steps)
     gain, error = _gain(steps[1], step_left, steps[0])
@@ -56,7 +56,7 @@ def _jump_gains(sums: Sums, has_hinge: bool) -> tuple[Floats, Floats]:
     return gain + more, error + its_error
 
 
-def _meeting_points(sums: Sums) -> Floats:
+def _meeting_points(sums: RunningSums) -> Floats:
     """NaN where the step adds nothing to the hinge, so that the RSS is level across the gap."""
     steps, hinges = sums.steps, sums.hinges
     shared = hinges[0] - _inner(steps, hinges)
@@ -68,7 +68,7 @@ def _meeting_points(sums: Sums) -> Floats:
     return sums.anchors - sums.sides * jump / slope  # type: ignore[no-any-return]
 
 
-def jump_gains(fit: Ordered) -> Floats:
+def jump_gains(fit: SortedFit) -> Floats:
     """The fall in RSS from a jump in each gap, or minus infinity if the base spans it."""
     with np.errstate(all="ignore"):
         return _jump_gains(running_sums(fit), fit.kind == "both")[0]
@@ -87,7 +87,7 @@ def _shortlist(before: float, places: Floats, gains: Floats, errors: Floats) -> 
     return np.array([places[close], gains[close], errors[close]])
 
 
-def _settle_tie(fit: Ordered, places: Floats, rss: Floats) -> float:
+def _settle_tie(fit: SortedFit, places: Floats, rss: Floats) -> float:
     """The first of the best places, and one within a gap before any on a value.
 
     A minimum within a gap is a true one, which dense values beside it only approach. The first
@@ -99,8 +99,8 @@ def _settle_tie(fit: Ordered, places: Floats, rss: Floats) -> float:
     return float((within if len(within) else tied).min())
 
 
-def best_addition(base: Ordered, spacing: Spacing, fixed: Floats) -> float | None:
-    """The best place for one break beside the fixed ones, if the fit can use one anywhere."""
+def best_addition(base: SortedFit, spacing: Spacing, fixed: Floats) -> float | None:
+    """The best place for one more break, given the ``fixed`` ones; None if none can be used."""
     fit = with_breaks(base, fixed)[0]
     sums, before = running_sums(fit), fit.rss
     on_value, past_value = spacing.openings(fixed)

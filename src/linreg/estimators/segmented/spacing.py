@@ -3,7 +3,7 @@
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.estimators.segmented.sample import Axis, Kind, Sample
+from linreg.estimators.segmented.sample import Kind, Sample, XAxis
 
 
 class Spacing:
@@ -13,7 +13,7 @@ class Spacing:
     the least RSS is attained.
     """
 
-    def __init__(self, sample: Sample, kind: Kind, min_size: int, axis: Axis, order: Integers):
+    def __init__(self, sample: Sample, kind: Kind, min_size: int, axis: XAxis, order: Integers):
         self.values = values = axis.values
         self.is_hinge = kind == "hinge"
         self.distinct = 1 if kind == "jump" else 2

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.estimators.segmented.sample import Ordered
+from linreg.estimators.segmented.sample import SortedFit
 
 # Sums cannot tell a column from the base's span if it keeps less than this of its squared length.
 UNRESOLVED_BELOW = 1e-12
 
 
-class Sums(NamedTuple):
+class RunningSums(NamedTuple):
     """For each site, sums over the rows where a break's columns are not zero.
 
     The step is 1 on those rows, and the hinge is the distance from the anchor.
@@ -27,18 +27,19 @@ class Sums(NamedTuple):
     squares: Floats
     """The hinge's product with itself."""
 
-    def at(self, sites: Integers | slice) -> "Sums":
-        return Sums(*(field[..., sites] for field in self))
+    def at(self, sites: Integers | slice) -> "RunningSums":
+        """The sums of some of the sites."""
+        return RunningSums(*(field[..., sites] for field in self))
 
-    def moved(self, places: Floats) -> "Sums":
-        """The same sums, for hinges elsewhere in their gaps."""
+    def moved(self, places: Floats) -> "RunningSums":
+        """The sums for hinges at other ``places``, each within its site's gap."""
         shift = np.abs(places - self.anchors)
         hinges = self.hinges + shift * self.steps
         squares = self.squares + shift * (self.hinges[0] + hinges[0])
-        return Sums(places, self.sides, self.steps, hinges, squares)
+        return RunningSums(places, self.sides, self.steps, hinges, squares)
 
 
-def running_sums(fit: Ordered) -> Sums:
+def running_sums(fit: SortedFit) -> RunningSums:
     """Sums from each end inwards, anchored at the nearest value that they include.
 
     Moving the anchor a gap at a time makes each moment a sum of positive terms. Expanding
@@ -49,7 +50,7 @@ def running_sums(fit: Ordered) -> Sums:
     rows *= fit.roots
     totals = fit.axis.totals(rows)
     shape = len(totals), len(values) - 1
-    sums = Sums(
+    sums = RunningSums(
         np.delete(values, split),
         np.ones(shape[1]),
         np.empty(shape),
