@@ -77,7 +77,7 @@ def test_columns_far_from_zero_are_not_taken_for_repeats():
 
 
 def test_an_identifier_is_refused_without_being_solved(monkeypatch):
-    monkeypatch.setattr("linreg.estimation.solve", None)
+    monkeypatch.setattr("linreg.model.solving.solve", None)
     for n, words in ((500, "500 usable rows"), (12_000, "identifier")):
         with pytest.raises(lr.LinregError, match=words):
             lr.ols("y ~ x + C(id)", {name: np.arange(n) for name in ("y", "x", "id")})

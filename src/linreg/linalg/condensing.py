@@ -1,7 +1,7 @@
 """Any number of rows, seen once, as a few that have their cross products.
 
 A plain sum of cross products loses the square of the condition number, and by then the rows are
-gone. So each piece is first whitened by the inverse factor of the rows before it, as precisely as
+gone. So each piece is first multiplied by the inverse factor of the rows before it, as precisely as
 that takes. While the sum stays well conditioned, its error is small in every direction, and more
 rows can only make it smaller. Once it does not, the rows so far are condensed and the run starts
 again from them.
@@ -47,8 +47,8 @@ _LEAST_EIGENVALUE = 1 / 8
 _LEAST_FREE_SHARE = 0.4
 # Any value that later turns up in a column of zeros then shows in its square.
 _SCALE_OF_ZEROS = 2.0**500
-# In place of a number of slices: whiten the precise cross products of a large factor's codes, and
-# not the rows. That is far quicker, but squares the growth.
+# In place of a number of slices: transform the precise cross products of a large factor's codes,
+# and not the rows. That is far quicker, but squares the growth.
 _FROM_CODES = -1
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -57,12 +57,12 @@ Watcher = Callable[[slice, Floats, Floats], None]
 
 
 class Run(NamedTuple):
-    """The cross products of ``[X y] * scales @ whitening`` over the rows so far."""
+    """The cross products of ``[X y] * scales @ inverse`` over the rows so far."""
 
     scales: Floats
-    whitening: Pair
-    colouring: Floats
-    """Near the inverse of ``whitening``."""
+    inverse: Pair
+    triangle: Floats
+    """The factor of the earlier rows, which ``inverse`` nearly inverts."""
     gram: Pair
     norms: Floats
     """Of the scaled columns."""
@@ -73,7 +73,7 @@ class Run(NamedTuple):
 def start(
     earlier: Pair | None, observations: float, problem: Problem | None = None, turn: int = 0
 ) -> Run:
-    """A run of ``earlier`` rows, condensed from so many observations, and of a problem's."""
+    """A run of ``earlier`` rows (w, k), which stand for ``observations``, and of a problem's."""
     largest = np.maximum(
         0.0 if earlier is None else np.abs(earlier.high).max(axis=1),
         0.0 if problem is None else largest_values(problem),
@@ -107,12 +107,12 @@ def _stepped(run: Run, triangle: Floats, slices: int, *, sparingly: bool) -> Run
     if sparingly and 0 < 3 * np.count_nonzero(~is_free) <= len(step):
         step = np.where(is_free, np.eye(len(step)), step)
         triangle = invert(step)
-    whitening = product(run.whitening, Pair(step), slices, sizes)
-    return run._replace(whitening=whitening, colouring=triangle @ run.colouring)
+    inverse = product(run.inverse, Pair(step), slices, sizes)
+    return run._replace(inverse=inverse, triangle=triangle @ run.triangle)
 
 
 def extended(run: Run, problem: Problem, turn: int, watch: Watcher | None = None) -> Run | None:
-    """The run with these rows too, or None if they are too unlike those before them.
+    """The run with a problem's rows too, or None if they are too unlike those before them.
 
     ``watch`` sees the blocks while they are in the cache, where they are written out at all.
     """
@@ -130,10 +130,10 @@ def extended(run: Run, problem: Problem, turn: int, watch: Watcher | None = None
 
 
 def condensed(run: Run) -> Pair:
-    """As many rows as there are columns, as a block: transposed, with a row for each column."""
+    """A block (w, w) whose cross products are those of all the run's rows."""
     slices = slices_for(len(run.norms), run.growth * 1e6)
-    high, low = solve_on_right(_square_root(run.gram), run.whitening, run.norms, slices)
-    return Pair(high / run.scales, low / run.scales).transposed()
+    rows = solve_on_right(_square_root(run.gram), run.inverse, run.norms, slices)
+    return rows.scaled(1 / run.scales).transposed()
 
 
 def _square_root(gram: Pair) -> Pair:
@@ -141,15 +141,15 @@ def _square_root(gram: Pair) -> Pair:
     lengths = np.sqrt(gram.high.diagonal())
     scales = power_of_two(lengths)
     high, low = (part / scales / scales[:, None] for part in gram)
-    squares, axes = np.linalg.eigh(high)
+    squares, vectors = np.linalg.eigh(high)
     roots = np.sqrt(squares.clip(0))
-    root = roots[:, None] * axes.T
+    root = roots[:, None] * vectors.T
     # A step of Newton's method. The directions that it leaves out are those below the ridge.
     square = product(Pair(root.T), Pair(root), 1, np.ones(len(root)))
-    error = axes.T @ ((high - square.high) + (low - square.low)) @ axes
+    error = vectors.T @ ((high - square.high) + (low - square.low)) @ vectors
     sums = roots + roots[:, None]
-    step = np.where(sums > 0.01, error / sums.clip(0.01), 0.0) @ axes.T
-    return Pair(*(part * scales * (lengths > 0) for part in exact_sum(root, step)))
+    step = np.where(sums > 0.01, error / sums.clip(0.01), 0.0) @ vectors.T
+    return exact_sum(root, step).scaled(scales * (lengths > 0))
 
 
 def with_inherited_errors(solution: Solution, source: Factor, observations: int) -> Solution | None:
@@ -166,9 +166,9 @@ def with_inherited_errors(solution: Solution, source: Factor, observations: int)
 def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | None = None) -> Pair:
     length, width = problem.length, problem.width
     if slices == _FROM_CODES and isinstance(problem.block, SparseColumns):
-        whitening, sizes = _unscaled(run.whitening, run.scales), run.norms / run.scales
-        half = product(whitening, problem.block.gram(length, problem.weights, True), 1, sizes)
-        return product(whitening, half.transposed(), 1, sizes)
+        inverse, sizes = run.inverse.transposed().scaled(run.scales), run.norms / run.scales
+        half = product(inverse, problem.block.gram(length, problem.weights, True), 1, sizes)
+        return product(inverse, half.transposed(), 1, sizes)
     if summation_error(length) * math.sqrt(problem.observations) > PROMISE / 16:  # by large freq
         gram = Pair(0.0)
         for rows in map_products(lambda rows: rows, length, width, slices + 1):
@@ -177,20 +177,20 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | N
         return gram
     # Another factor on each turn makes other rounding errors, even where the rows are the same.
     dither = 1 + turn * _GOLDEN % 1
-    whitening = _unscaled(multiply(run.whitening, Pair(dither)), run.scales)
+    inverse = multiply(run.inverse, Pair(dither)).transposed().scaled(run.scales)
     sizes = run.norms / run.scales
-    is_mixed = (run.whitening.high != np.eye(width)).any(axis=0) | (run.norms == 0)
+    is_mixed = (run.inverse.high != np.eye(width)).any(axis=0) | (run.norms == 0)
     is_sparing = not slices and 3 * np.count_nonzero(is_mixed) <= width and _has_plain_units(run)
     scales = np.where(is_sparing & ~is_mixed, run.scales, 1.0) / dither
 
     def cross_products(rows: slice) -> Floats:
         if is_sparing:
             block = problem.block(rows)
-            mixed = combine(whitening.high[is_mixed], block) if is_mixed.any() else 0.0
+            mixed = combine(inverse.high[is_mixed], block) if is_mixed.any() else 0.0
             block *= dither
             block[is_mixed] = mixed
         else:
-            block = rounded_product(whitening, problem.read(rows, slices), slices, sizes)
+            block = rounded_product(inverse, problem.read(rows, slices), slices, sizes)
         if watch:
             watch(rows, block, scales)
         problem.weigh(block, rows)
@@ -200,24 +200,20 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | N
 
 
 def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) -> Pair:
-    whitening = _unscaled(run.whitening, run.scales)
-    whitened = product(whitening, block, min(slices + 1, FULL_SLICES), run.norms / run.scales)
+    inverse = run.inverse.transposed().scaled(run.scales)
+    transformed = product(inverse, block, min(slices + 1, FULL_SLICES), run.norms / run.scales)
     if weights is None:
-        return product(whitened, whitened.transposed(), 1, np.ones(block.high.shape[1]))
-    return product(whitened, multiply(whitened, Pair(weights)).transposed(), 1, np.sqrt(weights))
-
-
-def _unscaled(whitening: Pair, scales: Floats) -> Pair:
-    """Transposed, to multiply blocks in their own units."""
-    high, low = whitening.transposed()
-    return Pair(high * scales, low * scales)
+        return product(transformed, transformed.transposed(), 1, np.ones(block.high.shape[1]))
+    return product(
+        transformed, multiply(transformed, Pair(weights)).transposed(), 1, np.sqrt(weights)
+    )
 
 
 def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
     """The run with these cross products, their triangle, and whether they lose no digits."""
     squares = gram.high.diagonal()
-    norms = np.sqrt(np.einsum("ij,ij->j", gram.high @ run.colouring, run.colouring).clip(0))
-    scaled = run.whitening.high * norms[:, None]
+    norms = np.sqrt(np.einsum("ij,ij->j", gram.high @ run.triangle, run.triangle).clip(0))
+    scaled = run.inverse.high * norms[:, None]
     ridge = scaled * RIDGE
     regular = gram.high + ridge.T @ ridge + np.diag(norms == 0)
     is_sound = cholesky(regular - np.diag(squares * _LEAST_EIGENVALUE))[1] == len(norms)
