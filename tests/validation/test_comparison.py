@@ -97,3 +97,11 @@ def test_an_estimated_breakpoint_gets_criteria_but_no_test(cars):
 def test_fits_that_cannot_be_compared_are_refused(cars, other, message):
     with pytest.raises(lr.LinregError, match=message):
         lr.compare(lr.ols("mpg ~ wt", cars), other(cars))
+
+
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+def test_a_model_of_rank_zero_lies_within_any_other():
+    data = {"zero": [0, 0, 0, 0], "x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}
+    nothing, line = lr.ols("y ~ 0 + zero", data), lr.ols("y ~ 0 + x", data)
+    assert lr.compare(nothing, line)["f"].iloc[1] == pytest.approx(line.t_values["x"] ** 2)
+    assert lr.compare(nothing, nothing)["df"].iloc[1] == 0

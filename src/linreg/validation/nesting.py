@@ -1,7 +1,6 @@
 """Whether one model lies within another, judged on what their columns span."""
 
 import numpy as np
-from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.inference.subspaces import Subspace
@@ -29,7 +28,7 @@ def restriction(small: State, large: State) -> Subspace | None:
     is_rounding = np.allclose(*offsets, rtol=1e-13, atol=0)
     if not is_rounding and _coordinates(gap / np.linalg.norm(gap), q) is None:
         return None
-    directions = np.asarray(linalg.qr(within.T)[0][:, small.rank :].T, float)
+    directions = np.linalg.qr(within.T, "complete")[0][:, small.rank :].T
     # From the residuals, since a difference of the two sums of squares would cancel.
     return Subspace(directions, directions @ (q @ (small.remember(residuals) * roots)))
 
