@@ -204,9 +204,8 @@ def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) ->
     transformed = product(inverse, block, min(slices + 1, FULL_SLICES), run.norms / run.scales)
     if weights is None:
         return product(transformed, transformed.transposed(), 1, np.ones(block.high.shape[1]))
-    return product(
-        transformed, multiply(transformed, Pair(weights)).transposed(), 1, np.sqrt(weights)
-    )
+    weighted = multiply(transformed, Pair(weights))
+    return product(transformed, weighted.transposed(), 1, np.sqrt(weights))
 
 
 def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:

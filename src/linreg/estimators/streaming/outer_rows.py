@@ -100,7 +100,7 @@ class OuterRows(NamedTuple):
 
 def _screen(inverse: Floats, run: condensing.Run) -> Floats:
     # The margin is for the rounding of the run's own inverse.
-    screen: Floats = 1.02 * inverse / run.scales[:-1] @ run.colouring[:-1, :-1].T
+    screen: Floats = 1.02 * inverse / run.scales[:-1] @ run.triangle[:-1, :-1].T
     lengths = row_lengths(screen.T)
     widths = np.linalg.svd(screen / lengths, compute_uv=False)
     return lengths * widths[0] if widths[0] < _MOST_STRETCH * widths[-1] else screen
