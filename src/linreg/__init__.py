@@ -25,7 +25,7 @@ from linreg.errors import (
 )
 from linreg.estimators.ols.call import ols
 from linreg.fit.diagnostics import Diagnostics
-from linreg.fit.fit import Fit, from_json
+from linreg.fit.fit import Fit
 from linreg.inference.result import HypothesisTest
 from linreg.prediction.means import Means
 from linreg.prediction.optimum import Optimum
@@ -33,6 +33,7 @@ from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
+    from linreg.estimators.loading import from_json
     from linreg.estimators.robust.call import rlm
     from linreg.estimators.segmented.call import segmented
     from linreg.estimators.streaming.call import ols_stream
@@ -128,6 +129,7 @@ _HOMES = {
     "ols_by": "many.groups",
     "rolling": "many.windows",
     "plot_fits": "tools.plot_fits",
+    "from_json": "estimators.loading",
     "rlm": "estimators.robust.call",
     "segmented": "estimators.segmented.call",
     "select_degree": "selection.degree",

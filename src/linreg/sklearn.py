@@ -18,7 +18,7 @@ from linreg.errors import DataError, check_option, checks_arguments, counted, mi
 from linreg.fit.fit import Fit
 from linreg.linalg.solver import SOLVERS
 from linreg.model.aliasing import null_vectors
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 
 try:
@@ -124,7 +124,7 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             y = pd.Series(y, name=response, copy=False)
         # Not by `ols`, whose warnings of NaN coefficients would be untrue of `coef_`.
         design, rows = prepare(*from_arrays(X, y, intercept), weights=weights, groupings=groupings)
-        state = estimate(design, rows, self.solver)
+        state = least_squares(design, rows, self.solver)
         self.fit_ = Fit(with_covariance(state, as_stored(cov)))
         coefficients = _shortest_coefficients(state, intercept)
         self.intercept_ = float(coefficients[0]) if intercept else 0.0
@@ -190,7 +190,7 @@ def _read_weights(given: Any, count: int) -> Floats:
 
 def _shortest_coefficients(state: State, intercept: bool) -> Floats:
     """The solution, moved along its dependencies until all but the intercept are shortest."""
-    coefficients = state.solution.coefficients.copy()
+    coefficients = state.estimate.coefficients.copy()
     if state.solution.factor.aliased:
         null = state.remember(null_vectors)
         involved = np.asarray(null.any(axis=1))

@@ -70,7 +70,7 @@ ANSWERED = {
     **plainly(
         "coef se t_values p_values vcov conf_int nobs df_model df_resid sigma r2 adj_r2 rss ess "
         "tss loglik aic aicc bic terms aliased centers solver converged tidy glance test optimum "
-        "breakpoints segments"
+        "breakpoints segments details"
     ),
     **within(
         "diagnostics",
@@ -211,7 +211,7 @@ def test_the_summary_lacks_only_the_residuals(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_standardized_coefficients_need_only_an_intercept(kind):
     fit = fit_of(kind)
-    if fit.design.model.intercept and fit._state.robustness is None:
+    if fit.design.model.intercept and fit._state.estimator.name != "rlm":
         assert_allclose(stripped(fit).standardized(), fit.standardized(), rtol=1e-10)
 
 

@@ -49,8 +49,8 @@ def test_random_designs_at_any_scale_predict_bit_for_bit(seed):
 
 
 def test_a_segmented_fit_keeps_the_model_without_its_breaks():
-    ours = lr.from_json(fit_of("bend").to_json())._state.breaks.without
-    theirs = fit_of("bend")._state.breaks.without
+    ours = lr.from_json(fit_of("bend").to_json())._state.estimate.findings.without
+    theirs = fit_of("bend")._state.estimate.findings.without
     assert ours.formula == theirs.formula
     assert_same(ours.transform(table()), theirs.transform(table()))
 

@@ -26,7 +26,7 @@ def inner_values(*columns):
 def curve_parameters(text):
     """The knots and bends, without which there is no curve."""
     content = json.loads(text)
-    bends = (content["breaks"] or {"found": []})["found"]
+    bends = content.get("breaks", {"found": []})["found"]
     knots = {knot for each in content["model"]["learned"] for knot in each.get("knots", ())}
     return knots | {each["at"] for each in bends if each["profile"] is None}
 

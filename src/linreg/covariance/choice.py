@@ -31,6 +31,7 @@ from linreg.errors import (
 from linreg.inference.coefficients import standard_errors
 from linreg.model.aliasing import is_aliased
 from linreg.model.degeneracy import why_no_inference
+from linreg.model.estimator import Capability
 from linreg.model.leverage import deletions
 from linreg.model.state import Covariance, State
 
@@ -84,7 +85,7 @@ def _by_names(cov: Any, keys: list[str]) -> Any:
 
 def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     """The same solution under another covariance; if ``quiet``, with no warning of NaN errors."""
-    state.require_least_squares("A choice of covariance")
+    state.require(Capability.SANDWICH, "A choice of covariance")
     groupings = groupings_of(cov)
     if cov == "classical":
         return replace(state, covariance=Covariance())

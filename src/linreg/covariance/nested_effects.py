@@ -97,12 +97,9 @@ def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> li
     if not any(np.abs(constant @ whitened_totals(each)).min() < _ZERO_SUM for each in few):
         return []  # no cluster's residuals sum to zero
     # With a constant in place of the residuals, each total is the cluster's indicator, projected.
-    inverse = Pair(factor.inverse.high.copy(), np.zeros_like(factor.inverse.high))
-    inverse.low[:, :-1] = factor.inverse.take(np.s_[:, :-1]).low
-    inverse.high[:, -1] = inverse.high[:, state.is_kept] @ constant * sigma(state)
-    solution = state.solution._replace(factor=factor._replace(inverse=inverse))
+    ones = Pair(factor.inverse.high[:, state.is_kept] @ constant * sigma(state), 0.0)
     rng, mixtures = np.random.default_rng(1), []
-    for totals in totals_of(replace(state, solution=solution)):
+    for totals in totals_of(replace(state, estimate=state.estimate._replace(combination=ones))):
         if totals.shape[1] <= most:
             projected = whitened_totals(totals).T
             shares = projected @ constant  # of the total weight, and so the squared lengths

@@ -112,7 +112,7 @@ def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
     ways = list(map(_without_gaps, ways))
     if (axes := state.remember(level_coordinates)) is None:
-        columns = state.solution.factor.inverse.take((slice(None), state.whitened_and_residual))
+        columns = state.fitted_factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
     on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
     return [_TurnedTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]

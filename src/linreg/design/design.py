@@ -83,6 +83,12 @@ class Design:
         return len(self.columns) - self.hidden_count
 
     @property
+    def hidden_expressions(self) -> list[Node]:
+        """The expression behind each hidden column."""
+        hidden = self.columns[self.coefficient_count :]
+        return [self.sources.atoms[column.powers[0][0]].node for column in hidden]
+
+    @property
     def names(self) -> list[str]:
         """The name of each column, which is that of its coefficient.
 

@@ -18,7 +18,7 @@ from linreg.formula.syntax import label
 from linreg.inference.partialling import residual_products
 from linreg.inference.result import HypothesisTest
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
 from linreg.stats.quantiles import quantiles
 from linreg.terms.expressions import Frame
@@ -31,9 +31,9 @@ _LEAST_LEFT = 1e-10
 
 def break_test(state: State, on: str | None, jump: bool | None) -> HypothesisTest:
     check_option("jump", jump, (None, True, False))
-    if (breaks := state.breaks) is not None and on in (None, label(breaks.on)):
-        variable, jump = breaks.on, breaks.jump if jump is None else jump
-        state = estimate(breaks.without, state.rows)
+    if (search := state.estimator.knot_search(state)) and on in (None, label(search.along)):
+        variable, jump = search.along, search.jump if jump is None else jump
+        state = least_squares(state.estimator.written_design(state), state.rows)
     else:
         variable = choose_predictor(state.design, on)
     null = f"there is no {'break' if jump else 'change of slope'} along {label(variable)}"

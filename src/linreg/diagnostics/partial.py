@@ -12,6 +12,7 @@ from linreg.diagnostics.scaled import plain_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError, listing, suggestion
 from linreg.linalg.blocks import combine
 from linreg.model.aliasing import dependencies, is_aliased
+from linreg.model.estimator import Capability
 from linreg.model.reported import reported_residual, reported_solution
 from linreg.model.state import State
 from linreg.prediction.profiles import Observed, Setting, predictor
@@ -34,7 +35,7 @@ def added_variable(state: State, term: Any) -> AddedVariable:
     With C = (X'WX)^-1, the first is X C[:, j] / C[j, j], and the second is e plus b[j] times the
     first (Frisch and Waugh, 1933). Both are multiplied by the roots of the precision weights.
     """
-    state.require_least_squares("The added-variable plot")
+    state.require(Capability.SUMS_OF_SQUARES, "The added-variable plot")
     names, solution = state.design.names, reported_solution(state)
     own = {each.label: [names[i] for i in each.columns] for each in state.design.terms}
     term = _known_name(state, term, [*own, *names])

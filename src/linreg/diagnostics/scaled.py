@@ -13,6 +13,7 @@ from linreg.data.variables import Variable, encode, learn
 from linreg.design.points import predictor_names
 from linreg.diagnostics import influence
 from linreg.errors import OptionError, suggestion
+from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State, residuals, weighted_residuals
 from linreg.prediction.predict import expected
@@ -21,9 +22,8 @@ from linreg.prediction.profiles import Observed, predictor
 
 def _is_exact(state: State) -> bool:
     """Whether the residuals are only rounding, which a plot would blow up into a pattern."""
-    if state.robustness is None:
-        return not state.residual_length
-    return not state.robustness.scale > 0 and bool(state.robustness.weights.all())
+    weights = state.estimator.row_weights(state)
+    return (state.scale == 0 or not state.df_resid) and (weights is None or bool(weights.all()))
 
 
 def plain_residuals(state: State) -> Floats:
@@ -36,8 +36,8 @@ def equalized_residuals(state: State) -> Floats:
 
 
 def standardized_residuals(state: State) -> Floats:
-    """For a robust fit, which has no hat matrix, the weighted residuals over its scale."""
-    if state.robustness is None:
+    """For a fit that has no hat matrix, the weighted residuals over its scale."""
+    if state.supports(Capability.DELETION):
         return state.remember(influence.std_residuals)
     return weighted_residuals(state) / (sigma(state) or math.nan)
 

@@ -48,7 +48,7 @@ def _fitted(state: State) -> Floats:
     """The fitted values about the response's origin, over the length of the response about it."""
     if not state.rank:
         return np.zeros(state.rows.length)
-    factor, kept = state.solution.factor, state.is_kept
+    factor, kept = state.fitted_factor, state.is_kept
     effects = factor.triangle[kept, -1] / factor.norms[-1]
     return np.concatenate(state.map_rows(lambda _, whitened: effects @ whitened, kept))
 

@@ -21,7 +21,7 @@ from linreg.formula.syntax import Node, label, render
 from linreg.inference.result import HypothesisTest
 from linreg.model.aliasing import aliased_names
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 
 _Key = TypeVar("_Key")
@@ -121,7 +121,7 @@ def _linearity(state: State) -> Finding:
     advice = "Try an interaction between predictors, or the log of the response."
     if culprits:
         advice = _how_to_bend(state.design, culprits[0])
-        if state.breaks is not None and state.breaks.on == culprits[0]:
+        if (search := state.estimator.knot_search(state)) and search.along == culprits[0]:
             name = render(culprits[0])
             advice = f'Allow more breaks, as with breaks="auto", or try a curve: ns({name}, df=4).'
     if not state.spans_constant:
@@ -257,7 +257,7 @@ def _collinearity(state: State) -> Finding:
         centred = with_means(design, state.rows)
         if (
             not why_model_changed(centred)
-            and _inflation(estimate(centred, state.rows)).max() <= _VIF
+            and _inflation(least_squares(centred, state.rows)).max() <= _VIF
         ):
             advice = "It comes from powers and products alone, and center=True removes it."
             return Finding(SLIGHT, evidence, culprits, advice)

@@ -16,6 +16,7 @@ from linreg.diagnostics import (
 from linreg.diagnostics.davies import break_test
 from linreg.errors import checks_arguments
 from linreg.inference.result import HypothesisTest
+from linreg.model.estimator import Capability
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.report.checkup import Checkup, checkup
@@ -46,8 +47,12 @@ class Diagnostics:
 
     def _of_residuals(self, name: str) -> State:
         """The state, if it has least-squares residuals for this member to check."""
-        self._state.require_least_squares("This diagnostic")
-        return require_rows(self._state, f"diagnostics.{name}()")
+        what = f"diagnostics.{name}()"
+        return require_rows(self._state.require(Capability.SUMS_OF_SQUARES, what), what)
+
+    def _of_deletions(self, name: str) -> State:
+        """The state, if it has a hat matrix too."""
+        return self._of_residuals(name).require(Capability.DELETION, f"diagnostics.{name}()")
 
     @checks_arguments
     def summary(self) -> Checkup:
@@ -62,7 +67,7 @@ class Diagnostics:
         >>> lr.ols(x, [v**2 + v % 3 for v in x]).diagnostics.summary().problems[0]
         'linearity'
         """
-        return checkup(self._of_residuals("summary"))
+        return checkup(self._of_deletions("summary"))
 
     # Collinearity
 
@@ -139,7 +144,7 @@ class Diagnostics:
         >>> fit.diagnostics.influence()["leverage"].round(2).tolist()
         [0.7, 0.3, 0.3, 0.7]
         """
-        return influence.influence(self._of_residuals("influence"))
+        return influence.influence(self._of_deletions("influence"))
 
     @checks_arguments
     def cooks_distance(self) -> pd.Series:
@@ -152,7 +157,7 @@ class Diagnostics:
         >>> fit.diagnostics.cooks_distance().nlargest(2).round(2).to_dict()
         {48: 0.34, 22: 0.09}
         """
-        return influence.cooks_distance(self._of_residuals("cooks_distance"))
+        return influence.cooks_distance(self._of_deletions("cooks_distance"))
 
     @checks_arguments
     def dfbetas(self) -> pd.DataFrame:
@@ -165,7 +170,7 @@ class Diagnostics:
         >>> fit.diagnostics.dfbetas().loc[48].round(2).to_dict()
         {'Intercept': -0.58, 'speed': 0.77}
         """
-        return influence.dfbetas(self._of_residuals("dfbetas"))
+        return influence.dfbetas(self._of_deletions("dfbetas"))
 
     @checks_arguments
     def press(self) -> float:
@@ -178,7 +183,7 @@ class Diagnostics:
         >>> round(fit.rss), round(fit.diagnostics.press())
         (11354, 12320)
         """
-        return influence.press(self._of_residuals("press"))
+        return influence.press(self._of_deletions("press"))
 
     @checks_arguments
     def outliers(self, alpha: float = 0.05) -> pd.DataFrame:
@@ -198,7 +203,7 @@ class Diagnostics:
         48              3.18    False         True
         22              3.02    False         True
         """
-        return influence.outliers(self._of_residuals("outliers"), alpha)
+        return influence.outliers(self._of_deletions("outliers"), alpha)
 
     # Independence
 

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.errors import ModelError
 from linreg.inference import coefficients
+from linreg.model.estimator import Capability
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State, residuals
 from linreg.prediction.predict import expected
@@ -17,6 +19,9 @@ class Estimates:
 
     def _per_coefficient(self, values: Floats, name: str) -> pd.Series:
         return pd.Series(values, self._state.design.labels(), name=name, copy=False)
+
+    def _with_errors(self, what: str) -> State:
+        return self._state.require(Capability.WALD, what)
 
     # Per coefficient
 
@@ -44,7 +49,7 @@ class Estimates:
         >>> fit.se.round(3).to_dict()
         {'Intercept': 0.387, 'x': 0.141}
         """
-        return self._per_coefficient(coefficients.standard_errors(self._state), "se")
+        return self._per_coefficient(coefficients.standard_errors(self._with_errors("se")), "se")
 
     @property
     def t_values(self) -> pd.Series:
@@ -57,7 +62,7 @@ class Estimates:
         >>> fit.t_values.round(2).to_dict()
         {'Intercept': 1.29, 'x': 9.9}
         """
-        return self._per_coefficient(coefficients.t_values(self._state), "t")
+        return self._per_coefficient(coefficients.t_values(self._with_errors("t_values")), "t")
 
     @property
     def p_values(self) -> pd.Series:
@@ -70,7 +75,9 @@ class Estimates:
         >>> fit.p_values.round(3).to_dict()
         {'Intercept': 0.326, 'x': 0.01}
         """
-        return self._per_coefficient(coefficients.p_values(self._state), "p_value")
+        return self._per_coefficient(
+            coefficients.p_values(self._with_errors("p_values")), "p_value"
+        )
 
     @property
     def vcov(self) -> pd.DataFrame:
@@ -86,7 +93,7 @@ class Estimates:
         x              -0.05  0.02
         """
         labels = self._state.design.labels
-        return pd.DataFrame(coefficients.covariance(self._state), labels(), labels())
+        return pd.DataFrame(coefficients.covariance(self._with_errors("vcov")), labels(), labels())
 
     # Per row
 
@@ -130,6 +137,7 @@ class Estimates:
         >>> fit.robust_weights.round(1).tolist()
         [1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 1.0]
         """
-        weights = self._state.robust.weights
+        if (weights := self._state.estimator.row_weights(self._state)) is None:
+            raise ModelError("Only a fit from rlm has robust weights.")
         labels = require_rows(self._state, "robust_weights").rows.labels()
         return pd.Series(weights, labels, name="robust_weight", copy=True)

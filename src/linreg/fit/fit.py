@@ -1,4 +1,4 @@
-"""`Fit`, the one result, and `from_json`. Each member is a docstring and a call.
+"""`Fit`, the one result. Each member is a docstring and a call.
 
 Its plain attributes are in the modules beside this one. Its methods stay here, since Python names
 the defining class in the error for a wrong argument.
@@ -11,7 +11,6 @@ import pandas as pd
 from linreg.covariance.choice import Cluster, with_covariance
 from linreg.covariance.hac import HAC
 from linreg.errors import ReadOnlyError, checks_arguments, computes_on_access
-from linreg.estimators.segmented import breakpoints
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import Figures
@@ -21,6 +20,7 @@ from linreg.inference import coefficients, standardization
 from linreg.inference.anova import anova
 from linreg.inference.hypotheses import test
 from linreg.inference.result import HypothesisTest
+from linreg.model.estimator import INTERVAL_COLUMNS, Capability
 from linreg.model.refitting import uncentered
 from linreg.model.state import State
 from linreg.prediction import calibration, scoring, segments
@@ -31,7 +31,6 @@ from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import predict
 from linreg.report import summary
 from linreg.report.report import Report
-from linreg.terms.expressions import Functions
 
 if TYPE_CHECKING:
     from linreg.fit.plots import Plots
@@ -151,7 +150,7 @@ class Fit(Record, Figures, Estimates):
         Intercept  -0.63   1.63
         x           0.99   1.81
         """
-        return coefficients.intervals(self._state, level)
+        return coefficients.intervals(self._with_errors("conf_int()"), level)
 
     @checks_arguments
     def glance(self) -> pd.Series:
@@ -403,7 +402,9 @@ class Fit(Record, Figures, Estimates):
            estimate  lower  upper  bounded  extrapolated
         0       2.5   1.29   3.71     True         False
         """
-        return calibration.inverse_predict(self._state, y, interval, level, weights, at)
+        return calibration.inverse_predict(
+            self._with_errors("inverse_predict()"), y, interval, level, weights, at
+        )
 
     # Reading the model
 
@@ -479,7 +480,8 @@ class Fit(Record, Figures, Estimates):
         >>> fit.breakpoints["estimate"].tolist()
         [1898.5]
         """
-        return breakpoints.breakpoints(self._state)
+        none = pd.DataFrame(None, pd.RangeIndex(1, 1, name="break"), INTERVAL_COLUMNS, float)
+        return getattr(self.details, "breakpoints", none)
 
     @checks_arguments
     def segments(self, on: str | None = None, level: float = 0.95) -> pd.DataFrame:
@@ -525,30 +527,7 @@ class Fit(Record, Figures, Estimates):
         >>> fit.coef.round(2).tolist(), fit.uncentered().coef.round(2).tolist()
         ([4.0, 1.4], [0.5, 1.4])
         """
-        return Fit(uncentered(self._state))
-
-
-@checks_arguments
-def from_json(text: str | bytes, *, functions: Functions | None = None) -> Fit:
-    """Read a fit that `Fit.to_json` wrote. Nothing in the text is run.
-
-    The fit holds no rows, so what needs them, such as ``residuals``, raises `ModelError`. Text
-    that is damaged, edited or in a newer format raises `DataError`.
-
-    Parameters
-    ----------
-    text
-        The JSON itself, not the name of a file. It may have been indented or had its keys sorted.
-    functions
-        Your own functions that the formula calls, as they were given to `linreg.ols`.
-
-    Examples
-    --------
-    >>> import linreg as lr
-    >>> text = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]}).to_json()
-    >>> lr.from_json(text).predict({"x": 2.5}).round(2).tolist()
-    [4.0]
-    """
-    from linreg.stored.document import from_text
-
-    return Fit(from_text(text, functions))
+        state = uncentered(self._state)
+        if state.kept_rows is None or not state.supports(Capability.SANDWICH):
+            return Fit(state)
+        return Fit(with_covariance(state, self._state.covariance.choice))

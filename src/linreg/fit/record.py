@@ -1,5 +1,7 @@
 """What went into a `Fit`, and what happened on the way."""
 
+from typing import Any
+
 import pandas as pd
 
 from linreg.design.design import Design
@@ -86,7 +88,20 @@ class Record:
         >>> lr.rlm([1, 2, 3, 4, 5, 6, 7], [1.1, 1.9, 3.1, 40, 4.9, 6.1, 6.9]).converged
         True
         """
-        return self._state.robustness is None or self._state.robustness.converged
+        return self._state.estimate.converged
+
+    @property
+    def details(self) -> Any:
+        """What only this fit's estimator has, as a record whose ``repr`` lists it.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.rlm([1, 2, 3, 4, 5, 6, 7], [1.1, 1.9, 3.1, 40, 4.9, 6.1, 6.9])
+        >>> fit.details.loss, fit.details.tuning
+        ('huber', 1.345)
+        """
+        return self._state.estimator.details(self._state)
 
     @property
     def design(self) -> Design:

@@ -22,6 +22,7 @@ from linreg.inference.subspaces import (
 )
 from linreg.inference.type_three import type_three_subspaces
 from linreg.model import goodness
+from linreg.model.estimator import Capability
 from linreg.model.level_coordinates import level_coordinates
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
@@ -45,7 +46,7 @@ _Nested = tuple[Subspace, Subspace | None]
 def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
     check_option("type", kind, TYPES)
     check_option("effect_sizes", effect_sizes, (True, False))
-    state.require_least_squares("An analysis of variance")
+    state.require(Capability.SUMS_OF_SQUARES, "An analysis of variance")
     if kind == "overall":
         labels = ["Regression"]
         lines = [_Line(state.df_model, state.explained, overall_f(state).statistic)]
@@ -65,11 +66,9 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         warn(f"F is NaN for {listing(untested, 4, str)}. {why_untestable(state)}", ModelWarning)
 
     tested = len(lines)
-    if kind != "overall" and state.breaks is not None:
-        # A break's place takes a df. What it gains is in its hinge and jump, and does not follow F.
-        for number in range(1, len(state.breaks.found) + 1):
-            labels.append(f"break {number}")
-            lines.append(_Line(1, math.nan, math.nan))
+    if kind != "overall":  # each takes a df, but what it gains is in the terms' lines
+        labels += state.estimate.other_parameters
+        lines += [_Line(1, math.nan, math.nan)] * len(state.estimate.other_parameters)
     labels.append("Residuals")
     lines.append(_Line(state.df_resid, state.residual_length, math.nan))
     total = math.hypot(state.explained, state.residual_length)
@@ -130,7 +129,7 @@ def _hierarchical(state: State) -> Iterator[_Nested | _Line]:
 
 def _by_refitting(state: State, own: range) -> _Line | None:
     """A large factor's line, from the few columns that are left without it."""
-    factor, layout = state.solution.factor, state.basis.layout
+    factor, layout = state.fitted_factor, state.basis.layout
     is_large = any(int(cells.columns[0]) in own for cells in layout.families)
     if not (is_large and layout.has_ones and state.remember(level_coordinates)):
         return None

@@ -10,6 +10,7 @@ from linreg.arrays import Floats, Mask
 from linreg.errors import PredictionWarning, warn
 from linreg.linalg.blocks import combine
 from linreg.linalg.solver import row_lengths
+from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 
@@ -79,7 +80,7 @@ def why_no_variance(state: State) -> str:
 
 def warn_of_lost_errors(state: State, is_lost: Mask) -> None:
     """Say why some estimates have no error, unless the fit has none at all."""
-    if is_lost.any() and state.residual_length:
+    if is_lost.any() and state.scale > 0 and state.supports(Capability.WALD):
         warn(
             f"The standard error and limits are NaN for {np.count_nonzero(is_lost):,} of "
             f"{is_lost.size:,} estimates. {why_no_variance(state)}",

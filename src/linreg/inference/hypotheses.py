@@ -21,6 +21,7 @@ from linreg.inference.subspaces import (
     wald_f,
 )
 from linreg.model.aliasing import in_words
+from linreg.model.estimator import Capability
 from linreg.model.goodness import classical_f
 from linreg.model.state import State
 from linreg.stats.student import critical_t
@@ -38,15 +39,12 @@ def overall_f(state: State) -> HypothesisTest:
         statistic = classical_f(state)
     null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
     found = _f_test(state, "Overall F test", null, df, statistic)
-    if state.breaks is not None and state.breaks.found and not math.isnan(statistic):
-        # Under the null a break has no place, so the search gains more than its df allow for.
-        note = "The p-value of F is too small, since the breaks were placed to make F large."
-        return replace(found, note=note)
-    return found
+    note = "" if math.isnan(statistic) else state.estimator.note_on_f(state)
+    return replace(found, note=note) if note else found
 
 
 def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> HypothesisTest:
-    is_unsupported = df and math.isnan(statistic) and state.residual_length
+    is_unsupported = df and math.isnan(statistic) and state.scale > 0
     note = why_untestable(state) if is_unsupported else ""
     p_value = f_p_value(state, df, statistic)
     return HypothesisTest(name, null, "F", statistic, p_value, (df, state.df_tests), note=note)
@@ -68,6 +66,7 @@ def why_untestable(state: State) -> str:
 def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) -> HypothesisTest:
     """t with an interval for one equation, and F for several."""
     check_level(level)
+    state.require(Capability.WALD, "test()")
     if value is not None and (len(hypotheses) != 1 or isinstance(hypotheses[0], str)):
         raise OptionError("value= goes with one matrix. In words, write it in: 'x1 + x2 = 1'.")
     if not hypotheses:
@@ -107,7 +106,7 @@ def _t_test(
         f"Estimate of {in_words(state, size * weights[0])}: {estimate:.6g} (se {se:.4g}), "
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
-    if math.isnan(se) and state.residual_length:
+    if math.isnan(se) and state.scale > 0:
         note += f"\n{why_no_variance(state)}"
     return HypothesisTest(
         "t test", null, "t", t, p_value, state.df_tests, estimate, se, lower, upper, note

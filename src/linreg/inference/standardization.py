@@ -10,6 +10,7 @@ from linreg.inference.reported_columns import reported_columns
 from linreg.linalg.blocks import map_blocks
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import aliases
+from linreg.model.estimator import Capability
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 
@@ -21,8 +22,8 @@ def standardized(state: State, level: float) -> pd.DataFrame:
     """
     table = tidy(state, level)
     spreads = _spreads(state)
-    is_flat = state.solution.factor.perfect and state.spans_constant and not state.explained
-    if not spreads[-1] or (is_flat and state.robustness is None):
+    is_flat = not state.residual_length and state.spans_constant and not state.explained
+    if not spreads[-1] or is_flat:
         warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
         spreads[-1] = np.nan
     values, first = table.to_numpy(copy=True), int(state.design.model.intercept)
@@ -34,14 +35,15 @@ def standardized(state: State, level: float) -> pd.DataFrame:
 
 def _spreads(state: State) -> Floats:
     """The length of each centred column of ``[X y]``: the triangle's, without its first row."""
-    is_centred = state.basis.layout.has_ones and state.robustness is None
+    has_sums = state.supports(Capability.SUMS_OF_SQUARES)  # or a saved factor is not of y
+    is_centred = state.basis.layout.has_ones and has_sums
     spreads = row_lengths(state.solution.factor.triangle[1:].T)
     if not (is_centred and _is_only_shifted(state)):
         if is_centred and state.kept_rows is None:
             is_solved = state.remember(aliases).is_solved
             spreads[:-1][is_solved] = row_lengths(reported_columns(state)[1:].T)
             return spreads
-        kind = "a fit without an intercept" if state.robustness is None else "a robust fit"
+        kind = "a fit without an intercept" if has_sums else f"a fit from {state.estimator.name}"
         spreads = _from_rows(require_rows(state, f"standardized() of {kind}"))
     spreads[:-1] *= [abs(column.scale) for column in state.design.columns]
     return spreads

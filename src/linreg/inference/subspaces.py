@@ -39,7 +39,7 @@ class Subspace(NamedTuple):
 
 def coefficient_rows(state: State) -> Pair:
     """For each coefficient, its whitened row and then its estimate; for `State.remember`."""
-    factor = state.solution.factor
+    factor = state.fitted_factor
     columns, rebase = state.whitened_and_residual, rebase_of(state.basis)
     high, low = factor.inverse
     high = high.take(columns, axis=1)
@@ -172,7 +172,7 @@ def design_triangle(state: State) -> Floats:
 
 def effects(state: State) -> Floats:
     """Q'y: the response's whitened coordinates."""
-    shifted = state.solution.factor.triangle[state.is_kept, -1]
+    shifted = state.fitted_factor.triangle[state.is_kept, -1]
     if not (origin := state.basis.response_origin):
         return shifted
     constant = state.remember(constant_direction) * math.sqrt(state.total_weight)
@@ -185,6 +185,4 @@ def regression_subspace(state: State) -> Subspace:
     directions = np.eye(state.rank)[axes]
     if state.spans_constant and not state.basis.layout.has_ones:
         directions, axes = linalg.null_space(state.remember(constant_direction)[None]).T, None
-    return Subspace(
-        directions, directions @ state.solution.factor.triangle[state.is_kept, -1], axes
-    )
+    return Subspace(directions, directions @ state.fitted_factor.triangle[state.is_kept, -1], axes)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats
-from linreg.linalg.extended import ROUNDOFF, Pair, add
+from linreg.linalg.extended import ROUNDOFF, Pair
 from linreg.linalg.passes import gram_error, summation_error
 from linreg.linalg.problem import Problem
 
@@ -64,12 +64,6 @@ class Factor(NamedTuple):
     perfect: bool = False
     slices: int = 0
     """The precision that products with ``inverse`` need; see `extended.product`."""
-
-    def inverse_moved(self, change: Floats) -> Pair:
-        """The inverse with ``change`` added to the coefficients, in extended precision."""
-        padded = np.zeros_like(self.inverse.high)
-        padded[:, -1] = -change
-        return add(self.inverse, Pair(padded))
 
 
 def is_in_range(norms: Floats) -> bool:

@@ -22,7 +22,7 @@ from linreg.formula.model import Model
 from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
 from linreg.model.aliasing import aliased_columns
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.terms.expressions import Functions
 
@@ -63,7 +63,7 @@ class Source:
         rows = self._rows_of(fit)
         if for_caller:
             rows = self._among_dropped(rows, fit)
-        state = estimate(*learn_like(self.design, self.design.model, rows))
+        state = least_squares(*learn_like(self.design, self.design.model, rows))
         if self.cov == "classical":
             return state
         return with_covariance(state, self.cov, quiet=not for_caller)
@@ -76,7 +76,7 @@ class Source:
         if not products:
             return frozenset()
         try:
-            aliased = aliased_columns(estimate(design, self.rows))
+            aliased = aliased_columns(least_squares(design, self.rows))
         except LinregError:
             return frozenset()
         return frozenset(design.columns[i].name for i in set(aliased).intersection(products))

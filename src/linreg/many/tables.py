@@ -11,6 +11,7 @@ from linreg.errors import check_level
 from linreg.many.ledger import Ledger
 from linreg.many.source import Source
 from linreg.model import goodness
+from linreg.model.estimator import Capability
 from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
 
 
@@ -39,10 +40,13 @@ class _Figures(NamedTuple):
     df_model: Floats
     df_resid: Floats
     log_precision: Floats
-    robustness: None = None
 
-    def require_least_squares(self, what: str) -> None:
-        """They all are."""
+    @property
+    def scale(self) -> Floats:
+        return self.residual_length / np.sqrt(np.where(self.df_resid > 0, self.df_resid, np.nan))
+
+    def require(self, capability: Capability, what: str) -> None:
+        """Least squares has them all."""
 
 
 def _figures(source: Source, ledger: Ledger) -> _Figures:

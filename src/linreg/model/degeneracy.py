@@ -17,10 +17,10 @@ _MOST_IF_ALIASED = 1e8
 
 def why_no_inference(state: State) -> str | None:
     """Why the fit has no tests, if it has none."""
-    if state.residual_length and state.df_resid:
+    if state.scale != 0 and state.df_resid:
         return None
-    if state.df_resid and state.robustness is not None:
-        return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
+    if state.df_resid and (reason := state.estimator.why_no_scale()):
+        return reason
     return why_exact(state.observations, state.df_resid, is_constant=not state.explained)
 
 

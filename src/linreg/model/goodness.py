@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.model.state import Robustness
+from linreg.model.estimator import Capability
 
 _Number = TypeVar("_Number", float, Floats, covariant=True)
 
@@ -29,8 +29,8 @@ class Figures(Protocol[_Number]):
     @property
     def log_precision(self) -> _Number: ...
     @property
-    def robustness(self) -> Robustness | None: ...
-    def require_least_squares(self, what: str) -> None: ...
+    def scale(self) -> _Number: ...
+    def require(self, capability: Capability, what: str) -> object: ...
 
 
 def _maths(values: object) -> Any:
@@ -46,21 +46,17 @@ def _positive(values: Any) -> Any:
 
 
 def sigma(state: Figures[_Number]) -> _Number:
-    """sqrt(RSS / residual df), or a robust fit's scale."""
-    if state.robustness is not None:
-        return state.robustness.scale  # type: ignore[return-value]
-    df = _positive(state.df_resid)
-    root: _Number = _maths(df).sqrt(df)
-    return state.residual_length / root
+    """The estimator's scale: for least squares, sqrt(RSS / residual df)."""
+    return state.scale
 
 
 def rss(state: Figures[_Number]) -> _Number:
-    state.require_least_squares("A sum of squares")
+    state.require(Capability.SUMS_OF_SQUARES, "A sum of squares")
     return state.residual_length * state.residual_length
 
 
 def ess(state: Figures[_Number]) -> _Number:
-    state.require_least_squares("A sum of squares")
+    state.require(Capability.SUMS_OF_SQUARES, "A sum of squares")
     return state.explained * state.explained
 
 
@@ -70,7 +66,7 @@ def tss(state: Figures[_Number]) -> _Number:
 
 def r2(state: Figures[_Number]) -> _Number:
     """ESS / TSS, which are about the mean if the design spans a constant."""
-    state.require_least_squares("R-squared")
+    state.require(Capability.SUMS_OF_SQUARES, "R-squared")
     explained = state.explained
     total: _Number = _positive(_maths(explained).hypot(explained, state.residual_length))
     return (explained / total) ** 2
@@ -92,7 +88,7 @@ def classical_f(state: Figures[_Number]) -> _Number:
 
 def loglik(state: Figures[_Number]) -> _Number:
     """The normal log-likelihood at its maximum, where the variance is RSS / n."""
-    state.require_least_squares("The likelihood, like AIC and BIC,")
+    state.require(Capability.LIKELIHOOD, "The likelihood, like AIC and BIC,")
     n, log = state.observations, _maths(state.observations).log
     log_variance: _Number = 2 * log(_positive(state.residual_length)) - log(n)
     return (state.log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2

@@ -126,7 +126,7 @@ def _from_others(
 
 def _whitening_error(state: State) -> float:
     """The error in a row of the hat matrix: the factor's, and that of the products with it."""
-    factor = state.solution.factor
+    factor = state.fitted_factor
     is_turned = state.remember(level_coordinates) is not None  # which is done in float64
     slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
     in_products = combination_error(len(factor.norms), slices) * factor.growth

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from linreg.covariance.choice import with_covariance
+import numpy as np
+
 from linreg.data.rows import Rows
 from linreg.design.centering import why_model_changed
 from linreg.design.condensed import Condensed, NotSpannedError
@@ -10,31 +11,23 @@ from linreg.design.conversion import Span
 from linreg.design.design import Design
 from linreg.design.preparation import learn_like
 from linreg.errors import ModelError
-from linreg.estimators.robust.m_estimation import m_estimate
-from linreg.estimators.segmented.fitting import search_again
-from linreg.estimators.segmented.hidden_columns import without_hidden
 from linreg.linalg.condensing import with_inherited_errors
 from linreg.linalg.extended import FULL_SLICES, rounded_product
-from linreg.model.solving import Totals, estimate, estimate_condensed
+from linreg.model.solving import Totals, least_squares_condensed
 from linreg.model.state import Covariance, State
-
-
-def solved_like(state: State, design: Design, rows: Rows) -> State:
-    """By least squares, or by the state's own robust loss."""
-    if (robust := state.robustness) is None:
-        return estimate(design, rows)
-    return m_estimate(design, rows, robust.loss, robust.tuning, robust.most_iterations)
 
 
 def on_rows(state: State, rows: Rows) -> State:
     """The fit that the same call gives on other rows, with all learned anew; classical errors."""
-    design = state.design if state.breaks is None else state.breaks.without
-    solved = solved_like(state, *learn_like(design, design.model, rows))
-    return solved if state.breaks is None else search_again(solved, state.breaks)
+    design = state.estimator.written_design(state)
+    return state.estimator.fit(*learn_like(design, design.model, rows))
 
 
 def uncentered(state: State) -> State:
-    """Solved again, since raw coefficients can need more precision than centred ones have."""
+    """The fit in raw units, solved again as that can need more precision.
+
+    With rows, it has the estimator's own covariance.
+    """
     if not state.design.sources.centers:
         return state
     if reason := why_model_changed(state.design):
@@ -43,18 +36,13 @@ def uncentered(state: State) -> State:
             "or fit without center=."
         )
     design = state.design.with_centers({})
-    if state.kept_rows is None:
-        solved = from_factor(state, design, "uncentered()")
-    else:
-        solved = solved_like(state, design, state.rows)
-        if state.robustness is not None:
-            return solved
-    if state.breaks is not None:
-        solved = without_hidden(solved, not state.residual_length)
-    solved = replace(solved, breaks=state.breaks, note=state.note)
-    if state.kept_rows is None:
-        return replace(solved, covariance=_carried_over(state, solved), robustness=state.robustness)
-    return with_covariance(solved, state.covariance.choice)
+    if state.kept_rows is not None:
+        return replace(state.estimator.refit(state, design), note=state.note)
+    solved = from_factor(state, design, "uncentered()")
+    estimate = state.estimate._replace(coefficients=solved.estimate.coefficients, combination=None)
+    return replace(
+        solved, estimate=estimate, covariance=_carried_over(state, solved), note=state.note
+    )
 
 
 def _carried_over(old: State, new: State) -> Covariance:
@@ -63,7 +51,7 @@ def _carried_over(old: State, new: State) -> Covariance:
     They turn if a column is formed about another origin and comes before those that absorb it.
     """
     meat, factor = old.covariance.meat, new.solution.factor
-    if meat is None or old.robustness is not None:  # it is the same in every direction
+    if meat is None or np.array_equal(meat, meat.flat[:1] * np.eye(len(meat)), equal_nan=True):
         return old.covariance
     rows = old.remember(_condensed).in_terms_of(_span(new))[0]
     whitening = factor.inverse.take((slice(None), new.is_kept)).transposed()
@@ -89,10 +77,10 @@ def from_factor(state: State, design: Design, what: str) -> State:
     )
     totals = Totals(state.observations, state.total_weight, state.log_precision)
     try:
-        solved = estimate_condensed(design, state.remember(_condensed), totals, row_facts)
+        solved = least_squares_condensed(design, state.remember(_condensed), totals, row_facts)
     except NotSpannedError:
         raise state.lacks_rows(f"With columns that the fit does not determine, {what}") from None
-    solution = with_inherited_errors(solved.solution, state.solution.factor, state.observations)
+    solution = with_inherited_errors(solved.solution, state.fitted_factor, state.observations)
     if solution is None:
         raise state.lacks_rows(f"To keep ten digits in a coefficient near zero, {what}")
     return replace(solved, solution=solution)
@@ -103,4 +91,4 @@ def _span(state: State) -> Span:
 
 
 def _condensed(state: State) -> Condensed:
-    return Condensed.of_factor(_span(state), state.solution.factor, state.spans_constant)
+    return Condensed.of_factor(_span(state), state.fitted_factor, state.spans_constant)

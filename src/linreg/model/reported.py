@@ -18,10 +18,16 @@ _LEAST_SHARE = 1e-2
 
 
 def reported_solution(state: State) -> Solution:
-    """The state's solution, unless a term has given way to a factor."""
-    if state.solution.factor.aliased and len(state.remember(aliases).moved):
+    """The state's solution with its estimate's coefficients, once terms give way to factors."""
+    if _has_exchanges(state):
         return state.remember(_exchanged)
-    return state.solution
+    if state.solution.coefficients is state.estimate.coefficients:
+        return state.solution
+    return state.solution._replace(coefficients=state.estimate.coefficients)
+
+
+def _has_exchanges(state: State) -> bool:
+    return bool(state.solution.factor.aliased and len(state.remember(aliases).moved))
 
 
 def reported_weights(state: State, columns: list[int]) -> Floats:
@@ -34,12 +40,12 @@ def reported_weights(state: State, columns: list[int]) -> Floats:
 
 def reported_residual(state: State) -> Pair:
     """The column for `State.map_rows` that gives y less the fit of the reported coefficients."""
-    factor = state.solution.factor
-    if reported_solution(state) is state.solution:
+    factor = state.fitted_factor
+    if not _has_exchanges(state):
         return factor.inverse.take(np.s_[:, -1:])
     aliased = [each.column for each in state.remember(aliases).dependencies]
     rows = state.solution.mapped[aliased]
-    shares = np.linalg.solve(rows[:, factor.aliased], rows[:, -1:])
+    shares = np.linalg.solve(rows[:, factor.aliased], -state.estimate.coefficients[aliased, None])
     moves = factor.inverse.high[:, factor.aliased] @ shares
     return add(factor.inverse.take(np.s_[:, -1:]), Pair(-moves))
 
@@ -71,14 +77,14 @@ def _exchanged(state: State) -> Solution:
     mapped, unit_errors = solution.mapped.copy(), solution.unit_errors.copy()
     mapped[np.ix_(moved, kept)], unit_errors[moved] = whitened, row_lengths(whitened)
     mapped[moved, -1:] = cleared([-1], FULL_SLICES)
-    coefficients = solution.coefficients.copy()
+    coefficients = state.estimate.coefficients.copy()
     coefficients[moved] = 0.0 - mapped[moved, -1]
     return Solution(factor, mapped, coefficients, unit_errors, solution.method)
 
 
 def _precise_rows(state: State, aliased: list[int], moved: Integers) -> Pair:
     """Rows that are zero when the ``aliased`` coefficients are, then the ``moved`` ones."""
-    factor, rebase = state.solution.factor, rebase_of(state.basis)
+    factor, rebase = state.fitted_factor, rebase_of(state.basis)
     inverse = Pair(factor.inverse.high, np.broadcast_to(factor.inverse.low, factor.triangle.shape))
     changed = rebase.changed_rows(factor.inverse, FULL_SLICES, factor.norms)
     places = np.full(len(factor.norms), -1)

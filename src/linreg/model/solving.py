@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,46 @@ from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
-from linreg.model.state import RowFacts, State
+from linreg.model.estimate import root_mean_square
+from linreg.model.estimator import Capability, Estimator
+from linreg.model.state import Estimate, RowFacts, State
 
 _Pose = Callable[[Layout], tuple[Basis, Problem]]
+
+
+@dataclass(frozen=True)
+class LeastSquares(Estimator):
+    """The estimator that has every capability, and from which the others start."""
+
+    name = "ols"
+    title = "Least squares"
+    capabilities = frozenset(Capability)
+    solver: str = "auto"
+
+    def fit(self, design: Design, rows: Rows) -> State:
+        return least_squares(design, rows, self.solver)
+
+    def heading(self, state: State) -> str:
+        return "Weighted least squares" if state.counts.has_precision else self.title
+
+    def write(self, state: State) -> None:
+        """The common sections hold it all."""
+
+    @classmethod
+    def read(cls, field: object, state: State) -> State:
+        return state
+
+
+_LEAST_SQUARES = LeastSquares()
+
+
+def estimate_of(solution: Solution, observations: int, explained: float) -> Estimate:
+    """The least-squares estimate, given the root of the ``explained`` sum of squares."""
+    factor = solution.factor
+    length = 0.0 if factor.perfect else factor.residual
+    df = observations - len(solution.coefficients) + len(factor.aliased)
+    scale = root_mean_square(length, df)
+    return Estimate(_LEAST_SQUARES, solution.coefficients, scale, length, explained)
 
 
 class Totals(NamedTuple):
@@ -47,7 +84,9 @@ class Totals(NamedTuple):
         return cls(count, rows.total_weight, log_precision)
 
 
-def estimate(design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False) -> State:
+def least_squares(
+    design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False
+) -> State:
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
     state = _on_rows(design, rows, solver, resistant)
     factor = state.solution.factor
@@ -84,17 +123,17 @@ def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
         basis = place_origins(design.sources, layout, rows, resistant)
         return basis, problem_of(basis, rows)
 
-    return _estimate(design, pose, None, solver, totals, rows)
+    return _state_of(design, pose, None, solver, totals, rows)
 
 
-def estimate_condensed(
+def least_squares_condensed(
     design: Design, condensed: Condensed, totals: Totals, row_facts: RowFacts, solver: str = "auto"
 ) -> State:
     """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
     if totals.observations < len(design.columns):
         _require_enough(design, condensed, row_facts.ranges, row_facts.counts, totals.observations)
     pose = functools.partial(condensed.pose, design, totals.observations)
-    state = _estimate(design, pose, condensed.ones, solver, totals, None)
+    state = _state_of(design, pose, condensed.ones, solver, totals, None)
     constant = None
     if state.spans_constant and not state.basis.layout.has_ones and (ones := condensed.ones()):
         rows = condensed.in_terms_of(Span((*design.columns, design.response), state.basis))[0]
@@ -118,7 +157,7 @@ def _require_enough(
         raise too_few_rows(counts, observations, width, width - needed)
 
 
-def _estimate(
+def _state_of(
     design: Design, pose: _Pose, ones: Ones, solver: str, totals: Totals, rows: Rows | None
 ) -> State:
     with np.errstate(all="ignore"):
@@ -128,8 +167,9 @@ def _estimate(
         except OutOfRangeError as error:
             raise out_of_range((*design.columns, design.response)[error.args[0]].name) from None
     count, weight, log_precision = totals
+    estimate = estimate_of(solution, count, explained)
     return State(
-        design, basis, solution, count, weight, has_constant, explained, log_precision, rows
+        design, basis, solution, estimate, count, weight, has_constant, log_precision, rows
     )
 
 

@@ -14,11 +14,11 @@ from linreg.design.basis import Basis
 from linreg.design.design import Design
 from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.errors import ModelError
-from linreg.estimators.segmented.profile import Profile
-from linreg.formula.syntax import Node
 from linreg.linalg.blocks import map_products, sum_blocks
 from linreg.linalg.extended import Pair, rounded_product
+from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
+from linreg.model.estimator import Capability, Estimator
 
 _Result = TypeVar("_Result")
 _Watch = Callable[[slice, Floats], None]
@@ -48,42 +48,25 @@ class Covariance(NamedTuple):
     """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
 
 
-class Robustness(NamedTuple):
-    """What an M-estimate has in place of a residual sum of squares."""
+class Estimate(NamedTuple):
+    """What an estimator found. The design's geometry is apart from it, in the factor."""
 
-    loss: str
-    tuning: float
+    estimator: Estimator
+    coefficients: Floats
+    """Shape (p,); zero for an aliased column."""
     scale: float
-    weights: Floats
-    iterations: int
-    most_iterations: int
-    converged: bool
-
-
-class Break(NamedTuple):
-    """An estimated breakpoint, and the positions of the columns that go with it."""
-
-    at: float
-    hinge: int | None
-    jump: int | None
-    hidden: int | None
-    """None for a jump, and for a bend that the data do not pin down."""
-    profile: Profile | None = None
-    """For a jump, where it may lie."""
-
-
-class Breaks(NamedTuple):
-    """What a segmented fit has besides its terms."""
-
-    on: Node
-    jump: bool
-    found: tuple[Break, ...]
-    without: Design
-    """The model without the breaks."""
-    min_size: int | None = 1
-    """The fewest observations in a segment; None for the default share of them."""
-    most: int | None = None
-    """The limit on the number of breaks, if that number was chosen."""
+    """Sigma."""
+    residual_length: float
+    """The root of the residual sum of squares; zero if that is only rounding."""
+    explained: float
+    """The root of the explained sum of squares. Both are NaN if the estimator has no such sums."""
+    combination: Pair | None = None
+    """``[-beta, 1]``, which gives the residuals from the basis; None if it is the factor's own."""
+    other_parameters: tuple[str, ...] = ()
+    """The names of those that take a degree of freedom each, but are no coefficients."""
+    converged: bool = True
+    findings: Any = None
+    """The estimator's own record, which nothing else reads."""
 
 
 class RowFacts(NamedTuple):
@@ -113,17 +96,15 @@ class State:
     design: Design
     basis: Basis
     solution: Solution
+    """That of least squares, whatever the estimator."""
+    estimate: Estimate
     observations: int
     total_weight: float
     spans_constant: bool
-    explained: float
-    """The root of the explained sum of squares."""
     log_precision: float
     """The sum over observations of the log of the precision weight."""
     kept_rows: Rows | None
     covariance: Covariance = Covariance()  # noqa: RUF009 - it is immutable
-    robustness: Robustness | None = None
-    breaks: Breaks | None = None
     note: str = ""
     """How the model was chosen, which its errors and p-values do not allow for."""
     row_facts: RowFacts | None = None
@@ -154,10 +135,8 @@ class State:
 
     @property
     def parameters(self) -> int:
-        """The rank, and the estimated breakpoints that have no column to count them."""
-        if self.breaks is None:
-            return self.rank
-        return self.rank + len(self.breaks.found) - self.design.hidden_count
+        """The coefficients and the other parameters, which hidden columns would count twice."""
+        return self.rank - self.design.hidden_count + len(self.estimate.other_parameters)
 
     @property
     def df_resid(self) -> int:
@@ -174,9 +153,28 @@ class State:
 
     @property
     def residual_length(self) -> float:
-        """The root of the residual sum of squares; zero if that is only rounding."""
-        factor = self.solution.factor
-        return 0.0 if factor.perfect else factor.residual
+        return self.estimate.residual_length
+
+    @property
+    def explained(self) -> float:
+        return self.estimate.explained
+
+    @property
+    def scale(self) -> float:
+        return self.estimate.scale
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.estimate.estimator
+
+    @property
+    def fitted_factor(self) -> Factor:
+        """The factor of a response that least squares would fit as the estimate fits the real one.
+
+        For least squares that is the real one. Predictions and residuals come from its inverse.
+        """
+        is_own = self.estimate.combination is None
+        return self.solution.factor if is_own else self.remember(_fitted_factor)
 
     @property
     def is_kept(self) -> Mask:
@@ -200,18 +198,14 @@ class State:
         aliased = set(self.solution.factor.aliased)
         return [*(i for i in range(len(self.design.columns)) if i not in aliased), -1]
 
-    @property
-    def robust(self) -> Robustness:
-        if self.robustness is None:
-            raise ModelError("Only a fit from rlm has robust weights.")
-        return self.robustness
+    def supports(self, *capabilities: Capability) -> bool:
+        return self.estimator.capabilities.issuperset(capabilities)
 
-    def require_least_squares(self, what: str) -> None:
-        if self.robustness is not None:
-            raise ModelError(
-                f"{what} belongs to least squares, and does not apply to a robust fit. See its "
-                "sigma, robust_weights and metrics(), or fit the same formula with ols."
-            )
+    def require(self, capability: Capability, what: str) -> "State":
+        """The state, unless its estimator lacks what the user's call ``what`` needs."""
+        if capability not in self.estimator.capabilities:
+            raise ModelError(self.estimator.why_not(what, capability))
+        return self
 
     def remember(self, compute: Callable[["State"], _Result]) -> _Result:
         """``compute(self)``, computed once. Threads that race compute the same value."""
@@ -258,7 +252,7 @@ class State:
         new: Rows | None,
         watch: _Watch | None,
     ) -> tuple[Callable[[slice], _Result], int, int, int]:
-        factor, basis = self.solution.factor, self.basis
+        factor, basis = self.fitted_factor, self.basis
         rows, response = (self.rows, True) if new is None else (new, False)
         if not isinstance(columns, Pair):
             columns = factor.inverse.take((slice(None), columns))
@@ -287,6 +281,24 @@ class State:
             return work(block, rounded_product(combinations, values, slices, factor.norms))
 
         return on_block, rows.length, basis.layout.width, slices
+
+
+def _fitted_factor(state: State) -> Factor:
+    factor, combination = state.solution.factor, state.estimate.combination
+    assert combination is not None
+    inverse = Pair(
+        *(np.broadcast_to(part, factor.triangle.shape).copy() for part in factor.inverse)
+    )
+    inverse.high[:, -1], inverse.low[:, -1] = combination
+    length = state.scale * math.sqrt(state.df_resid) if state.scale > 0 else 0.0
+    triangle = factor.triangle.copy()
+    triangle[:, -1] = np.append(-triangle[:-1, :-1] @ combination.high[:-1], length)
+    return factor._replace(
+        triangle=triangle,
+        inverse=inverse,
+        residual=length,
+        perfect=not length,
+    )
 
 
 def residuals(state: State) -> Floats:

@@ -9,6 +9,7 @@ from linreg.arrays import Floats
 from linreg.diagnostics import influence as measures
 from linreg.diagnostics.scaled import suspects
 from linreg.errors import listing
+from linreg.model.estimator import Capability
 from linreg.model.leverage import deletions
 from linreg.model.state import State
 from linreg.plot import marks
@@ -32,7 +33,7 @@ def _left_out(state: State, values: Floats) -> str:
 
 
 def influence(state: State, ax: Any) -> "Axes":
-    state.require_least_squares("The influence plot")
+    state.require(Capability.DELETION, "The influence plot")
     rows, drawn = state.rows, axes(ax)
     names = "Leverage", "Studentized residual"
     name_axes(drawn, *names, "Influence")
@@ -77,7 +78,7 @@ def influence(state: State, ax: Any) -> "Axes":
 
 
 def cooks_distance(state: State, ax: Any) -> "Axes":
-    state.require_least_squares("Cook's distance")
+    state.require(Capability.DELETION, "Cook's distance")
     rows, drawn = state.rows, axes(ax)
     names = "Position of the row", "Cook's distance"
     name_axes(drawn, *names, "Cook's distances")
@@ -100,9 +101,9 @@ def cooks_distance(state: State, ax: Any) -> "Axes":
     return drawn
 
 
-def robust_weights(state: State, ax: Any) -> "Axes":
-    """What the panel of a robust fit has in place of influence."""
-    x, y, drawn = _positions(state), state.robust.weights, axes(ax)
+def robust_weights(state: State, y: Floats, ax: Any) -> "Axes":
+    """The weights ``y`` that an estimator gave the rows, shape (n,), in place of influence."""
+    x, drawn = _positions(state), axes(ax)
     marks.points(drawn, x, y, state.rows.frequency)
     drawn.set_ylim(-0.08, 1.08)
     name_axes(drawn, "Position of the row", "Robust weight", "Robust weights")

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from linreg.diagnostics.scaled import plain_residuals
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.plot import influence, residuals
 from linreg.plot.canvas import grid, plain
@@ -17,7 +18,12 @@ def panel(state: State, ax: Any) -> "Figure":
     residuals.residuals(state, None, cells[0])
     residuals.qq(state, 0.95, cells[1])
     residuals.scale_location(state, cells[2])
-    (influence.influence if state.robustness is None else influence.robust_weights)(state, cells[3])
+    if state.supports(Capability.DELETION):
+        influence.influence(state, cells[3])
+    elif (weights := state.estimator.row_weights(state)) is not None:
+        influence.robust_weights(state, weights, cells[3])
+    else:
+        cells[3].set_axis_off()
     if ax is None:
         figure.suptitle(plain(state.design.formula, 90))
     return figure

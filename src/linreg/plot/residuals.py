@@ -10,6 +10,7 @@ from linreg.data.variables import Variable
 from linreg.diagnostics import autocorrelation, scaled, shapes
 from linreg.errors import OptionError, check_level
 from linreg.model.degeneracy import why_no_inference
+from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
@@ -37,8 +38,9 @@ def says_why_empty(state: State, ax: "Axes") -> bool:
 def draw_smooth(
     state: State, ax: "Axes", x: Floats, y: Floats, weights: Floats | None, dash: str = "-"
 ) -> Any:
-    if state.robustness is not None:  # the rows that did not pull the fit must not pull this
-        weights = state.robustness.weights * (1 if weights is None else weights)
+    # The rows that did not pull the fit must not pull this.
+    if (own := state.estimator.row_weights(state)) is not None:
+        weights = own * (1 if weights is None else weights)
     at, heights = shapes.smooth(x, y, weights)
     return ax.plot(at, heights, dash, color=RED, path_effects=rim(ax), label="smooth")[0]
 
@@ -48,7 +50,7 @@ def _residual_name(state: State) -> str:
 
 
 def _standardized_name(state: State) -> str:
-    return "standardized residual" if state.robustness is None else "residual / scale"
+    return "standardized residual" if state.supports(Capability.DELETION) else "residual / scale"
 
 
 def _fitted_values(state: State) -> Observed:
@@ -171,7 +173,7 @@ def _boxes(state: State, groups: Observed, ax: Any) -> "Axes":
 
 
 def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> "Axes":
-    state.require_least_squares("The autocorrelation function")
+    state.require(Capability.SUMS_OF_SQUARES, "The autocorrelation function")
     limit = shapes.white_noise_limit(state.observations, check_level(level))
     # Lag 0 is always 1, and would flatten the rest.
     values, drawn = autocorrelation.acf(state, lags, order).iloc[1:], axes(ax)

@@ -22,11 +22,11 @@ from linreg.errors import (
     listing,
     warn,
 )
-from linreg.estimators.segmented.breakpoints import has_jumps
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.prediction.curve import Curve, is_straight
+from linreg.prediction.extra_variance import has_extra_variance
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.prediction.inversion import Inverse, invert_curve, invert_line
 from linreg.prediction.predict import new_precision
@@ -110,7 +110,7 @@ def _invert(state: State, position: int, rows: Rows, noise: Floats, t: float) ->
     """Invert one curve for each setting of the held predictors; NaN if it is not estimable."""
     name = state.design.model.predictors[position].name
     # Fieller's formula has no room for the doubt about where a jump lies.
-    is_line = is_straight(state.design, name) and not has_jumps(state)
+    is_line = is_straight(state.design, name) and not has_extra_variance(state)
     invert = invert_line if is_line else invert_curve
     heights = rows.values[position] - state.basis.response_origin
     settings = rows.values.T.copy()

@@ -11,10 +11,10 @@ from linreg.design.degree import degrees_in
 from linreg.design.design import Design
 from linreg.design.points import rows_at
 from linreg.errors import DataError, FormulaError
-from linreg.estimators.segmented.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.combinations import errors_of
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
+from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 
 _POINTS_IN_RANGE = 1025
 _MOST_TURNS = 100
@@ -53,8 +53,8 @@ class Curve(NamedTuple):
         """The height and its standard error at each x."""
         heights, whitened = self.whitened(x)
         se = errors_of(self.state, whitened)
-        if has_jumps(self.state):
-            se = with_misplacement(self.state, se, positions(self.state, self.rows(x))[None])
+        if has_extra_variance(self.state):
+            se = with_extra_variance(self.state, se, positions(self.state, self.rows(x))[None])
         return heights, se
 
     def is_defined(self, x: Floats) -> bool:

@@ -24,12 +24,12 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.estimators.segmented.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.combinations import errors_of
 from linreg.inference.flags import flag_names
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
 from linreg.prediction.derivatives import Slopes, span_of
+from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.extrapolation import outside_range, warn_of_curves
 from linreg.prediction.means import product_index, warn_if_broken
 from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
@@ -154,22 +154,23 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
             PredictionWarning,
         )
     se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
-    return values, _with_jumps(starts, delta, se) if has_jumps(state) else se
+    return values, _widened(starts, delta, se) if has_extra_variance(state) else se
 
 
-def _with_jumps(starts: _Starts, delta: float, se: Floats) -> Floats:
-    """Allow for the chance that an estimated jump lies on the other side of either end."""
+def _widened(starts: _Starts, delta: float, se: Floats) -> Floats:
+    """The errors with the estimator's extra variance at both ends of each move."""
     state, name = starts.grid.state, starts.names[0]
-    assert state.breaks is not None
+    along = state.estimator.uncertain_along(state)
+    assert along is not None
     rows = rows_at(state.design, starts.points)
     x = positions(state, rows)[None]
     if not delta:
-        rates = Slopes(state, rows, name).of(state.breaks.on)
-        return with_misplacement(state, se, x, rates, of_slopes=True)
+        rates = Slopes(state, rows, name).of(along)
+        return with_extra_variance(state, se, x, rates, of_slopes=True)
     ends = starts.points.copy()
     ends[starts.grid.axes[name].stored_at] += delta
     x = np.vstack([x, positions(state, rows_at(state.design, ends))])
-    return with_misplacement(state, se, x, np.array([[-1.0], [1.0]]))
+    return with_extra_variance(state, se, x, np.array([[-1.0], [1.0]]))
 
 
 def _change(starts: _Starts, delta: float) -> Averages:

@@ -22,10 +22,10 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.estimators.segmented.breakpoints import has_jumps, positions, with_misplacement
 from linreg.inference.combinations import errors_of
 from linreg.model.aliasing import dependencies
 from linreg.model.state import State
+from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
@@ -164,9 +164,9 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     labels = {name: _labels(grid, name) for name in named}
     averages = grid.averages(named)
     estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
-    along = _along_jumps(grid, named, len(se)) if has_jumps(state) else None
+    along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
     if along is not None:
-        se = with_misplacement(state, se, along, 1 / len(along))
+        se = with_extra_variance(state, se, along, 1 / len(along))
     index = product_index(labels)
     warn_if_broken(state, "mean", index, broken)
     margin = critical_t(state.df_tests, level) * se
@@ -179,10 +179,11 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     return means
 
 
-def _along_jumps(grid: Grid, named: list[str], count: int) -> Floats:
+def _positions(grid: Grid, named: list[str], count: int) -> Floats:
     state = grid.state
-    assert state.breaks is not None
-    averaged = sorted(names_in(state.breaks.on) & grid.axes.keys() - {*named})
+    along = state.estimator.uncertain_along(state)
+    assert along is not None
+    averaged = sorted(names_in(along) & grid.axes.keys() - {*named})
     rows = rows_at(state.design, grid.points([*averaged, *named]))
     return positions(state, rows).reshape(-1, count)
 
@@ -260,7 +261,7 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
     estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
     if (along := origin.along) is not None:
         weights = np.repeat([[1.0], [-1.0]], len(along), axis=0) / len(along)
-        se = with_misplacement(state, se, np.vstack([along[:, each] for each in places]), weights)
+        se = with_extra_variance(state, se, np.vstack([along[:, each] for each in places]), weights)
     warn_if_broken(state, "difference", index, broken)
 
     t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise

@@ -21,14 +21,15 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.estimators.segmented.breakpoints import has_jumps, misplacement_variance, positions
 from linreg.inference.combinations import warn_of_lost_errors
 from linreg.inference.level_variances import point_variances
 from linreg.model.aliasing import dependencies, inestimable_rows
+from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import Points, on_points
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
+from linreg.prediction.extra_variance import has_extra_variance, positions
 from linreg.prediction.extrapolation import are_outside, are_remote, warn_of_curves
 from linreg.stats.student import critical_t
 
@@ -41,6 +42,8 @@ def predict(
 ) -> pd.Series | pd.DataFrame:
     check_option("interval", interval, INTERVALS)
     check_level(level)
+    if interval is not None:
+        state.require(Capability.WALD, "An interval")
     if weights is not None and interval != "prediction":
         raise OptionError("weights= applies only to interval='prediction'.")
     table = None if new is None else state.design.table_of(new)
@@ -134,8 +137,9 @@ def expected(
     if variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))
-    if variance and has_jumps(state):
-        unit_variance += misplacement_variance(state, positions(state, rows)[None])
+    if variance and has_extra_variance(state):
+        x = positions(state, rows)[None]
+        unit_variance += state.estimator.extra_variance(state, x, 1.0, of_slopes=False)
     if rows is state.kept_rows:
         return mean, unit_variance
     warn_of_curves(state, rows)

@@ -57,7 +57,8 @@ def predictor(state: State, name: Any, option: str) -> Observed:
 
 def main_predictor(state: State) -> str:
     """The one with the estimated breaks, or else the first numeric one, or else the first."""
-    broken = [] if state.breaks is None else sorted(names_in(state.breaks.on))
+    search = state.estimator.knot_search(state)
+    broken = [] if search is None else sorted(names_in(search.along))
     for name in (*broken, *numeric_names(state.design), *predictor_names(state.design)):
         return name
     raise ModelError("The model has no predictor to draw against.")

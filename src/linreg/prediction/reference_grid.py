@@ -82,7 +82,7 @@ def estimates_of(
 
     Estimability is judged against the sizes of the fitted rows, to which ``stretch`` brings l.
     """
-    factor, (columns, offsets) = state.solution.factor, averages
+    factor, (columns, offsets) = state.fitted_factor, averages
     slices = slices_for_rows(factor, residuals=False)
     values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
     broken = breaks_dependency(state, columns.high * stretch)

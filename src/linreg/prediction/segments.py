@@ -13,7 +13,7 @@ from linreg.design.design import Design
 from linreg.design.knots import knot_of
 from linreg.design.points import names_in
 from linreg.errors import ModelError, OptionError, listing, suggestion
-from linreg.formula.syntax import Name, Node, label, render
+from linreg.formula.syntax import Name, Node, Number, children, label, render
 from linreg.inference.combinations import errors_of
 from linreg.inference.estimable import is_estimable
 from linreg.inference.subspaces import combine_coefficients
@@ -56,22 +56,23 @@ def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
 
 
 def _knots(state: State, on: str | None) -> tuple[Node, dict[int, Knot]]:
-    """The variable, and its knots by column. A tangent counts as the jump that it is."""
-    design, breaks = state.design, state.breaks
-    found: dict[Node, dict[int, Knot]] = {} if breaks is None else {breaks.on: {}}
+    """The variable, and its knots by column. A hidden column, x > t, counts as a jump."""
+    design, search = state.design, state.estimator.knot_search(state)
+    found: dict[Node, dict[int, Knot]] = {} if search is None else {search.along: {}}
     for term in design.terms:
         if len(term.parts) == 1 and (knot := knot_of(design, term.parts[0])):
             found.setdefault(knot.argument, {})[term.columns.start] = knot
-    if breaks is not None:
-        bends = (each for each in breaks.found if each.hidden is not None)
-        found[breaks.on] |= {each.hidden or 0: Knot(breaks.on, each.at, 0) for each in bends}
+    for column, node in enumerate(design.hidden_expressions, design.coefficient_count):
+        argument, at = children(node)
+        assert isinstance(at, Number)
+        found[argument][column] = Knot(argument, at.value, 0)
     by_name = {label(node): node for node in found}
     if not found:
         raise ModelError(
             "The model has no segments. Add hinge() or jump() as a term of its own, or use "
             "lr.segmented."
         )
-    if on is None and len(found) > 1 and breaks is None:
+    if on is None and len(found) > 1 and search is None:
         raise OptionError(f"There are knots in {listing(by_name)}. Choose one with on=.")
     if on is not None and str(on) not in by_name:
         raise OptionError(f"There is no knot in {on!r}. {suggestion(str(on), by_name)}")

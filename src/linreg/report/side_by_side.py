@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from linreg.covariance.nested_effects import nested_in_clusters
 from linreg.design.term_names import coefficient_named, shared_names
 from linreg.errors import OptionError, suggestion
-from linreg.estimators.segmented.breakpoints import breakpoints
 from linreg.inference.combinations import WHY_NESTED
 from linreg.model import goodness
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
 from linreg.report.document import Grid, Notes
@@ -74,11 +74,16 @@ def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, 
     entries = {
         row_of[name]: ("aliased", "", "")
         if aliased
-        else (number(b, digits), mark(p), "" if nested else number(se, digits))
+        else (
+            number(b, digits),
+            mark(p),
+            "" if nested or not state.supports(Capability.WALD) else number(se, digits),
+        )
         for name, b, se, p, aliased, nested in table.itertuples()
     }
-    for i, at, se in breakpoints(state)[["estimate", "se"]].itertuples():
-        entries[f"Break {i}"] = number(at, digits + 2), "", number(se, digits)
+    others = state.estimator.parameter_table(state, 0.95)
+    for name, at, se in others[["estimate", "se"]].itertuples():
+        entries[name.capitalize()] = number(at, digits + 2), "", number(se, digits)
     return entries
 
 
@@ -124,14 +129,14 @@ def _notes(
 
 
 def _footer(state: State, digits: int) -> dict[str, str]:
-    is_least_squares, response = state.robustness is None, state.design.response.name
-    r2 = fraction(goodness.r2(state), digits) if is_least_squares else ""
+    has_sums, response = state.supports(Capability.SUMS_OF_SQUARES), state.design.response.name
+    r2 = fraction(goodness.r2(state), digits) if has_sums else ""
     return {
         "Response": response if len(response) <= 30 else f"{response[:27]}...",
         "Observations": f"{state.observations:,}",
         "R-squared": r2 if state.spans_constant else "",
         "R-squared (uncentred)": "" if state.spans_constant else r2,
-        "Adj. R-squared": fraction(goodness.adj_r2(state), digits) if is_least_squares else "",
+        "Adj. R-squared": fraction(goodness.adj_r2(state), digits) if has_sums else "",
         "Sigma": number(goodness.sigma(state), digits),
         "Weighted": "yes" if state.counts.has_precision else "",
         "Centred": "yes" if state.design.sources.centers else "",

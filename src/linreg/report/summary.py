@@ -7,16 +7,14 @@ import pandas as pd
 from linreg.data.time_order import is_ambiguous
 from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
-from linreg.diagnostics.davies import break_test
 from linreg.errors import check_option, counted, listing
-from linreg.estimators.segmented.breakpoints import breakpoints
 from linreg.inference import coefficients
 from linreg.inference.combinations import WHY_NESTED
 from linreg.inference.hypotheses import overall_f
 from linreg.model import aliasing, goodness
 from linreg.model.degeneracy import why_no_inference
+from linreg.model.estimator import Capability
 from linreg.model.state import State
-from linreg.prediction.profiles import in_own_units
 from linreg.report.coefficient_rows import coefficient_table, heading, long_terms, outside
 from linreg.report.document import Facts, Grid, Notes, Section
 from linreg.report.numbers import (
@@ -33,40 +31,31 @@ from linreg.report.text import wrap
 
 
 def glance(state: State) -> pd.Series:
-    overall = overall_f(state)
-    if state.robustness is not None:
-        sizes = {"nobs": state.observations, "df_model": state.df_model, "df_resid": state.df_resid}
-        tested = {"f": overall.statistic, "p_value": overall.p_value}
-        return pd.Series({**sizes, "sigma": goodness.sigma(state), **tested})
-    return pd.Series(
-        {
-            "nobs": state.observations,
-            "df_model": state.df_model,
-            "df_resid": state.df_resid,
-            "sigma": goodness.sigma(state),
-            "r2": goodness.r2(state),
-            "adj_r2": goodness.adj_r2(state),
-            "f": overall.statistic,
-            "p_value": overall.p_value,
-            "rss": goodness.rss(state),
-            "ess": goodness.ess(state),
-            "tss": goodness.tss(state),
-            "loglik": goodness.loglik(state),
-            "aic": goodness.aic(state),
-            "aicc": goodness.aicc(state),
-            "bic": goodness.bic(state),
-        }
-    )
+    """The figures of the whole model, as far as its estimator has them."""
+    figures = {
+        "nobs": state.observations,
+        "df_model": state.df_model,
+        "df_resid": state.df_resid,
+        "sigma": goodness.sigma(state),
+    }
+    if has_sums := state.supports(Capability.SUMS_OF_SQUARES):
+        figures |= {"r2": goodness.r2(state), "adj_r2": goodness.adj_r2(state)}
+    if state.supports(Capability.WALD):
+        overall = overall_f(state)
+        figures |= {"f": overall.statistic, "p_value": overall.p_value}
+    names = ["rss", "ess", "tss"] * has_sums
+    names += ["loglik", "aic", "aicc", "bic"] * state.supports(Capability.LIKELIHOOD)
+    return pd.Series(figures | {name: getattr(goodness, name)(state) for name in names})
 
 
 def one_look(state: State) -> str:
     """The formula, the size, the fit and the first coefficients."""
     pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
     shown = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
-    if state.robustness is None:
+    if state.supports(Capability.SUMS_OF_SQUARES):
         fit = f"{_r2_label(state)} = {fraction(goodness.r2(state))}"
     else:
-        fit = f"{state.robust.loss} loss{'' if state.robust.converged else ', NOT CONVERGED'}"
+        fit = state.estimator.in_brief(state) + ", NOT CONVERGED" * (not state.estimate.converged)
     lines = [
         f"Fit: {formula_text(state, 150)}",
         f"n = {state.observations:,}, {fit}, sigma = {number(goodness.sigma(state), 4)}",
@@ -80,18 +69,14 @@ def summary(state: State, level: float, fold: bool) -> Report:
     folded = long_terms(state.design) if fold else []
     table = coefficient_table(state, level).iloc[outside(state.design, folded)]
     lines = [heading(state.design, term) for term in folded]
-    sections: list[Section] = [_overview(state), _coefficients(table, lines, level)]
-    if state.breaks is not None and state.breaks.found:
-        sections.append(_breakpoints(state, level))
+    grid, legend = _coefficients(table, lines, level), [MARKS_LEGEND]
+    if not state.supports(Capability.WALD):
+        grid, legend = Grid([*table.index, *lines], {"estimate": grid.columns["estimate"]}), []
+    sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([MARKS_LEGEND, *_omissions(table, folded), *_notes(state)]))
-    method = "Weighted least squares" if state.counts.has_precision else "Least squares"
-    if state.robustness is not None:
-        method = "Robust regression"
-    if state.breaks is not None:
-        method = "Segmented regression"
-    return Report(f"{method}: {formula_text(state, 400)}", sections)
+    sections.append(Notes([*legend, *_omissions(table, folded), *_notes(state)]))
+    return Report(f"{state.estimator.heading(state)}: {formula_text(state, 400)}", sections)
 
 
 def formula_text(state: State, longest: int) -> str:
@@ -108,37 +93,26 @@ def _criterion(value: float) -> str:
 
 
 def _overview(state: State) -> Facts:
-    overall = overall_f(state)
     size = [
         ("Observations", f"{state.observations:,}"),
         ("Model df", f"{state.df_model:,}"),
         ("Residual df", f"{state.df_resid:,}"),
         ("Sigma", number(goodness.sigma(state), 4)),
     ]
-    tested = [
-        ("F statistic", number(overall.statistic, 4)),
-        ("p-value of F", p_value(overall.p_value)),
-    ]
-    if (robust := state.robustness) is not None:
-        method = [
-            ("Loss", robust.loss),
-            ("Tuning constant", f"{robust.tuning:g}"),
-            ("Iterations", str(robust.iterations)),
-            ("Converged", "yes" if robust.converged else "NO"),
-        ]
-        return Facts([size, method, [*tested, ("Covariance", state.covariance.name)]])
-    fit = [
-        (_r2_label(state), fraction(goodness.r2(state))),
-        ("Adj. R-squared", fraction(goodness.adj_r2(state))),
-        *tested,
-    ]
-    likelihood = [
-        ("Log-likelihood", _criterion(goodness.loglik(state))),
-        ("AIC", _criterion(goodness.aic(state))),
-        ("BIC", _criterion(goodness.bic(state))),
-        ("Covariance", state.covariance.name),
-    ]
-    return Facts([size, fit, likelihood])
+    fit, method = [], state.estimator.facts(state)
+    if state.supports(Capability.SUMS_OF_SQUARES):
+        fit.append((_r2_label(state), fraction(goodness.r2(state))))
+        fit.append(("Adj. R-squared", fraction(goodness.adj_r2(state))))
+    last = []
+    if state.supports(Capability.LIKELIHOOD):
+        criteria = {"Log-likelihood": goodness.loglik, "AIC": goodness.aic, "BIC": goodness.bic}
+        last += [(name, _criterion(of(state))) for name, of in criteria.items()]
+    if state.supports(Capability.WALD):
+        overall = overall_f(state)
+        (fit or last).append(("F statistic", number(overall.statistic, 4)))
+        (fit or last).append(("p-value of F", p_value(overall.p_value)))
+        last.append(("Covariance", state.covariance.name))
+    return Facts([column for column in (size, fit + method, last) if column])
 
 
 def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
@@ -148,7 +122,7 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
         "se": number_column(table["se"], 4),
         "t": list(map(t_value, table["t"])),
         "p-value": list(map(p_value, table["p_value"])),
-        **_limits(table, level, 4),
+        **limit_columns(table, level, 4),
     }
     flags = list(zip(table["aliased"], table["nested"], strict=True))
     for name, cells in columns.items():
@@ -167,42 +141,12 @@ def _omissions(table: pd.DataFrame, folded: list[Term]) -> list[str]:
     return [*notes, WHY_NESTED] if table["nested"].any() else notes
 
 
-def _limits(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:
+def limit_columns(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:
+    """A table's ``lower`` and ``upper`` as text, each under its percentage."""
     return {
         f"{50 * (1 - level):.6g}%": number_column(table["lower"], digits),
         f"{50 * (1 + level):.8g}%": number_column(table["upper"], digits),
     }
-
-
-def _breakpoints(state: State, level: float) -> Grid:
-    table = breakpoints(state, level)
-    # Enough digits to tell the limits apart, however far from zero the break lies.
-    ratio = (table["estimate"].abs() / table["se"]).replace(math.inf, math.nan).max()
-    digits = min(max(round(math.log10(ratio)) + 3, 5), 15) if ratio > 0 else 7
-    columns = {
-        "estimate": number_column(table["estimate"], digits),
-        "se": number_column(table["se"], 4),
-        **_limits(table, level, digits),
-    }
-    assert state.breaks is not None
-    variable = state.design.sources.scope.variable(state.breaks.on)
-    if variable and variable.holds_dates:
-        moments = (in_own_units(variable, days) for days in table["estimate"])
-        columns["date"] = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
-    return Grid([f"Break {i}" for i in table.index], columns)
-
-
-def _about_breaks(state: State) -> str:
-    if state.kept_rows is None:
-        return (
-            "The p-values of hinge and jump terms cannot say whether there is a break at all, "
-            "since the breaks were placed to make them small. Davies's test can, given the rows."
-        )
-    test = break_test(state, None, None)
-    return (
-        f"Is there a break at all? Davies's test gives p = {p_value(test.p_value)}. The p-values "
-        "of hinge and jump terms cannot say, since the breaks were placed to make them small."
-    )
 
 
 def _residuals(state: State) -> Facts:
@@ -210,7 +154,7 @@ def _residuals(state: State) -> Facts:
     quartiles = [number(value, 4) for value in normality.residual_quartiles(state)]
     title = "Residuals" if state.rows.precision is None else "Weighted residuals"
     spread = list(zip(names, quartiles, strict=True))
-    if state.robustness is not None:
+    if not state.supports(Capability.SUMS_OF_SQUARES):
         return Facts([spread], title)
     omnibus, jarque_bera = normality.omnibus(state), normality.jarque_bera(state)
     skew, kurtosis = state.remember(normality.shape)
@@ -231,11 +175,15 @@ def _residuals(state: State) -> Facts:
 
 def _notes(state: State) -> list[str]:
     design, overall = state.design, overall_f(state)
-    about_f = overall.note
+    about_f = overall.note if state.supports(Capability.WALD) else ""
     if about_f and math.isnan(overall.statistic):
         about_f = f"F tests that {overall.null}. {about_f}"
     notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
-    if state.kept_rows is not None and state.robustness is None and is_ambiguous(state.rows):
+    if (
+        state.kept_rows is not None
+        and state.supports(Capability.SUMS_OF_SQUARES)
+        and is_ambiguous(state.rows)
+    ):
         notes.append("Durbin-Watson is NaN, as the dates in the index give the rows no one order.")
     counts = state.counts
     if counts.missing_count:
@@ -251,12 +199,12 @@ def _notes(state: State) -> list[str]:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     if reason := why_no_inference(state):
         notes.append(reason)
-    if state.breaks is not None and not reason:
-        notes.append(_about_breaks(state))
+    else:
+        notes += state.estimator.notes(state)
     if design.sources.centers:
         means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
         notes.append(f"Centred: {listing(means, 10, str)}.")
     notes += [f"{name} is in days since {start}." for name, start in design.date_origins.items()]
-    if design.model.offsets and state.robustness is None:
+    if design.model.offsets and state.supports(Capability.SUMS_OF_SQUARES):
         notes.append("R-squared and F are those of the response less the offset.")
     return notes

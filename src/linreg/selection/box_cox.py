@@ -36,8 +36,9 @@ from linreg.formula.syntax import (
     walk,
 )
 from linreg.model.degeneracy import why_no_inference
+from linreg.model.estimator import Capability
 from linreg.model.row_facts import require_rows
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.plot.paths import power_profile
 from linreg.selection.power_profile import LIMIT, PowerProfile
@@ -152,7 +153,9 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
 
 def _positive_response(state: State) -> Floats:
     """The response, if the model is one to which the method applies."""
-    state.require_least_squares("The Box-Cox likelihood")
+    state.require(Capability.SUMS_OF_SQUARES, "boxcox")
+    if state.estimate.other_parameters:  # which would move with the power
+        state.require(Capability.SUBMODELS, "boxcox")
     design = state.design
     name = design.response.name
     if not all(_is_arithmetic(state, node) for node in walk(_bare_response(state))):
@@ -169,11 +172,6 @@ def _positive_response(state: State) -> Floats:
         raise ModelError(
             "Without a constant, the best power depends on the units of the response. Add the "
             "intercept."
-        )
-    if state.breaks is not None and state.breaks.found:
-        raise ModelError(
-            "Estimated breakpoints would move with the power. Give boxcox a fit with known knots, "
-            "such as hinge(x, t)."
         )
     y = design.observed(state.rows)
     if y[row := int(y.argmin())] <= 0:
@@ -224,4 +222,4 @@ def _refitted(state: State, y: Floats, power: float) -> State:
         sources=design.sources._replace(atoms=tuple(atoms)),
         response=design.response._replace(name=label(node)),
     )
-    return with_covariance(estimate(design, state.rows), state.covariance.choice)
+    return with_covariance(least_squares(design, state.rows), state.covariance.choice)

@@ -11,6 +11,7 @@ from linreg.fit.arguments import state_behind
 from linreg.fit.fit import Fit
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.factor import ALIASED_BELOW, PERFECT_BELOW, invert, rounding_limit
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.selection.marginality import members
 
@@ -27,17 +28,7 @@ class Candidate(NamedTuple):
 
 def state_of(fit: Fit, caller: str) -> State:
     """The state of a fit, if selection applies to it."""
-    state = state_behind(fit, caller)
-    if state.robustness is not None:
-        raise ModelError(
-            f"{caller} compares sums of squares, which a robust fit does not have. Select with "
-            "ols, then give the chosen formula to rlm."
-        )
-    if state.breaks is not None:
-        raise ModelError(
-            f"Estimated breakpoints would move with each model that {caller} tries. Give it a "
-            "fit with known knots, such as hinge(x, t)."
-        )
+    state = state_behind(fit, caller).require(Capability.SUBMODELS, caller)
     if state.kept_rows is None and state.covariance.choice != "classical":
         raise ModelError(
             f"{caller} needs the rows for the {state.covariance.name} errors of another model, and "

@@ -11,7 +11,7 @@ from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
 from linreg.model.refitting import from_factor
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.selection.marginality import members
 from linreg.terms.expressions import Functions
@@ -36,7 +36,7 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
     rows = replace(
         state.rows, values=state.rows.values[stored], variables=variables, computed=computed
     )
-    return with_covariance(estimate(*learn_like(old, model, rows)), state.covariance.choice)
+    return with_covariance(least_squares(*learn_like(old, model, rows)), state.covariance.choice)
 
 
 def _model(old: Model, given: Iterable[Parts], functions: Functions) -> Model:

@@ -1,10 +1,16 @@
 """A whole fit, to text and back."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
 from linreg.errors import DataError, LinregError, ModelError
+from linreg.model.estimate import fitted_solution
+from linreg.model.estimator import Estimator
+from linreg.model.solving import estimate_of
 from linreg.model.state import State
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
-from linreg.stored.estimators import read_breaks, read_robustness, write_breaks, write_robustness
 from linreg.stored.fields import DamageError, Field, damaged
 from linreg.stored.model import choose_functions, read_design, write_design
 from linreg.stored.sample import read_row_facts, write_sample
@@ -17,35 +23,41 @@ from linreg.stored.solution import (
 )
 from linreg.terms.expressions import Functions
 
+_Estimators = Sequence[type[Estimator]]
+
 
 def to_text(state: State) -> str:
+    """The state as JSON, without its rows. It is read back at once, as a check."""
+    estimator = state.estimator
+    own = estimator.write(state)
     text, content = seal(
         {
             "model": write_design(state.design),
             "sample": write_sample(state),
             "note": state.note,
-            "robust": None if state.robustness is None else write_robustness(state.robustness),
-            "breaks": None if state.breaks is None else write_breaks(state.breaks),
+            "estimator": estimator.name,
+            **({estimator.section: own} if estimator.section else {}),
             "covariance": write_covariance(state.covariance),
             "basis": write_basis(state.basis),
-            "solution": write_solution(state.solution),
+            "solution": write_solution(fitted_solution(state)),
         }
     )
     try:  # now, while the data are still at hand, rather than years later
-        _read(content, state.design.sources.scope.functions)
+        _read(content, state.design.sources.scope.functions, [type(estimator)])
     except DataError as error:
         raise ModelError("This fit cannot be saved, as it would not open again.") from error
     return text
 
 
-def from_text(text: object, functions: object) -> State:
-    return _read(unseal(text), functions)
+def from_text(text: object, functions: object, estimators: _Estimators) -> State:
+    """The state that `to_text` wrote, which must be that of one of these estimators."""
+    return _read(unseal(text), functions, estimators)
 
 
-def _read(content: Field, given: object) -> State:
+def _read(content: Field, given: object, estimators: _Estimators) -> State:
     functions = choose_functions(content.get("model"), given)
     try:
-        return _read_state(content, functions)
+        return _read_state(content, functions, _estimator(content, estimators))
     except DamageError:
         raise
     except (LinregError, RecursionError) as error:
@@ -53,16 +65,24 @@ def _read(content: Field, given: object) -> State:
         raise damaged(f"its model is not valid ({reason})") from None
 
 
-def _read_state(content: Field, functions: Functions) -> State:
+def _estimator(content: Field, estimators: _Estimators) -> type[Estimator]:
+    by_name = {each.name: each for each in estimators}
+    if content.has("estimator"):
+        return by_name[content.get("estimator").choice(by_name)]
+    # Format 1 tells only by the section that is not null.
+    marked = (each for each in estimators if each.section and content.has(each.section))
+    return next(
+        (each for each in marked if not content.get(each.section or "").is_null), by_name["ols"]
+    )
+
+
+def _read_state(content: Field, functions: Functions, estimator: type[Estimator]) -> State:
     design = read_design(content.get("model"), functions)
     basis = read_basis(content.get("basis"), design)
     solution = read_solution_of(content.get("solution"), basis)
     aliased = solution.factor.aliased
     rank = len(design.columns) - len(aliased)
-    sample, robust, breaks = map(content.get, ("sample", "robust", "breaks"))
-    breaks.require(
-        not (breaks.is_null and design.hidden_count), "given, as there are hidden columns"
-    )
+    sample = content.get("sample")
     content.get("solution").require(
         max(aliased, default=-1) < design.coefficient_count, "of full rank"
     )
@@ -70,21 +90,24 @@ def _read_state(content: Field, functions: Functions) -> State:
     is_known = basis.layout.has_ones or basis.layout.constant or basis.response_origin
     sample.require(rank if spans_constant else not is_known, "in accord with the constant")
     is_implied = spans_constant and not basis.layout.has_ones
+    observations, explained = sample.get("observations").whole(1), sample.get("explained_length")
     state = State(
         design,
         basis,
         solution,
-        sample.get("observations").whole(1),
+        estimate_of(solution, observations, math.nan if explained.is_null else explained.number(0)),
+        observations,
         sample.get("total_weight").positive(),
         spans_constant,
-        sample.get("explained_length").number(0),
         sample.get("sum_log_precision").number(),
         kept_rows=None,
-        covariance=read_covariance(content.get("covariance"), rank),
-        robustness=None if robust.is_null else read_robustness(robust),
-        breaks=None if breaks.is_null else read_breaks(breaks, design),
         note=content.get("note").text(),
         row_facts=read_row_facts(sample, design, rank, is_constant_implied=is_implied),
+    )
+    state = estimator.read(estimator.section and content.get(estimator.section), state)
+    state = replace(state, covariance=read_covariance(content.get("covariance"), rank))
+    content.get("model").require(
+        design.hidden_count <= len(state.estimate.other_parameters), "free of hidden columns"
     )
     sample.get("observations").require(state.df_resid >= 0, "no fewer than the parameters")
     return with_nested(state, content.get("covariance"))

@@ -43,9 +43,7 @@ def write_design(design: Design) -> Json:
     nodes = (node for root in model.expressions(response=True) for node in walk(root))
     called = {node.function for node in nodes if isinstance(node, Call)}
     is_whole = model.offered == tuple(name for name, _ in model.predictors)
-    hidden = (
-        atoms[column.powers[0][0]].node for column in design.columns[design.coefficient_count :]
-    )
+    hidden = design.hidden_expressions
     return {
         "formula": model.text,
         "predictors": variables[: len(model.predictors)],

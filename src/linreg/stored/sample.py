@@ -1,5 +1,6 @@
 """The ``sample`` section: what a fit knows of its rows without holding them."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -40,7 +41,7 @@ def write_sample(state: State) -> Json:
         "frequency_weights": counts.has_frequency,
         "total_weight": write_number(state.total_weight),
         "sum_log_precision": write_number(state.log_precision),
-        "explained_length": write_number(state.explained),
+        "explained_length": None if math.isnan(state.explained) else write_number(state.explained),
         "spans_constant": bool(state.spans_constant),
         "constant": write_numbers(state.remember(constant_direction)) if is_implied else None,
         "variables": described,

@@ -17,6 +17,7 @@ from linreg.errors import (
 )
 from linreg.fit.arguments import named_fits
 from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.validation.nesting import restriction
 from linreg.validation.without_rows import difference_in_sums, restriction_by_terms
@@ -64,7 +65,8 @@ def compare(*fits: Any) -> pd.DataFrame:
     named = named_fits(fits, "compare")
     names, states = list(named), [fit._state for fit in named.values()]
     for name, state in zip(names, states, strict=True):
-        state.require_least_squares(f"Comparing {name!r} by likelihood and F")
+        for capability in (Capability.SUMS_OF_SQUARES, Capability.LIKELIHOOD):
+            state.require(capability, f"Comparing {name!r} by likelihood and F")
     for name, state in zip(names[1:], states[1:], strict=True):
         if difference := _difference(states[0], state):
             raise DataError(f"{names[0]!r} and {name!r} cannot be compared: {difference}")
@@ -133,11 +135,9 @@ def _difference_of_rows(a: Rows, b: Rows) -> str:
 
 def _test(previous: State, current: State) -> _Test:
     small, large = sorted((previous, current), key=lambda state: state.rank)
-    if any(state.breaks is not None and state.breaks.found for state in (small, large)):
-        return _Test(
-            reason="With an estimated breakpoint the statistic does not follow F. Use BIC, or "
-            "diagnostics.break_test()."
-        )
+    for state in (small, large):
+        if state.estimate.other_parameters:
+            return _Test(reason=state.estimator.why_not("The F test", Capability.SUBMODELS))
     if small.kept_rows is None or large.kept_rows is None:
         subspace = restriction_by_terms(small, large)
         reason = "Without rows, its terms do not show that it or the fit above contains the other."

@@ -184,7 +184,7 @@ def cross_validate(
     notes = {
         _of_absent_rows(state.rows, held): PredictionWarning,
         _of_convergence(held): ModelWarning,
-        _of_selection(state): ModelWarning,
+        _of_selection(state, held): ModelWarning,
     }
     for note, category in notes.items():
         if note:
@@ -217,11 +217,11 @@ def _of_absent_rows(rows: Rows, held: list[HeldOut]) -> str:
 def _of_convergence(held: list[HeldOut]) -> str:
     if not (count := sum(each.unconverged for each in held)):
         return ""
-    return f"The robust fit did not converge in {counted(count, 'fold')}. Raise max_iterations."
+    return f"The fit did not converge in {counted(count, 'fold')}. Raise max_iterations."
 
 
-def _of_selection(state: State) -> str:
-    if not state.note or (state.breaks is not None and state.breaks.most is not None):
+def _of_selection(state: State, held: list[HeldOut]) -> str:
+    if not state.note or held[0].is_choice_repeated:
         return ""
     return (
         "This model was selected on all its rows, and the selection is not repeated in each fold, "

@@ -11,7 +11,8 @@ from linreg.design.design import Design
 from linreg.errors import DataError, LinregError, OptionError
 from linreg.formula.syntax import Node
 from linreg.model.aliasing import dependencies, inestimable_rows
-from linreg.model.refitting import on_rows, solved_like
+from linreg.model.estimator import Capability
+from linreg.model.refitting import on_rows
 from linreg.model.state import State
 from linreg.prediction.predict import expected
 from linreg.terms.expressions import Frame
@@ -28,9 +29,11 @@ class HeldOut(NamedTuple):
     """The response as each row's training fit has it: scale(y) differs from fold to fold."""
     predicted: Floats
     unconverged: int
-    """How many robust refits did not converge."""
+    """How many refits did not converge."""
     dependency: str
     """One that held in a training part and left rows without a prediction, if it is known."""
+    is_choice_repeated: bool
+    """Whether the refits made anew the choice that `State.note` tells of."""
 
 
 def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
@@ -38,8 +41,8 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
     if not all(design.sources.scope.own_calls.values()):  # refused, as it is in any prediction
         design.sources.scope.prepare(rows, design.model.expressions(response=True))
     observed = design.observed(rows).copy()
-    is_fixed = state.breaks is None and has_fixed_span(design)
-    if not is_fixed or state.robustness is not None:
+    is_fixed = state.estimator.knot_search(state) is None and has_fixed_span(design)
+    if not is_fixed or not state.supports(Capability.SUBMODELS):
         errors, left = np.full(rows.length, np.nan), list(folds.tested)
     elif folds.one_by_one:
         errors, left = shortcuts.leave_one_out(state)
@@ -51,6 +54,7 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
             f"again without each. Use folds=10, or folds={len(folds.labels)} to make every refit."
         )
     predicted, unconverged, dependency = observed - errors, 0, ""
+    is_choice_repeated = False
     for fold in left:
         held = np.flatnonzero(folds.codes == fold)
         training, testing = folds.training(rows, fold), rows.take(held)
@@ -61,10 +65,11 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
             label = folds.labels[fold : fold + 1].tolist()[0]
             name = rows.label(fold) if folds.one_by_one else f"fold {label!r}"
             raise type(error)(f"With {name} held out: {error}") from None
-        unconverged += trained.robustness is not None and not trained.robustness.converged
+        unconverged += not trained.estimate.converged
+        is_choice_repeated |= bool(trained.note)
         if not dependency and trained.solution.factor.aliased and np.isnan(predicted[held]).any():
             dependency = dependencies(trained)
-    return HeldOut(folds, observed, predicted, unconverged, dependency)
+    return HeldOut(folds, observed, predicted, unconverged, dependency, is_choice_repeated)
 
 
 def _refit(state: State, training: Rows, testing: Rows, is_fixed: bool) -> tuple[State, Rows]:
@@ -76,7 +81,7 @@ def _refit(state: State, training: Rows, testing: Rows, is_fixed: bool) -> tuple
             raise
     # Too few distinct values are left to learn from. In the whole fit's columns, which span the
     # same, that is a dependency, and only the rows that break it go without a prediction.
-    return solved_like(state, state.design, training), testing
+    return state.estimator.fit(state.design, training), testing
 
 
 def _predict(trained: State, rows: Rows) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from linreg.errors import check_option, checks_arguments
 from linreg.fit.fit import Fit
 from linreg.linalg.solver import SOLVERS
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import estimate
+from linreg.model.solving import least_squares
 from linreg.terms.expressions import Functions
 
 
@@ -97,7 +97,7 @@ def ols(
         missing=missing,
         functions=functions,
     )
-    state = estimate(design, rows, solver)
+    state = least_squares(design, rows, solver)
     warn_if_degenerate(state)
     return Fit(state if is_classical else with_covariance(state, as_stored(cov)))
 

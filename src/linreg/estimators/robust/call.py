@@ -1,21 +1,13 @@
 """`rlm`: regression that resists outliers in the response."""
 
-import math
-import numbers
 from collections.abc import Iterable
 from typing import Any
 
 from linreg.design.preparation import from_call, prepare
 from linreg.errors import (
-    ModelWarning,
-    OptionError,
-    check_count,
-    check_option,
     checks_arguments,
-    counted,
-    warn,
 )
-from linreg.estimators.robust.m_estimation import LOSSES, m_estimate, undecided
+from linreg.estimators.robust.estimator import MEstimator
 from linreg.fit.fit import Fit
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.terms.expressions import Functions
@@ -63,11 +55,7 @@ def rlm(
     >>> fit.coef.round(2).tolist(), float(fit.robust_weights[3])
     ([0.06, 0.98], 0.0)
     """
-    check_option("loss", loss, LOSSES)
-    tuning = LOSSES[loss].tuning if tuning is None else tuning
-    if not isinstance(tuning, numbers.Real) or not 0 < tuning < math.inf:
-        raise OptionError(f"tuning={tuning!r} is not valid. Give a positive number.")
-    max_iterations = check_count("max_iterations", max_iterations, 1)
+    estimator = MEstimator(loss, tuning, max_iterations)
     model, table = from_call(
         "rlm", (first, second), (formula, data), (X, y), intercept, (weights, freq), functions
     )
@@ -80,19 +68,7 @@ def rlm(
         missing=missing,
         functions=functions,
     )
-    state = m_estimate(design, rows, loss, float(tuning), max_iterations)
+    state = estimator.fit(design, rows)
     warn_if_degenerate(state)
-    if not state.robust.converged:
-        warn(
-            f"The robust fit did not converge in {counted(max_iterations, 'iteration')}, so its "
-            "figures are not to be trusted. Raise max_iterations, or try the other loss.",
-            ModelWarning,
-        )
-    elif reason := undecided(state):
-        warn(
-            f"The robust estimate is not unique: {reason}. Other coefficients fit as well or "
-            "better, and rounding may have chosen these. Use loss='huber', or merge levels and "
-            "cells that have few rows.",
-            ModelWarning,
-        )
+    estimator.warn(state)
     return Fit(state)

@@ -14,20 +14,19 @@ import numpy as np
 from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
-from linreg.linalg.solver import read_solution
 from linreg.model.degeneracy import require_in_range
+from linreg.model.estimate import moved, with_estimate
+from linreg.model.estimator import Estimator
 from linreg.model.level_coordinates import (
-    LevelCoordinates,
     Points,
     level_coordinates,
     weighted_points,
 )
-from linreg.model.solving import estimate
-from linreg.model.state import Covariance, Robustness, State, weighted_residuals
+from linreg.model.solving import least_squares
+from linreg.model.state import Covariance, State, weighted_residuals
 from linreg.stats.quantiles import quantiles
 
 # The median absolute value of a standard normal, rounded as R's MASS rounds it.
@@ -47,7 +46,7 @@ _MET_WITHIN = 1e-6
 
 class Loss(NamedTuple):
     tuning: float
-    """The constant that gives 95% efficiency under normal errors."""
+    """By default, the constant that gives 95% efficiency under normal errors."""
     weight: Callable[[Floats], Floats]
     """psi(u) / u, as a function of abs(u) / tuning."""
     slope: Callable[[Floats], Floats]
@@ -67,6 +66,14 @@ LOSSES = {
 }
 
 
+class Reweighting(NamedTuple):
+    """The findings of an M-estimate."""
+
+    weights: Floats
+    """Shape (n,), or empty in a fit that was saved."""
+    iterations: int
+
+
 class _Iterate(NamedTuple):
     state: State
     residuals: Floats
@@ -76,41 +83,49 @@ class _Iterate(NamedTuple):
     converged: bool = True
 
 
-def m_estimate(design: Design, rows: Rows, loss: str, tuning: float, most_iterations: int) -> State:
+def m_estimate(
+    estimator: Estimator, design: Design, rows: Rows, loss: Loss, most_iterations: int
+) -> State:
     """Start from least squares, and take the scale anew at each step from the median residual."""
-    start, noise = require_in_range(estimate(design, rows, resistant=True)), _noise(design, rows)
+    start, noise = (
+        require_in_range(least_squares(design, rows, resistant=True)),
+        _noise(design, rows),
+    )
     if start.residual_length:
-        last = _iterate(start, LOSSES[loss], tuning, most_iterations, noise)
+        last = _iterate(estimator, start, loss, most_iterations, noise)
     else:
         last = _Iterate(start, np.zeros(rows.length), 0.0 if start.df_resid else math.nan)
-    state, residuals, scale, iterations, converged = last
+    (state, residuals, scale, iterations, converged), tuning = last, loss.tuning
     if scale > 0:
         size = np.abs(residuals) / (scale * tuning)
-        weights, slopes = LOSSES[loss].weight(size), LOSSES[loss].slope(size)
+        weights, slopes = loss.weight(size), loss.slope(size)
         meat = np.eye(state.rank) * _variance(state, weights * size * tuning, slopes)
     else:
         weights, meat = (np.abs(residuals) <= _EXACT_WITHIN * noise).astype(float), None
     detail = "Sigma is the median absolute residual over 0.6745. R-squared and AIC do not apply."
-    return replace(
-        state,
-        covariance=Covariance("M-estimate", meat, detail=detail),
-        robustness=Robustness(loss, tuning, scale, weights, iterations, most_iterations, converged),
-    )
+    findings = Reweighting(weights, iterations)
+    state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
+    return replace(state, covariance=Covariance("M-estimate", meat, detail=detail))
 
 
 def _iterate(
-    state: State, loss: Loss, tuning: float, most_iterations: int, noise: float
+    estimator: Estimator, state: State, loss: Loss, most_iterations: int, noise: float
 ) -> _Iterate:
     """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
-    rows, root_count = state.rows, math.sqrt(state.observations)
+    rows, root_count, tuning = state.rows, math.sqrt(state.observations), loss.tuning
     points, axes = weighted_points(state), state.remember(level_coordinates)
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
-    scale, moved = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
+    scale, steps = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
     iterations, converged = 0, False
+
+    def moved_by(step: Floats, scale: float) -> State:
+        whitened = step if axes is None else axes.to_whitened(step[:, None])[:, 0]
+        return with_estimate(state, estimator, moved(state, whitened), scale=scale)
+
     while True:
         if drift > _MOST_DRIFT * scale:
-            state, moved = _moved(state, axes, moved, max(scale, noise)), np.zeros_like(moved)
+            state, steps = moved_by(steps, max(scale, noise)), np.zeros_like(steps)
             residuals = weighted_residuals(state)
             scale, drift, converged = _scale(residuals, rows), 0.0, False
         if converged or scale <= noise or iterations == most_iterations:
@@ -131,27 +146,27 @@ def _iterate(
                 "level has a few scattered rows. Use loss='huber', or merge such levels."
             )
         residuals -= points.along(step)
-        moved += step
+        steps += step
         drift += math.hypot(*step) / root_count
         scale, iterations = _scale(residuals, rows), iterations + 1
     if scale <= noise:
         scale, converged = 0.0, True
-    return _Iterate(_moved(state, axes, moved, scale), residuals, scale, iterations, converged)
+    return _Iterate(moved_by(steps, scale), residuals, scale, iterations, converged)
 
 
-def undecided(state: State) -> str:
+def undecided(state: State, loss: Loss) -> str:
     """Why a converged bisquare estimate has rivals, if it plainly does. Its loss is not convex.
 
     Two rows of one cell that lie far apart start equally far from the fit. That is a ridge of the
     loss, from which rounding may tip the iteration towards either row.
     """
-    loss, tuning, scale, weights, *_ = state.robust
-    if loss != "bisquare" or not scale > 0:
+    tuning, scale, weights = loss.tuning, state.scale, state.estimate.findings.weights
+    if not scale > 0:
         return ""
     rows, points = state.rows, weighted_points(state)
     counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
     size = np.abs(weighted_residuals(state)) / (scale * tuning)
-    if _step(points, size, LOSSES[loss].slope(size) * counts)[0] is None:
+    if _step(points, size, loss.slope(size) * counts)[0] is None:
         return "it lies between rows that disagree, where the loss has no minimum"
     is_met = (size < _MET_WITHIN) & (counts == 1)
     if weights.all() or not is_met.any():
@@ -264,24 +279,4 @@ def _variance(state: State, psi: Floats, slopes: Floats) -> float:
     correction = 1 + state.rank * spread / (n * slope**2)
     return (
         (correction / slope) ** 2 * float(np.average(psi**2, weights=counts)) * n / state.df_resid
-    )
-
-
-def _moved(state: State, axes: LevelCoordinates | None, step: Floats, scale: float) -> State:
-    """The state with its coefficients moved along the axes, and residuals of about this size."""
-    if axes is not None:
-        step = axes.to_whitened(step[:, None])[:, 0]
-    factor, kept = state.solution.factor, state.is_kept
-    inverse = factor.inverse_moved(factor.inverse.high[:, kept] @ step)
-    triangle = factor.triangle.copy()
-    triangle[:-1, -1] = -triangle[:-1, :-1] @ inverse.high[:-1, -1]
-    factor = factor._replace(
-        triangle=triangle,
-        inverse=inverse,
-        residual=scale * math.sqrt(state.df_resid) if scale > 0 else 0.0,
-        perfect=not scale > 0,
-        slices=max(factor.slices, 2),
-    )
-    return replace(
-        state, solution=read_solution(rebase_of(state.basis), factor, state.solution.method)
     )

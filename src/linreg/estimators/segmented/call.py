@@ -8,22 +8,15 @@ from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_cova
 from linreg.covariance.hac import HAC
 from linreg.data.tables import Table
 from linreg.data.variables import Request
-from linreg.design.break_variable import choose_predictor
 from linreg.design.preparation import from_call, prepare
 from linreg.errors import (
-    ModelWarning,
     OptionError,
-    check_count,
-    check_option,
     checks_arguments,
-    warn,
 )
-from linreg.estimators.segmented.fitting import Search
-from linreg.estimators.segmented.several import MOST_BREAKS
+from linreg.estimators.segmented.estimator import MAX_BREAKS, Segmented
 from linreg.fit.fit import Fit
 from linreg.formula.model import Model
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import estimate
 from linreg.terms.expressions import Functions
 
 
@@ -41,7 +34,7 @@ def segmented(
     breaks: int | str = 1,
     jump: bool = False,
     min_size: int | None = None,
-    max_breaks: int = 4,
+    max_breaks: int = MAX_BREAKS,
     intercept: bool = True,
     center: bool | Iterable[str] = False,
     weights: Any = None,
@@ -78,11 +71,7 @@ def segmented(
     break
     1           4.5  0.08   4.29   4.71
     """
-    check_option("jump", jump, (True, False))
-    if is_auto := isinstance(breaks, str):
-        check_option("breaks", breaks, ("auto",))
-    count = None if is_auto else check_count("breaks", breaks, 0, MOST_BREAKS)
-    max_breaks = check_count("max_breaks", max_breaks, 0, MOST_BREAKS)
+    estimator = Segmented(on, breaks, jump, min_size, max_breaks)
     groupings = groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
     model, table = from_call(
@@ -98,18 +87,9 @@ def segmented(
         missing=missing,
         functions=functions,
     )
-    if min_size is not None:
-        min_size = check_count("min_size", min_size, 1, rows.observations)
-    search = Search(estimate(design, rows), choose_predictor(design, on), bool(jump), min_size)
-    state = search.choose(max_breaks) if count is None else search.fit(count)
+    state = estimator.fit(design, rows)
     warn_if_degenerate(state)
-    assert state.breaks is not None
-    if not jump and state.design.hidden_count < len(state.breaks.found):
-        warn(
-            "A break lies where too few distinct values pin it down, so its standard error is NaN. "
-            "Use fewer breaks, a larger min_size, or jump=True if the line jumps.",
-            ModelWarning,
-        )
+    estimator.warn(state)
     return Fit(with_covariance(state, as_stored(cov)))
 
 

@@ -1,6 +1,7 @@
 """From a model without breaks to the same model with its best ones."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,31 +13,30 @@ from linreg.design.knots import knot_of
 from linreg.design.points import names_in
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
+from linreg.estimators.segmented.breaks import Break, Breaks, with_breaks
 from linreg.estimators.segmented.hidden_columns import hidden_columns_matter, without_hidden
 from linreg.estimators.segmented.profile import profile_of, rounded
 from linreg.estimators.segmented.sample import Kind, Sample
 from linreg.estimators.segmented.search import find_breaks, jump_profile, most_breaks
 from linreg.formula.syntax import Call, Chain, Node, Number, label, render
 from linreg.model.degeneracy import require_in_range
+from linreg.model.estimator import Estimator
 from linreg.model.goodness import bic
-from linreg.model.solving import estimate
-from linreg.model.state import Break, Breaks, State, residuals
+from linreg.model.solving import least_squares
+from linreg.model.state import State, residuals
 from linreg.terms.expressions import Frame
 
 # Left free, the choice would put two breaks round each outlier.
 _LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
 
 
-def search_again(base: State, earlier: Breaks) -> State:
-    """The search that found the ``earlier`` breaks, made from another fit without breaks."""
-    search = Search(base, earlier.on, earlier.jump, earlier.min_size)
-    return search.fit(len(earlier.found)) if earlier.most is None else search.choose(earlier.most)
-
-
 class Search:
     """The breaks along one variable that best improve a fit."""
 
-    def __init__(self, base: State, on: Node, jump: bool, min_size: int | None) -> None:
+    def __init__(
+        self, estimator: Estimator, base: State, on: Node, jump: bool, min_size: int | None
+    ) -> None:
+        self.estimator = estimator
         self.base, self.on, self.jump, self.min_size = require_in_range(base), on, jump, min_size
         design, rows = base.design, base.rows
         parts = [part for term in design.terms for part in term.parts]
@@ -53,7 +53,7 @@ class Search:
 
     def fit(self, count: int, default_size: int = 1) -> State:
         if not count:
-            return replace(self.base, breaks=self._record(()))
+            return self._with(self.base, ())
         min_size = self.min_size or default_size
         try:
             places = find_breaks(self.sample, count, self.kind, min_size)
@@ -78,11 +78,10 @@ class Search:
         best = min(fits, key=bic) if fits[-1].residual_length else fits[-1]
         scores = ", ".join(f"{count}: {bic(each):.2f}" for count, each in enumerate(fits))
         note = f"The number of breaks was chosen by BIC ({scores}); the errors ignore that choice."
-        assert best.breaks is not None
-        return replace(best, note=note, breaks=best.breaks._replace(most=limit))
+        return replace(best, note=note)
 
-    def _record(self, found: tuple[Break, ...]) -> Breaks:
-        return Breaks(self.on, self.jump, found, self.base.design, self.min_size)
+    def _with(self, state: State, found: Sequence[Break]) -> State:
+        return with_breaks(state, self.estimator, Breaks(self.on, tuple(found), self.base.design))
 
     def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
         """The design with these knots, and for each the position of its column of each degree."""
@@ -106,8 +105,7 @@ class Search:
             Break(at, own.get(1), own[0], None)
             for at, own in zip(places.tolist(), columns, strict=True)
         ]
-        breaks = self._record(tuple(found))
-        state = replace(estimate(design, rows), breaks=breaks)
+        state = self._with(least_squares(design, rows), found)
         share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
         # The profile comes from running sums, which cannot tell differences as small as this.
         variance, x = max(share / max(state.df_resid, 1), 1e-12), self.sample.x
@@ -115,10 +113,10 @@ class Search:
             left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
             profile = profile_of(left, right, (rss - rss.min()) / variance)
             found[i] = each._replace(profile=rounded(profile, each.at, x.min(), x.max()))
-        return replace(state, breaks=breaks._replace(found=tuple(found)))
+        return self._with(state, found)
 
     def _bends(self, places: Floats) -> State:
-        """Fit with the tangents, whose coefficients give the search's result its last digits."""
+        """Fit with the hidden columns, whose coefficients give the breaks their last digits."""
         x = self.sample.x
         wide, found, moves = self._with_hidden(places)
         rounding = 4 * np.spacing(np.abs(places) + np.ptp(x))
@@ -137,8 +135,7 @@ class Search:
         ):
             wide, found, moves = self._with_hidden(places + moves)
         is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
-        breaks = self._record(found)
-        return replace(without_hidden(wide, is_perfect), breaks=breaks)
+        return without_hidden(self._with(wide, found), is_perfect)
 
     def _with_hidden(self, places: Floats) -> tuple[State, tuple[Break, ...], Floats]:
         """The fit, its breaks, and the Gauss-Newton step for each."""
@@ -146,7 +143,7 @@ class Search:
         steps = [Chain(0, (">",), (self.on, Number(0, at, repr(at)))) for at in places.tolist()]
         free = list(range(len(places)))
         while True:
-            wide = estimate(design.with_hidden([steps[i] for i in free]), rows)
+            wide = least_squares(design.with_hidden([steps[i] for i in free]), rows)
             aliased = [
                 j - design.coefficient_count
                 for j in wide.solution.factor.aliased
@@ -155,14 +152,14 @@ class Search:
             if not aliased:
                 break
             free = [i for j, i in enumerate(free) if j not in aliased]
-        tangents = {i: design.coefficient_count + j for j, i in enumerate(free)}
+        hidden = {i: design.coefficient_count + j for j, i in enumerate(free)}
         found = tuple(
-            Break(at, columns[i][1], None, tangents.get(i)) for i, at in enumerate(places.tolist())
+            Break(at, columns[i][1], None, hidden.get(i)) for i, at in enumerate(places.tolist())
         )
         coefficients, moves = wide.solution.coefficients, np.zeros(len(places))
-        for i, tangent in tangents.items():
+        for i, column in hidden.items():
             change = coefficients[found[i].hinge]
-            moves[i] = -coefficients[tangent] / change if change else 0.0
+            moves[i] = -coefficients[column] / change if change else 0.0
         return wide, found, moves
 
 

@@ -37,7 +37,7 @@ from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import estimate_condensed, out_of_range
+from linreg.model.solving import least_squares_condensed, out_of_range
 from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, is_curved
 from linreg.prediction.extrapolation import leverage_limit
@@ -169,7 +169,7 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
         row_facts = row_facts._replace(
             constraints=constraints_in(columns, summed.atoms, rows, rows[0])
         )
-    state = estimate_condensed(design, condensed, part.statistics.totals, row_facts, solver)
+    state = least_squares_condensed(design, condensed, part.statistics.totals, row_facts, solver)
     if outer is None or state.row_facts is None:
         return state
     leverage = min(_greatest_leverage(state, condensed.span, outer), row_facts.greatest_leverage)

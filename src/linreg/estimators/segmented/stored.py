@@ -1,45 +1,20 @@
-"""The ``robust`` and ``breaks`` sections: what `rlm` and `segmented` add to a fit."""
+"""The ``breaks`` section of a saved fit."""
 
 from dataclasses import replace
-
-import numpy as np
 
 from linreg.design.design import Design
 from linreg.design.knots import knot_of
 from linreg.design.preparation import recall_like
-from linreg.estimators.robust.m_estimation import LOSSES
+from linreg.estimators.segmented.breaks import Break, Breaks
 from linreg.estimators.segmented.profile import Profile, rounded
 from linreg.formula.syntax import Chain, Name, Node, Number, render
-from linreg.model.state import Break, Breaks, Robustness
 from linreg.stored.expressions import read_expression, write_expression
 from linreg.stored.fields import Field, Json, write_number, write_numbers
 from linreg.terms.piecewise import Knot
 
 
-def write_robustness(robust: Robustness) -> Json:
-    return {
-        "loss": robust.loss,
-        "tuning": write_number(robust.tuning),
-        "scale": write_number(robust.scale),
-        "iterations": int(robust.iterations),
-        "iteration_limit": int(robust.most_iterations),
-        "converged": bool(robust.converged),
-    }
-
-
-def read_robustness(field: Field) -> Robustness:
-    return Robustness(
-        field.get("loss").choice(LOSSES),
-        field.get("tuning").number(0, finite=False),
-        field.get("scale").number(0, finite=False),
-        np.empty(0),
-        field.get("iterations").whole(),
-        field.get("iteration_limit").whole(),
-        field.get("converged").flag(),
-    )
-
-
-def write_breaks(breaks: Breaks) -> Json:
+def write_breaks(breaks: Breaks) -> dict[str, Json]:
+    """The keys ``on`` and ``found``."""
     found = [
         {
             "at": write_number(each.at),
@@ -50,13 +25,7 @@ def write_breaks(breaks: Breaks) -> Json:
         }
         for each in breaks.found
     ]
-    return {
-        "on": write_expression(breaks.on),
-        "jump": bool(breaks.jump),
-        "min_size": None if breaks.min_size is None else int(breaks.min_size),
-        "limit": None if breaks.most is None else int(breaks.most),
-        "found": found,
-    }
+    return {"on": write_expression(breaks.on), "found": found}
 
 
 def _write_profile(profile: Profile) -> Json:
@@ -83,12 +52,9 @@ def _read_profile(field: Field) -> Profile:
 
 
 def read_breaks(field: Field, design: Design) -> Breaks:
+    """The breaks in a saved section, checked against the design's columns."""
     on, jump = read_expression(field.get("on")), field.get("jump").flag()
     parts = {term.columns.start: term.parts[0] for term in design.terms if len(term.parts) == 1}
-    hidden = [
-        design.sources.atoms[c.powers[0][0]].node
-        for c in design.columns[design.coefficient_count :]
-    ]
     added = []
 
     def column(entry: Field, knot: Knot) -> int:
@@ -107,15 +73,14 @@ def read_breaks(field: Field, design: Design) -> Breaks:
             found.append(Break(at, hinge, step, None, _read_profile(entry.get("profile"))))
             continue
         place = design.coefficient_count + len(steps)
-        if (tangent := entry.get("hidden_column").whole_or_null(place, place)) is not None:
+        if (hidden := entry.get("hidden_column").whole_or_null(place, place)) is not None:
             steps.append(Chain(0, (">",), (on, Number(0, at, ""))))
-        found.append(Break(at, hinge, None, tangent))
-    field.require(steps == hidden, "breaks that account for the hidden columns")
+        found.append(Break(at, hinge, None, hidden))
+    field.require(steps == design.hidden_expressions, "breaks that account for the hidden columns")
     known = [*parts.values(), *(Name(0, name) for name, _ in design.model.predictors)]
     field.get("on").require(on in known, "a predictor or a term")
 
     suffix = "".join(f" + {render(part)}" for part in added)
     terms = tuple(term for term in design.model.terms if len(term) > 1 or term[0] not in added)
     model = replace(design.model, text=design.formula.removesuffix(suffix), terms=terms)
-    limits = (field.get(name).whole_or_null() for name in ("min_size", "limit"))
-    return Breaks(on, jump, tuple(found), recall_like(design, model), *limits)
+    return Breaks(on, tuple(found), recall_like(design, model))

@@ -1,0 +1,155 @@
+"""What an estimator tells the rest of the package. It has no capability unless it says so."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.errors import ModelError
+from linreg.formula.syntax import Node
+
+if TYPE_CHECKING:
+    from linreg.model.state import State
+
+INTERVAL_COLUMNS = ["estimate", "se", "lower", "upper"]
+
+
+class Capability(enum.Enum):
+    """A piece of theory that an estimator may have. Each value ends "... needs "."""
+
+    WALD = "standard errors"
+    """Errors, tests and intervals, from the covariance that the estimator gives its state."""
+    SANDWICH = "least-squares scores"
+    """Any ``cov=``: the scores are the whitened rows times the residuals, and the bread is I."""
+    SUMS_OF_SQUARES = "least-squares residuals"
+    """R², ANOVA and the residual tests: the residuals are orthogonal to the design."""
+    LIKELIHOOD = "a likelihood"
+    DELETION = "a hat matrix"
+    """Leverage and influence: e / (1 - h) is a row's residual when it is left out."""
+    SUBMODELS = "least squares on fixed columns"
+    """Selection and quick validation: a fit to some terms or rows follows from the factor."""
+
+
+class KnotSearch(NamedTuple):
+    """Where an estimator looked for knots to add to the model, and whether they may be jumps."""
+
+    along: Node
+    jump: bool
+
+
+@dataclass(frozen=True)
+class Details:
+    """What only a fit's own estimator has, as `Fit.details` gives it."""
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """A way to estimate a linear model. Its fields are the options of its public function.
+
+    A subclass gives ``name``, ``title`` and `fit`. All else has a default that is safe.
+    """
+
+    name: ClassVar[str]
+    """That of its public function."""
+    title: ClassVar[str]
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    section: ClassVar[str | None] = None
+    """Its key in a saved fit, for what `write` gives."""
+
+    def fit(self, design: Design, rows: Rows) -> State:
+        """Estimate, without warnings. See `model.estimate` for the way to build the result."""
+        raise NotImplementedError
+
+    def warn(self, state: State) -> None:
+        """Give the warnings that a user's own call should have, and a refit should not."""
+
+    def refit(self, state: State, design: Design) -> State:
+        """The state's fit again, in other columns with the same span."""
+        return self.fit(design, state.rows)
+
+    def written_design(self, state: State) -> Design:
+        """The design that `fit` was given, without any terms that it added."""
+        return state.design
+
+    def why_not(self, what: str, capability: Capability) -> str:
+        """The message that refuses ``what``, a user's call, for want of this capability."""
+        return f"{what} needs {capability.value}, which a fit from {self.name} does not have."
+
+    # What it found besides the coefficients
+
+    def details(self, state: State) -> Details:
+        return Details()
+
+    def row_weights(self, state: State) -> Floats | None:
+        """The weight from 0 to 1 that it gave each row, shape (n,), if it weighs them."""
+        return None
+
+    def parameter_table(self, state: State, level: float) -> pd.DataFrame:
+        """`INTERVAL_COLUMNS` for each of `Estimate.other_parameters`."""
+        return pd.DataFrame(columns=INTERVAL_COLUMNS, dtype=float)
+
+    def knot_search(self, state: State) -> KnotSearch | None:
+        return None
+
+    def untested_columns(self, state: State) -> list[int]:
+        """The positions of coefficients whose t ratio does not follow t when they are zero."""
+        return []
+
+    def uncertain_along(self, state: State) -> Node | None:
+        """The expression on which `extra_variance` depends, if predictions have any."""
+        return None
+
+    def extra_variance(
+        self, state: State, x: Floats, weights: Floats | float, *, of_slopes: bool
+    ) -> Floats:
+        """The variance of sum(weights * f(x)) beyond the coefficients', over sigma².
+
+        Each column of ``x``, shape (k, m), holds the values of `uncertain_along` at the points of
+        one sum. f is the prediction, or if ``of_slopes`` its slope in x. The result has shape (m,).
+        """
+        raise NotImplementedError
+
+    # Its part of the summary
+
+    def heading(self, state: State) -> str:
+        return self.title
+
+    def in_brief(self, state: State) -> str:
+        """What a fit's ``repr`` shows if there is no R²."""
+        return self.title
+
+    def facts(self, state: State) -> list[tuple[str, str]]:
+        """Labelled figures for the head of the summary."""
+        return []
+
+    def sections(self, state: State, level: float) -> list[Any]:
+        """Sections of `report.document` to follow the coefficients."""
+        return []
+
+    def notes(self, state: State) -> list[str]:
+        return []
+
+    def note_on_f(self, state: State) -> str:
+        """Why the overall F test is not to be taken as it stands, if it is not."""
+        return ""
+
+    def why_no_scale(self) -> str | None:
+        """What a scale of 0 means, if not that the fit is perfect."""
+        return None
+
+    # Its part of a saved fit
+
+    def write(self, state: State) -> Any:
+        """What `read` needs besides the design, coefficients and covariance, as JSON values."""
+        raise ModelError(f"to_json() has no format for a fit from {self.name}. Use pickle.")
+
+    @classmethod
+    def read(cls, field: Any, state: State) -> State:
+        """The saved state, given its ``section`` and the state as least squares would have it."""
+        raise NotImplementedError

@@ -1,0 +1,29 @@
+"""The variance that a prediction has beyond its coefficients', as near an estimated jump."""
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.data.rows import Rows
+from linreg.model.goodness import sigma
+from linreg.model.state import State
+from linreg.terms.expressions import Frame
+
+
+def has_extra_variance(state: State) -> bool:
+    """Whether the fit's estimator adds any."""
+    return state.estimator.uncertain_along(state) is not None
+
+
+def positions(state: State, rows: Rows) -> Floats:
+    """Each row's value of the expression on which the extra variance depends, shape (n,)."""
+    along = state.estimator.uncertain_along(state)
+    assert along is not None
+    return Frame(state.design.sources.scope, rows).column(along)
+
+
+def with_extra_variance(
+    state: State, se: Floats, x: Floats, weights: Floats | float = 1.0, *, of_slopes: bool = False
+) -> Floats:
+    """Standard errors, shape (m,), widened by `Estimator.extra_variance`."""
+    variance = state.estimator.extra_variance(state, x, weights, of_slopes=of_slopes)
+    return np.hypot(se, sigma(state) * np.sqrt(variance))
