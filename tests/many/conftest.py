@@ -1,18 +1,18 @@
 import pytest
 
-from linreg.many.source import Source
+from linreg.many.source import SharedRows
 
 
 @pytest.fixture
 def solved_alone(monkeypatch):
     """The fits that were handed to the ordinary solver."""
-    fits, state = [], Source.state
+    fits, state = [], SharedRows.state
 
     def noting(self, fit, **keywords):
         fits.append(fit)
         return state(self, fit, **keywords)
 
-    monkeypatch.setattr(Source, "state", noting)
+    monkeypatch.setattr(SharedRows, "state", noting)
     return fits
 
 

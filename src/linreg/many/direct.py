@@ -7,11 +7,11 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import cross, map_items, merge_in_levels
 from linreg.linalg.passes import summation_error
+from linreg.many.columns import ColumnBuilder, Preconditioner
 from linreg.many.elimination import Elimination, eliminate
-from linreg.many.ledger import Ledger
-from linreg.many.reading import Reading, Sums
-from linreg.many.recipe import Preconditioner, Recipe
-from linreg.many.sandwich import make_robust
+from linreg.many.estimates import BatchEstimates, BatchSums
+from linreg.many.results import Results
+from linreg.many.sandwich import apply_sandwich
 from linreg.many.spans import batches_of
 
 BATCH_CELLS = 250_000
@@ -19,40 +19,40 @@ BATCH_CELLS = 250_000
 STAGES = (None, False, True)
 
 
-def solve_directly(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
+def solve_directly(builder: ColumnBuilder, results: Results, stage: bool | None) -> None:
     """Try the open fits, but for those so long that the ordinary solver is as quick."""
-    lengths = recipe.source.spans.lengths
-    fits = np.flatnonzero(ledger.is_open & (lengths * recipe.width <= BATCH_CELLS))
+    lengths = builder.source.spans.lengths
+    fits = np.flatnonzero(results.is_open & (lengths * builder.width <= BATCH_CELLS))
     if not len(fits):
         return
     # A short fit's matrices take more room than its rows.
-    sizes = np.maximum(lengths[fits], recipe.width)
+    sizes = np.maximum(lengths[fits], builder.width)
     map_items(
-        lambda batch: _solve(recipe, ledger, fits[batch], stage),
-        batches_of(sizes, BATCH_CELLS // min(recipe.width, 8)),
-        int(sizes.sum()) * recipe.width,
+        lambda batch: _solve(builder, results, fits[batch], stage),
+        batches_of(sizes, BATCH_CELLS // min(builder.width, 8)),
+        int(sizes.sum()) * builder.width,
     )
 
 
-def _solve(recipe: Recipe, ledger: Ledger, fits: Integers, stage: bool | None) -> None:
-    spans = recipe.source.spans
+def _solve(builder: ColumnBuilder, results: Results, fits: Integers, stage: bool | None) -> None:
+    spans = builder.source.spans
     starts, stops = spans.starts[fits], spans.stops[fits]
     origins = (starts + stops) // 2
     preconditioner = None
     if stage is not None:
-        preconditioner = Preconditioner(rough_factors(recipe, starts, stops, origins), stage)
-    places, block, extras = padded(recipe, starts, stops, origins, preconditioner)
-    sums = Sums(
+        preconditioner = Preconditioner(rough_factors(builder, starts, stops, origins), stage)
+    places, block, extras = padded(builder, starts, stops, origins, preconditioner)
+    sums = BatchSums(
         fits, origins, grams(block), extras, preconditioner, summation_error(places.shape[1])
     )
-    reading = Reading(recipe, ledger, sums)
-    if recipe.is_robust:
-        make_robust(reading, block, spans.rows_at(places))
-    reading.record()
+    batch = BatchEstimates(builder, results, sums)
+    if builder.has_sandwich:
+        apply_sandwich(batch, block, spans.rows_at(places))
+    batch.record()
 
 
 def padded(
-    recipe: Recipe,
+    builder: ColumnBuilder,
     starts: Integers,
     stops: Integers,
     origins: Integers,
@@ -66,7 +66,7 @@ def padded(
     if lengths.min() < lengths.max():
         is_used = places < stops[:, None]
         np.minimum(places, stops[:, None] - 1, out=places)
-    block, extras = recipe.block(places, origins, is_used, preconditioner)
+    block, extras = builder.block(places, origins, is_used, preconditioner)
     return places, block, {name: values.sum(axis=1) for name, values in extras.items()}
 
 
@@ -78,10 +78,10 @@ def grams(block: Floats) -> Floats:
 
 
 def rough_factors(
-    recipe: Recipe, starts: Integers, stops: Integers, origins: Integers
+    builder: ColumnBuilder, starts: Integers, stops: Integers, origins: Integers
 ) -> Elimination:
     """A factor of each run, to precondition with. Long runs go in parts, to bound the memory."""
-    step = BATCH_CELLS // min(recipe.width, 8)
+    step = BATCH_CELLS // min(builder.width, 8)
     parts = (slice(first, first + step) for first in range(0, (stops - starts).max(), step))
-    sums = (grams(padded(recipe, starts, stops, origins, part=part)[1]) for part in parts)
-    return eliminate(merge_in_levels(np.add, sums), recipe.width)
+    sums = (grams(padded(builder, starts, stops, origins, part=part)[1]) for part in parts)
+    return eliminate(merge_in_levels(np.add, sums), builder.width)

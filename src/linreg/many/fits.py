@@ -21,8 +21,8 @@ from linreg.errors import (
 )
 from linreg.fit.fit import Fit
 from linreg.many import tables
-from linreg.many.ledger import Ledger
-from linreg.many.source import Source
+from linreg.many.results import Results
+from linreg.many.source import SharedRows
 
 
 class FitKeyError(LinregError, KeyError):
@@ -47,14 +47,14 @@ class Fits:
     (['a', 'b'], 0.964)
     """
 
-    __slots__ = ("_keys", "_ledger", "_noun", "_source")
-    _source: Source
-    _ledger: Ledger
+    __slots__ = ("_keys", "_noun", "_results", "_source")
+    _source: SharedRows
+    _results: Results
     _keys: pd.Index
     _noun: str
 
-    def __init__(self, source: Source, ledger: Ledger, keys: pd.Index, noun: str) -> None:
-        parts = {"_source": source, "_ledger": ledger, "_keys": keys, "_noun": noun}
+    def __init__(self, source: SharedRows, results: Results, keys: pd.Index, noun: str) -> None:
+        parts = {"_source": source, "_results": results, "_keys": keys, "_noun": noun}
         for name, part in parts.items():
             object.__setattr__(self, name, part)
 
@@ -64,10 +64,10 @@ class Fits:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fits, (self._source, self._ledger, self._keys, self._noun)
+        return Fits, (self._source, self._results, self._keys, self._noun)
 
     def __repr__(self) -> str:
-        failed = int(self._ledger.has_failed.sum())
+        failed = int(self._results.has_failed.sum())
         lacking = f", {failed:,} without a fit (see glance().reason)" if failed else ""
         table = self.coef.to_string(
             max_rows=10, max_cols=8, float_format="{:.5g}".format, max_colwidth=30
@@ -104,8 +104,8 @@ class Fits:
                 "and if labels repeat, call reset_index() on the data first."
             )
         fit = int(found[0])
-        if np.isnan(self._ledger.residual[fit]):
-            raise ModelError(f"The {self._noun} {key!r} has no fit. {self._ledger.reasons[fit]}")
+        if np.isnan(self._results.residual[fit]):
+            raise ModelError(f"The {self._noun} {key!r} has no fit. {self._results.reasons[fit]}")
         return Fit(self._source.state(fit, for_caller=True))
 
     def _find(self, key: Any) -> Any:
@@ -146,7 +146,7 @@ class Fits:
         >>> fits.coef["wt"].round(2).to_dict()
         {4: -5.65, 6: -2.78, 8: -2.19}
         """
-        return self._per_coefficient(self._ledger.coefficients.copy())
+        return self._per_coefficient(self._results.coefficients.copy())
 
     @property
     def se(self) -> pd.DataFrame:
@@ -159,7 +159,7 @@ class Fits:
         >>> fits.se["wt"].round(2).to_dict()
         {4: 1.85, 6: 1.33, 8: 0.74}
         """
-        return self._per_coefficient(self._ledger.errors.copy())
+        return self._per_coefficient(self._results.errors.copy())
 
     @property
     def t_values(self) -> pd.DataFrame:
@@ -172,7 +172,7 @@ class Fits:
         >>> fits.t_values["wt"].round(2).to_dict()
         {4: -3.05, 6: -2.08, 8: -2.97}
         """
-        return self._per_coefficient(tables.t_values(self._ledger))
+        return self._per_coefficient(tables.t_values(self._results))
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -185,7 +185,7 @@ class Fits:
         >>> fits.p_values["wt"].round(3).to_dict()
         {4: 0.014, 6: 0.092, 8: 0.012}
         """
-        return self._per_coefficient(tables.p_values(self._ledger))
+        return self._per_coefficient(tables.p_values(self._results))
 
     @checks_arguments
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
@@ -198,7 +198,7 @@ class Fits:
         >>> fits.tidy().loc[(4, "wt"), ["lower", "upper"]].round(2).tolist()
         [-9.83, -1.46]
         """
-        columns = tables.per_coefficient(self._ledger, level)
+        columns = tables.per_coefficient(self._results, level)
         keys, names = self.keys(), self._source.design.labels()
         by_key = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
         levels: list[Any] = [*by_key.levels, names]
@@ -218,28 +218,28 @@ class Fits:
         >>> fits.glance()["r2"].round(2).to_dict()
         {4: 0.51, 6: 0.46, 8: 0.42}
         """
-        table = pd.DataFrame(tables.per_model(self._source, self._ledger))
-        table["reason"] = pd.Series(self._ledger.reasons, dtype=object, copy=True)
+        table = pd.DataFrame(tables.per_model(self._source, self._results))
+        table["reason"] = pd.Series(self._results.reasons, dtype=object, copy=True)
         return table.set_axis(self.keys())
 
 
-def warn_of_reasons(ledger: Ledger, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
+def warn_of_reasons(results: Results, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
     """One warning for all the fits that failed or lack some figures, unless that is expected."""
-    is_notable = ~ledger.is_whole | ledger.is_singular
+    is_notable = ~results.has_tests | results.is_singular
     if is_expected is not None:
         is_notable &= ~is_expected
     if not is_notable.any():
         return
-    failed = is_notable & ledger.has_failed
+    failed = is_notable & results.has_failed
     counts = {
         "no fit, and NaN throughout": failed,
-        "no tests": is_notable & ~failed & ~ledger.is_whole,
-        "aliased coefficients": is_notable & ~failed & ledger.is_singular,
+        "no tests": is_notable & ~failed & ~results.has_tests,
+        "aliased coefficients": is_notable & ~failed & results.is_singular,
     }
     parts = [f"{which.sum():,} with {what}" for what, which in counts.items() if which.any()]
     first = int((failed if failed.any() else is_notable).argmax())
     warn(
         f"Among {counted(len(keys), noun)}: {'; '.join(parts)}. glance().reason says why for each. "
-        f"For {keys[first : first + 1].tolist()[0]!r}: {ledger.reasons[first]}",
+        f"For {keys[first : first + 1].tolist()[0]!r}: {results.reasons[first]}",
         ModelWarning,
     )

@@ -79,9 +79,9 @@ def ols_by(
     source = read_source(model, table, options, _spans(groups, len(keys)), gaps)
     for group in np.linspace(0, len(keys) - 1, min(len(keys), _MOST_EXAMINED), dtype=int):
         refuse_subtotal(source.rows, source.spans.rows_of(group))
-    ledger = solve_all(source, overlapping=False)
-    warn_of_reasons(ledger, keys, "group", None)
-    return Fits(source, ledger, keys, "group")
+    results = solve_all(source, overlapping=False)
+    warn_of_reasons(results, keys, "group", None)
+    return Fits(source, results, keys, "group")
 
 
 def _ways(by: Any, table: Table) -> list[tuple[Any, Any]]:

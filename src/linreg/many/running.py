@@ -18,11 +18,11 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.extended import Pair, add, exact_sum
 from linreg.linalg.passes import summation_error
+from linreg.many.columns import ColumnBuilder, Preconditioner
 from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
 from linreg.many.elimination import packed_rows, pairs_in
-from linreg.many.ledger import Ledger
-from linreg.many.reading import Reading, Sums
-from linreg.many.recipe import Preconditioner, Recipe
+from linreg.many.estimates import BatchEstimates, BatchSums
+from linreg.many.results import Results
 from linreg.many.spans import batches_of, ranges
 
 # Smaller batches let the interpreter set the pace; the memory of larger ones is fetched anew.
@@ -71,9 +71,9 @@ class _Arm(NamedTuple):
         return cls(rows, step, reaches, int(reaches.max()) // _STRIDE + 1)
 
 
-def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
+def solve_running(builder: ColumnBuilder, results: Results, stage: bool | None) -> None:
     """Try the open windows by running sums, at one of the `direct.STAGES`."""
-    fits, spans = np.flatnonzero(ledger.is_open), recipe.source.spans
+    fits, spans = np.flatnonzero(results.is_open), builder.source.spans
     if not len(fits):
         return
     windows = _Windows(fits, spans.starts[fits], spans.stops[fits])
@@ -81,7 +81,7 @@ def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
     origins = windows.stops[firsts] - 1
     bundles = _Pieces(firsts, ends, origins, origins, origins)
     sizes = np.maximum(windows.stops[ends - 1] - windows.starts[firsts], _STRIDE)
-    pairs = pairs_in(recipe.width)
+    pairs = pairs_in(builder.width)
     budget = min(max(_BATCH_SUMS // pairs, _FEWEST_ROWS), _MOST_SUMS // pairs)
 
     def precondition(some: _Pieces) -> Preconditioner | None:
@@ -89,16 +89,16 @@ def solve_running(recipe: Recipe, ledger: Ledger, stage: bool | None) -> None:
             return None
         middle = (some.firsts + some.ends) // 2
         starts, stops = windows.starts[middle], windows.stops[middle]
-        return Preconditioner(rough_factors(recipe, starts, stops, some.origins), stage)
+        return Preconditioner(rough_factors(builder, starts, stops, some.origins), stage)
 
     # Threads would gain nothing: the steps are too short to run free of the interpreter lock.
     short = np.flatnonzero(sizes <= budget)
     for batch in batches_of(sizes[short], budget):
         some = _Pieces(*(part[short[batch]] for part in bundles))
-        _solve(recipe, ledger, windows, some, precondition(some), None)
+        _solve(builder, results, windows, some, precondition(some), None)
     for long in np.flatnonzero(sizes > budget):
         bundle = _Pieces(*(part[long : long + 1] for part in bundles))
-        _solve_long(recipe, ledger, windows, bundle, precondition(bundle), budget // 2)
+        _solve_long(builder, results, windows, bundle, precondition(bundle), budget // 2)
 
 
 def _bundles(windows: _Windows) -> tuple[Integers, Integers]:
@@ -115,8 +115,8 @@ def _bundles(windows: _Windows) -> tuple[Integers, Integers]:
 
 
 def _solve_long(
-    recipe: Recipe,
-    ledger: Ledger,
+    builder: ColumnBuilder,
+    results: Results,
     windows: _Windows,
     bundle: _Pieces,
     preconditioner: Preconditioner | None,
@@ -127,12 +127,12 @@ def _solve_long(
     changes = np.diff((starts - starts[0]) // arm + (stops - stops[0]) // arm)
     edges = np.array([0, *(np.flatnonzero(changes) + 1), end - first])
     lefts, rights = starts[edges[1:] - 1], stops[edges[:-1]] - 1
-    regular = np.arange(lefts[0], rights[-1], BATCH_CELLS // recipe.width)
+    regular = np.arange(lefts[0], rights[-1], BATCH_CELLS // builder.width)
     cuts = np.unique(np.concatenate([lefts, rights, regular])) + 1
 
     def sum_segment(i: int) -> Floats:
         start, stop = cuts[i : i + 1], cuts[i + 1 : i + 2]
-        _, block, extras = padded(recipe, start, stop, bundle.origins, preconditioner)
+        _, block, extras = padded(builder, start, stop, bundle.origins, preconditioner)
         return np.vstack([grams(block), *extras.values()])
 
     segments = list(map(sum_segment, range(len(cuts) - 1)))
@@ -149,12 +149,12 @@ def _solve_long(
         piece = _Pieces(*bounds, bundle.origins, lefts[own], rights[own])
         start, stop = cuts.searchsorted([lefts[i] + 1, rights[i] + 1])
         core = back[middle - start] + forward[stop - middle]
-        _solve(recipe, ledger, windows, piece, preconditioner, core)
+        _solve(builder, results, windows, piece, preconditioner, core)
 
 
 def _solve(
-    recipe: Recipe,
-    ledger: Ledger,
+    builder: ColumnBuilder,
+    results: Results,
     windows: _Windows,
     pieces: _Pieces,
     preconditioner: Preconditioner | None,
@@ -170,7 +170,7 @@ def _solve(
         places = np.concatenate([arm.rows[:, None] + arm.step * along for arm in arms])
         runs = np.arange(len(places)) % len(pieces.origins)
         each = preconditioner and preconditioner.take(runs)
-        block, extras = recipe.block(places, pieces.origins[runs], None, each)
+        block, extras = builder.block(places, pieces.origins[runs], None, each)
         is_forward = np.array([arm.step > 0 for arm in arms]).repeat(len(pieces.origins))
         sums = _running_sums(block, list(extras.values()), skips_first=is_forward)
 
@@ -188,12 +188,14 @@ def _solve(
         totals += sum_arms(forward)[0]
     if core is not None:
         totals += core
-    pairs = pairs_in(recipe.width)
+    pairs = pairs_in(builder.width)
     extras = dict(zip(names, totals[pairs:], strict=True))
     each = preconditioner and preconditioner.take(owners)
     rounding = summation_error(int((stops - starts).max()))
-    sums = Sums(windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each, rounding)
-    Reading(recipe, ledger, sums).record()
+    sums = BatchSums(
+        windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each, rounding
+    )
+    BatchEstimates(builder, results, sums).record()
 
 
 def _running_sums(block: Floats, extras: list[Floats], *, skips_first: Mask) -> Floats:

@@ -8,13 +8,13 @@ from linreg.arrays import Integers, Mask
 from linreg.design.dependence import is_learned
 from linreg.design.design import Design
 from linreg.errors import counted
-from linreg.many.ledger import Ledger
-from linreg.many.source import Source
+from linreg.many.results import Results
+from linreg.many.source import SharedRows
 from linreg.terms.categorical import Category
 from linreg.terms.expressions import Frame
 
 
-def open_ledger(source: Source, least: int, filling: int) -> Ledger:
+def screen_fits(source: SharedRows, least: int, filling: int) -> Results:
     """Blank results, with those fits closed that counting rules out, and the first ``filling``."""
     design, rows, spans = source.design, source.rows, source.spans
     counts = spans.lengths
@@ -32,19 +32,19 @@ def open_ledger(source: Source, least: int, filling: int) -> Ledger:
         for code in column.codes:
             if code.is_indicator and code.category in lacks:
                 absent |= lacks[code.category][code.number]
-    ledger = Ledger.blank(counts, is_absent)
+    results = Results.blank(counts, is_absent)
 
-    ledger.reasons[:filling], ledger.is_open[:filling] = "The window is not full yet.", False
-    few = np.flatnonzero(ledger.is_open & (counts < least))
-    ledger.refuse(few, counts[few], functools.partial(_below_minimum, least))
+    results.reasons[:filling], results.is_open[:filling] = "The window is not full yet.", False
+    few = np.flatnonzero(results.is_open & (counts < least))
+    results.refuse(few, counts[few], functools.partial(_below_minimum, least))
     spare = 0
-    if (ledger.is_open & (counts < len(design.columns))).any():
+    if (results.is_open & (counts < len(design.columns))).any():
         spare = len(source.aliased_by_design)
-    _refuse_too_few(ledger, counts + spare < len(design.terms) + design.model.intercept)
+    _refuse_too_few(results, counts + spare < len(design.terms) + design.model.intercept)
     for position, lacking in lacks.items():
-        _refuse_changed_meaning(ledger, design, position, lacking)
-    _refuse_too_few(ledger, counts + spare < ledger.rank)
-    return ledger
+        _refuse_changed_meaning(results, design, position, lacking)
+    _refuse_too_few(results, counts + spare < results.rank)
+    return results
 
 
 def _below_minimum(least: int, count: int) -> str:
@@ -53,24 +53,24 @@ def _below_minimum(least: int, count: int) -> str:
     return f"Too few rows: {counted(count, 'usable row')}, where min_nobs is {least:,}."
 
 
-def _refuse_too_few(ledger: Ledger, which: Mask) -> None:
-    fits, base = np.flatnonzero(which & ledger.is_open), len(ledger.is_absent) + 1
+def _refuse_too_few(results: Results, which: Mask) -> None:
+    fits, base = np.flatnonzero(which & results.is_open), len(results.is_absent) + 1
     if not len(fits):
         return
-    ranks = np.maximum(ledger.rank[fits], ledger.observations[fits] + 1)
+    ranks = np.maximum(results.rank[fits], results.observations[fits] + 1)
 
     def explain(cause: int) -> str:
         count, rank = divmod(cause, base)
         return f"Too few rows: {counted(count, 'usable row')} for {counted(rank, 'coefficient')}."
 
-    ledger.refuse(fits, ledger.observations[fits] * base + ranks, explain)
+    results.refuse(fits, results.observations[fits] * base + ranks, explain)
 
 
-def _refuse_changed_meaning(ledger: Ledger, design: Design, position: int, lacking: Mask) -> None:
+def _refuse_changed_meaning(results: Results, design: Design, position: int, lacking: Mask) -> None:
     category = design.sources.categories[position]
 
     def refuse(which: Mask, levels: Integers, words: str) -> None:
-        ledger.refuse(
+        results.refuse(
             np.flatnonzero(which),
             levels[which],
             lambda level: words.format(name=category.name, level=category.levels[level]),

@@ -7,12 +7,12 @@ from linreg.design.dependence import is_learned
 from linreg.errors import LinregError, listing
 from linreg.inference import coefficients
 from linreg.inference.hypotheses import overall_f
+from linreg.many.columns import ColumnBuilder, builder_for
 from linreg.many.direct import STAGES, solve_directly
-from linreg.many.ledger import Ledger, singular
-from linreg.many.recipe import Recipe, recipe_for
+from linreg.many.results import Results, singular
 from linreg.many.running import solve_running
-from linreg.many.screening import open_ledger
-from linreg.many.source import Source
+from linreg.many.screening import screen_fits
+from linreg.many.source import SharedRows
 from linreg.model.aliasing import aliased_columns, aliases, dependencies
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
@@ -22,86 +22,88 @@ _FEWEST_FOR_A_STAGE = 2
 _BATCH_BYTES = 24_000_000
 
 
-def solve_all(source: Source, *, overlapping: bool, least: int = 1, filling: int = 0) -> Ledger:
-    """Fits with under ``least`` observations, and the first ``filling`` fits, are not tried."""
-    ledger = open_ledger(source, least, filling)
+def solve_all(
+    source: SharedRows, *, overlapping: bool, least: int = 1, filling: int = 0
+) -> Results:
+    """Solve each fit, but for the first ``filling`` and those with under ``least`` observations."""
+    results = screen_fits(source, least, filling)
     # Dropped rows leave any number of windows with the same rows, which no batch has room for.
-    repeats, originals = source.spans.repeats(ledger.is_open)
-    ledger.is_open[repeats] = False
+    repeats, originals = source.spans.repeats(results.is_open)
+    results.is_open[repeats] = False
     with np.errstate(all="ignore"):
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
-        is_short = (ledger.is_open & (ledger.observations < ledger.rank)).any()
-        recipe = recipe_for(source) if isinstance(source.cov, str) and not is_short else None
-        if recipe is not None:
-            _solve_together(recipe, ledger, overlapping)
-    if ledger.is_singular.any() and source.aliased_by_design:
-        ledger.is_open |= ledger.is_singular
-    if ledger.is_open.any():
-        _solve_one_by_one(source, ledger)
+        is_short = (results.is_open & (results.observations < results.rank)).any()
+        builder = builder_for(source) if isinstance(source.cov, str) and not is_short else None
+        if builder is not None:
+            _solve_together(builder, results, overlapping)
+    if results.is_singular.any() and source.aliased_by_design:
+        results.is_open |= results.is_singular
+    if results.is_open.any():
+        _solve_one_by_one(source, results)
     if len(repeats):
-        ledger.copy(originals, repeats)
-    return ledger
+        results.copy(originals, repeats)
+    return results
 
 
-def _solve_together(recipe: Recipe, ledger: Ledger, overlapping: bool) -> None:
-    if recipe.is_robust and recipe.spans_constant and not recipe.layout.has_ones:
+def _solve_together(builder: ColumnBuilder, results: Results, overlapping: bool) -> None:
+    if builder.has_sandwich and builder.spans_constant and not builder.layout.has_ones:
         return  # the overall test is then not one of some of the coefficients
     # Having once freed this much, glibc keeps a batch's memory for the next. Fetching it from the
     # system each time would take longer than the arithmetic. It is never touched, so it is free.
     np.empty(_BATCH_BYTES, np.uint8)
     stages = [(solve_directly, stage) for stage in STAGES]
-    if overlapping and not recipe.is_robust:
-        # A window that its cluster's preconditioner does not suit may do with one of its own.
+    if overlapping and not builder.has_sandwich:
+        # A window that its bundle's preconditioner does not suit may do with one of its own.
         stages = [*((solve_running, stage) for stage in STAGES), *stages[1:]]
     for route, stage in stages:
-        if np.count_nonzero(ledger.is_open) < _FEWEST_FOR_A_STAGE:
+        if np.count_nonzero(results.is_open) < _FEWEST_FOR_A_STAGE:
             return
-        route(recipe, ledger, stage)
+        route(builder, results, stage)
 
 
-def _solve_one_by_one(source: Source, ledger: Ledger) -> None:
+def _solve_one_by_one(source: SharedRows, results: Results) -> None:
     positions = {name: position for position, name in enumerate(source.design.names)}
     scope, _, categories, _ = source.design.sources
     learned = [i for i, each in enumerate(categories) if is_learned(scope, each.source)]
-    for fit in np.flatnonzero(ledger.is_open).tolist():
+    for fit in np.flatnonzero(results.is_open).tolist():
         try:
             state = source.state(fit)
         except LinregError as error:
-            ledger.reasons[fit] = str(error)
+            results.reasons[fit] = str(error)
             continue
         own = state.design.sources.categories
         if changed := [own[i].name for i in learned if own[i].levels != categories[i].levels]:
-            ledger.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
+            results.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
         elif lost := _lost_columns(source, state):
-            ledger.reasons[fit] = singular(lost[0])
+            results.reasons[fit] = singular(lost[0])
         else:
-            _record(ledger, fit, state, [positions[name] for name in state.design.names])
-    ledger.is_open[:] = False
+            _record(results, fit, state, [positions[name] for name in state.design.names])
+    results.is_open[:] = False
 
 
-def _lost_columns(source: Source, state: State) -> list[str]:
+def _lost_columns(source: SharedRows, state: State) -> list[str]:
     """The aliased columns that spoil a fit: all but those within a factor, or aliased by design."""
     within, columns = state.remember(aliases).within, state.design.columns
     names = (columns[i].name for i in aliased_columns(state) if i not in within)
     return [name for name in names if name not in source.aliased_by_design]
 
 
-def _record(ledger: Ledger, fit: int, state: State, columns: list[int]) -> None:
+def _record(results: Results, fit: int, state: State, columns: list[int]) -> None:
     is_singular = bool(state.solution.factor.aliased)
-    ledger.rank[fit], ledger.is_singular[fit] = state.rank, is_singular
-    ledger.reasons[fit] = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
-    ledger.coefficients[columns, fit] = coefficients.estimates(state)
-    ledger.errors[columns, fit] = coefficients.standard_errors(state)
-    ledger.residual[fit], ledger.explained[fit] = state.residual_length, state.explained
-    ledger.spans_constant[fit], ledger.df_tests[fit] = state.spans_constant, state.df_tests
+    results.rank[fit], results.is_singular[fit] = state.rank, is_singular
+    results.reasons[fit] = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
+    results.coefficients[columns, fit] = coefficients.estimates(state)
+    results.errors[columns, fit] = coefficients.standard_errors(state)
+    results.residual[fit], results.explained[fit] = state.residual_length, state.explained
+    results.spans_constant[fit], results.df_tests[fit] = state.spans_constant, state.df_tests
     if state.covariance.meat is not None:
-        ledger.robust_f[fit] = overall_f(state).statistic
+        results.wald_f[fit] = overall_f(state).statistic
     if reason := why_no_inference(state):
-        ledger.reasons[fit] = reason
+        results.reasons[fit] = reason
     elif (unusable := unexpected_nan_errors(state)).any():
         names = listing(state.design.labels()[unusable], 4, str)
-        ledger.reasons[fit] = (
+        results.reasons[fit] = (
             f"The {state.covariance.name} covariance finds no variance for {names}."
         )
     else:
-        ledger.is_whole[fit] = True
+        results.has_tests[fit] = True

@@ -44,8 +44,8 @@ class Options(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """The design as all the rows give it names the coefficients. No fit uses what it learned."""
+class SharedRows:
+    """All the rows, and which are each fit's. The design serves only to name the coefficients."""
 
     design: Design
     rows: Rows
@@ -114,14 +114,14 @@ class Source:
 
 
 def read_model(formula: str, data: Any, options: Options, *more: Any) -> tuple[Model, Table]:
-    """``more`` may name further columns for ``.`` to leave out."""
+    """The model and the table. ``more`` may name further columns for ``.`` to leave out."""
     return to_be_fitted(formula, data, (*options.reserved, *more), options.functions)
 
 
 def read_source(
     model: Model, table: Table, options: Options, given: Spans, gaps: Mapping[str, Mask]
-) -> Source:
-    """``gaps`` marks, by the name of a column, more rows to drop as missing."""
+) -> SharedRows:
+    """Read the rows of the ``given`` spans. ``gaps`` marks, by column, more to drop as missing."""
     clusters = groupings_of(options.cov)
     marks = {
         f"{name} (by)" if name in clusters else name: np.where(gap, np.nan, 0.0)
@@ -147,4 +147,4 @@ def read_source(
     for role, weights in (("weights", options.weights), ("freq", options.freq)):
         if weights is not None and rows.positions is not None:
             is_weightless |= read_weights(table, weights, role) == 0
-    return Source(design, rows, spans, given, dates, is_weightless, as_stored(options.cov))
+    return SharedRows(design, rows, spans, given, dates, is_weightless, as_stored(options.cov))

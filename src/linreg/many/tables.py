@@ -8,26 +8,31 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import check_level
-from linreg.many.ledger import Ledger
-from linreg.many.source import Source
+from linreg.many.results import Results
+from linreg.many.source import SharedRows
 from linreg.model import goodness
 from linreg.model.estimator import Capability
 from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
 
 
-def t_values(ledger: Ledger) -> Floats:
-    return t_ratios(ledger.coefficients, ledger.errors)
+def t_values(results: Results) -> Floats:
+    """Each coefficient over its standard error: (p, fits)."""
+    return t_ratios(results.coefficients, results.errors)
 
 
-def p_values(ledger: Ledger) -> Floats:
-    return two_sided(t_values(ledger), ledger.df_tests)
+def p_values(results: Results) -> Floats:
+    """The coefficients' two-sided p-values: (p, fits)."""
+    return two_sided(t_values(results), results.df_tests)
 
 
-def per_coefficient(ledger: Ledger, level: float) -> dict[str, Floats]:
+def per_coefficient(results: Results, level: float) -> dict[str, Floats]:
+    """The columns of `Fit.tidy`, each (p, fits)."""
     level = check_level(level)
-    distinct, which = np.unique(ledger.df_tests, return_inverse=True)
+    distinct, which = np.unique(results.df_tests, return_inverse=True)
     critical = [critical_t(df, level) if df > 0 else math.nan for df in distinct.tolist()]
-    return t_table(ledger.coefficients, ledger.errors, ledger.df_tests, np.array(critical)[which])
+    return t_table(
+        results.coefficients, results.errors, results.df_tests, np.array(critical)[which]
+    )
 
 
 class _Figures(NamedTuple):
@@ -49,24 +54,24 @@ class _Figures(NamedTuple):
         """Least squares has them all."""
 
 
-def _figures(source: Source, ledger: Ledger) -> _Figures:
-    n = ledger.observations.astype(np.float64)
-    k, explained = np.where(ledger.has_failed, np.nan, [ledger.rank, ledger.explained])
+def _figures(source: SharedRows, results: Results) -> _Figures:
+    n = results.observations.astype(np.float64)
+    k, explained = np.where(results.has_failed, np.nan, [results.rank, results.explained])
     rows, log_precision = source.rows, np.zeros(len(n))
     if rows.precision is not None:
         counts = 1.0 if rows.frequency is None else rows.frequency
         log_precision = source.spans.sums(np.log(rows.precision) * counts)
-    df_model = k - ledger.spans_constant
-    return _Figures(ledger.residual, explained, n, k, df_model, n - k, log_precision)
+    df_model = k - results.spans_constant
+    return _Figures(results.residual, explained, n, k, df_model, n - k, log_precision)
 
 
 @np.errstate(all="ignore")
-def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
-    """A fit that failed has only its number of observations."""
-    figures = _figures(source, ledger)
+def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
+    """The columns of `Fit.glance`, each (fits,). A fit that failed has only its ``nobs``."""
+    figures = _figures(source, results)
     f = goodness.classical_f(figures)
     if source.cov != "classical":
-        f = np.where(np.isnan(f), np.nan, ledger.robust_f)
+        f = np.where(np.isnan(f), np.nan, results.wald_f)
     return {
         "nobs": figures.observations,
         "df_model": figures.df_model,
@@ -75,7 +80,7 @@ def per_model(source: Source, ledger: Ledger) -> dict[str, Floats]:
         "r2": goodness.r2(figures),
         "adj_r2": goodness.adj_r2(figures),
         "f": f,
-        "p_value": np.asarray(special.fdtrc(figures.df_model, ledger.df_tests, f)),
+        "p_value": np.asarray(special.fdtrc(figures.df_model, results.df_tests, f)),
         "rss": goodness.rss(figures),
         "ess": goodness.ess(figures),
         "tss": goodness.tss(figures),

@@ -17,7 +17,7 @@ from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
 from linreg.data.vectors import in_single_units
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
 from linreg.many.fits import Fits, warn_of_reasons
-from linreg.many.ledger import Ledger
+from linreg.many.results import Results
 from linreg.many.solving import solve_all
 from linreg.many.source import Options, read_model, read_source
 from linreg.many.spans import Spans
@@ -96,19 +96,19 @@ def rolling(
         starts = np.maximum(stops - min(size, table.length), 0)
         filling = size - 1 if min_nobs is None else 0
     source = read_source(model, table, options, Spans(starts, stops, turn), {})
-    ledger = solve_all(source, overlapping=True, least=least, filling=filling)
+    results = solve_all(source, overlapping=True, least=least, filling=filling)
     keys = source.rows.source_labels()
-    is_expected = _are_expected(ledger, starts, min_nobs, filling)
+    is_expected = _are_expected(results, starts, min_nobs, filling)
     if turn is not None:  # the windows go back to the places of their last rows
         places = np.argsort(turn)
-        ledger.copy(places, np.arange(len(places)))
+        results.copy(places, np.arange(len(places)))
         spans, given = (
             Spans(each.starts[places], each.stops[places], each.order)
             for each in (source.spans, source.given)
         )
         source, is_expected = replace(source, spans=spans, given=given), is_expected[places]
-    warn_of_reasons(ledger, keys, "window", is_expected)
-    return Fits(source, ledger, keys, "window")
+    warn_of_reasons(results, keys, "window", is_expected)
+    return Fits(source, results, keys, "window")
 
 
 def _check_room(size: int, least: int, coefficients: int) -> None:
@@ -184,14 +184,13 @@ def _starts_in_time(
     return np.asarray(moments_of(times).searchsorted(cutoffs, "right"))
 
 
-def _are_expected(ledger: Ledger, starts: Integers, min_nobs: int | None, filling: int) -> Mask:
+def _are_expected(results: Results, starts: Integers, min_nobs: int | None, filling: int) -> Mask:
     """The windows that lack a fit without surprising anyone: early ones, and those ruled out."""
-    is_expected = ledger.observations < (min_nobs or 0)
+    is_expected = results.observations < (min_nobs or 0)
     is_expected[:filling] = True
-    has_tests = ledger.is_whole
-    if not has_tests.any():
+    if not results.has_tests.any():
         return is_expected & ~is_expected.all()
     if not filling:  # windows that are still growing, up to the first that can be fitted
-        first = int(has_tests.argmax())
+        first = int(results.has_tests.argmax())
         is_expected[:first] |= starts[:first] == 0
     return is_expected

@@ -21,7 +21,7 @@ from linreg.design.swamping import far_rows
 from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.many.elimination import Elimination
 from linreg.many.mixture import sums_to_constant
-from linreg.many.source import Source
+from linreg.many.source import SharedRows
 from linreg.terms.expressions import Frame
 
 _SECONDS_PER_DAY = 86_400.0
@@ -40,15 +40,15 @@ class Preconditioner(NamedTuple):
         return self._replace(rough=Elimination(*(part.take(runs, axis=-1) for part in self.rough)))
 
 
-class Recipe:
+class ColumnBuilder:
     """Builds the fits' columns, and the terms of plain sums that they need: the ``extras``."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SharedRows) -> None:
         design, rows = source.design, source.rows
         scope, atoms, self._categories, centers = design.sources
         self.source, self.centred = source, sorted(centers)
         self.layout = (design.with_centers({}) if centers else design).layout(NOTHING_BARRED)
-        self.width, self.is_robust = self.layout.width, source.cov != "classical"
+        self.width, self.has_sandwich = self.layout.width, source.cov != "classical"
         self.columns = self._all_columns(design)
         self.degree = max(sum(k for _, k in each.column.powers) for each in self.columns)
         frame = Frame(scope, rows)
@@ -256,8 +256,8 @@ class Recipe:
             matrices.high[at], matrices.low[at] = add(matrices.take(at), moved)
 
 
-def recipe_for(source: Source) -> Recipe | None:
-    """The builder, or None if the fits cannot be batched: a wide design, or a learned basis."""
+def builder_for(source: SharedRows) -> ColumnBuilder | None:
+    """A builder, or None if the fits cannot be batched: a wide design, or a learned basis."""
     design = source.design
     if len(design.columns) > _MOST_COEFFICIENTS:
         return None
@@ -265,8 +265,8 @@ def recipe_for(source: Source) -> Recipe | None:
     expressions = [atom.node for atom in atoms if atom.stored_at is None]
     if any(is_learned(scope, node) for node in (*expressions, *(c.source for c in categories))):
         return None
-    recipe = Recipe(source)
-    return recipe if recipe.can_move_back else None
+    builder = ColumnBuilder(source)
+    return builder if builder.can_move_back else None
 
 
 def combined(matrices: Floats, block: Floats) -> Floats:

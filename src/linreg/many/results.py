@@ -14,7 +14,7 @@ def singular(name: str) -> str:
 
 
 @dataclass(eq=False)
-class Ledger:
+class Results:
     """An array for each result, with the fits along the last axis. No two threads share a fit."""
 
     observations: Integers
@@ -24,7 +24,7 @@ class Ledger:
     """For each coefficient, the fits that lack its level."""
     is_open: Mask
     """The fits that have neither a result nor a reason yet."""
-    is_whole: Mask
+    has_tests: Mask
     """The fits that have estimates and tests. The others end up with a reason."""
     is_singular: Mask
     """The fits that have an aliased column. Those that have not failed are NaN there alone."""
@@ -36,11 +36,11 @@ class Ledger:
     explained: Floats
     spans_constant: Mask
     df_tests: Integers
-    robust_f: Floats
+    wald_f: Floats
     """The overall F statistic, under a covariance other than the classical one."""
 
     @classmethod
-    def blank(cls, observations: Integers, is_absent: Mask) -> "Ledger":
+    def blank(cls, observations: Integers, is_absent: Mask) -> "Results":
         """All fits open, given their observations and the coefficients (p, fits) that they lack."""
         width, count = is_absent.shape
         rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
@@ -49,7 +49,7 @@ class Ledger:
             rank,
             is_absent,
             is_open=np.ones(count, dtype=bool),
-            is_whole=np.zeros(count, dtype=bool),
+            has_tests=np.zeros(count, dtype=bool),
             is_singular=np.zeros(count, dtype=bool),
             reasons=np.empty(count, dtype=object),
             coefficients=np.full((width, count), np.nan),
@@ -58,7 +58,7 @@ class Ledger:
             explained=np.full(count, np.nan),
             spans_constant=np.zeros(count, dtype=bool),
             df_tests=observations - rank,
-            robust_f=np.full(count, np.nan),
+            wald_f=np.full(count, np.nan),
         )
 
     @property

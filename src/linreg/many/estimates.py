@@ -13,6 +13,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.extended import ROUNDOFF, Pair, exact_sum
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
+from linreg.many.columns import ColumnBuilder, Preconditioner
 from linreg.many.elimination import (
     column_squares,
     column_sums,
@@ -21,8 +22,7 @@ from linreg.many.elimination import (
     row_squares,
     times,
 )
-from linreg.many.ledger import Ledger, singular
-from linreg.many.recipe import Preconditioner, Recipe
+from linreg.many.results import Results, singular
 from linreg.model.degeneracy import why_exact
 
 # Outside these, squares and their products may leave the range of float64.
@@ -35,8 +35,8 @@ _BUILT_MARGIN = 30.0
 _R_SQUARED_TOLERANCE = 1e-7
 
 
-class Sums(NamedTuple):
-    """The fits lie along the last axis."""
+class BatchSums(NamedTuple):
+    """What was summed over the rows of a batch of fits, which lie along the last axis."""
 
     fits: Integers
     origins: Integers
@@ -48,23 +48,23 @@ class Sums(NamedTuple):
     """The relative error of the sums; see `passes.summation_error`."""
 
 
-class Reading:
+class BatchEstimates:
     """A batch's estimates. ``is_good`` marks the fits that keep the promise."""
 
-    def __init__(self, recipe: Recipe, ledger: Ledger, sums: Sums) -> None:
-        self.recipe, self.ledger, self.sums = recipe, ledger, sums
+    def __init__(self, builder: ColumnBuilder, results: Results, sums: BatchSums) -> None:
+        self.builder, self.results, self.sums = builder, results, sums
         first, last = sums.fits[0], sums.fits[-1]
         is_run = last - first == len(sums.fits) - 1 and (np.diff(sums.fits) == 1).all()
         self.fits = fits = slice(first, last + 1) if is_run else sums.fits
-        self.is_absent, self.rank = ledger.is_absent[:, fits], ledger.rank[fits]
-        self.count = ledger.observations[fits]
+        self.is_absent, self.rank = results.is_absent[:, fits], results.rank[fits]
+        self.count = results.observations[fits]
         self.df = self.count - self.rank
         self._lacks_levels = bool(self.is_absent.any())
         self._unit = sums.rounding
         skipped = self.is_absent if self._lacks_levels else None
-        self.factor = factor = eliminate(sums.gram, recipe.width, skipped)
+        self.factor = factor = eliminate(sums.gram, builder.width, skipped)
         self.weights = factor.reciprocals[:-1]
-        self._origins = recipe.origin_values(sums.origins, fits)
+        self._origins = builder.origin_values(sums.origins, fits)
 
         self.inverse, self.effects = factor.inverse, factor.triangle[:-1, -1]
         self._squares = factor.squares
@@ -85,7 +85,7 @@ class Reading:
         self.coefficients = 0.0 - self.mapped[:, -1]
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
         self.errors = self.unit_errors * self.sigma
-        self.robust_f: Floats | float = np.nan
+        self.wald_f: Floats | float = np.nan
         self.is_good = self._is_accurate() & self._is_clear_of_rounding()
         self.explained = self._explained()
 
@@ -97,13 +97,13 @@ class Reading:
         return times(np.abs(first.rough.inverse), own) if first else own
 
     def _extras(self, kind: str) -> Floats:
-        return np.array([self.sums.extras[kind, j] for j in range(self.recipe.width)])
+        return np.array([self.sums.extras[kind, j] for j in range(self.builder.width)])
 
     @functools.cached_property
     def _shifts(self) -> list[Pair]:
         """Each atom's origin, measured from where the design's own columns have their zero."""
         shifts = list(map(Pair, self._origins))
-        for atom in self.recipe.centred:
+        for atom in self.builder.centred:
             # The mean is rounded, as `ols` rounds the one that it subtracts.
             mean = self._origins[atom] + self.sums.extras["mean", atom] / self.count
             shifts[atom] = exact_sum(self._origins[atom], -mean)
@@ -111,26 +111,26 @@ class Reading:
 
     def _mapped(self) -> Floats:
         """The inverse in terms of the design's own columns."""
-        first, recipe = self.sums.preconditioner, self.recipe
+        first, builder = self.sums.preconditioner, self.builder
         if not (first and first.is_precise):
             is_needed_later = (
-                first or not recipe.layout.has_ones or recipe.is_robust or recipe.rounds_dates
+                first or not builder.layout.has_ones or builder.has_sandwich or builder.rounds_dates
             )
             mapped = self._without_absent(self.inverse.copy() if is_needed_later else self.inverse)
-            self.recipe.move_back(mapped, [shift.high for shift in self._shifts])
+            self.builder.move_back(mapped, [shift.high for shift in self._shifts])
             return mapped[:-1]
         inverse = precise_times(first.rough.inverse, self.factor.inverse)
         inverse = Pair(*map(self._without_absent, inverse))
-        self.recipe.move_back_precisely(inverse, self._shifts)
+        self.builder.move_back_precisely(inverse, self._shifts)
         return np.asarray(inverse.high[:-1])
 
     def _mapped_bounds(self) -> Floats:
         """`_mapped` without cancellation. A mean is as uncertain as the deviations behind it."""
         shifts = [np.abs(shift.high) for shift in self._shifts]
-        for atom in self.recipe.centred:
+        for atom in self.builder.centred:
             shifts[atom] += self.sums.extras["deviation", atom] / self.count
         bounds = self._without_absent(self._absolute.copy())
-        self.recipe.move_back(bounds, shifts, bound=True)
+        self.builder.move_back(bounds, shifts, bound=True)
         return bounds[:-1]
 
     def _without_absent(self, matrices: Floats) -> Floats:
@@ -142,21 +142,21 @@ class Reading:
         """The first column that is surely aliased, or -1, and whether the fit is surely perfect."""
         is_dependent = self._squares == 0
         self._has_zeros = bool(is_dependent.any())
-        if self._has_zeros and self.recipe.squares_can_underflow:
+        if self._has_zeros and self.builder.squares_can_underflow:
             is_dependent[:] = False
         if self.sums.preconditioner and self.sums.preconditioner.is_precise:
             sizes = self._least_magnitudes()
-            below = np.array([*[ALIASED_BELOW] * (self.recipe.width - 1), PERFECT_BELOW])[:, None]
+            below = np.array([*[ALIASED_BELOW] * (self.builder.width - 1), PERFECT_BELOW])[:, None]
             limits = below * column_sums(sizes, np.abs(self.inverse))
             limits = np.minimum(limits, LARGEST_LEFTOVER * sizes) / _MARGIN
             # A product about an outlying row can be far larger than it is about the means.
-            limits /= np.float_power(self.count, max(self.recipe.degree - 1, 0))
+            limits /= np.float_power(self.count, max(self.builder.degree - 1, 0))
             for position, _ in self._plain_origins():  # whose own share no origin changes
                 own = below[position] * sizes[position] / _MARGIN
                 np.maximum(limits[position], own, out=limits[position])
             leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
             if (is_rounding := (leftovers < limits**2) & self._is_in_range()).any():
-                is_dependent |= is_rounding & ~self.recipe.has_far_rows[self.fits]
+                is_dependent |= is_rounding & ~self.builder.has_far_rows[self.fits]
         is_aliased = is_dependent[:-1] & ~self.is_absent
         first = np.full(len(self.count), -1)
         if is_aliased.any():
@@ -183,8 +183,8 @@ class Reading:
         return sizes
 
     def _plain_origins(self) -> list[tuple[int, Floats]]:
-        built = {each.position for each in self.recipe.layout.built}
-        plain = (each for each in self.recipe.columns if each.position not in built)
+        built = {each.position for each in self.builder.layout.built}
+        plain = (each for each in self.builder.columns if each.position not in built)
         return [(each.position, self._origins[atom]) for each in plain for atom in each.moved]
 
     def _is_in_range(self) -> Mask | bool:
@@ -203,17 +203,17 @@ class Reading:
         self.error = self._unit * (growth + relative * relative)
         self.fitted_error = self._unit * np.sqrt(growth) * cancelled
         # `ols` rounds days and means, and where that shows, only `ols` can give its answer.
-        if self.recipe.rounds_dates:
-            self._allow_for(self.recipe.lost_in_dates(np.sqrt(self._squares), self._origins))
+        if self.builder.rounds_dates:
+            self._allow_for(self.builder.lost_in_dates(np.sqrt(self._squares), self._origins))
         slack: Any = 0.0
         if preconditioner:
-            plain = rounding = ROUNDOFF * (2 + 2 * self.recipe.degree)
+            plain = rounding = ROUNDOFF * (2 + 2 * self.builder.degree)
             if preconditioner.is_precise:
-                rounding *= self.recipe.width * ROUNDOFF
+                rounding *= self.builder.width * ROUNDOFF
             # The product with the rough inverse rounds each row as Householder's QR would.
             self._allow_for(rounding * np.sqrt(self._squares))
             # So do the product of the two inverses, and the way back to the design's columns.
-            bounds = (plain if self.recipe.centred else rounding) * self._mapped_bounds()
+            bounds = (plain if self.builder.centred else rounding) * self._mapped_bounds()
             shares = np.sqrt(row_squares(bounds[:, :-1], weights)) / self.unit_errors
             self.error += np.where(self.is_absent, 0.0, shares).max(axis=0)
             slack = bounds[:, -1]
@@ -243,7 +243,7 @@ class Reading:
         ratios = np.ones_like(squares)
         for position, origin in self._plain_origins():
             ratios[position] += origin * origin * self._weight / squares[position]
-        for position, column, _, _ in self.recipe.layout.built:
+        for position, column, _, _ in self.builder.layout.built:
             for atom, power in column.powers:
                 size, spread = extras["size", atom], extras["spread", atom]
                 ratios[position] += _BUILT_MARGIN * power * np.where(spread > 0, size / spread, 1.0)
@@ -261,7 +261,7 @@ class Reading:
 
     def _explained(self) -> Floats:
         """The root of the explained sum of squares. A fit for which it is in doubt is not good."""
-        layout = self.recipe.layout
+        layout = self.builder.layout
         effects = self.factor.pivots[:-1] * np.sqrt(self.weights)
         effects *= self.effects
         if layout.has_ones:
@@ -271,7 +271,7 @@ class Reading:
             ones *= np.sqrt(self.weights / self._weight)
             lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
             doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
-            if self.recipe.spans_constant:
+            if self.builder.spans_constant:
                 level = np.einsum("jf,jf->f", ones, effects)
                 effects -= ones * level
                 length = np.hypot.reduce([*effects, self.residual])
@@ -285,28 +285,28 @@ class Reading:
         return explained
 
     def record(self) -> None:
-        """Enter the good fits and the singular ones in the ledger. The rest stay open."""
-        ledger, fits, good = self.ledger, self.fits, self.is_good
-        design = self.recipe.source.design
+        """Enter the good fits and the singular ones in the results. The rest stay open."""
+        results, fits, good = self.results, self.fits, self.is_good
+        design = self.builder.source.design
         scales = np.array([[column.scale] for column in design.columns])
         if self._lacks_levels or not good.all():
             scales = np.where(good & ~self.is_absent, scales, np.nan)
-        ledger.coefficients[:, fits] = self.coefficients / scales
-        ledger.errors[:, fits] = self.errors / np.abs(scales)
-        ledger.residual[fits] = np.where(good, self.residual, np.nan)
-        ledger.explained[fits] = self.explained
-        ledger.robust_f[fits] = self.robust_f
-        ledger.spans_constant[fits] = self.recipe.spans_constant
-        ledger.is_open[fits] = ~good
-        ledger.is_whole[fits] = good & ~self.is_exact
+        results.coefficients[:, fits] = self.coefficients / scales
+        results.errors[:, fits] = self.errors / np.abs(scales)
+        results.residual[fits] = np.where(good, self.residual, np.nan)
+        results.explained[fits] = self.explained
+        results.wald_f[fits] = self.wald_f
+        results.spans_constant[fits] = self.builder.spans_constant
+        results.is_open[fits] = ~good
+        results.has_tests[fits] = good & ~self.is_exact
         if (exact := good & self.is_exact).any():
             causes = np.where(self.df == 0, self.count, -1 * (self.explained == 0))
-            ledger.explain(self.sums.fits[exact], causes[exact], _why_exact)
+            results.explain(self.sums.fits[exact], causes[exact], _why_exact)
         if (aliased := self.singular_at >= 0).any():
-            ledger.is_singular[fits] |= aliased
+            results.is_singular[fits] |= aliased
             if design.sources.categories:  # only `ols` can tell what lies within a factor
                 aliased &= self._is_constant()[self.singular_at, np.arange(len(aliased))]
-            ledger.refuse(
+            results.refuse(
                 self.sums.fits[aliased],
                 self.singular_at[aliased],
                 lambda column: singular(design.columns[column].name),
