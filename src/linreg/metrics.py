@@ -19,8 +19,9 @@ from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
 from linreg.data.labels import fixed_labels
 from linreg.data.numbers import read_numbers
-from linreg.data.tables import Table, as_vector, named_vector
+from linreg.data.tables import Table
 from linreg.data.variables import plain_requests
+from linreg.data.vectors import as_vector, named_vector
 from linreg.errors import DataError, DataWarning, checks_arguments, counted, warn
 
 __all__ = ["mae", "mape", "mse", "r2", "rmse", "smape"]

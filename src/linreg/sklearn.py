@@ -11,8 +11,8 @@ from linreg.arrays import Floats
 from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
 from linreg.covariance.hac import HAC
 from linreg.data.numbers import HEAVIEST, LIGHTEST
-from linreg.data.tables import as_array
-from linreg.data.time_order import dates_in
+from linreg.data.time_order import dates_in, units_in
+from linreg.data.vectors import as_array
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
 from linreg.fit.fit import Fit
@@ -100,6 +100,8 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         cov = self.cov
         if isinstance(cov, HAC) and cov.time is None and isinstance(X, pd.DataFrame):
             cov = replace(cov, time=dates_in(X.index))
+            if cov.time is not None and cov.unit is None:
+                cov = replace(cov, unit=units_in(X.index, pd.factorize(cov.time)[0])[0])
         groupings = {  # by position, as X and y lose their labels below
             name: way.array if isinstance(way, pd.Series) else way
             for name, way in groupings_of(cov).items()

@@ -197,6 +197,9 @@ def test_the_scikit_learn_estimator_follows_a_date_index(data):
     given = shuffled(data.set_axis(DAYS))
     model = LinearRegressor(cov=lr.HAC()).fit(given[["x"]], given.y)
     assert_allclose(model.fit_.se, lr.ols("y ~ x", data, cov=lr.HAC()).se)
+    panel = shuffled(stacked(data).set_index("firm", append=True))
+    model.fit(panel[["x"]], panel.y)
+    assert_allclose(model.fit_.se, lr.ols("y ~ x", panel, cov=lr.HAC(unit="firm")).se)
 
 
 @pytest.mark.parametrize("index", INDEXES)

@@ -14,7 +14,7 @@ from pandas.api.types import is_list_like, is_number, is_scalar
 from linreg.arrays import AnyArray
 from linreg.data import interchange
 from linreg.data.labels import holds_dates
-from linreg.data.vectors import Vector, as_array, as_vector, in_single_units, named_vector  # noqa: F401
+from linreg.data.vectors import Vector, as_array, as_vector, in_single_units
 from linreg.data.written import NARROW_FLOATS
 from linreg.errors import DataError, counted, listing, suggestion
 

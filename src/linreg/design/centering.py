@@ -9,7 +9,8 @@ from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
-from linreg.terms.expressions import Frame, mean_of
+from linreg.stats.moments import mean_of
+from linreg.terms.expressions import Frame
 
 
 def centered(design: Design, rows: Rows, center: Any) -> Design:

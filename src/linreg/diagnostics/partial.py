@@ -16,7 +16,7 @@ from linreg.model.estimator import Capability
 from linreg.model.reported import reported_residual, reported_solution
 from linreg.model.state import State
 from linreg.prediction.profiles import Observed, Setting, predictor
-from linreg.terms.expressions import mean_of
+from linreg.stats.moments import mean_of
 
 _ROWS_AT_ONCE = 50_000
 _POINTS_ON_CURVE = 201

@@ -8,8 +8,8 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.data.added_columns import read_added
-from linreg.data.tables import named_vector
 from linreg.data.variables import Variable, encode, learn
+from linreg.data.vectors import named_vector
 from linreg.design.points import predictor_names
 from linreg.diagnostics import influence
 from linreg.errors import OptionError, suggestion

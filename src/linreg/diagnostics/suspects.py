@@ -11,7 +11,8 @@ from linreg.inference.result import HypothesisTest
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import aliases
 from linreg.model.state import State
-from linreg.terms.expressions import Frame, mean_and_sd
+from linreg.stats.moments import mean_and_sd
+from linreg.terms.expressions import Frame
 
 # Past this many variables the pass costs more than the fit, for a list that nobody would read.
 _MOST_VARIABLES = 60

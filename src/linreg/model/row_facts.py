@@ -10,7 +10,8 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.model.state import State
-from linreg.terms.expressions import Frame, mean_and_sd, mean_of
+from linreg.stats.moments import mean_and_sd, mean_of
+from linreg.terms.expressions import Frame
 
 
 def require_rows(state: State, what: str) -> State:

@@ -8,8 +8,9 @@ import pandas as pd
 from linreg.arrays import Floats, Mask
 from linreg.data.gathering import gather
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, as_table, as_vector
+from linreg.data.tables import Table, as_table
 from linreg.data.variables import Request, Variable
+from linreg.data.vectors import as_vector
 from linreg.design.design import Design
 from linreg.design.points import names_in, predictor_names, read_at, rows_at, stored_at
 from linreg.errors import (

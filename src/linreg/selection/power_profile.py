@@ -9,7 +9,7 @@ from linreg.arrays import Floats
 from linreg.inference.partialling import residual_products
 from linreg.linalg.extended import ROUNDOFF
 from linreg.model.state import State
-from linreg.terms.expressions import mean_of
+from linreg.stats.moments import mean_of
 
 LIMIT = 5.0
 """Powers are sought from -LIMIT to LIMIT."""

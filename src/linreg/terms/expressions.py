@@ -1,7 +1,6 @@
 """The values of an expression on some rows, and what it learns from the fitted ones."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -27,6 +26,7 @@ from linreg.formula.syntax import (
     render,
     walk,
 )
+from linreg.stats.moments import mean_and_sd
 from linreg.terms.comparisons import fewest_bits, remainder, sides, written_frame
 from linreg.terms.own_functions import call_own, is_row_by_row
 
@@ -163,22 +163,6 @@ class Scope:
 def _logarithm(x: Floats, base: Floats) -> Floats:
     """Whole powers of the bases 2 and 10 are exact, as comparisons and levels need them to be."""
     return np.where(base == 10, np.log10(x), np.log2(x) / np.log2(np.where(base, base, np.nan)))
-
-
-def mean_of(values: Floats, frequency: Floats | None) -> float:
-    """The mean over observations. The second term recovers what a large offset rounds away."""
-    rough = np.average(values, weights=frequency)
-    return float(rough + np.average(values - rough, weights=frequency))
-
-
-def mean_and_sd(values: Floats, frequency: Floats | None) -> tuple[float, float]:
-    """The mean and the standard deviation (divisor n - 1) of (n,) values, without overflow."""
-    mean = mean_of(values, frequency)
-    count = len(values) if frequency is None else float(frequency.sum())
-    deviations = values - mean
-    largest = float(np.abs(deviations).max()) or 1.0
-    square = np.average(np.square(deviations / largest), weights=frequency)
-    return mean, largest * math.sqrt(square * count / (count - 1)) if count > 1 else math.nan
 
 
 class Frame:

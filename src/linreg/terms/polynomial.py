@@ -15,7 +15,7 @@ from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Number, Prefix, children
 from linreg.linalg.blocks import cross, sum_blocks
-from linreg.terms.expressions import mean_and_sd, mean_of
+from linreg.stats.moments import mean_and_sd, mean_of
 
 HIGHEST_DEGREE = 100
 # The inner products of orthonormal columns are right to ten digits within this.
