@@ -37,6 +37,7 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
+    """Predict every fold, by a shortcut where one is exact and otherwise by refitting."""
     design, rows = state.design, state.rows
     if not all(design.sources.scope.own_calls.values()):  # refused, as it is in any prediction
         design.sources.scope.prepare(rows, design.model.expressions(response=True))

@@ -38,13 +38,13 @@ class Shortcut(NamedTuple):
 
 
 def leave_one_out(state: State) -> Shortcut:
-    """e / (1 - h). A row of leverage 1 is one that the others cannot estimate."""
+    """Each row's held-out error, e / (1 - h). A row of leverage 1 has none."""
     _, remainder, share = state.remember(deletions)
     is_delicate = (remainder < _LEAST_INFORMATION) | (share < _LEAST_RESIDUAL_SHARE)
     return Shortcut(state.remember(residuals) / remainder, np.flatnonzero(is_delicate).tolist())
 
 
-class _Block(NamedTuple):
+class _FoldRuns(NamedTuple):
     """Whitened predictors and residuals, sorted by fold so that each fold is one run."""
 
     values: Floats
@@ -52,7 +52,7 @@ class _Block(NamedTuple):
     bounds: list[int]
 
     @classmethod
-    def of(cls, values: Floats, first: int, folds: Folds) -> "_Block":
+    def of(cls, values: Floats, first: int, folds: Folds) -> "_FoldRuns":
         count = len(folds.labels)
         codes = folds.codes[first : first + values.shape[1]]
         order = codes.astype(np.min_scalar_type(count)).argsort(kind="stable")  # a radix sort
@@ -99,11 +99,13 @@ def by_folds(state: State, folds: Folds) -> Shortcut:
     return Shortcut(errors, left)
 
 
-def _blocks(state: State, folds: Folds) -> list[_Block]:
+def _blocks(state: State, folds: Folds) -> list[_FoldRuns]:
     columns = state.whitened_and_residual
     if len(folds.labels) <= _MOST_FOLDS_BY_BLOCK:
-        return state.map_rows(lambda block, values: _Block.of(values, block.start, folds), columns)
-    return [_Block.of(state.all_rows(columns), 0, folds)]
+        return state.map_rows(
+            lambda block, values: _FoldRuns.of(values, block.start, folds), columns
+        )
+    return [_FoldRuns.of(state.all_rows(columns), 0, folds)]
 
 
 def _step(training: Floats, size: float, state: State) -> Floats | None:

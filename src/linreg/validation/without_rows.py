@@ -53,7 +53,7 @@ def difference_in_sums(first: State, second: State) -> str:
 
 
 def _sums(state: State) -> tuple[float, ...]:
-    """The response's length; with a constant, also its lengths along that and beside it."""
+    """The response's length; with a constant, also its lengths along that and across it."""
     coordinates = effects(state)
     whole = math.hypot(*coordinates, state.residual_length)
     if not state.spans_constant:
