@@ -9,6 +9,7 @@ from linreg.arrays import Floats
 from linreg.model.estimator import Capability
 
 _Number = TypeVar("_Number", float, Floats, covariant=True)
+_LOG_2_PI = math.log(2 * math.pi)
 
 
 class Figures(Protocol[_Number]):
@@ -86,17 +87,34 @@ def classical_f(state: Figures[_Number]) -> _Number:
     return ratio * ratio / df
 
 
+def normal_loglik(log_variance: _Number, n: Any, log_precision: Any) -> _Number:
+    """The greatest log-likelihood of n normal errors, from ln(RSS / n) and the sum of ln w."""
+    total: _Number = log_precision - n * (_LOG_2_PI + log_variance + 1)
+    return total / 2
+
+
+def akaike(loglik: _Number, k: _Number) -> _Number:
+    """AIC = -2 loglik + 2k, for k estimated parameters."""
+    return 2 * k - 2 * loglik
+
+
+def schwarz(loglik: _Number, k: _Number, n: _Number) -> _Number:
+    """BIC = -2 loglik + k ln n."""
+    log_n: _Number = _maths(n).log(n)
+    return k * log_n - 2 * loglik
+
+
 def loglik(state: Figures[_Number]) -> _Number:
     """The normal log-likelihood at its maximum, where the variance is RSS / n."""
     state.require(Capability.LIKELIHOOD, "The likelihood, like AIC and BIC,")
     n, log = state.observations, _maths(state.observations).log
     log_variance: _Number = 2 * log(_positive(state.residual_length)) - log(n)
-    return (state.log_precision - n * (math.log(2 * math.pi) + log_variance + 1)) / 2
+    return normal_loglik(log_variance, n, state.log_precision)
 
 
 def aic(state: Figures[_Number]) -> _Number:
-    """-2 loglik + 2k, for k estimated coefficients."""
-    return 2 * state.parameters - 2 * loglik(state)
+    """Akaike's criterion, with k the estimated parameters but for the variance."""
+    return akaike(loglik(state), state.parameters)
 
 
 def aicc(state: Figures[_Number]) -> _Number:
@@ -107,6 +125,5 @@ def aicc(state: Figures[_Number]) -> _Number:
 
 
 def bic(state: Figures[_Number]) -> _Number:
-    """-2 loglik + k ln n."""
-    log_count: _Number = _maths(state.observations).log(state.observations)
-    return state.parameters * log_count - 2 * loglik(state)
+    """Schwarz's criterion, with k as in `aic`."""
+    return schwarz(loglik(state), state.parameters, state.observations)

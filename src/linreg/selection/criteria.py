@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from linreg.errors import check_count
+from linreg.model.goodness import akaike, normal_loglik, schwarz
 from linreg.selection.candidates import Candidate, Candidates
 
 CRITERIA = ("aic", "bic", "p", "adj_r2")
@@ -11,6 +12,7 @@ IN_WORDS = {"aic": "AIC", "bic": "BIC", "p": "p-value", "adj_r2": "adjusted R-sq
 
 
 def check_size(name: str, value: object, least: int) -> int:
+    """A whole number from ``least`` up, or an error that says why no less will do."""
     why = ", to leave room for the terms that must stay" if least > 1 else ""
     return check_count(name, value, least, why=why)
 
@@ -20,7 +22,7 @@ class Criteria:
 
     def __init__(self, candidates: Candidates) -> None:
         self.state, self.unit = candidates.state, candidates.unit
-        self.n = self.state.observations
+        self.n, self._log_rss_unit = self.state.observations, 2 * math.log(self.unit)
 
     def df(self, model: Candidate) -> int:
         return self.n - model.rank
@@ -32,7 +34,7 @@ class Criteria:
         return self.unit * math.sqrt(model.rss / self.df(model))
 
     def adj_r2(self, model: Candidate) -> float:
-        """Against the largest model's total, so that all candidates share one."""
+        """Adjusted R², against the largest model's total, so that all candidates share one."""
         state = self.state
         total = math.hypot(state.explained, state.residual_length)
         if not total:
@@ -48,17 +50,16 @@ class Criteria:
         return model.rss / length**2 * self.state.df_resid - self.n + 2 * model.rank
 
     def aic(self, model: Candidate) -> float:
-        return self._deviance(model) + 2 * model.rank
+        return akaike(self._loglik(model), model.rank)
 
     def bic(self, model: Candidate) -> float:
-        return self._deviance(model) + math.log(self.n) * model.rank
+        return schwarz(self._loglik(model), model.rank, self.n)
 
-    def _deviance(self, model: Candidate) -> float:
-        """-2 loglik."""
+    def _loglik(self, model: Candidate) -> float:
         if not model.rss:
             return math.nan
-        log_variance = math.log(model.rss / self.n) + 2 * math.log(self.unit)
-        return self.n * (math.log(2 * math.pi) + log_variance + 1) - self.state.log_precision
+        log_variance = math.log(model.rss / self.n) + self._log_rss_unit
+        return normal_loglik(log_variance, self.n, self.state.log_precision)
 
     def loss(self, criterion: str, model: Candidate) -> tuple[bool, float]:
         """Less is better. A perfect fit beats all others, and the smallest such is the best."""
@@ -69,4 +70,5 @@ class Criteria:
         return True, getattr(self, "sigma" if criterion == "adj_r2" else criterion)(model)
 
     def table(self, models: Sequence[Candidate], *names: str) -> dict[str, list[float]]:
+        """A column for each named statistic, with a value for each model."""
         return {name: list(map(getattr(self, name), models)) for name in names}

@@ -8,6 +8,7 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.inference.partialling import residual_products
 from linreg.linalg.extended import ROUNDOFF
+from linreg.model.goodness import normal_loglik
 from linreg.model.state import State
 from linreg.stats.moments import mean_of
 
@@ -78,8 +79,7 @@ class PowerProfile:
             unserved |= alike
             rss[unserved] = self._rss_from_rows(powers[unserved], peaks[unserved])
         n, log_units = state.observations, peaks + self.log_geometric_mean
-        log_variance = np.log(2 * math.pi * rss / n) + 2 * log_units
-        return np.asarray((state.log_precision - n * (log_variance + 1)) / 2)
+        return normal_loglik(np.log(rss / n) + 2 * log_units, n, state.log_precision)
 
     def _polynomials(self, block: slice) -> Floats:
         """T_1, T_2 and so on, without the temporary arrays of NumPy's chebvander."""
