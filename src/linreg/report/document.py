@@ -37,6 +37,8 @@ class Grid(NamedTuple):
 
 
 class Notes(NamedTuple):
+    """Paragraphs of text."""
+
     paragraphs: Sequence[str]
     title: str = ""
 

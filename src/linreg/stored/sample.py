@@ -22,6 +22,7 @@ _WHY = "This fit was read from JSON, which holds none. Fit the model again on th
 
 
 def write_sample(state: State) -> Json:
+    """The ``sample`` section of a fit: counts, sums, and each variable's range and moments."""
     counts, variables = state.counts, state.design.sources.scope.variables
     ranges = np.transpose(state.remember(all_ranges))
     spreads = np.transpose(state.remember(moments))
@@ -103,6 +104,7 @@ def _read_constraint(field: Field, design: Design) -> Constraint:
 def read_row_facts(
     field: Field, design: Design, rank: int, *, is_constant_implied: bool
 ) -> RowFacts:
+    """What a ``sample`` section knows of the rows, for a fit of this design and rank."""
     used, missing = field.get("rows_used").whole(1), field.get("rows_missing").whole()
     pairs = (each.items(2) for each in field.get("missing_in").items())
     counts = Counts(

@@ -24,6 +24,8 @@ _MOST_REFITS = 2000
 
 
 class HeldOut(NamedTuple):
+    """The outcome of one partition, with a value for each of the n rows in its arrays."""
+
     folds: Folds
     observed: Floats
     """The response as each row's training fit has it: scale(y) differs from fold to fold."""

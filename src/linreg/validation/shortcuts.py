@@ -31,6 +31,8 @@ _WIDEST_CODED = 300
 
 
 class Shortcut(NamedTuple):
+    """What could be had without refitting."""
+
     errors: Floats
     """y less its held-out prediction; NaN where there is none."""
     left: list[int]
