@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linreg.linalg.extended import Pair, multiply, product, product_roundoff
-from linreg.linalg.passes import absorb
+from linreg.linalg.passes import merge_rows
 from tests.exact import rationals
 
 
@@ -32,6 +32,6 @@ def test_the_product_of_two_floats_is_held_exactly():
 
 def test_two_triangles_merge_into_the_triangle_of_all_their_rows():
     rows = np.random.default_rng(1).normal(size=(50, 4))
-    first, second = (absorb(np.zeros((4, 4)), part) for part in (rows[:2], rows[2:]))
+    first, second = (merge_rows(np.zeros((4, 4)), part) for part in (rows[:2], rows[2:]))
     expected = np.linalg.qr(rows, mode="r")
-    np.testing.assert_allclose(np.abs(absorb(first, second)), np.abs(expected), atol=1e-13)
+    np.testing.assert_allclose(np.abs(merge_rows(first, second)), np.abs(expected), atol=1e-13)

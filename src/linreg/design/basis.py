@@ -168,11 +168,9 @@ def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool)
     origins = np.zeros(layout.width)
     for columns, stored in layout.runs:
         origins[columns] = typical(rows.values[stored, selection])
-    if layout.fixed_origins is not None:
-        origins = np.where(np.isnan(layout.fixed_origins), origins, layout.fixed_origins)
     frame = Frame(sources.scope, rows, selection)
     atom_origins = {i: float(typical(frame.column(sources.atoms[i].node))) for i in layout.moved}
-    return Basis(sources, layout, origins[:, None], atom_origins)
+    return Basis(sources, layout, layout.placed(origins), atom_origins)
 
 
 def size_and_spread(sources: Sources, rows: Rows, atom: int, origin: float) -> tuple[float, float]:

@@ -53,7 +53,9 @@ class Condensed:
             return None
         return restated(self.rows, self._converter.constant()).take(0)
 
-    def pose(self, design: Design, observations: int, layout: Layout) -> tuple[Basis, Problem]:
+    def problem_for(
+        self, design: Design, observations: int, layout: Layout
+    ) -> tuple[Basis, Problem]:
         """A design's basis, and its least-squares problem on these rows."""
         basis = self._converter.basis_for(design.sources, layout)
         rows, magnitudes = self.in_terms_of(Span((*design.columns, design.response), basis))

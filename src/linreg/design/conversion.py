@@ -75,10 +75,8 @@ class Converter:
         for columns, stored in layout.runs:
             names = [variable.name for variable in sources.scope.variables[stored]]
             origins[columns] = [plain.get(n, self._origins.get(Name(0, n), 0.0)) for n in names]
-        if layout.fixed_origins is not None:
-            origins = np.where(np.isnan(layout.fixed_origins), origins, layout.fixed_origins)
         atom_origins = {atom: self._origins.get(nodes[atom], 0.0) for atom in layout.moved}
-        return Basis(sources, layout, origins[:, None], atom_origins)
+        return Basis(sources, layout, layout.placed(origins), atom_origins)
 
     def constant(self) -> Pair | None:
         """The weights that give a column of ones, as a row."""

@@ -160,6 +160,7 @@ class Design:
         return pd.DataFrame(matrix, index=rows.source_labels(), columns=self.labels(), copy=False)
 
     def labels(self) -> pd.Index:
+        """The coefficients' names, as an Index that the caller may rename."""
         return self._labels.view()
 
     def degrees(self) -> dict[Node, int]:
@@ -176,6 +177,7 @@ class Design:
         return degrees
 
     def with_centers(self, centers: Mapping[int, float]) -> "Design":
+        """The design with these means subtracted from the atoms at these positions."""
         return replace(self, sources=self.sources._replace(centers=centers))
 
     def with_hidden(self, nodes: Sequence[Node]) -> "Design":
@@ -187,12 +189,14 @@ class Design:
         return replace(self, sources=sources, columns=columns, hidden_count=len(nodes))
 
     def layout(self, barred: frozenset[int] | None) -> Layout:
+        """The layout in which no moved origin leans on a ``barred`` column; None moves none."""
         return self._layout if barred == NOTHING_BARRED else self._lay_out(barred)
 
     def _lay_out(self, barred: frozenset[int] | None) -> Layout:
         return lay_out((*self.columns, self.response), *self.sources[1:], barred)
 
     def table_of(self, new: Any) -> Table:
+        """New data in any container, as a table with the predictors' names."""
         names = tuple(dict(self.model.predictors))
         return as_new_table(new, names, self.model.offered, by_position=self.model.from_arrays)
 
@@ -209,6 +213,7 @@ class Design:
         return scope.prepare(rows, model.expressions(response=response))
 
     def offset(self, rows: Rows) -> Floats | float:
+        """The sum of the model's offsets in each row, (n,); 0.0 if it has none."""
         frame = Frame(self.sources.scope, rows)
         return sum((frame.column(node) for node in self.model.offsets), 0.0)
 
@@ -218,7 +223,7 @@ class Design:
         return Frame(self.sources.scope, rows).column(self.model.response)
 
     def matrix(self, rows: Rows) -> Floats:
-        """The design's own columns. Finite values can have a power or a product that is not."""
+        """The design's own columns, (n, p). A power or product that overflows is an error."""
         matrix = unchecked_matrix(self, rows)
         if not all_finite(matrix):
             row, column = np.argwhere(~np.isfinite(matrix))[0]
@@ -229,8 +234,7 @@ class Design:
 def own_basis(design: Design) -> Basis:
     """The design's own columns, but for their scales: no origin is moved."""
     layout = design.layout(None)
-    origins = np.zeros(layout.width) if layout.fixed_origins is None else layout.fixed_origins
-    return Basis(design.sources, layout, origins[:, None], {})
+    return Basis(design.sources, layout, layout.placed(0.0), {})
 
 
 def unchecked_matrix(design: Design, rows: Rows) -> Floats:
@@ -249,6 +253,7 @@ def unchecked_matrix(design: Design, rows: Rows) -> Floats:
 
 
 def too_large(what: str, row: str) -> DataError:
+    """The error for a value that overflows in a row."""
     return DataError(
         f"{what} is too large for float64 at {row}. Change the units of its variables."
     )

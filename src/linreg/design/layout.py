@@ -37,8 +37,8 @@ class Layout(NamedTuple):
     built: list[Built]
     constant: Combination
     """The columns that sum to one, if the plain columns after them are moved."""
-    fixed_origins: Floats | None
-    """The origin of each column that is not moved, and NaN for the rest; None if all are moved."""
+    fixed_origins: Floats
+    """The origin of each column that is not moved, and NaN for the rest."""
     families: tuple[FamilyCells, ...] = ()
     """Those of the built columns that belong to large factors."""
 
@@ -46,6 +46,10 @@ class Layout(NamedTuple):
     def moved(self) -> frozenset[int]:
         """The atoms whose origin is moved in some built column."""
         return frozenset().union(*(built.moved for built in self.built))
+
+    def placed(self, origins: Floats | float) -> Floats:
+        """`Basis.origins`, (p + 1, 1): these for the columns that move, else the fixed ones."""
+        return np.where(np.isnan(self.fixed_origins), origins, self.fixed_origins)[:, None]
 
 
 def lay_out(
@@ -100,9 +104,8 @@ def lay_out(
             if atom not in centers and (found := expand(position, moved | {atom})) is not None:
                 moved, lower = moved | {atom}, found
         built.append(Built(position, column, moved, lower))
-    fixed = None if np.isnan(fixed_origins).all() else fixed_origins
     families = find_families(built, categories)
-    return Layout(len(columns), has_ones, runs, built, constant, fixed, families)
+    return Layout(len(columns), has_ones, runs, built, constant, fixed_origins, families)
 
 
 def _extend(runs: list[tuple[slice, slice]], position: int, row: int) -> None:

@@ -10,9 +10,7 @@ from linreg.linalg.problem import Rebase
 def rebase_of(basis: Basis) -> Rebase:
     """The map to the design's own coefficients, by the binomial theorem in extended precision."""
     layout = basis.layout
-    moves = -basis.origins[:, 0]
-    if layout.fixed_origins is not None:
-        moves = np.where(np.isnan(layout.fixed_origins), moves, 0.0)
+    moves = np.where(np.isnan(layout.fixed_origins), -basis.origins[:, 0], 0.0)
     scales = {
         built.position: built.column.scale for built in layout.built if built.column.scale != 1
     }

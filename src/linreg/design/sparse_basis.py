@@ -71,7 +71,7 @@ def _only(basis: Basis, positions: Integers, built: dict[int, Built]) -> Basis:
         for run, stored in basis.layout.runs
     ]
     own = [built[at]._replace(position=place) for at, place in places.items() if at in built]
-    layout = Layout(len(positions), basis.layout.has_ones, runs, own, {}, None)
+    layout = Layout(len(positions), basis.layout.has_ones, runs, own, {}, np.empty(0))
     return basis._replace(layout=layout, origins=basis.origins[positions])
 
 
@@ -80,4 +80,4 @@ def _multiplier(basis: Basis, member: Built) -> Basis | None:
     if not member.column.powers:
         return None
     numeric = member._replace(position=0, column=member.column._replace(codes=frozenset()))
-    return basis._replace(layout=Layout(1, False, [], [numeric], {}, None))
+    return basis._replace(layout=Layout(1, False, [], [numeric], {}, np.empty(0)))

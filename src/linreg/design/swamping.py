@@ -49,7 +49,7 @@ def far_rows(design: Design, rows: Rows, columns: Sequence[Column]) -> FarRows |
     most, farthest = 0.0, ""
 
     def suspects() -> Iterator[tuple[str, Floats, Floats, float]]:
-        for node, degree in degrees_in(design, columns).items():
+        for node, degree in highest_degrees(design, columns).items():
             values = frame.column(node)
             centre, spread = centre_and_spread(values, values[sample_of(rows)])
             yield label(node), values, np.abs(values - centre) / spread, degree
@@ -78,7 +78,7 @@ def past_a_gap(ratios: Floats, gap: float) -> Mask:
     return np.asarray(ratios > np.exp(firsts.min(initial=np.inf)) / 2)
 
 
-def degrees_in(design: Design, columns: Iterable[Column]) -> dict[Node, int]:
+def highest_degrees(design: Design, columns: Iterable[Column]) -> dict[Node, int]:
     """Each number that the columns are made from, and the highest degree of a column that has it.
 
     The variables come with the atoms, since ``scale(x)`` has already rounded the near rows away.
@@ -110,6 +110,7 @@ def centre_and_spread(values: Floats, sample: Floats) -> tuple[float, float]:
 
 
 def swamped(farthest: str) -> DataError:
+    """The error for far rows, given `FarRows.farthest`."""
     return DataError(
         f"{farthest}, which is so far from the other rows that they are lost in its rounding. If "
         "it stands for a missing value, replace it with NaN. Otherwise correct it, leave the row "

@@ -20,7 +20,7 @@ from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW, Factor, cholesky, from_triangle
-from linreg.linalg.passes import absorb
+from linreg.linalg.passes import merge_rows
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.solver import PROMISE, solve
 from linreg.model.degeneracy import why_no_inference
@@ -138,7 +138,7 @@ def factor_of(
             factor = from_triangle(summed, triangle, np.sqrt(gram.diagonal()), squared=True)
             if factor and factor.errors.predictors + factor.errors.residual <= PROMISE:
                 return factor
-        triangle = functools.reduce(absorb, (part.T for part in parts()), np.zeros_like(gram))
+        triangle = functools.reduce(merge_rows, (part.T for part in parts()), np.zeros_like(gram))
         return solve(_problem(state, triangle)).factor
 
 

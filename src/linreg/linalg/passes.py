@@ -69,13 +69,13 @@ def householder_triangle(problem: Problem) -> Floats:
         block = problem.weigh(problem.block(rows), rows).T
         # LAPACK's sums over rows are the BLAS's too, so it gets no more of them at once.
         pieces = (block[first : first + LONGEST_SUM] for first in range(0, len(block), LONGEST_SUM))
-        return functools.reduce(absorb, pieces, np.zeros((problem.width, problem.width)))
+        return functools.reduce(merge_rows, pieces, np.zeros((problem.width, problem.width)))
 
-    triangle = merge_in_levels(absorb, map(triangle_from, range(0, problem.length, run)))
+    triangle = merge_in_levels(merge_rows, map(triangle_from, range(0, problem.length, run)))
     return triangle * np.copysign(1.0, triangle.diagonal())[:, None]
 
 
-def absorb(triangle: Floats, rows: Floats) -> Floats:
+def merge_rows(triangle: Floats, rows: Floats) -> Floats:
     """The triangle of the rows behind ``triangle`` and these rows, which may be a triangle too."""
     merged: Floats = lapack.dtpqrt(0, min(_HOUSEHOLDER_PANEL, len(triangle)), triangle, rows)[0]
     return merged

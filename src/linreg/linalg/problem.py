@@ -26,8 +26,11 @@ class Rebase(NamedTuple):
     def apply(self, coefficients: Pair, slices: int, norms: Floats) -> Floats:
         """Map each column of ``coefficients`` (w, k); ``norms`` are the data's column lengths."""
         mapped: Floats = coefficients.high.copy()
-        left, right = coefficients.transposed(), self.matrix.transposed()
-        mapped[self.rows] = rounded_product(left, right, slices, norms).T
+        if slices:
+            left, right = coefficients.transposed(), self.matrix.transposed()
+            mapped[self.rows] = rounded_product(left, right, slices, norms).T
+        else:  # from the copy, whose order in memory, and so its rounding, is a saved fit's too
+            mapped[self.rows] = self.matrix.high @ mapped
         return mapped
 
     def changed_rows(self, coefficients: Pair, slices: int, norms: Floats) -> Pair:

@@ -30,7 +30,7 @@ from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
 
-_Pose = Callable[[Layout], tuple[Basis, Problem]]
+_SetUp = Callable[[Layout], tuple[Basis, Problem]]
 
 
 @dataclass(frozen=True)
@@ -119,11 +119,11 @@ def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
         ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)
         _require_enough(design, rows, ranges, rows.counts, totals.observations)
 
-    def pose(layout: Layout) -> tuple[Basis, Problem]:
+    def set_up(layout: Layout) -> tuple[Basis, Problem]:
         basis = place_origins(design.sources, layout, rows, resistant)
         return basis, problem_of(basis, rows)
 
-    return _state_of(design, pose, None, solver, totals, rows)
+    return _state_of(design, set_up, None, solver, totals, rows)
 
 
 def least_squares_condensed(
@@ -132,8 +132,8 @@ def least_squares_condensed(
     """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
     if totals.observations < len(design.columns):
         _require_enough(design, condensed, row_facts.ranges, row_facts.counts, totals.observations)
-    pose = functools.partial(condensed.pose, design, totals.observations)
-    state = _state_of(design, pose, condensed.ones, solver, totals, None)
+    set_up = functools.partial(condensed.problem_for, design, totals.observations)
+    state = _state_of(design, set_up, condensed.ones, solver, totals, None)
     constant = None
     if state.spans_constant and not state.basis.layout.has_ones and (ones := condensed.ones()):
         rows = condensed.in_terms_of(Span((*design.columns, design.response), state.basis))[0]
@@ -158,11 +158,11 @@ def _require_enough(
 
 
 def _state_of(
-    design: Design, pose: _Pose, ones: Ones, solver: str, totals: Totals, rows: Rows | None
+    design: Design, set_up: _SetUp, ones: Ones, solver: str, totals: Totals, rows: Rows | None
 ) -> State:
     with np.errstate(all="ignore"):
         try:
-            basis, problem, solution = _solved(design, pose, solver, NOTHING_BARRED)
+            basis, problem, solution = _solved(design, set_up, solver, NOTHING_BARRED)
             has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
         except OutOfRangeError as error:
             raise out_of_range((*design.columns, design.response)[error.args[0]].name) from None
@@ -181,16 +181,16 @@ def out_of_range(name: str) -> DataError:
 
 
 def _solved(
-    design: Design, pose: _Pose, solver: str, barred: frozenset[int]
+    design: Design, set_up: _SetUp, solver: str, barred: frozenset[int]
 ) -> tuple[Basis, Problem, Solution]:
-    basis, problem = pose(design.layout(barred))
+    basis, problem = set_up(design.layout(barred))
     solution = solve(problem, solver)
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
-        return _solved(design, pose, solver, barred.union(factor.aliased))
+        return _solved(design, set_up, solver, barred.union(factor.aliased))
     if factor.aliased and _may_be_aliased_by_moving(basis, factor):
         with contextlib.suppress(ModelError):
-            unmoved = _solved(design, pose, solver, frozenset(range(len(design.columns))))
+            unmoved = _solved(design, set_up, solver, frozenset(range(len(design.columns))))
             if len(unmoved[2].factor.aliased) < len(factor.aliased):
                 return unmoved
     return basis, problem, solution

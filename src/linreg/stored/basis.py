@@ -23,7 +23,7 @@ def write_basis(basis: Basis) -> Json:
     origins: list[list[Json]] = [[] for _ in range(layout.width)]
     for columns, _ in layout.runs:
         for i in range(columns.start, columns.stop):
-            is_moved = layout.fixed_origins is None or np.isnan(layout.fixed_origins[i])
+            is_moved = np.isnan(layout.fixed_origins[i])
             origins[i] = [write_number(basis.origins.item(i)) if is_moved else None]
     for built in layout.built:
         origins[built.position] = [
@@ -70,7 +70,5 @@ def read_basis(field: Field, design: Design) -> Basis:
         if lower is None or any(each.column >= position for each in lower):
             raise entry.wrong("origins that the earlier columns make up for")
         built.append(Built(position, column, frozenset(moved), lower))
-    layout = unmoved._replace(
-        built=built, constant=constant, fixed_origins=None if np.isnan(fixed).all() else fixed
-    )
+    layout = unmoved._replace(built=built, constant=constant, fixed_origins=fixed)
     return Basis(design.sources, layout, origins[:, None], atom_origins)

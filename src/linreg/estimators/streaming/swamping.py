@@ -11,8 +11,8 @@ import numpy as np
 
 from linreg.design.swamping import (
     centre_and_spread,
-    degrees_in,
     doubtful_columns,
+    highest_degrees,
     past_a_gap,
     swamped,
 )
@@ -32,7 +32,7 @@ def refuse_if_swamped(state: State, statistics: RowStatistics, passes: Passes) -
     design = state.design
     if not (doubtful := doubtful_columns(design, state.solution.factor)):
         return
-    degrees = degrees_in(design, doubtful)
+    degrees = highest_degrees(design, doubtful)
     for i, variable in enumerate(design.sources.scope.variables):
         if (degree := degrees.get(Name(0, variable.name))) is None:
             continue
