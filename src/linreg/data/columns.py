@@ -20,7 +20,6 @@ from linreg.errors import DataError
 _NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
 _ALL_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
 _RESPELLED = (*NARROW_FLOATS, np.timedelta64, np.datetime64)
-_MOST_SORTED_IN_PYTHON = 100
 
 
 class Labels(NamedTuple):
@@ -230,7 +229,7 @@ def _sorted_levels(name: str, uniques: Any) -> tuple[Integers, list[Any]]:
         plain = np.asarray(uniques)
         order = plain.argsort()[: np.count_nonzero(plain == plain)]  # Arrow's NaN is not a null
         return order, _as_levels(name, plain[order])
-    if len(uniques) > _MOST_SORTED_IN_PYTHON and _is_arrow_text(uniques.dtype):
+    if _is_arrow_text(uniques.dtype):
         # The order of its bytes is that of the code points.
         order = uniques.argsort()
         levels = _as_list(uniques.take(order))

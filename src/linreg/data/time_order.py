@@ -76,7 +76,7 @@ def units_in(index: pd.Index | None, times: Integers) -> tuple[Integers | None, 
     }
     if not varying or min(codes.min() for codes in varying.values()) < 0:
         return None, ""
-    units = pd.DataFrame(varying).groupby(list(varying)).ngroup().to_numpy(np.intp)
+    units = np.asarray(pd.DataFrame(varying).groupby(list(varying)).ngroup(), np.intp)
     return (units, ", ".join(varying)) if units.max() + 1 < len(index) else (None, "")
 
 

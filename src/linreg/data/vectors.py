@@ -15,7 +15,7 @@ Vector = AnyArray | pd.Series
 
 def as_array(values: Any, role: str) -> AnyArray:
     """An array of the values, in which a masked entry is missing."""
-    if type(values) is np.ndarray and values.ndim:
+    if type(values) is np.ndarray and values.ndim:  # its text stays as it is
         return values
     if isinstance(values, np.ma.MaskedArray):
         kind = values.dtype.kind
