@@ -193,7 +193,7 @@ def combine(weights: Floats, block: Floats) -> Floats:
     if not piece:
         return weights.dot(block)  # type: ignore[no-any-return]
     whole = block.shape[1] // piece * piece
-    combined = np.empty((len(weights), block.shape[1]))
+    combined = np.empty((len(weights), block.shape[1]), np.result_type(weights, block))
     np.matmul(weights, _pieces(block[:, :whole], piece), out=_pieces(combined[:, :whole], piece))
     combined[:, whole:] = np.dot(weights, block[:, whole:])
     return combined

@@ -20,10 +20,35 @@ from linreg.linalg.solver import row_lengths
 _MOST_KEPT, _FEWEST_KEPT = 4000, 1000
 # An ellipsoid's least width, in columns of length 1. Thinner ones could not be inverted.
 _THINNEST = 1e-8
-# An ellipsoid whose axes differ by no more is as good as the ball inside it.
-_MOST_STRETCH = 1.25
+# An ellipsoid whose axes differ by no more is as good as a ball, or can be tested in float32.
+_NEARLY_ROUND, _WELL_CONDITIONED = 1.25, 30
 # Beyond this many numbers, a large factor's columns are not written out, and no rows are kept.
 _MOST_WRITTEN_OUT = 1_000_000
+
+
+class _Screen(NamedTuple):
+    """A quick test, in a run's coordinates, that only rows inside an ellipsoid can pass."""
+
+    to_ball: Floats
+    """Shrinks those rows to a length of 1 or less: (p, p), or a diagonal (p,)."""
+    precision: type
+
+    @classmethod
+    def of(cls, inverse: Floats, run: condensing.Run) -> "_Screen":
+        # The margin is for the rounding of the test, and of the run's own inverse.
+        to_ball = 1.02 * inverse / run.scales[:-1] @ run.triangle[:-1, :-1].T
+        lengths = row_lengths(to_ball.T)
+        most, least = np.linalg.svd(to_ball / lengths, compute_uv=False)[[0, -1]]
+        if most < _NEARLY_ROUND * least:
+            return cls(lengths * most, np.float64)
+        return cls(to_ball, np.float32 if most < _WELL_CONDITIONED * least else np.float64)
+
+    def passes(self, points: Floats, scales: Floats) -> Mask:
+        # A number too large for the precision gives inf or NaN, and so does not pass.
+        to_ball: Floats = (self.to_ball * scales).astype(self.precision)
+        if to_ball.ndim == 1:
+            return np.asarray(np.square(to_ball) @ np.square(points) <= 1)
+        return _squares(to_ball, points.astype(self.precision, copy=False)) <= 1
 
 
 class OuterRows(NamedTuple):
@@ -33,8 +58,7 @@ class OuterRows(NamedTuple):
     axes: Floats
     inverse: Floats | None = None
     """Of ``axes``, where it is at hand."""
-    screen: Floats | None = None
-    """Shrinks the inside rows, in the run's coordinates, to length 1: (p, p), or its diagonal."""
+    screen: "_Screen | None" = None
 
     def restated(self, weights: Floats) -> "OuterRows":
         """In other columns, each of which is a row of ``weights`` on the present ones."""
@@ -57,13 +81,8 @@ class OuterRows(NamedTuple):
         """Marks in ``is_inside`` (n,) most rows of the ellipsoid, as they are being condensed."""
 
         def watch(rows: slice, block: Floats, scales: Floats) -> None:
-            if self.screen is None:
-                return
-            screen, points = self.screen * scales[:-1], block[:-1]
-            if screen.ndim == 1:
-                is_inside[rows] = np.square(screen) @ np.square(points) <= 1
-            else:
-                is_inside[rows] = _squares(screen, points) <= 1
+            if self.screen:
+                is_inside[rows] = self.screen.passes(block[:-1], scales[:-1])
 
         return watch
 
@@ -84,7 +103,7 @@ class OuterRows(NamedTuple):
                 condensed = condensing.condensed(run).high[:-1] if condensed is None else condensed
                 outer = outer._thinned(condensed)
         if outer.screen is None and outer.inverse is not None:
-            outer = outer._replace(screen=_screen(outer.inverse, run))
+            outer = outer._replace(screen=_Screen.of(outer.inverse, run))
         return outer
 
     def _thinned(self, condensed: Floats) -> "OuterRows":
@@ -96,14 +115,6 @@ class OuterRows(NamedTuple):
         # The margin lets in the repeats of a row that lies on the surface.
         axes = _covering(shape * math.sqrt(limit * (1 + 1e-7)), self.axes, scales)
         return OuterRows(self.points[:, leverages > limit], *_with_inverse(axes, scales))
-
-
-def _screen(inverse: Floats, run: condensing.Run) -> Floats:
-    # The margin is for the rounding of the run's own inverse.
-    screen: Floats = 1.02 * inverse / run.scales[:-1] @ run.triangle[:-1, :-1].T
-    lengths = row_lengths(screen.T)
-    widths = np.linalg.svd(screen / lengths, compute_uv=False)
-    return lengths * widths[0] if widths[0] < _MOST_STRETCH * widths[-1] else screen
 
 
 def _squares(inverse: Floats, points: Floats) -> Floats:
