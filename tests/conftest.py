@@ -1,7 +1,10 @@
 """The quick run's choice of tests, and the reference data, which live beside the checkout."""
 
+import collections
 import gc
 import os
+import random
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +12,7 @@ import pytest
 
 REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 QUICK_SEEDS = 5
+QUICK_COMBINATIONS = 20
 
 
 def pytest_configure(config):
@@ -19,15 +23,43 @@ def pytest_configure(config):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def is_further_seed(case, lists):
+    """Whether it is beyond the first few of the seeds 0, 1, 2... One listed out of turn is not."""
+    seed = case.callspec.params.get("seed")
+    return any(
+        each.args[0] == "seed" and seed >= QUICK_SEEDS and seed - 1 in each.args[1]
+        for each in lists
+    )
+
+
+def further_combinations(cases, lists):
+    """Of a test that crosses several lists, the cases without which each entry is still tried."""
+    groups = [re.findall(r"\w+", str(each.args[0])) for each in lists]
+    tried = set()
+    for case in random.Random(0).sample(cases, len(cases)):
+        values = case.callspec.params
+        entries = {
+            tuple((name, id(values[name])) for name in names)
+            for names in (*groups, *([name] for name in values))  # fixtures have them too
+        }
+        if entries <= tried:
+            yield case
+        tried |= entries
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks as a sweep all but the first seeds of 0, 1, 2... A seed listed out of turn stays."""
+    tests = collections.defaultdict(list)
     for item in items:
-        for mark in item.iter_markers("parametrize"):
-            if mark.args[0] == "seed":
-                seed = item.callspec.params["seed"]
-                if seed >= QUICK_SEEDS and seed - 1 in mark.args[1]:
-                    item.add_marker("sweep")
+        if hasattr(item, "callspec"):
+            tests[item.function].append(item)
+    for cases in tests.values():
+        lists = list(cases[0].iter_markers("parametrize"))
+        further = {case for case in cases if is_further_seed(case, lists)}
+        if len(rest := [case for case in cases if case not in further]) > QUICK_COMBINATIONS:
+            further.update(further_combinations(rest, lists))
+        for case in further:
+            case.add_marker("sweep")
 
 
 def pytest_collection_finish():
