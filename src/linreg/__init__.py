@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from linreg import metrics
-from linreg.covariance.choice import Cluster
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.design.design import Design
 from linreg.errors import (

@@ -1,6 +1,5 @@
 """`LinearRegressor`: least squares as a scikit-learn estimator."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +7,10 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats
-from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
+from linreg.covariance.choice import as_stored, covariance_type, groupings_of, with_covariance
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data.numbers import HEAVIEST, LIGHTEST
-from linreg.data.time_order import dates_in, units_in
 from linreg.data.vectors import as_array
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
@@ -97,11 +96,9 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("solver", self.solver, SOLVERS)
-        cov = self.cov
-        if isinstance(cov, HAC) and cov.time is None and isinstance(X, pd.DataFrame):
-            cov = replace(cov, time=dates_in(X.index))
-            if cov.time is not None and cov.unit is None:
-                cov = replace(cov, unit=units_in(X.index, pd.factorize(cov.time)[0])[0])
+        cov = covariance_type(self.cov)
+        if isinstance(X, pd.DataFrame):
+            cov = cov.with_index(X.index)
         groupings = {  # by position, as X and y lose their labels below
             name: way.array if isinstance(way, pd.Series) else way
             for name, way in groupings_of(cov).items()

@@ -291,7 +291,7 @@ def test_the_table_has_no_p_value_for_a_coefficient_without_variance(data):
 
 def test_a_negative_two_way_variance_is_reported():
     data = {"y": [1, -1, -1, 1], "a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
-    with pytest.warns(lr.ModelWarning, match="negative variance for Intercept"):
+    with pytest.warns(lr.ModelWarning, match="variance for Intercept.*zero or negative"):
         fit = lr.ols("y ~ 1", data, cov=lr.Cluster(["a", "b"]))
     assert fit.se.isna().all()
     assert np.isnan(fit.test("Intercept = 1").p_value)

@@ -7,30 +7,42 @@ from the design, so `HAC()` makes it good, as HC2 does for errors of equal varia
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
 from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
-from linreg.covariance.nested_effects import find_nested
-from linreg.covariance.nesting import homes_of
+from linreg.covariance.nested_effects import WHY_NESTED, find_nested
+from linreg.covariance.nesting import nesting_of
 from linreg.covariance.scores import cluster_totals, squared_totals
-from linreg.data.time_order import times_of, units_of
+from linreg.covariance.sums import Sums
+from linreg.data.time_order import (
+    TIME,
+    UNIT,
+    dates_in,
+    name_among,
+    time_and_unit,
+    times_of,
+    units_in,
+    units_of,
+)
 from linreg.errors import OptionError, check_count
 from linreg.inference.combinations import rounding_in
+from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.state import Covariance, State
+from linreg.model.state import State
 
 # The work grows with the lags, and the rescaling stands in for those left out.
 _MOST_LAGS = 500
 
 
 @dataclass(frozen=True)
-class HAC:
+class HAC(CovarianceType):
     """Errors that may be autocorrelated, and of unequal variance: ``cov=HAC()``.
 
     Parameters
@@ -58,25 +70,56 @@ class HAC:
     time: Any = None
     unit: Any = None
 
+    name = "HAC"
+    allows_unequal_variance = allows_dependence = True
+    why_nested = WHY_NESTED
+
     def __post_init__(self) -> None:
         if self.lags is not None:
             check_count("lags", self.lags, 0, why=", or None")
 
+    def estimate(self, state: State, sums: Sums) -> Covariance:
+        n, lags = state.observations, self.lags
+        if lags is not None and lags >= n:
+            raise OptionError(f"lags={lags} is too many for {n:,} observations.")
+        if why_no_inference(state):
+            return Covariance(self.name, choice=self)
+        timeline = sums.timeline(state, self.time)
+        if lags is None:
+            return _rescaled(state, self, timeline)
+        meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(lags)), lags)
+        detail = f"{_in_words(lags, by)}."
+        return Covariance(self.name, meat * (n / state.df_resid), None, detail, self)
 
-def autocorrelated(state: State, cov: HAC, timeline_for: Callable[[HAC], Timeline]) -> Covariance:
-    """The covariance for a `HAC` whose time and unit are given by their names."""
-    n = state.observations
-    cov = HAC(None if cov.lags is None else int(cov.lags), cov.time, cov.unit)
-    if cov.lags is not None and cov.lags >= n:
-        raise OptionError(f"lags={cov.lags} is too many for {n:,} observations.")
-    if why_no_inference(state):
-        return Covariance("HAC", choice=cov)
-    timeline = timeline_for(cov)
-    if cov.lags is None:
-        return _rescaled(state, cov, timeline)
-    meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(cov.lags)), cov.lags)
-    detail = f"{_in_words(cov.lags, by)}."
-    return Covariance("HAC", meat * (n / state.df_resid), None, detail, cov)
+    def columns(self) -> dict[str, Any]:
+        return time_and_unit(self.time, self.unit)
+
+    def with_keys(self, keys: Sequence[str]) -> Self:
+        lags = None if self.lags is None else int(self.lags)
+        return replace(self, lags=lags, time=name_among(keys, TIME), unit=name_among(keys, UNIT))
+
+    def with_index(self, index: pd.Index) -> Self:
+        if self.time is not None or (time := dates_in(index)) is None:
+            return self
+        unit = units_in(index, pd.factorize(time)[0])[0] if self.unit is None else self.unit
+        return replace(self, time=time, unit=unit)
+
+    def require_chunks(self, piece: str) -> None:
+        if self.unit is not None:
+            raise OptionError(
+                f"HAC(unit=) needs all of a unit's rows together, which a {piece} need not "
+                "have. Use Cluster, which allows for any correlation within a unit."
+            )
+
+    def settings(self) -> dict[str, Any]:
+        return {"lags": self.lags, "time": self.time, "unit": self.unit}
+
+    def with_settings(self, field: Any) -> Self:
+        time, unit = (
+            field.get(key).text() if field.has(key) and not field.get(key).is_null else None
+            for key in ("time", "unit")
+        )
+        return replace(self, lags=field.get("lags").whole_or_null(), time=time, unit=unit)
 
 
 def _newey_west(kernel: Kernel, series: Series) -> Floats:
@@ -107,7 +150,7 @@ def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
         f"{_in_words(min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
         f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
     )
-    covariance = Covariance("HAC", meat, df, detail, cov)
+    covariance = Covariance(cov.name, meat, df, detail, cov)
     return (
         covariance if len(lengths) == 1 or 5 * lags < longest else _with_nested(state, covariance)
     )
@@ -119,8 +162,8 @@ def _with_nested(state: State, covariance: Covariance) -> Covariance:
     assert codes is not None
     units = [codes]
     totals_of = functools.partial(cluster_totals, ways=units)
-    ways, find_homes = totals_of(state), functools.partial(homes_of, state, ways=units)
-    found = find_nested(state, ways, [squared_totals(ways[0])], find_homes, totals_of)
+    ways, find_nesting = totals_of(state), functools.partial(nesting_of, state, ways=units)
+    found = find_nested(state, ways, [squared_totals(ways[0])], find_nesting, totals_of)
     nested, fixed_effects, _ = found
     if nested is None:
         return covariance

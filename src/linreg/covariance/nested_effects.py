@@ -17,7 +17,7 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats, Mask
-from linreg.covariance.nesting import Effects, FindHomes, effects_of
+from linreg.covariance.nesting import Effects, FindNesting, effects_of
 from linreg.covariance.scores import Totals, whitened_totals
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
@@ -33,6 +33,10 @@ from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 from linreg.terms.categorical import Code
 
+WHY_NESTED = (
+    "Effects nested within the clusters, and estimates that take them in, have no standard error: "
+    "the clusters cannot measure it."
+)
 MIXTURES = 3
 """One could be nearly orthogonal to an estimate by chance; three cannot."""
 _WIDEST_FOR_EIGENVALUES = 200
@@ -57,17 +61,17 @@ def find_nested(
     state: State,
     ways: Sequence[Totals],
     meats: Sequence[Floats],
-    find_homes: FindHomes,
+    find_nesting: FindNesting,
     totals_of: _TotalsOf,
 ) -> Nested:
     """What is nested in either grouping, given the totals of the scores and the meat of each."""
     if not any(map(_may_be_singular, meats)):
         return Nested()
     effects = state.remember(effects_of)
-    every = zip(effects, find_homes(effects), strict=True)
-    found = {each: homes for each, homes in every if homes.is_nested.any()}
+    every = zip(effects, find_nesting(effects), strict=True)
+    found = {each: nesting for each, nesting in every if nesting.is_nested.any()}
     factors = [each for each in found if not each.powers and found[each].are_all_nested]
-    columns = _spanned(state, {each: homes.is_nested for each, homes in found.items()})
+    columns = _spanned(state, {each: nesting.is_nested for each, nesting in found.items()})
     mixed = _mixed(state, columns)
     indicators = [columns[each] for each in factors if each in columns]
     # A factor that is wholly nested spans each of its clusters, so there is no need to look.
@@ -127,7 +131,7 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
     )
 
 
-def nested_in_clusters(state: State) -> Mask:
+def takes_in_nested(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
     if (mixtures := state.covariance.nested) is None:
         return np.zeros(state.design.coefficient_count, dtype=bool)

@@ -57,7 +57,7 @@ def effects_of(state: State) -> list[Effects]:
     return [*dict.fromkeys(levels), *slopes]
 
 
-class Homes(NamedTuple):
+class Nesting(NamedTuple):
     """Where the rows lie on which each cell's effect is not zero."""
 
     has_rows: Mask
@@ -77,30 +77,30 @@ class Homes(NamedTuple):
         """Whether that is so for every cell, and in the same grouping."""
         return not self.is_shared.any(axis=1).all()
 
-    def joined(self, other: "Homes") -> "Homes":
+    def joined(self, other: "Nesting") -> "Nesting":
         """Those of two sets of rows together."""
         differ = self.has_rows & other.has_rows & (self.cluster != other.cluster)
         cluster = np.where(self.has_rows, self.cluster, other.cluster)
         is_shared = self.is_shared | other.is_shared | differ
-        return Homes(self.has_rows | other.has_rows, cluster, is_shared)
+        return Nesting(self.has_rows | other.has_rows, cluster, is_shared)
 
 
-FindHomes = Callable[[Sequence[Effects]], Sequence[Homes]]
+FindNesting = Callable[[Sequence[Effects]], Sequence[Nesting]]
 
 
-def homes_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers]) -> list[Homes]:
-    """The homes of each of the ``effects``, given each row's cluster in each grouping."""
+def nesting_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers]) -> list[Nesting]:
+    """The nesting of each of the ``effects``, given each row's cluster in each grouping."""
     design, rows = state.design, state.rows
     sample, whole = (Frame(design.sources.scope, rows, at) for at in (sample_of(rows), slice(None)))
     # For most effects, a few rows already show that they are in several clusters.
-    found = (_homes(design, each, sample, ways) for each in effects)
+    found = (_nesting(design, each, sample, ways) for each in effects)
     return [
-        homes if homes.is_shared.all() else _homes(design, each, whole, ways)
-        for each, homes in zip(effects, found, strict=True)
+        nesting if nesting.is_shared.all() else _nesting(design, each, whole, ways)
+        for each, nesting in zip(effects, found, strict=True)
     ]
 
 
-def _homes(design: Design, effects: Effects, frame: Frame, ways: Sequence[Integers]) -> Homes:
+def _nesting(design: Design, effects: Effects, frame: Frame, ways: Sequence[Integers]) -> Nesting:
     shape, cells = effects.shape(design), np.zeros(frame.length, np.intp)
     for i, levels in zip(effects.categories, shape, strict=True):
         cells = cells * levels + design.sources.categories[i].positions(frame)
@@ -112,4 +112,4 @@ def _homes(design: Design, effects: Effects, frame: Frame, ways: Sequence[Intege
     for codes, home, shared in zip(ways, cluster, is_shared, strict=True):
         home[cells] = codes[frame.selection]
         shared[cells[home[cells] != codes[frame.selection]]] = True
-    return Homes(cluster[0, :-1] >= 0, cluster[:, :-1], is_shared[:, :-1])
+    return Nesting(cluster[0, :-1] >= 0, cluster[:, :-1], is_shared[:, :-1])

@@ -3,8 +3,7 @@
 A row's score is its whitened predictors times its weighted residual, in units of sigma.
 """
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,61 +18,46 @@ from linreg.model.level_coordinates import (
     Points,
     level_coordinates,
     level_reader,
-    on_points,
 )
-from linreg.model.leverage import ORDINARY_LEVERAGE
 from linreg.model.state import State, residuals
 
 _MOST_HELD_CELLS = 25_000_000
 
 
-def _scores(state: State, columns: Any) -> Floats:
+def _scores(state: State, columns: Pair) -> Floats:
     """The score of one observation at each row, along ``columns`` that end in the residuals'."""
-    count = columns.high.shape[1] if isinstance(columns, Pair) else len(columns)
-    scores = state.room_for_rows(count - 1)
+    scores = state.room_for_rows(columns.high.shape[1] - 1)
 
     def on_block(block: slice, values: Floats) -> None:
-        np.multiply(values[:-1], _score_factors(state, block, values[-1]), out=scores[:, block])
+        np.multiply(values[:-1], score_factors(state, block, values[-1]), out=scores[:, block])
 
     state.map_rows(on_block, columns)
     return scores
 
 
-def _score_factors(state: State, block: slice, errors: Floats) -> Floats:
+def score_factors(state: State, block: slice, errors: Floats) -> Floats:
+    """What turns a block's whitened rows into scores: its residuals, weighted and over sigma."""
     precision, unit = state.rows.precision, sigma(state)
     scaled = errors / unit if unit > 0 else errors
     return scaled if precision is None else scaled * precision[block]
 
 
-def squared_scores(state: State, power: int, remainders: Callable[[State], Floats]) -> Floats:
-    """sum(u u' / (1 - h)^power). ``remainders`` gives 1 - h, and is only asked if that cancels."""
-    rows = state.rows
-    exact_remainders = functools.cache(lambda: remainders(state))
+def squared_points(points: Points, factors: Floats) -> Floats:
+    """sum(u u') for u = factor * point, packed for `whitened_sum`. It overwrites the points."""
+    rest, levels, codes, own = points
+    rest *= factors
+    if not levels:
+        return cross(rest, rest)
+    # The levels' own square is diagonal, and goes in a first row.
+    own, sums = own * factors, np.zeros((1 + len(rest), levels + len(rest)))
+    for total, values in zip(sums, (own, *rest), strict=True):
+        total[:levels] = np.bincount(codes, own * values, levels)
+    sums[1:, levels:] = cross(rest, rest)
+    return sums
 
-    def on_block(block: slice, points: Points, errors: Floats) -> Floats:
-        whitened, factors = points.rest, _score_factors(state, block, errors)
-        if power:
-            leverage = points.squares()
-            if rows.precision is not None:
-                leverage *= rows.precision[block]
-            is_ordinary = leverage.max() <= ORDINARY_LEVERAGE
-            factors /= (1 - leverage if is_ordinary else exact_remainders()[block]) ** (power / 2)
-        if rows.frequency is not None:
-            factors = factors * np.sqrt(rows.frequency[block])
-        whitened *= factors
-        if not points.levels:
-            return cross(whitened, whitened)
-        # The levels' own square is diagonal, and goes in a first row.
-        own, sums = (
-            points.own * factors,
-            np.zeros((1 + len(whitened), points.levels + len(whitened))),
-        )
-        for total, values in zip(sums, (own, *whitened), strict=True):
-            total[: points.levels] = np.bincount(points.codes, own * values, points.levels)
-        sums[1:, points.levels :] = cross(whitened, whitened)
-        return sums
 
-    sums = state.sum_rows(*on_points(state, on_block))
+def whitened_sum(state: State, sums: Floats) -> Floats:
+    """A sum of `squared_points` in whitened coordinates, shape (r, r)."""
     if (axes := state.remember(level_coordinates)) is None:
         return sums
     return whitened_square(axes, np.diag(sums[0]), sums[1:])
@@ -93,8 +77,8 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
     return [*ways, pd.factorize(ways[0] * (ways[1].max() + 1) + ways[1])[0]]
 
 
-class _TurnedTotals(NamedTuple):
-    """Totals along a large factor's axes. Those of the levels are a sparse matrix."""
+class _SplitTotals(NamedTuple):
+    """Totals in `LevelCoordinates`. Those of the levels are a sparse matrix."""
 
     axes: LevelCoordinates
     levels: Any
@@ -105,7 +89,7 @@ class _TurnedTotals(NamedTuple):
         return len(self.axes.kept), self.rest.shape[1]
 
 
-Totals = Floats | _TurnedTotals
+Totals = Floats | _SplitTotals
 
 
 def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
@@ -115,7 +99,7 @@ def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
         columns = state.fitted_factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
     on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
-    return [_TurnedTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
+    return [_SplitTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
 
 
 def _without_gaps(codes: Integers) -> Integers:
@@ -123,20 +107,16 @@ def _without_gaps(codes: Integers) -> Integers:
     return codes if np.count_nonzero(sizes) == len(sizes) else (np.cumsum(sizes > 0) - 1)[codes]
 
 
-def group_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
-    """The same, always in whitened coordinates."""
-    return list(map(whitened_totals, cluster_totals(state, ways)))
-
-
 def whitened_totals(totals: Totals) -> Floats:
-    if not isinstance(totals, _TurnedTotals):
+    """The totals of G groups as a dense array, shape (r, G)."""
+    if not isinstance(totals, _SplitTotals):
         return totals
     return totals.axes.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
 
 
 def squared_totals(totals: Totals) -> Floats:
-    """The sum over the groups of each total times its transpose."""
-    if not isinstance(totals, _TurnedTotals) or 8 * totals.shape[1] < totals.shape[0]:
+    """sum(s s') over the groups' totals s, shape (r, r)."""
+    if not isinstance(totals, _SplitTotals) or 8 * totals.shape[1] < totals.shape[0]:
         whitened = whitened_totals(totals)
         return cross(whitened, whitened)
     axes, levels, rest = totals
@@ -162,18 +142,13 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
-def _level_scores(state: State, axes: LevelCoordinates) -> tuple[Integers, Floats]:
-    """Each row's level, and its score along that level's axis."""
-    everything = slice(0, state.rows.length)
-    levels, own = level_reader(state, axes, state.rows)(everything)
-    return levels, own * _score_factors(state, everything, state.remember(residuals))
-
-
 def _level_totals(state: State, axes: LevelCoordinates, ways: Sequence[Integers]) -> list[Any]:
     """The sums along the levels' axes, as sparse matrices."""
     from scipy import sparse
 
-    levels, own = _level_scores(state, axes)
+    everything = slice(0, state.rows.length)
+    levels, own = level_reader(state, axes, state.rows)(everything)
+    own = own * score_factors(state, everything, state.remember(residuals))
     if state.rows.frequency is not None:
         own *= state.rows.frequency
     return [

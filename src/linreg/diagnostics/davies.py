@@ -8,7 +8,6 @@ traces (Davies, 2002; Hotelling, 1939). The bound holds at any sample size for n
 import math
 
 import numpy as np
-from scipy import special
 
 from linreg.arrays import Floats
 from linreg.design.break_variable import choose_predictor
@@ -21,6 +20,7 @@ from linreg.model.degeneracy import why_no_inference
 from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
 from linreg.stats.quantiles import quantiles
+from linreg.stats.student import two_sided
 from linreg.terms.expressions import Frame
 
 _NAME = "Davies test"
@@ -83,4 +83,4 @@ def _along(
     df, rest = state.df_resid - 1, max(1 - float(correlations[best]) ** 2, 0.0)
     t = float(correlations[best]) * (math.sqrt(df / rest) if rest else math.inf)
     crossings = path / math.pi * rest ** (max(df - 1, 0) / 2)
-    return 2 * float(special.stdtr(df, -abs(t))) + crossings, t, float(places[usable[best]])
+    return float(two_sided(t, df)) + crossings, t, float(places[usable[best]])

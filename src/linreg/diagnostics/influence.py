@@ -19,6 +19,7 @@ from linreg.model.leverage import deletions, polished_residuals
 from linreg.model.reported import reported_solution
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
+from linreg.stats.student import t_beyond, two_sided
 
 
 def std_residuals(state: State) -> Floats:
@@ -111,8 +112,8 @@ def outliers(state: State, alpha: float) -> pd.DataFrame:
     n, k, df = state.observations, state.rank, state.df_resid
     leverage, remainder, _ = state.remember(deletions)
     student, distances = state.remember(student_residuals), cooks(state)
-    tails = 2 * max(n - int(np.isnan(remainder).sum()), 1)
-    is_outlier = np.abs(student) > -special.stdtrit(df - 1, alpha / tails)
+    tests = max(n - int(np.isnan(remainder).sum()), 1)
+    is_outlier = np.abs(student) > t_beyond(df - 1, alpha / tests)
     beyond_fences = _beyond_fences(state)
     high_leverage = (leverage > min(3 * k / n, (1 + k / n) / 2)) & (df > 0)
     is_unusual = is_outlier | beyond_fences | high_leverage
@@ -124,7 +125,7 @@ def outliers(state: State, alpha: float) -> pd.DataFrame:
     listed = listed[np.argsort(-np.nan_to_num(distances[listed], nan=np.inf), kind="stable")]
     table = {
         "student_residual": student[listed],
-        "p_value": np.minimum(tails * special.stdtr(df - 1, -np.abs(student[listed])), 1),
+        "p_value": np.minimum(tests * two_sided(student[listed], df - 1), 1),
         "leverage": leverage[listed],
         "cooks_distance": distances[listed],
         "outlier": is_outlier[listed],

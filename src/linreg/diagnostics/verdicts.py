@@ -175,7 +175,7 @@ def _equal_variance(state: State) -> Finding:
     )
     verdict = _verdict(p_value, _size(best) >= _VARIANCE_SHARE)
     culprits = tuple(_culprits(suspects.variance_by_term(state)))
-    if state.covariance.meat is not None:
+    if state.covariance.choice.allows_unequal_variance:
         advice = f"The {state.covariance.name} errors allow for it; prediction intervals do not."
         return Finding(ALLOWED, evidence, culprits, advice)
     advice = 'Use fit.with_cov("HC3"), give weights=, or try the log of the response.'
@@ -191,7 +191,7 @@ def _independence(state: State) -> Finding:
         f"(Durbin-Watson {test.statistic:.2f}, {_p(p_value)})."
     )
     verdict = _verdict(p_value, abs(_size(test)) >= _AUTOCORRELATION)
-    if verdict != FINE and state.covariance.name in ("HAC", "clustered"):
+    if verdict != FINE and state.covariance.choice.allows_dependence:
         return Finding(ALLOWED, evidence, (), state.covariance.detail)
     advice = (
         "If the rows are in time order, use fit.with_cov(lr.HAC()); if they come in groups, "

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import pandas as pd
 
-from linreg.covariance.choice import Cluster, with_covariance
+from linreg.covariance.choice import with_covariance
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.errors import ReadOnlyError, checks_arguments, computes_on_access
 from linreg.fit.diagnostics import Diagnostics

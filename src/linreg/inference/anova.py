@@ -10,15 +10,15 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference.estimable import NEGLIGIBLE, dropping
-from linreg.inference.hypotheses import overall_f, why_untestable
+from linreg.inference.hypotheses import regression_f, why_untestable
 from linreg.inference.subspaces import (
     Subspace,
     effects,
     extra_length,
-    f_p_value,
-    has_too_few_groups,
+    f_test,
+    is_beyond_rank,
     length_beyond,
-    wald_f,
+    wald_test,
 )
 from linreg.inference.type_three import type_three_subspaces
 from linreg.model import goodness
@@ -34,7 +34,8 @@ class _Line(NamedTuple):
     df: int
     length: float
     """The root of the sum of squares."""
-    f: float
+    f: float = math.nan
+    p_value: float = math.nan
     holds_mean: bool = False
     """Whether the sum of squares takes in some of the mean's, which a centred total leaves out."""
 
@@ -44,12 +45,14 @@ _Nested = tuple[Subspace, Subspace | None]
 
 
 def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
+    """The table of one of the `TYPES`, with a row for each term and one for the residuals."""
     check_option("type", kind, TYPES)
     check_option("effect_sizes", effect_sizes, (True, False))
     state.require(Capability.SUMS_OF_SQUARES, "An analysis of variance")
     if kind == "overall":
         labels = ["Regression"]
-        lines = [_Line(state.df_model, state.explained, overall_f(state).statistic)]
+        found = regression_f(state)
+        lines = [_Line(state.df_model, state.explained, found.statistic, found.p_value)]
     else:
         labels = [term.label for term in state.design.terms]
         is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
@@ -60,7 +63,7 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
             for each in hypotheses
         ]
     untested = [
-        name for name, (df, _, f, _) in zip(labels, lines, strict=True) if df and math.isnan(f)
+        name for name, (df, _, f, *_) in zip(labels, lines, strict=True) if df and math.isnan(f)
     ]
     if untested and state.residual_length:
         warn(f"F is NaN for {listing(untested, 4, str)}. {why_untestable(state)}", ModelWarning)
@@ -70,18 +73,15 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         labels += state.estimate.other_parameters
         lines += [_Line(1, math.nan, math.nan)] * len(state.estimate.other_parameters)
     labels.append("Residuals")
-    lines.append(_Line(state.df_resid, state.residual_length, math.nan))
+    lines.append(_Line(state.df_resid, state.residual_length))
     total = math.hypot(state.explained, state.residual_length)
     if kind == "overall":
         labels.append("Total")
-        lines.append(_Line(state.df_model + state.df_resid, total, math.nan))
-    df, length, f, holds_mean = map(np.array, zip(*lines, strict=True))
+        lines.append(_Line(state.df_model + state.df_resid, total))
+    df, length, f, p_value, holds_mean = map(np.array, zip(*lines, strict=True))
     with np.errstate(all="ignore"):
         table = {"df": df, "sum_sq": length**2, "mean_sq": length**2 / np.where(df, df, np.nan)}
-        table |= {
-            "f": f,
-            "p_value": np.array([f_p_value(state, line.df, line.f) for line in lines]),
-        }
+        table |= {"f": f, "p_value": p_value}
         if effect_sizes:
             length[tested:] = np.nan
             share, noise = (length / total) ** 2, np.divide(goodness.sigma(state), total) ** 2
@@ -93,13 +93,13 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
 
 
 def _line(state: State, whole: Subspace, part: Subspace | None, constant: Floats | None) -> _Line:
-    df = len(whole.distances) - (0 if part is None else len(part.distances))
+    f, df, _, p_value = wald_test(state, whole, part)
     if not df:
-        return _Line(0, 0.0, math.nan)
+        return _Line(0, 0.0)
     holds_mean = constant is not None and (
         extra_length(whole._replace(distances=whole.directions @ constant), part) > NEGLIGIBLE
     )
-    return _Line(df, extra_length(whole, part), wald_f(state, whole, part), holds_mean)
+    return _Line(df, extra_length(whole, part), f, p_value, holds_mean)
 
 
 def _sequential(state: State) -> Iterator[_Nested]:
@@ -140,13 +140,12 @@ def _by_refitting(state: State, own: range) -> _Line | None:
     if not state.is_kept[others].all():  # an aliased one might stand in for it
         return None
     df, triangle = state.rank - len(others), factor.triangle[:-1]
-    is_testable = df and goodness.sigma(state) > 0 and not has_too_few_groups(state, df)
+    is_testable = df and goodness.sigma(state) > 0 and not is_beyond_rank(state, df)
     if not df or (is_testable and state.covariance.meat is not None):
         return None
     length = length_beyond(triangle[:, -1], triangle[:, others].T)
-    return _Line(
-        df, length, (length / goodness.sigma(state)) ** 2 / df if is_testable else math.nan
-    )
+    f = (length / goodness.sigma(state)) ** 2 / df if is_testable else math.nan
+    return _Line(df, length, f, f_test(f, df, state.df_tests).p_value)
 
 
 def _marginal(state: State) -> Iterator[_Nested]:

@@ -1,18 +1,20 @@
 """Estimates, their errors, and t tests. An aliased coefficient is NaN throughout."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data.labels import fixed_labels
-from linreg.inference.combinations import covariance_of, quiet_errors_of
+from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of
 from linreg.inference.level_variances import coefficient_errors
 from linreg.model.aliasing import aliased_columns, aliases
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import level_coordinates
 from linreg.model.reported import reported_solution
 from linreg.model.state import State
-from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
+from linreg.stats.student import t_ratios, t_table, two_sided
 
 
 def _blank_aliased(state: State, values: Floats) -> Floats:
@@ -23,11 +25,12 @@ def _blank_aliased(state: State, values: Floats) -> Floats:
 
 
 def estimates(state: State) -> Floats:
+    """The coefficients, shape (p,)."""
     return _blank_aliased(state, reported_solution(state).coefficients.copy())
 
 
 def standard_errors(state: State) -> Floats:
-    """Classically, sigma * sqrt(diag((X'WX)^-1))."""
+    """The standard errors, shape (p,): classically, sigma * sqrt(diag((X'WX)^-1))."""
     return state.remember(_errors).copy()
 
 
@@ -52,26 +55,36 @@ def _whitened(state: State) -> Floats:
 
 
 def covariance(state: State) -> Floats:
+    """The coefficients' covariance matrix, shape (p, p)."""
     return covariance_of(state, _blank_aliased(state, _whitened(state)))
 
 
 def t_values(state: State) -> Floats:
+    """Each coefficient over its standard error, shape (p,)."""
     errors = state.remember(_errors)
     return t_ratios(reported_solution(state).coefficients[: len(errors)], errors)
 
 
+def degrees_of_freedom(state: State) -> Any:
+    """The df of the coefficients' t: one number, or shape (p,) if they vary."""
+    if not state.covariance.choice.df_vary:
+        return state.df_tests
+    return df_of(state, _blank_aliased(state, _whitened(state)))
+
+
 def p_values(state: State) -> Floats:
-    return two_sided(t_values(state), state.df_tests)
+    """The two-sided p-values of the coefficients, shape (p,)."""
+    return two_sided(t_values(state), degrees_of_freedom(state))
 
 
 def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd.DataFrame:
     """The table of coefficients, or its columns with these ``names``."""
-    df = state.df_tests
-    table = t_table(estimates(state), standard_errors(state), df, critical_t(df, level))
+    table = t_table(estimates(state), standard_errors(state), degrees_of_freedom(state), level)
     names = names or tuple(table)
     values = np.array([table[name] for name in names])
     return pd.DataFrame(values.T, state.design.labels(), fixed_labels(names), copy=False)
 
 
 def intervals(state: State, level: float) -> pd.DataFrame:
+    """The coefficients' confidence limits, a row each."""
     return tidy(state, level, ("lower", "upper"))

@@ -4,9 +4,12 @@ They are handled in whitened coordinates, those of the factor's Q, in which the 
 covariance is sigma² times the identity, however the predictors are scaled or correlated.
 """
 
+from typing import Any
+
 import numpy as np
 
 from linreg.arrays import Floats, Mask
+from linreg.data.rows import Rows
 from linreg.errors import PredictionWarning, warn
 from linreg.linalg.blocks import combine
 from linreg.linalg.solver import row_lengths
@@ -14,16 +17,12 @@ from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 
-WHY_NESTED = (
-    "Effects nested within the clusters, and estimates that take them in, have no standard error: "
-    "the clusters cannot measure it."
-)
 # A cosine with the nested effects that is under this is rounding.
 _LEAST_LEANING = 1e-8
 
 
 def errors_of(state: State, whitened: Floats) -> Floats:
-    """The standard error of each row's combination, with a warning if the covariance has none."""
+    """The standard errors (m,) of the rows of ``whitened`` (m, r), with a warning for a NaN."""
     errors = quiet_errors_of(state, whitened)
     if state.covariance.meat is not None:
         warn_of_lost_errors(state, np.isnan(errors) & np.isfinite(whitened).all(axis=1))
@@ -31,7 +30,7 @@ def errors_of(state: State, whitened: Floats) -> Floats:
 
 
 def quiet_errors_of(state: State, whitened: Floats, lengths: Floats | None = None) -> Floats:
-    """The standard error of each row's combination, given the rows' ``lengths`` if known."""
+    """The standard errors (m,) of the rows of ``whitened`` (m, r), whose lengths may be given."""
     lengths = row_lengths(whitened) if lengths is None else lengths
     if state.covariance.meat is None:
         return lengths * sigma(state)
@@ -41,9 +40,9 @@ def quiet_errors_of(state: State, whitened: Floats, lengths: Floats | None = Non
 
 
 def unit_variances(state: State, whitened: Floats) -> Floats:
-    """The variance of each column's combination, were sigma 1.
+    """The variances (m,) of the columns of ``whitened`` (r, m), were sigma 1.
 
-    It is NaN where a robust covariance has only rounding; where it is negative, as two-way clusters
+    It is NaN where a sandwich has only rounding; where it is negative, as two-way clusters
     can make it; and where the combination takes in an effect that is nested in the clusters.
     """
     classical: Floats = np.einsum("ij,ij->j", whitened, whitened)
@@ -64,18 +63,30 @@ def leans(products: Floats, lengths: Floats | float) -> Mask:
     return np.asarray(np.abs(products).max(axis=0) > _LEAST_LEANING * lengths)
 
 
-def why_no_variance(state: State) -> str:
-    """The reasons that this fit's robust covariance can have for giving an estimate no error."""
+def df_of(state: State, whitened: Floats) -> Any:
+    """The df of t for the rows of ``whitened`` (m, r): one number, or shape (m,) if they vary."""
     covariance = state.covariance
-    is_two_way = covariance.name == "clustered" and len(covariance.choice.by) == 2
-    if covariance.nested is not None:
-        return WHY_NESTED + " Two-way clusters can also give a negative variance." * is_two_way
-    if is_two_way:
-        return (
-            "The variance under two-way clusters is zero or negative there, as it can be with few "
-            "groups. Cluster one way, or use another covariance."
-        )
-    return f"The {covariance.name} covariance finds no variance there. Use another covariance."
+    if not covariance.choice.df_vary:
+        return state.df_tests
+    df, lengths = np.full(len(whitened), float(state.df_tests)), row_lengths(whitened)
+    if covariance.meat is not None and (known := np.isfinite(lengths) & (lengths > 0)).any():
+        df[known] = covariance.choice.contrast_df(state, whitened[known] / lengths[known, None])
+    return df
+
+
+def df_at(state: State, rows: Rows) -> Any:
+    """The df of t for the expected response at ``rows``: one number, or one each if they vary."""
+    if not (state.covariance.choice.df_vary and rows.length):
+        return state.df_tests
+    with np.errstate(all="ignore"):
+        blocks = state.map_rows(lambda _, values: df_of(state, values.T), state.is_kept, rows)
+    return np.concatenate(blocks)
+
+
+def why_no_variance(state: State) -> str:
+    """Sentences on why this fit's covariance gives some estimate no error."""
+    choice = state.covariance.choice
+    return choice.why_no_variance() if state.covariance.nested is None else choice.why_nested
 
 
 def warn_of_lost_errors(state: State, is_lost: Mask) -> None:
@@ -94,7 +105,7 @@ def rounding_in(meat: Floats) -> float:
 
 
 def covariance_of(state: State, whitened: Floats) -> Floats:
-    """The covariance matrix of the rows' combinations; NaN for one with a nested effect."""
+    """The covariance (m, m) of the rows of ``whitened`` (m, r); NaN for a nested effect."""
     root, meat = whitened * sigma(state), state.covariance.meat
     if (nested := state.covariance.nested) is not None:
         root[leans(nested @ whitened.T, row_lengths(whitened))] = np.nan

@@ -5,62 +5,61 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import OptionError, check_level
-from linreg.inference.combinations import quiet_errors_of, why_no_variance
+from linreg.inference.combinations import df_of, quiet_errors_of, why_no_variance
 from linreg.inference.restrictions import independent, read_restriction
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import (
+    FTest,
     combine_coefficients,
-    f_p_value,
-    has_too_few_groups,
+    f_test,
+    is_beyond_rank,
     regression_subspace,
     subspace_of,
-    wald_f,
+    wald_test,
 )
 from linreg.model.aliasing import in_words
 from linreg.model.estimator import Capability
 from linreg.model.goodness import classical_f
 from linreg.model.state import State
-from linreg.stats.student import critical_t
+from linreg.stats.student import critical_t, two_sided
+
+
+def regression_f(state: State) -> FTest:
+    """The F of all the predictors. Classically it is (ESS / model df) / (RSS / residual df)."""
+    if is_beyond_rank(state, tested := state.rank - state.spans_constant):
+        return f_test(math.nan, tested, state.df_tests)
+    if state.covariance.meat is None:
+        return f_test(classical_f(state), state.df_model, state.df_tests)
+    return wald_test(state, regression_subspace(state))
 
 
 def overall_f(state: State) -> HypothesisTest:
-    """Classically, F = (ESS / model df) / (RSS / residual df)."""
-    df = state.df_model
-    if has_too_few_groups(state, tested := state.rank - state.spans_constant):
-        df, statistic = tested, math.nan
-    elif state.covariance.meat is not None:
-        subspace = regression_subspace(state)
-        df, statistic = len(subspace.distances), wald_f(state, subspace)
-    else:
-        statistic = classical_f(state)
+    """The test that no predictor matters."""
     null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
-    found = _f_test(state, "Overall F test", null, df, statistic)
-    note = "" if math.isnan(statistic) else state.estimator.note_on_f(state)
+    found = _in_words(state, "Overall F test", null, regression_f(state))
+    note = "" if math.isnan(found.statistic) else state.estimator.note_on_f(state)
     return replace(found, note=note) if note else found
 
 
-def _f_test(state: State, name: str, null: str, df: int, statistic: float) -> HypothesisTest:
+def _in_words(state: State, name: str, null: str, found: FTest) -> HypothesisTest:
+    statistic, df, denominator_df, p_value = found
     is_unsupported = df and math.isnan(statistic) and state.scale > 0
     note = why_untestable(state) if is_unsupported else ""
-    p_value = f_p_value(state, df, statistic)
-    return HypothesisTest(name, null, "F", statistic, p_value, (df, state.df_tests), note=note)
+    return HypothesisTest(name, null, "F", statistic, p_value, (df, denominator_df), note=note)
 
 
 def why_untestable(state: State) -> str:
-    if state.covariance.nested is not None:
-        return (
-            f"The {state.covariance.name} covariance cannot test a hypothesis that takes in "
-            "effects nested within the clusters, or in some direction of which it has no positive "
-            "variance."
-        )
-    return (
-        f"The {state.covariance.name} covariance has no positive variance in some direction of "
-        "this hypothesis, as with fewer groups than coefficients, so it cannot be tested."
+    """Sentences on why this fit's covariance gives some hypothesis no F."""
+    covariance = state.covariance
+    why = (
+        f"The {covariance.name} covariance has no positive variance in some direction of this "
+        "hypothesis, as with fewer groups or degrees of freedom than equations, so it cannot be "
+        "tested."
     )
+    return why if covariance.nested is None else f"{why} {covariance.choice.why_nested}"
 
 
 def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) -> HypothesisTest:
@@ -84,7 +83,7 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
             if len(kept) == 1:
                 return _t_test(state, null, weights[:1], values[:1], float(sizes[0]), level)
             subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
-            return _f_test(state, "F test", null, len(kept), wald_f(state, subspace))
+            return _in_words(state, "F test", null, wald_test(state, subspace))
     except FloatingPointError:
         raise OptionError(f"The numbers in {null!r} are too far apart in size.") from None
 
@@ -99,15 +98,14 @@ def _t_test(
     se = float(quiet_errors_of(state, combined[:1, :-1])[0])
     t = float(combined[0, -1]) / se if se else math.nan
     estimate, se = size * float(combined[1, -1]), size * se
-    margin = critical_t(state.df_tests, level) * se
+    df = np.ravel(df_of(state, combined[:1, :-1]))[0].item()
+    margin = critical_t(df, level) * se
     lower, upper = estimate - margin, estimate + margin
-    p_value = 2 * float(special.stdtr(state.df_tests, -abs(t)))
+    p_value = float(two_sided(t, df))
     note = (
         f"Estimate of {in_words(state, size * weights[0])}: {estimate:.6g} (se {se:.4g}), "
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
     if math.isnan(se) and state.scale > 0:
         note += f"\n{why_no_variance(state)}"
-    return HypothesisTest(
-        "t test", null, "t", t, p_value, state.df_tests, estimate, se, lower, upper, note
-    )
+    return HypothesisTest("t test", null, "t", t, p_value, df, estimate, se, lower, upper, note)

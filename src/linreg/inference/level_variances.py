@@ -1,4 +1,4 @@
-"""Variances under a robust covariance, along the axes of a large factor."""
+"""Variances under a sandwich covariance, in the `LevelCoordinates` of a large factor."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ def _turned_meat(state: State) -> _Meat:
 
 
 def point_variances(state: State, points: Points) -> Floats:
-    """`linear.unit_variances` of points."""
+    """The variance of each point's combination were sigma 1, as `unit_variances` gives it."""
     rest, levels, codes, own = points
     if not levels:
         return unit_variances(state, rest)
@@ -51,7 +51,7 @@ def point_variances(state: State, points: Points) -> Floats:
 
 
 def coefficient_errors(state: State, axes: LevelCoordinates) -> Floats:
-    """The standard errors. A coefficient is a point unless it takes in several levels."""
+    """The standard errors (p,). A coefficient is a point unless it takes in several levels."""
     solution, width = state.solution, len(state.design.columns) + 1
     codes, own = np.zeros(width, dtype=np.intp), np.zeros(width)
     codes[axes.family], own[axes.family] = np.arange(len(axes.family)), axes.scales

@@ -20,7 +20,7 @@ from linreg.model.state import State
 _PRECISE = 3
 # Nearly parallel rows are made orthogonal in extended precision, which holds out this far.
 _MOST_GROWTH = 1e21
-# A robust covariance is singular, as it is with too few clusters, below this relative eigenvalue.
+# A sandwich is singular, as it is with too few clusters, below this relative eigenvalue.
 _SINGULAR_BELOW = 1e-11
 _WIDEST_FOR_EIGENVALUES = 200
 
@@ -33,12 +33,12 @@ class Subspace(NamedTuple):
 
     directions: Floats
     distances: Floats
-    axes: slice | None = None
+    coordinates: slice | None = None
     """The whitened coordinates that are the directions, if these are just some of them."""
 
 
 def coefficient_rows(state: State) -> Pair:
-    """For each coefficient, its whitened row and then its estimate; for `State.remember`."""
+    """Each coefficient's whitened row and then its estimate, (p, r + 1); for `State.remember`."""
     factor = state.fitted_factor
     columns, rebase = state.whitened_and_residual, rebase_of(state.basis)
     high, low = factor.inverse
@@ -52,7 +52,7 @@ def coefficient_rows(state: State) -> Pair:
 
 
 def combine_coefficients(state: State, weights: Floats, values: Floats | float = 0.0) -> Pair:
-    """The same for each row of ``weights @ coefficients - values``."""
+    """For each row of ``weights @ coef - values``, its whitened row and value: (m, r + 1)."""
     used = np.flatnonzero(weights.any(axis=0) & state.is_kept[:-1])
     rows = state.remember(coefficient_rows).take(used)
     shift = np.zeros((len(weights), state.rank + 1))
@@ -100,38 +100,63 @@ def extra_length(whole: Subspace, part: Subspace | None = None) -> float:
     return length_beyond(whole.distances, within)
 
 
-def wald_f(state: State, whole: Subspace, part: Subspace | None = None) -> float:
-    """The F statistic of the same; NaN if the covariance cannot support it."""
+class FTest(NamedTuple):
+    """An F statistic with its two degrees of freedom."""
+
+    statistic: float
+    df: int
+    denominator_df: float
+    p_value: float
+
+
+def f_test(statistic: float, df: int, denominator_df: float) -> FTest:
+    """An F statistic with its p-value."""
+    return FTest(statistic, df, denominator_df, float(special.fdtrc(df, denominator_df, statistic)))
+
+
+def wald_test(state: State, whole: Subspace, part: Subspace | None = None) -> FTest:
+    """Test a hypothesis, given that a ``part`` of it holds; NaN if the covariance cannot."""
     df = len(whole.distances) - (0 if part is None else len(part.distances))
-    if not df or not sigma(state) > 0 or has_too_few_groups(state, len(whole.distances)):
-        return math.nan
+    if not df or not sigma(state) > 0 or is_beyond_rank(state, len(whole.distances)):
+        return f_test(math.nan, df, state.df_tests)
+    if math.isnan(ratio := _length(state, whole, part) / sigma(state)):
+        return f_test(math.nan, df, state.df_tests)
+    scale, denominator_df = state.covariance.choice.joint_df(state, whole.directions)
+    return f_test(scale * ratio * ratio / df, df, denominator_df)
+
+
+def is_beyond_rank(state: State, equations: int) -> bool:
+    """Whether these are more equations than the covariance can test together."""
+    return equations > state.covariance.choice.greatest_rank(state)
+
+
+def _length(state: State, whole: Subspace, part: Subspace | None) -> float:
+    """`extra_length` in the metric of the meat; NaN if that is singular along the hypothesis."""
     meat, nested = state.covariance.meat, state.covariance.nested
     if nested is not None and leans(nested @ whole.directions.T, 1.0).any():
         return math.nan
     if meat is None:
-        length = extra_length(whole, part)
-    elif part is None and df > _WIDEST_FOR_EIGENVALUES:
-        length = _robust_length(_meat_along(meat, whole), whole.distances, rounding_in(meat))
-    elif np.isnan(meat).any():
+        return extra_length(whole, part)
+    variance, rounding = _meat_along(meat, whole), rounding_in(meat)
+    if np.isnan(variance).any():
         return math.nan
-    else:
-        variances, axes = np.linalg.eigh(_meat_along(meat, whole))
-        if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding_in(meat)):
-            return math.nan
-        within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
-        roots = np.sqrt(variances)
-        length = length_beyond(whole.distances @ axes / roots, within * roots)
-    ratio = length / sigma(state)
-    return ratio * ratio / df
+    if part is None and len(variance) > _WIDEST_FOR_EIGENVALUES:
+        return _length_by_cholesky(variance, whole.distances, rounding)
+    variances, axes = np.linalg.eigh(variance)
+    if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding):
+        return math.nan
+    within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
+    roots = np.sqrt(variances)
+    return length_beyond(whole.distances @ axes / roots, within * roots)
 
 
 def _meat_along(meat: Floats, subspace: Subspace) -> Floats:
-    if subspace.axes is not None:
-        return meat[subspace.axes, subspace.axes]
+    if subspace.coordinates is not None:
+        return meat[subspace.coordinates, subspace.coordinates]
     return subspace.directions @ meat @ subspace.directions.T
 
 
-def _robust_length(variance: Floats, distances: Floats, rounding: float) -> float:
+def _length_by_cholesky(variance: Floats, distances: Floats, rounding: float) -> float:
     """The distances' length in standard errors, by Cholesky; NaN if the variance is singular."""
     lowered = variance.copy()
     if rounding < np.abs(variance.diagonal()).max():
@@ -144,18 +169,8 @@ def _robust_length(variance: Floats, distances: Floats, rounding: float) -> floa
     return math.hypot(*linalg.solve_triangular(np.linalg.cholesky(variance), distances, lower=True))
 
 
-def has_too_few_groups(state: State, df: int) -> bool:
-    """One-way clusters' totals sum to zero, so they span no more than their degrees of freedom."""
-    covariance = state.covariance
-    return covariance.name == "clustered" and state.df_tests < df and len(covariance.choice.by) == 1
-
-
-def f_p_value(state: State, df: int, statistic: float) -> float:
-    return float(special.fdtrc(df, state.df_tests, statistic))
-
-
 def design_triangle(state: State) -> Floats:
-    """The triangular factor of the design's own kept columns, weighted."""
+    """The triangular factor of the design's own kept columns, weighted; shape (r, r)."""
     is_kept, (rows, matrix) = state.is_kept, rebase_of(state.basis)
     rows = np.arange(len(is_kept))[rows]
     own, mapping = (np.cumsum(is_kept) - 1)[rows[is_kept[rows]]], matrix.high[is_kept[rows]]
@@ -171,7 +186,7 @@ def design_triangle(state: State) -> Floats:
 
 
 def effects(state: State) -> Floats:
-    """Q'y: the response's whitened coordinates."""
+    """Q'y: the response's whitened coordinates, shape (r,)."""
     shifted = state.fitted_factor.triangle[state.is_kept, -1]
     if not (origin := state.basis.response_origin):
         return shifted
@@ -180,7 +195,7 @@ def effects(state: State) -> Floats:
 
 
 def regression_subspace(state: State) -> Subspace:
-    """That of the hypothesis that the expected response is constant, or zero if it cannot be."""
+    """The hypothesis that the expected response is constant, or zero if it cannot be."""
     axes: slice | None = slice(int(state.basis.layout.has_ones), None)
     directions = np.eye(state.rank)[axes]
     if state.spans_constant and not state.basis.layout.has_ones:

@@ -48,7 +48,7 @@ class ColumnBuilder:
         scope, atoms, self._categories, centers = design.sources
         self.source, self.centred = source, sorted(centers)
         self.layout = (design.with_centers({}) if centers else design).layout(NOTHING_BARRED)
-        self.width, self.has_sandwich = self.layout.width, source.cov != "classical"
+        self.width, self.has_sandwich = self.layout.width, not source.cov.is_classical
         self.columns = self._all_columns(design)
         self.degree = max(sum(k for _, k in each.column.powers) for each in self.columns)
         frame = Frame(scope, rows)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers
-from linreg.covariance.choice import Cluster
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data import columns
 from linreg.data.tables import Table

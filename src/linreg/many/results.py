@@ -35,12 +35,15 @@ class Results:
     """The root of the residual sum of squares. It is NaN for a fit that failed."""
     explained: Floats
     spans_constant: Mask
-    df_tests: Integers
+    df_t: Floats
+    """A row for each coefficient, or a single row if all have the same degrees of freedom."""
+    df_f: Floats
+    """The denominator's, in the overall F test."""
     wald_f: Floats
     """The overall F statistic, under a covariance other than the classical one."""
 
     @classmethod
-    def blank(cls, observations: Integers, is_absent: Mask) -> "Results":
+    def blank(cls, observations: Integers, is_absent: Mask, df_vary: bool) -> "Results":
         """All fits open, given their observations and the coefficients (p, fits) that they lack."""
         width, count = is_absent.shape
         rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
@@ -57,7 +60,8 @@ class Results:
             residual=np.full(count, np.nan),
             explained=np.full(count, np.nan),
             spans_constant=np.zeros(count, dtype=bool),
-            df_tests=observations - rank,
+            df_t=np.tile((observations - rank).astype(float), (width if df_vary else 1, 1)),
+            df_f=(observations - rank).astype(float),
             wald_f=np.full(count, np.nan),
         )
 

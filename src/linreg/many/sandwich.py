@@ -1,4 +1,4 @@
-"""HC0 to HC3 for a batch of fits, in whitened coordinates as `covariance.choice` has them."""
+"""A covariance with `score_weights`, such as HC0 to HC3, for a batch of fits."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from linreg.linalg.solver import PROMISE
 from linreg.many.columns import combined
 from linreg.many.elimination import eliminate, row_squares, times
 from linreg.many.estimates import BatchEstimates
+from linreg.model.level_coordinates import Points
 from linreg.model.leverage import ORDINARY_LEVERAGE
 
 # A meat nearer to singular than this is left to the ordinary solver, which may call it so.
@@ -16,7 +17,7 @@ _MOST_SPREAD = 1e8
 
 def apply_sandwich(batch: BatchEstimates, block: Floats, rows: Integers) -> None:
     """Replace a batch's classical errors, given its weighted block (p + 1, fits, rows)."""
-    builder, factor, name = batch.builder, batch.factor, batch.builder.source.cov
+    builder, factor, cov = batch.builder, batch.factor, batch.builder.source.cov
     size = builder.width - 1
     roots = np.sqrt(batch.weights)
     values = combined(factor.inverse * np.vstack([roots, 1 / batch.sigma]), block)
@@ -25,15 +26,15 @@ def apply_sandwich(batch: BatchEstimates, block: Floats, rows: Integers) -> None
     frequency = builder.source.rows.frequency
     counts = 1.0 if frequency is None else frequency[rows]
     factors /= np.sqrt(counts)
-    leverage = np.einsum("jfi,jfi->fi", whitened, whitened) / counts
-    least_remainder = np.ones(len(batch.count))
-    if power := {"HC2": 0.5, "HC3": 1.0}.get(name):
-        factors /= (1 - leverage) ** power
-        least_remainder = 1 - leverage.max(axis=1)
+    leverage = Points(whitened.reshape(size, -1)).squares().reshape(factors.shape) / counts
+    n, df = batch.count[:, None], batch.df[:, None]
+    factors *= np.sqrt(cov.score_weights(1 - leverage, n, df))
+    # A weight that depends on the leverage passes on the error in 1 - h.
+    least_remainder = 1 - leverage.max(axis=1)
+    if np.array_equal(cov.score_weights(0.5, n, df), cov.score_weights(1.0, n, df), equal_nan=True):
+        least_remainder[:] = 1.0
     scores = (whitened * factors).swapaxes(0, 1)
     meat = np.ascontiguousarray(cross(scores, scores).transpose(1, 2, 0))
-    if name == "HC1":
-        meat *= batch.count / batch.df
 
     directions = batch.mapped[:, :-1] * roots / batch.unit_errors[:, None]
     variances = np.einsum("ijf,ijf->if", times(directions, meat), directions)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from linreg.covariance.choice import unexpected_nan_errors
+from linreg.covariance.choice import cautions
 from linreg.design.dependence import is_learned
-from linreg.errors import LinregError, listing
+from linreg.errors import LinregError
 from linreg.inference import coefficients
-from linreg.inference.hypotheses import overall_f
+from linreg.inference.hypotheses import regression_f
 from linreg.many.columns import ColumnBuilder, builder_for
 from linreg.many.direct import STAGES, solve_directly
 from linreg.many.results import Results, singular
@@ -33,7 +33,7 @@ def solve_all(
     with np.errstate(all="ignore"):
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
         is_short = (results.is_open & (results.observations < results.rank)).any()
-        builder = builder_for(source) if isinstance(source.cov, str) and not is_short else None
+        builder = builder_for(source) if source.cov.in_batches and not is_short else None
         if builder is not None:
             _solve_together(builder, results, overlapping)
     if results.is_singular.any() and source.aliased_by_design:
@@ -95,15 +95,14 @@ def _record(results: Results, fit: int, state: State, columns: list[int]) -> Non
     results.coefficients[columns, fit] = coefficients.estimates(state)
     results.errors[columns, fit] = coefficients.standard_errors(state)
     results.residual[fit], results.explained[fit] = state.residual_length, state.explained
-    results.spans_constant[fit], results.df_tests[fit] = state.spans_constant, state.df_tests
+    results.spans_constant[fit] = state.spans_constant
+    own = (columns, fit) if state.covariance.choice.df_vary else (0, fit)
+    results.df_t[own], results.df_f[fit] = coefficients.degrees_of_freedom(state), state.df_tests
     if state.covariance.meat is not None:
-        results.wald_f[fit] = overall_f(state).statistic
+        results.wald_f[fit], _, results.df_f[fit], _ = regression_f(state)
     if reason := why_no_inference(state):
         results.reasons[fit] = reason
-    elif (unusable := unexpected_nan_errors(state)).any():
-        names = listing(state.design.labels()[unusable], 4, str)
-        results.reasons[fit] = (
-            f"The {state.covariance.name} covariance finds no variance for {names}."
-        )
+    elif state.covariance.meat is not None and (messages := cautions(state)):
+        results.reasons[fit] = " ".join(messages)
     else:
         results.has_tests[fit] = True

@@ -22,6 +22,7 @@ from linreg.formula.model import Model
 from linreg.many.naming import learn_names
 from linreg.many.spans import Spans
 from linreg.model.aliasing import aliased_columns
+from linreg.model.covariance import CovarianceType
 from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.terms.expressions import Functions
@@ -56,7 +57,7 @@ class SharedRows:
     """The exact moments behind each variable of dates, to be counted from a fit's own origin."""
     is_weightless: Mask
     """Which of the caller's rows have a weight of zero."""
-    cov: Any
+    cov: CovarianceType
 
     def state(self, fit: int, *, for_caller: bool = False) -> State:
         """What `ols` gives on one fit's rows. Only the caller's has dropped rows, and warns."""
@@ -64,7 +65,7 @@ class SharedRows:
         if for_caller:
             rows = self._among_dropped(rows, fit)
         state = least_squares(*learn_like(self.design, self.design.model, rows))
-        if self.cov == "classical":
+        if self.cov.is_classical:
             return state
         return with_covariance(state, self.cov, quiet=not for_caller)
 

@@ -1,18 +1,16 @@
 """The statistics of `inference.coefficients` and `model.goodness`, for all fits at once."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.errors import check_level
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
 from linreg.model import goodness
 from linreg.model.estimator import Capability
-from linreg.stats.student import critical_t, t_ratios, t_table, two_sided
+from linreg.stats.student import t_ratios, t_table, two_sided
 
 
 def t_values(results: Results) -> Floats:
@@ -22,17 +20,12 @@ def t_values(results: Results) -> Floats:
 
 def p_values(results: Results) -> Floats:
     """The coefficients' two-sided p-values: (p, fits)."""
-    return two_sided(t_values(results), results.df_tests)
+    return two_sided(t_values(results), results.df_t)
 
 
 def per_coefficient(results: Results, level: float) -> dict[str, Floats]:
     """The columns of `Fit.tidy`, each (p, fits)."""
-    level = check_level(level)
-    distinct, which = np.unique(results.df_tests, return_inverse=True)
-    critical = [critical_t(df, level) if df > 0 else math.nan for df in distinct.tolist()]
-    return t_table(
-        results.coefficients, results.errors, results.df_tests, np.array(critical)[which]
-    )
+    return t_table(results.coefficients, results.errors, results.df_t, level)
 
 
 class _Figures(NamedTuple):
@@ -70,7 +63,7 @@ def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
     """The columns of `Fit.glance`, each (fits,). A fit that failed has only its ``nobs``."""
     figures = _figures(source, results)
     f = goodness.classical_f(figures)
-    if source.cov != "classical":
+    if not source.cov.is_classical:
         f = np.where(np.isnan(f), np.nan, results.wald_f)
     return {
         "nobs": figures.observations,
@@ -80,7 +73,7 @@ def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
         "r2": goodness.r2(figures),
         "adj_r2": goodness.adj_r2(figures),
         "f": f,
-        "p_value": np.asarray(special.fdtrc(figures.df_model, results.df_tests, f)),
+        "p_value": np.asarray(special.fdtrc(figures.df_model, results.df_f, f)),
         "rss": goodness.rss(figures),
         "ess": goodness.ess(figures),
         "tss": goodness.tss(figures),

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers, Mask
-from linreg.covariance.choice import Cluster
+from linreg.covariance.choice import covariance_type
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data import columns
 from linreg.data.tables import Table
@@ -75,8 +76,8 @@ def rolling(
     stops = np.arange(1, table.length + 1)
     is_expanding = window is None or (isinstance(window, str) and window == "expanding")
     is_timed = not is_expanding and isinstance(window, _TIME_SPANS)
-    if on is None and isinstance(cov, HAC):
-        on = cov.time
+    if on is None:
+        on = covariance_type(cov).time
     name, times = _read_times(table, on)
     turn = None if times is None else _in_turn(table, name, times)
     filling = 0

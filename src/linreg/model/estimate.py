@@ -10,8 +10,9 @@ from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.solver import Solution, read_solution
+from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
-from linreg.model.state import Covariance, State
+from linreg.model.state import State
 
 # Moved coefficients may leave far smaller residuals, which then need extended precision.
 _LEAST_SLICES = 2

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.data.rows import Rows
 from linreg.linalg.extended import ROUNDOFF
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import slices_for_rows
@@ -25,6 +26,8 @@ from linreg.model.state import State, residuals, weighted_residuals
 ORDINARY_LEVERAGE = 0.99
 _LEAST_ORDINARY_SHARE = 1e-3
 _FEWEST_AT_ONCE = 64
+# Nearer to 1, ten digits of 1 - h take a sum over all the other rows, which a chunk lacks.
+_LEAST_REMAINDER_IN_CHUNK = 1e-5
 
 
 class Deletions(NamedTuple):
@@ -36,12 +39,29 @@ class Deletions(NamedTuple):
     """The residual sum of squares without the observation, over that with it."""
 
 
+def leverage_of(points: Points, rows: Rows, block: slice) -> Floats:
+    """h = w q'q for one observation at each row of a block, given its whitened ``points`` q."""
+    squares = points.squares()
+    return squares if rows.precision is None else squares * rows.precision[block]
+
+
+def leverages(state: State) -> Floats:
+    """The diagonal of the hat matrix, shape (n,)."""
+    work = on_points(state, lambda block, points, _: leverage_of(points, state.rows, block))
+    return np.concatenate(state.map_rows(*work)).clip(max=1.0)
+
+
+def precise_remainders(state: State) -> tuple[Floats, float]:
+    """1 - h to ten digits, shape (n,), and the limit at or under which it is NaN instead."""
+    if state.rows.observations == state.observations:
+        return state.remember(deletions).remainder, 0.0
+    remainders, least = 1 - leverages(state), _LEAST_REMAINDER_IN_CHUNK
+    return np.where(remainders > least, remainders, np.nan), least
+
+
 def deletions(state: State) -> Deletions:
-    """For use with `State.remember`."""
-    leverage = np.concatenate(state.map_rows(*on_points(state, lambda _, q, __: q.squares())))
-    if state.rows.precision is not None:
-        leverage *= state.rows.precision
-    np.minimum(leverage, 1.0, out=leverage)
+    """What leaving out each observation does, in arrays of shape (n,); for `State.remember`."""
+    leverage = leverages(state)
     if not state.df_resid:
         return Deletions(np.ones_like(leverage), *np.full((2, len(leverage)), np.nan))
     remainder = 1 - leverage

@@ -13,8 +13,9 @@ from linreg.design.preparation import learn_like
 from linreg.errors import ModelError
 from linreg.linalg.condensing import with_inherited_errors
 from linreg.linalg.extended import FULL_SLICES, rounded_product
+from linreg.model.covariance import Covariance
 from linreg.model.solving import Totals, least_squares_condensed
-from linreg.model.state import Covariance, State
+from linreg.model.state import State
 
 
 def on_rows(state: State, rows: Rows) -> State:

@@ -18,6 +18,7 @@ from linreg.linalg.blocks import map_products, sum_blocks
 from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
+from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
 
 _Result = TypeVar("_Result")
@@ -29,23 +30,6 @@ CellCounts = Mapping[tuple[str, ...], Counter[Cell]]
 """For each of some groups of predictors, the observations in each cell."""
 Constraint = Mapping[str, float]
 """Weights on some predictors, with which their sum is the same in every row."""
-
-
-class Covariance(NamedTuple):
-    """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
-
-    name: str = "classical"
-    meat: Floats | None = None
-    """None stands for the identity."""
-    df: int | None = None
-    """For t and F, if not the residual df."""
-    detail: str = ""
-    choice: Any = "classical"
-    """The ``cov=`` that gives it, without any data of the caller's."""
-    nested: Floats | None = None
-    """Whitened rows that mix the effects nested in the clusters, whose noise the meat lacks."""
-    fixed_effects: Mask | None = None
-    """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
 
 
 class Estimate(NamedTuple):
@@ -144,7 +128,7 @@ class State:
 
     @property
     def df_tests(self) -> int:
-        """The degrees of freedom of every t and F statistic."""
+        """The degrees of freedom of t and F, unless the covariance has others for a hypothesis."""
         return self.covariance.df or self.df_resid
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from linreg.covariance.nested_effects import nested_in_clusters
+from linreg.covariance.nested_effects import takes_in_nested
 from linreg.design.columns import Term
 from linreg.design.design import Design
 from linreg.design.term_names import coefficient_named, term_named
@@ -23,7 +23,7 @@ def coefficient_table(state: State, level: float) -> pd.DataFrame:
     """`tidy`, with columns ``aliased`` and ``nested``, which say why figures are NaN."""
     table = coefficients.tidy(state, level)
     aliased = is_aliased(state)
-    nested = state.remember(nested_in_clusters)
+    nested = state.remember(takes_in_nested)
     columns = dict(zip(table.columns.tolist(), table.to_numpy().T, strict=True))
     return pd.DataFrame({**columns, "aliased": aliased, "nested": nested}, table.index, copy=False)
 

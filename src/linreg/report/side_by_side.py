@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from linreg.covariance.nested_effects import nested_in_clusters
+from linreg.covariance.nested_effects import takes_in_nested
 from linreg.design.term_names import coefficient_named, shared_names
 from linreg.errors import OptionError, suggestion
-from linreg.inference.combinations import WHY_NESTED
 from linreg.model import goodness
 from linreg.model.estimator import Capability
 from linreg.model.state import State
@@ -118,8 +117,10 @@ def _notes(
     """Each note once, after the names of its fits unless it holds for all."""
     holders: dict[str, list[str]] = {}
     for name, state in states.items():
-        nested = state.design.labels()[state.remember(nested_in_clusters)]
-        why_blank = WHY_NESTED if nested.map(row_of).isin(rows).any() else ""
+        nested = state.design.labels()[state.remember(takes_in_nested)]
+        why_blank = (
+            state.covariance.choice.why_nested if nested.map(row_of).isin(rows).any() else ""
+        )
         for note in filter(None, (state.note, state.covariance.detail, why_blank)):
             holders.setdefault(note, []).append(name)
     return [

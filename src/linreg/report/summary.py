@@ -9,7 +9,6 @@ from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.errors import check_option, counted, listing
 from linreg.inference import coefficients
-from linreg.inference.combinations import WHY_NESTED
 from linreg.inference.hypotheses import overall_f
 from linreg.model import aliasing, goodness
 from linreg.model.degeneracy import why_no_inference
@@ -75,7 +74,7 @@ def summary(state: State, level: float, fold: bool) -> Report:
     sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([*legend, *_omissions(table, folded), *_notes(state)]))
+    sections.append(Notes([*legend, *_omissions(state, table, folded), *_notes(state)]))
     return Report(f"{state.estimator.heading(state)}: {formula_text(state, 400)}", sections)
 
 
@@ -135,10 +134,10 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
     return Grid([*table.index, *lines], columns, marks={"p-value": marks})
 
 
-def _omissions(table: pd.DataFrame, folded: list[Term]) -> list[str]:
+def _omissions(state: State, table: pd.DataFrame, folded: list[Term]) -> list[str]:
     counts = (f"the {len(term.columns):,} coefficients of {term.label}" for term in folded)
     notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if folded else []
-    return [*notes, WHY_NESTED] if table["nested"].any() else notes
+    return [*notes, state.covariance.choice.why_nested] if table["nested"].any() else notes
 
 
 def limit_columns(table: pd.DataFrame, level: float, digits: int) -> dict[str, list[str]]:

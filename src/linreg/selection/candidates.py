@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 def state_of(fit: Fit, caller: str) -> State:
     """The state of a fit, if selection applies to it."""
     state = state_behind(fit, caller).require(Capability.SUBMODELS, caller)
-    if state.kept_rows is None and state.covariance.choice != "classical":
+    if state.kept_rows is None and not state.covariance.choice.is_classical:
         raise ModelError(
             f"{caller} needs the rows for the {state.covariance.name} errors of another model, and "
             "this fit does not hold them. Select with fit.with_cov('classical'), then fit the "

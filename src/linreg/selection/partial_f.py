@@ -9,7 +9,7 @@ from scipy import special
 from linreg.errors import ModelError
 from linreg.inference.estimable import dropping
 from linreg.inference.hypotheses import why_untestable
-from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.inference.subspaces import wald_test
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate
 
@@ -37,12 +37,12 @@ class PartialF:
             return math.nan
         if not large.rss:
             return 0.0
-        if self._state.covariance.name == "classical":
+        if self._state.covariance.choice.is_classical:
             f = max(small.rss - large.rss, 0.0) / df / (large.rss / df_resid)
             return float(special.fdtrc(df, df_resid, f))
         state = self._refit(large.terms)
         hypothesis = dropping(state, self._added(state, small.terms, large.terms))
-        return f_p_value(state, df, wald_f(state, hypothesis))
+        return wald_test(state, hypothesis).p_value
 
     def deciding_p(self, small: Candidate, large: Candidate) -> float:
         """A p-value to select by: 1 if ``large`` adds nothing, and an error in place of NaN."""

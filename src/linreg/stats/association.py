@@ -12,6 +12,7 @@ from scipy import special
 
 from linreg.arrays import AnyArray, Floats
 from linreg.linalg.blocks import cross, map_items
+from linreg.stats.student import two_sided
 
 # A pair's own variance, as a share of its sum of squares about the column's mean, below which the
 # subtraction that gives it has lost too many digits.
@@ -112,7 +113,7 @@ def t_test(r: Floats, counts: Floats) -> Floats:
     df = np.where(counts > 2, counts - 2, np.nan)
     with np.errstate(divide="ignore"):
         t = np.abs(r) * np.sqrt(df / ((1 - r) * (1 + r)))
-    return 2 * special.stdtr(df, -t)  # type: ignore[no-any-return]
+    return two_sided(t, df)
 
 
 def kendall(values: Floats, frequency: Floats | None) -> tuple[Floats, Floats]:

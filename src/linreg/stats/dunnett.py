@@ -9,7 +9,7 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import ModelError
-from linreg.stats.student import critical_t
+from linreg.stats.student import critical_t, two_sided
 
 MOST_COMPARISONS = 50
 _GREATEST_LOADING = 0.999  # the grid grows without bound as a loading nears 1
@@ -48,7 +48,7 @@ def dunnett(t: Floats, covariance: Floats, df: int, level: float) -> tuple[Float
 
 
 def _unadjusted(q: Floats, df: int) -> Floats:
-    tails: Floats = 2 * special.stdtr(df, -q)
+    tails = two_sided(q, df)
     return tails
 
 

@@ -4,20 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from linreg.covariance.choice import POWERS, Cluster
-from linreg.covariance.hac import HAC
-from linreg.covariance.nested_effects import MIXTURES, nested_without_rows
+from linreg.covariance.choice import TYPES
+from linreg.covariance.nested_effects import MIXTURES
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
-from linreg.model.state import Covariance, State
+from linreg.model.covariance import CLASSICAL, Covariance
+from linreg.model.state import State
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
 # The format's own lists and limits, which stay if those for new fits change.
 _MOST_SLICES = 3
-_COVARIANCES = ("classical", *POWERS, "clustered", "HAC", "M-estimate")
 _ERRORS = ("standard_errors", "residual_length", "fitted_values")
 
 
@@ -83,8 +82,7 @@ def write_covariance(covariance: Covariance) -> Json:
         matrix = write_matrix(meat, trimmed=True)
     return {
         "kind": covariance.name,
-        "clusters": list(choice.by) if isinstance(choice, Cluster) else None,
-        **vars(choice if isinstance(choice, HAC) else HAC()),
+        **choice.settings(),
         "df": covariance.df,
         "note": covariance.detail,
         "matrix": matrix,
@@ -93,16 +91,8 @@ def write_covariance(covariance: Covariance) -> Json:
 
 
 def read_covariance(field: Field, rank: int) -> Covariance:
-    kind, matrix = field.get("kind").choice(_COVARIANCES), field.get("matrix")
-    choice: object = kind if kind in POWERS else "classical"
-    if kind == "clustered":
-        choice = Cluster(list(field.get("clusters").texts()))
-    elif kind == "HAC":
-        time, unit = (
-            field.get(key).text() if field.has(key) and not field.get(key).is_null else None
-            for key in ("time", "unit")
-        )
-        choice = HAC(field.get("lags").whole_or_null(), time, unit)
+    kind, matrix = field.get("kind").choice((*TYPES, "M-estimate")), field.get("matrix")
+    choice = TYPES.get(kind, CLASSICAL).with_settings(field)
     if matrix.is_null:
         meat = None
     elif matrix.has("rows"):
@@ -116,10 +106,8 @@ def read_covariance(field: Field, rank: int) -> Covariance:
 
 def with_nested(state: State, field: Field) -> State:
     """The state with the effects nested in its clusters. Format 1 leaves them to be inferred."""
-    if not isinstance(choice := state.covariance.choice, Cluster | HAC):
-        return state
     if not field.has("nested"):
-        nested = nested_without_rows(state, choice.by) if isinstance(choice, Cluster) else None
+        nested = state.covariance.choice.infer_nested(state)
     elif (rows := field.get("nested")).is_null:
         nested = None
     else:

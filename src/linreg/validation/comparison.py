@@ -16,7 +16,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.fit.arguments import named_fits
-from linreg.inference.subspaces import f_p_value, wald_f
+from linreg.inference.subspaces import wald_test
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.validation.nesting import restriction
@@ -152,7 +152,7 @@ def _test(previous: State, current: State) -> _Test:
     if kinds[0] != kinds[1]:
         reason = f"Its covariance is {kinds[1]}, and that above is {kinds[0]}. See with_cov()."
         return _Test(df, reason=reason)
-    if math.isnan(f := wald_f(large, subspace)):
+    if math.isnan((found := wald_test(large, subspace)).statistic):
         reason = "The larger fit leaves no residual, or its covariance is singular for these terms."
         return _Test(df, reason=reason)
-    return _Test(df, f, f_p_value(large, df, f))
+    return _Test(df, found.statistic, found.p_value)

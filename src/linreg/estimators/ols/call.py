@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
+from linreg.covariance.choice import as_stored, covariance_type, groupings_of, with_covariance
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.design.preparation import from_arrays, prepare, read_call, to_be_fitted
 from linreg.errors import check_option, checks_arguments
@@ -80,7 +81,7 @@ def ols(
 
         options = Options(center, weights, freq, cov, missing, functions, solver)
         return Fit(fit_source(first, Partitions(second), options))
-    is_classical = isinstance(cov, str) and cov == "classical"
+    is_classical = covariance_type(cov).is_classical
     groupings = {} if is_classical else groupings_of(cov)
     reserved = (weights, freq, *groupings.values())
     if is_formula:

@@ -17,6 +17,7 @@ from linreg.design.design import Design
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
+from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
@@ -26,7 +27,7 @@ from linreg.model.level_coordinates import (
     weighted_points,
 )
 from linreg.model.solving import least_squares
-from linreg.model.state import Covariance, State, weighted_residuals
+from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
 
 # The median absolute value of a standard normal, rounded as R's MASS rounds it.

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_covariance
+from linreg.covariance.choice import as_stored, groupings_of, with_covariance
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.data.tables import Table
 from linreg.data.variables import Request

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from linreg.covariance.choice import Cluster
+from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.errors import checks_arguments
 from linreg.estimators.streaming.fitting import Options, fit_source

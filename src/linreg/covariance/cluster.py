@@ -1,0 +1,102 @@
+"""CR1: errors that may be correlated within clusters.
+
+With s the sum of the scores in each of G clusters, the meat is (n - 1) / (n - k) G / (G - 1)
+sum(s s'). For two groupings it is that of each, less that of their intersection (Cameron, Gelbach
+and Miller, 2011).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from linreg.arrays import Floats
+from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
+from linreg.covariance.scores import squared_totals
+from linreg.covariance.sums import Sums
+from linreg.data.clusters import as_groupings
+from linreg.errors import DataError
+from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster(CovarianceType):
+    """Errors that may be correlated within groups: ``cov=Cluster("firm")``.
+
+    ``by`` is a column's name or its values, or a list of two for two-way clusters. The estimator is
+    CR1, and tests have one degree of freedom fewer than there are groups. Effects nested in the
+    clusters, such as ``C(firm)``, do not count in its correction, and their own errors are NaN.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> data = {"y": [1, 2, 4, 5, 9, 7], "x": [1, 2, 3, 4, 5, 6], "g": list("aabbcc")}
+    >>> lr.ols("y ~ x", data, cov=lr.Cluster("g")).test("x = 0").df
+    2
+    """
+
+    by: Any
+
+    name = "clustered"
+    allows_unequal_variance = allows_dependence = True
+    why_nested = WHY_NESTED
+    remedy = (
+        "A level or a treatment whose rows are all in one cluster is such an effect. Merge it with "
+        "another, or use finer clusters."
+    )
+
+    def estimate(self, state: State, sums: Sums) -> Covariance:
+        totals, find_nesting = sums.by_cluster(state)
+        counts = [each.shape[1] for each in totals]
+        df = min(counts) - 1
+        covariance = Covariance(self.name, None, df, self._in_words(counts), self)
+        if why_no_inference(state):
+            return covariance
+        meats = [g / (g - 1) * squared_totals(s) for g, s in zip(counts, totals, strict=True)]
+        nested, fixed_effects, uncounted = find_nested(
+            state, totals[:2], meats[:2], find_nesting, lambda fit: sums.by_cluster(fit).totals[:2]
+        )
+        meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
+        meat *= (state.observations - 1) / (state.df_resid + uncounted)
+        return covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
+
+    def _in_words(self, counts: Sequence[int]) -> str:
+        ways = dict(zip(self.by, counts, strict=False))
+        for name, count in ways.items():
+            if count < 2:
+                raise DataError(
+                    f"Clustered errors need at least 2 groups, but {name!r} has only one."
+                )
+        by = " and ".join(f"{name} ({count:,} groups)" for name, count in ways.items())
+        return f"Errors are clustered by {by}, so tests have {min(counts) - 1:,} df."
+
+    def greatest_rank(self, state: State) -> int:
+        # The G totals of one grouping sum to zero.
+        return state.df_tests if len(self.by) == 1 else state.rank
+
+    def why_no_variance(self) -> str:
+        if len(self.by) == 1:
+            return super().why_no_variance()
+        return (
+            "The variance under two-way clusters is zero or negative there, as it can be with few "
+            "groups. Cluster one way, or use another covariance."
+        )
+
+    def columns(self) -> dict[str, Any]:
+        return as_groupings(self.by)
+
+    def with_keys(self, keys: Sequence[str]) -> Self:
+        return replace(self, by=list(keys))
+
+    def require_chunks(self, piece: str) -> None:
+        """A cluster's total may be spread over any chunks."""
+
+    def settings(self) -> dict[str, Any]:
+        return {"clusters": list(self.by)}
+
+    def with_settings(self, field: Any) -> Self:
+        return self.with_keys(field.get("clusters").texts())
+
+    def infer_nested(self, state: State) -> Floats | None:
+        return nested_without_rows(state, self.by)

@@ -1,0 +1,80 @@
+"""HC0 to HC3: errors that are independent, but of unequal variance (MacKinnon and White, 1985).
+
+The meat is sum(weight u u'), where a row's score u is its whitened predictors times its residual.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from linreg.arrays import Floats
+from linreg.covariance.scores import score_factors, squared_points, whitened_sum
+from linreg.covariance.sums import Sums
+from linreg.errors import ModelError
+from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.degeneracy import why_no_inference
+from linreg.model.level_coordinates import Points, on_points
+from linreg.model.leverage import ORDINARY_LEVERAGE, leverage_of, precise_remainders
+from linreg.model.state import State
+
+
+@dataclass(frozen=True, repr=False)
+class Heteroskedastic(CovarianceType):
+    """One of ``"HC0"`` to ``"HC3"``."""
+
+    name: str
+    allows_unequal_variance = in_batches = True
+
+    def __repr__(self) -> str:
+        return repr(self.name)
+
+    def score_weights(self, remainders: Any, n: Any, df_resid: Any) -> Any:
+        match self.name:
+            case "HC0":
+                return 1.0
+            case "HC1":
+                return n / df_resid
+            case "HC2":
+                return 1 / remainders
+            case _:
+                return 1 / remainders**2
+
+    def estimate(self, state: State, sums: Sums) -> Covariance:
+        if why_no_inference(state):
+            return Covariance(self.name, choice=self)
+        return Covariance(self.name, sums.add_up(state, self._meat), choice=self)
+
+    def require_chunks(self, piece: str) -> None:
+        """The meat is a plain sum over the rows."""
+
+    @property
+    def _uses_leverage(self) -> bool:
+        return self.name in ("HC2", "HC3")
+
+    def _meat(self, state: State) -> Floats:
+        rows, precise = state.rows, functools.cache(lambda: self._precise_remainders(state))
+
+        def on_block(block: slice, points: Points, residuals: Floats) -> Floats:
+            remainders = None
+            if self._uses_leverage:
+                h = leverage_of(points, rows, block)
+                remainders = 1 - h if h.max() <= ORDINARY_LEVERAGE else precise()[block]
+            weights = self.score_weights(remainders, state.observations, state.df_resid)
+            if rows.frequency is not None:
+                weights = weights * rows.frequency[block]
+            return squared_points(points, score_factors(state, block, residuals) * np.sqrt(weights))
+
+        return whitened_sum(state, state.sum_rows(*on_points(state, on_block)))
+
+    def _precise_remainders(self, state: State) -> Floats:
+        remainders, within = precise_remainders(state)
+        if (is_one := np.isnan(remainders)).any():
+            raise ModelError(
+                f"{self.name} divides by 1 - leverage, and {state.rows.label(int(is_one.argmax()))}"
+                f" has leverage 1{f', or within {within:g} of it' if within else ''}: it alone "
+                "determines a coefficient, as the only row of a level does. Drop it, merge the "
+                "level, or use HC1."
+            )
+        return remainders

@@ -1,0 +1,47 @@
+"""How a covariance reads a fit's rows, whether they are held or come in chunks."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from linreg.covariance.lagged import HeldTimeline, Timeline
+from linreg.covariance.nesting import FindNesting, nesting_of
+from linreg.covariance.scores import Totals, cluster_totals, with_intersection
+from linreg.model.state import State
+
+
+class ClusterSums(NamedTuple):
+    """What one pass gives for the groupings in `Rows.clusters`."""
+
+    totals: Sequence[Totals]
+    """The scores' sums by each grouping, and then by their intersection if there are two."""
+    find_nesting: FindNesting
+
+
+class Sums(Protocol):
+    """Sums over the rows of a fit, wherever they are."""
+
+    def add_up(self, state: State, statistic: Callable[[State], Any]) -> Any:
+        """The sum of ``statistic`` over the chunks, each given as the fit with just those rows."""
+
+    def by_cluster(self, state: State) -> ClusterSums:
+        """The sums within clusters."""
+
+    def timeline(self, state: State, time: str | None) -> Timeline:
+        """The rows in the order of the column ``time``, or in their own."""
+
+
+class HeldSums:
+    """The `Sums` of a fit that has its rows."""
+
+    def add_up(self, state: State, statistic: Callable[[State], Any]) -> Any:
+        return statistic(state)
+
+    def by_cluster(self, state: State) -> ClusterSums:
+        ways = [*state.rows.clusters.values()]
+        return ClusterSums(
+            cluster_totals(state, with_intersection(ways)),
+            lambda effects: nesting_of(state, effects, ways),
+        )
+
+    def timeline(self, state: State, time: str | None) -> Timeline:
+        return HeldTimeline(state)
