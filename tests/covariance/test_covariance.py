@@ -173,7 +173,8 @@ def test_leverage_one_is_an_error_that_names_the_row(data, cov):
     data.loc[1007, "g"] = "lone"
     with pytest.raises(lr.ModelError, match=r"1007.* has leverage 1"):
         lr.ols(MODEL, data, cov=cov)
-    assert np.isfinite(lr.ols(MODEL, data, cov="HC1").se).all()
+    with pytest.warns(lr.ModelWarning, match=r"no variance for g\[lone\], so"):
+        assert np.isfinite(lr.ols(MODEL, data, cov="HC1").se.drop("g[lone]")).all()
 
 
 def test_clusters_by_name_by_values_and_by_label_agree(data):
@@ -277,10 +278,11 @@ def test_coefficients_that_lie_within_clusters_are_not_passed_off_as_certain(dat
 @pytest.mark.parametrize("cov", ["HC0", lr.HAC()], ids=str)
 def test_the_mean_of_one_row_is_not_passed_off_as_certain(data, cov):
     data.loc[1007, "g"] = "1st"
-    with pytest.warns(lr.ModelWarning, match="no variance for Intercept, so"):
+    with pytest.warns(lr.ModelWarning, match=r"no variance for Intercept, g\[a\]"):
         fit = lr.ols("y ~ g", data, cov=cov)
     assert np.isnan(fit.test("Intercept = 0").p_value)
-    assert np.isfinite(fit.test("g[a]").p_value)
+    assert np.isnan(fit.test("g[a]").p_value)  # a difference from that row
+    assert np.isfinite(fit.test("g[a] = g[b]").p_value)
 
 
 def test_the_table_has_no_p_value_for_a_coefficient_without_variance(data):

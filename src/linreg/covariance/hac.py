@@ -17,7 +17,8 @@ from scipy import linalg
 
 from linreg.arrays import Floats, Integers
 from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
-from linreg.covariance.nested_effects import WHY_NESTED, find_nested
+from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
+from linreg.covariance.nested_effects import find_nested
 from linreg.covariance.nesting import nesting_of
 from linreg.covariance.scores import cluster_totals, squared_totals
 from linreg.covariance.sums import Sums
@@ -72,7 +73,8 @@ class HAC(CovarianceType):
 
     name = "HAC"
     allows_unequal_variance = allows_dependence = True
-    why_nested = WHY_NESTED
+    why_nested = f"{WHY_LONE} Nor have the effects of a panel's units, if those are short."
+    remedy = REMEDY
 
     def __post_init__(self) -> None:
         if self.lags is not None:
@@ -86,10 +88,14 @@ class HAC(CovarianceType):
             return Covariance(self.name, choice=self)
         timeline = sums.timeline(state, self.time)
         if lags is None:
-            return _rescaled(state, self, timeline)
+            return with_lone_rows(state, _rescaled(state, self, timeline), sums)
         meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(lags)), lags)
         detail = f"{_in_words(lags, by)}."
-        return Covariance(self.name, meat * (n / state.df_resid), None, detail, self)
+        covariance = Covariance(self.name, meat * (n / state.df_resid), None, detail, self)
+        return with_lone_rows(state, covariance, sums)
+
+    def infer_nested(self, state: State) -> Floats | None:
+        return lone_without_rows(state)
 
     def columns(self) -> dict[str, Any]:
         return time_and_unit(self.time, self.unit)

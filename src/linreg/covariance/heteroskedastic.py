@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
 from linreg.covariance.scores import score_factors, squared_points, whitened_sum
 from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
@@ -26,6 +27,7 @@ class Heteroskedastic(CovarianceType):
 
     name: str
     allows_unequal_variance = in_batches = True
+    why_nested, remedy = WHY_LONE, REMEDY
 
     def __repr__(self) -> str:
         return repr(self.name)
@@ -44,7 +46,11 @@ class Heteroskedastic(CovarianceType):
     def estimate(self, state: State, sums: Sums) -> Covariance:
         if why_no_inference(state):
             return Covariance(self.name, choice=self)
-        return Covariance(self.name, sums.add_up(state, self._meat), choice=self)
+        covariance = Covariance(self.name, sums.add_up(state, self._meat), choice=self)
+        return covariance if self._uses_leverage else with_lone_rows(state, covariance, sums)
+
+    def infer_nested(self, state: State) -> Floats | None:
+        return None if self._uses_leverage else lone_without_rows(state)
 
     def require_chunks(self, piece: str) -> None:
         """The meat is a plain sum over the rows."""
@@ -75,6 +81,6 @@ class Heteroskedastic(CovarianceType):
                 f"{self.name} divides by 1 - leverage, and {state.rows.label(int(is_one.argmax()))}"
                 f" has leverage 1{f', or within {within:g} of it' if within else ''}: it alone "
                 "determines a coefficient, as the only row of a level does. Drop it, merge the "
-                "level, or use HC1."
+                "level, or use HC1, which leaves only the estimates that rest on it without errors."
             )
         return remainders

@@ -65,7 +65,7 @@ def find_nested(
     totals_of: _TotalsOf,
 ) -> Nested:
     """What is nested in either grouping, given the totals of the scores and the meat of each."""
-    if not any(map(_may_be_singular, meats)):
+    if not any(map(may_be_singular, meats)):
         return Nested()
     effects = state.remember(effects_of)
     every = zip(effects, find_nesting(effects), strict=True)
@@ -76,9 +76,9 @@ def find_nested(
     indicators = [columns[each] for each in factors if each in columns]
     # A factor that is wholly nested spans each of its clusters, so there is no need to look.
     own_means = [] if len(indicators) >= len(ways) else _own_means(state, ways, totals_of)
-    whole = _together([mixed[each] for each in mixed if Effects(each.categories) in factors])
+    whole = together([mixed[each] for each in mixed if Effects(each.categories) in factors])
     return Nested(
-        _together([*mixed.values(), *own_means]),
+        together([*mixed.values(), *own_means]),
         None if whole is None else _coefficients_leaning(state, whole),
         max(_rank(state, indicators) - 1, 0),
     )
@@ -102,14 +102,14 @@ def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> li
         return []  # no cluster's residuals sum to zero
     # With a constant in place of the residuals, each total is the cluster's indicator, projected.
     ones = Pair(factor.inverse.high[:, state.is_kept] @ constant * sigma(state), 0.0)
-    rng, mixtures = np.random.default_rng(1), []
+    mixtures = []
     for totals in totals_of(replace(state, estimate=state.estimate._replace(combination=ones))):
         if totals.shape[1] <= most:
             projected = whitened_totals(totals).T
             shares = projected @ constant  # of the total weight, and so the squared lengths
             spanned = projected[row_lengths(projected) ** 2 > (1 - _SINGULAR_BELOW) * shares]
             if len(spanned):
-                mixtures.append(_unit(rng.normal(size=(MIXTURES, len(spanned))) @ _unit(spanned)))
+                mixtures.append(mixtures_of(spanned))
     return mixtures
 
 
@@ -120,7 +120,7 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
         return None
     terms = (each for each in effects_of(state) if each.categories)
     columns = _spanned(state, {each: np.ones(each.shape(design), dtype=bool) for each in terms})
-    return _together(
+    return together(
         [
             mixtures
             for each, mixtures in _mixed(state, columns).items()
@@ -146,7 +146,8 @@ def _coefficients_leaning(state: State, mixtures: Floats) -> Mask:
     return leans(products, solution.unit_errors[:shown]) & ~is_aliased(state)
 
 
-def _may_be_singular(meat: Floats) -> bool:
+def may_be_singular(meat: Floats) -> bool:
+    """False only if the meat, shape (r, r), clearly has variance in every direction."""
     if not 0 < len(meat) <= _WIDEST_FOR_EIGENVALUES or not np.isfinite(meat).all():
         return True
     variances = np.linalg.eigvalsh(meat)
@@ -202,8 +203,13 @@ def _mixed(state: State, columns: Mapping[Effects, Any]) -> dict[Effects, Floats
     return dict(zip(columns, mixtures, strict=True))
 
 
-def _together(mixtures: Sequence[Floats]) -> Floats | None:
-    """Mixtures of them all. With equal weights, two that hold the same effect could cancel."""
+def mixtures_of(rows: Floats) -> Floats:
+    """`MIXTURES` rows of length 1 that mix the whitened ``rows``, shape (m, r), at random."""
+    return _unit(np.random.default_rng(1).normal(size=(MIXTURES, len(rows))) @ _unit(rows))
+
+
+def together(mixtures: Sequence[Floats]) -> Floats | None:
+    """Several sets of mixtures as one. With equal weights, two of one effect could cancel."""
     if not mixtures:
         return None
     weights = np.random.default_rng(2).normal(size=(len(mixtures), MIXTURES, 1))

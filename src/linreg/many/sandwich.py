@@ -13,6 +13,8 @@ from linreg.model.leverage import ORDINARY_LEVERAGE
 
 # A meat nearer to singular than this is left to the ordinary solver, which may call it so.
 _MOST_SPREAD = 1e8
+# So is a row that may have leverage 1.
+_NEARLY_ONE = 1 - 1e-6
 
 
 def apply_sandwich(batch: BatchEstimates, block: Floats, rows: Integers) -> None:
@@ -54,6 +56,7 @@ def apply_sandwich(batch: BatchEstimates, block: Floats, rows: Integers) -> None
     spread = row_squares(wald.inverse, wald.reciprocals).sum(axis=0) * largest
     is_regular = ((wald.reciprocals > 0) | batch.is_absent[first:]).all(axis=0)
     is_regular &= (spread < _MOST_SPREAD) & (least_remainder >= 1 - ORDINARY_LEVERAGE)
+    is_regular &= leverage.max(axis=1) < _NEARLY_ONE
 
     is_exact = batch.is_exact
     batch.is_good &= is_exact | (is_regular & (error <= PROMISE))

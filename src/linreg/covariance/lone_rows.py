@@ -1,0 +1,67 @@
+"""Rows of leverage 1, which are to a sandwich what a single treated cluster is to clusters.
+
+Such a row's residual is zero whatever its noise, so the meat has no variance along its whitened
+predictors. An estimate that takes in that direction would get only the error of the other rows.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from linreg.arrays import Floats
+from linreg.covariance.nested_effects import may_be_singular, mixtures_of, together
+from linreg.covariance.sums import Sums
+from linreg.inference.combinations import rounding_in
+from linreg.model.covariance import Covariance
+from linreg.model.level_coordinates import Points, level_coordinates, on_points
+from linreg.model.leverage import leverage_of
+from linreg.model.state import State
+
+WHY_LONE = (
+    "A row of leverage 1 has no residual to show its noise, so estimates that take in its own "
+    "effect have no standard error."
+)
+REMEDY = (
+    "The only row of a level or of an event is such a row. Merge it with others, or use the "
+    "classical covariance, which takes its variance to be theirs."
+)
+_NEARLY_ONE = 1 - 1e-8
+
+
+def with_lone_rows(state: State, covariance: Covariance, sums: Sums) -> Covariance:
+    """The covariance with the rows of leverage 1 among its ``nested`` effects."""
+    meat = covariance.meat
+    if meat is None or not may_be_singular(meat):
+        return covariance
+    if not (found := sums.add_up(state, _nearly_lone)):
+        return covariance
+    # The meat tells an outlier from a lone row far more finely than 1 - h can.
+    rows = np.vstack(found)
+    variances, squares = (np.einsum("ij,ij->i", each, rows) for each in (rows @ meat, rows))
+    if not len(lone := rows[variances < rounding_in(meat) * squares]):
+        return covariance
+    earlier = [] if covariance.nested is None else [covariance.nested]
+    return covariance._replace(nested=together([*earlier, mixtures_of(lone)]))
+
+
+def lone_without_rows(state: State) -> Floats | None:
+    """Mixtures of the directions in which the meat has no variance, as any may be a lone row's."""
+    meat = state.covariance.meat
+    if meat is None or not meat.size or not np.isfinite(meat).all():
+        return None
+    empty = linalg.eigh(meat, subset_by_value=(-np.inf, rounding_in(meat)))[1].T
+    return mixtures_of(empty) if len(empty) else None
+
+
+def _nearly_lone(state: State) -> list[Floats]:
+    """The whitened rows whose leverage is nearly 1, in pieces of shape (m, r)."""
+    by_level = state.remember(level_coordinates)
+
+    def on_block(block: slice, points: Points, _: Floats) -> Floats:
+        near = np.flatnonzero(leverage_of(points, state.rows, block) > _NEARLY_ONE)
+        rest, levels, codes, own = points.take(near)
+        if by_level is None or not len(near):
+            return rest.T
+        on_levels = (np.arange(levels)[:, None] == codes) * own
+        return by_level.to_whitened(np.vstack([on_levels, rest])).T
+
+    return [rows for rows in state.map_rows(*on_points(state, on_block)) if len(rows)]
