@@ -165,3 +165,22 @@ def test_the_effects_of_short_units_have_no_error_and_those_of_long_ones_have():
     for fit in (short, lr.from_json(short.to_json())):
         assert fit.se.dropna().index.tolist() == ["x"]
     assert lr.ols("y ~ x + C(firm)", panel([200] * 3), cov=cov).se.notna().all()
+
+
+@pytest.mark.parametrize("design", ["months", "regressors"])
+def test_joint_tests_hold_their_size_with_independent_errors(design):
+    rng = np.random.default_rng(0)
+    months = np.eye(12)[np.arange(120) % 12, 1:]
+    designs = (months if design == "months" else rng.normal(size=(100, 8)) for _ in range(400))
+    tests = [lr.ols(X, rng.normal(size=len(X)), cov=lr.HAC()).test() for X in designs]
+    assert 0.01 < np.mean([each.p_value < 0.05 for each in tests]) < 0.07
+
+
+def test_a_joint_test_is_walds_scaled_for_its_equations():
+    rng = np.random.default_rng(1)
+    fit = lr.ols(rng.normal(size=(100, 4)), rng.normal(size=100), cov=lr.HAC())
+    b, v = fit.coef.to_numpy()[1:], fit.test([0, 1, 0, 0, 0]).df
+    scale = v / (v + 3)
+    wald = b @ np.linalg.solve(fit.vcov.to_numpy()[1:, 1:], b) / 4
+    assert fit.test().statistic == pytest.approx(scale * wald)
+    assert fit.test().df == (4, v)

@@ -94,6 +94,11 @@ class HAC(CovarianceType):
         covariance = Covariance(self.name, meat * (n / state.df_resid), None, detail, self)
         return with_lone_rows(state, covariance, sums)
 
+    def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
+        """The inverse of a matrix with v df is too large, by about (v + q - 1) / v."""
+        v = state.df_tests
+        return (v / (v + len(directions) - 1) if self.lags is None else 1.0), v
+
     def infer_nested(self, state: State) -> Floats | None:
         return lone_without_rows(state)
 
