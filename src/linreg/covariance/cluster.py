@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from linreg.arrays import Floats
+from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
 from linreg.covariance.scores import squared_totals
 from linreg.covariance.sums import Sums
@@ -47,7 +48,7 @@ class Cluster(CovarianceType):
     )
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
-        totals, find_nesting = sums.by_cluster(state)
+        totals, find_nesting, concentrations = sums.by_cluster(state)
         counts = [each.shape[1] for each in totals]
         df = min(counts) - 1
         covariance = Covariance(self.name, None, df, self._in_words(counts), self)
@@ -59,7 +60,10 @@ class Cluster(CovarianceType):
         )
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (state.observations - 1) / (state.df_resid + uncounted)
-        return covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
+        covariance = covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
+        if warning := caution(state, nested, counts[:2], concentrations):
+            return covariance._replace(detail=f"{covariance.detail} {warning}", warning=warning)
+        return covariance
 
     def _in_words(self, counts: Sequence[int]) -> str:
         ways = dict(zip(self.by, counts, strict=False))

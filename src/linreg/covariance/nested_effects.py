@@ -79,7 +79,7 @@ def find_nested(
     whole = together([mixed[each] for each in mixed if Effects(each.categories) in factors])
     return Nested(
         together([*mixed.values(), *own_means]),
-        None if whole is None else _coefficients_leaning(state, whole),
+        None if whole is None else coefficients_leaning(state, whole),
         max(_rank(state, indicators) - 1, 0),
     )
 
@@ -135,15 +135,16 @@ def takes_in_nested(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
     if (mixtures := state.covariance.nested) is None:
         return np.zeros(state.design.coefficient_count, dtype=bool)
-    return _coefficients_leaning(state, mixtures)
+    return coefficients_leaning(state, mixtures)
 
 
-def _coefficients_leaning(state: State, mixtures: Floats) -> Mask:
-    solution, shown = reported_solution(state), state.design.coefficient_count
+def coefficients_leaning(state: State, mixtures: Floats) -> Mask:
+    """Which coefficients, shape (p,), are not orthogonal to the whitened ``mixtures``."""
+    solution, count = reported_solution(state), state.design.coefficient_count
     padded = np.zeros((len(state.is_kept), MIXTURES))
     padded[state.is_kept] = mixtures.T
-    products = solution.mapped_by(lambda rows: rows @ padded)[:shown].T
-    return leans(products, solution.unit_errors[:shown]) & ~is_aliased(state)
+    products = solution.mapped_by(lambda rows: rows @ padded)[:count].T
+    return leans(products, solution.unit_errors[:count]) & ~is_aliased(state)
 
 
 def may_be_singular(meat: Floats) -> bool:

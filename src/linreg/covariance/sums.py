@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from linreg.covariance.effective_clusters import Concentrations, held_concentrations
 from linreg.covariance.lagged import HeldTimeline, Timeline
 from linreg.covariance.nesting import FindNesting, nesting_of
 from linreg.covariance.scores import Totals, cluster_totals, with_intersection
@@ -15,6 +16,7 @@ class ClusterSums(NamedTuple):
     totals: Sequence[Totals]
     """The scores' sums by each grouping, and then by their intersection if there are two."""
     find_nesting: FindNesting
+    concentrations: Concentrations
 
 
 class Sums(Protocol):
@@ -41,6 +43,7 @@ class HeldSums:
         return ClusterSums(
             cluster_totals(state, with_intersection(ways)),
             lambda effects: nesting_of(state, effects, ways),
+            lambda positions: held_concentrations(state, positions),
         )
 
     def timeline(self, state: State, time: str | None) -> Timeline:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats
+from linreg.covariance.effective_clusters import shares, watched
 from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_of
 from linreg.covariance.scores import cluster_totals, whitened_totals, with_intersection
 from linreg.covariance.sums import ClusterSums
@@ -38,8 +39,15 @@ class StreamSums(NamedTuple):
             if isinstance(labels[0], str):
                 warn_of_lookalikes(name, pd.unique(labels).tolist())
         ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
-        totals = [each.totals for each in (ways if len(ways) == 1 else [*ways, cells])]
-        return ClusterSums(totals, lambda asked: [groups.nesting[each] for each in asked])
+        totals = [
+            each.totals[: state.rank] for each in (ways if len(ways) == 1 else [*ways, cells])
+        ]
+        squares = np.array([np.square(each.totals[state.rank :]).sum(axis=1) for each in ways])
+        return ClusterSums(
+            totals,
+            lambda asked: [groups.nesting[each] for each in asked],
+            lambda positions: squares[:, watched(state).searchsorted(positions)],
+        )
 
     def timeline(self, state: State, time: str | None) -> StreamTimeline:
         fold = functools.partial(self._fold, state)
@@ -67,7 +75,7 @@ def _without_chunk(statistic: Callable[[State], Any], state: State, _: Chunk) ->
 
 
 class _Cells(NamedTuple):
-    """Totals of scores, a column for each combination of the groupings' labels."""
+    """Totals of scores and then `shares`, a column for each combination of the labels."""
 
     labels: list[AnyArray]
     totals: Floats
@@ -92,13 +100,14 @@ class _Groups(NamedTuple):
         ways = [each.codes.astype(np.intp) for each in chunk.clusters]
         levels = [np.fromiter(each.levels, object) for each in chunk.clusters]
         codes = with_intersection(ways)[-1]
-        firsts = np.unique(codes, return_index=True)[1]
+        _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
         labels = [each[way[firsts]] for each, way in zip(levels, ways, strict=True)]
         nesting = {
             each: found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
             for each, found in zip(effects, nesting_of(state, effects, ways), strict=True)
         }
-        totals = whitened_totals(cluster_totals(state, [codes])[0])
+        scores = whitened_totals(cluster_totals(state, [codes])[0])
+        totals = np.vstack([scores, *shares(state, watched(state), state.rows, [codes])])
         return cls(names, (_Cells(labels, totals),), nesting)
 
     def joined(self, later: "_Groups") -> "_Groups":
