@@ -217,14 +217,14 @@ def _stretched(observed: Floats, expected: Floats, true: Floats) -> Floats:
     """
     if not observed.size:
         return observed
-    variances, axes = np.linalg.eigh(observed)
+    variances, vectors = np.linalg.eigh(observed)
     is_seen = variances > rounding_in(observed)
-    variances, axes = variances[is_seen], axes[:, is_seen]
-    lower = np.linalg.cholesky(axes.T @ expected @ axes)
-    outer = axes @ lower
+    variances, vectors = variances[is_seen], vectors[:, is_seen]
+    lower = np.linalg.cholesky(vectors.T @ expected @ vectors)
+    outer = vectors @ lower
     squares, turn = np.linalg.eigh(outer.T @ true @ outer)
     half = linalg.solve_triangular(lower, turn * squares.clip(0) ** 0.25, trans="T", lower=True)
-    root = axes @ half @ half.T * np.sqrt(variances)
+    root = vectors @ half @ half.T * np.sqrt(variances)
     stretched: Floats = root @ root.T
     return stretched
 

@@ -34,6 +34,7 @@ class Kernel(NamedTuple):
         return int(min(self.lags, longest - 1, faded))
 
     def weights(self, lags: Integers) -> Floats:
+        """The weight at each of these lags."""
         weights: Floats = np.maximum(1 - lags / (self.lags + 1), 0) * self.decay**lags
         return weights
 
@@ -42,11 +43,11 @@ class Series(NamedTuple):
     """Weighted observations in time order, a column each."""
 
     predictors: Points
-    """Whitened, and along ``axes`` if there are any."""
+    """Whitened, or in the coordinates ``by_level`` if there are any."""
     errors: Floats
     """The residuals, in units of sigma."""
     units: Integers | None = None
-    axes: LevelCoordinates | None = None
+    by_level: LevelCoordinates | None = None
 
     @property
     def scores(self) -> Points:
@@ -82,10 +83,12 @@ class HeldTimeline:
         return statistic(self._series), self._order.by
 
 
-def series_of(state: State, order: TimeOrder, axes: LevelCoordinates | None) -> Series:
+def series_of(state: State, order: TimeOrder, by_level: LevelCoordinates | None) -> Series:
     """The state's observations, with each row repeated as ``freq`` says."""
     rows, (turn, units, _) = state.rows, order
-    values = state.all_rows(state.whitened_and_residual if axes is None else axes.combinations)
+    values = state.all_rows(
+        state.whitened_and_residual if by_level is None else by_level.combinations
+    )
     values[-1] /= sigma(state)
     if rows.precision is not None:
         values *= np.sqrt(rows.precision)
@@ -98,12 +101,14 @@ def series_of(state: State, order: TimeOrder, axes: LevelCoordinates | None) -> 
         counts = rows.frequency[turn].astype(np.intp)
         turn, units = turn.repeat(counts), None if units is None else units.repeat(counts)
     values = values if turn is None else values.take(turn, axis=1)
-    if axes is None:
+    if by_level is None:
         return Series(Points(values[:-1]), values[-1], units)
-    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
+    codes, own = level_reader(state, by_level, rows)(slice(0, rows.length))
     own = own if rows.precision is None else own * np.sqrt(rows.precision)
     codes, own = (codes, own) if turn is None else (codes[turn], own[turn])
-    return Series(Points(values[:-1], len(axes.family), codes, own), values[-1], units, axes)
+    return Series(
+        Points(values[:-1], len(by_level.family), codes, own), values[-1], units, by_level
+    )
 
 
 def neighbour_products(series: Series) -> Floats:
@@ -117,30 +122,34 @@ def neighbour_products(series: Series) -> Floats:
 
 
 def kernel_sum(series: Series, points: Points, kernel: Kernel) -> Floats:
-    """The sum of weight(s - t) a[s] a[t]' over a series' scores or predictors a; whitened."""
-    (rest, levels, codes, own), units, axes = points, series.units, series.axes
+    """The sum of weight(s - t) a[s] a[t]' over a series' scores or predictors a: (r, r)."""
+    (rest, levels, codes, own), units, by_level = points, series.units, series.by_level
     n = rest.shape[1]
     reach = kernel.reach(n if units is None else int(np.bincount(units).max()))
     nearby = _smoothed(rest, kernel, reach, units)
     square = cross(nearby, rest)
     square = (square + square.T) / 2
-    if axes is None:
+    if by_level is None:
         return square
     # A large factor's columns are never written out side by side.
-    among_levels = np.zeros((axes.size, axes.size))
+    among_levels = np.zeros((by_level.size, by_level.size))
     if reach < 2 * levels:
         for lag, weight in enumerate(kernel.weights(np.arange(reach + 1))):
             products = (weight if lag else 0.5) * own[: n - lag] * own[lag:]
             if units is not None:
                 products *= units[: n - lag] == units[lag:]
-            np.add.at(among_levels.ravel(), codes[: n - lag] * axes.size + codes[lag:], products)
+            np.add.at(
+                among_levels.ravel(), codes[: n - lag] * by_level.size + codes[lag:], products
+            )
     else:
         for level in range(levels):
             near = _smoothed((own * (codes == level))[None], kernel, reach, units)[0]
-            among_levels[level] = np.bincount(codes, own * near, axes.size) / 2
+            among_levels[level] = np.bincount(codes, own * near, by_level.size) / 2
     among_levels += among_levels.T
     with_levels = np.array([np.bincount(codes, own * near, levels) for near in nearby])
-    return whitened_square(axes, among_levels, np.hstack([with_levels.reshape(-1, levels), square]))
+    return whitened_square(
+        by_level, among_levels, np.hstack([with_levels.reshape(-1, levels), square])
+    )
 
 
 def _smoothed(values: Floats, kernel: Kernel, reach: int, units: Integers | None) -> Floats:

@@ -31,11 +31,12 @@ class Effects(NamedTuple):
     origins: tuple[float, ...] = ()
 
     def shape(self, design: Design) -> list[int]:
+        """The number of levels of each category."""
         return [len(design.sources.categories[i].levels) for i in self.categories]
 
 
 def effects_of(state: State) -> list[Effects]:
-    """Those of each term. A number is also taken from either end, as a flag may be negated."""
+    """The `Effects` of each term. A number also counts from either end: a flag may be negated."""
     design, (lowest, highest) = state.design, state.remember(ranges)
 
     def origins(atom: int, count: int) -> list[float]:
@@ -78,7 +79,7 @@ class Nesting(NamedTuple):
         return not self.is_shared.any(axis=1).all()
 
     def joined(self, other: "Nesting") -> "Nesting":
-        """Those of two sets of rows together."""
+        """The nesting in two sets of rows together."""
         differ = self.has_rows & other.has_rows & (self.cluster != other.cluster)
         cluster = np.where(self.has_rows, self.cluster, other.cluster)
         is_shared = self.is_shared | other.is_shared | differ
@@ -89,7 +90,7 @@ FindNesting = Callable[[Sequence[Effects]], Sequence[Nesting]]
 
 
 def nesting_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers]) -> list[Nesting]:
-    """The nesting of each of the ``effects``, given each row's cluster in each grouping."""
+    """The `Nesting` of each of the ``effects``, given each grouping's codes, shape (n,)."""
     design, rows = state.design, state.rows
     sample, whole = (Frame(design.sources.scope, rows, at) for at in (sample_of(rows), slice(None)))
     # For most effects, a few rows already show that they are in several clusters.
@@ -109,7 +110,7 @@ def _nesting(design: Design, effects: Effects, frame: Frame, ways: Sequence[Inte
         cells[frame.column(design.sources.atoms[atom].node) == origin] = count  # a spare cell
     cluster = np.full((len(ways), count + 1), -1)
     is_shared = np.zeros(cluster.shape, dtype=bool)
-    for codes, home, shared in zip(ways, cluster, is_shared, strict=True):
-        home[cells] = codes[frame.selection]
-        shared[cells[home[cells] != codes[frame.selection]]] = True
+    for codes, one, shared in zip(ways, cluster, is_shared, strict=True):
+        one[cells] = codes[frame.selection]
+        shared[cells[one[cells] != codes[frame.selection]]] = True
     return Nesting(cluster[0, :-1] >= 0, cluster[:, :-1], is_shared[:, :-1])

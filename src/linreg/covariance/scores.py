@@ -58,16 +58,16 @@ def squared_points(points: Points, factors: Floats) -> Floats:
 
 def whitened_sum(state: State, sums: Floats) -> Floats:
     """A sum of `squared_points` in whitened coordinates, shape (r, r)."""
-    if (axes := state.remember(level_coordinates)) is None:
+    if (by_level := state.remember(level_coordinates)) is None:
         return sums
-    return whitened_square(axes, np.diag(sums[0]), sums[1:])
+    return whitened_square(by_level, np.diag(sums[0]), sums[1:])
 
 
-def whitened_square(axes: LevelCoordinates, square: Floats, last_rows: Floats) -> Floats:
-    """Whiten a symmetric matrix along the axes, once its rows beyond the levels are put in."""
-    square[len(axes.family) :], square[:, len(axes.family) :] = last_rows, last_rows.T
-    square = axes.to_whitened(square)
-    return axes.to_whitened(square.T)
+def whitened_square(by_level: LevelCoordinates, square: Floats, last_rows: Floats) -> Floats:
+    """Whiten a symmetric matrix in level coordinates, whose rows past the levels come apart."""
+    square[len(by_level.family) :], square[:, len(by_level.family) :] = last_rows, last_rows.T
+    square = by_level.to_whitened(square)
+    return by_level.to_whitened(square.T)
 
 
 def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
@@ -80,13 +80,13 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
 class _SplitTotals(NamedTuple):
     """Totals in `LevelCoordinates`. Those of the levels are a sparse matrix."""
 
-    axes: LevelCoordinates
+    by_level: LevelCoordinates
     levels: Any
     rest: Floats
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.axes.kept), self.rest.shape[1]
+        return len(self.by_level.kept), self.rest.shape[1]
 
 
 Totals = Floats | _SplitTotals
@@ -95,11 +95,14 @@ Totals = Floats | _SplitTotals
 def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
     ways = list(map(_without_gaps, ways))
-    if (axes := state.remember(level_coordinates)) is None:
+    if (by_level := state.remember(level_coordinates)) is None:
         columns = state.fitted_factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
-    on_levels, on_rest = _level_totals(state, axes, ways), _totals(state, axes.combinations, ways)
-    return [_SplitTotals(axes, *parts) for parts in zip(on_levels, on_rest, strict=True)]
+    on_levels, on_rest = (
+        _level_totals(state, by_level, ways),
+        _totals(state, by_level.combinations, ways),
+    )
+    return [_SplitTotals(by_level, *parts) for parts in zip(on_levels, on_rest, strict=True)]
 
 
 def _without_gaps(codes: Integers) -> Integers:
@@ -111,7 +114,7 @@ def whitened_totals(totals: Totals) -> Floats:
     """The totals of G groups as a dense array, shape (r, G)."""
     if not isinstance(totals, _SplitTotals):
         return totals
-    return totals.axes.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
+    return totals.by_level.to_whitened(np.vstack([totals.levels.toarray(), totals.rest]))
 
 
 def squared_totals(totals: Totals) -> Floats:
@@ -119,11 +122,11 @@ def squared_totals(totals: Totals) -> Floats:
     if not isinstance(totals, _SplitTotals) or 8 * totals.shape[1] < totals.shape[0]:
         whitened = whitened_totals(totals)
         return cross(whitened, whitened)
-    axes, levels, rest = totals
+    by_level, levels, rest = totals
     square = levels @ levels.T
-    square.resize(axes.size, axes.size)
+    square.resize(by_level.size, by_level.size)
     last_rows = np.hstack([(levels @ rest.T).T, cross(rest, rest)])
-    return whitened_square(axes, square.toarray(), last_rows)
+    return whitened_square(by_level, square.toarray(), last_rows)
 
 
 def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:
@@ -142,16 +145,16 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     return totals
 
 
-def _level_totals(state: State, axes: LevelCoordinates, ways: Sequence[Integers]) -> list[Any]:
-    """The sums along the levels' axes, as sparse matrices."""
+def _level_totals(state: State, by_level: LevelCoordinates, ways: Sequence[Integers]) -> list[Any]:
+    """For each grouping, the scores' sums along a large factor's levels: sparse, (levels, G)."""
     from scipy import sparse
 
     everything = slice(0, state.rows.length)
-    levels, own = level_reader(state, axes, state.rows)(everything)
+    levels, own = level_reader(state, by_level, state.rows)(everything)
     own = own * score_factors(state, everything, state.remember(residuals))
     if state.rows.frequency is not None:
         own *= state.rows.frequency
     return [
-        sparse.csr_array((own, (levels, codes)), (len(axes.family), codes.max() + 1))
+        sparse.csr_array((own, (levels, codes)), (len(by_level.family), codes.max() + 1))
         for codes in ways
     ]

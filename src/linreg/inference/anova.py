@@ -11,16 +11,9 @@ from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference.estimable import NEGLIGIBLE, dropping
 from linreg.inference.hypotheses import regression_f, why_untestable
-from linreg.inference.subspaces import (
-    Subspace,
-    effects,
-    extra_length,
-    f_test,
-    is_beyond_rank,
-    length_beyond,
-    wald_test,
-)
+from linreg.inference.subspaces import Subspace, effects, extra_length, length_beyond
 from linreg.inference.type_three import type_three_subspaces
+from linreg.inference.wald import f_test, is_beyond_rank, wald_test
 from linreg.model import goodness
 from linreg.model.estimator import Capability
 from linreg.model.level_coordinates import level_coordinates
@@ -104,15 +97,15 @@ def _line(state: State, whole: Subspace, part: Subspace | None, constant: Floats
 
 def _sequential(state: State) -> Iterator[_Nested]:
     """Type I: each term after those before it. Its sum of squares is that of its own effects."""
-    distances, axes = effects(state), np.eye(state.rank)
+    distances, identity = effects(state), np.eye(state.rank)
     before = np.cumsum([0, *state.is_kept])
     for term in state.design.terms:
         first, last = before[term.columns.start], before[term.columns.stop]
         if state.covariance.meat is None:
-            yield Subspace(axes[first:last], distances[first:last]), None
+            yield Subspace(identity[first:last], distances[first:last]), None
         else:
-            later = Subspace(axes[last:], distances[last:])
-            yield Subspace(axes[first:], distances[first:]), later
+            later = Subspace(identity[last:], distances[last:])
+            yield Subspace(identity[first:], distances[first:]), later
 
 
 def _hierarchical(state: State) -> Iterator[_Nested | _Line]:

@@ -38,8 +38,8 @@ def _errors(state: State) -> Floats:
     solution = reported_solution(state)
     if state.covariance.meat is None:
         errors = solution.unit_errors * sigma(state)
-    elif (axes := state.remember(level_coordinates)) is not None:
-        errors = coefficient_errors(state, axes)
+    elif (by_level := state.remember(level_coordinates)) is not None:
+        errors = coefficient_errors(state, by_level)
         if len(moved := state.remember(aliases).moved):
             errors[moved] = quiet_errors_of(
                 state, _whitened(state)[moved], solution.unit_errors[moved]

@@ -11,15 +11,8 @@ from linreg.errors import OptionError, check_level
 from linreg.inference.combinations import df_of, quiet_errors_of, why_no_variance
 from linreg.inference.restrictions import independent, read_restriction
 from linreg.inference.result import HypothesisTest
-from linreg.inference.subspaces import (
-    FTest,
-    combine_coefficients,
-    f_test,
-    is_beyond_rank,
-    regression_subspace,
-    subspace_of,
-    wald_test,
-)
+from linreg.inference.subspaces import combine_coefficients, regression_subspace, subspace_of
+from linreg.inference.wald import FTest, f_test, is_beyond_rank, wald_test
 from linreg.model.aliasing import in_words
 from linreg.model.estimator import Capability
 from linreg.model.goodness import classical_f

@@ -14,7 +14,7 @@ from linreg.model.state import State
 
 
 class _Meat(NamedTuple):
-    """The parts of the meat along the axes that a single point meets."""
+    """The parts of the meat, in level coordinates, that a single point meets."""
 
     diagonal: Floats
     last_rows: Floats
@@ -23,13 +23,13 @@ class _Meat(NamedTuple):
 
 
 def _turned_meat(state: State) -> _Meat:
-    axes, meat = state.remember(level_coordinates), state.covariance.meat
-    assert axes is not None
+    by_level, meat = state.remember(level_coordinates), state.covariance.meat
+    assert by_level is not None
     assert meat is not None
-    turned = axes.from_whitened(axes.from_whitened(meat).T)
+    turned = by_level.from_whitened(by_level.from_whitened(meat).T)
     if (nested := state.covariance.nested) is not None:
-        nested = axes.from_whitened(nested.T).T
-    last_rows = turned[len(axes.family) :].copy()
+        nested = by_level.from_whitened(nested.T).T
+    last_rows = turned[len(by_level.family) :].copy()
     return _Meat(turned.diagonal().copy(), last_rows, rounding_in(meat), nested)
 
 
@@ -50,24 +50,24 @@ def point_variances(state: State, points: Points) -> Floats:
     return variances
 
 
-def coefficient_errors(state: State, axes: LevelCoordinates) -> Floats:
+def coefficient_errors(state: State, by_level: LevelCoordinates) -> Floats:
     """The standard errors (p,). A coefficient is a point unless it takes in several levels."""
     solution, width = state.solution, len(state.design.columns) + 1
     codes, own = np.zeros(width, dtype=np.intp), np.zeros(width)
-    codes[axes.family], own[axes.family] = np.arange(len(axes.family)), axes.scales
+    codes[by_level.family], own[by_level.family] = np.arange(len(by_level.family)), by_level.scales
     rows, matrix = rebase_of(state.basis)
-    on_levels = matrix.high[:, axes.family] * axes.scales
+    on_levels = matrix.high[:, by_level.family] * by_level.scales
     codes[rows], own[rows] = (on_levels != 0).argmax(axis=1), on_levels.sum(axis=1)
     mixed = np.arange(width)[rows][np.count_nonzero(on_levels, axis=1) > 1]
 
-    padded = np.zeros((width, axes.rest.shape[1]))
-    padded[axes.kept] = axes.rest
+    padded = np.zeros((width, by_level.rest.shape[1]))
+    padded[by_level.kept] = by_level.rest
     lengths = solution.unit_errors
     sizes = np.where(lengths, lengths, 1.0)
     rest = solution.mapped_by(lambda rows: rows @ padded)[:-1].T / sizes
-    points = Points(rest, len(axes.family), codes[:-1], own[:-1] / sizes)
+    points = Points(rest, len(by_level.family), codes[:-1], own[:-1] / sizes)
     errors: Floats = lengths * sigma(state) * np.sqrt(point_variances(state, points))
     if len(mixed):
-        whitened = solution.mapped[np.ix_(mixed, axes.kept)]
+        whitened = solution.mapped[np.ix_(mixed, by_level.kept)]
         errors[mixed] = quiet_errors_of(state, whitened, lengths[mixed])
     return errors

@@ -29,8 +29,8 @@ def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Fl
     names = state.design.names
     if not isinstance(hypothesis, str):
         weights, values = _matrix(state.design, hypothesis, value)
-        shown = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
-        text = "; ".join(shown) + ("; ..." if len(weights) > 6 else "")
+        first = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
+        text = "; ".join(first) + ("; ..." if len(weights) > 6 else "")
     elif hypothesis in names:  # whatever else it could be read as
         weights, values = _written(names, [Equation({hypothesis: 1.0}, 0.0)])
         text = f"{hypothesis} = 0"

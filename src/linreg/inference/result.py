@@ -41,10 +41,10 @@ class HypothesisTest:
 
     def __repr__(self) -> str:
         df = () if self.df is None else self.df if isinstance(self.df, tuple) else (self.df,)
-        shown_df = f"({', '.join(f'{each:.10g}' for each in df)})" if df else ""
+        df_text = f"({', '.join(f'{each:.10g}' for each in df)})" if df else ""
         return (
             f"{self.name}\n"
             f"Null hypothesis: {self.null}\n"
-            f"{self.symbol}{shown_df} = {self.statistic:.5g}, p = {self.p_value:.4g}\n"
+            f"{self.symbol}{df_text} = {self.statistic:.5g}, p = {self.p_value:.4g}\n"
             f"{self.note}"
         ).rstrip()

@@ -56,7 +56,7 @@ def _is_only_shifted(state: State) -> bool:
 
 
 def _from_rows(state: State) -> Floats:
-    """The same from the rows. Powers and products stay unrounded until the mean is off them."""
+    """`_spreads` from the rows. Powers and products stay unrounded until they are centred."""
     rows, sources, width = state.rows, state.design.sources, state.basis.layout.width
     unmoved = {atom: sources.centers.get(atom, 0.0) for atom in state.basis.atom_origins}
     basis = state.basis._replace(atom_origins=unmoved)

@@ -1,28 +1,23 @@
-"""A linear hypothesis as a subspace of the whitened coordinates, and its Wald test."""
+"""A linear hypothesis as a subspace of the whitened coordinates."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.design.rebase import rebase_of
 from linreg.errors import ModelError
-from linreg.inference.combinations import leans, rounding_in
 from linreg.linalg.extended import Pair, add, product
 from linreg.linalg.factor import invert
-from linreg.linalg.solver import row_lengths, spectral_norm
-from linreg.model.goodness import sigma
+from linreg.linalg.solver import row_lengths
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
 _PRECISE = 3
 # Nearly parallel rows are made orthogonal in extended precision, which holds out this far.
 _MOST_GROWTH = 1e21
-# A sandwich is singular, as it is with too few clusters, below this relative eigenvalue.
-_SINGULAR_BELOW = 1e-11
-_WIDEST_FOR_EIGENVALUES = 200
 
 
 class Subspace(NamedTuple):
@@ -100,75 +95,6 @@ def extra_length(whole: Subspace, part: Subspace | None = None) -> float:
     return length_beyond(whole.distances, within)
 
 
-class FTest(NamedTuple):
-    """An F statistic with its two degrees of freedom."""
-
-    statistic: float
-    df: int
-    denominator_df: float
-    p_value: float
-
-
-def f_test(statistic: float, df: int, denominator_df: float) -> FTest:
-    """An F statistic with its p-value."""
-    return FTest(statistic, df, denominator_df, float(special.fdtrc(df, denominator_df, statistic)))
-
-
-def wald_test(state: State, whole: Subspace, part: Subspace | None = None) -> FTest:
-    """Test a hypothesis, given that a ``part`` of it holds; NaN if the covariance cannot."""
-    df = len(whole.distances) - (0 if part is None else len(part.distances))
-    if not df or not sigma(state) > 0 or is_beyond_rank(state, len(whole.distances)):
-        return f_test(math.nan, df, state.df_tests)
-    if math.isnan(ratio := _length(state, whole, part) / sigma(state)):
-        return f_test(math.nan, df, state.df_tests)
-    scale, denominator_df = state.covariance.choice.joint_df(state, whole.directions)
-    return f_test(scale * ratio * ratio / df, df, denominator_df)
-
-
-def is_beyond_rank(state: State, equations: int) -> bool:
-    """Whether these are more equations than the covariance can test together."""
-    return equations > state.covariance.choice.greatest_rank(state)
-
-
-def _length(state: State, whole: Subspace, part: Subspace | None) -> float:
-    """`extra_length` in the metric of the meat; NaN if that is singular along the hypothesis."""
-    meat, nested = state.covariance.meat, state.covariance.nested
-    if nested is not None and leans(nested @ whole.directions.T, 1.0).any():
-        return math.nan
-    if meat is None:
-        return extra_length(whole, part)
-    variance, rounding = _meat_along(meat, whole), rounding_in(meat)
-    if np.isnan(variance).any():
-        return math.nan
-    if part is None and len(variance) > _WIDEST_FOR_EIGENVALUES:
-        return _length_by_cholesky(variance, whole.distances, rounding)
-    variances, axes = np.linalg.eigh(variance)
-    if variances[0] <= max(_SINGULAR_BELOW * variances[-1], rounding):
-        return math.nan
-    within = axes[:0] if part is None else part.directions @ whole.directions.T @ axes
-    roots = np.sqrt(variances)
-    return length_beyond(whole.distances @ axes / roots, within * roots)
-
-
-def _meat_along(meat: Floats, subspace: Subspace) -> Floats:
-    if subspace.coordinates is not None:
-        return meat[subspace.coordinates, subspace.coordinates]
-    return subspace.directions @ meat @ subspace.directions.T
-
-
-def _length_by_cholesky(variance: Floats, distances: Floats, rounding: float) -> float:
-    """The distances' length in standard errors, by Cholesky; NaN if the variance is singular."""
-    lowered = variance.copy()
-    if rounding < np.abs(variance.diagonal()).max():
-        rounding = max(_SINGULAR_BELOW * spectral_norm(variance), rounding)
-    np.fill_diagonal(lowered, variance.diagonal() - rounding)
-    try:
-        np.linalg.cholesky(lowered)
-    except np.linalg.LinAlgError:
-        return math.nan
-    return math.hypot(*linalg.solve_triangular(np.linalg.cholesky(variance), distances, lower=True))
-
-
 def design_triangle(state: State) -> Floats:
     """The triangular factor of the design's own kept columns, weighted; shape (r, r)."""
     is_kept, (rows, matrix) = state.is_kept, rebase_of(state.basis)
@@ -196,8 +122,8 @@ def effects(state: State) -> Floats:
 
 def regression_subspace(state: State) -> Subspace:
     """The hypothesis that the expected response is constant, or zero if it cannot be."""
-    axes: slice | None = slice(int(state.basis.layout.has_ones), None)
-    directions = np.eye(state.rank)[axes]
+    some: slice | None = slice(int(state.basis.layout.has_ones), None)
+    directions = np.eye(state.rank)[some]
     if state.spans_constant and not state.basis.layout.has_ones:
-        directions, axes = linalg.null_space(state.remember(constant_direction)[None]).T, None
-    return Subspace(directions, directions @ state.fitted_factor.triangle[state.is_kept, -1], axes)
+        directions, some = linalg.null_space(state.remember(constant_direction)[None]).T, None
+    return Subspace(directions, directions @ state.fitted_factor.triangle[state.is_kept, -1], some)

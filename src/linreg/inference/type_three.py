@@ -163,7 +163,7 @@ def _vectors(design: Design, combinations: list[dict[int, float]]) -> Floats:
 
 
 def _in_kept_columns(state: State, vectors: Floats) -> Floats:
-    """The same combinations of columns, with each aliased one replaced by what it equals."""
+    """Combinations of columns (p, m), with each aliased column replaced by what it equals."""
     null = state.remember(null_vectors)
     on_aliased = vectors[list(state.solution.factor.aliased)]
     reduced = vectors - null @ on_aliased

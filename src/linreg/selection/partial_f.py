@@ -9,7 +9,7 @@ from scipy import special
 from linreg.errors import ModelError
 from linreg.inference.estimable import dropping
 from linreg.inference.hypotheses import why_untestable
-from linreg.inference.subspaces import wald_test
+from linreg.inference.wald import wald_test
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate
 

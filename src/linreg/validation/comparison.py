@@ -16,7 +16,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.fit.arguments import named_fits
-from linreg.inference.subspaces import wald_test
+from linreg.inference.wald import wald_test
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.validation.nesting import restriction
