@@ -197,7 +197,8 @@ def _mixed(state: State, columns: Mapping[Effects, Any]) -> dict[Effects, Floats
     )
     rows, (rebase, _) = rebase_of(state.basis)
     own, coefficients[rows] = coefficients[rows].copy(), 0
-    coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
+    if len(own):  # SciPy 1.12 refuses an empty system
+        coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
     # Not by the triangle: the estimates' rows are the inverse's, and must be exactly orthogonal.
     whitened = linalg.solve_triangular(state.solution.factor.inverse.high, coefficients)
     mixtures = _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
