@@ -18,7 +18,7 @@ class Facts(NamedTuple):
         return itertools.zip_longest(*self.groups, fillvalue=("", ""))
 
 
-class Grid(NamedTuple):
+class TextTable(NamedTuple):
     """A table with a label for each row."""
 
     labels: Sequence[str]
@@ -43,7 +43,7 @@ class Notes(NamedTuple):
     title: str = ""
 
 
-Section = Facts | Grid | Notes
+Section = Facts | TextTable | Notes
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from linreg.report.document import Facts, Grid, Section
+from linreg.report.document import Facts, Section, TextTable
 
 _TABLE = (
     '<table style="border-collapse:collapse;margin:0.4em 0 1em;table-layout:auto;'
@@ -20,8 +20,8 @@ def render_html(title: str, sections: Sequence[Section]) -> str:
             parts.append(_heading(section.title))
         if isinstance(section, Facts):
             parts.append(_facts(section))
-        elif isinstance(section, Grid):
-            parts.append(_grid(section))
+        elif isinstance(section, TextTable):
+            parts.append(_table(section))
         else:
             parts += [f'<p style="margin:0.3em 0">{html.escape(p)}</p>' for p in section.paragraphs]
     # The classes keep MathJax from reading a $ in a name as mathematics.
@@ -49,7 +49,7 @@ def _facts(facts: Facts) -> str:
     return f"{_TABLE}<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
 
 
-def _grid(grid: Grid) -> str:
+def _table(table: TextTable) -> str:
     def marked(tag: str, text: str, mark: str | None, style: str) -> str:
         if mark is None:
             return _cell(tag, text, "right", style)
@@ -57,12 +57,12 @@ def _grid(grid: Grid) -> str:
         return number + _cell("td", mark, "left", f"padding-left:0;{style}")
 
     head = _cell("td", "", "left", _RULE) + "".join(
-        marked('th scope="col"', name, "" if name in grid.marks else None, _RULE)
-        for name in grid.columns
+        marked('th scope="col"', name, "" if name in table.marks else None, _RULE)
+        for name in table.columns
     )
     body = []
-    for i, (label, cells) in enumerate(grid.rows()):
-        style = _RULE if i + 1 == grid.rule_above else ""
+    for i, (label, cells) in enumerate(table.rows()):
+        style = _RULE if i + 1 == table.rule_above else ""
         row = "".join(marked("td", text, mark, style) for text, mark in cells)
         body.append("<tr>" + _cell('th scope="row"', label, "left", style) + f"{row}</tr>")
     return f"{_TABLE}<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"

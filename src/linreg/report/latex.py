@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from linreg.report.document import Facts, Grid, Section, printable
+from linreg.report.document import Facts, Section, TextTable, printable
 from linreg.report.tex import escape, with_letters
 
 _THIN_SPACE = r"\,"
@@ -18,8 +18,8 @@ def render_latex(title: str, sections: Sequence[Section]) -> str:
         if isinstance(section, Facts):
             rows = [_row([_cell(text) for pair in row for text in pair]) for row in section.rows()]
             blocks.append(_tabular(r"@{\qquad}".join(["lr"] * len(section.groups)), rows))
-        elif isinstance(section, Grid):
-            blocks.append(_grid(section))
+        elif isinstance(section, TextTable):
+            blocks.append(_table(section))
         else:
             blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
     return with_letters("\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks)) + "\n"
@@ -45,16 +45,16 @@ def _tabular(columns: str, lines: list[str]) -> str:
     return "\n".join([f"\\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
 
 
-def _grid(grid: Grid) -> str:
-    headings = [f"{_escape(name)}{' &' if name in grid.marks else ''}" for name in grid.columns]
+def _table(table: TextTable) -> str:
+    headings = [f"{_escape(name)}{' &' if name in table.marks else ''}" for name in table.columns]
     lines = [r"\hline", _row(["", *headings]), r"\hline"]
-    for i, (label, cells) in enumerate(grid.rows()):
-        if i == grid.rule_above:
+    for i, (label, cells) in enumerate(table.rows()):
+        if i == table.rule_above:
             lines.append(r"\hline")
         texts = (
             _cell(text) + ("" if mark is None else f" & {mark.replace(' ', _THIN_SPACE)}")
             for text, mark in cells
         )
         lines.append(_row([_escape(label), *texts]))
-    columns = "".join("r@{}l" if name in grid.marks else "r" for name in grid.columns)
+    columns = "".join("r@{}l" if name in table.marks else "r" for name in table.columns)
     return _tabular(f"l{columns}", [*lines, r"\hline"])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from linreg.report.document import Facts, Grid, Section, printable
+from linreg.report.document import Facts, Section, TextTable, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|$&#~^@]")
 _STARTS_A_LIST = re.compile(r"^(\d*)([-+.)])(?=\s)")
@@ -19,7 +19,7 @@ def render_markdown(title: str, sections: Sequence[Section]) -> str:
             rows = ([text for pair in row for text in pair] for row in section.rows())
             count = len(section.groups)
             blocks.append(_table([""] * 2 * count, [":--", "--:"] * count, rows))
-        elif isinstance(section, Grid):
+        elif isinstance(section, TextTable):
             rows = (
                 [label, *(text + (mark or "") for text, mark in cells)]
                 for label, cells in section.rows()

@@ -9,7 +9,7 @@ from linreg.model import goodness
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
-from linreg.report.document import Grid, Notes
+from linreg.report.document import Notes, TextTable
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
 from linreg.report.report import Report
 
@@ -19,12 +19,13 @@ _Entry = tuple[str, str, str]
 
 def side_by_side(
     states: Mapping[str, State],
-    shown: Iterable[str] | None,
+    chosen: Iterable[str] | None,
     labels: Mapping[str, str],
     digits: int,
     marks: bool,
     fold: bool,
 ) -> Report:
+    """A column for each named fit, and a row for each ``chosen`` coefficient or for all."""
     designs = [state.design for state in states.values()]
     row_of = shared_names(designs)
     entries = {name: _entries(state, row_of, digits) for name, state in states.items()}
@@ -36,11 +37,11 @@ def side_by_side(
         return row_of.get(text) or next((row_of[name] for name in spelled if name), text)
 
     labels = {row_named(str(name)): text for name, text in labels.items()}
-    if shown is None:
+    if chosen is None:
         folded = _folded(states.values(), effects.values()) if fold else set()
         rows = [row for row in known if row not in folded or row in labels]
     else:
-        rows = list(dict.fromkeys(map(row_named, chosen_names("rows", shown, designs, known))))
+        rows = list(dict.fromkeys(map(row_named, chosen_names("rows", chosen, designs, known))))
     lines = _left_out(effects.values(), set(rows))
     for name in labels:
         if name not in (*rows, *lines):
@@ -63,9 +64,9 @@ def side_by_side(
         column_marks[name] = [*after, *[""] * len(footer)]
     names = [text for row in rows for text in (str(labels.get(row, row)), "")]
     below = [*(str(labels.get(line, line)) for line in lines), *facts]
-    grid = Grid([*names, *below], columns, "", column_marks, len(names))
+    table = TextTable([*names, *below], columns, "", column_marks, len(names))
     notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
-    return Report("", [grid, Notes([*notes, *_notes(states, rows, row_of)])])
+    return Report("", [table, Notes([*notes, *_notes(states, rows, row_of)])])
 
 
 def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, _Entry]:

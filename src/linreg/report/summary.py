@@ -15,7 +15,7 @@ from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.report.coefficient_rows import coefficient_table, heading, long_terms, outside
-from linreg.report.document import Facts, Grid, Notes, Section
+from linreg.report.document import Facts, Notes, Section, TextTable
 from linreg.report.numbers import (
     MARKS_LEGEND,
     fraction,
@@ -50,7 +50,7 @@ def glance(state: State) -> pd.Series:
 def one_look(state: State) -> str:
     """The formula, the size, the fit and the first coefficients."""
     pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
-    shown = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
+    first = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
     if state.supports(Capability.SUMS_OF_SQUARES):
         fit = f"{_r2_label(state)} = {fraction(goodness.r2(state))}"
     else:
@@ -58,19 +58,20 @@ def one_look(state: State) -> str:
     lines = [
         f"Fit: {formula_text(state, 150)}",
         f"n = {state.observations:,}, {fit}, sigma = {number(goodness.sigma(state), 4)}",
-        shown,
+        first,
     ]
     return "\n".join(part for line in lines for part in wrap(line))
 
 
 def summary(state: State, level: float, fold: bool) -> Report:
+    """A fit's figures, coefficients with intervals at ``level``, residuals and notes."""
     check_option("fold", fold, (True, False))
     folded = long_terms(state.design) if fold else []
     table = coefficient_table(state, level).iloc[outside(state.design, folded)]
     lines = [heading(state.design, term) for term in folded]
     grid, legend = _coefficients(table, lines, level), [MARKS_LEGEND]
     if not state.supports(Capability.WALD):
-        grid, legend = Grid([*table.index, *lines], {"estimate": grid.columns["estimate"]}), []
+        grid, legend = TextTable([*table.index, *lines], {"estimate": grid.columns["estimate"]}), []
     sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
@@ -79,6 +80,7 @@ def summary(state: State, level: float, fold: bool) -> Report:
 
 
 def formula_text(state: State, longest: int) -> str:
+    """The formula on one line, cut after ``longest`` characters."""
     text = " ".join(state.design.formula.split())
     return text if len(text) <= longest else f"{text[:longest]}..."
 
@@ -114,7 +116,7 @@ def _overview(state: State) -> Facts:
     return Facts([column for column in (size, fit + method, last) if column])
 
 
-def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
+def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> TextTable:
     """A row for each coefficient in the table, and then the ``lines`` that stand for others."""
     columns = {
         "estimate": number_column(table["estimate"]),
@@ -131,7 +133,7 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> Grid:
                 cells[position] = "aliased" if is_estimate else ""
         cells += ["yes" if is_estimate else ""] * len(lines)
     marks = [f" {mark(p)}".rstrip() for p in table["p_value"]] + [""] * len(lines)
-    return Grid([*table.index, *lines], columns, marks={"p-value": marks})
+    return TextTable([*table.index, *lines], columns, marks={"p-value": marks})
 
 
 def _omissions(state: State, table: pd.DataFrame, folded: list[Term]) -> list[str]:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from linreg.report.document import JOINERS, Facts, Grid, Section, printable
+from linreg.report.document import JOINERS, Facts, Section, TextTable, printable
 
 WIDTH = 80
 _NARROWEST_LABELS = 10
@@ -16,8 +16,8 @@ def render_text(title: str, sections: Sequence[Section]) -> str:
         lines += wrap(section.title)
         if isinstance(section, Facts):
             lines += _facts(section)
-        elif isinstance(section, Grid):
-            lines += _grid(section)
+        elif isinstance(section, TextTable):
+            lines += _table(section)
         else:
             lines += [line for paragraph in section.paragraphs for line in wrap(paragraph)]
         lines.append("")
@@ -68,14 +68,14 @@ def _facts(facts: Facts) -> Iterator[str]:
         )
 
 
-def _grid(grid: Grid) -> Iterator[str]:
-    labels = [printable(label) for label in grid.labels]
+def _table(table: TextTable) -> Iterator[str]:
+    labels = [printable(label) for label in table.labels]
     least = min(max(map(_width, labels), default=0), _NARROWEST_LABELS)
     chunks: list[list[list[str]]] = [[]]
-    for heading, cells in grid.columns.items():
+    for heading, cells in table.columns.items():
         texts = [printable(text) for text in (heading, *cells)]
         width = max(map(_width, texts))
-        marks = ["", *grid.marks.get(heading, [""] * len(cells))]
+        marks = ["", *table.marks.get(heading, [""] * len(cells))]
         room = max(map(len, marks))
         column = [
             f"  {_pad(text, width, left=False)}{mark:{room or ''}}"
@@ -92,7 +92,7 @@ def _grid(grid: Grid) -> Iterator[str]:
         rule = "-" * (width + _width(heading))
         yield rule
         for i, (label, row) in enumerate(zip(labels, rows, strict=True)):
-            if i == grid.rule_above:
+            if i == table.rule_above:
                 yield rule
             if _width(label) > room:  # never cut a name: it goes on a line of its own
                 yield from wrap(label)

@@ -20,6 +20,8 @@ _SLACK = 4
 
 
 class Candidate(NamedTuple):
+    """A model, as its set of terms (a bit for each), its rank and its RSS."""
+
     terms: int
     rank: int
     rss: float
@@ -68,14 +70,15 @@ class Candidates:
             self.floor = float(_SLACK * cancelled / self.unit) ** 2
 
     def columns(self, terms: int) -> list[int]:
+        """The positions of the design's columns in the model with this set of terms."""
         return [*self.always, *(column for i in members(terms) for column in self.groups[i])]
 
     def triangle(self, columns: Sequence[int]) -> Floats:
-        """That of these columns and the response."""
+        """The (k + 1, k + 1) triangular factor of k columns and the response."""
         return np.asarray(np.linalg.qr(self._matrix[:, [*columns, -1]], mode="r"), float)
 
     def independent(self, columns: Sequence[int]) -> list[int]:
-        """Without those that are aliased with earlier ones, by the solver's own test."""
+        """The columns less those that are aliased with earlier ones, by the solver's own test."""
         factor = self.state.solution.factor
         if not factor.aliased:
             return list(columns)
@@ -95,11 +98,15 @@ class Candidates:
         return kept
 
     def solve(self, terms: int) -> Candidate:
+        """The rank and RSS of the model with this set of terms."""
         columns = self.independent(self.columns(terms))
         return self._candidate(terms, len(columns), self.triangle(columns).item(-1) ** 2)
 
     def without_each(self, model: Candidate, terms: Sequence[int]) -> list[Candidate]:
-        """Dropping a column adds its squared coefficient over its unit variance to the RSS."""
+        """The model less each of the terms in turn.
+
+        Dropping a column adds its squared coefficient over its unit variance to the RSS.
+        """
         quick: dict[int, float] = {}
         if terms and not self.state.solution.factor.aliased:
             columns = self.columns(model.terms)
@@ -110,7 +117,10 @@ class Candidates:
         return [self._neighbour(model, term, quick, -1) for term in terms]
 
     def with_each(self, model: Candidate, terms: Sequence[int]) -> list[Candidate]:
-        """Adding a column regresses the residuals on what the model leaves of that column."""
+        """The model plus each of the terms in turn.
+
+        Adding a column regresses the residuals on what the model leaves of that column.
+        """
         quick: dict[int, float] = {}
         if terms and not self.state.solution.factor.aliased:
             columns, new = self.columns(model.terms), [self.groups[term][0] for term in terms]

@@ -20,11 +20,12 @@ Parts = tuple[Node, ...]
 
 
 def with_subset(state: State, terms: int) -> State:
+    """The fit again with a set of its own terms, a bit for each."""
     return with_terms(state, [state.design.terms[i].parts for i in members(terms)])
 
 
 def with_terms(state: State, terms: Iterable[Parts]) -> State:
-    """The terms may use only columns that the fit has. Those that they do not use are let go."""
+    """The fit again with other terms in its variables. Variables that go unused are let go."""
     old, functions = state.design, state.design.sources.scope.functions
     model = _model(old.model, terms, functions)
     if state.kept_rows is None:

@@ -21,6 +21,7 @@ _ERRORS = ("standard_errors", "residual_length", "fitted_values")
 
 
 def write_solution(solution: Solution) -> Json:
+    """The ``solution`` section: the coefficients, the factor and its inverse."""
     factor = solution.factor
     high, low = factor.inverse
     return {
@@ -42,6 +43,7 @@ def write_solution(solution: Solution) -> Json:
 
 
 def read_solution_of(field: Field, basis: Basis) -> Solution:
+    """The solution in a ``solution`` section, whose factor is that of the basis's columns."""
     width = basis.layout.width
     triangle, high = (field.get(name).triangle(width) for name in ("triangle", "inverse"))
     remainder = field.get("inverse_remainder")
@@ -73,6 +75,7 @@ def read_solution_of(field: Field, basis: Basis) -> Solution:
 
 
 def write_covariance(covariance: Covariance) -> Json:
+    """The ``covariance`` section: its kind, its options and its (r, r) matrix."""
     meat, choice, nested = covariance.meat, covariance.choice, covariance.nested
     if meat is None:
         matrix = None
@@ -91,6 +94,7 @@ def write_covariance(covariance: Covariance) -> Json:
 
 
 def read_covariance(field: Field, rank: int) -> Covariance:
+    """The covariance in a ``covariance`` section, for a fit of this rank."""
     kind, matrix = field.get("kind").choice((*TYPES, "M-estimate")), field.get("matrix")
     choice = TYPES.get(kind, CLASSICAL).with_settings(field)
     if matrix.is_null:

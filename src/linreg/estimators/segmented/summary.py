@@ -7,12 +7,12 @@ from linreg.estimators.segmented.breakpoints import breakpoints
 from linreg.estimators.segmented.breaks import breaks_of
 from linreg.model.state import State
 from linreg.prediction.profiles import in_own_units
-from linreg.report.document import Grid
+from linreg.report.document import TextTable
 from linreg.report.numbers import number_column, p_value
 from linreg.report.summary import limit_columns
 
 
-def break_rows(state: State, level: float) -> Grid:
+def break_rows(state: State, level: float) -> TextTable:
     """A row for each break, with its date if it lies along dates."""
     table = breakpoints(state, level)
     # Enough digits to tell the limits apart, however far from zero the break lies.
@@ -27,7 +27,7 @@ def break_rows(state: State, level: float) -> Grid:
     if variable and variable.holds_dates:
         moments = (in_own_units(variable, days) for days in table["estimate"])
         columns["date"] = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
-    return Grid([f"Break {i}" for i in table.index], columns)
+    return TextTable([f"Break {i}" for i in table.index], columns)
 
 
 def about_breaks(state: State) -> str:
