@@ -31,7 +31,6 @@ from linreg.prediction.extra_variance import has_extra_variance
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.prediction.inversion import Inverse, invert_curve, invert_line
 from linreg.prediction.predict import new_precision
-from linreg.stats.student import critical_t
 
 INTERVALS = ("prediction", "confidence")
 
@@ -53,7 +52,7 @@ def inverse_predict(
     if interval == "prediction":
         noise += sigma(state) / np.sqrt(new_precision(state, rows, table, weights))
     with np.errstate(all="ignore"):  # a curve is followed until it overflows
-        found = _invert(state, position, rows, noise, critical_t(state.df_tests, level))
+        found = _invert(state, position, rows, noise, level)
     _warn_of_failures(state, name, rows, found)
 
     solved = ~np.isnan(found.estimate)
@@ -107,11 +106,12 @@ def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[
     return table, rows
 
 
-def _invert(state: State, position: int, rows: Rows, noise: Floats, t: float) -> Inverse:
+def _invert(state: State, position: int, rows: Rows, noise: Floats, level: float) -> Inverse:
     """Invert one curve for each setting of the held predictors; NaN if it is not estimable."""
     name = state.design.model.predictors[position].name
-    # Fieller's formula has no room for the doubt about where a jump lies.
-    is_line = is_straight(state.design, name) and not has_extra_variance(state)
+    # Fieller's formula has no room for the doubt about where a jump lies, or for a t that moves.
+    is_plain = not (has_extra_variance(state) or state.covariance.choice.df_vary)
+    is_line = is_plain and is_straight(state.design, name)
     invert = invert_line if is_line else invert_curve
     heights = rows.values[position] - state.basis.response_origin
     settings = rows.values.T.copy()
@@ -124,7 +124,7 @@ def _invert(state: State, position: int, rows: Rows, noise: Floats, t: float) ->
             probes = curve.rows(np.linspace(*curve.limits, 50))
             if inestimable_rows(state, probes).any():
                 continue
-        found[:, these] = invert(curve, heights[these], noise[these], t)
+        found[:, these] = invert(curve, heights[these], noise[these], level)
     return Inverse(*found)
 
 

@@ -1,7 +1,7 @@
 """The fitted response as a function of one predictor, with the others held fixed."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from linreg.design.degree import degrees_in
 from linreg.design.design import Design
 from linreg.design.points import rows_at
 from linreg.errors import DataError, FormulaError
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.stats.student import critical_t
 
 _POINTS_IN_RANGE = 1025
 _MOST_TURNS = 100
@@ -49,13 +50,13 @@ class Curve(NamedTuple):
         values = state.all_rows(state.whitened_and_residual, rows)
         return state.design.offset(rows) - values[-1], values[:-1].T
 
-    def band(self, x: Floats) -> tuple[Floats, Floats]:
-        """The height and its standard error at each x."""
+    def band(self, x: Floats, level: float) -> tuple[Floats, Floats, Any]:
+        """The height, its standard error and the critical t at each x."""
         heights, whitened = self.whitened(x)
         se = errors_of(self.state, whitened)
         if has_extra_variance(self.state):
             se = with_extra_variance(self.state, se, positions(self.state, self.rows(x))[None])
-        return heights, se
+        return heights, se, critical_t(df_of(self.state, whitened), level)
 
     def is_defined(self, x: Floats) -> bool:
         try:

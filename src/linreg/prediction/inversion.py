@@ -3,13 +3,14 @@
 The interval for a height y is the set of x with |y - f(x)| <= t sqrt(se(x)² + noise²).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.inference.combinations import covariance_of, errors_of
 from linreg.prediction.curve import Curve, bisect
+from linreg.stats.student import critical_t
 
 _HEIGHTS_AT_ONCE = 500
 
@@ -24,7 +25,7 @@ class Inverse(NamedTuple):
     """How many x give the height. Unless it is 1, there is no estimate."""
 
 
-def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
+def invert_line(curve: Curve, y: Floats, noise: Floats, level: float) -> Inverse:
     """Fieller's (1954) interval.
 
     At a distance u from the estimate, and in units that make the slope 1, the limits solve
@@ -39,13 +40,14 @@ def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
         blank = np.full(len(y), np.nan)
         return Inverse(blank, blank, blank, np.zeros(len(y)))
     rows = np.array([at_middle, at_end - at_middle]) / rise
-    (level, cross), (_, slope) = t * t * covariance_of(curve.state, rows)
+    t = critical_t(curve.state.df_tests, level)
+    (height, cross), (_, slope) = t * t * covariance_of(curve.state, rows)
     steps = (y - heights[0]) / rise
     if slope >= 1:
         below, above = np.full(len(y), -np.inf), np.full(len(y), np.inf)
     else:
         tilt = cross + steps * slope
-        variance = level + steps * (cross + tilt) + np.square(t * noise / rise)
+        variance = height + steps * (cross + tilt) + np.square(t * noise / rise)
         # The nearer limit comes from the product of the two, since a difference would cancel.
         larger = tilt + np.copysign(np.sqrt(tilt * tilt + (1 - slope) * variance), tilt)
         far, near = larger / (1 - slope), -variance / np.where(larger, larger, 1.0)
@@ -57,24 +59,24 @@ def invert_line(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
     return Inverse(estimate, lower, upper, np.ones(len(y)))
 
 
-def invert_curve(curve: Curve, y: Floats, noise: Floats, t: float) -> Inverse:
+def invert_curve(curve: Curve, y: Floats, noise: Floats, level: float) -> Inverse:
     """Bracket each solution and limit on a scan of the curve, then bisect."""
-    scan = _ScannedCurve(curve, t)
+    scan = _ScannedCurve(curve, level)
     has_band = not (np.isnan(scan.errors) & scan.in_range & np.isfinite(scan.heights)).any()
     found = np.full((4, len(y)), np.nan)
     for start in range(0, len(y), _HEIGHTS_AT_ONCE):
         some = np.arange(start, min(start + _HEIGHTS_AT_ONCE, len(y)))
         found[0, some], found[3, some] = scan.estimates(y[some])
-        some = some[(found[3, some] == 1) & ~np.isnan(t * noise[some]) & has_band]
+        some = some[(found[3, some] == 1) & ~np.isnan(np.max(scan.t) * noise[some]) & has_band]
         found[1:3, some] = scan.limits(y[some], noise[some], found[0, some])
     return Inverse(*found)
 
 
 class _ScannedCurve:
-    def __init__(self, curve: Curve, t: float) -> None:
-        self.curve, self.t = curve, t
+    def __init__(self, curve: Curve, level: float) -> None:
+        self.curve, self.level = curve, level
         self.x = x = curve.scan()
-        self.heights, self.errors = curve.band(x)
+        self.heights, self.errors, self.t = curve.band(x, level)
         self.lowest, self.highest = curve.limits
         self.in_range = (x >= self.lowest) & (x <= self.highest)
         first, last = np.flatnonzero(self.in_range)[[0, -1]]
@@ -115,7 +117,7 @@ class _ScannedCurve:
 
     def limits(self, y: Floats, noise: Floats, estimate: Floats) -> Floats:
         """The ends of the set, counting the piece about the estimate and any in the range."""
-        outside = self._excludes(y[:, None], noise[:, None], self.heights, self.errors)
+        outside = self._excludes(y[:, None], noise[:, None], self.heights, self.errors, self.t)
         limits = np.empty((2, len(y)))
         for limit, sign in zip(limits, (-1, 1), strict=True):
             # Mirrored for the lower limit, so that both searches run upward.
@@ -134,10 +136,12 @@ class _ScannedCurve:
         return limits
 
     def _edge(self, y: Floats, noise: Floats, inside: Floats, outside: Floats) -> Floats:
-        return bisect(lambda x: ~self._excludes(y, noise, *self.curve.band(x)), inside, outside)[0]
+        return bisect(
+            lambda x: ~self._excludes(y, noise, *self.curve.band(x, self.level)), inside, outside
+        )[0]
 
-    def _excludes(self, y: Floats, noise: Floats, heights: Floats, errors: Floats) -> Mask:
-        return np.abs(y - heights) > self.t * np.hypot(errors, noise)
+    def _excludes(self, y: Floats, noise: Floats, heights: Floats, errors: Floats, t: Any) -> Mask:
+        return np.abs(y - heights) > t * np.hypot(errors, noise)
 
 
 def _steady_steps(heights: Floats) -> int:

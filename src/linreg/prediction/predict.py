@@ -1,6 +1,5 @@
 """Predictions and their intervals."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.inference.combinations import warn_of_lost_errors
+from linreg.inference.combinations import df_at, warn_of_lost_errors
 from linreg.inference.level_variances import point_variances
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.estimator import Capability
@@ -80,7 +79,7 @@ def predict(
 
 def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:
     """The errors, which take the place of the variances were sigma 1, and the two limits."""
-    critical, limits = critical_t(state.df_tests, level), np.empty((2, rows.length))
+    critical, limits = critical_t(df_at(state, rows), level), np.empty((2, rows.length))
     lower, upper = limits[0], limits[1]
     with np.errstate(all="ignore"):
         se = np.sqrt(variance, out=variance)
@@ -88,7 +87,7 @@ def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: flo
         margin = np.multiply(se, critical, out=upper)
         np.subtract(mean, margin, out=lower)
         upper += mean
-    if not all_finite(limits) and math.isfinite(critical):
+    if not all_finite(limits) and np.isfinite(critical).all():
         _refuse_overflow(rows, np.isinf(lower) | np.isinf(upper), "The interval")
     return [se, lower, upper]
 

@@ -14,7 +14,7 @@ from linreg.design.knots import knot_of
 from linreg.design.points import names_in
 from linreg.errors import ModelError, OptionError, listing, suggestion
 from linreg.formula.syntax import Name, Node, Number, children, label, render
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.inference.estimable import is_estimable
 from linreg.inference.subspaces import combine_coefficients
 from linreg.model.row_facts import extreme_rows, require_rows
@@ -49,7 +49,7 @@ def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
         combined = combine_coefficients(state, weights).high
         combined[~is_estimable(state, weights)] = np.nan
         estimate, se = combined[:, -1] + offset, errors_of(state, combined[:, :-1])
-        margin = critical_t(state.df_tests, level) * se
+        margin = critical_t(df_of(state, combined[:, :-1]), level) * se
         table |= {name: estimate, f"{name}_se": se}
         table |= {f"{name}_lower": estimate - margin, f"{name}_upper": estimate + margin}
     return pd.DataFrame(table, pd.RangeIndex(1, len(starts) + 1, name="segment"))

@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import check_level
 from linreg.estimators.segmented.breaks import Break, breaks_of
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.linalg.solver import PROMISE
 from linreg.model.estimator import INTERVAL_COLUMNS
 from linreg.model.goodness import sigma
@@ -32,12 +32,12 @@ def breakpoints(state: State, level: float = 0.95) -> pd.DataFrame:
 
 def _bend(state: State, bend: Break, level: float) -> tuple[float, float, float]:
     """The hidden column's standard error over the change of slope (Muggeo, 2003)."""
-    se = math.nan
+    se = margin = math.nan
     change = abs(float(state.estimate.coefficients[bend.hinge]))
     if bend.hidden is not None and change > _rounding(state, bend.hinge):
-        se = float(errors_of(state, state.solution.mapped[[bend.hidden]][:, state.is_kept])[0])
-        se /= change
-    margin = critical_t(state.df_tests, level) * se
+        row = state.solution.mapped[[bend.hidden]][:, state.is_kept]
+        se = errors_of(state, row).item() / change
+        margin = np.asarray(critical_t(df_of(state, row), level) * se).item()
     return se, bend.at - margin, bend.at + margin
 
 
