@@ -79,7 +79,8 @@ class PowerProfile:
             unserved |= alike
             rss[unserved] = self._rss_from_rows(powers[unserved], peaks[unserved])
         n, log_units = state.observations, peaks + self.log_geometric_mean
-        return normal_loglik(np.log(rss / n) + 2 * log_units, n, state.log_precision)
+        log_variance: Floats = np.log(rss / n) + 2 * log_units
+        return normal_loglik(log_variance, n, state.log_precision)
 
     def _polynomials(self, block: slice) -> Floats:
         """T_1, T_2 and so on, without the temporary arrays of NumPy's chebvander."""
