@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Mask
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.cluster import CR1, Cluster
+from linreg.covariance.hac import HAC, NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.nested_effects import takes_in_nested
 from linreg.covariance.sums import HeldSums, Sums
@@ -20,7 +20,7 @@ from linreg.model.estimator import Capability
 from linreg.model.state import State
 
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
-TYPES = _NAMED | {each.name: each for each in (Cluster(None), HAC())}
+TYPES = _NAMED | {each.name: each for each in (CR1(), NeweyWest())}
 """One of each type that a saved fit may name, to be given its settings."""
 
 
@@ -28,6 +28,10 @@ def covariance_type(cov: Any) -> CovarianceType:
     """Check a caller's ``cov=``, and return what it stands for."""
     if isinstance(cov, CovarianceType):
         return cov
+    if isinstance(cov, Cluster):
+        return CR1(cov.by)
+    if isinstance(cov, HAC):
+        return NeweyWest(cov.lags, cov.time, cov.unit)
     if isinstance(cov, str) and cov in _NAMED:
         return _NAMED[cov]
     raise OptionError(

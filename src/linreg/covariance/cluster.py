@@ -22,7 +22,7 @@ from linreg.model.state import State
 
 
 @dataclass(frozen=True, eq=False)
-class Cluster(CovarianceType):
+class Cluster:
     """Errors that may be correlated within groups: ``cov=Cluster("firm")``.
 
     ``by`` is a column's name or its values, or a list of two for two-way clusters. The estimator is
@@ -38,6 +38,13 @@ class Cluster(CovarianceType):
     """
 
     by: Any
+
+
+@dataclass(frozen=True, eq=False)
+class CR1(CovarianceType):
+    """The type behind `Cluster`."""
+
+    by: Any = None
 
     name = "clustered"
     allows_unequal_variance = allows_dependence = True

@@ -43,7 +43,7 @@ _MOST_LAGS = 500
 
 
 @dataclass(frozen=True)
-class HAC(CovarianceType):
+class HAC:
     """Errors that may be autocorrelated, and of unequal variance: ``cov=HAC()``.
 
     Parameters
@@ -71,14 +71,23 @@ class HAC(CovarianceType):
     time: Any = None
     unit: Any = None
 
+    def __post_init__(self) -> None:
+        if self.lags is not None:
+            check_count("lags", self.lags, 0, why=", or None")
+
+
+@dataclass(frozen=True, eq=False)
+class NeweyWest(CovarianceType):
+    """The type behind `HAC`, with the same fields."""
+
+    lags: int | None = None
+    time: Any = None
+    unit: Any = None
+
     name = "HAC"
     allows_unequal_variance = allows_dependence = True
     why_nested = f"{WHY_LONE} Nor have the effects of a panel's units, if those are short."
     remedy = REMEDY
-
-    def __post_init__(self) -> None:
-        if self.lags is not None:
-            check_count("lags", self.lags, 0, why=", or None")
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
         n, lags = state.observations, self.lags
@@ -141,7 +150,7 @@ def _in_words(lags: int, by: str) -> str:
     return f"Errors are Newey-West, with lags up to {lags:,} in the order of {by}"
 
 
-def _rescaled(state: State, cov: HAC, timeline: Timeline) -> Covariance:
+def _rescaled(state: State, cov: NeweyWest, timeline: Timeline) -> Covariance:
     """Newey-West times the ratio of the true covariance to its expectation, for AR(1) errors."""
     n, lengths = state.observations, timeline.lengths
     longest, lags = int(lengths.max()), _lags(lengths)

@@ -49,8 +49,7 @@ def why_untestable(state: State) -> str:
     covariance = state.covariance
     why = (
         f"The {covariance.name} covariance has no positive variance in some direction of this "
-        "hypothesis, as with fewer groups or degrees of freedom than equations, so it cannot be "
-        "tested."
+        "hypothesis, as with fewer groups than equations, so it cannot be tested."
     )
     return why if covariance.nested is None else f"{why} {covariance.choice.why_nested}"
 
