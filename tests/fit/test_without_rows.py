@@ -127,7 +127,15 @@ REFUSED = {
     "cross_validate": lambda fit, _: lr.cross_validate(fit),
 }
 # Each has a test of its own, here or beside its source.
-OTHERWISE = {"diagnostics", "summary", "standardized", "robust_weights", "uncentered", "to_json"}
+OTHERWISE = {
+    "update",
+    "diagnostics",
+    "summary",
+    "standardized",
+    "robust_weights",
+    "uncentered",
+    "to_json",
+}
 
 
 def outcome(ask, *arguments):

@@ -1,6 +1,7 @@
 """A model's own copy of the complete rows of the columns it uses."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -155,6 +156,21 @@ class Rows:
             are_all_numbers=self.are_all_numbers,
             stored_dates=None if self.stored_dates is None else self.stored_dates[places],
             **self.per_row(which),
+        )
+
+    def within(self, parent: "Rows") -> "Rows":
+        """These rows, which were read from the parent's, as rows of the parent's own source."""
+        kept = slice(None) if self.positions is None else self.positions
+        return replace(
+            self,
+            source_length=parent.source_length,
+            source_index=parent.source_index,
+            stored_dates=parent.stored_dates,
+            positions=self.positions if parent.positions is None else parent.positions[kept],
+            missing_count=parent.missing_count + self.missing_count,
+            missing_in=Counter(parent.missing_in) + Counter(self.missing_in),
+            clusters={key: codes[kept] for key, codes in parent.clusters.items()}
+            | {**self.clusters},
         )
 
     def between(self, start: int, stop: int) -> "Rows":

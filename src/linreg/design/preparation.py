@@ -16,7 +16,6 @@ from linreg.errors import (
     ArgumentError,
     DataError,
     FormulaError,
-    OptionError,
     check_option,
     counted,
 )
@@ -26,59 +25,6 @@ from linreg.terms.expressions import Family, Functions
 from linreg.terms.polynomial import OrthogonalPolynomials
 
 _NO_FUNCTIONS: frozenset[str] = frozenset()
-
-
-def from_call(
-    caller: str,
-    positional: tuple[Any, Any],
-    formula_and_data: tuple[Any, Any],
-    arrays: tuple[Any, Any],
-    intercept: bool,
-    reserved: tuple[Any, ...],
-    functions: Any,
-) -> tuple[Model, Table]:
-    """The model of a call as ``(formula, data)`` or ``(X, y)``, by position or by keyword."""
-    is_formula, first, second = read_call(
-        caller, positional, formula_and_data, arrays, intercept, functions
-    )
-    if is_formula:
-        return to_be_fitted(first, second, reserved, functions)
-    return from_arrays(first, second, bool(intercept))
-
-
-def read_call(
-    caller: str,
-    positional: tuple[Any, Any],
-    formula_and_data: tuple[Any, Any],
-    arrays: tuple[Any, Any],
-    intercept: bool,
-    functions: Any,
-) -> tuple[bool, Any, Any]:
-    """Whether the call has a formula, and its two main arguments. Errors name the ``caller``."""
-    check_option("intercept", intercept, (True, False))
-    first, second = positional
-    is_formula = isinstance(first, str) or formula_and_data[0] is not None
-    named, other = (
-        (formula_and_data, arrays) if is_formula else (arrays, (formula_and_data[1], functions))
-    )
-    if (
-        other[0] is not None
-        or other[1] is not None
-        or (first is not None and named[0] is not None)
-        or (second is not None and named[1] is not None)
-    ):
-        raise ArgumentError(
-            f"Call {caller}(formula, data) or {caller}(X, y), and give each once. "
-            "data= and functions= go with a formula."
-        )
-    first, second = named[0] if first is None else first, named[1] if second is None else second
-    if is_formula and not intercept:
-        raise OptionError(f"intercept= is for {caller}(X, y). In a formula, write 'y ~ 0 + x'.")
-    if not is_formula and (first is None or second is None or isinstance(second, str)):
-        raise ArgumentError(
-            f"Call {caller}(formula, data), with the formula first, or {caller}(X, y)."
-        )
-    return is_formula, first, second
 
 
 def to_be_fitted(
@@ -103,12 +49,19 @@ def from_formula(
             "A formula needs data with named columns: a pandas DataFrame or a dict, not "
             f"{type(data).__name__}. Name arrays in a dict, as in dict(x=x, y=y)."
         )
+    return model_of(formula, table.names, table.set_aside(reserved), functions), table
+
+
+def model_of(
+    formula: str, names: tuple[str, ...], reserved: tuple[str, ...], functions: Any
+) -> Model:
+    """A formula's model, given the data's columns, those that ``.`` omits, and ``functions=``."""
     own = _NO_FUNCTIONS
     if functions is not None:
         if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
             raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
         own = frozenset(functions)
-    return formula_model(formula, table.names, table.set_aside(reserved), own), table
+    return formula_model(formula, names, reserved, own)
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:

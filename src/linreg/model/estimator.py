@@ -10,8 +10,10 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
+from linreg.data.tables import Table
 from linreg.design.design import Design
 from linreg.errors import ModelError
+from linreg.formula.model import Model
 from linreg.formula.syntax import Node
 
 if TYPE_CHECKING:
@@ -61,6 +63,10 @@ class Estimator:
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
     section: ClassVar[str | None] = None
     """Its key in a saved fit, for what `write` gives."""
+
+    def model_for(self, model: Model, table: Table) -> Model:
+        """The model, made to read any other column of the table that the options name."""
+        return model
 
     def fit(self, design: Design, rows: Rows) -> State:
         """Estimate, without warnings. See `model.estimate` for the way to build the result."""

@@ -20,12 +20,19 @@ from linreg.design.layout import Layout
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.design.problem import problem_of
 from linreg.design.swamping import dependent_columns, doubtful_columns, far_rows, swamped
-from linreg.errors import DataError, LinregError, ModelError
+from linreg.errors import DataError, LinregError, ModelError, check_option
 from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.linalg.factor import PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
-from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE, OutOfRangeError, Solution, solve
+from linreg.linalg.solver import (
+    LARGEST_VALUE,
+    SMALLEST_VALUE,
+    SOLVERS,
+    OutOfRangeError,
+    Solution,
+    solve,
+)
 from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
@@ -41,6 +48,9 @@ class LeastSquares(Estimator):
     title = "Least squares"
     capabilities = frozenset(Capability)
     solver: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_option("solver", self.solver, SOLVERS)
 
     def fit(self, design: Design, rows: Rows) -> State:
         return least_squares(design, rows, self.solver)

@@ -93,6 +93,8 @@ class State:
     """How the model was chosen, which its errors and p-values do not allow for."""
     row_facts: RowFacts | None = None
     """Stands in for ``kept_rows`` if that is None."""
+    keywords: Mapping[str, str | bool] = field(default_factory=dict)
+    """The shared keywords of the call that were names or flags, for `Fit.update`."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:

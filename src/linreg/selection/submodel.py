@@ -10,6 +10,7 @@ from linreg.design.preparation import learn_like, recall_like
 from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
+from linreg.formula.updating import right_side
 from linreg.model.refitting import from_factor
 from linreg.model.solving import least_squares
 from linreg.model.state import State
@@ -46,13 +47,10 @@ def _model(old: Model, given: Iterable[Parts], functions: Functions) -> Model:
     # Parts go in the order of their first mention, as they would if the text were read again.
     order = {part: i for i, part in enumerate(dict.fromkeys(p for term in given for p in term))}
     terms = tuple(tuple(sorted(term, key=order.__getitem__)) for term in given)
-    summands = [] if old.intercept else ["0"]
-    summands += [":".join(map(render, term)) for term in terms]
-    summands += [f"offset({render(node)})" for node in old.offsets]
     predictors = dict.fromkeys(_requests((*order, *old.offsets), functions))
     return replace(
         old,
-        text=f"{render(old.response)} ~ {' + '.join(summands) or '1'}",
+        text=f"{render(old.response)} ~ {right_side(terms, old.offsets, old.intercept)}",
         terms=terms,
         requests=tuple(predictors | dict.fromkeys(_requests([old.response], functions))),
         predictors=tuple(predictors),

@@ -191,9 +191,9 @@ OF_THE_DESIGN = {
     "": "nobs df_model df_resid terms aliased dropped_rows centers solver design diagnostics",
     "diagnostics": "vif condition_number condition_indices principal_axes",
 }
-OF_THE_ESTIMATE = """coef se t_values p_values vcov conf_int tidy glance summary sigma converged details
-    fitted residuals robust_weights metrics predict test means inverse_predict standardized
-    uncentered effect optimum breakpoints segments plot to_json"""
+OF_THE_ESTIMATE = """coef se t_values p_values vcov conf_int tidy glance summary sigma converged
+    fitted residuals robust_weights metrics predict test means inverse_predict standardized details
+    update uncentered effect optimum breakpoints segments plot to_json"""
 ARGUMENTS = {"with_cov": ["HC3"]}
 
 

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.covariance.choice import as_stored, covariance_type, groupings_of, with_covariance
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
-from linreg.design.preparation import from_arrays, prepare, read_call, to_be_fitted
-from linreg.errors import check_option, checks_arguments
+from linreg.errors import checks_arguments
 from linreg.fit.fit import Fit
-from linreg.linalg.solver import SOLVERS
-from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import least_squares
+from linreg.fit.reading import Inputs, fit_call, main_arguments
+from linreg.model.solving import LeastSquares
 from linreg.terms.expressions import Functions
 
 
@@ -35,6 +32,8 @@ def ols(
     functions: Functions | None = None,
 ) -> Fit:
     """Fit a linear model by least squares: ``ols(formula, data)`` or ``ols(X, y)``.
+
+    ``ols(fit)`` takes the formula, rows and weights of a fit from any estimator.
 
     Parameters
     ----------
@@ -71,36 +70,18 @@ def ols(
     >>> lr.ols([1, 2, 3, 4], [2, 3, 5, 6], intercept=False).coef.round(3).to_dict()
     {'x1': 1.567}
     """
-    check_option("solver", solver, SOLVERS)
-    is_formula, first, second = read_call(
-        "ols", (first, second), (formula, data), (X, y), intercept, functions
-    )
-    if is_formula and _is_dask_frame(second):
+    estimator, inputs = LeastSquares(solver), Inputs(first, second, formula, data, X, y, intercept)
+    if _is_dask_frame(data if second is None else second) and (
+        formula is not None or isinstance(first, str)
+    ):
+        _, first, second = main_arguments("ols", inputs, functions)
         from linreg.estimators.streaming.fitting import Options, fit_source
         from linreg.estimators.streaming.partitions import Partitions
 
         options = Options(center, weights, freq, cov, missing, functions, solver)
         return Fit(fit_source(first, Partitions(second), options))
-    is_classical = covariance_type(cov).is_classical
-    groupings = {} if is_classical else groupings_of(cov)
-    reserved = (weights, freq, *groupings.values())
-    if is_formula:
-        model, table = to_be_fitted(first, second, reserved, functions)
-    else:
-        model, table = from_arrays(first, second, bool(intercept))
-    design, rows = prepare(
-        model,
-        table,
-        center=center,
-        weights=weights,
-        freq=freq,
-        groupings=groupings,
-        missing=missing,
-        functions=functions,
-    )
-    state = least_squares(design, rows, solver)
-    warn_if_degenerate(state)
-    return Fit(state if is_classical else with_covariance(state, as_stored(cov)))
+    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
+    return Fit(fit_call(estimator, inputs, cov=cov, functions=functions, **shared))
 
 
 def _is_dask_frame(data: Any) -> bool:

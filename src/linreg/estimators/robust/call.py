@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.design.preparation import from_call, prepare
 from linreg.errors import (
     checks_arguments,
 )
 from linreg.estimators.robust.estimator import MEstimator
 from linreg.fit.fit import Fit
-from linreg.model.degeneracy import warn_if_degenerate
+from linreg.fit.reading import Inputs, fit_call
 from linreg.terms.expressions import Functions
 
 
@@ -56,19 +55,6 @@ def rlm(
     ([0.06, 0.98], 0.0)
     """
     estimator = MEstimator(loss, tuning, max_iterations)
-    model, table = from_call(
-        "rlm", (first, second), (formula, data), (X, y), intercept, (weights, freq), functions
-    )
-    design, rows = prepare(
-        model,
-        table,
-        center=center,
-        weights=weights,
-        freq=freq,
-        missing=missing,
-        functions=functions,
-    )
-    state = estimator.fit(design, rows)
-    warn_if_degenerate(state)
-    estimator.warn(state)
-    return Fit(state)
+    inputs = Inputs(first, second, formula, data, X, y, intercept)
+    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
+    return Fit(fit_call(estimator, inputs, functions=functions, **shared))

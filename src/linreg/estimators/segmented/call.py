@@ -1,23 +1,16 @@
 """`segmented`: regression with breakpoints that are not known."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
-from linreg.covariance.choice import as_stored, groupings_of, with_covariance
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
-from linreg.data.tables import Table
-from linreg.data.variables import Request
-from linreg.design.preparation import from_call, prepare
 from linreg.errors import (
-    OptionError,
     checks_arguments,
 )
 from linreg.estimators.segmented.estimator import MAX_BREAKS, Segmented
 from linreg.fit.fit import Fit
-from linreg.formula.model import Model
-from linreg.model.degeneracy import warn_if_degenerate
+from linreg.fit.reading import Inputs, fit_call
 from linreg.terms.expressions import Functions
 
 
@@ -73,34 +66,6 @@ def segmented(
     1           4.5  0.08   4.29   4.71
     """
     estimator = Segmented(on, breaks, jump, min_size, max_breaks)
-    groupings = groupings_of(cov)
-    reserved = (weights, freq, *groupings.values())
-    model, table = from_call(
-        "segmented", (first, second), (formula, data), (X, y), intercept, reserved, functions
-    )
-    design, rows = prepare(
-        _using(model, table, on),
-        table,
-        center=center,
-        weights=weights,
-        freq=freq,
-        groupings=groupings,
-        missing=missing,
-        functions=functions,
-    )
-    state = estimator.fit(design, rows)
-    warn_if_degenerate(state)
-    estimator.warn(state)
-    return Fit(with_covariance(state, as_stored(cov)))
-
-
-def _using(model: Model, table: Table, on: Any) -> Model:
-    """The model, made to read the column ``on`` even if no term uses it."""
-    request = Request(str(on))
-    if on is None or request in model.predictors or request.name not in table:
-        return model
-    if request in model.requests:
-        raise OptionError(f"on={on!r} is the response. The breaks lie along a predictor.")
-    predictors = (*model.predictors, request)
-    rest = model.requests[len(model.predictors) :]
-    return replace(model, predictors=predictors, requests=(*predictors, *rest))
+    inputs = Inputs(first, second, formula, data, X, y, intercept)
+    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
+    return Fit(fit_call(estimator, inputs, cov=cov, functions=functions, **shared))

@@ -1,14 +1,16 @@
 """The estimator behind `segmented`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
+from linreg.data.tables import Table
+from linreg.data.variables import Request
 from linreg.design.break_variable import choose_predictor
 from linreg.design.design import Design
-from linreg.errors import ModelWarning, check_count, check_option, warn
+from linreg.errors import ModelWarning, OptionError, check_count, check_option, warn
 from linreg.estimators.segmented.breakpoints import breakpoints, misplacement_variance
 from linreg.estimators.segmented.breaks import breaks_of, with_breaks
 from linreg.estimators.segmented.fitting import Search
@@ -16,6 +18,7 @@ from linreg.estimators.segmented.hidden_columns import without_hidden
 from linreg.estimators.segmented.several import MOST_BREAKS
 from linreg.estimators.segmented.stored import read_breaks, write_breaks
 from linreg.estimators.segmented.summary import about_breaks, break_rows
+from linreg.formula.model import Model
 from linreg.formula.syntax import Node, label
 from linreg.model.estimator import Capability, Details, Estimator, KnotSearch
 from linreg.model.solving import least_squares
@@ -61,6 +64,16 @@ class Segmented(Estimator):
         else:
             check_count("breaks", self.breaks, 0, MOST_BREAKS)
         check_count("max_breaks", self.max_breaks, 0, MOST_BREAKS)
+
+    def model_for(self, model: Model, table: Table) -> Model:
+        request = Request(str(self.on))
+        if self.on is None or request in model.predictors or request.name not in table:
+            return model
+        if request in model.requests:
+            raise OptionError(f"on={self.on!r} is the response. The breaks lie along a predictor.")
+        predictors = (*model.predictors, request)
+        rest = model.requests[len(model.predictors) :]
+        return replace(model, predictors=predictors, requests=(*predictors, *rest))
 
     def fit(self, design: Design, rows: Rows) -> State:
         size = self.min_size

@@ -1,0 +1,129 @@
+"""The design and rows of a fit that is made from another, with some things changed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linreg.covariance.choice import as_stored, groupings_of
+from linreg.data.decoding import decoded_columns
+from linreg.data.rows import Rows
+from linreg.data.tables import Table, as_table
+from linreg.design.design import Design
+from linreg.design.preparation import from_arrays, model_of, prepare
+from linreg.errors import FormulaError, OptionError
+from linreg.formula.model import Model
+from linreg.formula.syntax import walk
+from linreg.formula.updating import with_dots_filled, written_out
+from linreg.model.estimator import Estimator
+from linreg.model.row_facts import require_rows
+from linreg.model.state import State
+
+
+def reused(
+    estimator: Estimator, old: State, formula: Any, data: Any, changes: Mapping[str, Any], cov: Any
+) -> tuple[Design, Rows, Any]:
+    """The new fit's design, its rows, and ``cov`` as those rows can resolve it.
+
+    ``data`` that have every column of the model take the place of the old rows. Other ``data``
+    add columns to them. ``changes`` are the shared keywords that were given.
+    """
+    design = old.estimator.written_design(old)
+    functions = {**design.sources.scope.functions, **(changes.get("functions") or {})}
+    if isinstance(data, tuple) and design.model.from_arrays:
+        new = from_arrays(*data, design.model.intercept)[1]
+        new.add(design.response.name, data[1], "y")
+    else:
+        new = None if data is None else as_table(data, "data")
+    model = _model(design.model, formula, new, functions)
+    options = {"center": _centered_names(design, model), **old.keywords, **changes}
+    options |= {"functions": functions}
+    options.pop("cov", None)
+    if new is not None and all(request.name in new for request in model.requests):
+        options = _with_old_weights(old, new, options)
+        model, groupings = estimator.model_for(model, new), groupings_of(cov)
+        return *prepare(model, new, groupings=groupings, **options), as_stored(cov)
+    rows = require_rows(old, "Without data= that has all its columns, a refit").rows
+    if model is design.model and new is None and changes.keys() <= {"cov"}:
+        return design, rows, cov
+    table = _joined(design.model, rows, new, model, cov, changes)
+    for key, held in (("weights", rows.precision), ("freq", rows.frequency)):
+        given = changes.get(key, held)
+        options[key] = _on_kept(rows, given, key) if key in changes and _is_values(given) else given
+    named = {
+        key: by for key, by in groupings_of(cov).items() if isinstance(by, str) and by in table
+    }
+    design, kept = prepare(estimator.model_for(model, table), table, groupings=named, **options)
+    return design, kept.within(rows), cov
+
+
+def _model(old: Model, formula: Any, new: Table | None, functions: Any) -> Model:
+    if formula is None:
+        return old
+    names = (*(request.name for request in old.requests), *(() if new is None else new.names))
+    names = tuple(dict.fromkeys(names))
+    text, has_dot = with_dots_filled(formula, old)
+    try:
+        model = model_of(text, names, (), functions)
+    except FormulaError as error:
+        if new is None and "have no column" in str(error):
+            advice = " A fit keeps only the columns that it uses: bring others with data=.\n"
+            raise FormulaError(str(error).replace("\n", advice, 1)) from None
+        raise
+    if has_dot:
+        model = model_of(written_out(model), names, (), functions)
+    if old.from_arrays and {name for name, _ in model.predictors} <= set(old.offered):
+        return replace(model, from_arrays=True, offered=old.offered)
+    return model
+
+
+def _centered_names(design: Design, model: Model) -> list[str] | bool:
+    """What the old design centres, less what the new model has lost."""
+    parts = {part for root in model.expressions(response=False) for part in walk(root)}
+    atoms = (design.sources.atoms[atom] for atom in design.sources.centers)
+    return [atom.label for atom in atoms if atom.node in parts] or False
+
+
+def _with_old_weights(old: State, new: Table, options: dict[str, Any]) -> dict[str, Any]:
+    """Weights that were given as values still hold if the new table has the same rows."""
+    counts, rows = old.counts, old.kept_rows
+    for key, was_given in (("weights", counts.has_precision), ("freq", counts.has_frequency)):
+        if not was_given or key in options:
+            continue
+        index = pd.RangeIndex(new.length) if new.index is None else new.index
+        if rows is None or not index.equals(rows.source_labels()):
+            raise OptionError(f"The fit has {key}=, but not for these rows. Give {key}= too.")
+        values = rows.precision if key == "weights" else rows.frequency
+        assert values is not None
+        options[key] = rows.spread(values)
+    return options
+
+
+def _joined(
+    old: Model,
+    rows: Rows,
+    new: Table | None,
+    model: Model,
+    cov: Any,
+    changes: Mapping[str, Any],
+) -> Table:
+    """The old rows as a table, with the columns of the new one that the call names."""
+    columns = decoded_columns(rows, old.requests)
+    if new is not None:
+        named = (*changes.values(), *groupings_of(cov).values(), *dict(model.requests))
+        for name in (each for each in named if isinstance(each, str) and each in new):
+            columns[name] = _on_kept(rows, new.column(name), f"column {name!r}")
+    return Table(columns, list(columns), rows.length, rows.labels())
+
+
+def _is_values(given: Any) -> bool:
+    return bool(pd.api.types.is_list_like(given))
+
+
+def _on_kept(rows: Rows, values: Any, role: str) -> Any:
+    """Values that were given for all the source's rows, or for the fit's, on the fit's."""
+    table, kept = rows.table_for(values)
+    vector = table.conform(values, role)
+    return vector[kept] if isinstance(vector, np.ndarray) else vector.array[kept]

@@ -1,0 +1,148 @@
+"""A fit made from another is the fit that the whole call would give."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal, assert_index_equal
+
+import linreg as lr
+from tests.kinds_of_fit import FUNCTIONS, table
+
+DATA = table().assign(
+    flag=lambda d: d.z > 0,
+    dose=lambda d: (d.k / 10).astype("float32"),
+    ordered=lambda d: pd.Categorical(d.g, ["c", "a", "b"]),
+)
+
+
+def assert_same(ours, theirs):
+    assert_frame_equal(ours.tidy(), theirs.tidy(), rtol=1e-9)
+    assert_index_equal(ours.residuals.index, theirs.residuals.index)
+    assert ours.summary().to_text().split(":")[0] == theirs.summary().to_text().split(":")[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "new"),
+    [
+        ("y ~ x + z", "log(.) ~ . - x + poly(x, 2)", "log(y) ~ z + poly(x, 2)"),
+        ("y ~ x + z", "~ .^2", "y ~ x + z + x:z"),
+        ("y ~ x + z", ". - z", "y ~ x"),
+        ("y ~ x + g", ". ~ . - 1", "y ~ 0 + x + g"),
+        ("y ~ 0 + x + offset(z)", ". ~ . + I(x^2)", "y ~ 0 + x + I(x^2) + offset(z)"),
+        ("y ~ 0 + x", ". ~ . + 1", "y ~ x"),
+        ("y ~ 1", "I(2 * .) ~ .", "I(2 * y) ~ 1"),
+        ("y + 1 ~ x", "I(2 * .) ~ .", "I(2 * (y + 1)) ~ x"),
+        ("y ~ x + z", "z ~ x", "z ~ x"),
+        ("y ~ k", ". ~ C(k)", "y ~ C(k)"),
+        ("y ~ C(k)", ". ~ k", "y ~ k"),
+        ("y ~ x + ordered + flag", ". ~ . + x:ordered", "y ~ x + ordered + flag + x:ordered"),
+        ("y ~ dose", ". ~ I(dose > 0.2)", "y ~ I(dose > 0.2)"),
+        ("y ~ day + wait", ". ~ . + I(day^2)", "y ~ day + wait + I(day^2)"),
+        ("y ~ moment + x", ". ~ . - x", "y ~ moment"),
+        ("y ~ `größe (m²)` + z", ". ~ . - z", "y ~ `größe (m²)`"),
+    ],
+)
+def test_a_dot_is_what_was_there(old, change, new):
+    fit = lr.ols(old, DATA).update(change)
+    assert fit.design.formula == new
+    assert_same(fit, lr.ols(new, DATA))
+    np.testing.assert_allclose(fit.predict(DATA), fit.fitted, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (lr.ols, {"weights": "w", "freq": "k", "center": True, "cov": lr.Cluster("firm")}),
+        (lr.ols, {"weights": DATA.w, "cov": lr.HAC(2, time="day")}),
+        (lr.rlm, {"loss": "bisquare", "tuning": 4, "weights": "w"}),
+        (lr.segmented, {"on": "x", "cov": "HC1", "center": True}),
+    ],
+)
+def test_the_estimator_and_its_options_stay(function, options):
+    fit, whole = (function(text, DATA, **options) for text in ("y ~ x + g", "y ~ x + g + z"))
+    assert_same(fit.update(), fit)
+    assert_same(fit.update(". ~ . + z", DATA), whole)
+    assert_same(fit.update(". ~ . + z", DATA[["z"]].iloc[::-1]), whole)
+    assert_same(whole.update(". ~ . - z"), fit)
+
+
+def test_new_rows_take_the_options_that_name_columns():
+    options = {"weights": "w", "cov": lr.Cluster("firm"), "center": True}
+    fit, other = lr.ols("y ~ poly(x, 2) + z", DATA, **options), table(1, 50)
+    assert_same(fit.update(data=other), lr.ols("y ~ poly(x, 2) + z", other, **options))
+    with pytest.raises(lr.OptionError, match="Give weights= too"):
+        lr.ols("y ~ x", DATA, weights=DATA.w).update(data=other)
+
+
+def test_options_can_be_changed_and_taken_away():
+    fit = lr.ols("y ~ x * z", DATA, weights="w", center=True, cov="HC3")
+    plain = fit.update(weights=None, center=False, cov="classical")
+    assert_same(plain, lr.ols("y ~ x * z", DATA))
+    assert_same(plain.update(weights=DATA.w, center=True, cov="HC3"), fit)
+    assert_same(plain.update(data=DATA[["w"]], weights="w", center=True, cov="HC3"), fit)
+    assert_same(lr.rlm(plain).update(loss="bisquare"), lr.rlm("y ~ x * z", DATA, loss="bisquare"))
+    twice = plain.update(". ~ twice(x)", functions=FUNCTIONS).update(". ~ . + I(x^2)")
+    assert_same(twice, lr.ols("y ~ twice(x) + I(x^2)", DATA, functions=FUNCTIONS))
+
+
+def test_without_data_the_rows_stay_those_of_the_fit():
+    with warnings.catch_warnings(action="ignore", category=lr.DataWarning):
+        fit = lr.ols("y ~ x + gappy", DATA)
+    smaller = fit.update(". ~ x")
+    assert_same(smaller, lr.ols("y ~ x", DATA.dropna()))
+    assert_index_equal(smaller.dropped_rows, fit.dropped_rows)
+    assert lr.compare(smaller, fit)["df"].iloc[1] == 1
+    assert fit.update(". ~ x", DATA).nobs == len(DATA)
+    clustered = fit.update(cov=lr.Cluster(DATA.firm), weights=DATA.w)
+    assert_same(
+        clustered, lr.ols("y ~ x + gappy", DATA.dropna(), cov=lr.Cluster("firm"), weights="w")
+    )
+
+
+def test_arrays_stay_arrays():
+    X, y = DATA[["x", "z"]].to_numpy(), DATA.y.to_numpy()
+    fit = lr.ols(X, y).update(". ~ . + I(x1^2)")
+    np.testing.assert_allclose(fit.predict(X), lr.ols("y ~ x + z + I(x^2)", DATA).fitted)
+    assert_same(lr.ols(X, y).update(data=(X[:30], y[:30])), lr.ols(X[:30], y[:30]))
+
+
+@pytest.mark.parametrize("first", [lr.ols, lr.rlm, lr.segmented])
+@pytest.mark.parametrize("second", [lr.ols, lr.rlm, lr.segmented])
+def test_any_estimator_takes_a_fit_for_its_model_rows_and_weights(first, second):
+    options = {"weights": "w", "freq": "k", "center": True}
+    fit = first("y ~ x + g", DATA, **options)
+    assert_same(second(fit), second("y ~ x + g", DATA, **options))
+    assert_same(second(fit, formula=". ~ . - g"), second("y ~ x", DATA, **options))
+
+
+def test_a_saved_fit_is_updated_from_data():
+    saved = lr.from_json(lr.rlm("y ~ x", DATA, loss="bisquare").to_json())
+    assert_same(saved.update(data=DATA[:50]), lr.rlm("y ~ x", DATA[:50], loss="bisquare"))
+    with pytest.raises(lr.ModelError, match="needs the rows"):
+        saved.update(". ~ 1")
+
+
+def test_a_joined_table_leaves_no_unused_column_in_the_fit():
+    secret = DATA[["z"]].assign(salary=123456.789)
+    fit = lr.ols("y ~ x", DATA).update(". ~ . + z", secret)
+    assert b"salary" not in pickle.dumps(fit)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: fit.update(". ~ . + z"), "no column 'z'.*data="),
+        (lambda fit: fit.update(loss="huber"), "from ols has no keyword 'loss'"),
+        (lambda fit: lr.rlm(fit).update(cov="HC1"), "from rlm has no keyword 'cov'"),
+        (lambda fit: lr.rlm(fit).update(loss="l1"), "loss='l1' is not valid"),
+        (lambda fit: fit.update(3), "formula is text"),
+        (lambda fit: fit.update(". ~ . + z", DATA[["z"]][:9]), "9 values"),
+        (lambda fit: lr.rlm(fit, DATA), "data= by name"),
+    ],
+)
+def test_a_wrong_call_says_what_to_do(call, message):
+    with pytest.raises(lr.LinregError, match=message):
+        call(lr.ols("y ~ x", DATA))
