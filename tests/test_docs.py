@@ -40,7 +40,17 @@ INTERNAL = {
     "Report": {"sections"},
     "DesignMatrix": {"copy"},  # pandas's own, which only keeps the design here
     "Design": {
-        *("model", "sources", "columns", "response", "terms", "tangents", "shown", "labels"),
+        *(
+            "model",
+            "sources",
+            "columns",
+            "response",
+            "terms",
+            "hidden_count",
+            "coefficient_count",
+            "hidden_expressions",
+            "labels",
+        ),
         *("degrees", "with_centers", "with_hidden", "layout", "table_of", "read", "offset"),
         *("observed", "matrix"),
     },

@@ -32,11 +32,7 @@ def reused(
     """
     design = old.estimator.written_design(old)
     functions = {**design.sources.scope.functions, **(changes.get("functions") or {})}
-    if isinstance(data, tuple) and design.model.from_arrays:
-        new = from_arrays(*data, design.model.intercept)[1]
-        new.add(design.response.name, data[1], "y")
-    else:
-        new = None if data is None else as_table(data, "data")
+    new = None if data is None else _table(design, data)
     model = _model(design.model, formula, new, functions)
     options = {"center": _centered_names(design, model), **old.keywords, **changes}
     options |= {"functions": functions}
@@ -57,6 +53,15 @@ def reused(
     }
     design, kept = prepare(estimator.model_for(model, table), table, groupings=named, **options)
     return design, kept.within(rows), cov
+
+
+def _table(design: Design, data: Any) -> Table:
+    """``data`` as a table; for a fit of arrays they may be ``(X, y)``."""
+    if not (isinstance(data, tuple) and len(data) == 2 and design.model.from_arrays):
+        return as_table(data, "data")
+    table = from_arrays(data[0], data[1], design.model.intercept)[1]
+    table.add(design.response.name, data[1], "y")
+    return table
 
 
 def _model(old: Model, formula: Any, new: Table | None, functions: Any) -> Model:

@@ -72,6 +72,8 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         labels.append("Total")
         lines.append(_Line(state.df_model + state.df_resid, total))
     df, length, f, p_value, holds_mean = map(np.array, zip(*lines, strict=True))
+    if kind != "overall" and (columns := state.estimator.untested_columns(state)):
+        p_value[:tested][[term.columns.start in columns for term in state.design.terms]] = np.nan
     with np.errstate(all="ignore"):
         table = {"df": df, "sum_sq": length**2, "mean_sq": length**2 / np.where(df, df, np.nan)}
         table |= {"f": f, "p_value": p_value}

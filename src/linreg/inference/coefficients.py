@@ -74,12 +74,15 @@ def degrees_of_freedom(state: State) -> Any:
 
 def p_values(state: State) -> Floats:
     """The two-sided p-values of the coefficients, shape (p,)."""
-    return two_sided(t_values(state), degrees_of_freedom(state))
+    found = two_sided(t_values(state), degrees_of_freedom(state))
+    found[state.estimator.untested_columns(state)] = np.nan
+    return found
 
 
 def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd.DataFrame:
     """The table of coefficients, or its columns with these ``names``."""
     table = t_table(estimates(state), standard_errors(state), degrees_of_freedom(state), level)
+    table["p_value"][state.estimator.untested_columns(state)] = np.nan
     names = names or tuple(table)
     values = np.array([table[name] for name in names])
     return pd.DataFrame(values.T, state.design.labels(), fixed_labels(names), copy=False)

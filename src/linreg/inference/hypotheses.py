@@ -73,11 +73,16 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
             weights, values = weights / sizes[:, None], values / sizes
             kept = independent(weights, values)
             if len(kept) == 1:
-                return _t_test(state, null, weights[:1], values[:1], float(sizes[0]), level)
-            subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
-            return _in_words(state, "F test", null, wald_test(state, subspace))
+                found = _t_test(state, null, weights[:1], values[:1], float(sizes[0]), level)
+            else:
+                subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
+                found = _in_words(state, "F test", null, wald_test(state, subspace))
     except FloatingPointError:
         raise OptionError(f"The numbers in {null!r} are too far apart in size.") from None
+    on_others = np.delete(weights, state.estimator.untested_columns(state), axis=1).any(axis=1)
+    if (~on_others & (values == 0)).any():
+        return replace(found, p_value=math.nan, note=" ".join(state.estimator.notes(state)))
+    return found
 
 
 def _t_test(

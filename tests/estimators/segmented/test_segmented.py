@@ -387,3 +387,21 @@ def test_the_davies_test_keeps_its_digits_where_the_model_nearly_spans_a_hinge()
     assert found.estimate == pytest.approx(12)
     added = lr.ols("y ~ x + near + hinge(x, 12)", table)
     assert found.statistic == pytest.approx(added.t_values.iloc[-1], rel=1e-9)
+
+
+@pytest.mark.parametrize("jump", [False, True])
+def test_an_estimated_hinge_or_jump_has_no_p_value(jump):
+    random = np.random.default_rng(3)
+    x = random.uniform(0, 10, 60)
+    fit = lr.segmented("y ~ x", {"x": x, "y": x + random.normal(size=60)}, jump=jump)
+    for each in (fit, lr.from_json(fit.to_json())):
+        added = each.terms[1:]
+        assert each.p_values.isna().tolist() == [False, False] + [True] * len(added)
+        assert each.tidy()["p_value"][added].isna().all()
+        assert each.anova()["p_value"][added].isna().all()
+        assert np.isnan(each.test(added[-1]).p_value)
+        assert "Davies" in each.test(*added).note
+        assert each.test("x").p_value == pytest.approx(each.p_values["x"])
+        assert "*" not in "".join(
+            line for line in str(lr.table([each])).splitlines() if "(x," in line
+        )

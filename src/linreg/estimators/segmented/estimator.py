@@ -116,6 +116,10 @@ class Segmented(Estimator):
     def knot_search(self, state: State) -> KnotSearch:
         return KnotSearch(breaks_of(state).on, bool(self.jump))
 
+    def untested_columns(self, state: State) -> list[int]:
+        columns = (column for each in breaks_of(state).found for column in (each.hinge, each.jump))
+        return [column for column in columns if column is not None]
+
     def uncertain_along(self, state: State) -> Node | None:
         breaks = breaks_of(state)
         return breaks.on if self.jump and breaks.found else None
