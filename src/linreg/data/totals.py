@@ -71,7 +71,12 @@ class Ending(NamedTuple):
         numeric = [i for i, variable in enumerate(variables) if variable.kind == "numbers"]
         telling = [i for i in numeric if totals[i]]  # a zero is no evidence
         chances = (_chance(totals.item(i), count, self.first[i, :count]) for i in telling)
-        agree = (_adds_up(totals.item(i), sums.item(i), count, variables[i].bits) for i in numeric)
+        # Values of both signs cancel, and leave rounding of their own size in a small total.
+        sizes = np.fmax.reduce(np.abs(self.first), axis=1, initial=0)
+        agree = (
+            _adds_up(totals.item(i), sums.item(i), count, variables[i].bits, sizes.item(i))
+            for i in numeric
+        )
         if len(telling) >= _FEWEST_VARIABLES and all(agree) and math.prod(chances) < _MOST_CHANCE:
             raise DataError(
                 f"In every numeric variable used, {label} is the sum of the {count:,} rows before "
@@ -101,12 +106,14 @@ def _may_end_in_total(values: Floats) -> bool:
     return abs(before - total) <= _MOST_ROUNDING * abs(total)
 
 
-def _adds_up(total: float, found: float, count: int, bits: int) -> bool:
-    """Whether rounding explains any difference: that of floats, and of the total's decimals."""
+def _adds_up(total: float, found: float, count: int, bits: int, size: float) -> bool:
+    """Whether rounding explains any difference: that of floats of this size, or of decimals."""
     written = np.format_float_positional(as_written(np.array([total]), bits).item())
     decimals = len(written.partition(".")[2])
     printing = 10.0**-decimals if 0 < decimals <= _MOST_DECIMALS else 0.0
-    slack = count**0.5 * (printing + 8 * float(np.finfo(f"float{bits}").eps) * abs(total))
+    slack = count**0.5 * (
+        printing + 8 * float(np.finfo(f"float{bits}").eps) * max(abs(total), size)
+    )
     return bool(abs(found - total) <= min(slack, _MOST_ROUNDING * abs(total)))
 
 
