@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.estimators.segmented.search import Sample, find_breaks
+from linreg.estimators.segmented.sample import Sample, sorted_fit
+from linreg.estimators.segmented.search import find_breaks
 
 
 class Problem(NamedTuple):
@@ -48,8 +49,11 @@ class Problem(NamedTuple):
         residuals /= roots * (np.linalg.norm(residuals) or 1)
         return Sample(self.x, residuals, q.T / roots, self.weights, self.counts, self.base is None)
 
+    def sorted(self, **changes):
+        return sorted_fit(self.sample()._replace(**changes), self.kind)
+
     def find(self, count):
-        return find_breaks(self.sample(), count, self.kind, self.min_size)
+        return find_breaks(self.sorted(), count, self.min_size)
 
     def allows(self, breaks):
         counts = np.ones(len(self.x)) if self.counts is None else self.counts

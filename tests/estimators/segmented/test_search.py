@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import linreg as lr
 from linreg.errors import DataError
-from linreg.estimators.segmented.search import find_breaks, jump_profile, most_breaks
+from linreg.estimators.segmented.search import find_breaks, jump_profile
+from linreg.estimators.segmented.spacing import Spacing
 from tests.estimators.segmented.problems import Problem, varied
 
 KINDS = ["hinge", "jump", "both"]
@@ -62,9 +63,9 @@ def test_neither_row_order_nor_extreme_units_move_the_breaks(kind, count):
     y = np.sin(x / 4) + rng.normal(0, 0.1, 120)
     order = rng.permutation(120)
     breaks = Problem(x, y, kind).find(count)
-    shuffled = Problem(x[order], y[order], kind).sample()
+    shuffled = Problem(x[order], y[order], kind)
     for unit in (1, 1e-200, 1e200):
-        found = find_breaks(shuffled._replace(x=shuffled.x * unit), count, kind, 1)
+        found = find_breaks(shuffled.sorted(x=shuffled.x * unit), count, 1)
         assert_allclose(found / unit, breaks, rtol=1e-9)
 
 
@@ -73,10 +74,8 @@ def test_frequencies_equal_repeated_rows(kind):
     rng = np.random.default_rng(2)
     x, y, counts = rng.uniform(size=25), rng.normal(size=25), rng.integers(0, 4, 25)
     repeated = Problem(x.repeat(counts), y.repeat(counts), kind, min_size=7)
-    sample = Problem(x, y, kind, weights=counts + 1e-30, counts=1.0 * counts).sample()
-    assert_allclose(
-        find_breaks(sample._replace(weights=1.0 * counts), 2, kind, 7), repeated.find(2)
-    )
+    counted = Problem(x, y, kind, weights=counts + 1e-30, counts=1.0 * counts)
+    assert_allclose(find_breaks(counted.sorted(weights=1.0 * counts), 2, 7), repeated.find(2))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -123,7 +122,7 @@ def test_a_jump_between_adjacent_floats_stays_below_the_right_one():
 def test_the_most_breaks_fit_and_one_more_is_refused(kind, min_size):
     x = np.array([0.0, 0, 1, 2, 2, 2, 3, 4, 5, 5, 6, 7])
     problem = Problem(x, np.cos(np.arange(12) ** 2), kind, min_size=min_size)
-    most = most_breaks(problem.sample(), kind, min_size)
+    most = Spacing(problem.sorted(), min_size).capacity(12)
     assert problem.allows(problem.find(most))
     assert not any(map(problem.allows, itertools.combinations(np.unique(x), most + 1)))
     with pytest.raises(DataError, match="Too few distinct x" if min_size == 1 else "Too few"):
@@ -132,10 +131,10 @@ def test_the_most_breaks_fit_and_one_more_is_refused(kind, min_size):
 
 @pytest.mark.parametrize(("kind", "most"), [("hinge", 298), ("jump", 299), ("both", 149)])
 def test_the_most_breaks_follow_from_the_distinct_values(kind, most):
-    sample = Problem(np.arange(300.0), np.zeros(300), kind).sample()
-    assert most_breaks(sample, kind, 1) == most
-    assert most_breaks(sample, kind, 200) == 0
-    assert most_breaks(sample._replace(x=np.ones(300)), kind, 1) == 0
+    problem = Problem(np.arange(300.0), np.zeros(300), kind)
+    assert Spacing(problem.sorted(), 1).capacity(300) == most
+    assert Spacing(problem.sorted(), 200).capacity(300) == 0
+    assert Spacing(problem.sorted(x=np.ones(300)), 1).capacity(300) == 0
 
 
 def test_a_partition_that_would_take_minutes_is_refused():
@@ -148,9 +147,7 @@ def test_a_partition_that_would_take_minutes_is_refused():
 def test_a_jump_profile_equals_refitting_in_every_allowed_gap(seed):
     problem, which = varied(seed, KINDS[1 + seed % 2]), seed // 2 % 2
     breaks = problem.find(2)
-    lefts, rights, rss = jump_profile(
-        problem.sample(), breaks, which, problem.kind, problem.min_size
-    )
+    lefts, rights, rss = jump_profile(problem.sorted(), breaks, which, problem.min_size)
     values = np.unique(problem.x)
     trials = [np.where(np.arange(2) == which, value, breaks) for value in values]
     allowed = np.flatnonzero([problem.allows(trial) for trial in trials])

@@ -21,11 +21,7 @@ from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
-from linreg.model.level_coordinates import (
-    Points,
-    level_coordinates,
-    weighted_points,
-)
+from linreg.model.level_coordinates import Points, level_coordinates, weighted_points
 from linreg.model.solving import least_squares
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
@@ -75,44 +71,36 @@ class Reweighting(NamedTuple):
     iterations: int
 
 
-class _Iterate(NamedTuple):
-    state: State
-    residuals: Floats
-    """Times the roots of the precision weights."""
-    scale: float
-    iterations: int = 0
-    converged: bool = True
-
-
 def m_estimate(
     estimator: Estimator, design: Design, rows: Rows, loss: Loss, most_iterations: int
 ) -> State:
     """Start from least squares, and take the scale anew at each step from the median residual."""
-    start, noise = (
-        require_in_range(least_squares(design, rows, resistant=True)),
-        _noise(design, rows),
-    )
-    if start.residual_length:
-        last = _iterate(estimator, start, loss, most_iterations, noise)
+    state = require_in_range(least_squares(design, rows, resistant=True))
+    noise, tuning = _noise(design, rows), loss.tuning
+    if state.residual_length:
+        state, residuals, iterations = _iterate(estimator, state, loss, most_iterations, noise)
     else:
-        last = _Iterate(start, np.zeros(rows.length), 0.0 if start.df_resid else math.nan)
-    (state, residuals, scale, iterations, converged), tuning = last, loss.tuning
-    if scale > 0:
-        size = np.abs(residuals) / (scale * tuning)
+        state = with_estimate(state, estimator, scale=0.0 if state.df_resid else math.nan)
+        residuals, iterations = np.zeros(rows.length), 0
+    if state.scale > 0:
+        size = np.abs(residuals) / (state.scale * tuning)
         weights, slopes = loss.weight(size), loss.slope(size)
         meat = np.eye(state.rank) * _variance(state, weights * size * tuning, slopes)
     else:
         weights, meat = (np.abs(residuals) <= _EXACT_WITHIN * noise).astype(float), None
     detail = "Sigma is the median absolute residual over 0.6745. R-squared and AIC do not apply."
     findings = Reweighting(weights, iterations)
-    state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
+    state = with_estimate(state, estimator, scale=state.scale, findings=findings)
     return replace(state, covariance=Covariance("M-estimate", meat, detail=detail))
 
 
 def _iterate(
     estimator: Estimator, state: State, loss: Loss, most_iterations: int, noise: float
-) -> _Iterate:
-    """Reweight until the estimate settles, or the scale is only ``noise`` and so counts as 0."""
+) -> tuple[State, Floats, int]:
+    """The fit, its weighted residuals (n,) and the number of steps, once the estimate settles.
+
+    A scale that is only ``noise`` counts as 0.
+    """
     rows, root_count, tuning = state.rows, math.sqrt(state.observations), loss.tuning
     points, axes = weighted_points(state), state.remember(level_coordinates)
     counts = 1.0 if rows.frequency is None else rows.frequency
@@ -122,7 +110,9 @@ def _iterate(
 
     def moved_by(step: Floats, scale: float) -> State:
         whitened = step if axes is None else axes.to_whitened(step[:, None])[:, 0]
-        return with_estimate(state, estimator, moved(state, whitened), scale=scale)
+        return with_estimate(
+            state, estimator, moved(state, whitened), scale=scale, converged=converged
+        )
 
     while True:
         if drift > _MOST_DRIFT * scale:
@@ -152,7 +142,7 @@ def _iterate(
         scale, iterations = _scale(residuals, rows), iterations + 1
     if scale <= noise:
         scale, converged = 0.0, True
-    return _Iterate(moved_by(steps, scale), residuals, scale, iterations, converged)
+    return moved_by(steps, scale), residuals, iterations
 
 
 def undecided(state: State, loss: Loss) -> str:
@@ -187,13 +177,10 @@ def undecided(state: State, loss: Loss) -> str:
     return ""
 
 
-def _roots(rows: Rows) -> Floats | float:
-    return 1.0 if rows.precision is None else np.sqrt(rows.precision)
-
-
 def _noise(design: Design, rows: Rows) -> float:
     """The rounding of a typical response, or of the smallest other one if most are zero."""
-    sizes = np.abs(design.observed(rows) * _roots(rows))
+    roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
+    sizes = np.abs(design.observed(rows) * roots)
     typical = _median(sizes, rows) or sizes.min(where=sizes > 0, initial=sizes.max())
     return 4 * ROUNDOFF * float(typical)
 
@@ -245,7 +232,7 @@ def _step(
 def _plain_step(
     whitened: Floats, residuals: Floats, weights: Floats, largest: float = 0.0
 ) -> tuple[Floats | None, float]:
-    """The same on written-out columns, given the ``largest`` support of any other column."""
+    """`_step` on written-out columns, given the ``largest`` support of any other column."""
 
     def on_block(block: slice) -> Floats:
         weighted = whitened[:, block] * weights[block]
@@ -262,7 +249,7 @@ def _plain_step(
 
 
 def _graded_step(whitened: Floats, residuals: Floats, weights: Floats) -> tuple[Floats, float]:
-    """The same for positive weights whose range is too wide for their cross-products."""
+    """`_step` for positive weights whose range is too wide for their cross-products."""
     triangle = np.linalg.qr((whitened * np.sqrt(weights)).T, mode="r")
     _, roots, axes = np.linalg.svd(triangle)
     score = whitened @ (weights * residuals)

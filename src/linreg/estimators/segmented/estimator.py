@@ -11,13 +11,17 @@ from linreg.data.variables import Request
 from linreg.design.break_variable import choose_predictor
 from linreg.design.design import Design
 from linreg.errors import ModelWarning, OptionError, check_count, check_option, warn
-from linreg.estimators.segmented.breakpoints import breakpoints, misplacement_variance
-from linreg.estimators.segmented.breaks import breaks_of, with_breaks
-from linreg.estimators.segmented.fitting import Search
-from linreg.estimators.segmented.hidden_columns import without_hidden
+from linreg.estimators.segmented.breaks import (
+    about_breaks,
+    break_rows,
+    breakpoints,
+    breaks_of,
+    misplacement_variance,
+    with_breaks,
+)
+from linreg.estimators.segmented.fitting import Search, without_hidden
 from linreg.estimators.segmented.several import MOST_BREAKS
 from linreg.estimators.segmented.stored import read_breaks, write_breaks
-from linreg.estimators.segmented.summary import about_breaks, break_rows
 from linreg.formula.model import Model
 from linreg.formula.syntax import Node, label
 from linreg.model.estimator import Capability, Details, Estimator, KnotSearch

@@ -1,5 +1,6 @@
 """From a model without breaks to the same model with its best ones."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,12 +15,15 @@ from linreg.design.points import names_in
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
 from linreg.estimators.segmented.breaks import Break, Breaks, with_breaks
-from linreg.estimators.segmented.hidden_columns import hidden_columns_matter, without_hidden
 from linreg.estimators.segmented.profile import profile_of, rounded
-from linreg.estimators.segmented.sample import Kind, Sample
-from linreg.estimators.segmented.search import find_breaks, jump_profile, most_breaks
+from linreg.estimators.segmented.sample import Kind, Sample, SortedFit, sorted_fit
+from linreg.estimators.segmented.search import find_breaks, jump_profile
+from linreg.estimators.segmented.spacing import Spacing
 from linreg.formula.syntax import Call, Chain, Node, Number, label, render
+from linreg.linalg.extended import Pair, add
+from linreg.linalg.factor import PERFECT_BELOW, rounding_limit
 from linreg.model.degeneracy import require_in_range
+from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.goodness import bic
 from linreg.model.solving import least_squares
@@ -38,25 +42,28 @@ class Search:
     ) -> None:
         self.estimator = estimator
         self.base, self.on, self.jump, self.min_size = require_in_range(base), on, jump, min_size
-        design, rows = base.design, base.rows
-        parts = [part for term in design.terms for part in term.parts]
+        self.x = Frame(base.design.sources.scope, base.rows).column(on)
+        parts = [part for term in base.design.terms for part in term.parts]
         has_slope = any(names_in(part) & names_in(on) for part in parts)
         self.kind: Kind = "hinge" if not jump else "both" if has_slope else "jump"
-        self.sample = Sample(
-            Frame(design.sources.scope, rows).column(on),
-            base.remember(residuals) / (base.residual_length or math.inf),
-            base.all_rows(base.is_kept),
-            rows.weights,
-            rows.frequency,
-            design.model.intercept and parts == ([] if self.kind == "jump" else [on]),
+        self.is_plain = base.design.model.intercept and parts == (
+            [] if self.kind == "jump" else [on]
         )
+
+    @functools.cached_property
+    def _sorted(self) -> SortedFit:
+        base, rows = self.base, self.base.rows
+        scaled = base.remember(residuals) / (base.residual_length or math.inf)
+        basis = base.all_rows(base.is_kept)
+        sample = Sample(self.x, scaled, basis, rows.weights, rows.frequency, self.is_plain)
+        return sorted_fit(sample, self.kind)
 
     def fit(self, count: int, default_size: int = 1) -> State:
         if not count:
             return self._with(self.base, ())
         min_size = self.min_size or default_size
         try:
-            places = find_breaks(self.sample, count, self.kind, min_size)
+            places = find_breaks(self._sorted, count, min_size)
         except DataError as error:
             raise DataError(f"{error} Here x is {label(self.on)}.") from None
         state = self._jumps(places, min_size) if self.jump else self._bends(places)
@@ -69,9 +76,9 @@ class Search:
         per_break = 3 if self.kind == "both" else 2
         share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * self.base.observations)
         min_size = self.min_size or max(share, _FEWEST_WHEN_CHOOSING)
-        most = min(limit, most_breaks(self.sample, self.kind, min_size))
         # With hardly any residual df left, the likelihood grows without bound.
-        most = min(most, self.base.df_resid // (2 * per_break))
+        most = min(limit, self.base.df_resid // (2 * per_break))
+        most = Spacing(self._sorted, min_size).capacity(most)
         fits = [self.fit(0)]
         while len(fits) <= most and fits[-1].residual_length:
             fits.append(self.fit(len(fits), min_size))
@@ -85,9 +92,9 @@ class Search:
 
     def _design(self, places: Floats) -> tuple[Design, Rows, list[dict[int, int]]]:
         """The design with these knots, and for each the position of its column of each degree."""
-        base, x = self.base.design, self.sample.x
+        base = self.base.design
         functions = ("hinge", "jump") if self.kind == "both" else (self.kind,)
-        numbers = _numbers(places, float(np.ptp(x)))
+        numbers = _numbers(places, float(np.ptp(self.x)))
         added = tuple((Call(0, name, (self.on, at)),) for at in numbers for name in functions)
         terms = tuple(sorted((*base.model.terms, *added), key=len))
         text = " + ".join([base.model.text, *(render(part) for (part,) in added)])
@@ -108,16 +115,16 @@ class Search:
         state = self._with(least_squares(design, rows), found)
         share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
         # The profile comes from running sums, which cannot tell differences as small as this.
-        variance, x = max(share / max(state.df_resid, 1), 1e-12), self.sample.x
+        variance, x = max(share / max(state.df_resid, 1), 1e-12), self.x
         for i, each in enumerate(found):
-            left, right, rss = jump_profile(self.sample, places, i, self.kind, min_size)
+            left, right, rss = jump_profile(self._sorted, places, i, min_size)
             profile = profile_of(left, right, (rss - rss.min()) / variance)
             found[i] = each._replace(profile=rounded(profile, each.at, x.min(), x.max()))
         return self._with(state, found)
 
     def _bends(self, places: Floats) -> State:
         """Fit with the hidden columns, whose coefficients give the breaks their last digits."""
-        x = self.sample.x
+        x = self.x
         wide, found, moves = self._with_hidden(places)
         rounding = 4 * np.spacing(np.abs(places) + np.ptp(x))
         is_interior = all(
@@ -131,7 +138,7 @@ class Search:
             is_interior
             and not is_held
             and (np.abs(moves) > rounding).any()
-            and hidden_columns_matter(wide)
+            and _hidden_columns_matter(wide)
         ):
             wide, found, moves = self._with_hidden(places + moves)
         is_perfect = wide.solution.factor.perfect and bool((np.abs(moves) <= rounding).all())
@@ -144,15 +151,10 @@ class Search:
         free = list(range(len(places)))
         while True:
             wide = least_squares(design.with_hidden([steps[i] for i in free]), rows)
-            aliased = [
-                j - design.coefficient_count
-                for j in wide.solution.factor.aliased
-                if j >= design.coefficient_count
-            ]
-            if not aliased:
+            hidden = {i: column for column, i in enumerate(free, design.coefficient_count)}
+            free = [i for i in free if hidden[i] not in wide.solution.factor.aliased]
+            if len(free) == len(hidden):
                 break
-            free = [i for j, i in enumerate(free) if j not in aliased]
-        hidden = {i: design.coefficient_count + j for j, i in enumerate(free)}
         found = tuple(
             Break(at, columns[i][1], None, hidden.get(i)) for i, at in enumerate(places.tolist())
         )
@@ -161,6 +163,40 @@ class Search:
             change = coefficients[found[i].hinge]
             moves[i] = -coefficients[column] / change if change else 0.0
         return wide, found, moves
+
+
+def _hidden_effects(wide: State) -> Floats:
+    """What the hidden columns explain, from their own coefficients, where it does not cancel."""
+    factor, own = wide.solution.factor, slice(wide.design.coefficient_count, -1)
+    return -factor.triangle[own, own] @ factor.inverse.high[own, -1]  # type: ignore[no-any-return]
+
+
+def _hidden_columns_matter(wide: State) -> bool:
+    """Whether the hidden columns would move the fit by a noticeable part of a standard error."""
+    sigma = wide.residual_length / math.sqrt(wide.observations)
+    return math.hypot(*_hidden_effects(wide)) > 1e-8 * sigma
+
+
+def without_hidden(wide: State, is_perfect: bool) -> State:
+    """The fit with the hidden coefficients at zero, as they are unless a break is on a row."""
+    factor, own = wide.solution.factor, slice(wide.design.coefficient_count, -1)
+    effects = _hidden_effects(wide)
+    change = Pair(factor.inverse.high[:, own] @ effects)
+    combination = add(factor.inverse.take(np.s_[:, -1]), change)
+    combination.high[own] = combination.low[own] = 0
+    lost = math.hypot(*effects)
+    if factor.perfect and not is_perfect:
+        # Where the line does not bend, the break's step is rounding over rounding, and no guide.
+        cancelled = np.abs(factor.inverse.high[:, -1])
+        is_perfect = bool(lost <= rounding_limit(factor, PERFECT_BELOW, cancelled, -1))
+    share = min(lost / wide.explained, 1.0) if wide.explained else 0.0
+    return with_estimate(
+        wide,
+        wide.estimator,
+        combination,
+        residual_length=0.0 if is_perfect else math.hypot(factor.residual, lost),
+        explained=wide.explained * math.sqrt((1 - share) * (1 + share)),
+    )
 
 
 def _nearby_spread(x: Floats, at: float) -> float:

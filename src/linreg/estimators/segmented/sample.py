@@ -70,6 +70,8 @@ class SortedFit(NamedTuple):
     Where the base spans the difference the model is the same, and the shorter column does not
     vanish in cancellation as the break nears the first row.
     """
+    counts: Floats | None
+    is_plain: bool
 
     @property
     def rss(self) -> float:
@@ -89,8 +91,8 @@ def leftover(column: Floats, basis: Floats) -> Floats:
     return column - combine(cross(column[None], basis), basis)[0]  # type: ignore[no-any-return]
 
 
-def sort_axis(sample: Sample) -> tuple[XAxis, Integers, Floats]:
-    """The axis, the order of the rows that carry weight, and their scaled x."""
+def sorted_fit(sample: Sample, kind: Kind) -> SortedFit:
+    """The sample's rows that carry weight, in order of x, for breaks of this kind."""
     order = np.argsort(sample.x)
     if sample.weights is not None and not sample.weights.all():
         order = order[sample.weights[order] > 0]
@@ -98,11 +100,8 @@ def sort_axis(sample: Sample) -> tuple[XAxis, Integers, Floats]:
     exponent = math.frexp(max(-x[0], x[-1]))[1]
     np.ldexp(x, -exponent, out=x)
     starts = np.flatnonzero(np.concatenate([[True], x[1:] != x[:-1]]))
-    return XAxis(x if len(starts) == len(x) else x[starts], starts, exponent), order, x
-
-
-def arrange(sample: Sample, kind: Kind, axis: XAxis, order: Integers, x: Floats) -> SortedFit:
-    """The sample as a `SortedFit`, given what `sort_axis` returns for it."""
+    axis = XAxis(x if len(starts) == len(x) else x[starts], starts, exponent)
+    counts = None if sample.counts is None else sample.counts.take(order)
     residuals, basis = sample.residuals.take(order), sample.basis.take(order, axis=1)
     if sample.weights is None:
         weights = roots = np.ones(len(x))
@@ -120,7 +119,7 @@ def arrange(sample: Sample, kind: Kind, axis: XAxis, order: Integers, x: Floats)
         _spans(basis, roots) and (kind == "jump" or _spans(basis, roots * (x - centre)))
     )
     mirrored = min(int(axis.values.searchsorted(centre)), len(axis.values) - 1) if can_mirror else 0
-    return SortedFit(axis, kind, x, roots, residuals, basis, mirrored)
+    return SortedFit(axis, kind, x, roots, residuals, basis, mirrored, counts, sample.is_plain)
 
 
 def _spans(basis: Floats, column: Floats) -> bool:

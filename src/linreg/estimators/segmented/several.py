@@ -122,6 +122,6 @@ def _finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
 
 
 def search_several(views: list[SortedFit], spacing: Spacing, count: int) -> Floats | None:
-    """The best breaks found for a fit's `views_of`, or None if it has no room for so many."""
+    """The best breaks found for the views of a fit, or None if it has no room for so many."""
     sets = np.vstack([_finalists(view, spacing, count) for view in views])
     return finish(views, spacing, sets)

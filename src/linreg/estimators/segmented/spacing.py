@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers, Mask
-from linreg.estimators.segmented.sample import Kind, Sample, XAxis
+from linreg.arrays import Floats, Mask
+from linreg.estimators.segmented.sample import SortedFit
 
 
 class Spacing:
@@ -13,10 +13,10 @@ class Spacing:
     the least RSS is attained.
     """
 
-    def __init__(self, sample: Sample, kind: Kind, min_size: int, axis: XAxis, order: Integers):
-        self.values = values = axis.values
-        self.is_hinge = kind == "hinge"
-        self.distinct = 1 if kind == "jump" else 2
+    def __init__(self, fit: SortedFit, min_size: int):
+        self.values = values = fit.axis.values
+        self.is_hinge = fit.kind == "hinge"
+        self.distinct = 1 if fit.kind == "jump" else 2
         size = len(values)
         # By the first value of a segment, the earliest break that can end it; and by one past
         # its last value, the latest break that can begin it.
@@ -25,8 +25,8 @@ class Spacing:
         padding = np.full(self.distinct + unshared, -np.inf)
         self._beginnings = np.concatenate([padding, values])[: size + 1]
         if min_size > 1:
-            counts = np.ones(len(order)) if sample.counts is None else sample.counts[order]
-            before = np.concatenate([[0], np.cumsum(axis.totals(counts))])
+            counts = np.ones(len(fit.x)) if fit.counts is None else fit.counts
+            before = np.concatenate([[0], np.cumsum(fit.axis.totals(counts))])
             padded = np.concatenate([[-np.inf], values, [np.inf]])
             np.maximum(self._ends, padded[before.searchsorted(before + min_size)], out=self._ends)
             first = before.searchsorted(before - min_size, "right") - unshared
@@ -42,17 +42,9 @@ class Spacing:
 
     def capacity(self, enough: int) -> int:
         """How many breaks fit, counting no further than ``enough``."""
-        last = self._beginnings[-1]
         place, count = self._ends[0], 0
-        if enough < 100:
-            while count < enough and place <= last:
-                place, count = self.earliest(place), count + 1
-            return count
-        # So many steps are far quicker through a table.
-        following = self.values.searchsorted(self.earliest(self.values)).tolist()
-        site, stop = int(self.values.searchsorted(place)), self.values.searchsorted(last, "right")
-        while count < enough and site < stop:
-            site, count = following[site], count + 1
+        while count < enough and place <= self._beginnings[-1]:
+            place, count = self.earliest(place), count + 1
         return count
 
     def repair(self, breaks: Floats) -> Floats:
