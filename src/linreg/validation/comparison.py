@@ -7,20 +7,14 @@ import numpy as np
 import pandas as pd
 
 from linreg.data.rows import Rows
-from linreg.errors import (
-    DataError,
-    ModelWarning,
-    checks_arguments,
-    counted,
-    listing,
-    warn,
-)
+from linreg.errors import DataError, ModelWarning, checks_arguments, counted, listing, warn
 from linreg.fit.arguments import named_fits
+from linreg.inference.subspaces import effects
 from linreg.inference.wald import wald_test
 from linreg.model.estimator import Capability
+from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
-from linreg.validation.nesting import restriction
-from linreg.validation.without_rows import difference_in_sums, restriction_by_terms
+from linreg.validation.nesting import SAME_WITHIN, restriction, restriction_by_terms
 
 _CRITERIA = ("nobs", "df_resid", "sigma", "r2", "adj_r2", "rss", "loglik", "aic", "aicc", "bic")
 
@@ -74,11 +68,10 @@ def compare(*fits: Any) -> pd.DataFrame:
     columns = {name: [getattr(fit, name) for fit in named.values()] for name in _CRITERIA}
     columns |= {name: [getattr(test, name) for test in tests] for name in _Test._fields[:-1]}
     table = pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False))
-    table.attrs["notes"] = {
-        name: test.reason for name, test in zip(names, tests, strict=True) if test.reason
-    }
-    for name, test in zip(names, tests, strict=True):
-        if test.reason and test.df > 0:  # nested, so that a test was to be expected
+    untested = {name: test for name, test in zip(names, tests, strict=True) if test.reason}
+    table.attrs["notes"] = {name: test.reason for name, test in untested.items()}
+    for name, test in untested.items():
+        if test.df > 0:  # nested, so that a test was to be expected
             warn(f"There is no F test for {name!r}. {test.reason}", ModelWarning)
     return table
 
@@ -86,7 +79,7 @@ def compare(*fits: Any) -> pd.DataFrame:
 def _difference(first: State, second: State) -> str:
     """What makes the two likelihoods those of different data, if anything does."""
     if first.kept_rows is None or second.kept_rows is None:
-        return difference_in_sums(first, second)
+        return _difference_in_sums(first, second)
     a, b = first.rows, second.rows
     if difference := _difference_of_rows(a, b):
         return difference
@@ -108,6 +101,46 @@ def _difference(first: State, second: State) -> str:
                 "Fit both with the same."
             )
     return ""
+
+
+def _difference_in_sums(first: State, second: State) -> str:
+    """What shows, without rows, that the two are of different rows, weights or responses."""
+    if first.observations != second.observations or first.counts.length != second.counts.length:
+        return (
+            f"they use different rows ({first.observations:,} observations in "
+            f"{first.counts.length:,}, and {second.observations:,} in {second.counts.length:,}). "
+            "Fit both on the same rows."
+        )
+    if not (
+        math.isclose(first.total_weight, second.total_weight, rel_tol=SAME_WITHIN)
+        and abs(first.log_precision - second.log_precision) <= SAME_WITHIN * first.observations
+    ):
+        return "their weights differ. Fit both with the same."
+    if set(first.design.model.offsets) != set(second.design.model.offsets):
+        # Each knows only the sums of its response less its own offsets.
+        raise (second if first.row_facts is None else first).lacks_rows(
+            "compare with other offsets"
+        )
+    sums = _sums(first), _sums(second)
+    size = sums[0][0]
+    slacks = SAME_WITHIN * size, SAME_WITHIN * size, 1e-15 * size
+    for a, b, slack in zip(*sums, slacks, strict=False):
+        if not math.isclose(a, b, rel_tol=SAME_WITHIN, abs_tol=slack):
+            return (
+                f"their responses, {first.design.response.name} and {second.design.response.name}, "
+                "have different sums or sums of squares. Fit both to one response on the same rows."
+            )
+    return ""
+
+
+def _sums(state: State) -> tuple[float, ...]:
+    """The response's length; with a constant, also its lengths along that and across it."""
+    coordinates = effects(state)
+    whole = math.hypot(*coordinates, state.residual_length)
+    if not state.spans_constant:
+        return (whole,)
+    along = float(coordinates @ state.remember(constant_direction))
+    return whole, along, math.hypot(state.explained, state.residual_length)
 
 
 def _difference_of_rows(a: Rows, b: Rows) -> str:

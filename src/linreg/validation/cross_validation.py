@@ -8,6 +8,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.errors import (
+    LinregWarning,
     ModelError,
     ModelWarning,
     PredictionWarning,
@@ -23,6 +24,11 @@ from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.validation.folds import partitions
 from linreg.validation.held_out import HeldOut, hold_out
+
+_SELECTED_ONCE = (
+    "This model was selected on all its rows, and the selection is not repeated in each fold, "
+    "so the measures are optimistic. Select on a training part, and score a test part."
+)
 
 
 @computes_on_access
@@ -181,15 +187,17 @@ def cross_validate(
         hold_out(state, each, limit_refits=isinstance(folds, str))
         for each in partitions(state.rows, folds, repeats, groups, ordered, seed)
     ]
-    notes = {
-        _of_absent_rows(state.rows, held): PredictionWarning,
-        _of_convergence(held): ModelWarning,
-        _of_selection(state, held): ModelWarning,
-    }
+    notes: dict[str, type[LinregWarning]] = {}
+    if note := _of_absent_rows(state.rows, held):
+        notes[note] = PredictionWarning
+    if count := sum(each.unconverged for each in held):
+        note = f"The fit did not converge in {counted(count, 'fold')}. Raise max_iterations."
+        notes[note] = ModelWarning
+    if state.note and not held[0].is_choice_repeated:
+        notes[_SELECTED_ONCE] = ModelWarning
     for note, category in notes.items():
-        if note:
-            warn(note, category)
-    return CrossValidation(state, held, list(filter(None, notes)))
+        warn(note, category)
+    return CrossValidation(state, held, list(notes))
 
 
 def _of_absent_rows(rows: Rows, held: list[HeldOut]) -> str:
@@ -211,19 +219,4 @@ def _of_absent_rows(rows: Rows, held: list[HeldOut]) -> str:
     return (
         f"The held-out prediction is NaN for {counted(affected.sum(), 'row')} (first "
         f"{rows.label(int(affected.argmax()))}), which the measures leave out. Each has {reason}."
-    )
-
-
-def _of_convergence(held: list[HeldOut]) -> str:
-    if not (count := sum(each.unconverged for each in held)):
-        return ""
-    return f"The fit did not converge in {counted(count, 'fold')}. Raise max_iterations."
-
-
-def _of_selection(state: State, held: list[HeldOut]) -> str:
-    if not state.note or held[0].is_choice_repeated:
-        return ""
-    return (
-        "This model was selected on all its rows, and the selection is not repeated in each fold, "
-        "so the measures are optimistic. Select on a training part, and score a test part."
     )

@@ -5,7 +5,7 @@ offsets, units and correlations. A training part's are therefore well conditione
 is itself nearly singular, and such folds are handed back to be refitted.
 """
 
-from typing import NamedTuple
+import itertools
 
 import numpy as np
 
@@ -30,63 +30,36 @@ _WIDEST_THREADED = 47
 _WIDEST_CODED = 300
 
 
-class Shortcut(NamedTuple):
-    """What could be had without refitting."""
-
-    errors: Floats
-    """y less its held-out prediction; NaN where there is none."""
-    left: list[int]
-    """The folds that need a refit."""
-
-
-def leave_one_out(state: State) -> Shortcut:
-    """Each row's held-out error, e / (1 - h). A row of leverage 1 has none."""
+def leave_one_out(state: State) -> tuple[Floats, list[int]]:
+    """The (n,) held-out errors e / (1 - h), NaN at leverage 1, and the rows that need a refit."""
     _, remainder, share = state.remember(deletions)
     is_delicate = (remainder < _LEAST_INFORMATION) | (share < _LEAST_RESIDUAL_SHARE)
-    return Shortcut(state.remember(residuals) / remainder, np.flatnonzero(is_delicate).tolist())
+    return state.remember(residuals) / remainder, np.flatnonzero(is_delicate).tolist()
 
 
-class _FoldRuns(NamedTuple):
-    """Whitened predictors and residuals, sorted by fold so that each fold is one run."""
+def by_folds(state: State, folds: Folds) -> tuple[Floats, list[int]]:
+    """The (n,) held-out errors, NaN where there is none, and the folds that need a refit.
 
-    values: Floats
-    rows: Integers
-    bounds: list[int]
-
-    @classmethod
-    def of(cls, values: Floats, first: int, folds: Folds) -> "_FoldRuns":
-        count = len(folds.labels)
-        codes = folds.codes[first : first + values.shape[1]]
-        order = codes.astype(np.min_scalar_type(count)).argsort(kind="stable")  # a radix sort
-        ends = np.bincount(codes, minlength=count).cumsum()
-        return cls(values.take(order, axis=1, mode="clip"), order + first, [0, *ends.tolist()])
-
-    def run(self, fold: int) -> tuple[Floats, Integers]:
-        run = slice(self.bounds[fold], self.bounds[fold + 1])
-        return self.values[:, run], self.rows[run]
-
-
-def by_folds(state: State, folds: Folds) -> Shortcut:
-    """Regress the whole fit's residuals on the whitened predictors of each training part."""
+    The whole fit's residuals are regressed on the whitened predictors of each training part.
+    """
     errors = np.full(state.rows.length, np.nan)
     if state.rank >= _WIDEST_CODED and is_sparse(state.basis, state.rows.length):
-        return Shortcut(errors, list(folds.tested))
-    blocks, weights, left = _blocks(state, folds), state.rows.weights, []
+        return errors, list(folds.tested)
+    runs, weights, left = _runs(state, folds), state.rows.weights, []
     whole = np.diag([*np.ones(state.rank), state.solution.factor.residual**2])
     earlier = np.zeros_like(whole)
 
     def products(fold: int) -> Floats:
         own = np.zeros_like(whole)
-        for values, rows in (block.run(fold) for block in blocks):
+        for values, rows in runs[fold]:
             own += cross(values, values if weights is None else values * weights[rows])
         return own
 
     every = list(range(len(folds.labels)))
     is_threaded = len(every) <= _MOST_FOLDS_BY_BLOCK and state.rank <= _WIDEST_THREADED
     cells = len(errors) * len(whole)
-    for fold, own in enumerate(
-        map_items(products, every, cells) if is_threaded else map(products, every)
-    ):
+    each = map_items(products, every, cells) if is_threaded else map(products, every)
+    for fold, own in enumerate(each):
         if fold in folds.tested:
             if folds.ordered:  # sums, in which nothing has cancelled
                 step = _step(earlier, earlier.diagonal()[:-1].max(initial=0), state)
@@ -95,19 +68,26 @@ def by_folds(state: State, folds: Folds) -> Shortcut:
             if step is None:
                 left.append(fold)
             else:
-                for values, rows in (block.run(fold) for block in blocks):
+                for values, rows in runs[fold]:
                     errors[rows] = step @ values
         earlier += own
-    return Shortcut(errors, left)
+    return errors, left
 
 
-def _blocks(state: State, folds: Folds) -> list[_FoldRuns]:
-    columns = state.whitened_and_residual
-    if len(folds.labels) <= _MOST_FOLDS_BY_BLOCK:
-        return state.map_rows(
-            lambda block, values: _FoldRuns.of(values, block.start, folds), columns
-        )
-    return [_FoldRuns.of(state.all_rows(columns), 0, folds)]
+def _runs(state: State, folds: Folds) -> list[tuple[tuple[Floats, Integers], ...]]:
+    """For each fold, its run in each block: whitened predictors and residuals, and which rows."""
+    count, columns = len(folds.labels), state.whitened_and_residual
+
+    def by_fold(block: slice, values: Floats) -> list[tuple[Floats, Integers]]:
+        codes = folds.codes[block]
+        order = codes.astype(np.min_scalar_type(count)).argsort(kind="stable")  # a radix sort
+        values, rows = values.take(order, axis=1, mode="clip"), order + block.start
+        bounds = [0, *np.bincount(codes, minlength=count).cumsum().tolist()]
+        return [(values[:, a:b], rows[a:b]) for a, b in itertools.pairwise(bounds)]
+
+    if count > _MOST_FOLDS_BY_BLOCK:
+        return [(run,) for run in by_fold(slice(0, None), state.all_rows(columns))]
+    return list(zip(*state.map_rows(by_fold, columns), strict=True))
 
 
 def _step(training: Floats, size: float, state: State) -> Floats | None:
