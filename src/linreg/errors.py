@@ -223,7 +223,7 @@ def check_level(level: object, name: str = "level") -> float:
 
 
 def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """The way into each public function and method, which runs under `_numpy_defaults`.
+    """The way into each public function and method, under NumPy's default error handling.
 
     A call that does not fit the signature is an error that lists the valid keywords.
     """
@@ -231,7 +231,8 @@ def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Argum
     @functools.wraps(function)
     def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         try:
-            with _numpy_defaults():
+            # Whatever the caller has set: a tail probability that underflows to 0 is no error.
+            with np.errstate(all="warn", under="ignore"):
                 return function(*args, **kwargs)
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:  # raised inside the function
@@ -249,25 +250,11 @@ def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Argum
 
 
 def computes_on_access(kind: _Class) -> _Class:
-    """Put a class's properties, ``repr`` and indexing under `_numpy_defaults` too."""
+    """Put a class's properties, ``repr`` and indexing under `checks_arguments` too."""
     for owner in kind.__mro__[:-1]:
         for name, member in vars(owner).items():
             if isinstance(member, property) and member.fget:
-                setattr(owner, name, member.getter(_with_numpy_defaults(member.fget)))
+                setattr(owner, name, member.getter(checks_arguments(member.fget)))
             elif name in ("__repr__", "__getitem__"):
-                setattr(owner, name, _with_numpy_defaults(member))
+                setattr(owner, name, checks_arguments(member))
     return kind
-
-
-def _with_numpy_defaults(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    @functools.wraps(function)
-    def wrapped(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with _numpy_defaults():
-            return function(*args, **kwargs)
-
-    return wrapped
-
-
-def _numpy_defaults() -> np.errstate:
-    """Whatever the caller has set: a tail probability that underflows to 0 is no error."""
-    return np.errstate(all="warn", under="ignore")

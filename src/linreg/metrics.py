@@ -17,7 +17,6 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
-from linreg.data.labels import fixed_labels
 from linreg.data.numbers import read_numbers
 from linreg.data.tables import Table
 from linreg.data.variables import plain_requests
@@ -116,8 +115,7 @@ def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> p
         np.average(_symmetric_errors(y, predicted), weights=counts),
         _r2(y, predicted, counts),
     ]
-    names = fixed_labels(("mae", "mse", "rmse", "mape", "smape", "r2"))
-    return pd.Series(np.array(values), names, copy=False)
+    return pd.Series(np.array(values), ["mae", "mse", "rmse", "mape", "smape", "r2"], copy=False)
 
 
 def metrics_by(

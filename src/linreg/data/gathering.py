@@ -86,21 +86,13 @@ def copy_complete(
     """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
     index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
-    rows = Rows(values, known or variables.plain_variables(requests), table.length, index)
-    rows.stored_dates = table.stored_dates
+    rows = Rows(values, (), table.length, index, stored_dates=table.stored_dates)
     if weights is not None:
         rows.weights = rows.precision = _read_weights(table, requests, weights, "weights")
     if freq is not None:
         rows.frequency = counts = _read_weights(table, requests, freq, "freq")
         rows.weights = counts if rows.precision is None else counts * rows.precision
-    numbers, others, booleans = _read(table, requests, known)
-    if booleans and known is None:
-        rows.variables = tuple(
-            each._replace(is_boolean=i in booleans) for i, each in enumerate(rows.variables)
-        )
-    for target, source in numbers:
-        if source.dtype.type in written.NARROW_FLOATS:
-            rows.variables = _narrowed(rows.variables, target, 8 * source.itemsize)
+    numbers, others, rows.variables = _read(table, requests, known)
     is_plain = borrow and rows.weights is None and not groupings and not compared
     if is_plain and _is_ready(numbers, values.shape):
         rows.values = numbers[0][1]
@@ -140,20 +132,13 @@ def _read_weights(table: Table, requests: tuple[Request, ...], given: Any, role:
     return read_weights(table, given, role)
 
 
-def _narrowed(known: tuple[Variable, ...], target: int | slice, bits: int) -> tuple[Variable, ...]:
-    narrowed = list(known)
-    for i in range(len(known))[target] if isinstance(target, slice) else [target]:
-        narrowed[i] = known[i]._replace(bits=min(bits, known[i].bits))
-    return tuple(narrowed)
-
-
 def _read(
     table: Table, requests: tuple[Request, ...], known: tuple[Variable, ...] | None
-) -> tuple[_Numbers, Others, set[int]]:
-    """The numbers to copy with where they go, the labels or times, and where the booleans are."""
+) -> tuple[_Numbers, Others, tuple[Variable, ...]]:
+    """The numbers to copy with where they go, the labels or times, and the numbers' types."""
     numbers: _Numbers = []
     others: Others = {}
-    booleans: set[int] = set()
+    found = list(known or variables.plain_variables(requests))
     start = 0
     if (
         (matrix := table.numbers()) is not None
@@ -181,9 +166,13 @@ def _read(
             others[position], gaps = reading, columns.missing_in(reading)
             reading = np.where(gaps, np.nan, 0.0) if gaps.any() else gaps
         elif known is None and _holds_booleans(raw):
-            booleans.add(position)
+            found[position] = found[position]._replace(is_boolean=True)
         numbers.append((position, reading))
-    return numbers, others, booleans
+    for target, source in numbers:
+        if source.dtype.type in written.NARROW_FLOATS:
+            for i in range(start) if isinstance(target, slice) else [target]:
+                found[i] = found[i]._replace(bits=min(8 * source.itemsize, found[i].bits))
+    return numbers, others, tuple(found)
 
 
 def _holds_booleans(raw: Vector) -> bool:

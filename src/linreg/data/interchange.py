@@ -4,14 +4,15 @@ pyarrow is imported only when such an object is met. Its buffers are borrowed, n
 """
 
 import functools
+import graphlib
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers
-from linreg.data.level_order import agreeing_order
 from linreg.errors import ArgumentError, DataError, missing_extra
 
 _PANDAS = (pd.DataFrame, pd.Series)
@@ -193,6 +194,17 @@ def _merged_order(orders: list[Integers], count: int) -> Integers:
         return np.arange(count)
     pairs = (pair for order in present for pair in itertools.pairwise(order.tolist()))
     return np.array(agreeing_order(range(count), pairs) or range(count))
+
+
+def agreeing_order(levels: Iterable[Any], pairs: Iterable[tuple[Any, Any]]) -> list[Any] | None:
+    """The levels, with any others in the pairs, so that each pair is in order; None if none can."""
+    sorter = graphlib.TopologicalSorter[Any](dict.fromkeys(levels, ()))
+    for earlier, later in pairs:
+        sorter.add(later, earlier)
+    try:
+        return list(sorter.static_order())
+    except graphlib.CycleError:
+        return None
 
 
 def take(values: Any, rows: Integers) -> Any:

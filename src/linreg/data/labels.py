@@ -1,30 +1,10 @@
-"""The labels that results carry. Each result gets an Index of its own, which it may rename."""
+"""The labels of rows: whether they are dates, and copies that a result may rename."""
 
-import functools
-
-import numpy as np
 import pandas as pd
 
 from linreg.data.text import is_iso_date
 
 _DATE_TYPES = ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta")
-
-
-def read_only_labels(names: list[str]) -> pd.Index:
-    """An Index that many results can share, each by a ``view()`` of it."""
-    labels = pd.Index(names, tupleize_cols=False)
-    np.asarray(labels).flags.writeable = False  # pandas 2 lets index.values be written to
-    return labels
-
-
-def fixed_labels(names: tuple[str, ...]) -> pd.Index:
-    """A new Index of the library's own names. Copying one is far quicker than building it."""
-    return _built(names).copy(deep=True)
-
-
-@functools.cache
-def _built(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names, tupleize_cols=False)
 
 
 def holds_dates(labels: pd.Index) -> bool:

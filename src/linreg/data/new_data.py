@@ -31,11 +31,8 @@ def as_new_table(
         if fitted_unnamed:
             new = new.rename(None)
     table = as_table([new] if new is not None and pd.api.types.is_scalar(new) else new, "new")
-    if not names or (
-        table.is_named and (not fitted_unnamed or any(name in table for name in names))
-    ):
-        return table
-    if table.is_named and not is_frame:
+    is_renamed = fitted_unnamed and is_frame and not any(name in table for name in names)
+    if not names or (table.is_named and not is_renamed):
         return table
     if not by_position and len(names) > 1:
         raise DataError(
@@ -43,16 +40,15 @@ def as_new_table(
         )
     if len(table.names) == len(offered):
         return table.renamed(offered)
-    could_be_row = len(table.names) == 1 and not is_frame
-    if could_be_row and table.length == len(offered) > len(names) and _is_flat(new):
+    could_be_row = len(table.names) == 1 and not is_frame and table.length > 1
+    if could_be_row and table.length in (len(offered), len(names)) and _is_flat(new):
         if len(names) == 1:
             raise DataError(
                 f"These {table.length} values could be one row of X, or values of {names[0]!r}. "
                 "Give a two-dimensional array, or a dict."
             )
-        return as_table(dict(zip(offered, new, strict=True)), "new")
-    if could_be_row and table.length == len(names) > 1 and _is_flat(new):
-        return as_table(dict(zip(names, new, strict=True)), "new")
+        keys = names if table.length == len(names) else offered
+        return as_table(dict(zip(keys, new, strict=True)), "new")
     if len(table.names) != len(names):
         raise DataError(
             f"The new data have {counted(len(table.names), 'column')}, but the fit has "

@@ -84,13 +84,12 @@ def warn_of_lookalikes(name: str, levels: Sequence[object]) -> None:
     for text, level in zip(plain, levels, strict=True):
         groups.setdefault(text, []).append(level)
     alike = [_side_by_side(group) for group in groups.values() if len(group) > 1]
-    if alike:
-        warn(
-            f"Column {name!r} has levels that differ only by case, spaces or type, or in how the "
-            f"same text is written, and they are kept apart: {listing(alike, 4, str)}. If they are "
-            "the same, clean the column first.",
-            DataWarning,
-        )
+    warn(
+        f"Column {name!r} has levels that differ only by case, spaces or type, or in how the same "
+        f"text is written, and they are kept apart: {listing(alike, 4, str)}. If they are the "
+        "same, clean the column first.",
+        DataWarning,
+    )
 
 
 def _as_read(text: str) -> str:

@@ -79,7 +79,10 @@ def learn(
     for position, reading in readings.items():
         name = plain[position].name
         if isinstance(reading, Labels):
-            learned[position] = Variable(name, "labels", _checked_levels(name, reading, kept))
+            if not reading.declared:
+                refuse_disguised(name, reading.levels)
+            learned[position] = Variable(name, "labels", used_levels(reading, kept))
+            warn_of_lookalikes(name, learned[position].levels)
         else:
             start = (0, 0) if reading.kind == DURATIONS else origin
             learned[position] = Variable(name, reading.kind, (), start)
@@ -106,14 +109,6 @@ def used_levels(labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
     return tuple(itertools.compress(labels.levels, counts.tolist()))
 
 
-def _checked_levels(name: str, labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
-    if not labels.declared:
-        refuse_disguised(name, labels.levels)
-    levels = used_levels(labels, kept)
-    warn_of_lookalikes(name, levels)
-    return levels
-
-
 def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:
     """Refuse new data in which a column holds another kind of value than it did in the fit."""
     if kind_of(reading) == variable.kind:
@@ -121,15 +116,12 @@ def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:
     present = pd.Series(raw).dropna()
     if present.empty:  # a column with nothing in it has no kind
         return np.full(len(raw), np.nan)
+    first = present.head(1000).tolist()
+    oddest = pd.to_numeric(pd.Series(first, dtype=object), errors="coerce").isna().argmax()
     raise DataError(
         f"Column {variable.name!r} held {variable.kind} in the fit, but now holds "
-        f"{kind_of(reading)}, such as {_oddest(present.head(1000).tolist())!r}. Convert it first."
+        f"{kind_of(reading)}, such as {first[oddest]!r}. Convert it first."
     )
-
-
-def _oddest(values: list[Any]) -> Any:
-    as_numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce")
-    return values[int(as_numbers.isna().argmax())]
 
 
 def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) -> AnyArray:

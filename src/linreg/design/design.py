@@ -9,7 +9,6 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data.gathering import gather
-from linreg.data.labels import read_only_labels
 from linreg.data.new_data import as_new_table
 from linreg.data.numbers import all_finite
 from linreg.data.rows import Rows
@@ -58,7 +57,9 @@ class Design:
     _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_labels", read_only_labels(self.names))
+        labels = pd.Index(self.names)
+        np.asarray(labels).flags.writeable = False  # pandas 2 lets index.values be written to
+        object.__setattr__(self, "_labels", labels)
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:

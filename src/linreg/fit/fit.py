@@ -25,12 +25,12 @@ from linreg.inference.result import HypothesisTest
 from linreg.model.estimator import INTERVAL_COLUMNS, Capability
 from linreg.model.refitting import uncentered
 from linreg.model.state import State
-from linreg.prediction import calibration, scoring, segments
+from linreg.prediction import calibration, segments
 from linreg.prediction.back_transform import on_scale
 from linreg.prediction.effects import effect
 from linreg.prediction.means import Means, marginal_means
 from linreg.prediction.optimum import Optimum, optimum
-from linreg.prediction.predict import predict
+from linreg.prediction.predict import predict, score
 from linreg.report import summary
 from linreg.report.report import Report
 
@@ -184,7 +184,7 @@ class Fit(Record, Figures, Estimates):
         >>> fit.metrics({"x": [5, 6], "y": [7, 9]})[["mae", "rmse"]].round(2).to_dict()
         {'mae': 0.3, 'rmse': 0.36}
         """
-        return scoring.score(self._state, data)
+        return score(self._state, data)
 
     # Prediction
 

@@ -42,7 +42,7 @@ class Expansion:
         if isinstance(node, Number) and node.value in (0, 1):
             self.intercept = (node.value == 1) == adding
             return {}
-        if _is_dot(node):
+        if is_dot(node):
             return self._singly(Name(node.at, name, quoted=True) for name in self._others)
         if builtin_name(node, self._own) == "quadratic":
             assert isinstance(node, Call)
@@ -98,7 +98,7 @@ class Expansion:
             elif symbol == "-":
                 for term in right:
                     terms.pop(term, None)
-            elif len(terms) == 1 and terms == right and not _has_dot(node):
+            elif len(terms) == 1 and terms == right and not dots_in(node):
                 raise self._power_of_one(node, operand, 2)
             elif symbol == "*":
                 terms = terms | right | self._cross(terms, right)
@@ -123,7 +123,7 @@ class Expansion:
         base, exponent = node.operands
         terms = self._expand(base, adding=adding)
         is_single = not isinstance(base, Chain) or base.operators[0] == ":"
-        if len(terms) == 1 and is_single and not _has_dot(base):
+        if len(terms) == 1 and is_single and not dots_in(base):
             raise self._power_of_one(node, base, render(exponent))
         if not (isinstance(exponent, Number) and exponent.value.is_integer() and exponent.value):
             message = "The order of interactions is a whole number from 1. Powers go inside I()."
@@ -160,13 +160,14 @@ class Expansion:
         return linear | squares | (self._cross(linear, linear) if options["interactions"] else {})
 
 
-def _is_dot(node: Node) -> bool:
+def is_dot(node: Node) -> bool:
+    """Whether this is the ``.`` that stands for other columns or terms."""
     return isinstance(node, Name) and node.name == "." and not node.quoted
 
 
-def _has_dot(node: Node) -> bool:
-    """``.`` may happen to stand for one column, and crossing it is then no mistake."""
-    return any(map(_is_dot, walk(node)))
+def dots_in(root: Node) -> list[int]:
+    """Where each ``.`` is. It may happen to stand for one column, and crossing it is no mistake."""
+    return [node.at for node in walk(root) if is_dot(node)]
 
 
 def _all_parts(terms: _Terms) -> _Terms:

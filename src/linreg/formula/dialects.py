@@ -63,7 +63,8 @@ _FOR_FUNCTIONS = {
     "weights": "Weights are no term. Pass weights=.",
     "sw sw0 csw csw0": "Fit each model alone, and set them side by side with table().",
 }
-_FOR_SYMBOLS = {
+# For a token that cannot stand where it does.
+FOR_SYMBOLS = {
     "=": "Write ~ between the response and the terms, as in y ~ x + z; to compare, write ==.",
     "~": f"A formula has one ~, and {_NO_INSTRUMENTS}",
     "#": "Write a:b for Stata's a#b, a * b for a##b, and C(g) for i.g.",
@@ -83,11 +84,6 @@ _CONTRASTS = ("treatment", "sum", "helmert", "poly")
 
 def _short(node: Node, inside: int = 0) -> str:
     return render(node, inside)[:40]
-
-
-def for_symbol(symbol: str) -> str:
-    """For a token that cannot stand where it does."""
-    return _FOR_SYMBOLS.get(symbol, "")
 
 
 def for_function(call: Call) -> str:

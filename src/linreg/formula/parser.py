@@ -55,11 +55,11 @@ def parse(text: str, columns: Collection[str] = ()) -> tuple[Node | None, Node]:
     left = None if parser.sees("~") else parser.side()
     if parser.takes("~"):
         right = parser.side()
-        parser.finish()
-        return left, right
+    else:
+        assert left is not None
+        left, right = None, left
     parser.finish()
-    assert left is not None
-    return None, left
+    return left, right
 
 
 def parse_equations(text: str, names: Collection[str]) -> list[list[Node]]:
@@ -138,16 +138,13 @@ class _Parser:
         elif kind == "unknown" and text in "`'\"":
             message = f"This {text} is never closed."
         else:
-            message = f"Expected {expected} here, not {text[:30]!r}. {self.advice()}"
+            advice = _BACKTICK_ADVICE
+            if self.is_formula and (known := dialects.FOR_SYMBOLS.get(text)):
+                advice = f"{known} {advice}" if kind == "unknown" else known
+            elif self.is_formula and kind == "name":
+                advice = f"Terms are joined by +, as in y ~ x + z. {advice}"
+            message = f"Expected {expected} here, not {text[:30]!r}. {advice}"
         return error_at(self.text, at, message)
-
-    def advice(self) -> str:
-        kind, text, _ = self.token
-        if self.is_formula and (known := dialects.for_symbol(text)):
-            return f"{known} {_BACKTICK_ADVICE}" if kind == "unknown" else known
-        if self.is_formula and kind == "name":
-            return f"Terms are joined by +, as in y ~ x + z. {_BACKTICK_ADVICE}"
-        return _BACKTICK_ADVICE
 
     def too_deep(self, at: int) -> FormulaError:
         return error_at(self.text, at, f"The formula is nested more than {DEEPEST_NESTING} deep.")

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from linreg.errors import ArgumentError
+from linreg.formula.algebra import dots_in, is_dot
 from linreg.formula.model import Model
 from linreg.formula.parser import parse
-from linreg.formula.syntax import Name, Node, render, walk
+from linreg.formula.syntax import Node, render
 
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
@@ -32,20 +33,12 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
     assert old.response is not None
     left, right = parse(text)
     response, terms = render(old.response, 10), right_side(old.terms, old.offsets, old.intercept)
-    fillings = dict.fromkeys(_dots(right), f"({terms})")
+    fillings = dict.fromkeys(dots_in(right), f"({terms})")
     has_dot = bool(fillings)
     if left is not None:
-        fillings |= dict.fromkeys(_dots(left), render(old.response) if _is_dot(left) else response)
+        fillings |= dict.fromkeys(dots_in(left), render(old.response) if is_dot(left) else response)
     for at in sorted(fillings, reverse=True):
         text = text[:at] + fillings[at] + text[at + 1 :]
     if left is None:
         text = f"{render(old.response)} ~ {text.lstrip().removeprefix('~').lstrip()}"
     return text, has_dot
-
-
-def _is_dot(node: Node) -> bool:
-    return isinstance(node, Name) and node.name == "." and not node.quoted
-
-
-def _dots(root: Node) -> list[int]:
-    return [node.at for node in walk(root) if _is_dot(node)]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.data.labels import fixed_labels
 from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of
 from linreg.inference.level_variances import coefficient_errors
 from linreg.model.aliasing import aliased_columns, aliases
@@ -85,7 +84,7 @@ def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd
     table["p_value"][state.estimator.untested_columns(state)] = np.nan
     names = names or tuple(table)
     values = np.array([table[name] for name in names])
-    return pd.DataFrame(values.T, state.design.labels(), fixed_labels(names), copy=False)
+    return pd.DataFrame(values.T, state.design.labels(), list(names), copy=False)
 
 
 def intervals(state: State, level: float) -> pd.DataFrame:

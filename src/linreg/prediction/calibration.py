@@ -11,6 +11,7 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.data.variables import Request, Variable
 from linreg.data.vectors import as_vector
+from linreg.design.degree import degrees_in
 from linreg.design.design import Design
 from linreg.design.points import names_in, predictor_names, read_at, rows_at, stored_at
 from linreg.errors import (
@@ -26,7 +27,7 @@ from linreg.errors import (
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.state import State
-from linreg.prediction.curve import Curve, is_straight
+from linreg.prediction.curve import Curve
 from linreg.prediction.extra_variance import has_extra_variance
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.prediction.inversion import Inverse, invert_curve, invert_line
@@ -102,8 +103,7 @@ def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[
     requests = list(design.model.predictors)
     variables = list(design.sources.scope.variables[: len(requests)])
     requests[position], variables[position] = Request(name), Variable(name)
-    rows = gather(table, tuple(requests), tuple(variables), quiet=True)
-    return table, rows
+    return table, gather(table, tuple(requests), tuple(variables), quiet=True)
 
 
 def _invert(state: State, position: int, rows: Rows, noise: Floats, level: float) -> Inverse:
@@ -111,7 +111,7 @@ def _invert(state: State, position: int, rows: Rows, noise: Floats, level: float
     name = state.design.model.predictors[position].name
     # Fieller's formula has no room for the doubt about where a jump lies, or for a t that moves.
     is_plain = not (has_extra_variance(state) or state.covariance.choice.df_vary)
-    is_line = is_plain and is_straight(state.design, name)
+    is_line = is_plain and max(degrees_in(state.design, {name}).values(), default=0) <= 1
     invert = invert_line if is_line else invert_curve
     heights = rows.values[position] - state.basis.response_origin
     settings = rows.values.T.copy()

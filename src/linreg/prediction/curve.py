@@ -7,8 +7,6 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
-from linreg.design.degree import degrees_in
-from linreg.design.design import Design
 from linreg.design.points import rows_at
 from linreg.errors import DataError, FormulaError
 from linreg.inference.combinations import df_of, errors_of
@@ -113,8 +111,3 @@ def bisect(holds: Callable[[Floats], Mask], yes: Floats, no: Floats) -> tuple[Fl
         held = holds(middle)
         yes, no = np.where(held, middle, yes), np.where(held, no, middle)
     return yes, no
-
-
-def is_straight(design: Design, name: str) -> bool:
-    """Whether the formula makes the response a straight line in a predictor."""
-    return all(degree <= 1 for degree in degrees_in(design, {name}).values())

@@ -97,10 +97,7 @@ class Slopes:
             return {"+": 1, "-": -1, "!": 0}[node.operator] * self.of(node.operand)
         if isinstance(node, Chain):
             return self._of_chain(node)
-        if isinstance(node, Member) and isinstance(node.family, OrthogonalPolynomials):
-            slopes = _polynomial_slopes(node.family, self.frame.column(node.argument))
-            return slopes[node.position] * self.of(node.argument)
-        if isinstance(node, Member) and isinstance(node.family, Splines):
+        if isinstance(node, Member) and isinstance(node.family, OrthogonalPolynomials | Splines):
             slopes = node.family.slopes(self.frame.column(node.argument))
             return slopes[node.position] * self.of(node.argument)
         if isinstance(node, Member) and isinstance(node.family, Beyond):
@@ -182,13 +179,3 @@ class Slopes:
 def _times(inner: Floats, outer: Floats) -> Floats:
     """The chain rule's product, which is zero for what does not move even if ``outer`` is not."""
     return np.where(inner, inner * outer, 0.0)
-
-
-def _polynomial_slopes(family: OrthogonalPolynomials, x: Floats) -> Floats:
-    """The three-term recurrence, differentiated."""
-    z, values = (x - family.mean) / family.sd, [family.constant, *family.evaluate(x)]
-    slopes = np.zeros((len(values) + 1, len(x)))
-    for k, centre in enumerate(family.centres):
-        following = values[k] + (z - centre) * slopes[k + 1] - family.lengths[k] * slopes[k]
-        slopes[k + 2] = following / family.lengths[k + 1]
-    return slopes[2:] / family.sd

@@ -1,17 +1,18 @@
-"""Predictions and their intervals."""
+"""Predictions, their intervals and their error measures."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import AnyArray, Floats, Mask
-from linreg.data.labels import fixed_labels
+from linreg import metrics
+from linreg.arrays import Floats, Mask
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.design import too_large
 from linreg.errors import (
+    ArgumentError,
     DataError,
     OptionError,
     PredictionWarning,
@@ -33,7 +34,6 @@ from linreg.prediction.extrapolation import are_outside, are_remote, warn_of_cur
 from linreg.stats.student import critical_t
 
 INTERVALS = (None, "confidence", "prediction")
-_COLUMNS = ("fit", "se", "lower", "upper", "extrapolated")
 
 
 def predict(
@@ -62,19 +62,31 @@ def predict(
     mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
     if precision is not None:
         unit_variance += 1 / precision
-    columns: list[AnyArray] = [
-        mean,
-        *_limits(state, rows, mean, unit_variance, level),
-        extrapolated,
-    ]
-    if table is not None and rows.positions is not None:
-        columns = [
-            rows.spread(each, np.nan if each.dtype.kind == "f" else False) for each in columns
-        ]
-    # pandas takes half as long again if it has to make the columns' labels from text.
-    frame = pd.DataFrame(dict(enumerate(columns)), labels, copy=False)
-    frame.columns = fixed_labels(_COLUMNS)
-    return frame
+    se, lower, upper = _limits(state, rows, mean, unit_variance, level)
+    columns = {"fit": mean, "se": se, "lower": lower, "upper": upper}
+    if table is not None:
+        columns = {name: rows.spread(values) for name, values in columns.items()}
+        extrapolated = rows.spread(extrapolated, False)
+    return pd.DataFrame({**columns, "extrapolated": extrapolated}, labels, copy=False)
+
+
+def score(state: State, data: Any) -> pd.Series:
+    """``data`` is None, a table with the response in it, or a pair ``(X, y)``."""
+    design = state.design
+    if data is None:
+        rows = require_rows(state, "metrics() without data").rows
+    else:
+        is_pair = isinstance(data, tuple) and len(data) == 2 and design.model.from_arrays
+        table = design.table_of(data[0] if is_pair else data)
+        if is_pair:
+            table.add(design.response.name, data[1], "y")
+        elif design.model.from_arrays and design.response.name not in table:
+            raise ArgumentError("To score a fit of arrays, pass the pair: fit.metrics((X, y)).")
+        rows = design.read(table, response=True)
+        if not rows.length:
+            raise DataError("There is no complete row to score.")
+    predicted, _ = expected(state, rows)
+    return metrics.all_metrics(design.observed(rows), predicted, rows.frequency)
 
 
 def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:

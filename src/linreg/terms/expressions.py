@@ -183,11 +183,8 @@ class Frame:
 
     def column(self, node: Node) -> Floats:
         """The expression's value on each row. It may be a view of the rows: do not write to it."""
-        if isinstance(node, Name):
-            values = self._name(node)
-        else:
-            with np.errstate(all="ignore"):
-                values = self.evaluate(node)
+        with np.errstate(all="ignore"):
+            values = self.evaluate(node)
         is_column = isinstance(values, np.ndarray) and values.ndim
         return values if is_column else np.full(self.length, values)  # type: ignore[return-value]
 

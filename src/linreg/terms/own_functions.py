@@ -53,8 +53,8 @@ def call_own(frame: "Frame", call: Call) -> Floats:
 
 
 def is_row_by_row(frame: "Frame", call: Call, values: Floats) -> bool:
-    # A sample can share its mean or its maximum with the whole; both extremes, alone, cannot.
     """Whether a call that gave ``values``, (n,), gives the same for some rows without the rest."""
+    # A sample can share its mean or its maximum with the whole; both extremes, alone, cannot.
     alone = [slice(row, row + 1) for row in (int(values.argmin()), int(values.argmax()))]
     slack = 1e-12 * np.abs(values).max()
     try:

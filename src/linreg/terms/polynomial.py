@@ -182,6 +182,15 @@ class OrthogonalPolynomials:
     def evaluate(self, x: Floats) -> Floats:
         return self._from_constant(x)[1:]
 
+    def slopes(self, x: Floats) -> Floats:
+        """The columns' derivatives at x, (width, n), from the recurrence's own."""
+        z, values = (x - self.mean) / self.sd, self._from_constant(x)
+        slopes = np.zeros((len(values) + 1, len(x)))
+        for k, centre in enumerate(self.centres):
+            following = values[k] + (z - centre) * slopes[k + 1] - self.lengths[k] * slopes[k]
+            slopes[k + 2] = following / self.lengths[k + 1]
+        return slopes[2:] / self.sd
+
     def _from_constant(self, x: Floats) -> Floats:
         z = (x - self.mean) / self.sd
         values = np.empty((len(self.centres) + 2, len(x)))

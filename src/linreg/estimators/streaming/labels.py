@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from linreg.data.columns import Labels
-from linreg.data.level_order import agreeing_order
+from linreg.data.interchange import agreeing_order
 from linreg.errors import DataError
 
 _LARGEST_EXACT = 2**53
