@@ -20,7 +20,6 @@ _QUESTIONS = {
     "normality": "Are the errors bell-shaped?",
     "collinearity": "Can the predictors be told apart?",
 }
-_ABOUT_ROWS = ("influence", "normality")
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,11 +84,9 @@ def _section(name: str, finding: Finding) -> Notes:
     if verdict == SLIGHT and name not in ("collinearity", "influence"):
         lines[0] += " That is too little to change the conclusions."
     if at_fault:
-        lines.append(
-            f"{'Rows' if name in _ABOUT_ROWS else 'Terms'} at fault: {listing(at_fault, 8, str)}."
-        )
+        kind = "Rows" if name in ("influence", "normality") else "Terms"
+        lines.append(f"{kind} at fault: {listing(at_fault, 8, str)}.")
     if advice:
         lines.append(f"Next: {advice}" if verdict == PROBLEM else advice)
-    return Notes(
-        lines, f"{name.capitalize()}: {verdict.upper() if verdict == PROBLEM else verdict}"
-    )
+    word = verdict.upper() if verdict == PROBLEM else verdict
+    return Notes(lines, f"{name.capitalize()}: {word}")

@@ -15,6 +15,7 @@ from linreg.report.report import Report
 
 _Entry = tuple[str, str, str]
 """An estimate, its mark and its standard error."""
+_ALIASED = "aliased", "", ""
 
 
 def side_by_side(
@@ -31,6 +32,7 @@ def side_by_side(
     entries = {name: _entries(state, row_of, digits) for name, state in states.items()}
     known = dict.fromkeys(row for found in entries.values() for row in found)
     effects = {name: _effects(state, row_of) for name, state in states.items()}
+    terms = [pair for each in effects.values() for pair in each.items()]
 
     def row_named(text: str) -> str:
         spelled = (coefficient_named(design, text) for design in designs)
@@ -38,11 +40,14 @@ def side_by_side(
 
     labels = {row_named(str(name)): text for name, text in labels.items()}
     if chosen is None:
-        folded = _folded(states.values(), effects.values()) if fold else set()
+        # A term that is long in one fit is folded in all.
+        long = {heading(design, term) for design in designs for term in long_terms(design) if fold}
+        folded = {row for line, own in terms if line in long for row in own}
         rows = [row for row in known if row not in folded or row in labels]
     else:
         rows = list(dict.fromkeys(map(row_named, chosen_names("rows", chosen, designs, known))))
-    lines = _left_out(effects.values(), set(rows))
+    # A line stands for each term that the rows do not show in full.
+    lines = list(dict.fromkeys(line for line, own in terms if not own.issubset(rows)))
     for name in labels:
         if name not in (*rows, *lines):
             raise OptionError(
@@ -71,45 +76,24 @@ def side_by_side(
 
 def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, _Entry]:
     table = coefficient_table(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
-    entries = {
-        row_of[name]: ("aliased", "", "")
-        if aliased
-        else (
-            number(b, digits),
-            mark(p),
-            "" if nested or not state.supports(Capability.WALD) else number(se, digits),
-        )
-        for name, b, se, p, aliased, nested in table.itertuples()
-    }
+    entries, has_errors = {}, state.supports(Capability.WALD)
+    for name, b, se, p, aliased, nested in table.itertuples():
+        error = number(se, digits) if has_errors and not nested else ""
+        entries[row_of[name]] = _ALIASED if aliased else (number(b, digits), mark(p), error)
     others = state.estimator.parameter_table(state, 0.95)
     for name, at, se in others[["estimate", "se"]].itertuples():
         entries[name.capitalize()] = number(at, digits + 2), "", number(se, digits)
     return entries
 
 
-_Effects = dict[str, set[str]]
-"""The coefficients of each term with levels, under the line that can stand for them."""
-
-
-def _effects(state: State, row_of: Mapping[str, str]) -> _Effects:
+def _effects(state: State, row_of: Mapping[str, str]) -> dict[str, set[str]]:
+    """The coefficients of each term with levels, under the line that can stand for them."""
     design = state.design
     return {
         heading(design, term): {row_of[design.columns[i].name] for i in term.columns}
         for term in design.terms
         if term.categorical
     }
-
-
-def _folded(states: Iterable[State], effects: Iterable[_Effects]) -> set[str]:
-    """A term that is long in one fit is folded in all."""
-    lines = {heading(state.design, term) for state in states for term in long_terms(state.design)}
-    return {row for each in effects for line in lines for row in each.get(line, ())}
-
-
-def _left_out(effects: Iterable[_Effects], rows: set[str]) -> list[str]:
-    """The lines for the terms that the rows do not show in full."""
-    partial = (line for each in effects for line, names in each.items() if not names <= rows)
-    return list(dict.fromkeys(partial))
 
 
 def _notes(
@@ -119,9 +103,8 @@ def _notes(
     holders: dict[str, list[str]] = {}
     for name, state in states.items():
         nested = state.design.labels()[state.remember(takes_in_nested)]
-        why_blank = (
-            state.covariance.choice.why_nested if nested.map(row_of).isin(rows).any() else ""
-        )
+        is_blank = nested.map(row_of).isin(rows).any()
+        why_blank = state.covariance.choice.why_nested if is_blank else ""
         for note in filter(None, (state.note, state.covariance.detail, why_blank)):
             holders.setdefault(note, []).append(name)
     return [

@@ -180,11 +180,8 @@ def _notes(state: State) -> list[str]:
     if about_f and math.isnan(overall.statistic):
         about_f = f"F tests that {overall.null}. {about_f}"
     notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
-    if (
-        state.kept_rows is not None
-        and state.supports(Capability.SUMS_OF_SQUARES)
-        and is_ambiguous(state.rows)
-    ):
+    has_sums = state.supports(Capability.SUMS_OF_SQUARES)
+    if has_sums and state.kept_rows is not None and is_ambiguous(state.rows):
         notes.append("Durbin-Watson is NaN, as the dates in the index give the rows no one order.")
     counts = state.counts
     if counts.missing_count:
@@ -198,14 +195,12 @@ def _notes(state: State) -> list[str]:
         notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
     if state.solution.factor.aliased:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
-    if reason := why_no_inference(state):
-        notes.append(reason)
-    else:
-        notes += state.estimator.notes(state)
+    reason = why_no_inference(state)
+    notes += [reason] if reason else state.estimator.notes(state)
     if design.sources.centers:
         means = (f"{name} at {mean:.7g}" for name, mean in design.centers.items())
         notes.append(f"Centred: {listing(means, 10, str)}.")
     notes += [f"{name} is in days since {start}." for name, start in design.date_origins.items()]
-    if design.model.offsets and state.supports(Capability.SUMS_OF_SQUARES):
+    if design.model.offsets and has_sums:
         notes.append("R-squared and F are those of the response less the offset.")
     return notes

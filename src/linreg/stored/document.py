@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from linreg.errors import DataError, LinregError, ModelError
 from linreg.model.estimate import fitted_solution
@@ -17,7 +16,6 @@ from linreg.stored.sample import read_row_facts, write_sample
 from linreg.stored.solution import (
     read_covariance,
     read_solution_of,
-    with_nested,
     write_covariance,
     write_solution,
 )
@@ -105,9 +103,8 @@ def _read_state(content: Field, functions: Functions, estimator: type[Estimator]
         row_facts=read_row_facts(sample, design, rank, is_constant_implied=is_implied),
     )
     state = estimator.read(estimator.section and content.get(estimator.section), state)
-    state = replace(state, covariance=read_covariance(content.get("covariance"), rank))
     content.get("model").require(
         design.hidden_count <= len(state.estimate.other_parameters), "free of hidden columns"
     )
     sample.get("observations").require(state.df_resid >= 0, "no fewer than the parameters")
-    return with_nested(state, content.get("covariance"))
+    return read_covariance(content.get("covariance"), state)

@@ -127,9 +127,8 @@ class Field(NamedTuple):
 
     def whole(self, least: int = 0, most: int = _LARGEST_COUNT) -> int:
         value = self.number()
-        self.require(
-            value.is_integer() and least <= value <= most, f"a whole number from {least} to {most}"
-        )
+        if not (value.is_integer() and least <= value <= most):
+            raise self.wrong(f"a whole number from {least} to {most}")
         return int(value)
 
     def whole_or_null(self, least: int = 0, most: int = _LARGEST_COUNT) -> int | None:

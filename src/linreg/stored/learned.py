@@ -83,11 +83,10 @@ def read_learned(field: Field, model: Model, scope: Scope) -> None:
     for kind, node, degree in _needs(model, scope.functions):
         if (kind, node, degree) not in entries:
             raise FormulaError(f"Nothing was learned of {render(node)[:80]}")
-        _read(entries[kind, node, degree], model, scope, node, degree)
+        _read(entries[kind, node, degree], model, scope, kind, node, degree)
 
 
-def _read(entry: Field, model: Model, scope: Scope, node: Any, degree: int) -> None:
-    kind = entry.get("kind").text()
+def _read(entry: Field, model: Model, scope: Scope, kind: str, node: Any, degree: int) -> None:
     if kind == "function":
         scope.own_calls[node] = entry.get("row_by_row").flag()
     elif kind == "moments":

@@ -93,27 +93,23 @@ def write_covariance(covariance: Covariance) -> Json:
     }
 
 
-def read_covariance(field: Field, rank: int) -> Covariance:
-    """The covariance in a ``covariance`` section, for a fit of this rank."""
+def read_covariance(field: Field, state: State) -> State:
+    """The state with the covariance in a ``covariance`` section."""
     kind, matrix = field.get("kind").choice((*TYPES, "M-estimate")), field.get("matrix")
     choice = TYPES.get(kind, CLASSICAL).with_settings(field)
     if matrix.is_null:
         meat = None
     elif matrix.has("rows"):
-        meat = matrix.matrix(rank, finite=False)
+        meat = matrix.matrix(state.rank, finite=False)
     else:
         with np.errstate(invalid="ignore"):
-            meat = np.eye(rank) * matrix.number(finite=False)
+            meat = np.eye(state.rank) * matrix.number(finite=False)
     df = field.get("df").whole_or_null(1)
-    return Covariance(kind, meat, df, field.get("note").text(), choice)
-
-
-def with_nested(state: State, field: Field) -> State:
-    """The state with the effects nested in its clusters. Format 1 leaves them to be inferred."""
-    if not field.has("nested"):
-        nested = state.covariance.choice.infer_nested(state)
+    covariance = Covariance(kind, meat, df, field.get("note").text(), choice)
+    if not field.has("nested"):  # format 1 leaves the effects nested in clusters to be inferred
+        nested = choice.infer_nested(replace(state, covariance=covariance))
     elif (rows := field.get("nested")).is_null:
         nested = None
     else:
         nested = np.array([row.numbers(state.rank) for row in rows.items(MIXTURES)])
-    return replace(state, covariance=state.covariance._replace(nested=nested))
+    return replace(state, covariance=covariance._replace(nested=nested))
