@@ -41,6 +41,7 @@ def assert_same(ours, theirs):
         ("y ~ x + ordered + flag", ". ~ . + x:ordered", "y ~ x + ordered + flag + x:ordered"),
         ("y ~ dose", ". ~ I(dose > 0.2)", "y ~ I(dose > 0.2)"),
         ("y ~ day + wait", ". ~ . + I(day^2)", "y ~ day + wait + I(day^2)"),
+        ("y ~ `TRUE` + x", ". ~ . - x", "y ~ `TRUE`"),
         ("y ~ moment + x", ". ~ . - x", "y ~ moment"),
         ("y ~ `größe (m²)` + z", ". ~ . - z", "y ~ `größe (m²)`"),
     ],
@@ -75,6 +76,45 @@ def test_new_rows_take_the_options_that_name_columns():
     assert_same(fit.update(data=other), lr.ols("y ~ poly(x, 2) + z", other, **options))
     with pytest.raises(lr.OptionError, match="Give weights= too"):
         lr.ols("y ~ x", DATA, weights=DATA.w).update(data=other)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cov": lr.Cluster(DATA.firm // 2)},  # still named "firm", as another column is
+        {"cov": lr.Cluster(["k", DATA.firm.to_numpy()])},
+        {"cov": lr.HAC(2, time=DATA.day.to_numpy())},
+        {"weights": DATA.w},
+        {"freq": DATA.k},
+    ],
+)
+@pytest.mark.filterwarnings("ignore::linreg.LinregWarning")
+def test_values_hold_for_the_rows_that_had_them_and_for_no_others(options):
+    for old, new in [("y ~ x", "y ~ gappy"), ("y ~ gappy", "y ~ gappy + z:x")]:
+        fit = lr.ols(old, DATA, **options)
+        assert_same(fit.update(new, DATA), lr.ols(new, DATA, **options))
+    for formula, data in [("y ~ x", DATA), (None, table(1, 50))]:
+        with pytest.raises(lr.OptionError, match=f"Give {next(iter(options))}= too"):
+            fit.update(formula, data)
+
+
+@pytest.mark.parametrize(
+    "derive", [lr.Fit.uncentered, lambda fit: lr.stepwise(fit).best, lambda fit: lr.boxcox(fit).fit]
+)
+def test_a_derived_fit_remembers_the_name_of_its_weights(derive):
+    derived, other = (
+        derive(lr.ols("line ~ x + h", DATA.assign(line=DATA.y**2), weights="w", center=True)),
+        table(1, 50),
+    )
+    expected = lr.ols("y ~ x", other, weights="w")
+    assert_same(derived.update("y ~ x", other, center=False), expected)
+
+
+def test_an_option_may_name_the_old_weights_or_an_added_column():
+    fit = lr.ols("y ~ z", DATA, weights="w")
+    assert_same(lr.rlm(fit, weights="w"), lr.rlm("y ~ z", DATA, weights="w"))
+    broken = lr.segmented(fit, on="x", data=DATA[["x"]])
+    assert_same(broken, lr.segmented("y ~ z", DATA, on="x", weights="w"))
 
 
 def test_options_can_be_changed_and_taken_away():

@@ -45,6 +45,7 @@ class CR1(CovarianceType):
     """The type behind `Cluster`."""
 
     by: Any = None
+    stands_for_values: bool = False
 
     name = "clustered"
     allows_unequal_variance = allows_dependence = True
@@ -98,7 +99,7 @@ class CR1(CovarianceType):
         return as_groupings(self.by)
 
     def with_keys(self, keys: Sequence[str]) -> Self:
-        return replace(self, by=list(keys))
+        return replace(self, by=list(keys), stands_for_values=self.has_values())
 
     def require_chunks(self, piece: str) -> None:
         """A cluster's total may be spread over any chunks."""
@@ -107,7 +108,7 @@ class CR1(CovarianceType):
         return {"clusters": list(self.by)}
 
     def with_settings(self, field: Any) -> Self:
-        return self.with_keys(field.get("clusters").texts())
+        return replace(self, by=field.get("clusters").texts())
 
     def infer_nested(self, state: State) -> Floats | None:
         return nested_without_rows(state, self.by)

@@ -83,6 +83,7 @@ class NeweyWest(CovarianceType):
     lags: int | None = None
     time: Any = None
     unit: Any = None
+    stands_for_values: bool = False
 
     name = "HAC"
     allows_unequal_variance = allows_dependence = True
@@ -116,7 +117,8 @@ class NeweyWest(CovarianceType):
 
     def with_keys(self, keys: Sequence[str]) -> Self:
         lags = None if self.lags is None else int(self.lags)
-        return replace(self, lags=lags, time=name_among(keys, TIME), unit=name_among(keys, UNIT))
+        time, unit = name_among(keys, TIME), name_among(keys, UNIT)
+        return replace(self, lags=lags, time=time, unit=unit, stands_for_values=self.has_values())
 
     def with_index(self, index: pd.Index) -> Self:
         if self.time is not None or (time := dates_in(index)) is None:

@@ -1,19 +1,19 @@
 """The design and rows of a fit that is made from another, with some things changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.covariance.choice import as_stored, groupings_of
+from linreg.covariance.choice import as_stored, covariance_type, groupings_of
 from linreg.data.decoding import decoded_columns
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, model_of, prepare
-from linreg.errors import FormulaError, OptionError
+from linreg.errors import FormulaError, OptionError, listing
 from linreg.formula.model import Model
 from linreg.formula.syntax import walk
 from linreg.formula.updating import with_dots_filled, written_out
@@ -38,15 +38,18 @@ def reused(
     options |= {"functions": functions}
     options.pop("cov", None)
     if new is not None and all(request.name in new for request in model.requests):
-        options = _with_old_weights(old, new, options)
-        model, groupings = estimator.model_for(model, new), groupings_of(cov)
-        return *prepare(model, new, groupings=groupings, **options), as_stored(cov)
+        model = estimator.model_for(model, new)
+        return *_on_new_rows(old, model, new, options, cov), as_stored(cov)
     rows = require_rows(old, "Without data= that has all its columns, a refit").rows
     if model is design.model and new is None and changes.keys() <= {"cov"}:
         return design, rows, cov
-    table = _joined(design.model, rows, new, model, cov, changes)
+    wanted = (*changes.values(), *groupings_of(cov).values(), *vars(estimator).values())
+    table = _joined(design.model, rows, new, (*wanted, *dict(model.requests)))
     for key, held in (("weights", rows.precision), ("freq", rows.frequency)):
         given = changes.get(key, held)
+        if isinstance(given, str) and given not in table and given == old.keywords.get(key):
+            options[key] = held
+            continue
         options[key] = _on_kept(rows, given, key) if key in changes and _is_values(given) else given
     named = {
         key: by for key, by in groupings_of(cov).items() if isinstance(by, str) and by in table
@@ -91,34 +94,42 @@ def _centered_names(design: Design, model: Model) -> list[str] | bool:
     return [atom.label for atom in atoms if atom.node in parts] or False
 
 
-def _with_old_weights(old: State, new: Table, options: dict[str, Any]) -> dict[str, Any]:
-    """Weights that were given as values still hold if the new table has the same rows."""
-    counts, rows = old.counts, old.kept_rows
-    for key, was_given in (("weights", counts.has_precision), ("freq", counts.has_frequency)):
-        if not was_given or key in options:
-            continue
-        index = pd.RangeIndex(new.length) if new.index is None else new.index
-        if rows is None or not index.equals(rows.source_labels()):
-            raise OptionError(f"The fit has {key}=, but not for these rows. Give {key}= too.")
-        values = rows.precision if key == "weights" else rows.frequency
-        assert values is not None
-        options[key] = rows.spread(values)
-    return options
+def _on_new_rows(
+    old: State, model: Model, new: Table, options: dict[str, Any], cov: Any
+) -> tuple[Design, Rows]:
+    """The new table's design and rows. What was given as values holds for the old rows only."""
+    were_values = {
+        "weights": old.counts.has_precision and "weights" not in options,
+        "freq": old.counts.has_frequency and "freq" not in options,
+        "cov": covariance_type(cov).stands_for_values,
+    }
+    groupings, rows = {} if were_values["cov"] else groupings_of(cov), old.kept_rows
+    if not (carried := [f"{key}=" for key, was in were_values.items() if was]):
+        return prepare(model, new, groupings=groupings, **options)
+    keys = listing(carried, 3, str)
+    refusal = OptionError(f"The fit has {keys}, but not for these rows. Give {keys} too.")
+    index = pd.RangeIndex(new.length) if new.index is None else new.index
+    if rows is None or not index.equals(rows.source_labels()):
+        raise refusal
+    for key, values in (("weights", rows.precision), ("freq", rows.frequency)):
+        if were_values[key] and values is not None:
+            # A row that was dropped as incomplete may be complete now, and must then be noticed.
+            options[key] = rows.spread(values, 1 if rows.missing_count else 0)
+    design, kept = prepare(model, new, groupings=groupings, **options)
+    places = rows.spread(np.arange(rows.length), -1)
+    places = places if kept.positions is None else places[kept.positions]
+    if places.min() < 0:
+        raise refusal
+    if were_values["cov"]:
+        kept = replace(kept, clusters={key: codes[places] for key, codes in rows.clusters.items()})
+    return design, kept
 
 
-def _joined(
-    old: Model,
-    rows: Rows,
-    new: Table | None,
-    model: Model,
-    cov: Any,
-    changes: Mapping[str, Any],
-) -> Table:
-    """The old rows as a table, with the columns of the new one that the call names."""
+def _joined(old: Model, rows: Rows, new: Table | None, wanted: Iterable[Any]) -> Table:
+    """The old rows as a table, with the columns of the new one that any of ``wanted`` names."""
     columns = decoded_columns(rows, old.requests)
     if new is not None:
-        named = (*changes.values(), *groupings_of(cov).values(), *dict(model.requests))
-        for name in (each for each in named if isinstance(each, str) and each in new):
+        for name in (each for each in wanted if isinstance(each, str) and each in new):
             columns[name] = _on_kept(rows, new.column(name), f"column {name!r}")
     return Table(columns, list(columns), rows.length, rows.labels())
 

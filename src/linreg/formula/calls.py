@@ -7,7 +7,17 @@ from typing import Any
 
 from linreg.errors import suggestion
 from linreg.formula import dialects
-from linreg.formula.syntax import Call, Items, Name, Node, Text, children, constant_of, error_at
+from linreg.formula.syntax import (
+    TRUTH,
+    Call,
+    Items,
+    Name,
+    Node,
+    Text,
+    children,
+    constant_of,
+    error_at,
+)
 
 ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 EXTREMES = ("pmin", "pmax")
@@ -15,7 +25,6 @@ CONSTANTS = {"pi": math.pi, "np.pi": math.pi}
 """Names that are numbers, unless the data have such a column."""
 LEARNING = ("mean", "sd", "center", "scale")
 _REQUIRED = object()
-_TRUTH = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 
 # What each takes after its values. Options are constants, never columns.
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -55,7 +64,7 @@ def standard_spelling(text: str, own: Collection[str]) -> str:
 
 def truth_value(node: Node) -> bool | None:
     """The value of ``True`` or ``False``, in Python's or R's spelling; None for any other node."""
-    return _TRUTH.get(node.name) if isinstance(node, Name) and not node.quoted else None
+    return TRUTH.get(node.name) if isinstance(node, Name) and not node.quoted else None
 
 
 def bind(text: str, call: Call, own: Collection[str]) -> tuple[tuple[Node, ...], dict[str, Any]]:

@@ -11,6 +11,7 @@ from linreg.errors import FormulaError
 # Everything but space and ASCII punctuation, so that any script's letters and accents count.
 _LETTER = r"[^\s\x00-\x40\x5b-\x5e\x60\x7b-\x7f\u2018-\u201f\u2212\u2013\u00d7]"
 NAME_PATTERN = rf"(?:{_LETTER}|\.(?!\d))(?:{_LETTER}|[\d.])*"
+TRUTH = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 
 # R's precedence, loosest first.
 PRECEDENCE = {
@@ -127,7 +128,7 @@ def label(node: Node) -> str:
 def render(node: Node, inside: int = 0) -> str:
     """The node in R's spacing, bracketed if it stands ``inside`` a tighter operator."""
     if isinstance(node, Name):
-        return quote(node.name)
+        return f"`{node.name}`" if node.quoted and node.name in TRUTH else quote(node.name)
     if isinstance(node, Number):
         return node.text
     if isinstance(node, Text):

@@ -32,6 +32,8 @@ class CovarianceType:
     """Whether each contrast has its own degrees of freedom, from `contrast_df`."""
     time: Any = None
     """What orders the rows, if it is told."""
+    stands_for_values: bool = False
+    """Whether its keys replaced the caller's values, and so name no column of other data."""
 
     # Sentences for the user about the estimates that take in `Covariance.nested`.
     why_nested: str = ""
@@ -40,6 +42,11 @@ class CovarianceType:
     def columns(self) -> dict[str, Any]:
         """The groupings that it needs, by their key in `Rows.clusters`: a name or values each."""
         return {}
+
+    def has_values(self) -> bool:
+        """Whether any of its `columns` came as values, which `with_keys` must remember."""
+        given = self.columns().values()
+        return self.stands_for_values or not all(isinstance(each, str) for each in given)
 
     def with_keys(self, keys: Sequence[str]) -> Self:
         """This type without the caller's data, for rows that hold its `columns` as ``keys``."""

@@ -37,8 +37,9 @@ def uncentered(state: State) -> State:
             "or fit without center=."
         )
     design = state.design.with_centers({})
+    keywords = {key: value for key, value in state.keywords.items() if key != "center"}
     if state.kept_rows is not None:
-        return replace(state.estimator.refit(state, design), note=state.note)
+        return replace(state.estimator.refit(state, design), note=state.note, keywords=keywords)
     solved = from_factor(state, design, "uncentered()")
     estimate = state.estimate._replace(coefficients=solved.estimate.coefficients, combination=None)
     return replace(

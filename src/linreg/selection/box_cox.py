@@ -38,7 +38,6 @@ from linreg.formula.syntax import (
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
 from linreg.model.row_facts import require_rows
-from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.plot.paths import power_profile
 from linreg.selection.power_profile import LIMIT, PowerProfile
@@ -153,10 +152,7 @@ def boxcox(fit: Fit, *, level: float = 0.95) -> BoxCox:
 
 def _positive_response(state: State) -> Floats:
     """The response, if the model is one to which the method applies."""
-    state.require(Capability.SUMS_OF_SQUARES, "boxcox")
-    if state.estimate.other_parameters:  # which would move with the power
-        state.require(Capability.SUBMODELS, "boxcox")
-    design = state.design
+    design = state.require(Capability.SUBMODELS, "boxcox").design
     name = design.response.name
     if not all(_is_arithmetic(state, node) for node in walk(_bare_response(state))):
         raise ModelError(
@@ -222,4 +218,5 @@ def _refitted(state: State, y: Floats, power: float) -> State:
         sources=design.sources._replace(atoms=tuple(atoms)),
         response=design.response._replace(name=label(node)),
     )
-    return with_covariance(least_squares(design, state.rows), state.covariance.choice)
+    solved = replace(state.estimator.fit(design, state.rows), keywords=state.keywords)
+    return with_covariance(solved, state.covariance.choice)

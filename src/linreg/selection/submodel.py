@@ -12,7 +12,6 @@ from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
 from linreg.formula.updating import right_side
 from linreg.model.refitting import from_factor
-from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.selection.marginality import members
 from linreg.terms.expressions import Functions
@@ -38,7 +37,8 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
     rows = replace(
         state.rows, values=state.rows.values[stored], variables=variables, computed=computed
     )
-    return with_covariance(least_squares(*learn_like(old, model, rows)), state.covariance.choice)
+    solved = replace(state.estimator.fit(*learn_like(old, model, rows)), keywords=state.keywords)
+    return with_covariance(solved, state.covariance.choice)
 
 
 def _model(old: Model, given: Iterable[Parts], functions: Functions) -> Model:
