@@ -18,6 +18,7 @@ from linreg.model.goodness import sigma
 from linreg.model.state import State, residuals, weighted_residuals
 from linreg.prediction.predict import expected
 from linreg.prediction.profiles import Observed, predictor
+from linreg.stats.moments import mean_of
 
 
 def _is_exact(state: State) -> bool:
@@ -35,11 +36,18 @@ def equalized_residuals(state: State) -> Floats:
     return np.zeros(state.rows.length) if _is_exact(state) else weighted_residuals(state)
 
 
+def residual_scale(state: State) -> float:
+    """Sigma, or the root mean square of the weighted residuals if the estimator gives none."""
+    if not math.isnan(sigma(state)) or not state.df_resid:
+        return sigma(state)
+    return math.sqrt(mean_of(weighted_residuals(state) ** 2, state.rows.frequency))
+
+
 def standardized_residuals(state: State) -> Floats:
     """For a fit that has no hat matrix, the weighted residuals over its scale."""
     if state.supports(Capability.DELETION):
         return state.remember(influence.std_residuals)
-    return weighted_residuals(state) / (sigma(state) or math.nan)
+    return weighted_residuals(state) / (residual_scale(state) or math.nan)
 
 
 def fitted_values(state: State) -> Observed:

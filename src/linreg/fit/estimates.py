@@ -138,6 +138,7 @@ class Estimates:
         [1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 1.0]
         """
         if (weights := self._state.estimator.row_weights(self._state)) is None:
-            raise ModelError("Only a fit from rlm has robust weights.")
+            name = self._state.estimator.name
+            raise ModelError(f"A fit from {name} has no robust weights. Use rlm(fit).")
         labels = require_rows(self._state, "robust_weights").rows.labels()
         return pd.Series(weights, labels, name="robust_weight", copy=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linreg.errors import OptionError, listing
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.plot.canvas import BLUE, GUIDE, axes, legend, name_axes, plain
 from linreg.report.coefficient_rows import (
@@ -44,14 +45,15 @@ def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> "Axes":
     values, se, y = table["estimate"].to_numpy(), table["se"].to_numpy(), np.arange(len(table))
     drawn = axes(ax, (6.4, max(2.4, 1.4 + 0.24 * len(table))))
     drawn.plot(values, y, "o", color=BLUE, markerfacecolor=drawn.get_facecolor(), zorder=3)
-    entries = [
-        (drawn.hlines(y, values - k * se, values + k * se, BLUE, linewidth=width), f"±{k} SE")
-        for k, width in ((1, 3.5), (2, 1))
-    ]
+    if state.supports(Capability.WALD):
+        entries = [
+            (drawn.hlines(y, values - k * se, values + k * se, BLUE, linewidth=width), f"±{k} SE")
+            for k, width in ((1, 3.5), (2, 1))
+        ]
+        legend(drawn, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     drawn.axvline(0, **GUIDE)
     remarks = np.select([table["aliased"], table["nested"]], [" (aliased)", " (no SE)"], "")
     drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
     drawn.set_ylim(len(table) - 0.4, -0.6)
     name_axes(drawn, "Estimate", "", title)
-    legend(drawn, entries, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return drawn

@@ -10,6 +10,7 @@ from linreg.arrays import Floats
 from linreg.design.points import rows_at
 from linreg.errors import ModelError, OptionError, listing
 from linreg.formula.syntax import label
+from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
@@ -74,7 +75,7 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axe
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
-    entries = []
+    entries, first_bands = [], []
     bands: dict[str, Any] = {}
     for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
         colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
@@ -98,7 +99,7 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axe
                 bands["prediction"] = _line(drawn, place, edge, colour, "--", 1)
         key = line if by is None else (line, drawn.scatter([], [], color=colour, marker=marker))
         entries.append((key, "fit" if by is None else f"{by} = {marks.as_text(name)}"))
-        if not i:
+        if not i and state.supports(Capability.WALD):
             first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
     name_axes(drawn, "", response_name(state), _held(found.held))
     marks.name_scale(drawn.xaxis, variable)

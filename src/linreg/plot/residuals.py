@@ -11,7 +11,6 @@ from linreg.diagnostics import autocorrelation, scaled, shapes
 from linreg.errors import OptionError, check_level
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
-from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import BLUE, GUIDE, RED, as_written, axes, legend, name_axes, rim
@@ -116,7 +115,7 @@ def histogram(state: State, ax: Any) -> "Axes":
     name_axes(drawn, _residual_name(state), "Density", "Distribution of the residuals")
     if says_why_empty(state, drawn):
         return drawn
-    found = shapes.density(values, state.rows.frequency, sigma(state))
+    found = shapes.density(values, state.rows.frequency, scaled.residual_scale(state))
     drawn.stairs(found.bars, found.edges, fill=True, color=BLUE, alpha=0.3)
     (kernel,) = drawn.plot(found.at, found.kernel, color=BLUE)
     (normal,) = drawn.plot(found.at, found.normal, "--", color=RED)

@@ -1,0 +1,196 @@
+"""One model, and what each estimator should make of it, by dense formulas that use no linreg."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import integrate, stats
+
+FORMULA = "y ~ x + t + hinge(t, 5) + z + I(z^2) + g"
+SHRINKAGE = 0.6
+
+
+def sample(seed, n=80):
+    """Each setting of the predictors comes twice, and the line bends and jumps along x."""
+    random = np.random.default_rng(seed)
+    x, t, z = np.tile(random.uniform(1, 9, (3, n // 2)), 2)
+    g = np.tile(np.resize(list("aabc"), n // 2), 2)
+    y = 20 + x + 3 * np.maximum(x - 5, 0) + 6 * (x > 5) + t + z * (5 - z / 2) + 2 * (g == "b")
+    columns = {"x": x, "t": t, "z": z, "g": g, "y": y + random.standard_t(6, n) / 2}
+    return pd.DataFrame(columns).assign(firm=random.permutation(n) % 20)
+
+
+def plain_columns(d):
+    columns = {"Intercept": 1.0, "x": d.x, "t": d.t, "hinge(t, 5)": np.maximum(d.t - 5, 0)}
+    columns |= {"z": d.z, "I(z^2)": d.z**2, "g[b]": d.g == "b", "g[c]": d.g == "c"}
+    return pd.DataFrame(columns).astype(float)
+
+
+def solve(X, y):
+    return np.linalg.lstsq(np.asarray(X), np.asarray(y), rcond=None)[0]
+
+
+def left_over(X, y):
+    return np.asarray(y) - np.asarray(X) @ solve(X, y)
+
+
+def rss(X, y):
+    return np.sum(left_over(X, y) ** 2)
+
+
+@dataclass
+class Textbook:
+    """An estimate. Its covariance is ``spread``² (J'J)⁻¹, and NaN stands for what it lacks."""
+
+    data: pd.DataFrame
+    b: np.ndarray
+    sigma: float = np.nan
+    spread: float = np.nan
+    columns: Callable = plain_columns
+    """A table's design. Columns beyond ``b`` are derivatives by other parameters."""
+    knots: list = field(default_factory=list)
+    weights: np.ndarray | None = None
+
+    def __post_init__(self):
+        self.y, self.J = self.data.y.to_numpy(), self.columns(self.data).to_numpy()
+        self.n, self.p = len(self.y), len(self.b)
+        self.X, self.k = self.J[:, : self.p], self.p + len(self.knots)
+        self.df, self.fitted = self.n - self.k, self.X @ self.b
+        self.e = self.y - self.fitted
+        self.rss, self.tss = self.e @ self.e, self.n * self.y.var()
+        self.bread = np.linalg.inv(self.J.T @ self.J)
+        self.V = self.spread**2 * self.bread
+        self.se = np.sqrt(np.diag(self.V))[: self.p]
+        self.h = np.sum(self.J @ self.bread * self.J, axis=1)
+        self.loglik = stats.norm.logpdf(self.e, scale=np.sqrt(self.rss / self.n)).sum()
+
+    def at(self, **values):
+        """Rows of the design, with other numbers at their means."""
+        held = self.data[["x", "t", "z"]].mean().to_dict() | {"g": "a"} | values
+        arrays = np.broadcast_arrays(*map(np.atleast_1d, held.values()))
+        return self.columns(pd.DataFrame(dict(zip(held, arrays, strict=True)))).to_numpy()
+
+    def mean(self, rows):
+        return np.asarray(rows)[:, : self.p] @ self.b
+
+    def table(self, rows, noise=0.0):
+        """`tidy` for these combinations of the coefficients."""
+        estimate, se = self.mean(rows), np.sqrt(np.sum(rows @ self.V * rows, axis=1) + noise**2)
+        t, margin = estimate / se, stats.t.ppf(0.975, self.df) * se
+        columns = {"estimate": estimate, "se": se, "t": t}
+        columns |= {"p_value": 2 * stats.t.sf(abs(t), self.df)}
+        return pd.DataFrame(columns | {"lower": estimate - margin, "upper": estimate + margin})
+
+    @cached_property
+    def tidy(self):
+        table = self.table(np.eye(len(self.V))[: self.p])
+        table.loc[len(plain_columns(self.data).columns) :, "p_value"] = np.nan  # found by search
+        return table
+
+    def wald(self, columns):
+        b = self.b[columns]
+        f = b @ np.linalg.solve(self.V[np.ix_(columns, columns)], b) / len(b)
+        return f, stats.f.sf(f, len(b), self.df)
+
+    def sandwich(self, pairs, factor=1.0):
+        """Standard errors, if ``pairs`` (n, n) weighs each product of two rows' scores."""
+        scores = self.J * self.e[:, None] @ self.bread
+        return np.sqrt(factor * np.diag(scores.T @ pairs @ scores))[: self.p]
+
+    @cached_property
+    def influence(self):
+        h, rank = self.h, self.J.shape[1]
+        without = np.sqrt((self.rss - self.e**2 / (1 - h)) / (self.df - 1))
+        standard, student = (self.e / (s * np.sqrt(1 - h)) for s in (self.sigma, without))
+        columns = {"leverage": h, "std_residual": standard, "student_residual": student}
+        columns["cooks_distance"] = standard**2 * h / (1 - h) / rank
+        columns["dffits"] = student * np.sqrt(h / (1 - h))
+        columns["covratio"] = (without / self.sigma) ** (2 * rank) / (1 - h)
+        return pd.DataFrame(columns)
+
+    def dfbetas(self):
+        moves = (
+            self.J
+            @ self.bread
+            * (self.influence.student_residual / np.sqrt(1 - self.h)).values[:, None]
+        )
+        return (moves / np.sqrt(np.diag(self.bread)))[:, : self.p]
+
+    def gain(self, added):
+        """The F ratio for adding columns to the linearised model."""
+        after, count = rss(np.c_[self.J, added], self.e), added.shape[1]
+        return (self.rss - after) / count / (after / (self.df - count))
+
+    def score(self, columns, values):
+        """n R² of these values on the columns, which span a constant."""
+        return self.n - rss(columns, values) / values.var()
+
+    def durbin_watson(self):
+        """d and its two-sided p-value, by Imhof's integral."""
+        d = np.sum(np.diff(self.e) ** 2) / self.rss
+        rest = np.linalg.svd(self.J)[0][:, self.J.shape[1] :]
+        roots = np.linalg.svd(np.diff(rest, axis=0), compute_uv=False) ** 2 - d
+
+        def wave(u):
+            return (
+                np.sin(np.arctan(roots * u).sum() / 2) / u / np.prod(np.hypot(1, roots * u) ** 0.5)
+            )
+
+        return d, 1 - 2 * abs(integrate.quad(wave, 0, np.inf)[0]) / np.pi
+
+
+def least_squares(data, columns=plain_columns, knots=(), hidden=0):
+    X = columns(data).to_numpy()
+    X = X[:, : X.shape[1] - hidden]
+    sigma = np.sqrt(rss(X, data.y) / (len(X) - X.shape[1] - len(knots)))
+    return Textbook(data, solve(X, data.y), sigma, sigma, columns, list(knots))
+
+
+def huber(data):
+    """Reweighted least squares, with Huber's small-sample correction of the errors."""
+    X, y = plain_columns(data).to_numpy(), data.y.to_numpy()
+    (n, p), weights = X.shape, np.ones(len(y))
+    for _ in range(100):
+        b = solve(X * weights[:, None] ** 0.5, y * weights**0.5)
+        e = y - X @ b
+        scale = np.median(abs(e)) / 0.6745
+        weights = np.minimum(1, 1.345 * scale / abs(e))
+    slopes = weights == 1
+    correction = 1 + p * slopes.var(ddof=1) / (n * slopes.mean() ** 2)
+    spread = np.sqrt(np.sum((weights * e) ** 2) / (n - p)) * correction / slopes.mean()
+    return Textbook(data, b, scale, spread, weights=weights)
+
+
+def _broken_at(knot):
+    return lambda d: plain_columns(d).assign(
+        hinge=np.maximum(d.x - knot, 0), jump=1.0 * (d.x > knot)
+    )
+
+
+def _gaps(data):
+    """The middle of each gap between values of x, away from the ends."""
+    values = np.unique(data.x)[4:-4]
+    return (values[1:] + values[:-1]) / 2
+
+
+def jump(data):
+    knot = min(_gaps(data), key=lambda at: rss(_broken_at(at)(data), data.y))
+    return least_squares(data, _broken_at(knot), [knot])
+
+
+def bend(data):
+    """The best knot is a value of x, or where the two lines that suit some gap cross (Hudson)."""
+    X, x, places = plain_columns(data).to_numpy(), data.x.to_numpy(), [*np.unique(data.x)]
+    for at in _gaps(data):
+        *_, slope, step = solve(np.c_[X, np.maximum(x - at, 0), x > at], data.y)
+        places.append(at - step / slope)
+    knot = min(places, key=lambda at: rss(np.c_[X, np.maximum(x - at, 0)], data.y))
+    return least_squares(data, _broken_at(knot), [knot], hidden=1)
+
+
+def shrunken(data):
+    """Least squares, with every fitted value drawn towards the mean."""
+    X, y = plain_columns(data), data.y
+    return Textbook(data, solve(X, y.mean() + SHRINKAGE * (y - y.mean())))
