@@ -113,44 +113,39 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a program that only fits does not wait for the rest.
-_HOMES = {
-    "BoxCox": "selection.box_cox",
-    "boxcox": "selection.box_cox",
-    "center": "tools.builders",
-    "piecewise": "tools.builders",
-    "polynomial": "tools.builders",
-    "Correlations": "tools.correlation",
-    "correlations": "tools.correlation",
-    "Centered": "tools.centered",
-    "DesignMatrix": "tools.design_matrix",
-    "design_matrix": "tools.design_matrix",
-    "Plots": "fit.plots",
-    "Fits": "many.fits",
-    "ols_by": "many.groups",
-    "rolling": "many.windows",
-    "plot_fits": "tools.plot_fits",
-    "from_json": "estimators.loading",
-    "rlm": "estimators.robust.call",
-    "segmented": "estimators.segmented.call",
-    "select_degree": "selection.degree",
-    "Selection": "selection.result",
-    "stepwise": "selection.steps",
-    "best_subsets": "selection.subsets",
-    "ols_stream": "estimators.streaming.call",
-    "table": "tools.table",
-    "compare": "validation.comparison",
-    "CrossValidation": "validation.cross_validation",
-    "cross_validate": "validation.cross_validation",
-    "train_test_split": "validation.splitting",
+_LAZY = {
+    "estimators.loading": ["from_json"],
+    "estimators.robust.call": ["rlm"],
+    "estimators.segmented.call": ["segmented"],
+    "estimators.streaming.call": ["ols_stream"],
+    "fit.plots": ["Plots"],
+    "many.fits": ["Fits"],
+    "many.groups": ["ols_by"],
+    "many.windows": ["rolling"],
+    "selection.box_cox": ["BoxCox", "boxcox"],
+    "selection.degree": ["select_degree"],
+    "selection.result": ["Selection"],
+    "selection.steps": ["stepwise"],
+    "selection.subsets": ["best_subsets"],
+    "tools.builders": ["center", "piecewise", "polynomial"],
+    "tools.centered": ["Centered"],
+    "tools.correlation": ["Correlations", "correlations"],
+    "tools.design_matrix": ["DesignMatrix", "design_matrix"],
+    "tools.plot_fits": ["plot_fits"],
+    "tools.table": ["table"],
+    "validation.comparison": ["compare"],
+    "validation.cross_validation": ["CrossValidation", "cross_validate"],
+    "validation.splitting": ["train_test_split"],
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any name
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'linreg' has no attribute {name!r}", name=name)
-        found = globals()[name] = getattr(importlib.import_module(f"linreg.{_HOMES[name]}"), name)
-        return found
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"linreg.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'linreg' has no attribute {name!r}", name=name)
 
 
 def __dir__() -> list[str]:

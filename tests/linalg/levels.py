@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import linreg as lr
-from linreg.design import families, learning, sparse_basis
+from linreg.design import layout, learning, sparse_basis
 from linreg.linalg import solver
 from tests.exact import rationals
 from tests.linalg.problems import _exact, _weights
@@ -46,7 +46,7 @@ ALIASED = (
 def route(name):
     """Send designs of any size down one route: "dense", "absorbed" or "gram"."""
     with (
-        mock.patch.object(families, "FEWEST_MEMBERS", 10**9 if name == "dense" else 3),
+        mock.patch.object(layout, "FEWEST_MEMBERS", 10**9 if name == "dense" else 3),
         mock.patch.object(sparse_basis, "FEWEST_CELLS", -np.inf),
         mock.patch.object(solver, "is_worth_absorbing", return_value=name == "absorbed"),
         # A design that is remembered has the families of the route that first made it.

@@ -10,17 +10,12 @@ from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
-from linreg.errors import ModelError
 from linreg.linalg.condensing import RIDGE
 from linreg.linalg.extended import FULL_SLICES, Pair, product
 from linreg.linalg.factor import Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.solver import row_lengths
 from linreg.linalg.substitution import solve_on_right
-
-
-class NotSpannedError(ModelError):
-    """A column is no combination of those that were condensed."""
 
 
 class Condensed:
@@ -45,7 +40,7 @@ class Condensed:
     def in_terms_of(self, span: Span) -> tuple[Pair, Floats]:
         """These rows as a block of another span's columns, and those columns' magnitudes."""
         weights = self._converter.matrix(span)
-        return restated(self.rows, weights), np.abs(_spanned(weights).high) @ self.magnitudes
+        return restated(self.rows, weights), np.abs(weights.high) @ self.magnitudes
 
     def ones(self) -> Pair | None:
         """What became of a column of ones, or None if the span is known to have none."""
@@ -59,36 +54,17 @@ class Condensed:
         """A design's basis, and its least-squares problem on these rows."""
         basis = self._converter.basis_for(design.sources, layout)
         rows, magnitudes = self.in_terms_of(Span((*design.columns, design.response), basis))
-
-        def precise_block(some: slice) -> Pair:
-            return Pair(*(part[:, some].copy() for part in rows))
-
-        return basis, Problem(
-            rows.high.shape[1],
-            layout.width,
-            observations,
-            lambda some: rows.high[:, some].copy(),
-            precise_block,
-            None,
-            rebase_of(basis),
-            0.0,
-            magnitudes,
-            has_hidden_coefficients=True,  # selection may refit from the result
-        )
+        problem = Problem.of_condensed(rows, observations, magnitudes)
+        # Selection may refit from the result, so it has hidden coefficients.
+        return basis, problem._replace(rebase=rebase_of(basis), has_hidden_coefficients=True)
 
 
-def restated(rows: Pair, weights: Pair | None) -> Pair:
+def restated(rows: Pair, weights: Pair) -> Pair:
     """Condensed rows in the columns that a `Converter` has found weights for."""
     norms = row_lengths(rows.high)
     # The weight of a column of zeros could drown the others in the product's slices.
-    used = _spanned(weights).scaled(norms > 0)
+    used = weights.scaled(norms > 0)
     result = product(used, rows, FULL_SLICES, norms)
     # An empty cell comes out as a difference. Left as it is, its rounding would pass for data.
     is_real = ~(row_lengths(result.high) < np.abs(used.high) @ (norms * RIDGE))
     return result.scaled(is_real[:, None])
-
-
-def _spanned(weights: Pair | None) -> Pair:
-    if weights is None:
-        raise NotSpannedError("The model has a column that the condensed rows do not determine.")
-    return weights

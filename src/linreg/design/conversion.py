@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.layout import Layout
+from linreg.errors import ModelError
 from linreg.formula.syntax import Name, Node
 from linreg.linalg.extended import Pair, add, exact_sum, multiply
 from linreg.terms.categorical import Category, Code
@@ -22,6 +23,10 @@ from linreg.terms.polynomial import OrthogonalPolynomials
 _Moved = tuple[Node, float]
 """An atom less an origin."""
 _Powers = list[tuple[_Moved, int]]
+
+
+class NotSpannedError(ModelError):
+    """A column is no combination of those that were condensed."""
 
 
 def identity(node: Node) -> Node:
@@ -78,14 +83,13 @@ class Converter:
         atom_origins = {atom: self._origins.get(nodes[atom], 0.0) for atom in layout.moved}
         return Basis(sources, layout, layout.placed(origins), atom_origins)
 
-    def constant(self) -> Pair | None:
+    def constant(self) -> Pair:
         """The weights that give a column of ones, as a row."""
         return self._matrix([self._combination([], [])])
 
-    def matrix(self, new: Span) -> Pair | None:
-        """A row of weights for each new column, or None if the old ones do not span them all."""
-        categories = new.basis.sources.categories
-        recoders = [self._recoder(category) for category in categories]
+    def matrix(self, new: Span) -> Pair:
+        """A row of weights for each new column. It raises `NotSpannedError` if one has none."""
+        recoders = [self._recoder(category) for category in new.basis.sources.categories]
         return self._matrix(
             [
                 self._combination(powers, [recoders[c.category](c) for c in column.codes])
@@ -93,11 +97,9 @@ class Converter:
             ]
         )
 
-    def _matrix(self, combinations: list[dict[int, Pair] | None]) -> Pair | None:
+    def _matrix(self, combinations: list[dict[int, Pair]]) -> Pair:
         high, low = np.zeros((2, len(combinations), len(self._old.columns)))
         for row, combination in enumerate(combinations):
-            if combination is None:
-                return None
             for column, weight in combination.items():
                 high[row, column], low[row, column] = weight
         return Pair(high, low)
@@ -106,19 +108,19 @@ class Converter:
         olds = self._old.basis.sources.categories
         named = [i for i, old in enumerate(olds) if old.name == category.name]
         position = max(named, key=lambda i: _coding(olds[i]) == _coding(category))
-        numbers = {level: number for number, level in enumerate(olds[position].levels)}
-        is_same = _coding(olds[position]) == _coding(category)
-        return functools.partial(_recoded, category, position, None if is_same else numbers)
+        if _coding(olds[position]) == _coding(category):
+            return lambda code: [(code._replace(category=position), 1.0)]
+        levels = enumerate(olds[position].levels)
+        indicators = {level: Code(position, number, True) for number, level in levels}
+        return functools.partial(_recoded, category, indicators)
 
     def _combination(
         self, powers: _Powers, codes: list[list[tuple[Code, float]]]
-    ) -> dict[int, Pair] | None:
+    ) -> dict[int, Pair]:
         """As the column stands if the old span has it so, and else expanded about its origins."""
-        if not all(node in self._origins for (node, _), _ in powers):
-            return None
         own = {node: origin for (node, origin), _ in powers}
         for origins in (own, self._origins):
-            if not all((node, origins[node]) in self._numbers for node in own):
+            if not all((node, origins.get(node)) in self._numbers for node in own):
                 continue
             ladders = [
                 _binomial(self._numbers[node, origins[node]], exact_sum(origins[node], -origin), k)
@@ -126,7 +128,7 @@ class Converter:
             ]
             if (found := self._sum(ladders, codes)) is not None:
                 return found
-        return None
+        raise NotSpannedError("The model has a column that the condensed rows do not determine.")
 
     def _sum(
         self, ladders: list[list[tuple[int, int, Pair]]], codes: list[list[tuple[Code, float]]]
@@ -154,21 +156,13 @@ def _coding(category: Category) -> tuple[object, ...]:
     return category.levels, category.contrast, category.reference
 
 
-def _recoded(
-    category: Category, position: int, numbers: dict[object, int] | None, code: Code
-) -> list[tuple[Code, float]]:
-    """A code as a sum of the old category's. A level that that one lacks had no rows."""
-    if numbers is None:
-        return [(code._replace(category=position), 1.0)]
+def _recoded(category: Category, old: dict[Any, Code], code: Code) -> list[tuple[Code, float]]:
+    """A code as a sum of the ``old`` indicators of its levels. A level without one had no rows."""
     values = [(category.levels[code.number], 1.0)]
     if not code.is_indicator:
         by_level = category.column(code, np.arange(len(category.levels))).tolist()
         values = list(zip(category.levels, by_level, strict=True))
-    return [
-        (Code(position, numbers[level], True), value)
-        for level, value in values
-        if value and level in numbers
-    ]
+    return [(old[level], value) for level, value in values if value and level in old]
 
 
 def _binomial(number: int, move: Pair, degree: int) -> list[tuple[int, int, Pair]]:

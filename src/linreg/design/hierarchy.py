@@ -6,7 +6,7 @@ design has those too, the model is the same, and only its coefficients change.
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from linreg.design.columns import Column, Powers
@@ -41,10 +41,16 @@ class Hierarchy:
     def expand(self, column: Column, moved: Collection[int]) -> list[Lower] | None:
         """The other summands of a column when these atoms move, or None if the design lacks one."""
         summands = []
-        for lower, origin_powers, binomial in _divisors(column.powers, moved):
-            combination = self.express(lower, column.codes)
+        choices = [range(power + 1 if atom in moved else 1) for atom, power in column.powers]
+        # The binomial expansion but for its top, by the power of each atom that its origin takes.
+        for taken in itertools.islice(itertools.product(*choices), 1, None):
+            pairs = list(zip(column.powers, taken, strict=True))
+            left = tuple((atom, power - k) for (atom, power), k in pairs if k < power)
+            combination = self.express(left, column.codes)
             if combination is None:
                 return None
+            origin_powers = tuple((atom, k) for (atom, _), k in pairs if k)
+            binomial = float(math.prod(math.comb(power, k) for (_, power), k in pairs))
             summands += [Lower(i, binomial * w, origin_powers) for i, w in combination.items()]
         return summands
 
@@ -88,15 +94,3 @@ class Hierarchy:
             if total:
                 return {position: weight for position, weight in total.items() if weight}
         return None
-
-
-def _divisors(powers: Powers, moved: Collection[int]) -> Iterator[tuple[Powers, Powers, float]]:
-    """The binomial expansion but for its top: what is left, what the origins take, how often."""
-    choices = [range(power + 1 if atom in moved else 1) for atom, power in powers]
-    for taken in itertools.islice(itertools.product(*choices), 1, None):
-        pairs = list(zip(powers, taken, strict=True))
-        yield (
-            tuple((atom, power - k) for (atom, power), k in pairs if k < power),
-            tuple((atom, k) for (atom, _), k in pairs if k),
-            float(math.prod(math.comb(power, k) for (_, power), k in pairs)),
-        )

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.design.columns import Atom, Column
-from linreg.design.families import FamilyCells, find_families
 from linreg.design.hierarchy import Combination, Hierarchy, Lower
 from linreg.terms.categorical import Category
 
@@ -16,6 +15,18 @@ from linreg.terms.categorical import Category
 # coefficients are not exact.
 _MOST_SUMMANDS = 256
 _LARGEST_WEIGHT = 2.0**53
+# A large factor's columns are handled as codes.
+# With fewer columns, the matrix product on the written-out ones is as quick.
+FEWEST_MEMBERS = 32
+
+
+class FamilyCells(NamedTuple):
+    """Columns that are one numeric product, or 1, within different cells of some categories."""
+
+    columns: Integers
+    categories: tuple[int, ...]
+    members: Integers
+    """For each cell, an axis for each category: its place in ``columns``, or -1 if it has none."""
 
 
 class Built(NamedTuple):
@@ -90,10 +101,8 @@ def lay_out(
     for position in range(has_ones, len(columns)):
         column = columns[position]
         atom, power = column.powers[0] if len(column.powers) == 1 else (0, 0)
-        row = (
-            atoms[atom].stored_at if power == 1 and not column.codes and column.scale == 1 else None
-        )
-        if row is not None:
+        row = atoms[atom].stored_at
+        if row is not None and power == 1 and not column.codes and column.scale == 1:
             _extend(runs, position, row)
             if atom in centers or position < first_movable:
                 fixed_origins[position] = centers.get(atom, 0.0)
@@ -104,7 +113,7 @@ def lay_out(
             if atom not in centers and (found := expand(position, moved | {atom})) is not None:
                 moved, lower = moved | {atom}, found
         built.append(Built(position, column, moved, lower))
-    families = find_families(built, categories)
+    families = _families(built, categories)
     return Layout(len(columns), has_ones, runs, built, constant, fixed_origins, families)
 
 
@@ -113,3 +122,20 @@ def _extend(runs: list[tuple[slice, slice]], position: int, row: int) -> None:
     if runs and (runs[-1][0].stop, runs[-1][1].stop) == (position, row):
         first_position, first_row = (part.start for part in runs.pop())
     runs.append((slice(first_position, position + 1), slice(first_row, row + 1)))
+
+
+def _families(built: Sequence[Built], categories: Sequence[Category]) -> tuple[FamilyCells, ...]:
+    """The families among the built columns that are large enough, the largest first."""
+    groups: dict[tuple[Any, ...], dict[tuple[int, ...], int]] = {}
+    for position, column, moved, _ in built:
+        if column.codes:
+            used, cell, are_indicators = zip(*sorted(column.codes), strict=True)
+            if all(are_indicators):
+                groups.setdefault((used, column.powers, moved), {}).setdefault(cell, position)
+    found = []
+    for (used, _, _), positions in groups.items():
+        if len(positions) >= FEWEST_MEMBERS:
+            members = np.full([len(categories[i].levels) for i in used], -1)
+            members[tuple(np.transpose(list(positions)))] = np.arange(len(positions))
+            found.append(FamilyCells(np.array(list(positions.values())), used, members))
+    return tuple(sorted(found, key=lambda cells: -len(cells.columns)))

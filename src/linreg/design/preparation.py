@@ -12,19 +12,11 @@ from linreg.data.vectors import named_vector
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design
-from linreg.errors import (
-    ArgumentError,
-    DataError,
-    FormulaError,
-    check_option,
-    counted,
-)
+from linreg.errors import ArgumentError, DataError, FormulaError, check_option, counted
 from linreg.formula.model import Model, array_model, formula_model
 from linreg.formula.syntax import Call, Node, walk
 from linreg.terms.expressions import Family, Functions
 from linreg.terms.polynomial import OrthogonalPolynomials
-
-_NO_FUNCTIONS: frozenset[str] = frozenset()
 
 
 def to_be_fitted(
@@ -56,12 +48,10 @@ def model_of(
     formula: str, names: tuple[str, ...], reserved: tuple[str, ...], functions: Any
 ) -> Model:
     """A formula's model, given the data's columns, those that ``.`` omits, and ``functions=``."""
-    own = _NO_FUNCTIONS
-    if functions is not None:
-        if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
-            raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
-        own = frozenset(functions)
-    return formula_model(formula, names, reserved, own)
+    functions = {} if functions is None else functions
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
+    return formula_model(formula, names, reserved, frozenset(functions))
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:

@@ -21,7 +21,7 @@ from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW, Factor, cholesky, from_triangle
 from linreg.linalg.passes import merge_rows
-from linreg.linalg.problem import Problem, Rebase
+from linreg.linalg.problem import Problem
 from linreg.linalg.solver import PROMISE, solve
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State, residuals
@@ -144,19 +144,11 @@ def factor_of(
 
 def _problem(state: State, triangle: Floats) -> Problem:
     """The rows of a triangle, standing in for those that were reduced to it."""
-    width, amplification = len(triangle), NEGLIGIBLE / ALIASED_BELOW
-    return Problem(
-        width,
-        width,
-        state.observations,
-        lambda rows: triangle[rows].T.copy(),
-        lambda rows: Pair(triangle[rows].T.copy(), np.zeros_like(triangle[rows].T)),
-        None,
-        Rebase.identity(width),
-        amplification,
-        # A column that should be zero is all rounding, so its own length is no yardstick.
-        np.full(width, amplification * math.sqrt(state.observations)),
-    )
+    amplification = NEGLIGIBLE / ALIASED_BELOW
+    # A column that should be zero is all rounding, so its own length is no yardstick.
+    offsets = np.full(len(triangle), amplification * math.sqrt(state.observations))
+    problem = Problem.of_condensed(Pair(triangle.T), state.observations, offsets)
+    return problem._replace(amplification=amplification)
 
 
 def explained_after(factor: Factor, first: int, observations: int) -> Explained:

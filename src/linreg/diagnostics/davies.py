@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.break_variable import choose_predictor
+from linreg.design.knots import choose_predictor
 from linreg.diagnostics.auxiliary import untestable
 from linreg.errors import check_option
 from linreg.formula.syntax import label

@@ -8,10 +8,12 @@ between an intercept and treatment contrasts. Rotations then put the columns bac
 import math
 import operator
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
+from linreg.linalg.blocks import map_items
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.factor import (
     ALIASED_BELOW,
@@ -21,7 +23,6 @@ from linreg.linalg.factor import (
     magnitudes_of,
     rounding_limit,
 )
-from linreg.linalg.level_means import LevelMeans, means_by_level
 from linreg.linalg.passes import summation_error
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.refinement import combination_error
@@ -29,6 +30,69 @@ from linreg.linalg.sparse import SparseColumns
 
 _LEVELS_AT_ONCE = 48
 _MOST_ATTEMPTS = 8
+# The sums of so many runs of rows are held together, for threads to share the runs.
+_RUNS_AT_ONCE = 8
+
+
+class LevelMeans(NamedTuple):
+    """The regression of the ``rest`` of the columns on the absorbed ones."""
+
+    rest: Integers
+    family: Integers
+    slopes: Floats
+    """A row for each of the rest, and a column for each of the family: zero if not absorbed."""
+    norms: Floats
+    """The length of every column."""
+
+    @property
+    def absorbed(self) -> Integers:
+        """The family's columns that are neither empty nor among the rest."""
+        return np.setdiff1d(self.family[self.norms[self.family] > 0], self.rest)
+
+    def releasing(self, levels: Integers) -> "LevelMeans":
+        """The means with these absorbed columns moved among the rest."""
+        rest = np.union1d(self.rest, levels)
+        slopes = np.zeros((len(rest), len(self.family)))
+        slopes[np.searchsorted(rest, self.rest)] = self.slopes
+        slopes[:, np.searchsorted(self.family, levels)] = 0.0
+        return LevelMeans(rest, self.family, slopes, self.norms)
+
+    def extend(self, combinations: Floats) -> Floats:
+        """Combinations of what is left of the rest, as combinations of all the columns."""
+        whole = np.zeros((len(self.norms), combinations.shape[1]))
+        whole[self.family] = 0.0 - self.slopes.T @ combinations
+        whole[self.rest] = combinations
+        return whole
+
+
+def _means_by_level(problem: Problem, columns: SparseColumns, rest: Integers) -> LevelMeans:
+    """Regress the ``rest`` of the columns on the largest family, in one pass over the rows."""
+    family = columns.families[0]
+    reached, has_values = np.zeros(len(family), dtype=bool), np.zeros(len(rest), dtype=bool)
+
+    def on_block(rows: slice) -> tuple[Pair, Pair, Floats]:
+        block = columns.read(rows, False)
+        weights = None if problem.weights is None else problem.weights[rows]
+        values, levels = block.columns(rest).high, block.families[0]
+        squares = np.einsum("ij,ij->i", values, values if weights is None else values * weights)
+        vanished = np.flatnonzero(squares == 0)
+        has_values[vanished[values[vanished].any(axis=1)]] = True
+        reached[levels.codes[levels.values.high != 0]] = True
+        sums = levels.sums(Pair(values), weights, False)
+        return sums, levels.products(levels, weights, False), squares
+
+    sums, own, squares = Pair(0.0), Pair(0.0), np.zeros(len(rest))
+    runs = columns.runs(problem.length, len(rest))
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        some = runs[start : start + _RUNS_AT_ONCE]
+        for part in map_items(on_block, some, (some[-1].stop - some[0].start) * len(rest)):
+            sums, own, squares = add(sums, part[0]), add(own, part[1]), squares + part[2]
+    norms = np.empty(problem.width)
+    # A column whose squares underflow must not pass for an empty one.
+    norms[family] = np.sqrt(np.where(reached & (own.high[0] == 0), np.nan, own.high[0]))
+    norms[rest] = np.sqrt(np.where(has_values & (squares == 0), np.nan, squares))
+    slopes = np.where(reached & ~np.isin(family, rest), sums.high / own.high, 0.0)
+    return LevelMeans(rest, family, slopes, norms)
 
 
 def is_worth_absorbing(problem: Problem, written_out: int) -> bool:
@@ -48,7 +112,7 @@ def absorbed_factor(
     rest = np.setdiff1d(np.arange(problem.width), columns.families[0])
     if len(rest) == 1:  # the solver needs a predictor
         rest = np.union1d(rest, columns.families[0][-1:])
-    means = means_by_level(problem, columns, rest)
+    means = _means_by_level(problem, columns, rest)
     if not is_in_range(means.norms[means.norms != 0]):
         return None
     within = solve(_within(problem, columns, means))
@@ -59,10 +123,13 @@ def absorbed_factor(
         if not len(later):
             return _in_order(problem, columns, means, within)
         wider = means.releasing(later)
+        on_rows = _within(problem, columns, wider)
         if within.perfect:  # its triangle does not tell residuals from rounding
-            within = solve(_within(problem, columns, wider))
+            within = solve(on_rows)
         else:
-            condensed = solve(_condensed(problem, means, within, wider))
+            block = _condensed(means, within, wider)
+            on_block = Problem.of_condensed(block, on_rows.observations, on_rows.offsets)
+            condensed = solve(on_block._replace(has_hidden_coefficients=True))
             if condensed is None:
                 break
             # Rows that were condensed from a factor carry its errors.
@@ -86,10 +153,22 @@ def _within(problem: Problem, columns: SparseColumns, means: LevelMeans) -> Prob
         whole = columns.read(rows, True)
         return add(whole.columns(rest), whole.families[0].spread(negated, True))
 
-    return _on_rest(problem, means, problem.length, block, precise_block, problem.weights)
+    return Problem(
+        problem.length,
+        len(rest),
+        4 * problem.observations,  # which halves the tolerance, to leave room for the other steps
+        block,
+        precise_block,
+        problem.weights,
+        Rebase.identity(len(rest)),
+        0.0,
+        # This leaves out the family's rounding, so a borderline case is left to a later pass.
+        magnitudes_of(problem, means.norms)[rest],
+        has_hidden_coefficients=True,
+    )
 
 
-def _condensed(problem: Problem, means: LevelMeans, within: Factor, wider: LevelMeans) -> Problem:
+def _condensed(means: LevelMeans, within: Factor, wider: LevelMeans) -> Pair:
     """`_within` for ``wider`` in a few rows: the triangle so far, and the released levels."""
     kept = np.setdiff1d(np.arange(len(means.rest) - 1), within.aliased)
     # The inverse, unlike the triangle, has been refined in the columns that are not kept.
@@ -103,37 +182,7 @@ def _condensed(problem: Problem, means: LevelMeans, within: Factor, wider: Level
     rows[:-1, places] = np.vstack([within.triangle[np.ix_(kept, kept)] @ on_kept, own])
     rows[len(kept) : -1, np.searchsorted(wider.rest, released)] = np.diag(means.norms[released])
     rows[-1, -1] = within.residual
-
-    def block(some: slice) -> Floats:
-        return rows[some].T.copy()
-
-    def precise_block(some: slice) -> Pair:
-        return Pair(block(some), np.zeros_like(rows[some].T))
-
-    return _on_rest(problem, wider, len(rows), block, precise_block, None)
-
-
-def _on_rest(
-    problem: Problem,
-    means: LevelMeans,
-    length: int,
-    block: Callable[[slice], Floats],
-    precise_block: Callable[[slice], Pair],
-    weights: Floats | None,
-) -> Problem:
-    return Problem(
-        length,
-        len(means.rest),
-        4 * problem.observations,  # which halves the tolerance, to leave room for the other steps
-        block,
-        precise_block,
-        weights,
-        Rebase.identity(len(means.rest)),
-        0.0,
-        # This leaves out the family's rounding, so a borderline case is left to a later pass.
-        magnitudes_of(problem, means.norms)[means.rest],
-        has_hidden_coefficients=True,
-    )
+    return Pair(rows.T)
 
 
 def _aliased_levels(means: LevelMeans, within: Factor) -> Integers:

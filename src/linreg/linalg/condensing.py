@@ -29,13 +29,7 @@ from linreg.linalg.factor import Errors, Factor, cholesky, growth_of, invert, is
 from linreg.linalg.passes import largest_values, summation_error
 from linreg.linalg.problem import Problem
 from linreg.linalg.refinement import combination_error
-from linreg.linalg.solver import (
-    PROMISE,
-    Solution,
-    check_range,
-    is_within,
-    slices_for,
-)
+from linreg.linalg.solver import PROMISE, Solution, check_range, is_within, slices_for
 from linreg.linalg.sparse import SparseColumns
 from linreg.linalg.substitution import solve_on_right
 

@@ -72,6 +72,22 @@ class Problem(NamedTuple):
     has_hidden_coefficients: bool = False
     """Whether others will be derived from the solution, so that a large one excuses no error."""
 
+    @classmethod
+    def of_condensed(cls, block: Pair, observations: float, offsets: Floats) -> "Problem":
+        """The problem of a few unweighted rows, (w, m), that stand in for the ``observations``."""
+        (width, length), low = block.high.shape, np.broadcast_to(block.low, block.high.shape)
+        return cls(
+            length,
+            width,
+            observations,
+            lambda rows: block.high[:, rows].copy(),
+            lambda rows: Pair(block.high[:, rows].copy(), low[:, rows].copy()),
+            None,
+            Rebase.identity(width),
+            0.0,
+            offsets,
+        )
+
     def weigh(self, block: Floats, rows: slice) -> Floats:
         """Scale a block, in place, by the roots of its weights."""
         if self.weights is not None:

@@ -81,9 +81,8 @@ def solve(problem: Problem, solver: str = "auto") -> Solution:
     solution, is_final = _first_solution(problem, solver)
     if is_final:
         return solution
-    root_count = math.sqrt(problem.observations)
     for passes in range(_MOST_PASSES):
-        if _keeps_promise(problem, solution, root_count):
+        if _keeps_promise(problem, solution):
             return _without_noise(solution) if solution.factor.perfect else solution
         solution = _refined(problem, solution, solver, passes)
     raise ModelError(
@@ -146,10 +145,10 @@ def _absorbed(problem: Problem, columns: SparseColumns, solver: str) -> Solution
     return factor and read_solution(problem.rebase, factor, methods[-1])
 
 
-def _keeps_promise(problem: Problem, solution: Solution, root_count: float) -> bool:
+def _keeps_promise(problem: Problem, solution: Solution) -> bool:
     if problem.has_hidden_coefficients:
         solution = solution._replace(coefficients=np.zeros_like(solution.coefficients))
-    return is_within(solution, PROMISE, solution.factor.residual / root_count)
+    return is_within(solution, PROMISE, solution.factor.residual / math.sqrt(problem.observations))
 
 
 def _refined(problem: Problem, solution: Solution, solver: str, passes: int) -> Solution:

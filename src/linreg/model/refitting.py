@@ -6,8 +6,8 @@ import numpy as np
 
 from linreg.data.rows import Rows
 from linreg.design.centering import why_model_changed
-from linreg.design.condensed import Condensed, NotSpannedError
-from linreg.design.conversion import Span
+from linreg.design.condensed import Condensed
+from linreg.design.conversion import NotSpannedError, Span
 from linreg.design.design import Design
 from linreg.design.preparation import learn_like
 from linreg.errors import ModelError

@@ -37,7 +37,7 @@ def dunnett(t: Floats, covariance: Floats, df: int, level: float) -> tuple[Float
 
     def tails(q: Floats) -> Floats:
         """They lie between those of one comparison and Bonferroni's."""
-        found: Floats = _unadjusted(q, df) * ratio(q).clip(1, len(t))
+        found: Floats = two_sided(q, df) * ratio(q).clip(1, len(t))
         return found.clip(max=1)
 
     least, most = critical_t(df, level), critical_t(df, 1 - (1 - level) / len(t))
@@ -45,11 +45,6 @@ def dunnett(t: Floats, covariance: Floats, df: int, level: float) -> tuple[Float
         lambda q: tails(np.array([q]))[0] - (1 - level), 0.99 * least, 1.01 * most, rtol=tolerance
     )
     return tails(np.abs(t)), float(critical)
-
-
-def _unadjusted(q: Floats, df: int) -> Floats:
-    tails = two_sided(q, df)
-    return tails
 
 
 def _loadings(correlation: Floats, errors: Floats) -> Floats | None:
@@ -73,7 +68,7 @@ def _integrated(loadings: Floats, df: int, q: Floats) -> Floats:
     step = own.min() / 5
     q = np.minimum(np.append(q, 0.0), 1e150)  # the tail at 0 is the density's normaliser
     peak = -np.log(np.hypot(1, q / math.sqrt(df)))
-    single = np.maximum(_unadjusted(q, df), 1e-300)
+    single = np.maximum(two_sided(q, df), 1e-300)
 
     def integrand(x: float) -> Floats:
         log_s = np.minimum(peak + width * x, 50)
@@ -101,7 +96,7 @@ def _sampled(correlation: Floats, df: int, q: Floats) -> Floats:
         return float(distribution.cdf(corner, maxpts=_SAMPLE_POINTS, lower_limit=-corner))
 
     # A tail that the sampling cannot resolve keeps Bonferroni's bound.
-    ratios, single = np.full(len(q), float(len(correlation))), _unadjusted(q, df)
+    ratios, single = np.full(len(q), float(len(correlation))), two_sided(q, df)
     for i in np.flatnonzero(single * ratios > _SAMPLING_ERROR):
         ratios[i] = (1 - inside(q[i])) / single[i]
     return ratios

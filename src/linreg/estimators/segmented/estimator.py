@@ -8,8 +8,8 @@ from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.variables import Request
-from linreg.design.break_variable import choose_predictor
 from linreg.design.design import Design
+from linreg.design.knots import choose_predictor
 from linreg.errors import ModelWarning, OptionError, check_count, check_option, warn
 from linreg.estimators.segmented.breaks import (
     about_breaks,
