@@ -13,16 +13,26 @@ from linreg.fit.reusing import reused
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import State
+from linreg.terms.expressions import Functions
 
-DEFAULTS: Mapping[str, Any] = {
-    "center": False,
-    "weights": None,
-    "freq": None,
-    "cov": "classical",
-    "missing": "drop",
-    "functions": None,
-}
-"""The keywords that all fitting functions share."""
+
+class Options(NamedTuple):
+    """The keywords that all fitting functions share; see `linreg.ols`."""
+
+    center: Any = False
+    weights: Any = None
+    freq: Any = None
+    cov: Any = "classical"
+    missing: str = "drop"
+    functions: Functions | None = None
+
+    @property
+    def reserved(self) -> tuple[Any, ...]:
+        """Those that may name columns, which ``.`` then leaves out."""
+        return self.weights, self.freq, *groupings_of(self.cov).values()
+
+
+DEFAULTS = Options._field_defaults
 
 
 class Inputs(NamedTuple):
@@ -37,22 +47,21 @@ class Inputs(NamedTuple):
     intercept: Any
 
 
-def fit_call(estimator: Estimator, inputs: Inputs, **keywords: Any) -> State:
-    """Read the call, estimate, warn, and take the covariance. ``keywords`` are among `DEFAULTS`."""
+def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
+    """Read the call, estimate, warn, and take the covariance."""
+    keywords = options._asdict()
     if isinstance(old := getattr(inputs.first, "_state", None), State):
         formula, data = _beside_a_fit(estimator.name, inputs)
         changes = {key: value for key, value in keywords.items() if not _is_default(key, value)}
         return fit_again(estimator, old, formula, data, changes)
-    is_formula, first, second = main_arguments(estimator.name, inputs, keywords["functions"])
-    cov = keywords.pop("cov", "classical")
-    groupings = groupings_of(cov)
+    is_formula, first, second = main_arguments(estimator.name, inputs, options.functions)
+    cov = keywords.pop("cov")
     if is_formula:
-        reserved = (keywords["weights"], keywords["freq"], *groupings.values())
-        model, table = to_be_fitted(first, second, reserved, keywords["functions"])
+        model, table = to_be_fitted(first, second, options.reserved, options.functions)
     else:
         model, table = from_arrays(first, second, bool(inputs.intercept))
     design, rows = prepare(
-        estimator.model_for(model, table), table, groupings=groupings, **keywords
+        estimator.model_for(model, table), table, groupings=groupings_of(cov), **keywords
     )
     return _estimated(estimator, design, rows, as_stored(cov), keywords)
 

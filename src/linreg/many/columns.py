@@ -12,21 +12,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.data.rows import Rows
 from linreg.design.columns import Column
 from linreg.design.dependence import is_learned
-from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.design import NOTHING_BARRED, Design, unchecked_matrix
 from linreg.design.hierarchy import Lower
 from linreg.design.layout import Built
 from linreg.design.swamping import far_rows
 from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
+from linreg.linalg.factor import ALIASED_BELOW
+from linreg.linalg.solver import PROMISE
 from linreg.many.elimination import Elimination
-from linreg.many.mixture import sums_to_constant
 from linreg.many.source import SharedRows
 from linreg.terms.expressions import Frame
 
 _SECONDS_PER_DAY = 86_400.0
 # With more, LAPACK on one fit at a time is as quick.
 _MOST_COEFFICIENTS = 150
+_SAMPLED_PER_COLUMN = 10
 
 
 class Preconditioner(NamedTuple):
@@ -64,7 +67,7 @@ class ColumnBuilder:
         self.spans_constant = (
             bool(self.layout.constant)
             or any(self._is_constant(each.column) for each in self.columns[:-1])
-            or (not (centers or dated) and sums_to_constant(design, rows))
+            or (not (centers or dated) and _sums_to_constant(design, rows))
         )
         """Whether all fits are known to. If not, some may still."""
         in_built = {atom for built in self.layout.built for atom, _ in built.column.powers}
@@ -84,8 +87,7 @@ class ColumnBuilder:
         for position, column in enumerate((*design.columns, design.response)):
             if position in found:
                 continue
-            fixed = layout.fixed_origins
-            moved = column.powers if fixed is None or np.isnan(fixed[position]) else ()
+            moved = column.powers if np.isnan(layout.fixed_origins[position]) else ()
             lower = [Lower(i, weight, moved) for i, weight in layout.constant.items() if moved]
             found[position] = Built(position, column, frozenset(dict(moved)), lower)
         return [found[position] for position in range(self.width)]
@@ -267,6 +269,30 @@ def builder_for(source: SharedRows) -> ColumnBuilder | None:
         return None
     builder = ColumnBuilder(source)
     return builder if builder.can_move_back else None
+
+
+def _sums_to_constant(design: Design, rows: Rows) -> bool:
+    """Whether one combination is 1 up to each row's own rounding, and so is constant in any fit.
+
+    The shares of a mixture have one. A test of all the rows together would let the large values of
+    one fit hide another's leftover.
+    """
+    step = max(rows.length // (_SAMPLED_PER_COLUMN * len(design.columns)), 1)
+    sample = unchecked_matrix(design, rows.take(np.arange(0, rows.length, step)))
+    if not np.isfinite(sample).all():
+        return False
+    sizes = np.maximum(np.abs(sample).max(axis=0), np.finfo(float).tiny)
+    inverse = np.linalg.pinv(sample / sizes) / sizes[:, None]
+    combination = inverse.sum(axis=1)
+    combination += inverse @ (1 - sample @ combination)
+    # Rounding must not stand in for a zero, since other rows may hold far larger values.
+    combination[np.abs(combination) * sizes < PROMISE] = 0.0
+
+    def is_constant(matrix: Floats) -> bool:
+        limits = ALIASED_BELOW / 4 * (np.abs(matrix) @ np.abs(combination) + 1)
+        return bool((np.abs(1 - matrix @ combination) <= limits).all() and limits.max() < PROMISE)
+
+    return is_constant(sample) and is_constant(unchecked_matrix(design, rows))
 
 
 def combined(matrices: Floats, block: Floats) -> Floats:

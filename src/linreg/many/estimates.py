@@ -61,6 +61,7 @@ class BatchEstimates:
         self.df = self.count - self.rank
         self._lacks_levels = bool(self.is_absent.any())
         self._unit = sums.rounding
+        self._is_precise = bool(sums.preconditioner and sums.preconditioner.is_precise)
         skipped = self.is_absent if self._lacks_levels else None
         self.factor = factor = eliminate(sums.gram, builder.width, skipped)
         self.weights = factor.reciprocals[:-1]
@@ -144,7 +145,7 @@ class BatchEstimates:
         self._has_zeros = bool(is_dependent.any())
         if self._has_zeros and self.builder.squares_can_underflow:
             is_dependent[:] = False
-        if self.sums.preconditioner and self.sums.preconditioner.is_precise:
+        if self._is_precise:
             sizes = self._least_magnitudes()
             below = np.array([*[ALIASED_BELOW] * (self.builder.width - 1), PERFECT_BELOW])[:, None]
             limits = below * column_sums(sizes, np.abs(self.inverse))
@@ -162,12 +163,6 @@ class BatchEstimates:
         if is_aliased.any():
             first = np.where(is_aliased.any(axis=0), is_aliased.argmax(axis=0), -1)
         return first, is_dependent[-1]
-
-    def _is_constant(self) -> Mask:
-        """Which columns have a single value, as far as the sums can tell."""
-        if not (self.sums.preconditioner and self.sums.preconditioner.is_precise):
-            return np.asarray(self._squares == 0)
-        return self._squares_about_mean() <= 0
 
     def _squares_about_mean(self) -> Floats:
         """No more than the true ones."""
@@ -305,7 +300,8 @@ class BatchEstimates:
         if (aliased := self.singular_at >= 0).any():
             results.is_singular[fits] |= aliased
             if design.sources.categories:  # only `ols` can tell what lies within a factor
-                aliased &= self._is_constant()[self.singular_at, np.arange(len(aliased))]
+                spreads = self._squares_about_mean() if self._is_precise else self._squares
+                aliased &= spreads[self.singular_at, np.arange(len(aliased))] <= 0
             results.refuse(
                 self.sums.fits[aliased],
                 self.singular_at[aliased],

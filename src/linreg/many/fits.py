@@ -20,9 +20,10 @@ from linreg.errors import (
     warn,
 )
 from linreg.fit.fit import Fit
-from linreg.many import tables
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
+from linreg.many.tables import per_model
+from linreg.stats.student import t_ratios, t_table, two_sided
 
 
 class FitKeyError(LinregError, KeyError):
@@ -172,7 +173,7 @@ class Fits:
         >>> fits.t_values["wt"].round(2).to_dict()
         {4: -3.05, 6: -2.08, 8: -2.97}
         """
-        return self._per_coefficient(tables.t_values(self._results))
+        return self._per_coefficient(t_ratios(self._results.coefficients, self._results.errors))
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -185,7 +186,8 @@ class Fits:
         >>> fits.p_values["wt"].round(3).to_dict()
         {4: 0.014, 6: 0.092, 8: 0.012}
         """
-        return self._per_coefficient(tables.p_values(self._results))
+        t = t_ratios(self._results.coefficients, self._results.errors)
+        return self._per_coefficient(two_sided(t, self._results.df_t))
 
     @checks_arguments
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
@@ -198,7 +200,8 @@ class Fits:
         >>> fits.tidy().loc[(4, "wt"), ["lower", "upper"]].round(2).tolist()
         [-9.83, -1.46]
         """
-        columns = tables.per_coefficient(self._results, level)
+        results = self._results
+        columns = t_table(results.coefficients, results.errors, results.df_t, level)
         keys, names = self.keys(), self._source.design.labels()
         by_key = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
         levels: list[Any] = [*by_key.levels, names]
@@ -218,7 +221,7 @@ class Fits:
         >>> fits.glance()["r2"].round(2).to_dict()
         {4: 0.51, 6: 0.46, 8: 0.42}
         """
-        table = pd.DataFrame(tables.per_model(self._source, self._results))
+        table = pd.DataFrame(per_model(self._source, self._results))
         table["reason"] = pd.Series(self._results.reasons, dtype=object, copy=True)
         return table.set_axis(self.keys())
 

@@ -14,11 +14,13 @@ from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
 from linreg.data.totals import refuse_subtotal
 from linreg.data.vectors import Vector, named_columns
+from linreg.design.preparation import to_be_fitted
 from linreg.errors import OptionError, checks_arguments
+from linreg.fit.reading import Options
 from linreg.formula.model import formula_model
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.solving import solve_all
-from linreg.many.source import Options, read_model, read_source
+from linreg.many.source import read_source
 from linreg.many.spans import Spans
 from linreg.terms.expressions import Functions
 
@@ -64,7 +66,7 @@ def ols_by(
     b      11.67 -3.0
     """
     options = Options(center, weights, freq, cov, missing, functions)
-    model, table = read_model(formula, data, options)
+    model, table = to_be_fitted(formula, data, options.reserved, functions)
     names, ways = zip(*_ways(by, table), strict=True)
     # The data are not read again, since a stream of Arrow batches can be read only once.
     reserved = table.set_aside((*options.reserved, *ways))

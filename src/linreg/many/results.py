@@ -1,11 +1,10 @@
 """What is known of each fit, in arrays that the solvers fill in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from linreg.arrays import AnyArray, Floats, Integers, Mask
+from linreg.arrays import Floats, Integers, Mask
 
 
 def singular(name: str) -> str:
@@ -13,57 +12,34 @@ def singular(name: str) -> str:
     return f"The design is singular: in these rows {name} follows from the columns before it."
 
 
-@dataclass(eq=False)
 class Results:
     """An array for each result, with the fits along the last axis. No two threads share a fit."""
 
-    observations: Integers
-    rank: Integers
-    """The coefficients that a fit is to have: all but those of the levels that it lacks."""
-    is_absent: Mask
-    """For each coefficient, the fits that lack its level."""
-    is_open: Mask
-    """The fits that have neither a result nor a reason yet."""
-    has_tests: Mask
-    """The fits that have estimates and tests. The others end up with a reason."""
-    is_singular: Mask
-    """The fits that have an aliased column. Those that have not failed are NaN there alone."""
-    reasons: AnyArray
-    coefficients: Floats
-    errors: Floats
-    residual: Floats
-    """The root of the residual sum of squares. It is NaN for a fit that failed."""
-    explained: Floats
-    spans_constant: Mask
-    df_t: Floats
-    """A row for each coefficient, or a single row if all have the same degrees of freedom."""
-    df_f: Floats
-    """The denominator's, in the overall F test."""
-    wald_f: Floats
-    """The overall F statistic, under a covariance other than the classical one."""
-
-    @classmethod
-    def blank(cls, observations: Integers, is_absent: Mask, df_vary: bool) -> "Results":
+    def __init__(self, observations: Integers, is_absent: Mask, df_vary: bool) -> None:
         """All fits open, given their observations and the coefficients (p, fits) that they lack."""
         width, count = is_absent.shape
-        rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
-        return cls(
-            observations,
-            rank,
-            is_absent,
-            is_open=np.ones(count, dtype=bool),
-            has_tests=np.zeros(count, dtype=bool),
-            is_singular=np.zeros(count, dtype=bool),
-            reasons=np.empty(count, dtype=object),
-            coefficients=np.full((width, count), np.nan),
-            errors=np.full((width, count), np.nan),
-            residual=np.full(count, np.nan),
-            explained=np.full(count, np.nan),
-            spans_constant=np.zeros(count, dtype=bool),
-            df_t=np.tile((observations - rank).astype(float), (width if df_vary else 1, 1)),
-            df_f=(observations - rank).astype(float),
-            wald_f=np.full(count, np.nan),
-        )
+        self.observations, self.is_absent = observations, is_absent
+        self.rank = width - is_absent.sum(axis=0) if is_absent.any() else np.full(count, width)
+        """The coefficients that a fit is to have: all but those of the levels that it lacks."""
+        self.is_open = np.ones(count, dtype=bool)
+        """The fits that have neither a result nor a reason yet."""
+        self.has_tests = np.zeros(count, dtype=bool)
+        """The fits that have estimates and tests. The others end up with a reason."""
+        self.is_singular = np.zeros(count, dtype=bool)
+        """The fits that have an aliased column. Those that have not failed are NaN there alone."""
+        self.reasons = np.empty(count, dtype=object)
+        self.coefficients = np.full((width, count), np.nan)
+        self.errors = np.full((width, count), np.nan)
+        self.residual: Floats = np.full(count, np.nan)
+        """The root of the residual sum of squares. It is NaN for a fit that failed."""
+        self.explained = np.full(count, np.nan)
+        self.spans_constant = np.zeros(count, dtype=bool)
+        self.df_f = (observations - self.rank).astype(float)
+        """The denominator's, in the overall F test."""
+        self.df_t = np.tile(self.df_f, (width if df_vary else 1, 1))
+        """A row for each coefficient, or a single row if all have the same degrees of freedom."""
+        self.wald_f = np.full(count, np.nan)
+        """The overall F statistic, under a covariance other than the classical one."""
 
     @property
     def has_failed(self) -> Mask:

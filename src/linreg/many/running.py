@@ -11,7 +11,7 @@ core, are summed from segments that the pieces have in common.
 import functools
 import itertools
 import operator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from linreg.many.direct import BATCH_CELLS, grams, padded, rough_factors
 from linreg.many.elimination import packed_rows, pairs_in
 from linreg.many.estimates import BatchEstimates, BatchSums
 from linreg.many.results import Results
-from linreg.many.spans import batches_of, ranges
+from linreg.many.spans import batches_of
 
 # Smaller batches let the interpreter set the pace; the memory of larger ones is fetched anew.
 _BATCH_SUMS, _FEWEST_ROWS, _MOST_SUMS = 700_000, 4000, 3_000_000
@@ -38,11 +38,13 @@ _FEW_WINDOWS = 1000
 
 
 class _Windows(NamedTuple):
-    """The open fits and their spans."""
+    """The open fits and their spans, what builds their columns, and where their results go."""
 
     fits: Integers
     starts: Integers
     stops: Integers
+    builder: ColumnBuilder
+    results: Results
 
 
 class _Pieces(NamedTuple):
@@ -74,10 +76,8 @@ class _Arm(NamedTuple):
 def solve_running(builder: ColumnBuilder, results: Results, stage: bool | None) -> None:
     """Try the open windows by running sums, at one of the `direct.STAGES`."""
     fits, spans = np.flatnonzero(results.is_open), builder.source.spans
-    if not len(fits):
-        return
-    windows = _Windows(fits, spans.starts[fits], spans.stops[fits])
-    firsts, ends = _bundles(windows)
+    windows = _Windows(fits, spans.starts[fits], spans.stops[fits], builder, results)
+    firsts, ends = _bundles(windows.starts, windows.stops)
     origins = windows.stops[firsts] - 1
     bundles = _Pieces(firsts, ends, origins, origins, origins)
     sizes = np.maximum(windows.stops[ends - 1] - windows.starts[firsts], _STRIDE)
@@ -95,15 +95,14 @@ def solve_running(builder: ColumnBuilder, results: Results, stage: bool | None) 
     short = np.flatnonzero(sizes <= budget)
     for batch in batches_of(sizes[short], budget):
         some = _Pieces(*(part[short[batch]] for part in bundles))
-        _solve(builder, results, windows, some, precondition(some), None)
+        _solve(windows, some, precondition(some))
     for long in np.flatnonzero(sizes > budget):
         bundle = _Pieces(*(part[long : long + 1] for part in bundles))
-        _solve_long(builder, results, windows, bundle, precondition(bundle), budget // 2)
+        _solve_long(windows, bundle, precondition(bundle), budget // 2)
 
 
-def _bundles(windows: _Windows) -> tuple[Integers, Integers]:
+def _bundles(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     """The first window of each bundle, and the one after its last."""
-    _, starts, stops = windows
     edges = [0]
     while (first := edges[-1]) < len(starts):
         start, stop = starts.item(first), stops.item(first)
@@ -115,24 +114,19 @@ def _bundles(windows: _Windows) -> tuple[Integers, Integers]:
 
 
 def _solve_long(
-    builder: ColumnBuilder,
-    results: Results,
-    windows: _Windows,
-    bundle: _Pieces,
-    preconditioner: Preconditioner | None,
-    arm: int,
+    windows: _Windows, bundle: _Pieces, preconditioner: Preconditioner | None, arm: int
 ) -> None:
     first, end = bundle.firsts.item(), bundle.ends.item()
     starts, stops = windows.starts[first:end], windows.stops[first:end]
     changes = np.diff((starts - starts[0]) // arm + (stops - stops[0]) // arm)
     edges = np.array([0, *(np.flatnonzero(changes) + 1), end - first])
     lefts, rights = starts[edges[1:] - 1], stops[edges[:-1]] - 1
-    regular = np.arange(lefts[0], rights[-1], BATCH_CELLS // builder.width)
+    regular = np.arange(lefts[0], rights[-1], BATCH_CELLS // windows.builder.width)
     cuts = np.unique(np.concatenate([lefts, rights, regular])) + 1
 
     def sum_segment(i: int) -> Floats:
         start, stop = cuts[i : i + 1], cuts[i + 1 : i + 2]
-        _, block, extras = padded(builder, start, stop, bundle.origins, preconditioner)
+        _, block, extras = padded(windows.builder, start, stop, bundle.origins, preconditioner)
         return np.vstack([grams(block), *extras.values()])
 
     segments = list(map(sum_segment, range(len(cuts) - 1)))
@@ -149,18 +143,16 @@ def _solve_long(
         piece = _Pieces(*bounds, bundle.origins, lefts[own], rights[own])
         start, stop = cuts.searchsorted([lefts[i] + 1, rights[i] + 1])
         core = back[middle - start] + forward[stop - middle]
-        _solve(builder, results, windows, piece, preconditioner, core)
+        _solve(windows, piece, preconditioner, core)
 
 
 def _solve(
-    builder: ColumnBuilder,
-    results: Results,
-    windows: _Windows,
-    pieces: _Pieces,
-    preconditioner: Preconditioner | None,
-    core: Floats | float | None,
+    windows: _Windows, pieces: _Pieces, preconditioner: Preconditioner | None, core: Any = None
 ) -> None:
-    which, owners = ranges(pieces.firsts, pieces.ends)
+    builder = windows.builder
+    counts = pieces.ends - pieces.firsts
+    owners = np.repeat(np.arange(len(counts)), counts)  # the piece of each window
+    which = np.arange(len(owners)) + (pieces.ends - np.cumsum(counts))[owners]
     starts, stops = windows.starts[which], windows.stops[which]
     back = _Arm.of(pieces.lefts, -1, pieces.lefts[owners] - starts)
     forward = _Arm.of(pieces.rights, 1, stops - 1 - pieces.rights[owners])
@@ -195,7 +187,7 @@ def _solve(
     sums = BatchSums(
         windows.fits[which], pieces.origins[owners], totals[:pairs], extras, each, rounding
     )
-    BatchEstimates(builder, results, sums).record()
+    BatchEstimates(builder, windows.results, sums).record()
 
 
 def _running_sums(block: Floats, extras: list[Floats], *, skips_first: Mask) -> Floats:

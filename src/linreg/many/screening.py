@@ -32,7 +32,7 @@ def screen_fits(source: SharedRows, least: int, filling: int) -> Results:
         for code in column.codes:
             if code.is_indicator and code.category in lacks:
                 absent |= lacks[code.category][code.number]
-    results = Results.blank(counts, is_absent, source.cov.df_vary)
+    results = Results(counts, is_absent, source.cov.df_vary)
 
     results.reasons[:filling], results.is_open[:filling] = "The window is not full yet.", False
     few = np.flatnonzero(results.is_open & (counts < least))

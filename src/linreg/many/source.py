@@ -1,9 +1,9 @@
 """The rows behind many fits, and the ordinary solver on those of one."""
 
+import contextlib
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,33 +15,23 @@ from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.centering import centered
+from linreg.design.dependence import is_learned
 from linreg.design.design import Design
-from linreg.design.preparation import called_by, learn_like, to_be_fitted, usable_rows
-from linreg.errors import LinregError
+from linreg.design.learning import Learner, learn_design
+from linreg.design.preparation import called_by, learn_like, usable_rows
+from linreg.errors import DataError, LinregError
+from linreg.fit.reading import Options
 from linreg.formula.model import Model
-from linreg.many.naming import learn_names
+from linreg.formula.syntax import Call, Chain, children
 from linreg.many.spans import Spans
 from linreg.model.aliasing import aliased_columns
 from linreg.model.covariance import CovarianceType
 from linreg.model.solving import least_squares
 from linreg.model.state import State
-from linreg.terms.expressions import Functions
+from linreg.terms.expressions import Frame, Functions, Member, Scope
 
-
-class Options(NamedTuple):
-    """The keywords that mean what they mean to `ols`."""
-
-    center: bool | Iterable[str]
-    weights: Any
-    freq: Any
-    cov: Any
-    missing: str
-    functions: Functions | None
-
-    @property
-    def reserved(self) -> tuple[Any, ...]:
-        """The options that may name columns, which ``.`` then leaves out."""
-        return self.weights, self.freq, *groupings_of(self.cov).values()
+# This many fits are tried at even steps, and as many at growing ones, for windows that expand.
+_TRIES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +104,6 @@ class SharedRows:
         )
 
 
-def read_model(formula: str, data: Any, options: Options, *more: Any) -> tuple[Model, Table]:
-    """The model and the table. ``more`` may name further columns for ``.`` to leave out."""
-    return to_be_fitted(formula, data, (*options.reserved, *more), options.functions)
-
-
 def read_source(
     model: Model, table: Table, options: Options, given: Spans, gaps: Mapping[str, Mask]
 ) -> SharedRows:
@@ -133,7 +118,7 @@ def read_source(
     if marks:
         rows = replace(rows, clusters={name: rows.clusters[name] for name in clusters})
     spans = given.among(rows.positions, table.length)
-    design, rows = learn_names(model, rows, called_by(model, options.functions), spans)
+    design, rows = _learn_names(model, rows, called_by(model, options.functions), spans)
     if options.center is not False:
         design = centered(design, rows, options.center)
     kept = slice(None) if rows.positions is None else rows.positions
@@ -149,3 +134,47 @@ def read_source(
         if weights is not None and rows.positions is not None:
             is_weightless |= read_weights(table, weights, role) == 0
     return SharedRows(design, rows, spans, given, dates, is_weightless, as_stored(options.cov))
+
+
+def _learn_names(
+    model: Model, rows: Rows, functions: Functions, spans: Spans
+) -> tuple[Design, Rows]:
+    """`learn_design`, where ties or outliers that rule out a basis in some fits spoil no other.
+
+    The design only names the coefficients: no fit uses its means, bases or knots.
+    """
+    try:
+        design, rows = learn_design(model, rows, functions)
+    except DataError:
+        if (scope := _scope_of_any_fit(model, rows, functions, spans)) is None:
+            raise
+        learner = Learner(model, rows, replace(scope, levels={}))
+        design, rows = learner.design(), learner.rows
+    _refuse_bad_values(design, rows)
+    return design, rows
+
+
+def _scope_of_any_fit(model: Model, rows: Rows, functions: Functions, spans: Spans) -> Scope | None:
+    fits = np.flatnonzero(spans.lengths)
+    if not len(fits):
+        return None
+    steps = np.linspace(1, len(fits), _TRIES), np.geomspace(1, len(fits), _TRIES)
+    for fit in fits[np.unique(np.rint(steps)).astype(np.intp) - 1]:
+        with contextlib.suppress(DataError):
+            return learn_design(model, rows.take(spans.rows_of(fit)), functions)[0].sources.scope
+    return None
+
+
+def _refuse_bad_values(design: Design, rows: Rows) -> None:
+    """The log of a negative number is an error in the data, and no failure of one fit."""
+    scope = design.sources.scope
+    frame = Frame(scope, rows)
+    pending = [atom.node for atom in design.sources.atoms if atom.stored_at is None]
+    while pending:
+        node = pending.pop(0)
+        if isinstance(node, Member):
+            pending.append(node.argument)
+        elif isinstance(node, Call | Chain) and not is_learned(scope, node):
+            frame.column(node)
+        else:
+            pending += children(node)

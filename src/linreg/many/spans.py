@@ -101,10 +101,3 @@ def batches_of(sizes: Integers, budget: int) -> list[Integers]:
         count = -(-len(members) * int(sizes[members].max()) // budget)
         batches += np.array_split(members, min(count, len(members)))
     return batches
-
-
-def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """The numbers in all the ranges, end to end, and which range each is from."""
-    lengths = stops - starts
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    return np.arange(len(owners)) + (stops - np.cumsum(lengths))[owners], owners

@@ -16,11 +16,13 @@ from linreg.data import columns
 from linreg.data.tables import Table
 from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
 from linreg.data.vectors import in_single_units
+from linreg.design.preparation import to_be_fitted
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
+from linreg.fit.reading import Options
 from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.results import Results
 from linreg.many.solving import solve_all
-from linreg.many.source import Options, read_model, read_source
+from linreg.many.source import read_source
 from linreg.many.spans import Spans
 from linreg.terms.expressions import Functions
 
@@ -71,7 +73,7 @@ def rolling(
     [nan, nan, 1.5, 0.5, -1.5]
     """
     options = Options(center, weights, freq, cov, missing, functions)
-    model, table = read_model(formula, data, options, on)
+    model, table = to_be_fitted(formula, data, (*options.reserved, on), functions)
     least = 1 if min_nobs is None else check_count("min_nobs", min_nobs, 1)
     stops = np.arange(1, table.length + 1)
     is_expanding = window is None or (isinstance(window, str) and window == "expanding")

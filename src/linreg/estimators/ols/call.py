@@ -7,7 +7,7 @@ from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.errors import checks_arguments
 from linreg.fit.fit import Fit
-from linreg.fit.reading import Inputs, fit_call, main_arguments
+from linreg.fit.reading import Inputs, Options, fit_call, main_arguments
 from linreg.model.solving import LeastSquares
 from linreg.terms.expressions import Functions
 
@@ -71,17 +71,16 @@ def ols(
     {'x1': 1.567}
     """
     estimator, inputs = LeastSquares(solver), Inputs(first, second, formula, data, X, y, intercept)
+    options = Options(center, weights, freq, cov, missing, functions)
     if _is_dask_frame(data if second is None else second) and (
         formula is not None or isinstance(first, str)
     ):
         _, first, second = main_arguments("ols", inputs, functions)
-        from linreg.estimators.streaming.fitting import Options, fit_source
+        from linreg.estimators.streaming import fitting
         from linreg.estimators.streaming.partitions import Partitions
 
-        options = Options(center, weights, freq, cov, missing, functions, solver)
-        return Fit(fit_source(first, Partitions(second), options))
-    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
-    return Fit(fit_call(estimator, inputs, cov=cov, functions=functions, **shared))
+        return Fit(fitting.fit_source(first, Partitions(second), fitting.Options(*options, solver)))
+    return Fit(fit_call(estimator, inputs, options))
 
 
 def _is_dask_frame(data: Any) -> bool:

@@ -8,7 +8,7 @@ from linreg.errors import (
 )
 from linreg.estimators.robust.estimator import MEstimator
 from linreg.fit.fit import Fit
-from linreg.fit.reading import Inputs, fit_call
+from linreg.fit.reading import Inputs, Options, fit_call
 from linreg.terms.expressions import Functions
 
 
@@ -56,5 +56,5 @@ def rlm(
     """
     estimator = MEstimator(loss, tuning, max_iterations)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
-    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
-    return Fit(fit_call(estimator, inputs, functions=functions, **shared))
+    options = Options(center, weights, freq, missing=missing, functions=functions)
+    return Fit(fit_call(estimator, inputs, options))

@@ -10,7 +10,7 @@ from linreg.errors import (
 )
 from linreg.estimators.segmented.estimator import MAX_BREAKS, Segmented
 from linreg.fit.fit import Fit
-from linreg.fit.reading import Inputs, fit_call
+from linreg.fit.reading import Inputs, Options, fit_call
 from linreg.terms.expressions import Functions
 
 
@@ -67,5 +67,5 @@ def segmented(
     """
     estimator = Segmented(on, breaks, jump, min_size, max_breaks)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
-    shared = {"center": center, "weights": weights, "freq": freq, "missing": missing}
-    return Fit(fit_call(estimator, inputs, cov=cov, functions=functions, **shared))
+    options = Options(center, weights, freq, cov, missing, functions)
+    return Fit(fit_call(estimator, inputs, options))
