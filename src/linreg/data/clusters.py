@@ -12,7 +12,7 @@ from linreg.data.added_columns import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
-from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, read_times
+from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, ranks
 from linreg.data.vectors import named_columns
 from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError, listing
@@ -20,7 +20,9 @@ from linreg.errors import DataError, OptionError, listing
 
 def as_groupings(by: Any) -> dict[str, Any]:
     """One or two groupings by name, each a column's name or its values."""
-    if _are_too_many_names(by):
+    # As labels, a few different texts would be a tiny table with a cluster for each row.
+    is_short = isinstance(by, list | tuple) and 2 < len(by) <= 6
+    if is_short and all(isinstance(each, str) for each in by) and len(set(by)) == len(by):
         raise OptionError(
             f"Cluster takes one grouping or two, and {listing(by)} name {len(by)}. Choose two, and "
             "leave out any that lies within another. If these are the rows' labels, pass an array."
@@ -45,12 +47,6 @@ def as_groupings(by: Any) -> dict[str, Any]:
     return groupings
 
 
-def _are_too_many_names(by: Any) -> bool:
-    """As labels, a few different texts would be a tiny table with a cluster for each row."""
-    is_short = isinstance(by, list | tuple) and 2 < len(by) <= 6
-    return is_short and all(isinstance(each, str) for each in by) and len(set(by)) == len(by)
-
-
 def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integers]:
     """A code for each row's group in each grouping; -1 where it is missing."""
     codes = {}
@@ -60,7 +56,11 @@ def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integ
         else:
             values = table.column(given) if isinstance(given, str) else table.conform(given, name)
         if name.endswith(TIME):
-            codes[name] = read_times(name.removesuffix(TIME), values, table.index)
+            time = name.removesuffix(TIME)
+            reading = columns.read(time, values)
+            if isinstance(reading, np.ndarray) and (infinite := np.isinf(reading)).any():
+                raise columns.infinite_error(time, table.label(int(infinite.argmax())))
+            codes[name] = ranks(time, reading)
             continue
         labels = columns.read(name, values, as_levels=True)
         assert isinstance(labels, columns.Labels)

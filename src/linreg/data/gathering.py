@@ -35,24 +35,14 @@ def gather(
     requests: tuple[Request, ...],
     known: tuple[Variable, ...] | None = None,
     *,
-    weights: Any = None,
-    freq: Any = None,
-    groupings: Mapping[str, Any] | None = None,
-    missing: str = "drop",
     quiet: bool = False,
-    borrow: bool = False,
-    compared: Collection[str] = (),
-    inspect: Inspector | None = None,
+    **options: Any,
 ) -> Rows:
-    """Copy the complete rows of the requested columns.
+    """Copy the complete rows of the requested columns. The ``options`` are `copy_complete`'s.
 
-    Levels and origins are learned from those rows, unless they are ``known`` from a fit. With
-    ``borrow``, for rows that will not be kept, a long array that needs no change is not copied.
-    The columns named in ``compared`` keep every digit of long whole numbers, in `Rows.computed`.
+    Levels and origins are learned from those rows, unless they are ``known`` from a fit.
     """
-    rows, others = copy_complete(
-        table, requests, known, weights, freq, groupings, missing, borrow, compared, inspect
-    )
+    rows, others = copy_complete(table, requests, known, **options)
     if rows.missing_count and not quiet:
         rows.counts.warn_of_missing()
     if others and rows.length:
@@ -75,15 +65,19 @@ def copy_complete(
     table: Table,
     requests: tuple[Request, ...],
     known: tuple[Variable, ...] | None,
-    weights: Any,
-    freq: Any,
-    groupings: Mapping[str, Any] | None,
-    missing: str,
+    weights: Any = None,
+    freq: Any = None,
+    groupings: Mapping[str, Any] | None = None,
+    missing: str = "drop",
     borrow: bool = False,
     compared: Collection[str] = (),
     inspect: Inspector | None = None,
 ) -> tuple[Rows, Others]:
-    """The complete rows with their numbers in place, and the labels and times yet to be encoded."""
+    """The complete rows with their numbers in place, and the labels and times yet to be encoded.
+
+    With ``borrow``, for rows that will not be kept, a long array that needs no change is not
+    copied. The ``compared`` columns keep every digit of long whole numbers, in `Rows.computed`.
+    """
     index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
     rows = Rows(values, (), table.length, index, stored_dates=table.stored_dates)
@@ -102,11 +96,8 @@ def copy_complete(
         suspects.append(np.flatnonzero(~(rows.weights > 0)))
     if groupings:
         rows.clusters = read_clusters(table, groupings)
-        suspects += [
-            np.flatnonzero(codes < 0)
-            for codes in rows.clusters.values()
-            if codes.min(initial=0) < 0
-        ]
+        gaps = (np.flatnonzero(codes < 0) for codes in rows.clusters.values())
+        suspects += filter(len, gaps)
     for position, (name, as_levels) in enumerate(requests) if compared else ():
         if name in compared and not as_levels:
             lost = written.remainders(table.column(name), values[position])

@@ -115,7 +115,7 @@ def as_column(values: Any, role: str) -> AnyArray | pd.Series:
     pa, chunks = _arrow(), _chunks(values, role)
     types, kind = pa.types, chunks.type
     if types.is_floating(kind) or (_is_whole(kind) and not chunks.null_count):
-        return _as_numpy(chunks)
+        return np.asarray(chunks.to_numpy())
     if types.is_null(kind):
         return np.full(len(chunks), np.nan)
     if types.is_dictionary(kind):
@@ -152,18 +152,16 @@ def _is_whole(kind: Any) -> bool:
     return bool(types.is_integer(kind) or types.is_boolean(kind))
 
 
-def _as_numpy(chunks: Any) -> AnyArray:
-    return chunks.to_numpy()  # type: ignore[no-any-return]
-
-
 def quantities(column: pd.Series) -> Floats | pd.Series:
     """An Arrow-backed column's numbers or dates, with no Python object made for each row."""
     pa, chunks = _arrow(), column.array.__arrow_array__()
     if pa.types.is_date(chunks.type):
-        return pd.Series(_as_numpy(chunks))
+        return pd.Series(chunks.to_numpy())
     if pa.types.is_decimal(chunks.type):  # by way of text, as the direct cast misrounds
-        return _as_numpy(chunks.cast(pa.large_string()).cast(pa.float64()))
-    return _as_numpy(chunks.cast(pa.float64(), safe=False)) if _is_whole(chunks.type) else column
+        chunks = chunks.cast(pa.large_string())
+    elif not _is_whole(chunks.type):
+        return column
+    return np.asarray(chunks.cast(pa.float64(), safe=False).to_numpy())
 
 
 def _categorical(chunks: Any, role: str, *, is_sorted: bool) -> pd.Series:

@@ -35,15 +35,14 @@ class Table:
         index: pd.Index | None,
         stored_index: tuple[str, ...] = (),
     ) -> None:
-        self._source, self._stored_index = source, stored_index
-        self._keys = keys
+        self._source, self._keys = source, keys
         self._extra: dict[str, Vector] = {}
         self._found: dict[str, list[int]] | None = None
         self.length = length
         self.index = index
         self.names = numbered_names(source.shape[1]) if keys is None else tuple(map(str, keys))
-        is_stored = stored_index or _unnamed_levels(self.names)
-        self.stored_dates = self._read_stored_dates() if is_stored else None
+        self._stored_index = stored_index + _unnamed_levels(self.names)
+        self.stored_dates = self._read_stored_dates() if self._stored_index else None
 
     @property
     def is_named(self) -> bool:
@@ -55,11 +54,11 @@ class Table:
         They are those that the options name, and an index that pandas stored as columns.
         """
         named = (self.named_by(each) for each in options if each is not None)
-        return (*filter(None, named), *self._stored_index, *_unnamed_levels(self.names))
+        return (*filter(None, named), *self._stored_index)
 
     def _read_stored_dates(self) -> pd.Index | None:
         """A copy of the index that pandas stored as columns, if it has dates to order the rows."""
-        names = [name for name in dict.fromkeys(self.set_aside(())) if name in self]
+        names = [name for name in dict.fromkeys(self._stored_index) if name in self]
         try:
             levels = [self.column(name) for name in names]
         except DataError:  # intervals, say: like any unused column, they must not stop a fit
@@ -72,9 +71,9 @@ class Table:
 
     def without_stored_index(self) -> "Table":
         """The table less the columns in which pandas stored an index."""
-        if self._keys is None or not (self._stored_index or _unnamed_levels(self.names)):
+        if self._keys is None or not self._stored_index:
             return self
-        keys = [key for key in self._keys if str(key) not in self.set_aside(())]
+        keys = [key for key in self._keys if str(key) not in self._stored_index]
         source = self._source[keys] if isinstance(self._source, pd.DataFrame) else self._source
         table = Table(source, keys, self.length, self.index)
         table.stored_dates = self.stored_dates

@@ -10,7 +10,7 @@ from linreg.data import columns
 from linreg.data.added_columns import kept_column, read_added
 from linreg.data.labels import holds_dates
 from linreg.data.rows import Rows
-from linreg.data.tables import Table, row_label
+from linreg.data.tables import Table
 from linreg.data.vectors import Vector, named_vector
 from linreg.errors import DataError, OptionError, listing
 
@@ -183,14 +183,6 @@ def column_or_level(table: Table, given: Any, role: str) -> Vector:
     if given in table or table.index is None or list(table.index.names).count(given) != 1:
         return table.column(given)
     return pd.Series(table.index.get_level_values(given))
-
-
-def read_times(name: str, values: Any, index: pd.Index | None) -> Integers:
-    """The `ranks` of a column of times, whose rows have these labels."""
-    reading = columns.read(name, values)
-    if isinstance(reading, np.ndarray) and (infinite := np.isinf(reading)).any():
-        raise columns.infinite_error(name, row_label(index, int(infinite.argmax())))
-    return ranks(name, reading)
 
 
 def kept_ranks(rows: Rows, name: str, usage: str) -> Integers:

@@ -52,10 +52,7 @@ def as_vector(values: Any, role: str) -> Vector:
     if isinstance(values, pd.Series):
         return values
     if interchange.is_arrow(values):
-        source, names = interchange.opened(values, role)
-        if names is not None and len(names) != 1:
-            raise _not_one_column(role, (len(source), len(names)))
-        return interchange.as_column(source if names is None else source[names[0]], role)
+        return interchange.as_column(named_vector(values, role)[1], role)
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:

@@ -16,7 +16,7 @@ from linreg.stats.quantiles import quantiles
 _NORMAL = "the errors are normal"
 _FEWEST_FOR_OMNIBUS = 8
 # The range of Royston's approximation to the p-value.
-_FEWEST_FOR_SHAPIRO, _MOST_FOR_SHAPIRO = 3, 5000
+_FEWEST_FOR_SHAPIRO, MOST_FOR_SHAPIRO = 3, 5000
 
 
 class Shape(NamedTuple):
@@ -86,10 +86,10 @@ def _kurtosis_score(kurtosis: float, n: float) -> float:
 def shapiro_wilk(state: State) -> HypothesisTest:
     """W, the squared correlation of the sorted residuals with normal scores (Royston, 1995)."""
     n, counts = state.observations, state.rows.frequency
-    if not _FEWEST_FOR_SHAPIRO <= n <= _MOST_FOR_SHAPIRO:
-        advice = " Use jarque_bera()." if n > _MOST_FOR_SHAPIRO else ""
+    if not _FEWEST_FOR_SHAPIRO <= n <= MOST_FOR_SHAPIRO:
+        advice = " Use jarque_bera()." if n > MOST_FOR_SHAPIRO else ""
         raise ModelError(
-            f"The Shapiro-Wilk test takes {_FEWEST_FOR_SHAPIRO} to {_MOST_FOR_SHAPIRO:,} "
+            f"The Shapiro-Wilk test takes {_FEWEST_FOR_SHAPIRO} to {MOST_FOR_SHAPIRO:,} "
             f"observations, and this fit has {n:,}.{advice}"
         )
     statistic = p_value = math.nan

@@ -6,7 +6,7 @@ significant, so one that is too small to matter is called slight.
 
 import contextlib
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
@@ -36,7 +36,6 @@ _SKEW, _EXCESS_KURTOSIS = 0.5, 1.0
 _STANDARD_ERRORS_MOVED = 0.5
 _VIF = 10
 _WIDEST_FOR_WHITE = 6
-_LONGEST_FOR_SHAPIRO_WILK = 5000
 
 
 class Finding(NamedTuple):
@@ -89,9 +88,8 @@ def _available(state: State, *tests: Callable[[State], HypothesisTest]) -> list[
     return [result for result in found if not math.isnan(result.p_value)]
 
 
-def _strongest(tests: Iterable[HypothesisTest]) -> tuple[HypothesisTest, float]:
+def _strongest(tests: list[HypothesisTest]) -> tuple[HypothesisTest, float]:
     """The test with the least p-value, and that p-value allowing for there being several."""
-    tests = list(tests)
     if not tests:
         raise ModelError("The model has too few rows or predictors for this check, or needs none.")
     best = min(tests, key=lambda test: (test.p_value, -_size(test)))
@@ -202,7 +200,7 @@ def _independence(state: State) -> Finding:
 
 
 def _normality(state: State) -> Finding:
-    is_short = state.observations <= _LONGEST_FOR_SHAPIRO_WILK
+    is_short = state.observations <= normality.MOST_FOR_SHAPIRO
     test, p_value = _strongest(
         _available(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
     )

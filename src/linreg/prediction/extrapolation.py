@@ -8,9 +8,8 @@ from linreg.arrays import Floats, Mask
 from linreg.data.rows import Counts, Rows
 from linreg.data.written import spellings
 from linreg.design.knots import arguments_of
+from linreg.design.points import names_in
 from linreg.errors import PredictionWarning, counted, warn
-from linreg.formula.syntax import Name, walk
-from linreg.linalg.blocks import map_blocks
 from linreg.model.level_coordinates import on_points
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
@@ -48,16 +47,9 @@ def are_remote(state: State, leverages: Floats) -> Mask:
     return leverages > limit
 
 
-def outside_range(state: State, new: Rows) -> Mask:
-    """Whether any predictor of each row lies outside its fitted range."""
-    blocks = map_blocks(
-        lambda block: are_outside(state, new, new.values[:, block]), new.length, len(new.values)
-    )
-    return np.concatenate(list(blocks))
-
-
-def are_outside(state: State, new: Rows, values: Floats) -> Mask:
-    """`outside_range` for ``values``, a block of those of the ``new`` rows."""
+def outside_range(state: State, new: Rows, values: Floats | None = None) -> Mask:
+    """Whether any predictor lies outside its fitted range, in each row or in a block of values."""
+    values = new.values if values is None else values
     lowest, highest = _limits(state, new)
     outside = values[: len(lowest)] < lowest[:, None]
     outside |= values[: len(lowest)] > highest[:, None]
@@ -99,4 +91,4 @@ def warn_of_curves(state: State, new: Rows) -> None:
 def _curved_variables(state: State) -> set[str]:
     curved = [node for node, degree in state.design.degrees().items() if degree > 1]
     curved += arguments_of(state.design, "spline")
-    return {each.name for node in curved for each in walk(node) if isinstance(each, Name)}
+    return set().union(*map(names_in, curved))

@@ -30,7 +30,7 @@ from linreg.model.level_coordinates import Points, on_points
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
-from linreg.prediction.extrapolation import are_outside, are_remote, warn_of_curves
+from linreg.prediction.extrapolation import are_remote, outside_range, warn_of_curves
 from linreg.stats.student import critical_t
 
 INTERVALS = (None, "confidence", "prediction")
@@ -134,7 +134,7 @@ def expected(
 
     def watch(block: slice, values: Floats) -> None:
         assert outside is not None
-        outside[block] = are_outside(state, rows, values)
+        outside[block] = outside_range(state, rows, values)
 
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
