@@ -22,9 +22,8 @@ from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
 from linreg.formula.syntax import Call, Name, Node, label
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import CRITERIA, Criteria, check_size
+from linreg.selection.criteria import CRITERIA, Criteria, PartialF, check_size
 from linreg.selection.marginality import powers_in
-from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import Parts, with_terms
 from linreg.terms.expressions import Frame
@@ -117,18 +116,15 @@ class _AnyDegree:
 
     def __init__(self, state: State, on: Any) -> None:
         self.state, design = state, state.design
-        found = {term.parts: _polynomial(design, term.parts) for term in design.terms}
-        polynomials = {
-            term.parts: each
-            for term in design.terms
-            if not term.categorical and (each := found[term.parts])
-        }
+        terms = [term.parts for term in design.terms]
+        numeric = [term.parts for term in design.terms if not term.categorical]
+        polynomials = {parts: each for parts in numeric if (each := _polynomial(design, parts))}
         self.on = _chosen({label(base): base for base, _ in polynomials.values()}, on)
         own = {parts: degree for parts, (base, degree) in polynomials.items() if base == self.on}
         self.degree = max(own.values())
         self.poly = next((part for (part,) in own if _is_poly(design, part)), None)
-        self.others = [parts for parts in found if parts not in own]
-        self.place = list(found).index(next(iter(own)))
+        self.others = [parts for parts in terms if parts not in own]
+        self.place = terms.index(next(iter(own)))
         for part in itertools.chain(*self.others):
             if isinstance(part, Call) and _is_poly(design, part) and self.on in part.arguments:
                 raise ModelError(
@@ -140,35 +136,30 @@ class _AnyDegree:
 
     def highest(self, max_degree: Any) -> int:
         """Each power takes a distinct value and a degree of freedom, and one df must be left."""
-        design = self.state.design
+        design, wanted = self.state.design, self.degree if self.degree > 1 else _USUAL_DEGREE
+        if max_degree is not None:
+            wanted = check_size("max_degree", max_degree, self.lowest)
         if self.state.kept_rows is None:
-            if max_degree is None and self.degree > 1:
-                return self.degree
-            if (
-                max_degree is None
-                or check_size("max_degree", max_degree, self.lowest) > self.degree
-            ):
+            if wanted > self.degree:
                 raise self.state.lacks_rows(f"A degree above the fit's own, {self.degree},")
-            return int(max_degree)
+            return wanted
         x = Frame(design.sources.scope, self.state.rows).column(self.on)
         own = [i for term in design.terms if term.parts not in self.others for i in term.columns]
         room = self.state.df_resid + int(self.state.is_kept[own].sum()) - 1
         possible = min(distinct_values(x, HIGHEST_DEGREE + 1) - 1, room, HIGHEST_DEGREE)
         if max_degree is None:
-            usual = self.degree if self.degree > 1 else _USUAL_DEGREE
-            return max(min(usual, possible), self.lowest)
-        if (highest := check_size("max_degree", max_degree, self.lowest)) > possible:
+            return max(min(wanted, possible), self.lowest)
+        if wanted > possible:
             raise OptionError(
-                f"max_degree={highest} is too high: the rows and the distinct values of "
+                f"max_degree={wanted} is too high: the rows and the distinct values of "
                 f"{label(self.on)} allow at most {possible}."
             )
-        return highest
+        return wanted
 
     def fit(self, degree: int) -> State:
-        on = self.on
+        on, design = self.on, self.state.design
         own: list[Node]
         if isinstance(self.poly, Call):
-            design = self.state.design
             is_raw = bind(design.formula, self.poly, design.sources.scope.functions)[1]["raw"]
             keywords = (("raw", Name(0, "True")),) if is_raw else ()
             own = [Call(0, self.poly.function, (on, number(degree)), keywords)]

@@ -11,9 +11,8 @@ from linreg.errors import check_level, check_option, checks_arguments
 from linreg.fit.fit import Fit
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
-from linreg.selection.criteria import CRITERIA, Criteria
+from linreg.selection.criteria import CRITERIA, Criteria, PartialF
 from linreg.selection.marginality import Marginality
-from linreg.selection.partial_f import PartialF
 from linreg.selection.result import Selection, selected
 from linreg.selection.submodel import with_subset
 
@@ -130,13 +129,12 @@ class _Steps:
         return larger.design.terms[(large & ((small ^ large) - 1)).bit_count()].columns
 
     def history(self) -> pd.DataFrame:
-        actions, labels, p_values = ["start"], [""], [math.nan]
+        steps = [("start", "", math.nan)]
         for before, after in itertools.pairwise(self.path):
-            actions.append("add" if after.terms > before.terms else "drop")
-            labels.append(
-                self.state.design.terms[(before.terms ^ after.terms).bit_length() - 1].label
-            )
-            p_values.append(self.tests.p_value(*sorted((before, after))))
+            term = self.state.design.terms[(before.terms ^ after.terms).bit_length() - 1]
+            action = "add" if after.terms > before.terms else "drop"
+            steps.append((action, term.label, self.tests.p_value(*sorted((before, after)))))
+        actions, labels, p_values = zip(*steps, strict=True)
         statistics = self.criteria.table(self.path, "df", "sigma", "adj_r2", "aic", "bic")
         columns = {"action": actions, "term": labels, **statistics, "p_value": p_values}
         return pd.DataFrame(columns, pd.RangeIndex(len(actions), name="step"))
