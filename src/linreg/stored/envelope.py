@@ -20,7 +20,8 @@ def seal(content: dict[str, Json]) -> tuple[str, Field]:
 
 def unseal(text: object) -> Field:
     """The content of a saved fit's text, once its kind, format and checksum are found right."""
-    if isinstance(text, os.PathLike) or (isinstance(text, str) and _is_like_a_path(text)):
+    is_short = isinstance(text, str) and 0 < len(text.strip()) < 1000
+    if isinstance(text, os.PathLike) or (is_short and not set(str(text)) & set('{["\n')):
         raise ArgumentError(
             "from_json takes the JSON itself, and this looks like the name of a file. Read it "
             "first: from_json(pathlib.Path(name).read_text())."
@@ -59,7 +60,3 @@ def checksum(parsed: dict[str, Json]) -> str:
 
 def _compact(value: Json, *, sort_keys: bool = False) -> str:
     return json.dumps(value, allow_nan=False, separators=(",", ":"), sort_keys=sort_keys)
-
-
-def _is_like_a_path(text: str) -> bool:
-    return 0 < len(text.strip()) < 1000 and not set(text) & set('{["\n')

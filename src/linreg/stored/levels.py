@@ -19,6 +19,15 @@ _EXACT_INTEGERS = 2**53
 _UNITS = ("s", "ms", "us", "ns")
 _SIDES = ("left", "right", "both", "neither")
 _MICROSECOND = datetime.timedelta(microseconds=1)
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "integer": int,
+    "decimal": decimal.Decimal,
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+    "microseconds": lambda text: int(text) * _MICROSECOND,
+    "bytes": bytes.fromhex,
+    "uuid": uuid.UUID,
+}
 
 
 def write_levels(name: str, levels: tuple[Any, ...]) -> list[Json]:
@@ -102,51 +111,33 @@ def _in_zone(moment: Any, zone: Field) -> Any:
     return moment
 
 
-def _timestamp(own: Field, level: Field) -> Any:
-    own.require(own.text().lstrip("-")[:1].isdigit(), "a date and a time")  # not "now"
-    unit: Any = level.get("unit").choice(_UNITS)
-    return _in_zone(pd.Timestamp(own.text()).as_unit(unit), level.get("zone"))
-
-
-def _duration(own: Field, level: Field) -> pd.Timedelta:
-    unit: Any = level.get("unit").choice(_UNITS)
-    return pd.Timedelta(np.timedelta64(int(own.text()), unit))
-
-
-def _interval(own: Field, level: Field) -> Any:
-    closed: Any = level.get("closed").choice(_SIDES)
-    left, right = map(_read, own.items(2))
-    return pd.Interval(left, right, closed)
-
-
-_READERS: dict[str, Callable[[Field, Field], Any]] = {
-    "integer": lambda own, _: int(own.text()),
-    "float": lambda own, _: own.number(finite=False),
-    "decimal": lambda own, _: decimal.Decimal(own.text()),
-    "timestamp": _timestamp,
-    "datetime": lambda own, level: _in_zone(
-        datetime.datetime.fromisoformat(own.text()), level.get("zone")
-    ),
-    "date": lambda own, _: datetime.date.fromisoformat(own.text()),
-    "time": lambda own, _: datetime.time.fromisoformat(own.text()),
-    "duration": _duration,
-    "microseconds": lambda own, _: int(own.text()) * _MICROSECOND,
-    "period": lambda own, level: pd.Period(
-        ordinal=int(own.text()), freq=level.get("frequency").text()
-    ),
-    "interval": _interval,
-    "tuple": lambda own, _: tuple(map(_read, own.items())),
-    "bytes": lambda own, _: bytes.fromhex(own.text()),
-    "uuid": lambda own, _: uuid.UUID(own.text()),
-}
-
-
 def _read(level: Field) -> Any:
     if isinstance(level.value, str | bool | None):
         return level.value
     if isinstance(level.value, float):
         return level.whole(-_EXACT_INTEGERS, _EXACT_INTEGERS)
-    for tag, read in _READERS.items():
+    for tag, read in _FROM_TEXT.items():
         if level.has(tag):
-            return read(level.get(tag), level)
-    raise level.wrong("a level")
+            return read(level.get(tag).text())
+    if level.has("float"):
+        return level.get("float").number(finite=False)
+    if level.has("timestamp"):
+        own = level.get("timestamp")
+        own.require(own.text().lstrip("-")[:1].isdigit(), "a date and a time")  # not "now"
+        unit: Any = level.get("unit").choice(_UNITS)
+        return _in_zone(pd.Timestamp(own.text()).as_unit(unit), level.get("zone"))
+    if level.has("datetime"):
+        plain = datetime.datetime.fromisoformat(level.get("datetime").text())
+        return _in_zone(plain, level.get("zone"))
+    if level.has("duration"):
+        unit = level.get("unit").choice(_UNITS)
+        return pd.Timedelta(np.timedelta64(int(level.get("duration").text()), unit))
+    if level.has("period"):
+        ordinal = int(level.get("period").text())
+        return pd.Period(ordinal=ordinal, freq=level.get("frequency").text())
+    if level.has("interval"):
+        closed: Any = level.get("closed").choice(_SIDES)
+        left, right = map(_read, level.get("interval").items(2))
+        return pd.Interval(left, right, closed)
+    level.require(level.has("tuple"), "a level")
+    return tuple(map(_read, level.get("tuple").items()))

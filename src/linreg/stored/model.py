@@ -112,7 +112,12 @@ def read_design(field: Field, functions: Functions) -> Design:
     model, variables = _read_model(field, functions)
     scope = Scope({}, (), functions).for_columns(model.requests, variables)
     read_learned(field.get("learned"), model, scope)
-    design = _named(recall_design(model, variables, scope), field.get("columns"))
+    design = recall_design(model, variables, scope)
+    names = [each.text() for each in field.get("columns").items(len(design.columns))]
+    field.get("columns").require(len(set(names)) == len(names), "different names")
+    if names != design.names:  # the saved ones stand: another pandas may print a level otherwise
+        pairs = zip(design.columns, names, strict=True)
+        design = replace(design, columns=tuple(each._replace(name=name) for each, name in pairs))
     places = {atom.node: i for i, atom in enumerate(design.sources.atoms) if atom.can_center}
     centers = {}
     for entry in field.get("centers").items():
@@ -122,16 +127,6 @@ def read_design(field: Field, functions: Functions) -> Design:
     design = design.with_centers(centers) if centers else design
     hidden = read_expressions(field.get("hidden_columns"))
     return design.with_hidden(hidden) if hidden else design
-
-
-def _named(design: Design, field: Field) -> Design:
-    """The saved names stand, since another pandas may print a level in another way."""
-    names = [each.text() for each in field.items(len(design.columns))]
-    field.require(len(set(names)) == len(names), "different names")
-    if names == design.names:
-        return design
-    pairs = zip(design.columns, names, strict=True)
-    return replace(design, columns=tuple(column._replace(name=name) for column, name in pairs))
 
 
 def _read_model(field: Field, functions: Functions) -> tuple[Model, tuple[Variable, ...]]:
