@@ -22,7 +22,7 @@ from scipy import optimize, stats
 
 import linreg as lr
 from linreg.covariance.choice import TYPES
-from linreg.fit.reading import DEFAULTS, Inputs, fit_call
+from linreg.fit.reading import Inputs, Options, fit_call
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.solving import least_squares
@@ -53,7 +53,7 @@ class Shrunken(Estimator):
 
 def toy(first, data=None, share=textbook.SHRINKAGE, **keywords):
     inputs = Inputs(first, data, None, None, None, None, True)
-    return lr.Fit(fit_call(Shrunken(share), inputs, **(DEFAULTS | keywords)))
+    return lr.Fit(fit_call(Shrunken(share), inputs, Options(**keywords)))
 
 
 class Case(NamedTuple):

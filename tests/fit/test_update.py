@@ -110,6 +110,12 @@ def test_a_derived_fit_remembers_the_name_of_its_weights(derive):
     assert_same(derived.update("y ~ x", other, center=False), expected)
 
 
+def test_a_selected_model_says_so_while_its_terms_and_rows_stay():
+    best = lr.stepwise(lr.ols("y ~ x + z + h", DATA)).best
+    fits = best.update(cov="HC3"), lr.rlm(best), best.update(data=table(1))
+    assert ["selection" in str(fit.summary()) for fit in fits] == [True, True, False]
+
+
 def test_an_option_may_name_the_old_weights_or_an_added_column():
     fit = lr.ols("y ~ z", DATA, weights="w")
     assert_same(lr.rlm(fit, weights="w"), lr.rlm("y ~ z", DATA, weights="w"))

@@ -73,7 +73,10 @@ def fit_again(
     keywords = {**old.keywords, **changes}
     cov = keywords.pop("cov", "classical")
     design, rows, cov = reused(estimator, old, formula, data, changes, cov)
-    return _estimated(estimator, design, rows, cov, keywords)
+    state = _estimated(estimator, design, rows, cov, keywords)
+    if formula is None and data is None and old.estimator.written_design(old) is old.design:
+        state.note = state.note or old.note  # the terms are still those chosen on these rows
+    return state
 
 
 def updated(old: State, formula: Any, data: Any, options: Mapping[str, Any]) -> State:
