@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import numbers
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from linreg.data.written import LARGEST_EXACT, find_level, lost_digits
 from linreg.errors import DataError, listing
 
 _SECONDS_PER_DAY = 86_400
+# Up to here, days in float64 still tell nanoseconds apart.
+_MOST_DAYS_IN_NANOSECONDS = 50
 
 
 class Request(NamedTuple):
@@ -145,6 +148,23 @@ def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) 
         if places[code] < 0:
             raise unseen_level(variable.name, reading.levels[code], variable.levels)
     return places.take(codes)
+
+
+def decode(variable: Variable, values: Floats, as_levels: bool) -> Any:
+    """Stored values, (n,), as the kind of value that they were read from, to be read again."""
+    if variable.is_factor:
+        codes, levels = values.astype(np.intp), variable.levels
+        are_numbers = all(isinstance(level, numbers.Real) for level in levels)
+        if as_levels and are_numbers and list(levels) == sorted(levels):
+            return np.array(levels)[codes]  # as in C(year), where a new formula may take an amount
+        return pd.Categorical.from_codes(codes, pd.Index(levels, tupleize_cols=False))
+    if variable.kind == "numbers":
+        return values.astype(bool if variable.is_boolean else f"float{variable.bits}")
+    is_short = np.abs(values).max() < _MOST_DAYS_IN_NANOSECONDS
+    unit, per_second = ("ns", 1e9) if is_short or variable.origin[1] % 1000 else ("us", 1e6)
+    ticks = np.rint(values * _SECONDS_PER_DAY * per_second).astype(np.int64)
+    durations = pd.TimedeltaIndex(ticks.view(f"m8[{unit}]"))
+    return (durations if variable.start is None else variable.start + durations).array
 
 
 def unseen_level(name: str, level: object, levels: tuple[Any, ...]) -> DataError:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from linreg.covariance.choice import as_stored, covariance_type, groupings_of
-from linreg.data.decoding import decoded_columns
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
+from linreg.data.variables import decode
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, model_of, prepare
 from linreg.errors import FormulaError, OptionError, listing
@@ -127,7 +127,10 @@ def _on_new_rows(
 
 def _joined(old: Model, rows: Rows, new: Table | None, wanted: Iterable[Any]) -> Table:
     """The old rows as a table, with the columns of the new one that any of ``wanted`` names."""
-    columns = decoded_columns(rows, old.requests)
+    columns = {}
+    for request, variable, values in zip(old.requests, rows.variables, rows.values, strict=True):
+        if not (request.as_levels and request.name in columns):
+            columns[request.name] = decode(variable, values, request.as_levels)
     if new is not None:
         for name in (each for each in wanted if isinstance(each, str) and each in new):
             columns[name] = _on_kept(rows, new.column(name), f"column {name!r}")
