@@ -10,12 +10,11 @@ from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
-from linreg.linalg.condensing import RIDGE
+from linreg.linalg.condensing import RIDGE, solve_on_right
 from linreg.linalg.extended import FULL_SLICES, Pair, product
 from linreg.linalg.factor import Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.solver import row_lengths
-from linreg.linalg.substitution import solve_on_right
 
 
 class Condensed:

@@ -17,12 +17,14 @@ from linreg.arrays import Floats
 from linreg.linalg.blocks import combine, cross, map_products, sum_blocks
 from linreg.linalg.extended import (
     FULL_SLICES,
+    ROUNDOFF,
     Pair,
     add,
     exact_sum,
     multiply,
     power_of_two,
     product,
+    product_roundoff,
     rounded_product,
 )
 from linreg.linalg.factor import Errors, Factor, cholesky, growth_of, invert, is_in_range
@@ -31,7 +33,6 @@ from linreg.linalg.problem import Problem
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import PROMISE, Solution, check_range, is_within, slices_for
 from linreg.linalg.sparse import SparseColumns
-from linreg.linalg.substitution import solve_on_right
 
 LONGEST_PIECE = 2**18
 """Rounding errors may add up within a piece, so a longer one would need more precision."""
@@ -44,6 +45,7 @@ _SCALE_OF_ZEROS = 2.0**500
 # In place of a number of slices: transform the precise cross products of a large factor's codes,
 # and not the rows. That is far quicker, but squares the growth.
 _FROM_CODES = -1
+_SLOWEST_CONVERGENCE = 1e-5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 Watcher = Callable[[slice, Floats, Floats], None]
@@ -144,6 +146,40 @@ def _square_root(gram: Pair) -> Pair:
     sums = roots + roots[:, None]
     step = np.where(sums > 0.01, error / sums.clip(0.01), 0.0) @ vectors.T
     return exact_sum(root, step).scaled(scales * (lengths > 0))
+
+
+def solve_on_right(target: Pair, triangle: Pair, norms: Floats, slices: int) -> Pair:
+    """``target @ inverse(triangle)`` for an upper triangle; ``norms`` are its columns' sizes."""
+    by_row = power_of_two(norms)
+    by_column = 1 / power_of_two(triangle.high.diagonal() * by_row)
+    scaled = _times(_times(triangle, by_row[:, None]), by_column)
+    return _solved(_times(target, by_column), scaled, max(slices, 1)).scaled(by_row)
+
+
+def _times(matrix: Pair, scales: Floats) -> Pair:
+    return Pair(matrix.high * scales, np.broadcast_to(matrix.low, matrix.high.shape) * scales)
+
+
+def _solved(target: Pair, triangle: Pair, slices: int) -> Pair:
+    """Iterative refinement where that is sure to converge, and else each half in turn."""
+    width = len(triangle.high)
+    inverse = invert(triangle.high)
+    rate = 4 * ROUNDOFF * float((np.abs(inverse).sum(axis=0) @ np.abs(triangle.high)).max())
+    if rate < _SLOWEST_CONVERGENCE or width == 1:
+        solution = Pair(target.high @ inverse)
+        for _ in range(max(round(math.log(product_roundoff(width, slices), rate)) - 1, 1)):
+            solution = add(solution, Pair(_less(target, solution, triangle, slices).high @ inverse))
+        return solution
+    rows, left, right = slice(None), slice(width // 2), slice(width // 2, None)
+    first = _solved(target.take((rows, left)), triangle.take((left, left)), slices)
+    rest = _less(target.take((rows, right)), first, triangle.take((left, right)), slices)
+    second = _solved(rest, triangle.take((right, right)), slices)
+    return Pair(*map(np.hstack, zip(first, second, strict=True)))
+
+
+def _less(target: Pair, a: Pair, b: Pair, slices: int) -> Pair:
+    high, low = product(a, b, slices, np.ones(len(b.high)))
+    return add(target, Pair(-high, -low))
 
 
 def with_inherited_errors(solution: Solution, source: Factor, observations: int) -> Solution | None:

@@ -45,19 +45,15 @@ def _is_explained(problem: Problem) -> bool:
 
 def centred_length(problem: Problem, ones: Ones) -> float:
     """The root of the response's weighted sum of squares about its mean."""
-    if isinstance(problem.block, SparseColumns):
-        problem = _dense_part(problem, problem.block)
+    if isinstance(columns := problem.block, SparseColumns):  # the families need not be read
+        problem = problem._replace(
+            width=len(columns.positions),
+            block=lambda rows: columns.read(rows, False).dense.high,
+            precise_block=lambda rows: columns.read(rows, True).dense,
+            amplification=np.broadcast_to(problem.amplification, problem.width)[columns.positions],
+            offsets=problem.offsets[columns.positions],
+        )
     return solve(_select(problem, [None, problem.width - 1], ones)).factor.residual
-
-
-def _dense_part(problem: Problem, columns: SparseColumns) -> Problem:
-    return problem._replace(
-        width=len(columns.positions),
-        block=lambda rows: columns.read(rows, False).dense.high,
-        precise_block=lambda rows: columns.read(rows, True).dense,
-        amplification=np.broadcast_to(problem.amplification, problem.width)[columns.positions],
-        offsets=problem.offsets[columns.positions],
-    )
 
 
 def _stays_level(problem: Problem, column: int, value: float) -> bool:

@@ -6,7 +6,6 @@ Cholesky QR, repeated (Yamamoto, Nakatsukasa, Yanagisawa and Fukaya, 2015).
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -40,14 +39,6 @@ from linreg.linalg.sparse_passes import products_by_rows, whitened_products
 from linreg.linalg.tiles import tiled_dot, tiled_product
 
 _PANEL = 128
-
-
-class _Step(NamedTuple):
-    """The columns that one Gram matrix can tell apart, and the inverse of their triangle."""
-
-    kept: Integers
-    inverse: Floats
-    aliased: set[int]
 
 
 def combination_error(width: int, slices: int) -> float:
@@ -169,8 +160,11 @@ def _with_residual(factor: Factor, square: float, square_error: float, error: fl
     return factor._replace(residual=residual, perfect=perfect, errors=errors)
 
 
-def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
-    """Keep predictors from left to right, setting aside each that the earlier ones explain."""
+def _separate(factor: Factor, gram: Floats, lengths: Floats) -> tuple[Integers, Floats, set[int]]:
+    """Keep predictors from left to right, setting aside each that the earlier ones explain.
+
+    It gives the kept columns, the inverse of their triangle, and the columns known to be aliased.
+    """
     aliased = set(factor.aliased)
     kept = np.setdiff1d(np.flatnonzero(lengths[:-1]), factor.aliased)
     kept = kept[_has_pivot(gram[np.ix_(kept, kept)])]
@@ -182,11 +176,11 @@ def _separate(factor: Factor, gram: Floats, lengths: Floats) -> _Step:
         unresolved = ~(np.square(inverse * lengths[leading, None]).sum(axis=0) < RESOLVABLE_GROWTH)
         first = np.append(unresolved | _is_rounding(factor, leading, inverse), True).argmax()
         if first == len(kept):
-            return _Step(kept, inverse, aliased)
+            return kept, inverse, aliased
         if first < valid and not unresolved[first]:
             aliased.add(int(kept[first]))
         kept = np.delete(kept, first)
-    return _Step(kept, np.empty((0, 0)), aliased)
+    return kept, np.empty((0, 0)), aliased
 
 
 def _is_rounding(factor: Factor, columns: Integers, inverse: Floats) -> Mask:

@@ -14,12 +14,10 @@ import numpy as np
 import pandas as pd
 
 from linreg.data.gathering import gather
-from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.data.variables import plain_requests
 from linreg.data.vectors import as_vector
 from linreg.design.centering import with_means
-from linreg.design.design import Design
 from linreg.design.learning import learn_design
 from linreg.errors import (
     DataError,
@@ -189,13 +187,7 @@ def _build(table: Table, terms: Sequence[_Term], *, centered: bool = False) -> D
     text = " + ".join(["~ 0", *(":".join(map(render, term)) for term in terms)])
     requests = plain_requests(table.names)
     model = Model(text, None, tuple(terms), (), False, requests, requests, from_arrays=True)
-    design, rows = _learn(model, gather(table, requests, quiet=True))
-    if centered:  # with no warning of the missing intercept, which the fit will add
-        design = with_means(design, rows)
-    return matrix_of(design, rows, every_row=True)
-
-
-def _learn(model: Model, rows: Rows) -> tuple[Design, Rows]:
+    rows = gather(table, requests, quiet=True)
     if not rows.length:
         raise DataError(f"There is no complete row among {counted(rows.source_length, 'row')}.")
     for variable in rows.variables:
@@ -204,7 +196,10 @@ def _learn(model: Model, rows: Rows) -> tuple[Design, Rows]:
                 f"Column {variable.name!r} holds labels, such as {variable.levels[0]!r}, where "
                 "numbers are needed. Leave it out, or use design_matrix() with a formula."
             )
-    return learn_design(model, rows, {})
+    design, rows = learn_design(model, rows, {})
+    if centered:  # with no warning of the missing intercept, which the fit will add
+        design = with_means(design, rows)
+    return matrix_of(design, rows, every_row=True)
 
 
 def _knot(value: Any) -> Node:

@@ -235,8 +235,7 @@ def _read_pairwise(
 
 
 def _warn_of_undefined(names: tuple[str, ...], r: Floats) -> None:
-    if not (undefined := np.isnan(r)).any():
-        return
+    undefined = np.isnan(r)
     constant = undefined.diagonal()
     pairs = np.argwhere(np.triu(undefined & ~constant & ~constant[:, None]))
     found = [repr(names[i]) for i in np.flatnonzero(constant)]
