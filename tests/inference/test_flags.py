@@ -93,16 +93,64 @@ def test_a_share_between_0_and_1_is_no_flag():
         assert_allclose(fit.anova(3), expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("flag", BOOLEANS)
-def test_means_weight_the_levels_of_a_boolean_equally(flag):
-    expected = lr.ols("y ~ text * a * x", DATA).means("a")
-    for fit in routes(f"y ~ {flag} * a * x"):
+@pytest.mark.parametrize("flag", ["flag", "off", "ones", "I(!flag)", "I(1 - flag)", "I(ones != 1)"])
+def test_means_hold_a_flag_at_its_share(flag):
+    expected = lr.ols("y ~ ones * a * x", DATA).means("a", at={"ones": DATA.ones.mean()})
+    fits = routes(f"y ~ {flag} * a * x")
+    for fit in [*fits, in_format_1(fits[0])]:
         assert_allclose(fit.means("a"), expected, rtol=1e-9)
+        assert "Averaged" not in repr(fit.means("a"))
+
+
+def test_means_take_a_comparison_at_the_mean_of_its_number():
+    fit = lr.ols("y ~ a + I(u > 3) + I(u > 6) + I(u > 9)", DATA)
+    at_mean = pd.DataFrame({"a": ["p", "q", "r"], "u": DATA.u.mean()})
+    assert_allclose(fit.means("a").estimate, fit.predict(at_mean))
+
+
+def test_flags_that_meet_in_a_comparison_count_at_their_joint_share():
+    frame = DATA.assign(either=DATA.flag | DATA.other)
+    expected = lr.ols("y ~ a + either", frame).means("a")
+    for fit in routes("y ~ a + I(flag | other)"):
+        assert_allclose(fit.means("a"), expected)
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_means_over_dummies_are_those_over_their_balanced_factor(dtype):
+    frame = pd.get_dummies(data("warpbreaks"), columns=["tension"], dtype=dtype)
+    means = lr.ols("breaks ~ wool + tension_L + tension_M", frame).means("wool")
+    assert_allclose(means.estimate, frame.groupby("wool").breaks.mean())
+
+
+@pytest.mark.filterwarnings("ignore::linreg.errors.ModelWarning")
+@pytest.mark.parametrize("options", [{}, {"center": True, "weights": "w"}])
+@pytest.mark.parametrize("model", ["b * {}", "x * {}", "b * x * {}", "b * {} * other", "b + b:{}"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "g_1 + g_2 + g_3",
+        "g_0 + I(!g_2) + I(1 - g_3)",
+        "g_0 + g_1 + g_2 + g_3",
+        "I(g > 0) + I(g > 1) + I(g <= 2)",
+    ],
+)
+def test_type_three_takes_flags_that_exclude_each_other_as_one_factor(flags, model, options):
+    frame = DATA.assign(g=np.random.default_rng(1).choice(4, len(DATA), p=[0.2, 0.2, 0.25, 0.35]))
+    frame = frame.join(pd.get_dummies(frame.g, prefix="g"))
+    expected = lr.ols("y ~ " + model.format("C(g)"), frame, **options).anova(3).iloc[0]
+    for fit in routes("y ~ " + model.format(f"({flags})"), frame, **options):
+        assert_allclose(fit.anova(3).iloc[0], expected, rtol=1e-8)
+
+
+def test_type_three_takes_flags_that_only_change_a_slope_as_one_factor():
+    expected = lr.ols("y ~ x + x:a", DATA).anova(3).loc["x"]
+    fit = lr.ols("y ~ x + x:I(a == 'p') + x:I(a == 'q')", DATA)
+    assert_allclose(fit.anova(3).loc["x"], expected)
 
 
 @pytest.mark.parametrize("kind", ["bool", "boolean", "object", "bool[pyarrow]", "polars", "dict"])
 @pytest.mark.parametrize("has_gap", [False, True])
-def test_a_boolean_is_known_in_any_container(kind, has_gap):
+def test_a_boolean_is_zero_or_one_in_any_container(kind, has_gap):
     frame = DATA[["y", "ones", "flag"]].assign(g=(DATA.a == "p") * 1)
     if kind != "bool":
         frame["flag"] = frame.flag.astype(kind if "bool" in kind else object)
@@ -111,7 +159,7 @@ def test_a_boolean_is_known_in_any_container(kind, has_gap):
     if kind in ("polars", "dict"):
         given = frame.to_dict("list")
         given = given if kind == "dict" else pytest.importorskip("polars").DataFrame(given)
-    expected = lr.ols("y ~ C(ones) * C(g)", frame.dropna()).means("g")
+    expected = lr.ols("y ~ ones * C(g)", frame.dropna()).means("g")
     with pytest.warns(lr.errors.DataWarning) if frame.flag.isna().any() else np.errstate():
         assert_allclose(lr.ols("y ~ flag * C(g)", given).means("g"), expected)
 
@@ -125,11 +173,16 @@ def test_a_flag_has_means_of_its_own(flag):
     assert_allclose(means.pairs(control=False), expected.pairs(control="no"))
 
 
-@pytest.mark.parametrize(
-    ("flag", "title"),
-    [("flag", "flag = True"), ("off", "off = False"), ("I(ones == 1)", "ones = 1")],
-)
-def test_a_curve_holds_a_flag_at_its_commoner_level(flag, title):
+def test_a_curve_holds_a_flag_at_its_share():
+    flag, off, ones = (
+        lr.ols(f"y ~ x * {each}", DATA).plot.curve("x", ax=Figure().subplots()).lines[-1]
+        for each in ("flag", "off", "ones")
+    )
+    assert_allclose([flag.get_ydata(), off.get_ydata()], [ones.get_ydata()] * 2)
+
+
+@pytest.mark.parametrize(("flag", "title"), [("I(!off)", "off = 0"), ("I(ones == 1)", "ones = 1")])
+def test_a_curve_holds_a_compared_flag_at_its_commoner_level(flag, title):
     drawn, text = (
         lr.ols(f"y ~ x * {each}", DATA).plot.curve("x", ax=Figure().subplots())
         for each in (flag, "text")
@@ -157,10 +210,19 @@ def test_a_score_of_many_flags_is_a_number():
 def test_means_and_pairs_say_what_they_weight_equally():
     means = lr.ols("y ~ a * b + flag + x", DATA).means("a")
     for shown in (means, means.round(2), means.pairs(), means.pairs().round(2)):
-        assert repr(shown).endswith("\nAveraged over b, flag with equal weights.")
+        assert repr(shown).endswith("\nAveraged over b with equal weights.")
     assert "Averaged" not in repr(lr.ols("y ~ a * b + x", DATA).means("a", by="b"))
     html = lr.ols("y ~ a + `<b>`", DATA.rename(columns={"b": "<b>"})).means("a")._repr_html_()
     assert "Averaged over &lt;b&gt; with" in html
+
+
+def test_an_effect_says_so_if_it_is_not_the_average_one():
+    fit = lr.ols("y ~ flag * (x + I(x^2)) + poly(u, 2)", DATA)
+    at_mean = average_change(fit, DATA.assign(x=DATA.x.mean()), "flag", 0, 1)
+    assert_allclose(fit.effect("flag").estimate, at_mean)
+    assert "\nAt the mean of x, which is not the average" in repr(fit.effect("flag").round(2))
+    assert "At the mean" not in repr(fit.effect("flag", at={"x": 1}))
+    assert "At the mean" not in repr(lr.ols("y ~ flag * x + I(x^2)", DATA).effect("flag"))
 
 
 def test_the_effect_of_training_is_the_average_effect():

@@ -239,7 +239,37 @@ def test_parts_that_were_rounded_are_still_a_mixture(digits):
     assert_allclose(best.point, exact.point, atol=10.0**-digits)
 
 
-def test_a_boolean_is_a_factor_and_no_axis_of_the_surface():
-    frame = mixture().assign(flag=lambda d: d.t > 0.3, text=lambda d: d.flag.astype(str))
-    flag, text = (lr.ols(f"y ~ a * {x} + I(a^2)", frame).optimum() for x in ("flag", "text"))
-    assert repr(flag) == repr(text)
+@pytest.mark.parametrize("total", [1, 100])
+@pytest.mark.parametrize(("parts", "evenness"), [("abc", 2), ("abcd", 2), ("abc", 40)])
+@pytest.mark.parametrize("seed", range(4))
+def test_shares_in_whole_percents_are_a_mixture(seed, parts, evenness, total):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.dirichlet([evenness] * len(parts), 40), columns=list(parts))
+    y = frame.eval("3 * a + 2 * b + c + 9 * a * b + 7 * a * c + 8 * b * c")
+    frame = (frame.round(2) * total).assign(y=y, t=random.normal(size=40))
+    frame["near_t"] = frame.t + random.normal(0, 0.05, 40)
+    for fit in routes(f"y ~ 0 + ({' + '.join(parts)})^2 + t + near_t", frame):
+        best = fit.optimum()
+        assert [each.split(" = ")[0] for each in best.constraints] == [" + ".join(parts)]
+        assert_allclose(best.point.sum(), frame[list(parts)].sum(axis=1).mean())
+
+
+def test_predictors_that_are_only_correlated_are_no_mixture():
+    frame = mixture().assign(b=lambda d: 1 - d.a + 0.04 * d.t / d.t.std())
+    assert lr.ols("y ~ quadratic(a, b)", frame).optimum().constraints == ()
+
+
+@pytest.mark.parametrize("terms", ["0 + (a + b + c)^2", "0 + a + b + c"])
+@pytest.mark.parametrize("digits", [2, 16])
+def test_a_part_of_a_mixture_has_no_effect_of_its_own(terms, digits):
+    for fit in routes(f"y ~ {terms} + t", mixture().round(digits)):
+        with pytest.warns(lr.errors.PredictionWarning, match=r"a cannot move alone.*a \+ b \+ c ="):
+            assert fit.effect("a", 0.1).isna().all(axis=None)
+        assert_allclose(fit.effect("t").estimate, fit.coef["t"])
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_a_flag_is_held_at_its_share_and_is_no_axis_of_the_surface(dtype):
+    frame = mixture().assign(flag=lambda d: (d.t > 0.3).astype(dtype))
+    fit = lr.ols("y ~ a * flag + I(a^2)", frame)
+    assert repr(fit.optimum()) == repr(fit.optimum(at={"flag": frame.flag.mean()}))

@@ -35,12 +35,6 @@ def flag_names(state: State) -> frozenset[str]:
     )
 
 
-def boolean_names(state: State) -> frozenset[str]:
-    """Those of the flags that came as booleans, and so are factors even where a number is held."""
-    names = frozenset(each.name for each in state.design.sources.scope.variables if each.is_boolean)
-    return names and names & state.remember(flag_names)
-
-
 def inputs_of_terms(design: Design) -> list[set[str]]:
     """The data's columns that each term uses, and then each offset."""
     terms = (*(term.parts for term in design.terms), *zip(design.model.offsets))

@@ -25,14 +25,21 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.combinations import errors_of
-from linreg.inference.flags import flag_names
+from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
+from linreg.prediction.constraints import binding, equation
 from linreg.prediction.derivatives import Slopes, span_of
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.extrapolation import outside_range, warn_of_curves
-from linreg.prediction.means import product_index, warn_if_broken
-from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.prediction.means import product_index, warn_if_broken, with_note
+from linreg.prediction.reference_grid import (
+    Averages,
+    Grid,
+    axis_names,
+    compared_flags,
+    estimates_of,
+)
 from linreg.stats.student import critical_t
 
 # Stretched further, the rounding in a small difference could pass for a broken dependency.
@@ -71,7 +78,24 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
     p_value = 2 * special.stdtr(state.df_tests, -np.abs(t))
     margin = critical_t(state.df_tests, level) * se
     columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_value}
-    return pd.DataFrame({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+    table = pd.DataFrame({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+    return with_note(table, _note_of_means(starts))
+
+
+def _note_of_means(starts: _Starts) -> str:
+    """Names the numbers held at their means if the effect curves in them, and so is no average."""
+    axes, design = starts.grid.axes, starts.grid.state.design
+    held = [name for name in axes if axes[name].labels is None and name not in starts.names]
+    own = degrees_in(design, starts.names[:1])
+
+    def degree_in(names: list[str]) -> float:
+        return max((k for column, k in degrees_in(design, names).items() if own[column]), default=0)
+
+    if degree_in(held) <= 1:
+        return ""
+    meeting = set().union(*(each for each in inputs_of_terms(design) if starts.names[0] in each))
+    names = listing([name for name in held if name in meeting], 6, str)
+    return f"At the mean of {names}, which is not the average effect over the rows."
 
 
 def _check_movable(state: State, name: str) -> None:
@@ -93,7 +117,7 @@ def _check_flag_moves(starts: _Starts, delta: float) -> None:
     x = starts.points[starts.grid.axes[name].stored_at]
     if delta and np.isin([x, x + delta], (0, 1)).all():
         return
-    if max(degrees_in(starts.grid.state.design, [name]).values()) > 1:
+    if name in starts.grid.state.remember(compared_flags):
         raise OptionError(
             f"{name!r} is 0 or 1, and this model does not take it as an amount, so it can only "
             f"move from one to the other. Leave out delta=, and leave {name!r} out of at=."
@@ -142,6 +166,13 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
         averages, stretch = starts.grid.averages_at(starts.names, starts.points, name), span
     values, whitened, broken = estimates_of(state, averages, stretch=stretch)
     warn_if_broken(state, f"effect of {name}", starts.labels, broken)
+    if (ties := binding(state, [name])) and not broken.all():
+        warn(
+            f"{name} cannot move alone, since in the fitted data {equation(state, ties[0])}, so "
+            "its effect is NaN. Leave out of the model the predictor that is to give way to it.",
+            PredictionWarning,
+        )
+        return (np.full(len(values), np.nan),) * 2
     if (steep := np.isnan(values) & ~broken).any():
         where = listing(starts.labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)

@@ -75,10 +75,11 @@ class _Noted(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
         b       5.0  0.4   1    0.5    9.5
         Averaged over h with equal weights.
         """
-        return _noted(super().round(*arguments, **options), self._note)
+        return with_note(super().round(*arguments, **options), self._note)
 
 
-def _noted(table: pd.DataFrame, note: str) -> pd.DataFrame:
+def with_note(table: pd.DataFrame, note: str) -> pd.DataFrame:
+    """The table, which then prints any ``note`` below itself."""
     if note:
         table = _Noted(table)
         table._note = note
@@ -149,7 +150,7 @@ class Means(_Noted):
             )
         origin = self._origin
         level = origin.level if level is None else check_level(level)
-        return _noted(_pairs(origin, adjust, level, control), self._note)
+        return with_note(_pairs(origin, adjust, level, control), self._note)
 
 
 def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:

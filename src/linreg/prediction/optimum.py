@@ -19,12 +19,12 @@ from linreg.design.degree import degrees_in
 from linreg.design.points import numeric_names, read_at, stored_at
 from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
 from linreg.inference.combinations import errors_of
-from linreg.inference.flags import boolean_names
+from linreg.inference.flags import flag_names
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
 from linreg.model.aliasing import dependencies
 from linreg.model.row_facts import moments, ranges
-from linreg.model.state import Constraint, State
-from linreg.prediction.constraints import constraints
+from linreg.model.state import State
+from linreg.prediction.constraints import binding, constraints, equation
 from linreg.prediction.extrapolation import are_remote
 from linreg.prediction.means import warn_if_broken
 from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
@@ -81,18 +81,20 @@ class Optimum:
         where = "within" if self.inside else "OUTSIDE"
         places = zip(self.point.index, self.point, self.se, strict=True)
         margin = self.upper - self.value
-        value, lower, upper = (_shown(x, margin) for x in (self.value, self.lower, self.upper))
+        value, lower, upper = (
+            _to_its_error(x, margin) for x in (self.value, self.lower, self.upper)
+        )
         return "\n".join(
             [
                 f"{self.kind.capitalize()}, {where} the range of the data",
                 *(f"Subject to {each}" for each in self.constraints),
-                *(f"{name} = {_shown(x, se)} (se {se:.3g})" for name, x, se in places),
+                *(f"{name} = {_to_its_error(x, se)} (se {se:.3g})" for name, x, se in places),
                 f"Expected response {value}, {100 * self.level:g}% interval {lower} to {upper}",
             ]
         )
 
 
-def _shown(value: float, error: float) -> str:
+def _to_its_error(value: float, error: float) -> str:
     """Six digits, or more if an offset would hide those that the error bears on."""
     ratio = abs(value) / error if error > 0 else 0.0
     return f"{value:.{min(math.ceil(math.log10(ratio)) + 2, 15) if ratio > 1e4 else 6}g}"
@@ -135,25 +137,13 @@ def optimum(state: State, at: Any, level: float) -> Optimum:
         axes,
         bool(((lowest <= point) & (point <= highest)).all())
         and not are_remote(state, there[None, 1:] @ there[1:]).item(),
-        tuple(_equation(state, each) for each in _binding(state, names)),
+        tuple(equation(state, each) for each in binding(state, names)),
     )
-
-
-def _binding(state: State, names: list[str]) -> list[Constraint]:
-    return [each for each in state.remember(constraints) if not each.keys().isdisjoint(names)]
-
-
-def _equation(state: State, constraint: Constraint) -> str:
-    means = state.remember(moments)[0]
-    parts = [w * means[stored_at(state.design, name)[0]] for name, w in constraint.items()]
-    total = sum(parts) if abs(sum(parts)) > 1e-12 * max(map(abs, parts)) else 0
-    summands = (f" {'-+'[w > 0]} {abs(w):.6g}*{name}" for name, w in constraint.items())
-    return f"{''.join(summands).replace(' 1*', ' ').removeprefix(' + ')} = {total:.6g}"
 
 
 def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
     """The free predictors that enter a power or a product, and any that must move with those."""
-    design, fixed = state.design, {*held, *boolean_names(state)}
+    design, fixed = state.design, {*held, *state.remember(flag_names)}
     free = [name for name in numeric_names(design) if name not in fixed]
     curved = [column for column, k in degrees_in(design, free).items() if 2 <= k < math.inf]
     names = [name for name in free if any(map(degrees_in(design, [name]).get, curved))]
@@ -164,7 +154,7 @@ def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
             "or poly(x, 2)."
         )
     for _ in state.remember(constraints):  # one may lead to another
-        tied = set(names).union(*_binding(state, names))
+        tied = set(names).union(*binding(state, names))
         names = [name for name in free if name in tied]
     if beyond := [column for column, k in degrees_in(design, names).items() if k > 2]:
         raise ModelError(
@@ -218,10 +208,10 @@ def _plane(state: State, names: list[str], start: Floats) -> tuple[Floats, Float
     means, spreads = state.remember(moments)
     centre = start[stored]
     units = (centre + spreads[stored]) - centre  # as they will be rounded
-    if not (binding := _binding(state, names)):
+    if not (kept := binding(state, names)):
         return centre, np.diag(units)
-    weights = np.zeros((len(binding), len(means)))
-    for row, constraint in zip(weights, binding, strict=True):
+    weights = np.zeros((len(kept), len(means)))
+    for row, constraint in zip(weights, kept, strict=True):
         row[[stored_at(state.design, name)[0] for name in constraint]] = [*constraint.values()]
     weights /= np.abs(weights[:, stored] * units).max(axis=1, keepdims=True)
     normals = weights[:, stored] * units
@@ -229,7 +219,7 @@ def _plane(state: State, names: list[str], start: Floats) -> tuple[Floats, Float
     if not directions.size:
         raise ModelError(
             f"Nothing is left to choose for {listing(names, 6, str)}, since in the fitted data "
-            f"{'; '.join(_equation(state, each) for each in binding)}. Hold fewer with at=."
+            f"{'; '.join(equation(state, each) for each in kept)}. Hold fewer with at=."
         )
     used = weights.any(axis=0)
     shortfall = weights[:, used] @ (means - start[: len(means)])[used]

@@ -7,7 +7,6 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers
 from linreg.data.variables import Variable
-from linreg.design.degree import degrees_in
 from linreg.design.points import (
     check_predictor,
     names_in,
@@ -19,7 +18,6 @@ from linreg.design.points import (
 )
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level
 from linreg.formula.syntax import Name, Node
-from linreg.inference.flags import boolean_names, flag_names
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import extreme_rows, moments, require_rows
@@ -27,7 +25,7 @@ from linreg.model.state import State
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import expected
-from linreg.prediction.reference_grid import Grid
+from linreg.prediction.reference_grid import Grid, compared_flags
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member
 from linreg.terms.piecewise import Beyond
@@ -92,12 +90,9 @@ class Setting:
             for name, (variable, codes) in others.items()
             if variable.is_factor
         }
-        for name in state.remember(flag_names) & others.keys():
-            is_mostly_on = state.remember(moments)[0][stored_at(state.design, name)].item() > 0.5
-            if name in boolean_names(state):
-                commonest[name] = is_mostly_on
-            elif max(degrees_in(state.design, [name]).values()) > 1:  # its mean means nothing
-                commonest[name] = int(is_mostly_on)
+        for name in state.remember(compared_flags) & others.keys():  # its mean means nothing
+            share = state.remember(moments)[0][stored_at(state.design, name)].item()
+            commonest[name] = int(share > 0.5)
         chosen = {name: [level] for name, level in commonest.items()} | self.given
         grid = Grid(state, chosen, (), names)
         self.axes, self.fixed = grid.axes, grid.points([])[: len(state.design.model.predictors)]

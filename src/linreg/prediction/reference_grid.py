@@ -19,11 +19,12 @@ from linreg.data.tables import as_table, as_vector, in_single_units
 from linreg.data.variables import Request, Variable, unseen_level
 from linreg.data.written import NARROW_FLOATS, as_written
 from linreg.design.basis import Basis
+from linreg.design.degree import degrees_in
 from linreg.design.design import Design
 from linreg.design.points import names_in, predictor_names, rows_at, stored_at
 from linreg.errors import DataError, ModelError, OptionError, listing
 from linreg.formula.syntax import Name, Node, label
-from linreg.inference.flags import boolean_names, flag_names, flag_parts
+from linreg.inference.flags import flag_names, flag_parts
 from linreg.linalg.extended import Pair, add, rounded_product
 from linreg.linalg.solver import slices_for_rows
 from linreg.model.aliasing import breaks_dependency
@@ -71,7 +72,7 @@ class Estimates(NamedTuple):
 
     values: Floats
     whitened: Floats
-    """A row for each, for `linear.errors_of`."""
+    """A row for each, for `errors_of`."""
     broken: Mask
 
 
@@ -95,12 +96,19 @@ def axis_names(design: Design) -> list[str]:
     return list(dict.fromkeys([*predictor_names(design), *computed_factors(design)]))
 
 
+def compared_flags(state: State) -> set[str]:
+    """The 0/1 columns that the model does not take as amounts, as in ``I(treat == 1)``."""
+    flags = state.remember(flag_names)
+    return {name for name in flags if max(degrees_in(state.design, [name]).values()) > 1}
+
+
 class Grid:
     """Every combination of the predictors' values.
 
-    A computed factor follows its inputs if one of them is among the ``moving`` predictors. Levels
-    are averaged with equal weight; but for the ``effect_of`` a predictor, by their observed shares,
-    and what does not change with that predictor is left out.
+    A factor's levels are averaged with equal weight, and a flag that is not ``named`` counts at its
+    share. For the ``effect_of`` a predictor, all levels count at their observed shares, and what
+    does not change with that predictor is left out. A computed factor follows its inputs if one of
+    them is among the ``moving`` predictors.
     """
 
     def __init__(
@@ -114,11 +122,11 @@ class Grid:
         design = state.design
         self.state, self.moving, self.effect_of = state, frozenset(moving), effect_of
         self.tied_to: dict[str, str] = {}
-        flags, booleans = state.remember(flag_names), boolean_names(state)
-        as_factors = (flags if effect_of else booleans | flags & {*named}) - self.moving
-        at_levels = {
-            name: [False, True] if name in booleans else [0, 1] for name in as_factors
-        } | at
+        flags = state.remember(flag_names) - self.moving - at.keys()
+        # Where the model is linear in a flag, its mean stands for its share.
+        self.at_shares = set() if effect_of else state.remember(compared_flags) & flags - {*named}
+        levelled = flags if effect_of else flags & {*named} | self.at_shares
+        at_levels = {name: [0, 1] for name in levelled} | at
         self.axes = {name: _axis(state, name, at_levels) for name in predictor_names(design)}
         self.depth = len(design.model.predictors)
         self.basis = self._with_computed_axes(at, named)
@@ -134,8 +142,9 @@ class Grid:
         atoms, categories = list(design.sources.atoms), list(design.sources.categories)
 
         def add_axis(name: str, node: Node, levels: tuple[Any, ...]) -> bool:
-            inputs = (self.axes[each] for each in names_in(node) & self.axes.keys())
-            follows = self.moving & names_in(node) or all(axis.labels for axis in inputs)
+            inputs = names_in(node) & self.axes.keys()
+            are_levels = all(self.axes[x].labels and x not in self.at_shares for x in inputs)
+            follows = self.moving & inputs or are_levels
             if follows and name not in {*at, *named}:
                 return False
             labels = _listed(name, at[name]) if name in at else list(levels)
@@ -152,7 +161,8 @@ class Grid:
             if not isinstance(each.source, int) and add_axis(each.name, each.source, each.levels):
                 categories[i] = replace(each, source=self.axes[each.name].stored_at[0])
         for part, i in flag_parts(design).items():
-            if add_axis(label(part), design.sources.atoms[i].node, (0, 1)):
+            is_factor = self.effect_of or label(part) in {*at, *named}
+            if is_factor and add_axis(label(part), design.sources.atoms[i].node, (0, 1)):
                 atoms[i] = atoms[i]._replace(node=Name(0, label(part)))
         added = list(self.axes)[len(predictor_names(design)) :]
         scope = scope.for_columns(
@@ -163,7 +173,9 @@ class Grid:
         return self.state.basis._replace(sources=sources)
 
     def averaged_over(self, kept: Collection[str]) -> list[str]:
-        return [name for name, axis in self.axes.items() if axis.size > 1 and name not in kept]
+        """The axes, but the ``kept``, whose levels are averaged with equal weight."""
+        others = {*kept, *self.at_shares}
+        return [name for name, axis in self.axes.items() if axis.size > 1 and name not in others]
 
     def points(self, names: list[str]) -> Floats:
         """The stored values, a column for each combination of the named axes."""
@@ -193,11 +205,11 @@ class Grid:
         def average(values: Floats, names: list[str]) -> Floats:
             shaped = values.reshape(len(values), *(self.axes[name].size for name in names))
             over = {i + 1: name for i, name in enumerate(names) if name not in cells}
-            if over and self.effect_of:
-                shares = self._shares([*over.values()])
-                means = np.tensordot(shaped, shares, ([*over], range(len(over))))
-            else:
-                means = shaped.mean(tuple(over))
+            if observed := {i: x for i, x in over.items() if self.effect_of or x in self.at_shares}:
+                shares = self._shares([*observed.values()])
+                summed = np.tensordot(shaped, shares, ([*observed], range(len(observed))))
+                shaped = np.expand_dims(summed, [*observed])
+            means = shaped.mean(tuple(over))
             places = [cells[name] for name in names if name in cells]
             return means[:, *places].reshape(len(values), -1)  # type: ignore[arg-type]
 
@@ -255,7 +267,7 @@ class Grid:
                 return np.where(shares > 1e-12, shares, 0.0)
         raise ModelError(
             f"This fit was saved without the counts of the levels of {listing(names)}, by which "
-            "an effect weights them. Choose levels with at=, or fit and save the model again."
+            "they are weighted. Choose levels with at=, or fit and save the model again."
         )
 
     def _inputs(self, position: int) -> set[str]:

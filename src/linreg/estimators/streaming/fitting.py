@@ -39,7 +39,7 @@ from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.solving import least_squares_condensed, out_of_range
 from linreg.model.state import RowFacts, State
-from linreg.prediction.constraints import constraints_in, is_curved
+from linreg.prediction.constraints import constraints_in, may_hide_constraints
 from linreg.prediction.extrapolation import leverage_limit
 from linreg.terms.expressions import Functions, Scope
 from linreg.terms.polynomial import monomial
@@ -164,10 +164,12 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
         warn_if_model_changed(design)
     row_facts = _row_facts(design, record, part, moments, why)
     condensed, outer = _about_means(plan, summed, part, weighted)
-    if is_curved(design):
+    if may_hide_constraints(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
-            constraints=constraints_in(columns, summed.atoms, rows, rows[0])
+            constraints=constraints_in(
+                design, row_facts.moments[0], columns, summed.atoms, rows, rows[0]
+            )
         )
     state = least_squares_condensed(design, condensed, part.statistics.totals, row_facts, solver)
     if outer is None or state.row_facts is None:
