@@ -111,7 +111,7 @@ def _among(names: list[str], means: Floats, values: Floats, ones: Floats) -> tup
             found.append(dict(zip((names[i] for i in used), raw.tolist(), strict=True)))
             is_free[used] = False
     thin = axes[:, squares < _SUM_OF_SHARES**2].T
-    for weights in (*thin, *_separated(thin)):
+    for weights in (*_separated(thin), *thin):
         order = np.argsort(-np.abs(weights))
         order = order[is_free[order] & (weights[order] * weights[order[0]] > 0)]
         if count := _parts_of_sum(correlations[np.ix_(order, order)], means[order], sds[order]):

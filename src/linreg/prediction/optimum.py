@@ -81,20 +81,18 @@ class Optimum:
         where = "within" if self.inside else "OUTSIDE"
         places = zip(self.point.index, self.point, self.se, strict=True)
         margin = self.upper - self.value
-        value, lower, upper = (
-            _to_its_error(x, margin) for x in (self.value, self.lower, self.upper)
-        )
+        value, lower, upper = (_figure(x, margin) for x in (self.value, self.lower, self.upper))
         return "\n".join(
             [
                 f"{self.kind.capitalize()}, {where} the range of the data",
                 *(f"Subject to {each}" for each in self.constraints),
-                *(f"{name} = {_to_its_error(x, se)} (se {se:.3g})" for name, x, se in places),
+                *(f"{name} = {_figure(x, se)} (se {se:.3g})" for name, x, se in places),
                 f"Expected response {value}, {100 * self.level:g}% interval {lower} to {upper}",
             ]
         )
 
 
-def _to_its_error(value: float, error: float) -> str:
+def _figure(value: float, error: float) -> str:
     """Six digits, or more if an offset would hide those that the error bears on."""
     ratio = abs(value) / error if error > 0 else 0.0
     return f"{value:.{min(math.ceil(math.log10(ratio)) + 2, 15) if ratio > 1e4 else 6}g}"
