@@ -52,13 +52,11 @@ def parse(text: str, columns: Collection[str] = ()) -> tuple[Node | None, Node]:
     """
     parser = _Parser(text, None)
     parser.constants = {name: value for name, value in CONSTANTS.items() if name not in columns}
-    left = None if parser.sees("~") else parser.side()
+    left, right = None, None if parser.sees("~") else parser.side()
     if parser.takes("~"):
-        right = parser.side()
-    else:
-        assert left is not None
-        left, right = None, left
+        left, right = right, parser.side()
     parser.finish()
+    assert right is not None
     return left, right
 
 

@@ -185,8 +185,7 @@ class Frame:
         """The expression's value on each row. It may be a view of the rows: do not write to it."""
         with np.errstate(all="ignore"):
             values = self.evaluate(node)
-        is_column = isinstance(values, np.ndarray) and values.ndim
-        return values if is_column else np.full(self.length, values)  # type: ignore[return-value]
+        return np.asarray(values) if np.ndim(values) else np.full(self.length, values)
 
     def magnitude(self, node: Node) -> Floats:
         """The size of the numbers whose rounding the value carries: a - b has that of a + b."""
