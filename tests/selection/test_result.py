@@ -21,6 +21,7 @@ each_search = pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
 
 
 @each_search
+@pytest.mark.filterwarnings("ignore:The clustered errors of .* rest in effect")
 def test_the_best_is_its_formula_fitted_with_the_same_rows_and_options(search):
     data = sample(1)
     data.loc[:4, "d"] = np.nan

@@ -81,7 +81,7 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
         raise OptionError(f"The numbers in {null!r} are too far apart in size.") from None
     on_others = np.delete(weights, state.estimator.untested_columns(state), axis=1).any(axis=1)
     if (~on_others & (values == 0)).any():
-        return replace(found, p_value=math.nan, note=" ".join(state.estimator.notes(state)))
+        return replace(found, p_value=math.nan, note=state.estimator.why_untested)
     return found
 
 

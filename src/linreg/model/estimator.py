@@ -61,6 +61,8 @@ class Estimator:
     """That of its public function."""
     title: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    why_untested: ClassVar[str] = ""
+    """Why its `untested_columns` have no p-values."""
     section: ClassVar[str | None] = None
     """Its key in a saved fit, for what `write` gives."""
 

@@ -136,8 +136,8 @@ def break_rows(state: State, level: float) -> TextTable:
 
 def about_breaks(state: State) -> str:
     """The note on whether there is a break at all."""
-    why = "Hinges and jumps have no p-values, since the breaks were placed to make them large."
+    why = state.estimator.why_untested
     if state.kept_rows is None:
-        return f"{why} Davies's test can say whether there is a break at all, given the rows."
+        return f"{why} It needs the rows."
     test = break_test(state, None, None)
-    return f"Is there a break at all? Davies's test gives p = {p_value(test.p_value)}. {why}"
+    return f"{why} It gives p = {p_value(test.p_value)}."

@@ -53,6 +53,10 @@ class Segmented(Estimator):
     name = "segmented"
     title = "Segmented regression"
     capabilities = frozenset(Capability) - {Capability.SUBMODELS}
+    why_untested = (
+        "Hinges and jumps have no p-values, since the breaks were placed to make them large. "
+        "Davies's test, diagnostics.break_test(), says whether there is a break at all."
+    )
     section = "breaks"
 
     on: str | None
