@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from linreg.errors import checks_arguments
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
-from linreg.plot import curves, influence, panel, residuals, terms
+from linreg.plot import curves, influence, residuals, terms
 from linreg.plot.coefficients import coefficients
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Plots:
         >>> [ax.get_title() for ax in fit.plot().axes[:3]]
         ['Residuals against fitted values', 'Normal QQ', 'Scale-location']
         """
-        return panel.panel(self._with_rows("plot()"), ax)
+        return influence.panel(self._with_rows("plot()"), ax)
 
     # The model and the data
 

@@ -1,13 +1,13 @@
 """The estimates with their errors."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from linreg.errors import OptionError, listing
 from linreg.model.estimator import Capability
 from linreg.model.state import State
-from linreg.plot.canvas import BLUE, GUIDE, axes, legend, name_axes, plain
+from linreg.plot.canvas import BLUE, GUIDE, Axes, axes, legend, name_axes, plain
 from linreg.report.coefficient_rows import (
     chosen_names,
     coefficient_table,
@@ -16,13 +16,10 @@ from linreg.report.coefficient_rows import (
     outside,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_COEFFICIENTS = 50
 
 
-def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> "Axes":
+def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> Axes:
     """Draw each estimate with bars of one and two standard errors."""
     design, table, title = state.design, coefficient_table(state, 0.95), "Coefficients"
     first = int(design.model.intercept and not intercept and len(table) > 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from linreg.plot.canvas import (
     GREY,
     MOST_SERIES,
     RED,
+    Axes,
     axes,
     legend,
     name_axes,
@@ -26,9 +27,6 @@ from linreg.plot.canvas import (
 )
 from linreg.prediction import profiles
 from linreg.prediction.predict import expected
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARKS_IN_ALL_SERIES = 1500
 
@@ -44,19 +42,18 @@ def response_name(state: State) -> str:
     return label(state.design.model.response)
 
 
-def _line(ax: "Axes", x: Any, y: Any, colour: str, dash: Any, width: float = 1.8) -> Any:
+def _line(ax: Axes, x: Any, y: Any, colour: str, dash: Any, width: float = 1.8) -> Any:
     return ax.plot(x, y, color=colour, ls=dash, lw=width, path_effects=rim(ax), zorder=3)[0]
 
 
-def _knots(ax: "Axes", found: profiles.Curves, colour: str = GREY) -> list[tuple[Any, str]]:
+def _knots(ax: Axes, found: profiles.Curves, colour: str = GREY) -> list[tuple[Any, str]]:
     places = marks.placed(found.x.variable, found.knots)
-    return [(ax.axvline(at, color=colour, linestyle=":", label="knot"), "knot") for at in places][
-        :1
-    ]
+    lines = [ax.axvline(at, color=colour, linestyle=":", label="knot") for at in places]
+    return [(line, "knot") for line in lines[:1]]
 
 
 def _rows_of_line(
-    ax: "Axes", state: State, found: profiles.Curves, line: int | None, shifts: Floats
+    ax: Axes, state: State, found: profiles.Curves, line: int | None, shifts: Floats
 ) -> None:
     """The rows that are nearest to one of several lines, or with None all of them."""
     across = marks.scattered(*found.x, 0.3 / len(shifts)) + shifts[found.line_of_row]
@@ -69,7 +66,7 @@ def _rows_of_line(
     marks.series(ax, across, y, counts, rows, *series_style(line)[:2])
 
 
-def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axes":
+def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> Axes:
     """Draw the rows, and the fit with its bands along ``x``, a line for each value of ``by``."""
     found = profiles.curves(state, x, by, at, level, MOST_SERIES)
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
@@ -101,13 +98,12 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> "Axe
         entries.append((key, "fit" if by is None else f"{by} = {marks.as_text(name)}"))
         if not i and state.supports(Capability.WALD):
             first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
-    name_axes(drawn, "", response_name(state), _held(found.held))
-    marks.name_scale(drawn.xaxis, variable)
+    name_axes(drawn, variable, response_name(state), _held(found.held))
     _legend_clear_of(drawn, [*entries, *first_bands, *_knots(drawn, found)])
     return drawn
 
 
-def _legend_clear_of(ax: "Axes", entries: list[tuple[Any, str]]) -> None:
+def _legend_clear_of(ax: Axes, entries: list[tuple[Any, str]]) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
     outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(entries) > 6 else {}
     legend(ax, entries, handlelength=3, **outside)
@@ -121,7 +117,7 @@ def _curve_like(example: profiles.Curves, state: State, x: Any) -> profiles.Curv
     return example._replace(means=np.full_like(example.means, level[0]), knots=np.empty(0), held={})
 
 
-def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "Axes":
+def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> Axes:
     """Each fit's curve. Rows are drawn once, unless a fit has others than the first with any."""
     if len(states) > MOST_SERIES:
         raise OptionError(f"Over {MOST_SERIES} curves cannot be told apart. Draw fewer fits.")
@@ -133,7 +129,6 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
     x = profiles.main_predictor(sloped[0]) if x is None else x
     example = profiles.curves(sloped[0], x, None, None, 0.95, 1)
     found = [example if state is sloped[0] else _curve_like(example, state, x) for state in states]
-    variable = example.x.variable
     if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
         raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
     drawn, entries = axes(ax), []
@@ -155,13 +150,12 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> "
         line = _line(drawn, along, each.means[0], colour, series_style(i)[2])
         _knots(drawn, each, colour)
         entries.append((line, f"{name} ({_held(each.held)})" if each.held else name))
-    name_axes(drawn, "", response_name(states[0]))
-    marks.name_scale(drawn.xaxis, variable)
+    name_axes(drawn, example.x.variable, response_name(states[0]))
     _legend_clear_of(drawn, entries)
     return drawn
 
 
-def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
+def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> Axes:
     """Draw the contours of the fit over two predictors, with the rows and any optimum."""
     found, drawn = profiles.surface(state, x, y, at), axes(ax)
     sides = found.x.variable, found.y.variable
@@ -191,7 +185,5 @@ def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> "Axes":
         else:
             title += ", off the plot"
     drawn.margins(0.03)
-    name_axes(drawn, x, y, title)
-    marks.name_scale(drawn.xaxis, sides[0])
-    marks.name_scale(drawn.yaxis, sides[1])
+    name_axes(drawn, *sides, title)
     return drawn

@@ -1,24 +1,19 @@
-"""What single rows do to the fit."""
+"""What single rows do to the fit, and the panel that sets this beside the residuals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.diagnostics import influence as measures
-from linreg.diagnostics.scaled import suspects
+from linreg.diagnostics.scaled import plain_residuals, suspects
 from linreg.errors import listing
 from linreg.model.estimator import Capability
 from linreg.model.leverage import deletions
 from linreg.model.state import State
-from linreg.plot import marks
-from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes
-from linreg.plot.labels import label_rows
-from linreg.plot.residuals import says_why_empty
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from linreg.plot import marks, residuals
+from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, Figure, axes, grid, legend, name_axes, plain
 
 _MOST_LABELS, _FEW_LABELS = 14, 5
 _MOST_BUBBLES = 100
@@ -32,12 +27,12 @@ def _left_out(state: State, values: Floats) -> str:
     return f" (off the scale: {listing(labels, 3, marks.as_text)})" if len(labels) else ""
 
 
-def influence(state: State, ax: Any) -> "Axes":
+def influence(state: State, ax: Any) -> Axes:
     state.require(Capability.DELETION, "The influence plot")
     rows, drawn = state.rows, axes(ax)
     names = "Leverage", "Studentized residual"
     name_axes(drawn, *names, "Influence")
-    if says_why_empty(state, drawn):
+    if residuals.says_why_empty(state, drawn):
         return drawn
     leverage, y = state.remember(deletions).leverage, state.remember(measures.student_residuals)
     x = marks.levelled(leverage, leverage.max())  # in a balanced design, all are equal
@@ -73,16 +68,16 @@ def influence(state: State, ax: Any) -> "Axes":
     remote = marks.largest(np.where(known, x - twice, 0), 2)
     chosen = pd.unique(np.concatenate([strong, harmless, remote, marks.largest(distances, 1)]))
     chosen = chosen[: _FEW_LABELS if is_long else _MOST_LABELS]
-    label_rows(drawn, rows, chosen, x, y, np.sqrt(areas[chosen]) / 2 + 1)
+    marks.label_rows(drawn, rows, chosen, x, y, np.sqrt(areas[chosen]) / 2 + 1)
     return drawn
 
 
-def cooks_distance(state: State, ax: Any) -> "Axes":
+def cooks_distance(state: State, ax: Any) -> Axes:
     state.require(Capability.DELETION, "Cook's distance")
     rows, drawn = state.rows, axes(ax)
     names = "Position of the row", "Cook's distance"
     name_axes(drawn, *names, "Cook's distances")
-    if says_why_empty(state, drawn):
+    if residuals.says_why_empty(state, drawn):
         return drawn
     y, x = measures.cooks(state), _positions(state)
     name_axes(drawn, *names, f"Cook's distances{_left_out(state, y)}")
@@ -97,17 +92,17 @@ def cooks_distance(state: State, ax: Any) -> "Axes":
     drawn.margins(y=0.1)
     drawn.set_ylim(bottom=0)
     drawn.locator_params(axis="x", integer=True)
-    label_rows(drawn, rows, chosen, x, y)
+    marks.label_rows(drawn, rows, chosen, x, y)
     return drawn
 
 
-def robust_weights(state: State, y: Floats, ax: Any) -> "Axes":
+def robust_weights(state: State, y: Floats, ax: Any) -> Axes:
     """The weights ``y`` that an estimator gave the rows, shape (n,), in place of influence."""
     x, drawn = _positions(state), axes(ax)
     marks.points(drawn, x, y, state.rows.frequency)
     drawn.set_ylim(-0.08, 1.08)
     name_axes(drawn, "Position of the row", "Robust weight", "Robust weights")
-    label_rows(drawn, state.rows, marks.largest(1 - y, _FEW_LABELS), x, y)
+    marks.label_rows(drawn, state.rows, marks.largest(1 - y, _FEW_LABELS), x, y)
     return drawn
 
 
@@ -115,3 +110,21 @@ def _positions(state: State) -> Floats:
     """In the caller's data, so that dropped rows leave gaps."""
     rows = state.rows
     return np.asarray(np.arange(rows.length) if rows.positions is None else rows.positions, float)
+
+
+def panel(state: State, ax: Any) -> Figure:
+    """The four plots to look at first."""
+    plain_residuals(state)  # a fit without rows fails here, before a figure is opened
+    figure, cells = grid(ax, 2, 2, (9.5, 7.5))
+    residuals.residuals(state, None, cells[0])
+    residuals.qq(state, 0.95, cells[1])
+    residuals.scale_location(state, cells[2])
+    if state.supports(Capability.DELETION):
+        influence(state, cells[3])
+    elif (weights := state.estimator.row_weights(state)) is not None:
+        robust_weights(state, weights, cells[3])
+    else:
+        cells[3].set_axis_off()
+    if ax is None:
+        figure.suptitle(plain(state.design.formula, 90))
+    return figure

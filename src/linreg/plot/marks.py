@@ -1,25 +1,26 @@
-"""Rows as marks, however many there are, on scales of numbers, dates or levels."""
+"""Rows as marks and labels, however many there are, on scales of numbers, dates or levels."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.data.rows import Rows
 from linreg.data.variables import Variable
-from linreg.plot.canvas import BLUE, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from linreg.plot.canvas import BLUE, GREY, Axes, as_written, rim, shortened
 
 MOST_MARKS = 3000
 _CELLS = 110
 _SPARSE = 2
 _THIN, _THINNEST = "#59a3cd", "#a6cde4"
 _MOST_AS_VECTORS = 300
-_MOST_LEVEL_TICKS = 40
 _GOLDEN = (5**0.5 - 1) / 2
 _ROUNDING, _NEGLIGIBLE = 32 * np.finfo(np.float64).eps, 1e-10
+# The lengths of labels are in points.
+_FONT_SIZE = 8
+_GAPS = np.array([1.0, 9, 18, 30, 45])
+_ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 20, 160, 340, 200])
 
 
 def placed(variable: Variable, stored: Floats) -> Floats:
@@ -52,31 +53,6 @@ def levelled(values: Floats, scale: float) -> Floats:
     return np.where(np.isnan(values), np.nan, high if abs(high) > noise else 0.0)
 
 
-def name_scale(axis: Any, variable: Variable) -> None:
-    """Give an axis the variable's name, and ticks that show its dates or levels."""
-    from matplotlib import dates
-
-    is_duration = variable.kind not in ("numbers", "labels") and variable.start is None
-    axis.set_label_text(plain(variable.name) + (" (days)" if is_duration else ""))
-    if variable.start is not None:
-        untyped: Any = dates
-        locator = untyped.AutoDateLocator(minticks=3, maxticks=8)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(untyped.ConciseDateFormatter(locator))
-    elif variable.is_factor:
-        ticks = range(0, len(variable.levels), len(variable.levels) // _MOST_LEVEL_TICKS + 1)
-        set_names(axis, ticks, [plain(variable.levels[i], 24) for i in ticks])
-        getattr(axis.axes, f"set_{axis.axis_name}lim")(-0.6, len(variable.levels) - 0.4)
-
-
-def set_names(axis: Any, ticks: Any, names: list[str]) -> None:
-    """Names as tick labels, slanted if they would not fit side by side."""
-    room = axis.axes.bbox.width / axis.axes.figure.dpi * 11
-    slanted = axis.axis_name == "x" and max(map(len, names), default=0) * len(names) > room
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axis.set_ticks(ticks, names, **slant)
-
-
 def as_text(value: Any) -> str:
     """A value of the data, or a row's label, as short as it can be written."""
     if isinstance(value, float):
@@ -86,7 +62,7 @@ def as_text(value: Any) -> str:
     return ", ".join(map(as_text, value)) if isinstance(value, tuple) else str(value)
 
 
-def points(ax: "Axes", x: Floats, y: Floats, counts: Floats | None, size: float = 18) -> None:
+def points(ax: Axes, x: Floats, y: Floats, counts: Floats | None, size: float = 18) -> None:
     """A mark for each row; or, of many rows, their density, with marks where they are sparse."""
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(known) > MOST_MARKS:
@@ -98,7 +74,7 @@ def points(ax: "Axes", x: Floats, y: Floats, counts: Floats | None, size: float 
 
 
 def series(
-    ax: "Axes",
+    ax: Axes,
     x: Floats,
     y: Floats,
     counts: Floats | None,
@@ -124,7 +100,7 @@ def _cells(values: Floats) -> tuple[Integers, Floats]:
     return np.minimum(cells, _CELLS - 1, out=cells), np.linspace(low, high, _CELLS + 1)
 
 
-def _density(ax: "Axes", x: Floats, y: Floats, counts: Floats | None) -> Integers:
+def _density(ax: Axes, x: Floats, y: Floats, counts: Floats | None) -> Integers:
     """Shade the crowded cells of a grid, on a log scale, and return the rows in the others."""
     from matplotlib import colors
 
@@ -160,3 +136,55 @@ def largest(values: Floats, count: int) -> Integers:
     if len(rows) > count:
         rows = rows[values[rows].argpartition(-count)[-count:]]
     return rows[np.argsort(-values[rows], kind="stable")]
+
+
+def label_rows(
+    ax: Axes, rows: Rows, chosen: Integers, x: Floats, y: Floats, radii: Floats | None = None
+) -> None:
+    """Label the ``chosen`` rows, each where it covers no other label and as few marks as it can.
+
+    Call it once all else is drawn. If room runs out, the first have it.
+    """
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    ax.autoscale_view()
+    scale, font = 72 / ax.figure.dpi, FontProperties(size=_FONT_SIZE)
+    corner, far_corner = ax.bbox.get_points() * scale
+    sample = np.union1d(chosen, np.arange(0, len(x), len(x) // MOST_MARKS + 1))
+    marks = ax.transData.transform(np.column_stack([x[sample], y[sample]])) * scale
+    spots = marks[sample.searchsorted(chosen)]
+    radii = np.full(len(chosen), 3.0) if radii is None else radii
+    taken = [(spot, np.full(2, 0.7 * radius)) for spot, radius in zip(spots, radii, strict=True)]
+    directions = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), (len(_GAPS), 1))
+    gaps = _GAPS.repeat(len(_ANGLES))
+    for row, label, spot, radius in zip(chosen, rows.labels()[chosen], spots, radii, strict=True):
+        if not np.isfinite(spot).all():
+            continue
+        text = shortened(as_text(label), 24)
+        width = text_to_path.get_text_width_height_descent(text, font, False)[0]
+        half = np.array([width / 2 + 2, _FONT_SIZE / 2 + 1.5])
+        outward = directions / np.abs(directions).max(axis=1, keepdims=True)
+        centres = spot + directions * (radius + gaps)[:, None] + outward * half
+        free = ((centres - half >= corner) & (centres + half <= far_corner)).all(axis=1)
+        for middle, reach in taken:
+            free &= ~(np.abs(centres - middle) < half + reach).all(axis=1)
+        if not free.any():
+            continue
+        covered = (np.abs(centres[:, None] - marks) < half + 1).all(axis=2).sum(axis=1)
+        best = np.where(free, np.minimum(covered, 4) * 10 + gaps, np.inf).argmin()
+        taken.append((centres[best], half))
+        leader = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": radius}
+        ax.annotate(
+            as_written(text),
+            (x[row], y[row]),
+            tuple(centres[best] - spot),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            fontsize=_FONT_SIZE,
+            arrowprops=leader if gaps[best] > _GAPS[0] else None,
+            bbox={"pad": 0.5, "facecolor": "none", "edgecolor": "none"},
+            path_effects=rim(ax),
+            in_layout=False,
+        )

@@ -1,22 +1,17 @@
 """A criterion along a search: the steps of a selection, or the powers of Box and Cox."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from linreg.plot.canvas import BLUE, GUIDE, RED, axes, legend, name_axes, plain
-from linreg.plot.marks import set_names
+from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, axes, legend, name_axes, plain, set_names
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_NAMES = {"aic": "AIC", "aicc": "AICc", "bic": "BIC", "cp": "Cp", "rss": "RSS"}
-_NAMES |= {"r2": "R²", "adj_r2": "Adjusted R²"}
+_NAMES = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adj_r2": "Adjusted R²"}
 _MOST_TICKS = 40
 
 
-def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -> "Axes":
+def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -> Axes:
     """``table[criterion]`` against the index, with each step's ``term`` if there is that column.
 
     ``best`` is the index label to mark.
@@ -31,9 +26,7 @@ def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -
     names = [plain(label, 30) for label in table.index[every]]
     if "term" in table:
         terms = table["term"].iloc[every].astype(object).fillna("")
-        names = [
-            f"{n}: {plain(t, 30)}" if t != "" else n for n, t in zip(names, terms, strict=True)
-        ]
+        names = [f"{n}: {plain(t, 30)}" if t else n for n, t in zip(names, terms, strict=True)]
     set_names(drawn.xaxis, x[every], names)
     name_axes(drawn, str(table.index.name or "step").capitalize(), _NAMES.get(criterion, criterion))
     return drawn
@@ -41,7 +34,7 @@ def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -
 
 def power_profile(
     profile: pd.DataFrame, power: float, lower: float, upper: float, level: float, ax: Any
-) -> "Axes":
+) -> Axes:
     """The log-likelihood near its peak, since the far tails would flatten what counts."""
     drawn, powers, heights = axes(ax), profile["power"], profile["loglik"]
     ends = np.clip([lower, upper], powers.min(), powers.max())

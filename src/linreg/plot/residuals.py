@@ -1,7 +1,7 @@
 """The residuals: against other values, in order, and as a distribution."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,19 +13,15 @@ from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.plot import marks
-from linreg.plot.canvas import BLUE, GUIDE, RED, as_written, axes, legend, name_axes, rim
-from linreg.plot.labels import label_rows
+from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, as_written, axes, legend, name_axes, rim
 from linreg.prediction.profiles import Observed, in_own_units
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LABELLED = 3
 _MOST_BOXES = 60
 _MOST_BEYOND_WHISKERS = 200
 
 
-def says_why_empty(state: State, ax: "Axes") -> bool:
+def says_why_empty(state: State, ax: Axes) -> bool:
     """If the fit has no errors to show, write the reason where they would have been."""
     if reason := why_no_inference(state):
         text = as_written(textwrap.fill(reason, 40))
@@ -35,7 +31,7 @@ def says_why_empty(state: State, ax: "Axes") -> bool:
 
 
 def draw_smooth(
-    state: State, ax: "Axes", x: Floats, y: Floats, weights: Floats | None, dash: str = "-"
+    state: State, ax: Axes, x: Floats, y: Floats, weights: Floats | None, dash: str = "-"
 ) -> Any:
     # The rows that did not pull the fit must not pull this.
     if (own := state.estimator.row_weights(state)) is not None:
@@ -58,17 +54,16 @@ def _fitted_values(state: State) -> Observed:
 
 
 def _trend(
-    state: State, ax: "Axes", against: Observed, y: Floats, sizes: Floats, y_name: str, title: str
+    state: State, ax: Axes, against: Observed, y: Floats, sizes: Floats, y_name: str, title: str
 ) -> None:
     x, counts = marks.placed(*against), state.rows.frequency
     marks.points(ax, x, y, counts)
     draw_smooth(state, ax, x, y, counts)
-    name_axes(ax, "", y_name, title)
-    marks.name_scale(ax.xaxis, against.variable)
-    label_rows(ax, state.rows, marks.largest(sizes, LABELLED), x, y)
+    name_axes(ax, against.variable, y_name, title)
+    marks.label_rows(ax, state.rows, marks.largest(sizes, LABELLED), x, y)
 
 
-def residuals(state: State, against: Any, ax: Any) -> "Axes":
+def residuals(state: State, against: Any, ax: Any) -> Axes:
     if against is None:
         x, title = _fitted_values(state), "Residuals against fitted values"
     else:
@@ -82,7 +77,7 @@ def residuals(state: State, against: Any, ax: Any) -> "Axes":
     return drawn
 
 
-def scale_location(state: State, ax: Any) -> "Axes":
+def scale_location(state: State, ax: Any) -> Axes:
     x, drawn = _fitted_values(state), axes(ax)
     names = f"√|{_standardized_name(state)}|", "Scale-location"
     name_axes(drawn, x.variable.name, *names)
@@ -93,7 +88,7 @@ def scale_location(state: State, ax: Any) -> "Axes":
     return drawn
 
 
-def qq(state: State, level: float, ax: Any) -> "Axes":
+def qq(state: State, level: float, ax: Any) -> Axes:
     level, rows, drawn = check_level(level), state.rows, axes(ax)
     name_axes(drawn, "Normal quantile", _standardized_name(state).capitalize(), "Normal QQ")
     if says_why_empty(state, drawn):
@@ -106,11 +101,11 @@ def qq(state: State, level: float, ax: Any) -> "Axes":
     legend(drawn, [(band, f"{100 * level:g}% pointwise band")], loc="upper left", frameon=False)
     x, outermost = np.full(rows.length, np.nan), np.abs(scores).argsort()
     x[kept[outermost]] = scores[outermost]  # of a row's repeats, the last one written stays
-    label_rows(drawn, rows, marks.largest(np.abs(values), LABELLED), x, values)
+    marks.label_rows(drawn, rows, marks.largest(np.abs(values), LABELLED), x, values)
     return drawn
 
 
-def histogram(state: State, ax: Any) -> "Axes":
+def histogram(state: State, ax: Any) -> Axes:
     values, drawn = scaled.equalized_residuals(state), axes(ax)
     name_axes(drawn, _residual_name(state), "Density", "Distribution of the residuals")
     if says_why_empty(state, drawn):
@@ -123,14 +118,14 @@ def histogram(state: State, ax: Any) -> "Axes":
     return drawn
 
 
-def box(state: State, by: Any, ax: Any) -> "Axes":
+def box(state: State, by: Any, ax: Any) -> Axes:
     if by is None:
         whole = Variable("", "labels", ("all rows",))
         return _boxes(state, Observed(whole, np.zeros(state.rows.length)), ax)
     return _boxes(state, scaled.variable_of(state, by, "by"), ax)
 
 
-def _boxes(state: State, groups: Observed, ax: Any) -> "Axes":
+def _boxes(state: State, groups: Observed, ax: Any) -> Axes:
     variable, y, counts = groups.variable, scaled.equalized_residuals(state), state.rows.frequency
     values, codes = np.unique(groups.values, return_inverse=True)
     if len(values) > _MOST_BOXES:
@@ -144,11 +139,9 @@ def _boxes(state: State, groups: Observed, ax: Any) -> "Axes":
         rows = np.flatnonzero(codes == code)
         found = shapes.box(y[rows], None if counts is None else counts[rows])
         beyond.append(rows[found.beyond])
-        fliers = y[marks.thinned(y, y, beyond[-1], _MOST_BEYOND_WHISKERS)]
-        parts = (*found.quartiles, *found.whiskers, fliers)
-        boxes.append(
-            dict(zip(("q1", "med", "q3", "whislo", "whishi", "fliers"), parts, strict=True))
-        )
+        out = y[marks.thinned(y, y, beyond[-1], _MOST_BEYOND_WHISKERS)]
+        (q1, med, q3), (low, high) = found.quartiles, found.whiskers
+        boxes.append({"q1": q1, "med": med, "q3": q3, "whislo": low, "whishi": high, "fliers": out})
     lines = {"color": BLUE}
     drawn.bxp(
         boxes,
@@ -163,15 +156,14 @@ def _boxes(state: State, groups: Observed, ax: Any) -> "Axes":
     )
     drawn.axhline(0, **GUIDE)
     title = f"Residuals by {variable.name}" if variable.name else "Residuals"
-    name_axes(drawn, "", _residual_name(state), title)
-    marks.name_scale(drawn.xaxis, Variable(variable.name, "labels", levels))
+    name_axes(drawn, Variable(variable.name, "labels", levels), _residual_name(state), title)
     far = np.concatenate(beyond)
     chosen = far[marks.largest(np.abs(y[far]), LABELLED)]
-    label_rows(drawn, state.rows, chosen, codes.astype(np.float64), y)
+    marks.label_rows(drawn, state.rows, chosen, codes.astype(np.float64), y)
     return drawn
 
 
-def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> "Axes":
+def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> Axes:
     state.require(Capability.SUMS_OF_SQUARES, "The autocorrelation function")
     limit = shapes.white_noise_limit(state.observations, check_level(level))
     # Lag 0 is always 1, and would flatten the rest.

@@ -1,6 +1,6 @@
 """The model term by term: each term's own evidence, and the predictors in pairs."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +11,27 @@ from linreg.diagnostics.scaled import equalized_residuals
 from linreg.errors import ArgumentError, ModelError, OptionError
 from linreg.model.state import State
 from linreg.plot import marks
-from linreg.plot.canvas import BLUE, RED, axes, grid, legend, name_axes, plain, rim
+from linreg.plot.canvas import (
+    BLUE,
+    RED,
+    Axes,
+    Figure,
+    axes,
+    grid,
+    legend,
+    name_axes,
+    name_scale,
+    plain,
+    rim,
+)
 from linreg.plot.curves import response_name
-from linreg.plot.labels import label_rows
 from linreg.plot.residuals import LABELLED, draw_smooth
 from linreg.prediction.profiles import Observed, predictor
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_IN_PAIRS = 8
 
 
-def added_variable(state: State, term: Any, ax: Any) -> "Axes":
+def added_variable(state: State, term: Any, ax: Any) -> Axes:
     """Draw the response against one column, each less its fit on the other columns."""
     (name, x, y, slope), drawn = partial.added_variable(state, term), axes(ax)
     marks.points(drawn, x, y, state.rows.frequency)
@@ -36,36 +43,32 @@ def added_variable(state: State, term: Any, ax: Any) -> "Axes":
     name_axes(drawn, next(names), next(names), f"Added variable: slope {slope:.4g}")
     # The rows furthest from the line, and those with the most leverage on it.
     far = [*marks.largest(np.abs(y - slope * x), 2), *marks.largest(np.abs(x), 2)]
-    label_rows(drawn, state.rows, np.unique(far), x, y)
+    marks.label_rows(drawn, state.rows, np.unique(far), x, y)
     return drawn
 
 
-def partial_residuals(state: State, term: Any, ax: Any) -> "Axes":
+def partial_residuals(state: State, term: Any, ax: Any) -> Axes:
     """Draw one predictor's component of the fit, and that plus the residuals."""
     found, drawn = partial.partial_residuals(state, term), axes(ax)
     variable, x = found.x.variable, marks.scattered(*found.x)
     along = marks.placed(variable, found.along)
     marks.points(drawn, x, found.y, state.rows.frequency)
     ink = drawn.xaxis.label.get_color()
+    entries: list[tuple[Any, str]]
     if variable.is_factor:
-        entries: list[tuple[Any, str]] = [
-            (drawn.hlines(found.component, along - 0.3, along + 0.3, ink), "fit")
-        ]
+        entries = [(drawn.hlines(found.component, along - 0.3, along + 0.3, ink), "fit")]
     else:
         line = drawn.plot(along, found.component, color=ink, path_effects=rim(drawn))[0]
-        entries = [
-            (line, "fit"),
-            (draw_smooth(state, drawn, x, found.y, state.rows.weights, "--"), "smooth"),
-        ]
-    name_axes(drawn, "", "Component + residual", f"Partial residuals of {variable.name}")
-    marks.name_scale(drawn.xaxis, variable)
+        smooth = draw_smooth(state, drawn, x, found.y, state.rows.weights, "--")
+        entries = [(line, "fit"), (smooth, "smooth")]
+    name_axes(drawn, variable, "Component + residual", f"Partial residuals of {variable.name}")
     legend(drawn, entries)
     chosen = marks.largest(np.abs(equalized_residuals(state)), LABELLED)
-    label_rows(drawn, state.rows, chosen, x, found.y)
+    marks.label_rows(drawn, state.rows, chosen, x, found.y)
     return drawn
 
 
-def pairs(state: State, names: Any, ax: Any) -> "Figure":
+def pairs(state: State, names: Any, ax: Any) -> Figure:
     """The lower triangle, with the response in the last row and histograms on the diagonal."""
     names = predictor_names(state.design) if names is None else names
     if not isinstance(names, list | tuple):
@@ -93,13 +96,13 @@ def pairs(state: State, names: Any, ax: Any) -> "Figure":
         cell.locator_params(nbins=3)
         if column < row:
             marks.points(cell, x, values[row], counts, size=9)
-            marks.name_scale(cell.yaxis, columns[row].variable)
+            name_scale(cell.yaxis, columns[row].variable)
         else:
             bins = np.arange(len(variable.levels) + 1) - 0.5 if variable.is_factor else 15
             heights, edges = np.histogram(x, bins, weights=counts)
             cell.bar(edges[:-1], heights, np.diff(edges), align="edge", **bars)
             cell.set(yticks=[], ylabel=plain(variable.name))
-        marks.name_scale(cell.xaxis, variable)
+        name_scale(cell.xaxis, variable)
         for axis, is_outer in ((cell.xaxis, row == count - 1), (cell.yaxis, not column)):
             if not is_outer:
                 axis.set_label_text("")
