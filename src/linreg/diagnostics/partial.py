@@ -23,6 +23,8 @@ _POINTS_ON_CURVE = 201
 
 
 class AddedVariable(NamedTuple):
+    """The n points of an added-variable plot, and their slope, which is the coefficient."""
+
     name: str
     x: Floats
     y: Floats
@@ -56,6 +58,8 @@ def added_variable(state: State, term: Any) -> AddedVariable:
 
 
 class PartialResiduals(NamedTuple):
+    """A predictor and the partial residual in each of n rows, and the fitted component."""
+
     x: Observed
     y: Floats
     along: Floats

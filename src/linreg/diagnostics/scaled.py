@@ -28,11 +28,12 @@ def _is_exact(state: State) -> bool:
 
 
 def plain_residuals(state: State) -> Floats:
+    """The n raw residuals; zeros if they are only rounding."""
     return np.zeros(state.rows.length) if _is_exact(state) else state.remember(residuals)
 
 
 def equalized_residuals(state: State) -> Floats:
-    """Times the roots of the precision weights."""
+    """The n residuals times the roots of the precision weights; zeros if they are rounding."""
     return np.zeros(state.rows.length) if _is_exact(state) else weighted_residuals(state)
 
 
@@ -51,6 +52,7 @@ def standardized_residuals(state: State) -> Floats:
 
 
 def fitted_values(state: State) -> Observed:
+    """The n fitted values, as a variable to plot against."""
     return Observed(Variable("Fitted value"), expected(state, state.rows)[0])
 
 
@@ -81,6 +83,7 @@ class Suspects(NamedTuple):
 
 
 def suspects(state: State) -> Suspects:
+    """The rows that a plot of influence marks."""
     # Labels may repeat, so the rows are asked for by position.
     rows = replace(state.rows, source_index=None, positions=None, source_length=state.rows.length)
     table = influence.outliers(replace(state, kept_rows=rows), 0.05)

@@ -38,6 +38,7 @@ class Curve(NamedTuple):
         return lowest, highest if highest > lowest else lowest + (abs(lowest) or 1.0)
 
     def rows(self, x: Floats) -> Rows:
+        """The rows of predictors at each x."""
         values = np.repeat(self.fixed[:, None], len(x), axis=1)
         values[self.position] = x
         return rows_at(self.state.design, values)
@@ -57,6 +58,7 @@ class Curve(NamedTuple):
         return heights, se, critical_t(df_of(self.state, whitened), level)
 
     def is_defined(self, x: Floats) -> bool:
+        """Whether the model has a finite value at every x."""
         try:
             return all(np.isfinite(part).all() for part in self.whitened(x))
         except (DataError, FormulaError):  # such as log(x) at 0, or the caller's own function

@@ -35,7 +35,7 @@ from linreg.prediction.extrapolation import outside_range, warn_of_curves
 from linreg.prediction.means import product_index, warn_if_broken, with_note
 from linreg.prediction.reference_grid import (
     Averages,
-    Grid,
+    ReferenceGrid,
     axis_names,
     compared_flags,
     estimates_of,
@@ -49,7 +49,7 @@ _MOST_STRETCH = 1e3
 class _Starts(NamedTuple):
     """The points from which the predictor moves. It is the first of ``names``, which they set."""
 
-    grid: Grid
+    grid: ReferenceGrid
     names: list[str]
     points: Floats
     labels: pd.Index
@@ -130,7 +130,7 @@ def _grid_starts(state: State, name: str, at: Any, start: int | None) -> _Starts
     held = read_at(given, axis_names(state.design))
     if start is not None:
         held.setdefault(name, start)
-    grid, names = Grid(state, held, (), [name], name), list(dict.fromkeys([name, *held]))
+    grid, names = ReferenceGrid(state, held, (), [name], name), list(dict.fromkeys([name, *held]))
     labels = {each: grid.axes[each].labels or grid.axes[each].values[0].tolist() for each in names}
     return _Starts(grid, names, grid.points(names), product_index(labels))
 
@@ -147,7 +147,7 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
     variables = tuple(design.sources.scope.variables[i] for i in stored)
     rows = gather(table, requests, variables, quiet=True)
     names = list(dict.fromkeys([name, *given]))
-    grid = Grid(state, {}, (), names, name)
+    grid = ReferenceGrid(state, {}, (), names, name)
     points = np.repeat(grid.points([]), rows.length, axis=1)
     points[stored] = rows.as_written().values
     if start is not None:

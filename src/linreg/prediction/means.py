@@ -27,7 +27,7 @@ from linreg.model.aliasing import dependencies
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
-from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import critical_t
 from linreg.terms.categorical import level_text
@@ -161,7 +161,7 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     named = [*groups, *factors]
     if not factors or len(set(named)) < len(named):
         raise OptionError("Name at least one factor, and none twice in factor= and by=.")
-    grid = Grid(state, read_at(at, known), named)
+    grid = ReferenceGrid(state, read_at(at, known), named)
     labels = {name: _labels(grid, name) for name in named}
     averages = grid.averages(named)
     estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
@@ -180,7 +180,7 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     return means
 
 
-def _positions(grid: Grid, named: list[str], count: int) -> Floats:
+def _positions(grid: ReferenceGrid, named: list[str], count: int) -> Floats:
     state = grid.state
     along = state.estimator.uncertain_along(state)
     assert along is not None
@@ -200,7 +200,7 @@ def _names(option: str, given: Any, known: list[str]) -> list[str]:
     return names
 
 
-def _labels(grid: Grid, name: str) -> list[Any]:
+def _labels(grid: ReferenceGrid, name: str) -> list[Any]:
     labels = grid.axes[name].labels
     if labels is None:
         raise OptionError(
@@ -211,11 +211,13 @@ def _labels(grid: Grid, name: str) -> list[Any]:
 
 
 def product_index(labels: dict[str, list[Any]]) -> pd.Index:
+    """An index of all combinations of the labels, the last varying fastest."""
     index = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
     return index if len(labels) > 1 else index.get_level_values(0)
 
 
 def warn_if_broken(state: State, noun: str, index: pd.Index, broken: Mask) -> None:
+    """Warn of the rows of ``index`` that the fit cannot estimate, which ``broken`` marks."""
     if broken.any():
         warn(
             f"The fit cannot estimate the {noun} for {listing(index[broken].tolist(), 4)}, so it "

@@ -27,7 +27,7 @@ from linreg.model.state import State
 from linreg.prediction.constraints import binding, constraints, equation
 from linreg.prediction.extrapolation import are_remote
 from linreg.prediction.means import warn_if_broken
-from linreg.prediction.reference_grid import Averages, Grid, axis_names, estimates_of
+from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.student import critical_t
 
 _RIDGE_BELOW = 0.1
@@ -165,7 +165,7 @@ def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
 
 def _surface(state: State, names: list[str], held: dict[str, Any]) -> _Surface:
     """The gradient is linear, so its differences give the Hessian exactly."""
-    grid = Grid(state, held, (), names)
+    grid = ReferenceGrid(state, held, (), names)
     if several := [name for name in held if grid.axes[name].size > 1]:
         raise OptionError(f"at= takes one value for each predictor, and {several[0]!r} has more.")
     stored = [grid.axes[name].stored_at[0] for name in names]

@@ -39,6 +39,7 @@ INTERVALS = (None, "confidence", "prediction")
 def predict(
     state: State, new: Any, interval: str | None, level: float, weights: Any
 ) -> pd.Series | pd.DataFrame:
+    """The expected response at new rows or the fitted ones; with an ``interval``, a table."""
     check_option("interval", interval, INTERVALS)
     check_level(level)
     if interval is not None:
@@ -129,7 +130,7 @@ def expected(
         unit_variance[block] = variances = point_variances(state, points)
         if leverages is not None:  # else they are the variances
             leverages[block] = points.squares()
-        if not all_finite(variances):  # a robust covariance has other reasons to give NaN
+        if not all_finite(variances):  # a sandwich has other reasons to give NaN
             unit_variance[block][~np.isfinite(points.squares())] = np.inf
 
     def watch(block: slice, values: Floats) -> None:

@@ -25,7 +25,7 @@ from linreg.model.state import State
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import expected
-from linreg.prediction.reference_grid import Grid, compared_flags
+from linreg.prediction.reference_grid import ReferenceGrid, compared_flags
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member
 from linreg.terms.piecewise import Beyond
@@ -94,7 +94,7 @@ class Setting:
             share = state.remember(moments)[0][stored_at(state.design, name)].item()
             commonest[name] = int(share > 0.5)
         chosen = {name: [level] for name, level in commonest.items()} | self.given
-        grid = Grid(state, chosen, (), names)
+        grid = ReferenceGrid(state, chosen, (), names)
         self.axes, self.fixed = grid.axes, grid.points([])[: len(state.design.model.predictors)]
         self.held: dict[str, Any] = {}
         for name, (variable, _) in others.items():
@@ -108,9 +108,10 @@ class Setting:
         """All the stored rows of a predictor, given the one that `predictor` returns."""
         if len(self.axes[name].stored_at) == 1:
             return values[None]
-        return Grid(self.state, {}, ()).axes[name].values[:, values.astype(np.intp)]
+        return ReferenceGrid(self.state, {}, ()).axes[name].values[:, values.astype(np.intp)]
 
     def points(self, moving: dict[str, Floats]) -> Floats:
+        """Stored values, a column for each point, with the ``moving`` predictors as given."""
         points = np.repeat(self.fixed, len(next(iter(moving.values()))), axis=1)
         for name, values in moving.items():
             points[self.axes[name].stored_at] = self.stored(name, values)
@@ -182,6 +183,8 @@ class Setting:
 
 
 class Curves(NamedTuple):
+    """What a plot of the fitted curve draws: one line, or one for each value of ``by``."""
+
     x: Observed
     knots: Floats
     held: dict[str, Any]
@@ -198,6 +201,7 @@ class Curves(NamedTuple):
 
 
 def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int) -> Curves:
+    """The fit and its bands along ``x``, with the other predictors held."""
     critical = critical_t(state.df_tests or np.nan, check_level(level)) * sigma(state)
     x = main_predictor(state) if x is None else x
     observed = predictor(state, x, "x")
@@ -241,6 +245,8 @@ def _lines(setting: Setting, by: Observed) -> Floats:
 
 
 class Surface(NamedTuple):
+    """What a contour plot draws."""
+
     x: Observed
     y: Observed
     held: dict[str, Any]
@@ -252,6 +258,7 @@ class Surface(NamedTuple):
 
 
 def surface(state: State, x: Any, y: Any, at: Any) -> Surface:
+    """The fit on a grid of two predictors, with the others held, and its optimum if any."""
     sides = predictor(state, x, "x"), predictor(state, y, "y")
     for variable, _ in sides:
         if variable.is_factor:

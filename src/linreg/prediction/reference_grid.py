@@ -38,7 +38,7 @@ from linreg.terms.expressions import Frame
 _MOST_NUMBERS = 50_000_000
 
 
-class Axis(NamedTuple):
+class GridAxis(NamedTuple):
     """The values that one predictor takes in the grid."""
 
     labels: list[Any] | None
@@ -59,6 +59,7 @@ class Averages(NamedTuple):
     offsets: Floats
 
     def take(self, places: Integers) -> "Averages":
+        """The averages at some places."""
         return Averages(self.columns.take((slice(None), places)), self.offsets[places])
 
     def minus(self, other: "Averages") -> "Averages":
@@ -67,7 +68,7 @@ class Averages(NamedTuple):
         return Averages(add(self.columns, negated), self.offsets - other.offsets)
 
 
-class Estimates(NamedTuple):
+class GridEstimates(NamedTuple):
     """What a fit makes of some `Averages`. One that it cannot estimate is NaN throughout."""
 
     values: Floats
@@ -78,7 +79,7 @@ class Estimates(NamedTuple):
 
 def estimates_of(
     state: State, averages: Averages, origin: float = 0.0, stretch: float = 1.0
-) -> Estimates:
+) -> GridEstimates:
     """l'b for each combination l of the basis. A difference or a slope has no ``origin``.
 
     Estimability is judged against the sizes of the fitted rows, to which ``stretch`` brings l.
@@ -88,7 +89,7 @@ def estimates_of(
     values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
     broken = breaks_dependency(state, columns.high * stretch)
     values[:, broken] = np.nan
-    return Estimates(origin - values[-1] + offsets, values[state.is_kept].T, broken)
+    return GridEstimates(origin - values[-1] + offsets, values[state.is_kept].T, broken)
 
 
 def axis_names(design: Design) -> list[str]:
@@ -102,7 +103,7 @@ def compared_flags(state: State) -> set[str]:
     return {name for name in flags if max(degrees_in(state.design, [name]).values()) > 1}
 
 
-class Grid:
+class ReferenceGrid:
     """Every combination of the predictors' values.
 
     A factor's levels are averaged with equal weight, and a flag that is not ``named`` counts at its
@@ -153,7 +154,7 @@ class Grid:
                     raise unseen_level(name, each, levels)
             if name not in self.axes:
                 codes = np.array([[levels.index(each) for each in labels]], dtype=np.float64)
-                self.axes[name] = Axis(labels, [self.depth], codes)
+                self.axes[name] = GridAxis(labels, [self.depth], codes)
                 self.depth += 1
             return True
 
@@ -188,7 +189,7 @@ class Grid:
         tied = copy.copy(self)
         stored = [position for name in names for position in self.axes[name].stored_at]
         tied.axes = {name: axis for name, axis in self.axes.items() if name not in names}
-        tied.axes[names[0]] = Axis(list(range(points.shape[1])), stored, points[stored])
+        tied.axes[names[0]] = GridAxis(list(range(points.shape[1])), stored, points[stored])
         tied.tied_to = dict.fromkeys(names, names[0])
         return tied.averages(names[:1], slope_in)
 
@@ -316,21 +317,21 @@ class Grid:
         return values
 
 
-def _axis(state: State, name: str, at: dict[str, Any]) -> Axis:
+def _axis(state: State, name: str, at: dict[str, Any]) -> GridAxis:
     design = state.design
     positions = stored_at(design, name)
     variables = tuple(design.sources.scope.variables[i] for i in positions)
     levels = [variable.levels for variable in variables if variable.is_factor]
     if name not in at and not levels:
         mean = state.remember(moments)[0][positions[0]]
-        return Axis(None, positions, np.array([[mean]]))
+        return GridAxis(None, positions, np.array([[mean]]))
     labels = _listed(name, at[name]) if name in at else list(levels[0])
     requests = tuple(design.model.predictors[i] for i in positions)
     column = pd.Series(labels, dtype=object if len(levels) == len(variables) else None)
     rows = gather(as_table({name: column}, "at"), requests, variables, quiet=True)
     if rows.missing_count:
         raise DataError(f"at= has a missing value for {name!r}.")
-    return Axis(labels, positions, rows.values)
+    return GridAxis(labels, positions, rows.values)
 
 
 def _listed(name: str, values: Any) -> list[Any]:
