@@ -371,8 +371,8 @@ class Fit(Record, Figures, Estimates):
     def means(self, factor: Any, by: Any = None, *, at: Any = None, level: float = 0.95) -> Means:
         """Model-based marginal means of a factor's levels, as R's emmeans.
 
-        Other factors, booleans and comparisons are averaged over with equal weight, and numbers are
-        held at their means. The result is a DataFrame, whose ``pairs()`` compares the levels. For a
+        Other factors are averaged over with equal weight, and numbers and booleans are held at
+        their means. The result is a DataFrame, whose ``pairs()`` compares the levels. For a
         picture of them, use ``fit.plot.curve(factor, by=...)``.
 
         Parameters
@@ -450,7 +450,8 @@ class Fit(Record, Figures, Estimates):
         at
             Where it starts: a value or values of ``name``; a dict of predictors' values, for all
             their combinations; or a table, row by row. A 0/1 column starts at 0. Other numbers are
-            held at their means, and factors are averaged by their observed shares.
+            held at their means, and factors are averaged by their observed shares. Where the
+            effect curves in those numbers, that is not its average over the rows.
         level
             The interval's coverage.
 

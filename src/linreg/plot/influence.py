@@ -28,6 +28,7 @@ def _left_out(state: State, values: Floats) -> str:
 
 
 def influence(state: State, ax: Any) -> Axes:
+    """Draw studentized residuals against leverage, with Cook's distance as the marks' area."""
     state.require(Capability.DELETION, "The influence plot")
     rows, drawn = state.rows, axes(ax)
     names = "Leverage", "Studentized residual"
@@ -73,6 +74,7 @@ def influence(state: State, ax: Any) -> Axes:
 
 
 def cooks_distance(state: State, ax: Any) -> Axes:
+    """Draw each row's Cook's distance as a stem, and label the tallest."""
     state.require(Capability.DELETION, "Cook's distance")
     rows, drawn = state.rows, axes(ax)
     names = "Position of the row", "Cook's distance"
