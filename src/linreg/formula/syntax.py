@@ -89,6 +89,18 @@ class Items(Node):
     items: tuple[Node, ...]
 
 
+def number(value: float) -> Number:
+    """A number that the library writes itself, with no needless ``.0``."""
+    return Number(0, float(value), repr(float(value)).removesuffix(".0"))
+
+
+def raised(base: Node, power: int) -> Node:
+    """``I(base^power)``, or for the first power, the base as it may stand in a term."""
+    if power == 1:
+        return base if isinstance(base, Name | Call) else Call(0, "I", (base,))
+    return Call(0, "I", (Chain(0, ("^",), (base, number(power))),))
+
+
 def constant_of(node: Node) -> float | None:
     """The value of a number, which may have a minus sign. A long whole one is an int."""
     if isinstance(node, Prefix) and node.operator == "-" and isinstance(node.operand, Number):

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from linreg.arrays import Floats
 from linreg.data.gathering import gather
@@ -40,7 +39,7 @@ from linreg.prediction.reference_grid import (
     compared_flags,
     estimates_of,
 )
-from linreg.stats.student import critical_t
+from linreg.stats.student import t_table
 
 # Stretched further, the rounding in a small difference could pass for a broken dependency.
 _MOST_STRETCH = 1e3
@@ -74,11 +73,7 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
     index = starts.labels
     if (rows := starts.rows) is not None:
         estimate, se, index = rows.spread(estimate), rows.spread(se), rows.source_labels()
-    t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
-    p_value = 2 * special.stdtr(state.df_tests, -np.abs(t))
-    margin = critical_t(state.df_tests, level) * se
-    columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_value}
-    table = pd.DataFrame({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
+    table = pd.DataFrame(t_table(estimate, se, state.df_tests, level), index)
     return with_note(table, _note_of_means(starts))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.data.keeping import KeepsMetadata
+from linreg.data.subclassing import KeepsMetadata
 from linreg.design.points import check_predictor, names_in, read_at, rows_at
 from linreg.errors import (
     ModelError,
@@ -29,7 +29,7 @@ from linreg.prediction.extra_variance import has_extra_variance, positions, with
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
-from linreg.stats.student import critical_t
+from linreg.stats.student import critical_t, t_ratios
 from linreg.terms.categorical import level_text
 
 _MOST_PAIRS = 1_000_000
@@ -267,7 +267,7 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
         se = with_extra_variance(state, se, np.vstack([along[:, each] for each in places]), weights)
     warn_if_broken(state, "difference", index, broken)
 
-    t = estimate / np.where(se, se, np.nan)  # without an error, the ratio is rounding noise
+    t = t_ratios(estimate, se)
     families = t.reshape(len(starts), -1)
     critical: Floats | float
     if adjust == "dunnett":

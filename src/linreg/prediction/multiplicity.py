@@ -3,14 +3,13 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from linreg.arrays import Floats
 from linreg.inference.combinations import covariance_of, errors_of
 from linreg.model.state import State
 from linreg.stats import studentized_range
 from linreg.stats.dunnett import dunnett
-from linreg.stats.student import critical_t
+from linreg.stats.student import critical_t, two_sided
 
 ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
 
@@ -28,7 +27,7 @@ def adjusted(t: Floats, means: int, df: int, adjust: str, level: float) -> tuple
     if adjust == "tukey" and means > 2:
         tails = studentized_range.upper_tail(math.sqrt(2) * np.abs(t).ravel(), means, df)
         return tails.reshape(t.shape), studentized_range.quantile(level, means, df) / math.sqrt(2)
-    p_values: Floats = 2 * special.stdtr(df, -np.abs(t))
+    p_values = two_sided(t, df)
     if adjust not in ("holm", "bonferroni"):
         return p_values, critical_t(df, level)
     count = t.shape[1]

@@ -15,8 +15,9 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.gathering import gather
-from linreg.data.tables import as_table, as_vector, in_single_units
+from linreg.data.tables import as_table
 from linreg.data.variables import Request, Variable, unseen_level
+from linreg.data.vectors import as_vector, in_single_units
 from linreg.data.written import NARROW_FLOATS, as_written
 from linreg.design.basis import Basis
 from linreg.design.degree import degrees_in

@@ -17,9 +17,8 @@ from linreg.errors import (
     suggestion,
 )
 from linreg.fit.fit import Fit
-from linreg.formula.building import number, raised
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name
-from linreg.formula.syntax import Call, Name, Node, label
+from linreg.formula.syntax import Call, Name, Node, label, number, raised
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import CRITERIA, Criteria, PartialF, check_size

@@ -28,9 +28,8 @@ from linreg.errors import (
     counted,
 )
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
-from linreg.formula.building import number, raised
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Name, Node, Text, render
+from linreg.formula.syntax import Call, Name, Node, Text, number, raised, render
 from linreg.terms.polynomial import HIGHEST_DEGREE, exponents
 from linreg.tools.centered import remembering, shaped_like
 from linreg.tools.design_matrix import DesignMatrix, matrix_of

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.data import interchange
-from linreg.data.keeping import KeepsMetadata
+from linreg.data.subclassing import KeepsMetadata
 from linreg.data.tables import as_table
 from linreg.design.design import Design
 from linreg.errors import checks_arguments

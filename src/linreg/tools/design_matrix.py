@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from linreg.data.keeping import KeepsMetadata
 from linreg.data.rows import Rows
+from linreg.data.subclassing import KeepsMetadata
 from linreg.design.design import Design
 from linreg.design.preparation import from_formula, prepare
 from linreg.errors import checks_arguments

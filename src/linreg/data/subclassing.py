@@ -1,4 +1,4 @@
-"""Results that are pandas objects with something more to them."""
+"""Subclasses of DataFrame or Series that keep their own attributes when copied."""
 
 from typing import Any, ClassVar
 
