@@ -226,11 +226,9 @@ class Fits:
         return table.set_axis(self.keys())
 
 
-def warn_of_reasons(results: Results, keys: pd.Index, noun: str, is_expected: Mask | None) -> None:
+def warn_of_reasons(results: Results, keys: pd.Index, noun: str, is_expected: Mask) -> None:
     """One warning for all the fits that failed or lack some figures, unless that is expected."""
-    is_notable = ~results.has_tests | results.is_singular
-    if is_expected is not None:
-        is_notable &= ~is_expected
+    is_notable = (~results.has_tests | results.is_singular) & ~is_expected
     if not is_notable.any():
         return
     failed = is_notable & results.has_failed

@@ -82,7 +82,7 @@ def ols_by(
     for group in np.linspace(0, len(keys) - 1, min(len(keys), _MOST_EXAMINED), dtype=int):
         refuse_subtotal(source.rows, source.spans.rows_of(group))
     results = solve_all(source, overlapping=False)
-    warn_of_reasons(results, keys, "group", None)
+    warn_of_reasons(results, keys, "group", is_expected=np.zeros(len(keys), dtype=bool))
     return Fits(source, results, keys, "group")
 
 

@@ -39,8 +39,7 @@ def solve_all(
     if results.is_singular.any() and source.aliased_by_design:
         results.is_open |= results.is_singular
     _solve_one_by_one(source, results)
-    if len(repeats):
-        results.copy(originals, repeats)
+    results.copy(originals, repeats)
     return results
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 import linreg as lr
 from linreg.data.tables import as_table
-from linreg.estimators.streaming.fitting import Options, fit_source
+from linreg.estimators.streaming.fitting import fit_source
 from linreg.estimators.streaming.sources import Stream
+from linreg.fit.reading import Options
 from tests.linalg.problems import array_problem, formula_problem
 
 

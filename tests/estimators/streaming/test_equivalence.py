@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import linreg as lr
 from linreg.design import sparse_basis
-from linreg.estimators.streaming import quantiles
+from linreg.estimators.streaming import learning
 from linreg.linalg import condensing
 from tests.estimators.streaming.cutting import cut, every, hard_problem, merged
 from tests.estimators.streaming.tables import assert_same_fit, messy, quietly
@@ -120,7 +120,7 @@ def test_a_chunk_longer_than_a_piece_is_cut(monkeypatch, small_blocks):
 @pytest.mark.parametrize("route", [again, merged])
 @pytest.mark.parametrize("freq", [None, "f"])
 def test_knots_are_exact_quantiles_when_the_values_are_too_many_to_keep(route, freq, monkeypatch):
-    monkeypatch.setattr(quantiles, "_MOST_BINS", 40)
+    monkeypatch.setattr(learning, "_MOST_BINS", 40)
     data = messy(4, 3000).assign(z=lambda d: d.z - d.z.median())
     actual, expected = check(route, "y ~ bs(z, df=7)", data, cut(data, 0, 5), freq=freq)
     assert_frame_equal(

@@ -76,10 +76,10 @@ def ols(
         formula is not None or isinstance(first, str)
     ):
         _, first, second = main_arguments("ols", inputs, functions)
-        from linreg.estimators.streaming import fitting
-        from linreg.estimators.streaming.partitions import Partitions
+        from linreg.estimators.streaming.fitting import fit_source
+        from linreg.estimators.streaming.sources import Partitions
 
-        return Fit(fitting.fit_source(first, Partitions(second), fitting.Options(*options, solver)))
+        return Fit(fit_source(first, Partitions(second), options, solver))
     return Fit(fit_call(estimator, inputs, options))
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +14,20 @@ from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
 from linreg.estimators.streaming.learning import frame_of
-from linreg.estimators.streaming.moments import Moments
 from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import joined_levels, joined_variables
 from linreg.estimators.streaming.reading import Chunk
-from linreg.estimators.streaming.row_statistics import Extremes, RowStatistics, sample_with_weights
+from linreg.estimators.streaming.row_statistics import (
+    Extremes,
+    Moments,
+    RowStatistics,
+    sample_with_weights,
+)
 from linreg.estimators.streaming.summed_columns import Levels, SummedColumns
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node
 from linreg.linalg import condensing
+from linreg.linalg.blocks import even_slices
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.solving import Totals, out_of_range
@@ -41,6 +46,27 @@ class Part(NamedTuple):
     statistics: RowStatistics
     outer: OuterRows | None
     """In the same span, without the response. None if it would cost too much."""
+
+    def in_span(self, summed: SummedColumns, span: Span) -> tuple[Pair, OuterRows | None]:
+        """The condensed and outermost rows in the columns of another span."""
+        own = summed.span(self.variables, self.levels, self.origins)
+        weights = Converter(own).matrix(span)
+        rows = restated(self.rows, weights)
+        return rows, self.outer and weights and self.outer.restated(weights.high[:-1, :-1])
+
+    def weighted_moments(self, summed: SummedColumns) -> dict[Node, Moments]:
+        """Each atom's mean and spread, from its regression on the column of ones."""
+        span = summed.span(self.variables, self.levels, self.origins)
+        rows, moments = self.rows.high, {}
+        ones = rows[0]
+        for i, (_, powers, codes, _) in enumerate(span.columns):
+            if len(powers) == 1 and powers[0][1] == 1 and not codes:
+                node = summed.atoms[powers[0][0]].node
+                shift = float(rows[i] @ (ones / (ones @ ones)))
+                mean = exact_sum(self.origins[node], shift)
+                length = row_lengths(rows[i : i + 1] - shift * ones).item()
+                moments[node] = Moments(self.statistics.totals.total_weight, mean, length)
+        return moments
 
 
 @dataclass(frozen=True)
@@ -68,53 +94,16 @@ class Accumulation:
         levels = {
             name: joined_levels(own, later.levels[name]) for name, own in earlier.levels.items()
         }
-        summed, statistics = self.summed(variables), earlier.statistics.joined(later.statistics)
-        means = (self.weighted_moments(summed, each) for each in (earlier, later))
-        origins = _means(*means)
-        span = self.span(summed, variables, levels, origins)
-        (first, outer), (second, other) = (self.in_span(summed, x, span) for x in (earlier, later))
+        summed = SummedColumns(self.model, self.learned, variables)
+        statistics = earlier.statistics.joined(later.statistics)
+        origins = _means(earlier.weighted_moments(summed), later.weighted_moments(summed))
+        span = summed.span(variables, levels, origins)
+        (first, outer), (second, other) = earlier.in_span(summed, span), later.in_span(summed, span)
         stacked = Pair(*map(np.hstack, zip(first, second, strict=True)))
         with np.errstate(all="ignore"):
             rows = condensing.condensed(condensing.start(stacked, statistics.totals.observations))
             outer = outer and other and outer.joined(other, rows.high[:-1])
         return Part(variables, levels, origins, rows, statistics, outer)
-
-    def summed(self, variables: tuple[Variable, ...]) -> SummedColumns:
-        return SummedColumns(self.model, self.learned, variables)
-
-    def span(
-        self,
-        summed: SummedColumns,
-        variables: tuple[Variable, ...],
-        levels: Levels,
-        origins: Mapping[Node, float],
-    ) -> Span:
-        return summed.span(
-            replace(summed.design.sources.scope, variables=variables), levels, origins
-        )
-
-    def in_span(
-        self, summed: SummedColumns, part: Part, span: Span
-    ) -> tuple[Pair, OuterRows | None]:
-        """The part's condensed and outermost rows in the columns of another span."""
-        own = self.span(summed, part.variables, part.levels, part.origins)
-        weights = Converter(own).matrix(span)
-        rows = restated(part.rows, weights)
-        return rows, part.outer and weights and part.outer.restated(weights.high[:-1, :-1])
-
-    def weighted_moments(self, summed: SummedColumns, part: Part) -> dict[Node, Moments]:
-        """Each atom's mean and spread, from its regression on the column of ones."""
-        span = self.span(summed, part.variables, part.levels, part.origins)
-        rows, moments = part.rows.high, {}
-        ones = rows[0]
-        for i, (_, powers, codes, _) in enumerate(span.columns):
-            if len(powers) == 1 and powers[0][1] == 1 and not codes:
-                node = summed.atoms[powers[0][0]].node
-                shift = float(rows[i] @ (ones / (ones @ ones)))
-                mean = exact_sum(part.origins[node], shift)
-                length = row_lengths(rows[i : i + 1] - shift * ones).item()
-                moments[node] = Moments(part.statistics.totals.total_weight, mean, length)
-        return moments
 
 
 def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> dict[Node, float]:
@@ -128,13 +117,12 @@ def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
     by_node: dict[Node, float] = {
         Name(0, old.name): new.days_to(old) for old, new in pairs if old.holds_dates
     }
-    statistics = part.statistics._replace(
-        lowest=part.statistics.lowest + days,
-        highest=part.statistics.highest + days,
-        sample=part.statistics.sample + np.append(days, 0)[:, None],
-        moments={
-            node: each.moved(by_node.get(node, 0)) for node, each in part.statistics.moments.items()
-        },
+    own = part.statistics
+    statistics = own._replace(
+        lowest=own.lowest + days,
+        highest=own.highest + days,
+        sample=own.sample + np.append(days, 0)[:, None],
+        moments={node: each.moved(by_node.get(node, 0)) for node, each in own.moments.items()},
     )
     return part._replace(
         variables=tuple(old._replace(origin=new.origin) for old, new in pairs),
@@ -147,7 +135,7 @@ class _Running:
     """Consecutive chunks, summed in one span for as long as that serves."""
 
     def __init__(self, plan: Accumulation, variables: tuple[Variable, ...]) -> None:
-        self._plan, self._summed = plan, plan.summed(variables)
+        self._plan, self._summed = plan, SummedColumns(plan.model, plan.learned, variables)
         self._part: Part | None = None
         """Its rows are stale: those so far are in the run."""
         self._span: Span
@@ -168,14 +156,11 @@ class _Running:
         return self._part._replace(rows=condensing.condensed(self._run))
 
     def add(self, chunk: Chunk) -> None:
-        plan, length = self._plan, chunk.rows.length
-        frame = frame_of(
-            plan.model, plan.learned, chunk.rows, plan.model.expressions(response=True)
-        )
-        count = math.ceil(length / condensing.LONGEST_PIECE)
+        model, length = self._plan.model, chunk.rows.length
+        frame = frame_of(model, self._plan.learned, chunk.rows, model.expressions(response=True))
         self._turn += chunk.number
-        for i in range(count):
-            rows = frame.rows.between(length * i // count, length * (i + 1) // count)
+        for piece in even_slices(length, math.ceil(length / condensing.LONGEST_PIECE)):
+            rows = frame.rows.between(piece.start, piece.stop)
             self._turn += 1
             try:
                 self._add(Frame(frame.scope, rows))
@@ -192,10 +177,8 @@ class _Running:
         if before is not None and (levels, rows.variables) == (before.levels, before.variables):
             problem = extremes.watching(unmapped_problem(self._span.basis, rows))
             watch = self._outer and self._outer.watcher(is_inside)
-            run, origins = (
-                condensing.extended(self._run, problem, self._turn, watch),
-                before.origins,
-            )
+            run = condensing.extended(self._run, problem, self._turn, watch)
+            origins = before.origins
         if run is None:
             run, origins = self._restarted(frame, levels)
         statistics = self._statistics(frame, extremes)
@@ -207,20 +190,19 @@ class _Running:
 
     def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
         """A run in a new span, about the means so far, and those means."""
-        plan, summed, rows = self._plan, self._summed, frame.rows
+        summed, rows = self._summed, frame.rows
         before = self._part and self.part()
         own = {
             atom.node: Moments.of(frame.column(atom.node), rows.weights) for atom in summed.atoms
         }
-        origins = _means(plan.weighted_moments(summed, before) if before else own, own)
-        self._span = span = plan.span(summed, rows.variables, levels, origins)
-        width = len(span.columns) - 1
-        earlier, self._outer = (
-            plan.in_span(summed, before, span)
-            if before
-            else (None, OuterRows(np.empty((width, 0)), np.zeros((width, 1))))
-        )
-        observations = before.statistics.totals.observations if before else 0
+        origins = _means(before.weighted_moments(summed) if before else own, own)
+        self._span = span = summed.span(rows.variables, levels, origins)
+        if before:
+            earlier, self._outer = before.in_span(summed, span)
+            observations = before.statistics.totals.observations
+        else:
+            earlier, observations, width = None, 0, len(span.columns) - 1
+            self._outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
         problem = unmapped_problem(span.basis, rows)
         return condensing.start(earlier, observations, problem, self._turn), origins
 

@@ -6,9 +6,10 @@ from typing import Any
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
 from linreg.errors import checks_arguments
-from linreg.estimators.streaming.fitting import Options, fit_source
+from linreg.estimators.streaming.fitting import fit_source
 from linreg.estimators.streaming.sources import Stream
 from linreg.fit.fit import Fit
+from linreg.fit.reading import Options
 from linreg.terms.expressions import Functions
 
 

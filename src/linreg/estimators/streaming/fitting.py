@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.covariance.choice import Cluster, as_stored, groupings_of, with_sandwich
+from linreg.covariance.choice import as_stored, groupings_of, with_sandwich
 from linreg.covariance.hac import HAC
 from linreg.data import columns
 from linreg.data.gathering import MISSING_POLICIES
@@ -20,18 +19,19 @@ from linreg.design.condensed import Condensed
 from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.learning import recall_design
-from linreg.design.preparation import called_by, to_be_fitted, too_few_rows
+from linreg.design.preparation import called_by, to_be_fitted
 from linreg.errors import ArgumentError, DataError, OptionError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
 from linreg.estimators.streaming.learning import learn_in_passes
-from linreg.estimators.streaming.moments import Moments
 from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import PassRecord, dated
 from linreg.estimators.streaming.reading import Passes, Reader
+from linreg.estimators.streaming.row_statistics import Moments
 from linreg.estimators.streaming.sandwich import StreamSums
 from linreg.estimators.streaming.sources import ChunkSource
 from linreg.estimators.streaming.summed_columns import SummedColumns
 from linreg.estimators.streaming.swamping import refuse_if_swamped
+from linreg.fit.reading import Options
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
@@ -41,24 +41,13 @@ from linreg.model.solving import least_squares_condensed, out_of_range
 from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, may_hide_constraints
 from linreg.prediction.extrapolation import leverage_limit
-from linreg.terms.expressions import Functions, Scope
+from linreg.terms.expressions import Scope
 from linreg.terms.polynomial import monomial
 
 
-class Options(NamedTuple):
-    """The keywords of `linreg.ols`."""
-
-    center: Any
-    weights: Any
-    freq: Any
-    cov: str | Cluster | HAC
-    missing: str
-    functions: Functions | None
-    solver: str = "auto"
-
-
-def fit_source(formula: str, source: ChunkSource, options: Options) -> State:
-    center, weights, freq, cov, missing, functions, solver = options
+def fit_source(formula: str, source: ChunkSource, options: Options, solver: str = "auto") -> State:
+    """The least-squares fit of all the source's chunks, in as few passes as the call allows."""
+    center, weights, freq, cov, missing, functions = options
     check_option("missing", missing, MISSING_POLICIES)
     groupings = tuple(groupings_of(cov).values())
     if isinstance(cov, HAC) and cov.unit is not None:
@@ -79,7 +68,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options) -> State:
         source.require_repeats(f"cov={cov!r}")
     if isinstance(center, Iterator):
         center = list(center)
-    model, first = to_be_fitted(formula, source.first(), (weights, freq, *groupings), functions)
+    model, first = to_be_fitted(formula, source.first(), options.reserved, functions)
     weights, freq = (first.named_by(each) or each for each in (weights, freq))
     variables, may_be = _kinds(model, first)
     del first
@@ -97,8 +86,6 @@ def fit_source(formula: str, source: ChunkSource, options: Options) -> State:
     plan = Accumulation(model, scope, center)
     passes.reader = replace(passes.reader, is_only_pass=not passes.record and cov == "classical")
     record, part = passes.run(plan.summarise, plan.merge)
-    if part is None:
-        raise too_few_rows(record.counts, 0, len(model.terms) + model.intercept)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
             f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
@@ -110,7 +97,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options) -> State:
     if cov == "classical":
         return state
     passes.reader = replace(passes.reader, variables=state.design.sources.scope.variables)
-    return with_sandwich(state, as_stored(cov), StreamSums(state, passes))
+    return with_sandwich(state, as_stored(cov), StreamSums(passes))
 
 
 def _kinds(model: Model, table: Table) -> tuple[tuple[Variable, ...], tuple[Variable, ...]]:
@@ -147,7 +134,7 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
     record.counts.warn_of_missing()
     variables = record.final_variables()
     part = redated(part, variables)
-    summed = plan.summed(part.variables)
+    summed = SummedColumns(plan.model, plan.learned, part.variables)
     computed = {
         each.source: tuple(sorted(part.levels[each.name]))
         for each in summed.categories
@@ -156,14 +143,14 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
     design = recall_design(
         plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
     )
-    weighted = plan.weighted_moments(summed, part)
+    weighted = part.weighted_moments(summed)
     moments = {**weighted, **part.statistics.moments}
     atoms = design.sources.atoms
     if chosen := atoms_to_center(design, plan.center):
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
     row_facts = _row_facts(design, record, part, moments, why)
-    condensed, outer = _about_means(plan, summed, part, weighted)
+    condensed, outer = _about_means(summed, part, weighted)
     if may_hide_constraints(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
@@ -184,7 +171,7 @@ def _greatest_leverage(state: State, span: Span, outer: OuterRows) -> float:
     assert weights is not None
     whitening = factor.inverse.high[:-1, state.is_kept].T
     found = outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
-    return found * (1 + 1e-14 * factor.growth) ** 2  # the outer is kept in plain float64
+    return found * (1 + 1e-14 * factor.growth) ** 2  # the outermost rows are plain float64
 
 
 def _row_facts(
@@ -205,12 +192,12 @@ def _row_facts(
 
 
 def _about_means(
-    plan: Accumulation, summed: SummedColumns, part: Part, weighted: Mapping[Node, Moments]
+    summed: SummedColumns, part: Part, weighted: Mapping[Node, Moments]
 ) -> tuple[Condensed, OuterRows | None]:
-    """The rows, with their rounding, and the outer, about the origins of a fit in memory."""
+    """The condensed rows and the outermost ones, about the origins of a fit in memory."""
     origins = {node: each.mean.high for node, each in weighted.items()}
-    span = plan.span(summed, part.variables, part.levels, origins)
-    rows, outer = plan.in_span(summed, part, span)
+    span = summed.span(part.variables, part.levels, origins)
+    rows, outer = part.in_span(summed, span)
     root_weight = math.sqrt(part.statistics.totals.total_weight)
 
     def size_and_spread(atom: int, origin: float) -> tuple[float, float]:

@@ -12,9 +12,10 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.totals import Ending
 from linreg.data.variables import Request, Variable
+from linreg.design.preparation import too_few_rows
 from linreg.errors import DataError, ModelError
 from linreg.estimators.streaming.pass_record import PassRecord, dated, joined_variables
-from linreg.estimators.streaming.sources import Chunks, ChunkSource, Summary
+from linreg.estimators.streaming.sources import Chunks, ChunkSource, Merge, Summary
 from linreg.formula.model import Model
 
 
@@ -58,6 +59,7 @@ class Reader:
         count = len(self.model.requests)
         requests = (*self.model.requests, *(Request(name, True) for name in self.groupings))
         endings: list[Ending] = []
+        inspect = (lambda *seen: endings.append(Ending.of(*seen))) if self.is_first_pass else None
         rows, others = copy_complete(
             table,
             requests,
@@ -67,9 +69,7 @@ class Reader:
             None,
             self.missing,
             compared=self.model.compared,
-            inspect=(lambda *seen: endings.append(Ending.of(*seen)))
-            if self.is_first_pass
-            else None,
+            inspect=inspect,
         )
         kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
         clusters = [others.pop(i) for i in range(count, len(requests))]
@@ -83,7 +83,7 @@ class Reader:
         if own.variables and record.variables:
             record.refuse_disguised(before or own._replace(variables=None))
             if self.variables and joined_variables(self.variables, own.variables) != self.variables:
-                raise changed_stream()
+                raise _changed_stream()
             if others:
                 encode_others(rows, others, self.variables or dated(record.variables, self.origin))
         return Chunk(number, rows, labels), record
@@ -97,32 +97,33 @@ class Passes:
         self.record: PassRecord | None = None
 
     def run(
-        self,
-        summarise: Callable[[Iterable[Chunk]], Summary | None],
-        merge: Callable[[Summary, Summary], Summary],
-    ) -> tuple[PassRecord, Summary | None]:
-        """One pass: what it saw, and the chunks' summary, which is None if no row is usable."""
+        self, summarise: Callable[[Iterable[Chunk]], Summary | None], merge: Merge[Summary]
+    ) -> tuple[PassRecord, Summary]:
+        """One pass: what it saw, and the chunks' summary. Some row must be usable."""
         record, summary = self.source.reduce(
             self.reader.names,
             functools.partial(_summarised, self.source.piece, self.reader, summarise),
             functools.partial(_merged, merge),
         )
         first = self.record or record
-        if not (record and first) or (record.counts, record.checksum) != first[:2]:
-            raise changed_stream()
+        if (record.counts, record.checksum) != first[:2]:
+            raise _changed_stream()
         if record.ending and record.variables:
             record.ending.refuse_total(record.variables)
+        if summary is None:
+            model = self.reader.model
+            raise too_few_rows(record.counts, 0, len(model.terms) + model.intercept)
         self.record, self.reader = record, replace(self.reader, is_first_pass=False)
         return record, summary
 
     def fold(
-        self, of_chunk: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
-    ) -> tuple[PassRecord, Summary | None]:
+        self, of_chunk: Callable[[Chunk], Summary], merge: Merge[Summary]
+    ) -> tuple[PassRecord, Summary]:
         """`run` for a summary that is cheap to merge after every chunk."""
         return self.run(functools.partial(_folded, of_chunk, merge), merge)
 
 
-def changed_stream() -> DataError:
+def _changed_stream() -> DataError:
     """The error for a pass that sees other rows than the first did."""
     return DataError(
         "The data were not the same when they were read again. Each pass must see the same rows: "
@@ -132,7 +133,7 @@ def changed_stream() -> DataError:
 
 def _summarised(
     piece: str, reader: Reader, summarise: Callable[[Iterable[Chunk]], Summary], chunks: Chunks
-) -> tuple[PassRecord | None, Summary]:
+) -> tuple[PassRecord, Summary]:
     record: PassRecord | None = None
     current = 0
 
@@ -152,16 +153,16 @@ def _summarised(
         if current:
             error.args = (f"In {piece} {current:,}: {error}",)
         raise
+    if record is None:  # the chunks that were there at first are gone
+        raise _changed_stream()
     return record, summary
 
 
 def _merged(
-    merge: Callable[[Summary, Summary], Summary],
-    earlier: tuple[PassRecord | None, Summary | None],
-    later: tuple[PassRecord | None, Summary | None],
-) -> tuple[PassRecord | None, Summary | None]:
-    assert earlier[0] is not None
-    assert later[0] is not None
+    merge: Merge[Summary],
+    earlier: tuple[PassRecord, Summary | None],
+    later: tuple[PassRecord, Summary | None],
+) -> tuple[PassRecord, Summary | None]:
     record = earlier[0].joined(later[0])
     if earlier[1] is None or later[1] is None:
         return record, later[1] if earlier[1] is None else earlier[1]
@@ -169,9 +170,7 @@ def _merged(
 
 
 def _folded(
-    of_chunk: Callable[[Chunk], Summary],
-    merge: Callable[[Summary, Summary], Summary],
-    chunks: Iterable[Chunk],
+    of_chunk: Callable[[Chunk], Summary], merge: Merge[Summary], chunks: Iterable[Chunk]
 ) -> Summary | None:
     summaries = map(of_chunk, chunks)
     first = next(summaries, None)

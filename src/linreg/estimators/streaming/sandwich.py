@@ -17,14 +17,13 @@ from linreg.covariance.sums import ClusterSums
 from linreg.data.text import warn_of_lookalikes
 from linreg.estimators.streaming.lagged import StreamTimeline
 from linreg.estimators.streaming.reading import Chunk, Passes
-from linreg.estimators.streaming.sources import Summary
+from linreg.estimators.streaming.sources import Merge, Summary
 from linreg.model.state import State
 
 
 class StreamSums(NamedTuple):
     """The `covariance.sums.Sums` of a fit whose rows have to be read again."""
 
-    state: State
     passes: Passes
 
     def add_up(self, state: State, statistic: Callable[[State], Any]) -> Any:
@@ -32,10 +31,9 @@ class StreamSums(NamedTuple):
 
     def by_cluster(self, state: State) -> ClusterSums:
         effects = state.remember(effects_of)  # looked for now, to save a pass
-        of_chunk = functools.partial(_Groups.of, self.passes.reader.groupings, effects)
-        groups = self._fold(state, of_chunk, _Groups.joined)
+        groups = self._fold(state, functools.partial(_Groups.of, effects), _Groups.joined)
         cells = groups.pooled().pieces[0]
-        for name, labels in zip(groups.names, cells.labels, strict=True):
+        for name, labels in zip(self.passes.reader.groupings, cells.labels, strict=True):
             if isinstance(labels[0], str):
                 warn_of_lookalikes(name, pd.unique(labels).tolist())
         ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
@@ -54,14 +52,9 @@ class StreamSums(NamedTuple):
         return StreamTimeline(np.array([state.observations]), time, fold)
 
     def _fold(
-        self,
-        state: State,
-        of_state: Callable[[State, Chunk], Summary],
-        merge: Callable[[Summary, Summary], Summary],
+        self, state: State, of_state: Callable[[State, Chunk], Summary], merge: Merge[Summary]
     ) -> Summary:
-        summary = self.passes.fold(functools.partial(_on_chunk, state, of_state), merge)[1]
-        assert summary is not None
-        return summary
+        return self.passes.fold(functools.partial(_on_chunk, state, of_state), merge)[1]
 
 
 def _on_chunk(state: State, of_state: Callable[[State, Chunk], Summary], chunk: Chunk) -> Summary:
@@ -89,14 +82,11 @@ class _Cells(NamedTuple):
 
 
 class _Groups(NamedTuple):
-    names: tuple[str, ...]
     pieces: tuple[_Cells, ...]
     nesting: dict[Effects, Nesting]
 
     @classmethod
-    def of(
-        cls, names: tuple[str, ...], effects: list[Effects], state: State, chunk: Chunk
-    ) -> "_Groups":
+    def of(cls, effects: list[Effects], state: State, chunk: Chunk) -> "_Groups":
         ways = [each.codes.astype(np.intp) for each in chunk.clusters]
         levels = [np.fromiter(each.levels, object) for each in chunk.clusters]
         codes = with_intersection(ways)[-1]
@@ -108,12 +98,12 @@ class _Groups(NamedTuple):
         }
         scores = whitened_totals(cluster_totals(state, [codes])[0])
         totals = np.vstack([scores, *shares(state, watched(state), state.rows, [codes])])
-        return cls(names, (_Cells(labels, totals),), nesting)
+        return cls((_Cells(labels, totals),), nesting)
 
     def joined(self, later: "_Groups") -> "_Groups":
         """Pooled only when the pieces have doubled, or the cost would go as chunks times groups."""
         nesting = {each: found.joined(later.nesting[each]) for each, found in self.nesting.items()}
-        groups = self._replace(pieces=self.pieces + later.pieces, nesting=nesting)
+        groups = _Groups(self.pieces + later.pieces, nesting)
         first, *rest = (piece.totals.shape[1] for piece in groups.pieces)
         return groups.pooled() if sum(rest) >= first else groups
 

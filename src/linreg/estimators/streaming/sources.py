@@ -1,46 +1,51 @@
 """Where the chunks come from. A pass summarises runs of chunks, and merges neighbouring runs."""
 
+import functools
 import itertools
+import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from linreg.data.tables import Table, as_table
 from linreg.errors import ArgumentError, DataError, OptionError, check_option
 from linreg.progress import progress_bar
 
 Summary = TypeVar("Summary")
+Merge = Callable[[Summary, Summary], Summary]
+"""Joins the summaries of neighbouring rows, the earlier first."""
 Chunks = Iterable[tuple[int, Table]]
 """Tables with their numbers, from 1."""
 
 _EXAMPLE = "lambda: pd.read_csv(path, chunksize=100_000)"
+_FAN_IN = 8
 
 
-class ChunkSource(Protocol):
+class ChunkSource(ABC):
     """A stream or a Dask frame, as the fit sees it."""
 
-    @property
-    def piece(self) -> str:
-        """What a message calls one chunk."""
-
-    @property
-    def why_no_rows(self) -> str: ...
-
-    @property
-    def can_repeat(self) -> bool: ...
-
-    def first(self) -> Any:
-        """A table that shows the columns' names and kinds. Looking does not use it up."""
+    piece: str
+    """What a message calls one chunk."""
+    why_no_rows: str
+    can_repeat = True
 
     def require_repeats(self, what: str) -> None:
         """Refuse what needs more than one pass, if there can be only one."""
+        if not self.can_repeat:
+            raise OptionError(
+                f"{what} needs a second pass over the data, and these chunks can be read only "
+                f"once. Give chunks as a callable that starts the stream again: {_EXAMPLE}."
+            )
 
+    @abstractmethod
+    def first(self) -> Any:
+        """A table that shows the columns' names and kinds. Looking does not use it up."""
+
+    @abstractmethod
     def reduce(
-        self,
-        names: Sequence[str],
-        summarise: Callable[[Chunks], Summary],
-        merge: Callable[[Summary, Summary], Summary],
+        self, names: Sequence[str], summarise: Callable[[Chunks], Summary], merge: Merge[Summary]
     ) -> Summary:
-        """One pass over the named columns. ``merge`` gets the earlier rows first."""
+        """One pass over the named columns."""
 
 
 class _Numbered(NamedTuple):
@@ -63,8 +68,8 @@ def _with_rows(chunks: Iterable[Any]) -> Iterator[_Numbered]:
         yield empty
 
 
-class Stream:
-    """A `ChunkSource` from an iterable of tables, or from a function that returns one afresh."""
+class Stream(ChunkSource):
+    """An iterable of tables, or a function that returns one afresh."""
 
     piece = "chunk"
     why_no_rows = (
@@ -103,18 +108,8 @@ class Stream:
             )
         return _with_rows(chunks)
 
-    def require_repeats(self, what: str) -> None:
-        if not self.can_repeat:
-            raise OptionError(
-                f"{what} needs a second pass over the data, and these chunks can be read only "
-                f"once. Give chunks as a callable that starts the stream again: {_EXAMPLE}."
-            )
-
     def reduce(
-        self,
-        names: Sequence[str],
-        summarise: Callable[[Chunks], Summary],
-        merge: Callable[[Summary, Summary], Summary],
+        self, names: Sequence[str], summarise: Callable[[Chunks], Summary], merge: Merge[Summary]
     ) -> Summary:
         self._passes += 1
         options = {"desc": f"pass {self._passes}", "unit": " rows", "unit_scale": True}
@@ -126,3 +121,41 @@ class Stream:
         for number, _, table in self._begin():
             yield number, table
             show(done := done + table.length)
+
+
+class Partitions(ChunkSource):
+    """A Dask frame: a task for each partition, then a tree of merges, on any client in use."""
+
+    piece = "partition"
+    why_no_rows = (
+        "A fit of a Dask frame keeps none. Give cov= to ols, use predict() on each partition, or "
+        "fit a sample that you have computed."
+    )
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def first(self) -> Any:
+        return self._frame._meta
+
+    def reduce(
+        self, names: Sequence[str], summarise: Callable[[Chunks], Summary], merge: Merge[Summary]
+    ) -> Summary:
+        from dask.delayed import delayed  # whoever has the frame has Dask
+
+        table = as_table(self.first(), "data")
+        for name in names:  # a mistyped one is named beside all the columns, and before any work
+            table.column(name)
+        # Choosing the columns first lets a reader such as read_parquet skip the others.
+        wanted = {unicodedata.normalize("NFC", name) for name in names}
+        keys = [
+            key for key in self._frame.columns if unicodedata.normalize("NFC", str(key)) in wanted
+        ]
+        partitions = self._frame[keys].to_delayed()
+        # Not partial functions: Dask looks inside those, and takes their records apart.
+        leaf = delayed(lambda number, each: summarise([(number, as_table(each, "data"))]))
+        node = delayed(lambda *summaries: functools.reduce(merge, summaries))
+        level = [leaf(number, each) for number, each in enumerate(partitions, 1)]
+        while len(level) > 1:
+            level = [node(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        return level[0].compute()  # type: ignore[no-any-return]

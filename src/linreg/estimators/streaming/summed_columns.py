@@ -81,18 +81,15 @@ class SummedColumns:
             for each in self.categories
         }
 
-    def span(self, scope: Scope, levels: Levels, origins: Mapping[Node, float]) -> Span:
+    def span(
+        self, variables: tuple[Variable, ...], levels: Levels, origins: Mapping[Node, float]
+    ) -> Span:
         """The columns for these levels, with each atom less its origin, and last the response."""
-        categories = [
-            Category(each.name, each.source, levels[each.name]) for each in self.categories
-        ]
-        # An expression's level is looked up by its value, which takes them sorted.
-        categories = [
-            each
-            if isinstance(each.source, int)
-            else replace(each, levels=tuple(sorted(each.levels)))
-            for each in categories
-        ]
+        categories = []
+        for each in self.categories:
+            # An expression's level is looked up by its value, which takes them sorted.
+            own = levels[each.name] if isinstance(each.source, int) else sorted(levels[each.name])
+            categories.append(Category(each.name, each.source, tuple(own)))
         counts = [len(each.levels) for each in categories]
         _check_width(sum(math.prod(counts[i] - 1 for i in used) for _, used in self._products))
         columns = [
@@ -109,6 +106,7 @@ class SummedColumns:
         by_column = np.zeros((len(columns), 1))
         for run, _ in layout.runs:
             by_column[run, 0] = [by_atom[column.powers[0][0]] for column in columns[run]]
+        scope = replace(self.design.sources.scope, variables=variables)
         sources = Sources(scope, self.atoms, categories, {})
         return Span(columns, Basis(sources, layout._replace(built=moved), by_column, by_atom))
 
