@@ -10,7 +10,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.data.time_order import is_ambiguous, sorted_by, time_order
-from linreg.diagnostics.auxiliary import Block, add_columns, untestable
+from linreg.diagnostics.auxiliary import RowBlock, add_columns, untestable
 from linreg.errors import ModelError, check_count
 from linreg.inference.result import HypothesisTest
 from linreg.model.degeneracy import why_no_inference
@@ -91,7 +91,7 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     padded = np.concatenate([np.zeros(lags), series(state, sequence) * math.sqrt(n)])
     earlier = np.lib.stride_tricks.sliding_window_view(padded, n)[:-1]
 
-    def lagged(block: Block) -> Floats:
+    def lagged(block: RowBlock) -> Floats:
         return earlier[:, block.places] / block.roots  # they carry their own rows' weights
 
     test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, n)

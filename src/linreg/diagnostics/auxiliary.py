@@ -31,7 +31,7 @@ NEGLIGIBLE = 10 * PROMISE
 _BLOCK_ROWS = 4000
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Some rows of a fit. Times ``roots``, each column has a mean square of 1 over the whole."""
 
     rows: slice | Integers
@@ -89,12 +89,13 @@ def untestable(name: str, null: str, symbol: str, reason: str) -> HypothesisTest
 
 
 def runs(length: int) -> Iterator[slice]:
+    """Slices that cover ``length`` rows, a block at a time."""
     for start in range(0, length, _BLOCK_ROWS):
         yield slice(start, min(start + _BLOCK_ROWS, length))
 
 
 def whitened_at(state: State, selection: slice | Integers) -> Floats:
-    """The whitened predictors of some rows, in any order, transposed and unweighted."""
+    """The whitened predictors of m chosen rows, in any order: shape (r, m), and unweighted."""
     rows = state.rows
     computed = {call: values[selection] for call, values in rows.computed.items()}
     some = replace(rows, values=rows.values[:, selection], computed=computed)
@@ -103,7 +104,7 @@ def whitened_at(state: State, selection: slice | Integers) -> Floats:
     return state.all_rows(state.is_kept, some)
 
 
-def blocks(state: State, sequence: Integers | None = None) -> Iterator[Block]:
+def blocks(state: State, sequence: Integers | None = None) -> Iterator[RowBlock]:
     """The rows of a fit that has residuals; or those in ``sequence``, each counted once."""
     rows, raw = state.rows, state.remember(residuals)
     scale = math.sqrt(state.total_weight)
@@ -115,11 +116,11 @@ def blocks(state: State, sequence: Integers | None = None) -> Iterator[Block]:
         if rows.precision is not None:
             roots = np.sqrt(rows.precision[chosen] * (state.observations / state.total_weight))
         repeats = 1.0 if frequency is None else np.sqrt(frequency[chosen])
-        yield Block(chosen, places, whitened_at(state, chosen) * scale, errors, roots, repeats)
+        yield RowBlock(chosen, places, whitened_at(state, chosen) * scale, errors, roots, repeats)
 
 
 def factor_of(
-    state: State, columns: Callable[[Block], Floats], sequence: Integers | None = None
+    state: State, columns: Callable[[RowBlock], Floats], sequence: Integers | None = None
 ) -> Factor:
     """The factor of the ``[X y]`` that ``columns`` gives, transposed and with values of order 1.
 
@@ -166,7 +167,7 @@ def explained_after(factor: Factor, first: int, observations: int) -> Explained:
 
 
 def add_columns(
-    state: State, columns: Callable[[Block], Floats], sequence: Integers | None = None
+    state: State, columns: Callable[[RowBlock], Floats], sequence: Integers | None = None
 ) -> Explained:
     """The share of the residual sum of squares that the model would lose with more columns.
 
@@ -176,7 +177,7 @@ def add_columns(
     if why_no_inference(state):
         return Explained(math.nan, math.nan, 0, state.df_resid)
 
-    def widened(block: Block) -> Floats:
+    def widened(block: RowBlock) -> Floats:
         stacked: Floats = np.vstack([block.predictors, columns(block), block.residuals])
         stacked *= block.roots
         return stacked

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.polynomial.chebyshev import chebvander
 
 from linreg.arrays import AnyArray, Floats, Integers
-from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, add_columns, untestable
+from linreg.diagnostics.auxiliary import NEGLIGIBLE, Explained, RowBlock, add_columns, untestable
 from linreg.errors import ModelError, check_count
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.solver import PROMISE
@@ -33,7 +33,7 @@ def reset(state: State, degree: int = 3) -> HypothesisTest:
     if (high - low) * math.sqrt(state.total_weight) <= PROMISE:
         raise ModelError(f"The {name} does not apply to this model: its fitted values are equal.")
 
-    def powers(block: Block) -> Floats:
+    def powers(block: RowBlock) -> Floats:
         # f times polynomials in f span what its powers span, and stay apart at any offset. Only
         # a model with a constant allows f itself to be centred.
         values = fitted[block.rows]

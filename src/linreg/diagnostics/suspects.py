@@ -3,7 +3,7 @@
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.diagnostics.auxiliary import NEGLIGIBLE, Block, Explained, factor_of
+from linreg.diagnostics.auxiliary import NEGLIGIBLE, Explained, RowBlock, factor_of
 from linreg.diagnostics.variance import on_design
 from linreg.formula.syntax import Node, label
 from linreg.inference.reported_columns import reported_columns
@@ -25,7 +25,7 @@ def curvature_by_variable(state: State) -> dict[Node, HypothesisTest]:
         return {}
     moments = [mean_and_sd(Frame(scope, rows).column(node), rows.frequency) for node in powers]
 
-    def widened(block: Block) -> Floats:
+    def widened(block: RowBlock) -> Floats:
         assert isinstance(block.rows, slice)
         frame = Frame(scope, rows, block.rows)
         added = [

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.diagnostics.auxiliary import Block, explained_after, factor_of, untestable
+from linreg.diagnostics.auxiliary import RowBlock, explained_after, factor_of, untestable
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import combine
@@ -31,7 +31,7 @@ def breusch_pagan(state: State) -> HypothesisTest:
 
 
 def white(state: State) -> HypothesisTest:
-    """The same with the squares and products of the design's columns too (White, 1980).
+    """n R² of the squared residuals on the design, its squares and products (White, 1980).
 
     The df are the rank of those columns, so the square of a dummy does not count.
     """
@@ -49,14 +49,14 @@ def white(state: State) -> HypothesisTest:
     whitening *= np.sqrt(state.observations)
     first, second = np.triu_indices(len(whitening))
 
-    def products(block: Block) -> Floats:
+    def products(block: RowBlock) -> Floats:
         columns = combine(whitening, _with_constant(state, block))
         return columns[first] * columns[second]  # the constant's are the columns themselves
 
     return _test(state, name, _squares_on(state, products))
 
 
-def _with_constant(state: State, block: Block) -> Floats:
+def _with_constant(state: State, block: RowBlock) -> Floats:
     # An unweighted intercept is that constant, and repeating it would force the slow route.
     repeated = int(state.basis.layout.has_ones and state.rows.precision is None)
     return np.vstack([np.ones_like(block.roots), block.predictors[repeated:] * block.roots])
@@ -67,7 +67,7 @@ def on_design(state: State) -> Factor:
     return _squares_on(state, lambda block: _with_constant(state, block))
 
 
-def _squares_on(state: State, columns: Callable[[Block], Floats]) -> Factor:
+def _squares_on(state: State, columns: Callable[[RowBlock], Floats]) -> Factor:
     """Regress the squared weighted residuals on columns of which the first is constant."""
     return factor_of(
         state, lambda block: np.vstack([columns(block), np.square(block.residuals * block.roots)])

@@ -33,6 +33,7 @@ def says_why_empty(state: State, ax: Axes) -> bool:
 def draw_smooth(
     state: State, ax: Axes, x: Floats, y: Floats, weights: Floats | None, dash: str = "-"
 ) -> Any:
+    """Draw a local linear smooth of y on x, and return its line."""
     # The rows that did not pull the fit must not pull this.
     if (own := state.estimator.row_weights(state)) is not None:
         weights = own * (1 if weights is None else weights)
@@ -64,6 +65,7 @@ def _trend(
 
 
 def residuals(state: State, against: Any, ax: Any) -> Axes:
+    """Draw the residuals against the fitted values, a predictor, or other values."""
     if against is None:
         x, title = _fitted_values(state), "Residuals against fitted values"
     else:
@@ -78,6 +80,7 @@ def residuals(state: State, against: Any, ax: Any) -> Axes:
 
 
 def scale_location(state: State, ax: Any) -> Axes:
+    """Draw the roots of the standardized residuals' sizes against the fitted values."""
     x, drawn = _fitted_values(state), axes(ax)
     names = f"√|{_standardized_name(state)}|", "Scale-location"
     name_axes(drawn, x.variable.name, *names)
@@ -89,6 +92,7 @@ def scale_location(state: State, ax: Any) -> Axes:
 
 
 def qq(state: State, level: float, ax: Any) -> Axes:
+    """Draw the standardized residuals against normal scores, with a pointwise band."""
     level, rows, drawn = check_level(level), state.rows, axes(ax)
     name_axes(drawn, "Normal quantile", _standardized_name(state).capitalize(), "Normal QQ")
     if says_why_empty(state, drawn):
@@ -106,6 +110,7 @@ def qq(state: State, level: float, ax: Any) -> Axes:
 
 
 def histogram(state: State, ax: Any) -> Axes:
+    """Draw the residuals' histogram, with a kernel estimate and the normal density."""
     values, drawn = scaled.equalized_residuals(state), axes(ax)
     name_axes(drawn, _residual_name(state), "Density", "Distribution of the residuals")
     if says_why_empty(state, drawn):
@@ -119,6 +124,7 @@ def histogram(state: State, ax: Any) -> Axes:
 
 
 def box(state: State, by: Any, ax: Any) -> Axes:
+    """Draw a box plot of the residuals, one for each group of ``by``."""
     if by is None:
         whole = Variable("", "labels", ("all rows",))
         return _boxes(state, Observed(whole, np.zeros(state.rows.length)), ax)
@@ -164,6 +170,7 @@ def _boxes(state: State, groups: Observed, ax: Any) -> Axes:
 
 
 def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> Axes:
+    """Draw the residuals' autocorrelations, with the limits for independent errors."""
     state.require(Capability.SUMS_OF_SQUARES, "The autocorrelation function")
     limit = shapes.white_noise_limit(state.observations, check_level(level))
     # Lag 0 is always 1, and would flatten the rest.
