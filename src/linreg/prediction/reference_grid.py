@@ -213,7 +213,7 @@ class ReferenceGrid:
                 shaped = np.expand_dims(summed, [*observed])
             means = shaped.mean(tuple(over))
             places = [cells[name] for name in names if name in cells]
-            return means[:, *places].reshape(len(values), -1)  # type: ignore[arg-type]
+            return means[:, *places].reshape(len(values), -1)  # type: ignore[no-any-return]
 
         groups: dict[tuple[str, ...], list[int]] = {}
         for position in range(width - 1):
