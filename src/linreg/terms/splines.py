@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import AnyArray, Floats, Integers
+from linreg.arrays import Floats
 from linreg.errors import DataError, counted
 from linreg.formula.calls import bind, builtin_name, whole_number
 from linreg.formula.syntax import Call, error_at, render
 from linreg.linalg.solver import LARGEST_VALUE
+from linreg.stats.quantiles import quantiles
 from linreg.terms.expressions import Scope
 from linreg.terms.piecewise import place
 from linreg.terms.polynomial import distinct_values
@@ -169,17 +170,6 @@ def _width(text: str, call: Call, df: object, knots: list[float] | None, fewest:
     return asked
 
 
-def quantile_places(ends: AnyArray, count: int) -> tuple[Integers, Floats]:
-    """Between which two sorted values each quantile lies, and how far along.
-
-    ``ends`` is the running count of observations over those values.
-    """
-    last = int(ends[-1]) - 1
-    ranks, rests = np.array([divmod(last * step, count + 1) for step in range(1, count + 1)]).T
-    neighbours = np.array([ranks, np.minimum(ranks + 1, last)])
-    return np.searchsorted(ends, neighbours, side="right"), rests / (count + 1)
-
-
 def _knots_at_quantiles(
     name: str, x: Floats, frequency: Floats | None, count: int, boundary: tuple[float, float]
 ) -> list[float]:
@@ -188,11 +178,7 @@ def _knots_at_quantiles(
         raise DataError(f"No value of {name} lies within boundary=. Widen it.")
     if not count:
         return []
-    order = np.argsort(x)
-    ends = np.arange(1, len(x) + 1) if frequency is None else np.cumsum(frequency[order])
-    places, shares = quantile_places(ends, count)
-    below, above = x[order[places]]
-    knots: list[float] = (below + (above - below) * shares).tolist()
+    knots: list[float] = quantiles(x, frequency, np.arange(1, count + 1), count + 1).tolist()
     tied, repeats = Counter([*knots, *boundary]).most_common(1)[0]
     if repeats > 1:
         raise DataError(

@@ -21,9 +21,10 @@ from linreg.estimators.streaming.row_statistics import Moments
 from linreg.formula.calls import LEARNING, bind, builtin_name, whole_number
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Node, label, render, walk
+from linreg.stats.quantiles import quantiles
 from linreg.terms.expressions import Frame, Scope
 from linreg.terms.polynomial import HIGHEST_DEGREE, OrthogonalPolynomials, distinct_values
-from linreg.terms.splines import SplinePlan, learn_splines, plan_splines, quantile_places
+from linreg.terms.splines import SplinePlan, learn_splines, plan_splines
 
 # So few values are kept as they are. They may be all that there are, and must then be counted.
 _MOST_PER_DEGREE = 8
@@ -180,8 +181,11 @@ class _Knots:
         if self.known is not None and self.wanted is not None:
             bins = self.known.refined(self.wanted, bins)
         if bins.loose_bits and plan.knots is None and plan.knot_count:
-            places = quantile_places(np.cumsum(bins.counts), plan.knot_count)[0]
-            return replace(self, known=bins, wanted=bins.take(np.unique(places)))
+            # A quantile of the bins' positions lies between those of the bins that its knot needs.
+            positions, steps = np.arange(float(len(bins.counts))), np.arange(1, plan.knot_count + 1)
+            between = quantiles(positions, bins.counts, steps, plan.knot_count + 1)
+            wanted = np.union1d(np.floor(between), np.ceil(between)).astype(np.intp)
+            return replace(self, known=bins, wanted=bins.take(wanted))
         x, counts = np.append(bins.least, bins.highest), np.append(bins.counts, 0)
         scope.splines[self.call] = learn_splines(plan, x[np.isfinite(x)], counts[np.isfinite(x)])
         return None
