@@ -125,7 +125,7 @@ def _separated(rows: Floats) -> Floats:
     if not len(rows):
         return rows
     pivots = scipy.linalg.qr(rows, mode="r", pivoting=True)[1][: len(rows)]
-    return np.linalg.solve(rows[:, pivots], rows)
+    return np.asarray(np.linalg.solve(rows[:, pivots], rows), np.float64)
 
 
 def _parts_of_sum(correlations: Floats, means: Floats, sds: Floats) -> int:

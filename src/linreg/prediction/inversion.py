@@ -141,7 +141,7 @@ class _ScannedCurve:
         )[0]
 
     def _excludes(self, y: Floats, noise: Floats, heights: Floats, errors: Floats, t: Any) -> Mask:
-        return np.abs(y - heights) > t * np.hypot(errors, noise)
+        return np.asarray(np.abs(y - heights) > t * np.hypot(errors, noise))
 
 
 def _steady_steps(heights: Floats) -> int:
