@@ -71,6 +71,8 @@ def side_by_side(
     below = [*(str(labels.get(line, line)) for line in lines), *facts]
     table = TextTable([*names, *below], columns, "", column_marks, len(names))
     notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
+    if not any(state.supports(Capability.WALD) for state in states.values()):
+        notes = []
     return Report("", [table, Notes([*notes, *_notes(states, rows, row_of)])])
 
 
