@@ -38,8 +38,10 @@ def solve_all(
             _solve_together(builder, results, overlapping)
     if results.is_singular.any() and source.aliased_by_design:
         results.is_open |= results.is_singular
-    _solve_one_by_one(source, results)
-    results.copy(originals, repeats)
+    if results.is_open.any():
+        _solve_one_by_one(source, results)
+    if len(repeats):
+        results.copy(originals, repeats)
     return results
 
 
