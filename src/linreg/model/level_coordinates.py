@@ -69,7 +69,7 @@ class LevelCoordinates(NamedTuple):
 def level_coordinates(state: State) -> LevelCoordinates | None:
     """The axes of the largest family, if there is one; for use with `State.remember`."""
     factor, families = state.fitted_factor, state.basis.layout.families
-    if not families or not factor.growth < _MOST_GROWTH:
+    if not families or state.transform or not factor.growth < _MOST_GROWTH:
         return None
     family, is_kept, inverse = families[0].columns, state.is_kept, factor.inverse
     kept = np.flatnonzero(is_kept)

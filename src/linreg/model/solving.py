@@ -36,8 +36,11 @@ from linreg.linalg.solver import (
 from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
+from linreg.model.transform import Transform
 
 _SetUp = Callable[[Layout], tuple[Basis, Problem]]
+Transformer = Callable[[Basis, Rows], Transform]
+"""Learns a `Transform` for a basis's columns on some rows."""
 
 
 @dataclass(frozen=True)
@@ -95,24 +98,31 @@ class Totals(NamedTuple):
 
 
 def least_squares(
-    design: Design, rows: Rows, solver: str = "auto", *, resistant: bool = False
+    design: Design,
+    rows: Rows,
+    solver: str = "auto",
+    *,
+    resistant: bool = False,
+    transformer: Transformer | None = None,
 ) -> State:
     """Solve, without a warning for what is found. ``resistant`` origins ignore outliers."""
-    state = _on_rows(design, rows, solver, resistant)
+    state = _on_rows(design, rows, solver, resistant, transformer)
     factor = state.solution.factor
     if factor.aliased or factor.perfect:
-        _refuse_if_swamped(design, rows, factor)
+        _refuse_if_swamped(design, rows, factor, transformer)
     return state
 
 
-def _refuse_if_swamped(design: Design, rows: Rows, factor: Factor) -> None:
+def _refuse_if_swamped(
+    design: Design, rows: Rows, factor: Factor, transformer: Transformer | None
+) -> None:
     """A dependency among all the rows must hold without the far ones, or it is their doing."""
     doubtful = doubtful_columns(design, factor)
     if not doubtful or not (far := far_rows(design, rows, doubtful)):
         return
     try:
         own, near = learn_like(design, design.model, rows.take(np.flatnonzero(~far.is_far)))
-        checked = _on_rows(own, near, "auto", False).solution.factor
+        checked = _on_rows(own, near, "auto", False, transformer).solution.factor
     except LinregError:  # too little is left to tell
         return
     before, after = dependent_columns(design, factor), dependent_columns(own, checked)
@@ -123,17 +133,29 @@ def _refuse_if_swamped(design: Design, rows: Rows, factor: Factor) -> None:
         raise swamped(far.farthest)
 
 
-def _on_rows(design: Design, rows: Rows, solver: str, resistant: bool) -> State:
+def _on_rows(
+    design: Design, rows: Rows, solver: str, resistant: bool, transformer: Transformer | None
+) -> State:
     totals = Totals.of(rows)
     if totals.observations < len(design.columns):
         ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)
         _require_enough(design, rows, ranges, rows.counts, totals.observations)
 
+    transforms: dict[int, Transform] = {}  # the solver may try several bases
+
     def set_up(layout: Layout) -> tuple[Basis, Problem]:
         basis = place_origins(design.sources, layout, rows, resistant)
-        return basis, problem_of(basis, rows)
+        if transformer is None:
+            return basis, problem_of(basis, rows)
+        transforms[id(basis)] = transform = transformer(basis, rows)
+        return basis, transform.problem(problem_of(basis, rows), basis, rows)
 
-    return _state_of(design, set_up, None, solver, totals, rows)
+    state = _state_of(design, set_up, None, solver, totals, rows)
+    if transforms:
+        state.transform = transforms[id(state.basis)]
+        scale = root_mean_square(state.residual_length, state.df_resid)
+        state.estimate = state.estimate._replace(scale=scale)
+    return state
 
 
 def least_squares_condensed(

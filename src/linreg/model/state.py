@@ -20,6 +20,7 @@ from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
 from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
+from linreg.model.transform import Transform, read_basis
 
 _Result = TypeVar("_Result")
 _Watch = Callable[[slice, Floats], None]
@@ -95,6 +96,8 @@ class State:
     """Stands in for ``kept_rows`` if that is None."""
     keywords: Mapping[str, str | bool] = field(default_factory=dict)
     """The shared keywords of the call that were names or flags, for `Fit.update`."""
+    transform: Transform | None = None
+    """What changes the basis's columns before they are solved for, if anything."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -122,7 +125,8 @@ class State:
     @property
     def parameters(self) -> int:
         """The coefficients and the other parameters, which hidden columns would count twice."""
-        return self.rank - self.design.hidden_count + len(self.estimate.other_parameters)
+        taken = self.transform.parameters if self.transform else 0
+        return self.rank - self.design.hidden_count + len(self.estimate.other_parameters) + taken
 
     @property
     def df_resid(self) -> int:
@@ -244,7 +248,8 @@ class State:
             columns = factor.inverse.take((slice(None), columns))
         combinations = columns.transposed()
         slices = slices_for_rows(factor, residuals=response)
-        if is_sparse(basis, rows.length):
+        read = self.transform.read if self.transform else read_basis
+        if not self.transform and is_sparse(basis, rows.length):
             sparse = sparse_columns(basis, rows, response=response)
 
             def on_sparse_block(block: slice) -> _Result:
@@ -260,10 +265,7 @@ class State:
             some, span = rows.packed(block)
             if watch:
                 watch(block, some.values[:, span])
-            if slices:
-                values = basis.precise_block(some, span, response=response)
-            else:
-                values = Pair(basis.block(some, span, response=response))
+            values = read(basis, some, span, precise=bool(slices), new=not response)
             return work(block, rounded_product(combinations, values, slices, factor.norms))
 
         return on_block, rows.length, basis.layout.width, slices
