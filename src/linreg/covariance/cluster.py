@@ -14,7 +14,7 @@ from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
 from linreg.covariance.scores import squared_totals
 from linreg.covariance.sums import Sums
-from linreg.data.clusters import as_groupings
+from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.degeneracy import why_no_inference
@@ -38,6 +38,9 @@ class Cluster:
     """
 
     by: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by", readable_again(self.by))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.data import columns
+from linreg.data import columns, interchange
 from linreg.data.added_columns import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
@@ -16,6 +16,13 @@ from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, rank
 from linreg.data.vectors import named_columns
 from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError, listing
+
+
+def readable_again(by: Any) -> Any:
+    """Groupings with any Arrow stream read in, since a call looks at them more than once."""
+    if isinstance(by, list | tuple) and len(by) <= 2 and any(map(interchange.is_arrow, by)):
+        return list(map(readable_again, by))
+    return interchange.opened(by, "the clusters")[0] if interchange.is_arrow(by) else by
 
 
 def as_groupings(by: Any) -> dict[str, Any]:
