@@ -23,7 +23,7 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
@@ -69,12 +69,12 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
     starts = (_table_starts if is_table else _grid_starts)(state, name, at, start)
     if start is not None:
         _check_flag_moves(starts, float(delta))
-    estimate, se = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((2, 0))
-    index = starts.labels
+    estimate, se, df = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((3, 0))
+    columns, index = t_table(estimate, se, df, level), starts.labels
     if (rows := starts.rows) is not None:
-        estimate, se, index = rows.spread(estimate), rows.spread(se), rows.source_labels()
-    table = pd.DataFrame(t_table(estimate, se, state.df_tests, level), index)
-    return with_note(table, _note_of_means(starts))
+        columns = {key: rows.spread(each) for key, each in columns.items()}
+        index = rows.source_labels()
+    return with_note(pd.DataFrame(columns, index), _note_of_means(starts))
 
 
 def _note_of_means(starts: _Starts) -> str:
@@ -152,7 +152,7 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
     return _Starts(grid, names, points, rows.labels(), rows)
 
 
-def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
+def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats, Any]:
     state, name = starts.grid.state, starts.names[0]
     span = span_of(state, name)
     if delta:
@@ -167,7 +167,7 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
             "its effect is NaN. Leave out of the model the predictor that is to give way to it.",
             PredictionWarning,
         )
-        return (np.full(len(values), np.nan),) * 2
+        return (np.full(len(values), np.nan),) * 3
     if (steep := np.isnan(values) & ~broken).any():
         where = listing(starts.labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
@@ -180,7 +180,11 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats]:
             PredictionWarning,
         )
     se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
-    return values, _widened(starts, delta, se) if has_extra_variance(state) else se
+    return (
+        values,
+        _widened(starts, delta, se) if has_extra_variance(state) else se,
+        df_of(state, whitened),
+    )
 
 
 def _widened(starts: _Starts, delta: float, se: Floats) -> Floats:

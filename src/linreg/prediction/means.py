@@ -22,7 +22,7 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.model.aliasing import dependencies
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
@@ -164,14 +164,14 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     grid = ReferenceGrid(state, read_at(at, known), named)
     labels = {name: _labels(grid, name) for name in named}
     averages = grid.averages(named)
-    estimate, se, broken = _estimate(state, averages, state.basis.response_origin)
+    estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
     along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
     if along is not None:
         se = with_extra_variance(state, se, along, 1 / len(along))
     index = product_index(labels)
     warn_if_broken(state, "mean", index, broken)
-    margin = critical_t(state.df_tests, level) * se
-    columns = {"estimate": estimate, "se": se, "df": state.df_tests}
+    margin = critical_t(df, level) * se
+    columns = {"estimate": estimate, "se": se, "df": df}
     means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
     within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
     means._origin = _Origin(state, averages, within, compared, level, along)
@@ -261,32 +261,33 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
     pieces = np.array_split(places, -(-count * state.basis.layout.width // _CELLS_AT_ONCE), axis=1)
     take = origin.averages.take
     found = [_estimate(state, take(i).minus(take(j)), 0.0) for i, j in pieces]
-    estimate, se, broken = map(np.concatenate, zip(*found, strict=True))
+    estimate, se, df, broken = map(np.concatenate, zip(*found, strict=True))
     if (along := origin.along) is not None:
         weights = np.repeat([[1.0], [-1.0]], len(along), axis=0) / len(along)
         se = with_extra_variance(state, se, np.vstack([along[:, each] for each in places]), weights)
     warn_if_broken(state, "difference", index, broken)
 
     t = t_ratios(estimate, se)
-    families = t.reshape(len(starts), -1)
-    critical: Floats | float
+    families, df = t.reshape(len(starts), -1), df.reshape(len(starts), -1)
     if adjust == "dunnett":
         whitened = estimates_of(state, take(places[0]).minus(take(places[1]))).whitened
         p_values, critical = with_control(
-            state, families, whitened.reshape(*families.shape, -1), level
+            state, families, df, whitened.reshape(*families.shape, -1), level
         )
     else:
-        p_values, critical = adjusted(families, len(names), state.df_tests, adjust, level)
+        p_values, critical = adjusted(families, len(names), df, adjust, level)
     margin = np.ravel(critical) * se
     limits = {"lower": estimate - margin, "upper": estimate + margin}
     columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_values.ravel()}
     return pd.DataFrame({**columns, **limits}, index)
 
 
-def _estimate(state: State, averages: Averages, origin: float) -> tuple[Floats, Floats, Mask]:
-    """The value and the error of each combination of the basis, and which are not estimable."""
+def _estimate(
+    state: State, averages: Averages, origin: float
+) -> tuple[Floats, Floats, Floats, Mask]:
+    """The value, error and df of each combination of the basis, and which are not estimable."""
     values, whitened, broken = estimates_of(state, averages, origin)
-    return values, errors_of(state, whitened), broken
+    return values, errors_of(state, whitened), np.full(len(values), df_of(state, whitened)), broken
 
 
 def _text(cell: tuple[Any, ...]) -> str:

@@ -14,19 +14,21 @@ from linreg.stats.student import critical_t, two_sided
 ADJUSTMENTS = ("tukey", "dunnett", "holm", "bonferroni", "none")
 
 
-def adjusted(t: Floats, means: int, df: int, adjust: str, level: float) -> tuple[Floats, float]:
+def adjusted(t: Floats, means: int, df: Floats, adjust: str, level: float) -> tuple[Floats, Floats]:
     """The p-values of comparisons, and the half-width of their intervals in standard errors.
 
-    Each row of ``t`` is a family of m comparisons among k ``means``; a NaN still counts in it.
+    Each row of ``t`` and ``df`` is a family of m comparisons among k ``means``; a NaN counts too.
     Tukey's p-values refer sqrt(2) |t| to the studentized range of k means. Holm's multiply the i-th
     least by m - i + 1 and keep them in order; having no intervals, they take Bonferroni's.
     Bonferroni's multiply each by m. Dunnett's need the covariances too: see `with_control`.
     """
-    if not df:
-        return np.full(t.shape, np.nan), math.nan
     if adjust == "tukey" and means > 2:
-        tails = studentized_range.upper_tail(math.sqrt(2) * np.abs(t).ravel(), means, df)
-        return tails.reshape(t.shape), studentized_range.quantile(level, means, df) / math.sqrt(2)
+        tails, critical = np.full((2, *t.shape), np.nan)
+        for each in np.unique(df[df > 0]).tolist():
+            own = df == each
+            tails[own] = studentized_range.upper_tail(math.sqrt(2) * np.abs(t[own]), means, each)
+            critical[own] = studentized_range.quantile(level, means, each) / math.sqrt(2)
+        return tails, critical
     p_values = two_sided(t, df)
     if adjust not in ("holm", "bonferroni"):
         return p_values, critical_t(df, level)
@@ -40,17 +42,20 @@ def adjusted(t: Floats, means: int, df: int, adjust: str, level: float) -> tuple
     return p_values, critical
 
 
-def with_control(state: State, t: Floats, whitened: Floats, level: float) -> tuple[Floats, Floats]:
+def with_control(
+    state: State, t: Floats, df: Floats, whitened: Floats, level: float
+) -> tuple[Floats, Floats]:
     """Dunnett's p-values and half-widths, in the shape of ``t``, whose rows are families.
 
     ``whitened`` has the combination behind each t. A NaN has no correlations, and is left out.
     """
     p_values, critical = np.full((2, *t.shape), np.nan)
     for family, known in enumerate(np.isfinite(t)):
-        if known.any():
+        for each in np.unique(df[family, known]).tolist():
             rows = whitened[family, known]
             # Only the correlations matter, and the squares of extreme units would overflow.
             covariance = covariance_of(state, rows / errors_of(state, rows).max())
-            found = dunnett(t[family, known], covariance, state.df_tests, level)
-            p_values[family, known], critical[family] = found
+            tails, half_width = dunnett(t[family, known], covariance, each, level)
+            own = df[family] == each
+            p_values[family, known & own], critical[family, own] = tails[own[known]], half_width
     return p_values, critical

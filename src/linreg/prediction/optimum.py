@@ -18,7 +18,7 @@ from linreg.arrays import Floats
 from linreg.design.degree import degrees_in
 from linreg.design.points import numeric_names, read_at, stored_at
 from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
-from linreg.inference.combinations import errors_of
+from linreg.inference.combinations import df_of, errors_of
 from linreg.inference.flags import flag_names
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
 from linreg.model.aliasing import dependencies
@@ -118,7 +118,8 @@ def optimum(state: State, at: Any, level: float) -> Optimum:
     u, se, kind = _stationary(state, surface)
     there = surface.height + u @ (surface.gradient + u @ surface.hessian / 2)
     value = float(there[0] + state.basis.response_origin)
-    margin = critical_t(state.df_tests, level) * float(errors_of(state, there[None, 1:])[0])
+    row = there[None, 1:]
+    margin = (critical_t(df_of(state, row), level) * errors_of(state, row)).item()
     point = surface.centre + surface.steps @ u
     stored = [stored_at(state.design, name)[0] for name in names]
     lowest, highest = (each[stored] for each in state.remember(ranges))
@@ -252,8 +253,8 @@ def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats, str]:
     if straight.any():
         return u, blank, "ridge"
     se = errors_of(state, surface.steps @ inverse @ (surface.gradient + u @ surface.hessian)[:, 1:])
-    errors = errors_of(state, np.einsum("ia,ja,ijr->ar", axes, axes, surface.hessian[..., 1:]))
-    in_doubt = sizes < critical_t(state.df_tests, _RIDGE_LEVEL) * errors
+    rows = np.einsum("ia,ja,ijr->ar", axes, axes, surface.hessian[..., 1:])
+    in_doubt = sizes < critical_t(df_of(state, rows), _RIDGE_LEVEL) * errors_of(state, rows)
     if (in_doubt & (sizes < _RIDGE_BELOW * sizes.max())).any():
         return u, se, "ridge"
     return u, se, "maximum" if curvatures[-1] < 0 else "minimum" if curvatures[0] > 0 else "saddle"

@@ -18,6 +18,7 @@ from linreg.design.points import (
 )
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level
 from linreg.formula.syntax import Name, Node
+from linreg.inference.combinations import df_at
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import extreme_rows, moments, require_rows
@@ -202,7 +203,7 @@ class Curves(NamedTuple):
 
 def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int) -> Curves:
     """The fit and its bands along ``x``, with the other predictors held."""
-    critical = critical_t(state.df_tests or np.nan, check_level(level)) * sigma(state)
+    check_level(level)
     x = main_predictor(state) if x is None else x
     observed = predictor(state, x, "x")
     groups = None if by is None else predictor(state, by, "by")
@@ -227,6 +228,10 @@ def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int
             line_of_row[lines[line_of_row] != groups.values] = -1
     means, variances = (each.reshape(len(names), -1) for each in setting.expected(moving))
     setting.require_estimable(means, x)
+    df = df_at(state, rows_at(state.design, setting.points(moving)))
+    critical = np.broadcast_to(critical_t(df, level) * sigma(state), means.size).reshape(
+        means.shape
+    )
     wide = None if state.counts.has_precision else critical * np.sqrt(variances + 1)
     narrow = critical * np.sqrt(variances)
     return Curves(observed, knots, setting.held, names, line_of_row, along, means, narrow, wide)
