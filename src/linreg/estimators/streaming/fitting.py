@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from linreg.covariance.choice import as_stored, groupings_of, with_sandwich
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import as_stored, covariance_type, with_sandwich
 from linreg.data import columns
 from linreg.data.gathering import MISSING_POLICIES
 from linreg.data.tables import Table
+from linreg.data.time_order import TIME
 from linreg.data.variables import Variable
 from linreg.design.basis import amplification
 from linreg.design.centering import atoms_to_center, warn_if_model_changed
@@ -20,7 +20,7 @@ from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted
-from linreg.errors import ArgumentError, DataError, OptionError, check_option
+from linreg.errors import ArgumentError, DataError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
 from linreg.estimators.streaming.learning import learn_in_passes
 from linreg.estimators.streaming.outer_rows import OuterRows
@@ -49,22 +49,20 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     """The least-squares fit of all the source's chunks, in as few passes as the call allows."""
     center, weights, freq, cov, missing, functions = options
     check_option("missing", missing, MISSING_POLICIES)
-    groupings = tuple(groupings_of(cov).values())
-    if isinstance(cov, HAC) and cov.unit is not None:
-        raise OptionError(
-            f"HAC(unit=) needs all of a unit's rows together, which a {source.piece} need not "
-            "have. Use Cluster, which allows for any correlation within a unit."
-        )
+    choice = covariance_type(cov)
+    choice.require_chunks(source.piece)
+    needed = choice.columns()
+    groupings = tuple(needed.values())
     for role, given in (
         ("weights", weights),
         ("freq", freq),
-        *(("time" if isinstance(cov, HAC) else "Cluster", by) for by in groupings),
+        *(("time" if key.endswith(TIME) else type(cov).__name__, by) for key, by in needed.items()),
     ):
         if pd.api.types.is_list_like(given):
             raise ArgumentError(
                 f"Give {role} as a column's name, since each {source.piece} must bring its own."
             )
-    if cov != "classical":
+    if not choice.is_classical:
         source.require_repeats(f"cov={cov!r}")
     if isinstance(center, Iterator):
         center = list(center)
@@ -84,7 +82,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     learn_in_passes(passes, scope)
 
     plan = Accumulation(model, scope, center)
-    passes.reader = replace(passes.reader, is_only_pass=not passes.record and cov == "classical")
+    passes.reader = replace(passes.reader, is_only_pass=not passes.record and choice.is_classical)
     record, part = passes.run(plan.summarise, plan.merge)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
@@ -94,7 +92,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     state = _solved(plan, record, part, solver, source.why_no_rows)
     refuse_if_swamped(state, part.statistics, passes)
     warn_if_degenerate(state)
-    if cov == "classical":
+    if choice.is_classical:
         return state
     passes.reader = replace(passes.reader, variables=state.design.sources.scope.variables)
     return with_sandwich(state, as_stored(cov), StreamSums(passes))
