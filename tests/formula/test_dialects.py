@@ -15,9 +15,6 @@ DATA = DATA.assign(g=list("abc") * 8, firm=[1, 2, 3, 4] * 6)
 @pytest.mark.parametrize(
     ("right", "advice"),
     [
-        ("x | firm", "C(firm)"),
-        ("x | firm + g", "C(firm) + C(g)"),
-        ("1 | firm^g", "C(firm):C(g)"),
         ("C(g, Treatment('b'))", "C(g, ref='b')"),
         ("C(g, Treatment(reference='b'))", "C(g, ref='b')"),
         ("C(g, contr.sum)", "C(g, contrast='sum')"),
@@ -51,7 +48,8 @@ def test_the_advice_is_a_formula_that_fits(right, advice):
         ("y ~ x + (1 | g)", "no mixed models"),
         ("y ~ (1 | g)", "no mixed models"),
         ("y ~ (x || g)", "no mixed models"),
-        ("y ~ 1 | firm | x ~ z", "no instrumental variables"),
+        ("y ~ x ~ z", "endogenous ~ instruments"),
+        ("y ~ x | firm^g", "write firm:g"),
         ("y ~ (x > 1) | (z > 1)", "inside I()"),
         ("cbind(y, z) ~ x", "one response"),
         ("y = x + z", "Write ~"),

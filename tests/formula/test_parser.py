@@ -127,8 +127,8 @@ def random_expression(rng, depth):
 def test_the_standard_form_of_an_expression_reads_back_as_itself():
     rng = random.Random(7)
     for _ in range(500):
-        _, tree = parse(random_expression(rng, 4))
-        assert parse(render(tree))[1] == tree
+        tree = parse(f"({random_expression(rng, 4)})").terms
+        assert parse(f"({render(tree)})").terms == tree
 
 
 def test_any_text_gives_a_fit_or_one_of_our_errors():

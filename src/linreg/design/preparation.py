@@ -14,7 +14,7 @@ from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option, counted
 from linreg.formula.model import Model, array_model, formula_model
-from linreg.formula.syntax import Call, Node, walk
+from linreg.formula.syntax import Call, Node
 from linreg.terms.expressions import Family, Functions
 from linreg.terms.polynomial import OrthogonalPolynomials
 
@@ -136,8 +136,7 @@ def called_by(model: Model, functions: Functions | None) -> Functions:
     """Only these are kept, so that an unused one cannot make a fit unpicklable."""
     if not functions:
         return {}
-    nodes = (node for root in model.expressions(response=True) for node in walk(root))
-    names = {node.function for node in nodes if isinstance(node, Call)}
+    names = {node.function for node in model.nodes() if isinstance(node, Call)}
     return {name: function for name, function in functions.items() if name in names}
 
 

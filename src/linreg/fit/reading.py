@@ -60,6 +60,7 @@ def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
         model, table = to_be_fitted(first, second, options.reserved, options.functions)
     else:
         model, table = from_arrays(first, second, bool(inputs.intercept))
+    model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     design, rows = prepare(
         estimator.model_for(model, table), table, groupings=groupings_of(cov), **keywords
     )

@@ -29,7 +29,7 @@ class Expansion:
 
     def __init__(self, text: str, tree: Node, others: Sequence[str], own: Collection[str]) -> None:
         self._text, self._others, self._own = text, others, own
-        self._tree, self._products = tree, 0
+        self._products = 0
         self.parts: dict[Node, int] = {}
         """Every part that is mentioned, even if only to remove it, in order, with its bit."""
         self._first_spellings: dict[str, Node] = {}
@@ -59,10 +59,7 @@ class Expansion:
         raise self._not_a_term(node)
 
     def _not_a_term(self, node: Node) -> FormulaError:
-        # The tree keeps no brackets, and y ~ (1 | g) is not y ~ 1 | g.
-        before = self._text[: node.at]
-        is_whole_side = node is self._tree and before.count("(") <= before.count(")")
-        advice = dialects.for_term(node, is_whole_side=is_whole_side) or (
+        advice = dialects.for_term(node) or (
             "Arithmetic and comparisons go inside I(), and a column name with spaces or symbols "
             "goes between backticks."
         )

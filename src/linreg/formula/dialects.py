@@ -21,7 +21,10 @@ from linreg.formula.syntax import (
     walk,
 )
 
-_NO_INSTRUMENTS = "linreg has no instrumental variables."
+PARTS = (
+    "The parts of a formula are y ~ x | absorbed factors | endogenous ~ instruments, in that "
+    "order, and either of the last two may be left out."
+)
 _NO_MIXED_MODELS = "linreg has no mixed models."
 _LAGS = (
     "A formula does not know the order of the rows. Make the lag or difference a column first, "
@@ -66,7 +69,7 @@ _FOR_FUNCTIONS = {
 # For a token that cannot stand where it does.
 FOR_SYMBOLS = {
     "=": "Write ~ between the response and the terms, as in y ~ x + z; to compare, write ==.",
-    "~": f"A formula has one ~, and {_NO_INSTRUMENTS}",
+    "~": PARTS,
     "#": "Write a:b for Stata's a#b, a * b for a##b, and C(g) for i.g.",
     ",": "Join terms with +. Options, such as cov='HC1', are arguments of the call.",
     "$": "Name the column alone, and pass its table as the data.",
@@ -144,8 +147,8 @@ def for_name(name: str, columns: Collection[str]) -> str:
     return _LAGS if re.fullmatch(r"[LFDlfd]\d*", prefix) else ""
 
 
-def for_term(node: Node, *, is_whole_side: bool) -> str:
-    """For what is not a term. A bar is fixest's if it splits the whole side, and else lme4's."""
+def for_term(node: Node) -> str:
+    """For what is not a term. A bar within brackets is lme4's."""
     if isinstance(node, Text):
         return f"A column's name goes between backticks, not quotes: `{node.value[:40]}`."
     if isinstance(node, Number) and node.text == "pi":
@@ -154,12 +157,10 @@ def for_term(node: Node, *, is_whole_side: bool) -> str:
         return ""
     if not (factors := _as_factors(node.operands[1])):
         return ""
-    if not is_whole_side:
-        return (
-            f"{_NO_MIXED_MODELS} For fixed effects in place of random ones, write + {factors}; "
-            "for errors that allow for the groups, pass cov=Cluster(name)."
-        )
-    return f"Write fixed effects as factors: + {factors} in place of the bar and what follows it."
+    return (
+        f"{_NO_MIXED_MODELS} For fixed effects in place of random ones, write + {factors}; "
+        "for errors that allow for the groups, pass cov=Cluster(name)."
+    )
 
 
 def _as_factors(node: Node, inside: int = 0) -> str:

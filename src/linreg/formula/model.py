@@ -1,6 +1,7 @@
 """A formula resolved against a table's column names."""
 
 import functools
+import itertools
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from linreg.formula import dialects
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
 from linreg.formula.parser import parse
+from linreg.formula.parts import Product, absorbed_terms, check_roles, terms_after_bar
 from linreg.formula.syntax import (
     Call,
     Chain,
@@ -20,6 +22,7 @@ from linreg.formula.syntax import (
     children,
     constant_of,
     error_at,
+    label,
     quote,
     render,
     walk,
@@ -37,16 +40,44 @@ class Model:
     offsets: tuple[Node, ...]
     intercept: bool
     requests: tuple[Request, ...]
-    """The columns used: those that prediction needs, then those of the response alone."""
+    """The columns used: those that prediction needs, then the response's, then the instruments'."""
     predictors: tuple[Request, ...]
     from_arrays: bool = False
     offered: tuple[str, ...] = ()
     """The columns of X, of which a selected model may use only some."""
+    absorbed: tuple[tuple[str, ...], ...] = ()
+    """The names of the columns that each absorbed factor crosses. They are predictors."""
+    endogenous: tuple[Product, ...] = ()
+    """Those of the terms that are instrumented."""
+    instruments: tuple[Product, ...] = ()
+
+    @property
+    def exogenous(self) -> tuple[Product, ...]:
+        return tuple(term for term in self.terms if term not in self.endogenous)
+
+    def check_parts(self, caller: str, absorbed: bool = False, instruments: bool = False) -> None:
+        """Refuse each part after a bar that the public function ``caller`` does not take."""
+        if self.endogenous and not instruments:
+            raise FormulaError(
+                f"{caller}() takes no instruments. For two-stage least squares, pass the formula "
+                "to iv()."
+            )
+        if self.absorbed and not absorbed:
+            factors = (":".join(f"C({quote(name)})" for name in term) for term in self.absorbed)
+            raise FormulaError(
+                f"{caller}() does not absorb effects. Write them as factors: "
+                f"+ {' + '.join(factors)} in place of the bar and what follows it."
+            )
 
     def expressions(self, *, response: bool) -> tuple[Node, ...]:
         """Every part of a term and every offset, and perhaps the response."""
         left = (self.response,) if response and self.response else ()
         return (*(part for term in self.terms for part in term), *self.offsets, *left)
+
+    def nodes(self) -> Iterator[Node]:
+        """Every node of every expression, with those of the response and the instruments."""
+        for root in itertools.chain(self.expressions(response=True), *self.instruments):
+            yield from walk(root)
 
     @functools.cached_property
     def compared(self) -> frozenset[str]:
@@ -55,7 +86,7 @@ class Model:
         There the digits that float64 lacks can decide the result.
         """
         names: set[str] = set()
-        for node in (node for root in self.expressions(response=True) for node in walk(root)):
+        for node in self.nodes():
             is_chain = isinstance(node, Chain) and node.operators[0] not in "*/^&|"
             if is_chain or builtin_name(node, ()) in ("hinge", "jump"):
                 own = [each.name for each in children(node) if isinstance(each, Name)]
@@ -69,39 +100,59 @@ def formula_model(
     text: str, names: tuple[str, ...], reserved: tuple[str, ...], own: frozenset[str]
 ) -> Model:
     """Resolve a formula. ``reserved`` columns, such as the weights, are not part of ``.``."""
-    response, tree = parse(text, names)
-    resolver = Resolver(text, names, own)
+    formula = parse(text, names)
+    response, resolver = formula.response, Resolver(text, names, own)
     on_left = dict.fromkeys(resolver.in_arithmetic(response) if response else ())
     if isinstance(response, Chain) and "+" in response.operators and len(on_left) > 1:
         message = "A model has one response. For the sum of several columns, write I(a + b)."
         raise error_at(text, response.at, message)
     if response and not on_left:
         raise error_at(text, response.at, "The response must use a column of the data.")
-    taken = {_normal(name) for name in (*reserved, *(request.name for request in on_left))}
-    others = [name for name in names if _normal(name) not in taken]
-    expansion = Expansion(text, tree, others, own)
-    uses = {part: list(resolver.in_part(part)) for part in expansion.parts}
+    after_bars = (node for tree in formula[2:] if tree for node in walk(tree))
+    named = (node.name for node in after_bars if isinstance(node, Name))
+    taken = {_normal(name) for name in (*reserved, *named, *(name for name, _ in on_left))}
+    expansion = Expansion(text, formula.terms, [n for n in names if _normal(n) not in taken], own)
+    absorbed = absorbed_terms(text, formula.absorbed, own)
+    endogenous, instruments = (terms_after_bar(text, tree, own) for tree in formula[3:])
+    parts = itertools.chain(expansion.parts, *absorbed, *endogenous, *instruments)
+    uses = {part: list(resolver.in_part(part)) for part in parts}
 
-    terms, offsets = [], []
-    on_right: dict[Request, None] = {}
-    for term in expansion.terms:
+    for term in (*expansion.terms, *absorbed, *endogenous, *instruments):
         for part in term:
-            on_right.update(dict.fromkeys(uses[part]))
             used = {request.name for request in uses[part]}
             if part == response or (len(on_left) == 1 and next(iter(on_left)).name in used):
                 message = "The response cannot also be on the right-hand side."
                 raise error_at(text, part.at, message)
             if builtin_name(part, own) == "offset" and len(term) > 1:
                 raise error_at(text, part.at, "An offset cannot be part of an interaction.")
+    terms, offsets = [], []
+    for term in expansion.terms:
         if builtin_name(term[0], own) == "offset":
             offsets.append(children(term[0])[0])
         else:
             terms.append(term)
-    if not terms and not expansion.intercept:
+    if formula.endogenous:
+        check_roles(text, terms, endogenous, instruments, uses)
+    if not terms and not endogenous and not expansion.intercept:
         raise FormulaError(f"The formula {text!r} has no term and no intercept to estimate.")
-    requests = tuple(on_right | on_left)
+
+    def requested(*terms: Product) -> dict[Request, None]:
+        return dict.fromkeys(request for term in terms for part in term for request in uses[part])
+
+    factors = tuple(tuple(map(label, term)) for term in absorbed)
+    on_right = requested(*expansion.terms, *endogenous)
+    on_right |= dict.fromkeys(Request(name, as_levels=True) for term in factors for name in term)
     return Model(
-        text, response, tuple(terms), tuple(offsets), expansion.intercept, requests, tuple(on_right)
+        text,
+        response,
+        tuple(sorted([*terms, *endogenous], key=len)),
+        tuple(offsets),
+        expansion.intercept,
+        tuple(on_right | on_left | requested(*instruments)),
+        tuple(on_right),
+        absorbed=factors,
+        endogenous=endogenous,
+        instruments=instruments,
     )
 
 

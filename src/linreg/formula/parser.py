@@ -36,6 +36,7 @@ _TOKENS = rf"""
     | (?P<end>\Z)
     | (?P<unknown>.)
 """
+_BAR = PRECEDENCE["|"]
 _BACKTICK_ADVICE = "A column name with spaces or symbols needs backticks around it."
 
 
@@ -45,19 +46,41 @@ class _Token(NamedTuple):
     at: int
 
 
-def parse(text: str, columns: Collection[str] = ()) -> tuple[Node | None, Node]:
-    """The two sides of a formula; the left is None if there is no response.
+class Formula(NamedTuple):
+    """``response ~ terms | absorbed | endogenous ~ instruments``; None for what is left out."""
 
-    ``pi`` is the number, unless it is one of the ``columns``.
-    """
+    response: Node | None
+    terms: Node
+    absorbed: Node | None = None
+    endogenous: Node | None = None
+    instruments: Node | None = None
+
+
+def parse(text: str, columns: Collection[str] = ()) -> Formula:
+    """The trees of a formula. ``pi`` is the number, unless it is one of the ``columns``."""
     parser = _Parser(text, None)
     parser.constants = {name: value for name, value in CONSTANTS.items() if name not in columns}
-    left, right = None, None if parser.sees("~") else parser.side()
-    if parser.takes("~"):
-        left, right = right, parser.side()
+    response = None
+    if any(token.text == "~" for token in parser.tokens):
+        response = None if parser.sees("~") else parser.side()
+        if not parser.takes("~"):
+            raise parser.unexpected("an operator")
+    terms = parser.side(_BAR)
+    absorbed = endogenous = instruments = None
+    if parser.takes("|"):
+        absorbed = parser.side(_BAR)
+        if parser.takes("|"):
+            endogenous = parser.side(_BAR)
+        elif parser.sees("~"):
+            absorbed, endogenous = None, absorbed
+    if endogenous:
+        if not parser.takes("~"):
+            raise error_at(text, parser.token.at, dialects.PARTS)
+        instruments = parser.side(_BAR)
+        if parser.sees("|"):
+            raise error_at(text, parser.token.at, dialects.PARTS)
     parser.finish()
-    assert right is not None
-    return left, right
+    return Formula(response, terms, absorbed, endogenous, instruments)
 
 
 def parse_equations(text: str, names: Collection[str]) -> list[list[Node]]:

@@ -6,13 +6,14 @@ from linreg.errors import ArgumentError
 from linreg.formula.algebra import dots_in, is_dot
 from linreg.formula.model import Model
 from linreg.formula.parser import parse
-from linreg.formula.syntax import Node, render
+from linreg.formula.parts import spelled
+from linreg.formula.syntax import Node, quote, render
 
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
     """The text after the ``~`` for these terms, each a product of parts."""
     summands = [] if intercept else ["0"]
-    summands += [":".join(map(render, term)) for term in terms]
+    summands += map(spelled, terms)
     summands += [f"offset({render(node)})" for node in offsets]
     return " + ".join(summands) or "1"
 
@@ -20,25 +21,51 @@ def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], inter
 def written_out(model: Model) -> str:
     """The model's formula with a summand for each term."""
     assert model.response is not None
-    return f"{render(model.response)} ~ {right_side(model.terms, model.offsets, model.intercept)}"
+    terms = right_side(model.exogenous, model.offsets, model.intercept)
+    return f"{render(model.response)} ~ {terms}{_after_bars(*_parts(model))}"
+
+
+def _parts(model: Model) -> tuple[str, str, str]:
+    """The text of the absorbed factors, the endogenous terms and the instruments, or ""."""
+    return (
+        " + ".join(":".join(map(quote, term)) for term in model.absorbed),
+        " + ".join(map(spelled, model.endogenous)),
+        " + ".join(map(spelled, model.instruments)),
+    )
+
+
+def _after_bars(absorbed: str, endogenous: str, instruments: str) -> str:
+    return (absorbed and f" | {absorbed}") + (endogenous and f" | {endogenous} ~ {instruments}")
 
 
 def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
-    """The formula with each ``.`` replaced by that side of the old one, and if the right had any.
+    """The formula with each ``.`` replaced by that part of the old one, and if the right had any.
 
-    A formula with no left side keeps the old response.
+    A formula with no left side keeps the old response. One with a dot on the right keeps the parts
+    after a bar that it does not write, and its dot leaves out what it makes endogenous.
     """
     if not isinstance(text, str):
         raise ArgumentError(f"A formula is text such as '. ~ . + z', not {type(text).__name__}.")
     assert old.response is not None
-    left, right = parse(text)
-    response, terms = render(old.response, 10), right_side(old.terms, old.offsets, old.intercept)
-    fillings = dict.fromkeys(dots_in(right), f"({terms})")
+    new, were = parse(text), _parts(old)
+    terms = right_side(old.exogenous, old.offsets, old.intercept)
+    if new.endogenous:
+        endogenous = render(new.endogenous).replace(quote("."), f"({were[1] or 1})")
+        terms += f" - ({endogenous}) {'+' if old.intercept else '-'} 1"
+    fillings = {
+        at: f"({filling or 1})"
+        for tree, filling in zip(new[1:], (terms, *were), strict=True)
+        for at in (dots_in(tree) if tree else ())
+    }
     has_dot = bool(fillings)
-    if left is not None:
-        fillings |= dict.fromkeys(dots_in(left), render(old.response) if is_dot(left) else response)
+    if left := new.response:
+        fillings |= dict.fromkeys(dots_in(left), render(old.response, 0 if is_dot(left) else 10))
     for at in sorted(fillings, reverse=True):
         text = text[:at] + fillings[at] + text[at + 1 :]
     if left is None:
         text = f"{render(old.response)} ~ {text.lstrip().removeprefix('~').lstrip()}"
+    if has_dot and any(were):
+        new = parse(text)
+        kept = (render(tree) if tree else was for tree, was in zip(new[2:], were, strict=True))
+        text = f"{render(new.response or old.response)} ~ {render(new.terms)}{_after_bars(*kept)}"
     return text, has_dot

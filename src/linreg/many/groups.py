@@ -67,6 +67,7 @@ def ols_by(
     """
     options = Options(center, weights, freq, cov, missing, functions)
     model, table = to_be_fitted(formula, data, options.reserved, functions)
+    model.check_parts("ols_by")
     names, ways = zip(*_ways(by, table), strict=True)
     # The data are not read again, since a stream of Arrow batches can be read only once.
     reserved = table.set_aside((*options.reserved, *ways))

@@ -74,6 +74,7 @@ def rolling(
     """
     options = Options(center, weights, freq, cov, missing, functions)
     model, table = to_be_fitted(formula, data, (*options.reserved, on), functions)
+    model.check_parts("rolling")
     least = 1 if min_nobs is None else check_count("min_nobs", min_nobs, 1)
     stops = np.arange(1, table.length + 1)
     is_expanding = window is None or (isinstance(window, str) and window == "expanding")

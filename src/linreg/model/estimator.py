@@ -61,6 +61,9 @@ class Estimator:
     """That of its public function."""
     title: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    takes_absorbed: ClassVar[bool] = False
+    takes_instruments: ClassVar[bool] = False
+    """This and ``takes_absorbed`` admit those parts of a formula."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
     section: ClassVar[str | None] = None

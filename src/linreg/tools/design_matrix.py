@@ -76,5 +76,6 @@ def design_matrix(
     0        1.0        7.0   1.0
     """
     model, table = from_formula(formula, data, (), functions)
+    model.check_parts("design_matrix")
     design, rows = prepare(model, table, center=center, missing=missing, functions=functions)
     return matrix_of(design, rows)

@@ -67,6 +67,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     if isinstance(center, Iterator):
         center = list(center)
     model, first = to_be_fitted(formula, source.first(), options.reserved, functions)
+    model.check_parts("ols_stream")
     weights, freq = (first.named_by(each) or each for each in (weights, freq))
     variables, may_be = _kinds(model, first)
     del first
