@@ -1,0 +1,258 @@
+"""The normal equations of the effects, D'WD a = g, which have a row for each level.
+
+The largest factor's block of D'WD is diagonal, so it is eliminated exactly. That leaves S, the
+Schur complement, on the R other levels: for two factors, the Laplacian of the graph that links
+levels through the largest factor's. S is singular, and any solution will do.
+"""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.linalg import splu
+
+from linreg.arrays import Floats, Integers, Mask
+
+MOST_ENTRIES = 30_000_000
+"""Of S, or of its factor."""
+_FEW_LEVELS = 300
+# Well-connected levels need fewer steps of conjugate gradients than this.
+_QUICK_STEPS = 30
+_MOST_STEPS = 20_000
+# A share of each level's weight that is added to make S regular: just above its rounding.
+_SHIFT = 2.0**-46
+
+
+def cell_weights(a: Integers, b: Integers, shape: tuple[int, int], weights: Floats | None) -> Any:
+    """The weight in each cell of two factors' codes: an array if it is narrow, or else sparse."""
+    if shape[1] <= 64 and shape[0] * shape[1] <= 2 * len(a):
+        cells = a * shape[1]
+        cells += b
+        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+    return sparse.csr_array((np.ones(len(a)) if weights is None else weights, (a, b)), shape=shape)
+
+
+class LevelEquations:
+    """The equations for factors with these codes, each (n,), and numbers of levels."""
+
+    def __init__(self, codes: Sequence[Integers], sizes: Sequence[int], weights: Floats | None):
+        self.codes, self.weights = list(codes), weights
+        self.starts = np.cumsum([0, *sizes])
+        self.levels = [slice(*ends) for ends in itertools.pairwise(self.starts)]
+        self.order = sorted(range(len(sizes)), key=lambda j: -sizes[j])
+        self.first, *self.others = self.order
+        self.rest = np.r_[(slice(0), *(self.levels[j] for j in self.others))].astype(np.intp)
+        """The positions of the R levels among all L."""
+        self.tables = {
+            (i, j): cell_weights(codes[i], codes[j], (sizes[i], sizes[j]), weights)
+            for i, j in itertools.combinations(self.order, 2)
+        }
+        totals = [np.bincount(*each) for each in zip(codes, itertools.repeat(weights), sizes)]
+        self.totals: Floats = np.concatenate(totals, dtype=float)
+        self.inverse_totals = 1 / np.where(self.totals > 0, self.totals, np.inf)
+        self.factor: Any = None
+        self.inflation = 1.0
+        """The most that solving has been seen to magnify a squared residual."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"factor": None}  # SuperLU does not pickle
+
+    def solve(self, sums: Floats, enough: Floats) -> Floats:
+        """Effects (w, L) for these ``sums`` (w, L), leaving residuals of about ``enough`` (w,)."""
+        first, inverse = self.levels[self.first], self.inverse_totals[self.levels[self.first]]
+        effects = np.zeros_like(sums)
+        effects[:, first] = sums[:, first] * inverse
+        if self.others:
+            tables = [self.tables[self.first, j] for j in self.others]
+            means = np.ascontiguousarray(effects[:, first].T)
+            reduced = sums[:, self.rest].T - np.vstack([table.T @ means for table in tables])
+            effects[:, self.rest] = self._solve_reduced(reduced, enough).T
+            for j, table in zip(self.others, tables, strict=True):
+                effects[:, first] -= (table @ effects[:, self.levels[j]].T).T * inverse
+        return effects
+
+    def _solve_reduced(self, right: Floats, enough: Floats) -> Floats:
+        """Solve S x = right, (R, w): by iterating, until a sparse factor would be cheaper."""
+        if self.factor is None and len(right) > _FEW_LEVELS:
+            steps = _ConjugateGradients(self, right, enough)
+            if steps.advance(_QUICK_STEPS) or steps.advance(self._steps_worth_a_factor(right)):
+                return steps.solution()
+            if self.band_order is None:
+                return steps.solution()  # the caller's check of the residuals judges it
+        if self.factor is None:
+            self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._is_idle)
+        solution = self.factor(right)
+        return solution + self.factor(right - self.times(solution))  # type: ignore[no-any-return]
+
+    def _steps_worth_a_factor(self, right: Floats) -> int:
+        if self.band_order is None:
+            return _MOST_STEPS
+        step = sum(part.nnz for part in self._parts) * (right.shape[1] + 2)
+        return int(min((self.band_order[1] ** 2).sum() / step, _MOST_STEPS))
+
+    def times(self, vectors: Floats) -> Floats:
+        """S times ``vectors``, (R, w)."""
+        formed, unformed = self._parts
+        product: Floats = formed @ vectors
+        if unformed.nnz:
+            product -= unformed.T @ (unformed @ vectors)
+        return product
+
+    @functools.cached_property
+    def diagonal(self) -> Floats:
+        """The diagonal of S, (R,). It is zero for a level that the largest factor's make up."""
+        formed, unformed = self._parts
+        squares = np.bincount(unformed.indices, unformed.data**2, len(self.rest))
+        return np.maximum(formed.diagonal() - squares, 0)  # type: ignore[no-any-return]
+
+    @property
+    def _is_idle(self) -> Floats:
+        """Something to put on the diagonal of S where it is zero."""
+        totals = self.totals[self.rest]
+        return np.where(self.diagonal > 0, 0, np.where(totals > 0, totals, 1))
+
+    @functools.cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        """Sparse F and U with S = F - U'U, where U has the factors whose blocks would fill up."""
+        inverse = self.inverse_totals[self.levels[self.first]]
+        tables = {j: _links(self.tables[self.first, j]) for j in self.others}
+        crowded = {j for j in self.others if _pairs(tables[j]) > 4 * len(self.codes[j])}
+        blocks: dict[tuple[int, int], Any] = {}
+        for j, table in tables.items():
+            if j in crowded:
+                blocks[j, j] = sparse.diags_array(table.sum(axis=0))
+                continue
+            # A Laplacian's diagonal is the sum of the rest of its row, which cancels nothing.
+            links = sparse.csr_array(table.T @ _scaled(table, inverse))
+            links -= sparse.diags_array(links.diagonal())
+            blocks[j, j] = sparse.diags_array(links.sum(axis=1)) - links
+        for i, j in itertools.combinations(self.others, 2):
+            left, right = self.tables[self.first, i], self.tables[self.first, j]
+            through = left.T @ _scaled(right, inverse)
+            if {i, j} <= crowded:
+                through = _shared(left, right, tables[i], tables[j], inverse)
+            blocks[i, j] = sparse.csr_array(self.tables[i, j] - through)
+            blocks[j, i] = blocks[i, j].T
+        formed = sparse.block_array([[blocks[i, j] for j in self.others] for i in self.others])
+        roots = [
+            _scaled(table, np.sqrt(inverse)) if j in crowded else sparse.csr_array(table.shape)
+            for j, table in tables.items()
+        ]
+        return formed.tocsr(), sparse.hstack(roots, format="csr")
+
+    @functools.cached_property
+    def band_order(self) -> tuple[Integers, Floats] | None:
+        """An order of the R levels, and bounds on the entries in each row of S's factor.
+
+        None if the factor could be too large, as it is for many well-connected levels.
+        """
+        if min(_pairs(self._parts[1]), len(self.rest) ** 2) > MOST_ENTRIES:
+            return None
+        matrix = self._matrix()
+        counts = np.diff(matrix.indptr)
+        is_hub: Mask = counts > max(10 * np.sqrt(len(counts)), 10 * np.median(counts))
+        plain = np.flatnonzero(~is_hub)  # a hub, such as a year, would spoil any band: it goes last
+        band = reverse_cuthill_mckee(matrix[plain][:, plain], symmetric_mode=True)
+        order = np.r_[plain[band], np.flatnonzero(is_hub)]
+        entries, position = matrix.tocoo(), np.argsort(order)
+        leftmost = np.arange(len(order))
+        np.minimum.at(leftmost, position[entries.row], position[entries.col])
+        heights = np.cumsum(np.bincount(leftmost, minlength=len(order))) - np.arange(len(order))
+        return (order, heights.astype(float)) if heights.sum() <= MOST_ENTRIES else None
+
+    def _matrix(self) -> Any:
+        formed, unformed = self._parts
+        return sparse.csr_array(formed - unformed.T @ unformed)
+
+    def factorise(self, added: Floats) -> Any:
+        """A function that solves with S plus the diagonal ``added`` (R,), given a `band_order`."""
+        assert self.band_order is not None
+        order = self.band_order[0]
+        matrix = sparse.csr_array(self._matrix() + sparse.diags_array(added))[order][:, order]
+        lu = splu(matrix.tocsc(), "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        position = np.argsort(order)
+        return lambda right: lu.solve(right[order])[position]
+
+
+def _links(table: Any) -> Any:
+    """The table with zeros for the rows that have a single cell, which link no two levels."""
+    if not sparse.issparse(table):
+        return table * (np.count_nonzero(table, axis=1) > 1)[:, None]
+    links = _scaled(table, np.diff(table.indptr) > 1).copy()
+    links.eliminate_zeros()
+    return links
+
+
+def _shared(left: Any, right: Any, left_links: Any, right_links: Any, inverse: Floats) -> Any:
+    """The part of left' diag(inverse) right that does not come from two rows of links."""
+    lone_left, lone_right = left - left_links, right - right_links
+    return lone_left.T @ _scaled(right, inverse) + left_links.T @ _scaled(lone_right, inverse)
+
+
+def _pairs(table: Any) -> float:
+    """The products that go into table' table, if it is sparse."""
+    return (
+        float(np.square(np.diff(table.indptr), dtype=float).sum()) if sparse.issparse(table) else 0
+    )
+
+
+def _scaled(table: Any, scales: Any) -> Any:
+    """Each row of the table times its scale."""
+    if not sparse.issparse(table):
+        return table * scales[:, None]
+    values = table.data * np.repeat(scales, np.diff(table.indptr))
+    return sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)
+
+
+class _ConjugateGradients:
+    """Conjugate gradients on S for all columns at once, preconditioned by its diagonal."""
+
+    def __init__(self, equations: LevelEquations, right: Floats, enough: Floats):
+        self.equations, self.right, self.enough = equations, right, enough**2
+        diagonal = equations.diagonal
+        self.scales = (1 / np.where(diagonal > 0, diagonal, np.inf))[:, None]
+        self.x, self.residual = np.zeros(right.shape), np.array(right, order="C")
+        self.direction = self.residual * self.scales
+        self.size = _dots(self.residual, self.direction)
+        self.best, self.least = self.x.copy(), self.size
+        self.is_open = self.size > self.enough
+
+    def advance(self, steps: int) -> bool:
+        """Take up to so many steps, and say whether every column is finished."""
+        for _ in range(steps):
+            if not self.is_open.any():
+                break
+            image = self.equations.times(self.direction)
+            curvature = _dots(self.direction, image)
+            self.is_open &= curvature > 0
+            length = self.size / np.where(self.is_open, curvature, np.inf)
+            self.x += length * self.direction
+            self.residual -= length * image
+            scaled = self.residual * self.scales
+            size = _dots(self.residual, scaled)
+            self.direction *= size / np.where(self.is_open, self.size, np.inf)
+            self.direction += scaled
+            np.copyto(self.best, self.x, where=size < self.least)
+            self.size, self.least = size, np.minimum(size, self.least)
+            # Rounding puts a little of the right side outside the span of S. Once the residual is
+            # down to that, it grows again.
+            is_lost = (self.least < 1e8 * self.enough) & (size > 1e4 * self.least)
+            self.is_open &= (size > self.enough) & ~is_lost
+        return not self.is_open.any()
+
+    def solution(self) -> Floats:
+        """The best so far, (R, w). How large it is shows how poorly the levels are connected."""
+        equations, x = self.equations, self.best
+        energy = _dots(x, self.right)
+        size = _dots(x, x * equations.diagonal[:, None])
+        inflation = (size / np.where(energy > 0, energy, np.inf)).max()
+        equations.inflation = max(equations.inflation, inflation)
+        return x
+
+
+def _dots(a: Floats, b: Floats) -> Floats:
+    return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]

@@ -1,0 +1,145 @@
+"""The null space of the indicators: what is left free, and so the rank and what is estimable.
+
+Within a connected component of two factors' levels, a constant can move from the effects of one to
+those of the other. For two factors that is the whole null space. More can have other dependencies,
+as age, period and cohort do, and random effects that the solver fails to recover reveal those.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.linalg.extended import Pair, add
+from linreg.linalg.fixed_effects.equations import LevelEquations
+from linreg.linalg.fixed_effects.sweeping import sweep
+
+# Random effects have a size of about one, and are recovered far better than this.
+_RECOVERED = 1e-6
+# The most rows times columns of random effects.
+_MOST_PROBED_CELLS = 20_000_000
+
+
+class Components(NamedTuple):
+    """The connected components of the levels of a factor and of a larger one, its partner."""
+
+    levels: slice
+    partner_levels: slice
+    labels: Integers
+    partner_labels: Integers
+    references: Integers
+    """For each component, the position among all L of the factor's first level in it, or -1."""
+
+
+def components_of(equations: LevelEquations) -> list[Components]:
+    """`Components` for each factor but the largest, with the partner that gives it the most."""
+    order = equations.order
+    return [
+        max(
+            (_components(equations, i, j) for i in order[:at]), key=lambda c: sum(c.references >= 0)
+        )
+        for at, j in enumerate(order)
+        if at
+    ]
+
+
+def _components(equations: LevelEquations, partner: int, factor: int) -> Components:
+    table = sparse.csr_array(equations.tables[partner, factor])
+    height, width = table.shape
+    starts = np.r_[np.zeros(width, table.indptr.dtype), table.indptr]
+    graph = sparse.csr_array((table.data, table.indices, starts), shape=(width + height,) * 2)
+    count, labels = connected_components(graph, directed=False)
+    levels = equations.levels[factor]
+    present, first = np.unique(labels[:width], return_index=True)
+    references = np.full(count, -1)
+    references[present] = levels.start + first
+    return Components(levels, equations.levels[partner], labels[:width], labels[width:], references)
+
+
+def with_references(components: list[Components], effects: Pair) -> Pair:
+    """Move ``effects`` (w, L), in place, to those with the same sums and zero at each reference."""
+    for each in reversed(components):
+        constants = effects.take((slice(None), each.references)).scaled(each.references >= 0)
+        moves = (each.levels, each.labels, -1), (each.partner_levels, each.partner_labels, 1)
+        for levels, labels, sign in moves:
+            moved = constants.scaled(sign).take((slice(None), labels))
+            at = slice(None), levels
+            effects.high[at], effects.low[at] = add(effects.take(at), moved)
+    return effects
+
+
+class NullSpace(NamedTuple):
+    """The effects that sum to zero on every row."""
+
+    is_free: Mask
+    """(L,): levels whose effects can all be set to zero. The others' number is the rank."""
+    is_whole: bool
+    """False if more levels may be free, so that the rank is an upper bound."""
+    others: Floats
+    """Up to two random null vectors, (2, L), that the components do not account for."""
+
+
+def null_space(equations: LevelEquations, components: list[Components]) -> NullSpace:
+    """The `NullSpace` of the factors, given their `components_of`."""
+    is_free = equations.totals == 0
+    for each in components:
+        is_free[each.references[each.references >= 0]] = True
+    if len(components) < 2:
+        return NullSpace(is_free, True, np.zeros((0, len(is_free))))
+    weights = equations.weights
+    if weights is not None and weights.max() > 1e4 * weights.min():  # they would blur the answer
+        equations = LevelEquations(equations.codes, list(np.diff(equations.starts)), None)
+    random = np.random.default_rng(0)
+    vectors = _null_vectors(equations, components, random, 1, 1e-12)
+    if np.abs(vectors).max() < _RECOVERED / 100:
+        return NullSpace(is_free, True, vectors[:0])
+    vectors, count = vectors[:0], 4
+    while True:
+        vectors = np.vstack([vectors, _null_vectors(equations, components, random, count, 1e-20)])
+        triangle, order = scipy.linalg.qr(vectors[:, equations.rest], mode="r", pivoting=True)
+        found = np.count_nonzero(np.abs(triangle.diagonal()) > _RECOVERED)
+        count = len(vectors)
+        if found < count or 2 * count * len(equations.codes[0]) > _MOST_PROBED_CELLS:
+            is_free[equations.rest[order[:found]]] = True
+            return NullSpace(is_free, found < count, vectors[: 2 if found else 0])
+
+
+def _null_vectors(
+    equations: LevelEquations,
+    components: list[Components],
+    random: np.random.Generator,
+    count: int,
+    precision: float,
+) -> Floats:
+    """Random effects (count, L) less those that are recovered from their sums on the rows."""
+    effects = np.zeros((count, len(equations.totals)))
+    draws = random.integers(-(2**30), 2**30, (count, len(equations.rest)))  # they add up exactly
+    effects[:, equations.rest] = draws / 2**27 * (equations.totals[equations.rest] > 0)
+    columns = sum(effects[:, equations.levels[j]][:, equations.codes[j]] for j in equations.others)
+    recovered = sweep(equations, Pair(np.ascontiguousarray(columns)), 0, precision)[0].effects
+    return with_references(components, add(Pair(effects), recovered.scaled(-1))).high  # type: ignore
+
+
+def random_null_vectors(components: list[Components], space: NullSpace, totals: Floats) -> Floats:
+    """Two random vectors of the null space, (2, L), for `is_estimable`."""
+    random = np.random.default_rng(1)
+    vectors = np.zeros((2, len(totals)))
+    vectors[:, totals == 0] = random.normal(size=(2, np.count_nonzero(totals == 0)))
+    vectors[: len(space.others)] += space.others
+    for each in components:
+        constants = random.normal(size=(2, len(each.references)))
+        vectors[:, each.levels] += constants[:, each.labels]
+        vectors[:, each.partner_levels] -= constants[:, each.partner_labels]
+    return vectors
+
+
+def is_estimable(null_vectors: Floats, combinations: Any) -> Mask:
+    """Whether each of the ``combinations`` of effects, (m, L) and perhaps sparse, is estimable.
+
+    One that is not is orthogonal to random null vectors with probability zero.
+    """
+    sizes = abs(combinations) @ (1 + np.abs(null_vectors.T))
+    return (np.abs(combinations @ null_vectors.T) <= 1e-9 * sizes).all(axis=1)  # type: ignore

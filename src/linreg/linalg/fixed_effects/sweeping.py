@@ -1,0 +1,182 @@
+"""The within transform: columns less their regression on the factors' indicators.
+
+Each round sums the columns by level, solves for effects and subtracts them. The sums that are left
+measure the error, and are the next round's right side, so this is iterative refinement. A round's
+effects are rounded so that those of a row add up exactly: what is subtracted lies in the span of
+the indicators, however large the columns' offsets are.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.errors import ModelError
+from linreg.linalg.blocks import cross, even_slices, map_blocks, map_items, sum_blocks
+from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
+from linreg.linalg.fixed_effects.equations import LevelEquations
+
+# The error allowed in any combination of the columns, as a share of its length.
+_TOLERANCE = 1e-11
+# Extended precision aims at this share of each column, which is enough for any collinearity.
+_FINEST = 1e-24
+# Conjugate gradients can bring a residual down to this share of the numbers that were summed.
+_SOLVED = 1e-14
+_MOST_ROUNDS = 30
+_ROWS_AT_ONCE = 2**15
+
+
+class Within(NamedTuple):
+    """Columns as ``columns`` (w, n) plus the ``effects`` (w, L) of each row's levels."""
+
+    columns: Pair
+    """Unweighted. ``low`` is zero unless collinearity or poor connections call for it."""
+    effects: Pair
+    norms: Floats
+    """The weighted length of each column as it was read."""
+
+
+def within(equations: LevelEquations, read: Callable[[slice, bool], Pair], width: int) -> Within:
+    """Sweep the factors out of columns, of which ``read(rows, exact)`` gives blocks (w, m)."""
+    high = np.empty((width, len(equations.codes[0])))
+
+    def fill(columns: Pair, exact: bool) -> Pair:
+        def copy(rows: slice) -> None:
+            block = read(rows, exact)
+            columns.high[:, rows] = block.high
+            if exact:
+                columns.low[:, rows] = block.low
+
+        map_blocks(copy, high.shape[1], width)
+        return columns
+
+    result, error = sweep(equations, fill(Pair(high), False), _TOLERANCE / 10)
+    if not np.isfinite(result.norms).all() or error <= _TOLERANCE * _independence(equations, high):
+        return result
+    result, error = sweep(equations, fill(Pair(high, np.empty_like(high)), True), _FINEST)
+    if not error <= _TOLERANCE * max(_independence(equations, high), 1e-3):
+        raise ModelError(
+            "The absorbed effects did not converge: some of their levels are linked too weakly to "
+            "the rest. Look for rows of extreme weight, or absorb fewer factors."
+        )
+    return result
+
+
+def sweep(
+    equations: LevelEquations, columns: Pair, tolerance: float, negligible: float = _FINEST
+) -> tuple[Within, float]:
+    """Sweep ``columns`` (w, n) in place, in extended precision if they have a low part.
+
+    Also returns the largest error in a column, over its length: at most ``tolerance``, if that can
+    be reached. A column that falls to a ``negligible`` share of its length is set to zero.
+    """
+    is_extended = np.ndim(columns.low) > 0
+    width, cells = len(columns.high), columns.high.size * len(equations.codes)
+    effects = Pair(*np.zeros((2, width, len(equations.totals))))
+    norms, errors, rounding = np.zeros(width), np.full(width, np.inf), np.zeros(width)
+    lengths, active = np.ones(width), np.arange(width)
+    for turn in range(_MOST_ROUNDS):
+        found = map_items(lambda j: _sums(equations, columns.take(j)), list(active), cells)
+        sums, lengths[active] = (np.array(each) for each in zip(*found, strict=True))
+        if not turn:
+            norms = lengths.copy()
+        elif not is_extended:
+            rounding[active] += ROUNDOFF * lengths[active]
+        residuals = np.sqrt(sums**2 @ equations.inverse_totals)
+        previous = errors[active]
+        if turn and equations.factor is None:
+            errors[active] = residuals * np.sqrt(equations.inflation)
+        is_zero = lengths[active] <= negligible * norms[active]
+        for j in active[is_zero]:
+            columns.high[j] = errors[j] = rounding[j] = 0
+            if is_extended:
+                columns.low[j] = 0
+        is_open = errors[active] > tolerance * lengths[active]
+        if turn and equations.factor is None:
+            is_open &= errors[active] < previous / 2
+        active, sums = active[is_open], sums[is_open]
+        if not len(active):
+            break
+        summed = residuals[is_open] if is_extended else lengths[active]
+        step = _on_grid(equations.solve(sums, _SOLVED * summed), len(equations.codes))
+        pairs = [(columns.take(j), row) for j, row in zip(active, step, strict=True)]
+        moves = np.array(map_items(lambda pair: _subtract(equations, *pair), pairs, cells))
+        total = add(effects.take(active), Pair(step)) if turn else Pair(step)
+        effects.high[active], effects.low[active] = total
+        if turn and equations.factor is not None:
+            # A factor finds even the errors that leave hardly any sums, so its step measures them.
+            is_open = (moves > tolerance * lengths[active]) & (moves < 0.9 * errors[active])
+            errors[active] = moves
+            active = active[is_open]
+            if not len(active):
+                break
+    shares = (errors + rounding) / np.where(lengths > 0, lengths, 1)
+    return Within(columns, effects, norms), float(shares.max(initial=0))
+
+
+def _sums(equations: LevelEquations, column: Pair) -> tuple[Floats, float]:
+    """A column's weighted sums by level, (L,), and its weighted length."""
+    weights, sizes = equations.weights, np.diff(equations.starts)
+    weighted = column.high if weights is None else column.high * weights
+    length = np.sqrt(np.einsum("i,i", weighted, column.high))
+    parts = [weighted]
+    if np.ndim(column.low):
+        rest, low = column if weights is None else multiply(column, Pair(weights))
+        parts = []
+        for _ in range(2):  # leading parts, so short that their sums are exact
+            parts.append(_on_grid(rest, len(rest)))
+            rest = rest - parts[-1]
+        parts.append(rest + low)
+    sums = [
+        sum(_level_sums(codes, size, part) for part in parts)
+        for codes, size in zip(equations.codes, sizes, strict=True)
+    ]
+    return np.concatenate(sums), length
+
+
+def _level_sums(codes: Integers, size: int, values: Floats) -> Floats:
+    """Sums by code, of runs of rows: one long running total would gather rounding errors."""
+    runs = even_slices(len(codes), len(codes) // max(_ROWS_AT_ONCE, 16 * size) + 1)
+    return sum(np.bincount(codes[rows], values[rows], size) for rows in runs)  # type: ignore
+
+
+def _on_grid(values: Floats, terms: int) -> Floats:
+    """Each row of values, rounded just enough that any ``terms`` of them add up exactly."""
+    rounder = power_of_two(np.abs(values).max(axis=-1, keepdims=True) * 2 * terms)
+    rounded: Floats = values + rounder
+    rounded -= rounder
+    return rounded
+
+
+def _subtract(equations: LevelEquations, column: Pair, effects: Floats) -> float:
+    """Take each row's ``effects`` (L,) from the column, and return the length of what was taken."""
+    weights, squares = equations.weights, 0.0
+    (codes, own), *others = zip(
+        equations.codes, (effects[at] for at in equations.levels), strict=True
+    )
+    for rows in even_slices(len(codes), len(codes) // _ROWS_AT_ONCE + 1):
+        fitted = own.take(codes[rows], mode="clip")
+        for other_codes, other in others:
+            fitted += other.take(other_codes[rows], mode="clip")
+        if np.ndim(column.low):
+            column.high[rows], column.low[rows] = add(column.take(rows), Pair(-fitted))
+        else:
+            column.high[rows] -= fitted
+        squares += np.einsum("i,i", fitted if weights is None else fitted * weights[rows], fitted)
+    return float(np.sqrt(squares))
+
+
+def _independence(equations: LevelEquations, columns: Floats) -> float:
+    """The least singular value of the columns (w, n) that are not zero, scaled to length one."""
+    weights = equations.weights
+
+    def products(rows: slice) -> Floats:
+        block = columns[:, rows]
+        return cross(block if weights is None else block * weights[rows], block)
+
+    gram = sum_blocks(products, columns.shape[1], len(columns))
+    kept = np.flatnonzero(gram.diagonal())
+    lengths = np.sqrt(gram.diagonal()[kept])
+    values = np.linalg.eigvalsh(gram[np.ix_(kept, kept)] / lengths / lengths[:, None])
+    return float(np.sqrt(max(values.min(initial=1), 0)))
