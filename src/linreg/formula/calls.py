@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
+
+import numpy as np
 
 from linreg.errors import suggestion
 from linreg.formula import dialects
@@ -19,7 +21,18 @@ from linreg.formula.syntax import (
     error_at,
 )
 
-ELEMENTARY = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
+ELEMENTARY: dict[str, Callable[[Any], Any]] = {
+    "log": lambda u: 1 / u,
+    "log2": lambda u: 1 / (u * math.log(2)),
+    "log10": lambda u: 1 / (u * math.log(10)),
+    "log1p": lambda u: 1 / (1 + u),
+    "exp": np.exp,
+    "sqrt": lambda u: 0.5 / np.sqrt(u),
+    "abs": np.sign,
+    "sin": np.cos,
+    "cos": lambda u: -np.sin(u),
+}
+"""The functions of one value, by NumPy's names, each with its derivative."""
 EXTREMES = ("pmin", "pmax")
 CONSTANTS = {"pi": math.pi, "np.pi": math.pi}
 """Names that are numbers, unless the data have such a column."""

@@ -1,4 +1,4 @@
-"""Tests of linear hypotheses about the coefficients."""
+"""Tests of hypotheses about the coefficients; nonlinear ones by the delta method."""
 
 import math
 from dataclasses import replace
@@ -8,8 +8,9 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import OptionError, check_level
+from linreg.formula.equations import Equation
 from linreg.inference.combinations import df_of, quiet_errors_of, why_no_variance
-from linreg.inference.restrictions import independent, read_restriction
+from linreg.inference.restrictions import as_rows, independent, read_restriction
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import combine_coefficients, regression_subspace, subspace_of
 from linreg.inference.wald import FTest, f_test, is_beyond_rank, wald_test
@@ -18,6 +19,9 @@ from linreg.model.estimator import Capability
 from linreg.model.goodness import classical_f
 from linreg.model.state import State
 from linreg.stats.student import critical_t, two_sided
+
+# Nearer to zero than this many errors, a denominator leaves a ratio far from normal.
+_CLEAR_OF_ZERO = 3
 
 
 def regression_f(state: State) -> FTest:
@@ -63,9 +67,10 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
     if not hypotheses:
         return overall_f(state)
     parts = [read_restriction(state, each, value) for each in hypotheses]
-    null = "; ".join(text for text, _, _ in parts)
-    weights = np.vstack([each for _, each, _ in parts])
-    values = np.concatenate([each for _, _, each in parts])
+    null = "; ".join(each.text for each in parts)
+    weights = np.vstack([each.weights for each in parts])
+    values = np.concatenate([each.values for each in parts])
+    tangents = [tangent for each in parts for tangent in each.tangents]
     # Powers of two bring every equation to one size without rounding it.
     sizes = np.ldexp(0.5, np.frexp(np.abs(weights).max(axis=1))[1])
     try:
@@ -73,20 +78,47 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
             weights, values = weights / sizes[:, None], values / sizes
             kept = independent(weights, values)
             if len(kept) == 1:
-                found = _t_test(state, null, weights[:1], values[:1], float(sizes[0]), level)
+                tangent = tangents[0] if len(tangents) == len(weights) else None
+                size = float(sizes[0])
+                found = _t_test(state, null, weights[:1], values[:1], size, level, tangent)
             else:
                 subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
                 found = _in_words(state, "F test", null, wald_test(state, subspace))
     except FloatingPointError:
         raise OptionError(f"The numbers in {null!r} are too far apart in size.") from None
-    on_others = np.delete(weights, state.estimator.untested_columns(state), axis=1).any(axis=1)
-    if (~on_others & (values == 0)).any():
+    untested = state.estimator.untested_columns(state)
+    on_others = np.delete(weights, untested, axis=1).any(axis=1)
+    if (~on_others & (values == 0)).any() or (
+        tangents and as_rows(state, tangents)[0][:, untested].any()
+    ):
         return replace(found, p_value=math.nan, note=state.estimator.why_untested)
-    return found
+    return _by_delta_method(state, found, tangents, level) if tangents else found
+
+
+def _by_delta_method(
+    state: State, found: HypothesisTest, tangents: list[Equation], level: float
+) -> HypothesisTest:
+    """The test of the tangents, named for what it is, with a note of where it may fail."""
+    notes = [found.note]
+    for part, zero in dict(each for tangent in tangents for each in tangent.singular).items():
+        own = _t_test(state, part, *as_rows(state, [zero]), 1.0, level)
+        if abs(own.statistic) < _CLEAR_OF_ZERO or own.p_value > 1 - level:
+            notes.append(
+                f"{part} is not clearly away from zero (t = {own.statistic:.3g}), so the delta "
+                "method is not to be trusted here. Test a linear form if there is one, such as "
+                "a = 2*b for a / b = 2."
+            )
+    return replace(found, name=f"{found.name} by the delta method", note="\n".join(notes).strip())
 
 
 def _t_test(
-    state: State, null: str, weights: Floats, values: Floats, size: float, level: float
+    state: State,
+    null: str,
+    weights: Floats,
+    values: Floats,
+    size: float,
+    level: float,
+    tangent: Equation | None = None,
 ) -> HypothesisTest:
     """For one equation, which was divided by ``size``."""
     # The combination less its value, and then as it is: a difference of the two would cancel.
@@ -95,12 +127,15 @@ def _t_test(
     se = float(quiet_errors_of(state, combined[:1, :-1])[0])
     t = float(combined[0, -1]) / se if se else math.nan
     estimate, se = size * float(combined[1, -1]), size * se
+    subject = in_words(state, size * weights[0])
+    if tangent is not None:
+        subject, estimate = tangent.function, float(tangent.estimate)
     df = np.ravel(df_of(state, combined[:1, :-1]))[0].item()
     margin = critical_t(df, level) * se
     lower, upper = estimate - margin, estimate + margin
     p_value = float(two_sided(t, df))
     note = (
-        f"Estimate of {in_words(state, size * weights[0])}: {estimate:.6g} (se {se:.4g}), "
+        f"Estimate of {subject}: {estimate:.6g} (se {se:.4g}), "
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
     if math.isnan(se) and state.scale > 0:

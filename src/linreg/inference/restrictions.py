@@ -1,7 +1,7 @@
 """A hypothesis, in words or numbers, read as rows of weights on the coefficients."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from linreg.design.design import Design
 from linreg.design.term_names import coefficient_named, parts_of, term_named
 from linreg.errors import ArgumentError, ModelError, OptionError, suggestion
 from linreg.formula.equations import Equation, equations
-from linreg.formula.syntax import error_at
 from linreg.inference.estimable import is_estimable, weights_on
+from linreg.inference.subspaces import combine_coefficients
 from linreg.model.aliasing import dependencies, in_words
 from linreg.model.state import State
 
@@ -24,49 +24,73 @@ from linreg.model.state import State
 _REDUNDANT_BELOW = 1e-13
 
 
-def read_restriction(state: State, hypothesis: Any, value: Any) -> tuple[str, Floats, Floats]:
-    """A hypothesis in words, its rows of weights, and what they are said to equal."""
-    names = state.design.names
+class Restriction(NamedTuple):
+    """A hypothesis in words, its rows of weights (m, p), and what they are said to equal (m,)."""
+
+    text: str
+    weights: Floats
+    values: Floats
+    tangents: tuple[Equation, ...] = ()
+    """Those of the rows that stand for nonlinear equations."""
+
+
+def read_restriction(state: State, hypothesis: Any, value: Any) -> Restriction:
+    """One argument of `Fit.test`, which must be estimable."""
+    names, found = state.design.names, []
     if not isinstance(hypothesis, str):
         weights, values = _matrix(state.design, hypothesis, value)
+        weights = np.pad(weights, ((0, 0), (0, state.design.hidden_count)))
         first = [f"{in_words(state, w)} = {v:g}" for w, v in zip(weights[:6], values, strict=False)]
         text = "; ".join(first) + ("; ..." if len(weights) > 6 else "")
     elif hypothesis in names:  # whatever else it could be read as
-        weights, values = _written(names, [Equation({hypothesis: 1.0}, 0.0)])
+        weights, values = as_rows(state, [Equation({hypothesis: 1.0}, 0.0)])
         text = f"{hypothesis} = 0"
     elif term := _term(state, hypothesis):
         weights = weights_on(state, term.columns)
         if not len(weights):
             raise _not_estimable(state, term.label)
-        return f"the coefficients of {term.label} are zero", weights, np.zeros(len(weights))
+        text = f"the coefficients of {term.label} are zero"
+        return Restriction(text, weights, np.zeros(len(weights)))
     else:
-        weights, values = _written(names, _equations(state.design, hypothesis))
+        parts = dict.fromkeys(part for name in names for part in parts_of(state.design, name))
+        words = dict.fromkeys(names) | parts
+        found = list(equations(hypothesis, words, _Coefficients(state, set(names), hypothesis)))
+        weights, values = as_rows(state, found)
         text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
-    if state.design.hidden_count:
-        weights = np.pad(weights, ((0, 0), (0, state.design.hidden_count)))
     if not is_estimable(state, weights).all():
         raise _not_estimable(state, text)
-    return text, weights, values
+    return Restriction(text, weights, values, tuple(each for each in found if each.function))
 
 
-def _equations(design: Design, text: str) -> list[Equation]:
-    names = dict.fromkeys(design.names)
+class _Coefficients(NamedTuple):
+    """The unknowns of the equations in ``text``."""
 
-    def find(written: str, at: int) -> str:
-        if (name := written if written in names else coefficient_named(design, written)) is None:
-            raise error_at(text, at, _no_coefficient(design, written))
-        return name
+    state: State
+    names: set[str]
+    text: str
 
-    parts = dict.fromkeys(part for name in names for part in parts_of(design, name))
-    return list(equations(text, names | parts, find))
+    def named(self, written: str) -> str | None:
+        return written if written in self.names else coefficient_named(self.state.design, written)
+
+    def why_unknown(self, written: str) -> str:
+        return _no_coefficient(self.state.design, written)
+
+    def estimate(self, equation: Equation) -> float:
+        weights, values = as_rows(self.state, [equation])
+        if not is_estimable(self.state, weights).all():
+            raise _not_estimable(self.state, self.text)
+        with np.errstate(all="ignore"):
+            return float(combine_coefficients(self.state, weights, values).high[0, -1])
 
 
 def _no_coefficient(design: Design, name: str) -> str:
     return f"There is no coefficient {name!r}. {suggestion(name, design.names)}"
 
 
-def _written(names: list[str], found: list[Equation]) -> tuple[Floats, Floats]:
-    weights = [[each.weights.get(name, 0.0) for name in names] for each in found]
+def as_rows(state: State, found: Sequence[Equation]) -> tuple[Floats, Floats]:
+    """The weights (m, p) of equations on the design's columns, and their values (m,)."""
+    names, hidden = state.design.names, [0.0] * state.design.hidden_count
+    weights = [[each.weights.get(name, 0.0) for name in names] + hidden for each in found]
     return np.array(weights), np.array([each.value for each in found])
 
 

@@ -4,7 +4,6 @@ They follow from the chain rule, and so are exact, except for the caller's funct
 differenced. At a corner the derivative is the one towards larger values.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.design.points import names_in, rows_at, stored_at
 from linreg.errors import DataError, FormulaError
-from linreg.formula.calls import EXTREMES, builtin_name
+from linreg.formula.calls import ELEMENTARY, EXTREMES, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node, Prefix, children
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
 from linreg.model.row_facts import ranges
@@ -30,14 +29,7 @@ _DERIVATIVES: dict[str, Callable[[Floats], Any]] = {
     "center": np.ones_like,
     "mean": np.zeros_like,
     "sd": np.zeros_like,
-    "log": lambda u: 1 / u,
-    "log2": lambda u: 1 / (u * math.log(2)),
-    "log10": lambda u: 1 / (u * math.log(10)),
-    "log1p": lambda u: 1 / (1 + u),
-    "exp": np.exp,
-    "sqrt": lambda u: 0.5 / np.sqrt(u),
-    "sin": np.cos,
-    "cos": lambda u: -np.sin(u),
+    **ELEMENTARY,
 }
 _STEPS = 0.5 ** np.arange(2, 50)
 _EXTRAPOLATIONS = 4
@@ -109,7 +101,7 @@ class Slopes:
         if function == "log" and len(parts := children(node)) == 2:
             (u, base), (du, dbase) = map(self.frame.column, parts), map(self.of, parts)
             return (du / u - self.frame.column(node) * dbase / base) / np.log(base)
-        if not isinstance(node, Call) or function not in (*_DERIVATIVES, "scale", "abs"):
+        if not isinstance(node, Call) or function not in (*_DERIVATIVES, "scale"):
             forward = self._differenced(node, 1.0)
             if not (blocked := np.isnan(forward)).any():  # as at the end of a function's domain
                 return forward
