@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from linreg import metrics
 from linreg.covariance.cluster import Cluster
+from linreg.covariance.driscoll_kraay import DriscollKraay
 from linreg.covariance.hac import HAC
 from linreg.design.design import Design
 from linreg.errors import (
@@ -72,6 +73,7 @@ __all__ = [
     "Design",
     "DesignMatrix",
     "Diagnostics",
+    "DriscollKraay",
     "Fit",
     "Fits",
     "FormulaError",

@@ -7,6 +7,8 @@ import numpy as np
 
 from linreg.arrays import Mask
 from linreg.covariance.cluster import CR1, Cluster
+from linreg.covariance.cluster_leverage import CR2, CR3
+from linreg.covariance.driscoll_kraay import DriscollKraay, LaggedPeriods
 from linreg.covariance.hac import HAC, NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.nested_effects import takes_in_nested
@@ -20,7 +22,7 @@ from linreg.model.estimator import Capability
 from linreg.model.state import State
 
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
-TYPES = _NAMED | {each.name: each for each in (CR1(), NeweyWest())}
+TYPES = _NAMED | {each.name: each for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods())}
 """One of each type that a saved fit may name, to be given its settings."""
 
 
@@ -29,13 +31,16 @@ def covariance_type(cov: Any) -> CovarianceType:
     if isinstance(cov, CovarianceType):
         return cov
     if isinstance(cov, Cluster):
-        return CR1(cov.by)
+        return {"CR1": CR1, "CR2": CR2, "CR3": CR3}[cov.kind](cov.by)
+    if isinstance(cov, DriscollKraay):
+        return LaggedPeriods(time=cov.time, lags=cov.lags)
     if isinstance(cov, HAC):
         return NeweyWest(cov.lags, cov.time, cov.unit)
     if isinstance(cov, str) and cov in _NAMED:
         return _NAMED[cov]
     raise OptionError(
-        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by) or HAC()."
+        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by), HAC() or "
+        "DriscollKraay(time)."
     )
 
 

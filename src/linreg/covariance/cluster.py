@@ -12,10 +12,10 @@ from typing import Any, Self
 from linreg.arrays import Floats
 from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
-from linreg.covariance.scores import squared_totals
+from linreg.covariance.scores import Totals, squared_totals
 from linreg.covariance.sums import Sums
 from linreg.data.clusters import as_groupings, readable_again
-from linreg.errors import DataError
+from linreg.errors import DataError, check_option
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
@@ -25,9 +25,16 @@ from linreg.model.state import State
 class Cluster:
     """Errors that may be correlated within groups: ``cov=Cluster("firm")``.
 
-    ``by`` is a column's name or its values, or a list of two for two-way clusters. The estimator is
-    CR1, and tests have one degree of freedom fewer than there are groups. Effects nested in the
-    clusters, such as ``C(firm)``, do not count in its correction, and their own errors are NaN.
+    Effects nested in the clusters, such as ``C(firm)``, have NaN errors of their own.
+
+    Parameters
+    ----------
+    by
+        A column's name or its values, or under CR1 a list of two for two-way clusters.
+    kind
+        ``"CR1"`` is the usual estimator, whose tests have one df fewer than there are groups. With
+        few or unequal groups use ``"CR2"``, which allows for their leverage and gives each test
+        Bell and McCaffrey's df. ``"CR3"`` is the jackknife, with the df of CR1.
 
     Examples
     --------
@@ -35,11 +42,15 @@ class Cluster:
     >>> data = {"y": [1, 2, 4, 5, 9, 7], "x": [1, 2, 3, 4, 5, 6], "g": list("aabbcc")}
     >>> lr.ols("y ~ x", data, cov=lr.Cluster("g")).test("x = 0").df
     2
+    >>> round(lr.ols("y ~ x", data, cov=lr.Cluster("g", kind="CR2")).test("x = 0").df, 2)
+    1.1
     """
 
     by: Any
+    kind: str = "CR1"
 
     def __post_init__(self) -> None:
+        check_option("kind", self.kind, ("CR1", "CR2", "CR3"))
         object.__setattr__(self, "by", readable_again(self.by))
 
 
@@ -57,12 +68,12 @@ class CR1(CovarianceType):
         "A level or a treatment whose rows are all in one cluster is such an effect. Merge it with "
         "another, or use finer clusters."
     )
+    if_few = "Cluster(by, kind='CR2') allows for that."
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
         totals, find_nesting, concentrations = sums.by_cluster(state)
         counts = [each.shape[1] for each in totals]
-        df = min(counts) - 1
-        covariance = Covariance(self.name, None, df, self._in_words(counts), self)
+        covariance = Covariance(self.name, None, *self.df_and_detail(counts), self)
         if why_no_inference(state):
             return covariance
         meats = [g / (g - 1) * squared_totals(s) for g, s in zip(counts, totals, strict=True)]
@@ -72,19 +83,29 @@ class CR1(CovarianceType):
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (state.observations - 1) / (state.df_resid + uncounted)
         covariance = covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
-        if warning := caution(state, nested, counts[:2], concentrations):
+        covariance = self.adjusted(state, covariance, totals[0])
+        if self.df_vary:  # its df allow for few clusters
+            return covariance
+        if few := caution(state, covariance.nested, counts[:2], concentrations):
+            warning = f"{few} {self.if_few}"
             return covariance._replace(detail=f"{covariance.detail} {warning}", warning=warning)
         return covariance
 
-    def _in_words(self, counts: Sequence[int]) -> str:
-        ways = dict(zip(self.by, counts, strict=False))
+    def adjusted(self, state: State, plain: Covariance, totals: Totals) -> Covariance:
+        """A subclass's covariance, given CR1 and its clusters' total scores."""
+        return plain
+
+    def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:
+        """Those fields of the `Covariance`, given the number of clusters in each grouping."""
+        ways, df = dict(zip(self.by, counts, strict=False)), min(counts) - 1
         for name, count in ways.items():
             if count < 2:
                 raise DataError(
                     f"Clustered errors need at least 2 groups, but {name!r} has only one."
                 )
         by = " and ".join(f"{name} ({count:,} groups)" for name, count in ways.items())
-        return f"Errors are clustered by {by}, so tests have {min(counts) - 1:,} df."
+        tests = "each test has its own" if self.df_vary else f"tests have {df:,}"
+        return df, f"Errors are clustered by {by}, so {tests} df."
 
     def greatest_rank(self, state: State) -> int:
         # The G totals of one grouping sum to zero.

@@ -136,3 +136,5 @@ class Covariance(NamedTuple):
     """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
     warning: str = ""
     """Why some errors are not to be trusted, though they are given."""
+    meat_variance: Any = None
+    """What CR2's df follow from: a record of `covariance.meat_variance`, along its ``axes``."""

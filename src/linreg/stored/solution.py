@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.covariance.choice import TYPES
+from linreg.covariance.meat_variance import PooledVariance, VarianceByCluster
 from linreg.covariance.nested_effects import MIXTURES
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
+from linreg.errors import ModelError
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
@@ -17,6 +19,7 @@ from linreg.stored.fields import Field, Json, write_matrix, write_number, write_
 
 # The format's own lists and limits, which stay if those for new fits change.
 _MOST_SLICES = 3
+_MOST_AXES = 50
 _ERRORS = ("standard_errors", "residual_length", "fitted_values")
 
 
@@ -90,7 +93,26 @@ def write_covariance(covariance: Covariance) -> Json:
         "note": covariance.detail,
         "matrix": matrix,
         "nested": None if nested is None else list(map(write_numbers, nested)),
+        **({} if covariance.meat_variance is None else _write_variance(covariance.meat_variance)),
     }
+
+
+def _write_variance(variance: PooledVariance | VarianceByCluster) -> Json:
+    """Pooled, since a small cluster's own matrix would give away its rows."""
+    if len(variance.axes) > _MOST_AXES:
+        raise ModelError(
+            f"to_json() holds the df of CR2 for up to {_MOST_AXES} coefficients besides the "
+            f"effects nested in the clusters, and this fit has {len(variance.axes):,}. Use pickle, "
+            "or save the fit under another covariance."
+        )
+    axes, entries = variance.pooled()
+    return {"axes": list(map(write_numbers, axes)), "matrix_variance": write_matrix(entries)}
+
+
+def _read_variance(field: Field, rank: int) -> PooledVariance:
+    axes = [row.numbers(rank) for row in field.get("axes").items()]
+    entries = field.get("matrix_variance").triangle(len(axes) * (len(axes) + 1) // 2)
+    return PooledVariance(np.reshape(axes, (len(axes), rank)), entries)
 
 
 def read_covariance(field: Field, state: State) -> State:
@@ -106,6 +128,8 @@ def read_covariance(field: Field, state: State) -> State:
             meat = np.eye(state.rank) * matrix.number(finite=False)
     df = field.get("df").whole_or_null(1)
     covariance = Covariance(kind, meat, df, field.get("note").text(), choice)
+    if kind == "CR2" and meat is not None:
+        covariance = covariance._replace(meat_variance=_read_variance(field, state.rank))
     if not field.has("nested"):  # format 1 leaves the effects nested in clusters to be inferred
         nested = choice.infer_nested(replace(state, covariance=covariance))
     elif (rows := field.get("nested")).is_null:

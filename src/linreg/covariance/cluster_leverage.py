@@ -1,0 +1,154 @@
+"""CR2 and CR3: clustered errors that allow for each cluster's leverage (Bell and McCaffrey, 2002).
+
+They multiply a cluster's residuals by (I - H)^(-1/2) and by (I - H)⁻¹, for H its block of the hat
+matrix. With Q its weighted, whitened rows, H = QQ', and Q'f(H) = f(P)Q' for P = Q'Q. So the same
+power of I - P, which is only r by r, acts on its total score instead.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from linreg.arrays import Floats, Integers
+from linreg.covariance.cluster import CR1
+from linreg.covariance.meat_variance import VarianceByCluster
+from linreg.covariance.nested_effects import mixtures_of, together
+from linreg.covariance.scores import Totals
+from linreg.errors import ModelError, OptionError
+from linreg.inference.combinations import leans
+from linreg.linalg.blocks import cross
+from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import level_coordinates, weighted_points
+from linreg.model.state import State, weighted_residuals
+
+_MOST_CELLS = 50_000_000
+_WIDEST_POOLED = 24
+# Under the first, 1 - leverage is worked out from the other clusters; under the second it is zero.
+_HEAVY_BELOW = 0.1
+_NESTED_BELOW = 1e-18
+
+
+class CR3(CR1):
+    """The jackknife: the sum of the squared changes from leaving out each cluster."""
+
+    name = "CR3"
+    power = 1.0
+    require_chunks = CovarianceType.require_chunks
+
+    def columns(self) -> dict[str, Any]:
+        if len(groupings := super().columns()) > 1:
+            raise OptionError(f"{self.name} takes one grouping. For two, use kind='CR1'.")
+        return groupings
+
+    def adjusted(self, state: State, plain: Covariance, totals: Totals) -> Covariance:
+        axes, shares, scores, remainders, vectors = _leverages(state, self.name)
+        is_nested = remainders < _NESTED_BELOW
+        stretches = np.where(is_nested, np.inf, remainders) ** -self.power
+        stretched = np.einsum("gi,gij->gj", scores, vectors) * stretches
+        whitened = axes.T @ np.einsum("gij,gj->ig", vectors, stretched)
+        covariance = plain._replace(meat=cross(whitened, whitened))
+        nested = vectors.swapaxes(1, 2)[is_nested]
+        if len(nested):
+            earlier = [] if plain.nested is None else [plain.nested]
+            mixtures = together([*earlier, mixtures_of(nested @ axes)])
+            covariance = covariance._replace(nested=mixtures)
+        if not self.df_vary:
+            return covariance
+        links = vectors * ((1 - remainders) * stretches)[:, None] @ vectors.swapaxes(1, 2)
+        if len(nested):
+            free = linalg.qr(nested.T)[0][:, len(nested) :]
+            axes, shares, links = free.T @ axes, free.T @ shares @ free, free.T @ links @ free
+        is_heavy = ((remainders < _HEAVY_BELOW) & ~is_nested).any(axis=1)
+        links = links[np.argsort(~is_heavy, kind="stable")]
+        variance = VarianceByCluster(axes, shares, links, int(is_heavy.sum()))
+        is_narrow = len(axes) <= _WIDEST_POOLED
+        return covariance._replace(meat_variance=variance.pooled() if is_narrow else variance)
+
+
+class CR2(CR3):
+    """Unbiased for independent errors of equal variance, with df for each hypothesis."""
+
+    name = "CR2"
+    power = 0.5
+    df_vary = True
+
+    def contrast_df(self, state: State, contrasts: Floats) -> Floats:
+        nested, variance = state.covariance.nested, state.covariance.meat_variance
+        df = np.full(len(contrasts), np.nan)
+        has_error = slice(None) if nested is None else ~leans(nested @ contrasts.T, 1.0)
+        df[has_error] = 2 / variance.of_contrasts(contrasts[has_error] @ variance.axes.T)
+        return df
+
+    def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
+        """Hotelling's T², for a Wishart matrix with v df: clubSandwich's HTZ test."""
+        variance, q = state.covariance.meat_variance, len(directions)
+        v = q * (q + 1) / variance.of_directions(directions @ variance.axes.T)
+        return ((v - q + 1) / v, v - q + 1) if v > q - 1 else (math.nan, math.nan)
+
+
+class _Leverages(NamedTuple):
+    """Of G clusters, along k ``axes`` in whitened coordinates, shape (k, r)."""
+
+    axes: Floats
+    shares: Floats
+    """P, shape (G, k, k)."""
+    scores: Floats
+    """Their totals, shape (G, k)."""
+    remainders: Floats
+    """The eigenvalues of I - P, shape (G, k), with their ``vectors`` as columns, (G, k, k)."""
+    vectors: Floats
+
+
+def _leverages(state: State, name: str) -> _Leverages:
+    rows, (codes,) = state.rows, state.rows.clusters.values()
+    axes, predictors = _predictors(state, codes, name)
+    values = np.vstack([predictors, weighted_residuals(state) / sigma(state)])
+    if rows.frequency is not None:
+        values *= np.sqrt(rows.frequency)
+    values = values.take(np.argsort(codes, kind="stable"), axis=1)
+    sizes = np.bincount(codes)
+    ends = np.cumsum(sizes[sizes > 0]).tolist()
+    clusters = list(map(slice, [0, *ends], ends))
+    products = np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
+    shares, scores = products[..., :-1], products[..., -1]
+    leverages, vectors = np.linalg.eigh(shares)
+    remainders = 1 - leverages
+    # Near 1 the subtraction loses digits, but I - P is also the sum of the other clusters' shares.
+    for g in np.flatnonzero((remainders < _HEAVY_BELOW).any(axis=1)):
+        near = remainders[g] < _HEAVY_BELOW
+        outside = vectors[g][:, near].T @ values[:-1]
+        outside[:, clusters[g]] = 0
+        turn, lengths, _ = np.linalg.svd(outside, full_matrices=False)
+        remainders[g, near], vectors[g][:, near] = lengths**2, vectors[g][:, near] @ turn
+    return _Leverages(axes, shares, scores, remainders, vectors)
+
+
+def _predictors(state: State, codes: Integers, name: str) -> tuple[Floats, Floats]:
+    """Axes, shape (k, r), and the weighted rows along them, shape (k, n).
+
+    A large factor that is nested in the clusters is left out, as it changes nothing for the rest.
+    """
+    if state.transform and state.transform.parameters:
+        raise ModelError(f"{name} does not take absorbed effects. Write them as C(name).")
+    count = np.count_nonzero(np.bincount(codes))
+    if (by_level := state.remember(level_coordinates)) is not None:
+        rest, levels, level, own = weighted_points(state)
+        level, cluster, home = level[own != 0], codes[own != 0], np.zeros(levels, np.intp)
+        home[level] = cluster
+        if (home[level] == cluster).all():
+            _check_size(name, count, len(rest))
+            return by_level.rest.T, rest
+    _check_size(name, count, state.rank)
+    predictors, precision = state.all_rows(state.is_kept), state.rows.precision
+    return np.eye(state.rank), predictors if precision is None else predictors * np.sqrt(precision)
+
+
+def _check_size(name: str, count: int, width: int) -> None:
+    if count * width**2 > _MOST_CELLS:
+        raise ModelError(
+            f"{name} needs a matrix of {width:,} by {width:,} for each of {count:,} clusters, "
+            "which is too much memory. Use kind='CR1', which needs none."
+        )
