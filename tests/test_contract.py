@@ -309,7 +309,8 @@ def _(fit, book, case):
 
 
 APART = abs(np.subtract.outer(DATA.index, DATA.index))
-SAME_FIRM = np.equal.outer(*[DATA.firm.to_numpy()] * 2)
+FIRMS_APART = abs(np.subtract.outer(*[DATA.firm.to_numpy()] * 2))
+SAME_FIRM = FIRMS_APART == 0
 COVARIANCES = {
     "classical": ("classical", lambda b: b.se),
     "HC0": ("HC0", lambda b: b.sandwich(np.eye(b.n))),
@@ -321,6 +322,12 @@ COVARIANCES = {
         lambda b: b.sandwich(SAME_FIRM, 20 / 19 * (b.n - 1) / b.df),
     ),
     "HAC": (lr.HAC(2), lambda b: b.sandwich(np.maximum(1 - APART / 3, 0), b.n / b.df)),
+    "CR2": (lr.Cluster(DATA.firm, "CR2"), lambda b: b.adjusted_sandwich(SAME_FIRM, -0.5)),
+    "CR3": (lr.Cluster(DATA.firm, "CR3"), lambda b: b.adjusted_sandwich(SAME_FIRM, -1)),
+    "Driscoll-Kraay": (
+        lr.DriscollKraay(DATA.firm, 1),
+        lambda b: b.sandwich(np.maximum(1 - FIRMS_APART / 2, 0), 20 / 19 * (b.n - 1) / b.df),
+    ),
 }
 for name, (cov, errors) in COVARIANCES.items():
 

@@ -99,6 +99,12 @@ class Textbook:
         scores = self.J * self.e[:, None] @ self.bread
         return np.sqrt(factor * np.diag(scores.T @ pairs @ scores))[: self.p]
 
+    def adjusted_sandwich(self, same, power):
+        """Clustered errors, from residuals times this power of each cluster's block of I - H."""
+        values, vectors = np.linalg.eigh(np.eye(self.n) - self.J @ self.bread @ self.J.T * same)
+        scores = self.J * (vectors * values**power @ vectors.T @ self.e)[:, None] @ self.bread
+        return np.sqrt(np.diag(scores.T @ same @ scores))[: self.p]
+
     @cached_property
     def influence(self):
         h, rank = self.h, self.J.shape[1]

@@ -41,7 +41,7 @@ class HypothesisTest:
 
     def __repr__(self) -> str:
         df = () if self.df is None else self.df if isinstance(self.df, tuple) else (self.df,)
-        df_text = f"({', '.join(f'{each:.10g}' for each in df)})" if df else ""
+        df_text = f"({', '.join(f'{round(each, 3):.10g}' for each in df)})" if df else ""
         return (
             f"{self.name}\n"
             f"Null hypothesis: {self.null}\n"
