@@ -7,6 +7,7 @@ import linreg as lr
 from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
 from benchmarks.choosing import choosing_jobs
+from benchmarks.few_clusters import few_cluster_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
 from benchmarks.interfaces import interface_jobs
@@ -31,6 +32,7 @@ GROUPS = {
     "surface": surface_jobs,
     "many": many_jobs,
     "levels": level_jobs,
+    "clusters": few_cluster_jobs,
     "scaling": scaling_jobs,
 }
 
