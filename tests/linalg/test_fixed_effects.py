@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import linreg as lr
 from linreg.linalg.extended import Pair
-from linreg.linalg.fixed_effects import equations
+from linreg.linalg.fixed_effects import equations, rank
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
 
@@ -25,7 +26,7 @@ def layout(kind, random, n=90):
         "age, period and cohort": [b, c, b - c + 3],
         "interaction": [a, b, b % 2 * 4 + c],
         "empty levels": [2 * a, 2 * b + 1, c + 1],
-        "sparse": [random.integers(size, size=n) for size in (40, 30, 20, 10)],
+        "sparse": [random.integers(size, size=n) for size in (38, 26, 18, 8)],
     }[kind]
 
 
@@ -48,21 +49,24 @@ def rational(values):
 
 
 def exact_within(dummies, weights, columns):
-    """The residuals of the columns on the dummies, by elimination in fractions."""
-    d, x = dummies.astype(int).astype(object), rational(columns).T
-    system = (d.T * rational(weights)) @ np.hstack([d, x])
-    for j in range(len(system)):
-        if system[j, j]:
-            row = system[j] / system[j, j]
-            for i in np.flatnonzero(system[:, j]):
-                system[i] -= system[i, j] * row
-            system[j] = row
-    return (x - d @ system[:, len(system) :]).T
+    """The residuals of the columns on the dummies, refined in fractions to 30 digits."""
+    root = np.sqrt(weights)[:, None]
+    inverse = np.linalg.pinv(dummies * root, 1e-12)
+    ones, left, weights = np.argwhere(dummies), rational(columns).T, rational(weights)[:, None]
+    for _ in range(8):
+        sums = np.zeros((dummies.shape[1], len(columns)), dtype=object)
+        np.add.at(sums, ones[:, 1], (left * weights)[ones[:, 0]])
+        step = rational(inverse @ (inverse.T @ sums.astype(float)))
+        np.subtract.at(left, ones[:, 0], step[ones[:, 1]])
+        if np.abs(sums).max() < 1e-30:
+            return left.T
+    raise AssertionError("the reference did not converge")
 
 
 @pytest.fixture(params=["factored", "iterated"])
 def route(request, monkeypatch):
     if request.param == "iterated":
+        monkeypatch.setattr(rank, "_MOST_DENSE_LEVELS", 0)
         monkeypatch.setattr(equations, "_FEW_LEVELS", 0)
         monkeypatch.setattr(equations, "_QUICK_STEPS", 1000)
 
@@ -85,12 +89,13 @@ def test_every_combination_of_swept_columns_is_exact(kind, spread, gap):
         error, size = ((combination @ each).astype(float) for each in (found - expected, expected))
         assert weights @ error**2 <= 1e-22 * (weights @ size**2)
     effects = rational(result.effects.high) + rational(result.effects.low)
-    left = rational(columns) - effects @ dummies.astype(int).T.astype(object) - found
+    parts = zip(factors.split(effects), codes, strict=True)
+    left = rational(columns) - sum(part[:, each] for part, each in parts) - found
     assert np.abs(left.astype(float)).max() < 1e-12
 
 
 @pytest.mark.usefixtures("route")
-@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("spread", [0, 1, 3])
 @pytest.mark.parametrize("kind", KINDS)
 def test_rank_estimability_and_variances_are_those_of_the_dummies(kind, spread):
     random = np.random.default_rng([KINDS.index(kind), spread])
@@ -129,3 +134,76 @@ def test_factors_nested_in_the_clusters_leave_the_rank():
     assert factors.rank_outside([b // 2]) == 7 + 4 - 1
     assert factors.rank_outside([a, b, c]) == 1
     assert factors.rank_outside([np.arange(90)]) == factors.rank
+
+
+def hard_layout(kind, random, n=20_000):
+    rows, firms = np.arange(n), random.integers(1000, size=n)
+    return {
+        "chain": [rows // 2, (rows + 1) // 2],
+        "chain and years": [rows // 4, (rows + 1) // 4, firms % 10],
+        "well connected": [rows // 8, firms, rows % 8],
+        "two crowded factors": [rows // 40, firms % 400, random.integers(300, size=n)],
+        "barely connected": [rows // 2, random.integers(12_000, size=n)],
+        "one bridge": [rows // 4, firms + 1000 * (rows > n // 2)],
+        "trade": [rows // 8, rows // 400 * 8 + rows % 8, rows // 8 % 50 * 8 + rows % 8],
+    }[kind]
+
+
+@pytest.mark.parametrize(("spread", "scale"), [(0, 1), (2, 1), (0, 2.0**600), (1, 2.0**-600)])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "chain",
+        "chain and years",
+        "well connected",
+        "two crowded factors",
+        "barely connected",
+        "one bridge",
+        "trade",
+    ],
+)
+def test_many_levels_keep_the_promise_however_they_are_connected(kind, spread, scale):
+    """Each row comes twice, with opposite noise, so the noise is the exact within transform."""
+    random = np.random.default_rng(0)
+    codes = [np.repeat(each, 2) for each in hard_layout(kind, random)]
+    weights = np.repeat(np.exp(spread * random.normal(size=20_000)), 2)
+    noise = np.kron(random.integers(-4096, 4096, (2, 20_000)), [1, -1]) / 4096
+    drifts = (random.integers(-3, 9, (2, each.max() + 1)).cumsum(axis=1)[:, each] for each in codes)
+    columns = noise + (1e9 + sum(drifts)) * [[1], [0]]
+    found = swept(absorbing(codes, weights), columns * scale).columns.high / scale
+    assert ((found - noise) ** 2 @ weights <= 1e-22 * (noise**2 @ weights)).all()
+
+
+@pytest.mark.parametrize("dense_levels", [0, 2000])
+def test_dependencies_among_three_factors_are_counted(dense_levels, monkeypatch):
+    monkeypatch.setattr(rank, "_MOST_DENSE_LEVELS", dense_levels)
+    factors = absorbing(hard_layout("trade", np.random.default_rng(0)))
+    # All the two-way interactions of 50 exporters, 50 importers and 8 years.
+    assert (factors.rank, factors.is_rank_exact) == (50 * 50 * 8 - 49 * 49 * 7, True)
+
+
+def test_too_many_dependencies_give_a_bound_and_no_variances(monkeypatch):
+    monkeypatch.setattr(rank, "_MOST_DENSE_LEVELS", 0)
+    monkeypatch.setattr(rank, "_MOST_WORK", 0)
+    codes = hard_layout("trade", np.random.default_rng(0))
+    factors = absorbing(codes)
+    assert not factors.is_rank_exact
+    assert factors.rank > 50 * 50 * 8 - 49 * 49 * 7
+    assert is_estimable(factors.null_vectors, factors.indicators(codes)).all()
+    with pytest.raises(lr.ModelError, match="Leverages are out of reach"):
+        factors.variances(codes)
+
+
+def test_every_row_of_a_chain_has_leverage_one():
+    rows = np.arange(4000)
+    codes = [rows // 2, (rows + 1) // 2]
+    np.testing.assert_allclose(absorbing(codes).variances(codes), 1, rtol=1e-10)
+
+
+def test_failure_to_converge_is_an_error(monkeypatch):
+    monkeypatch.setattr(equations, "MOST_ENTRIES", 0)
+    monkeypatch.setattr(equations, "_MOST_STEPS", 10)
+    random = np.random.default_rng(0)
+    codes = [np.repeat(each, 2) for each in hard_layout("chain", random)]
+    with pytest.raises(lr.ModelError, match="did not converge"):
+        swept(absorbing(codes), random.normal(size=(1, 40_000)))

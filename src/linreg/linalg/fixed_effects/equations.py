@@ -27,6 +27,14 @@ _MOST_STEPS = 20_000
 _SHIFT = 2.0**-46
 
 
+def indicators(codes: Sequence[Integers], sizes: Sequence[int] | Integers) -> Any:
+    """The sparse indicators (m, levels) of factors with these codes (m,) and numbers of levels."""
+    starts = np.cumsum([0, *sizes])
+    columns = (np.column_stack(codes) + starts[:-1]).ravel()
+    rows = np.arange(0, len(columns) + 1, len(codes))
+    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(rows) - 1, starts[-1]))
+
+
 def cell_weights(a: Integers, b: Integers, shape: tuple[int, int], weights: Floats | None) -> Any:
     """The weight in each cell of two factors' codes: an array if it is narrow, or else sparse."""
     if shape[1] <= 64 and shape[0] * shape[1] <= 2 * len(a):
@@ -57,6 +65,8 @@ class LevelEquations:
         self.factor: Any = None
         self.inflation = 1.0
         """The most that solving has been seen to magnify a squared residual."""
+        self.work = 0
+        """The most multiplications that iterating has taken for one column."""
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"factor": None}  # SuperLU does not pickle
@@ -91,8 +101,13 @@ class LevelEquations:
     def _steps_worth_a_factor(self, right: Floats) -> int:
         if self.band_order is None:
             return _MOST_STEPS
-        step = sum(part.nnz for part in self._parts) * (right.shape[1] + 2)
+        step = self.work_of_step * (right.shape[1] + 2)
         return int(min((self.band_order[1] ** 2).sum() / step, _MOST_STEPS))
+
+    @property
+    def work_of_step(self) -> int:
+        """The multiplications in a step of conjugate gradients, for one column."""
+        return int(self._parts[0].nnz + 2 * self._parts[1].nnz + 10 * len(self.rest))
 
     def times(self, vectors: Floats) -> Floats:
         """S times ``vectors``, (R, w)."""
@@ -152,7 +167,7 @@ class LevelEquations:
         """
         if min(_pairs(self._parts[1]), len(self.rest) ** 2) > MOST_ENTRIES:
             return None
-        matrix = self._matrix()
+        matrix = self.matrix()
         counts = np.diff(matrix.indptr)
         is_hub: Mask = counts > max(10 * np.sqrt(len(counts)), 10 * np.median(counts))
         plain = np.flatnonzero(~is_hub)  # a hub, such as a year, would spoil any band: it goes last
@@ -164,7 +179,8 @@ class LevelEquations:
         heights = np.cumsum(np.bincount(leftmost, minlength=len(order))) - np.arange(len(order))
         return (order, heights.astype(float)) if heights.sum() <= MOST_ENTRIES else None
 
-    def _matrix(self) -> Any:
+    def matrix(self) -> Any:
+        """S, sparse."""
         formed, unformed = self._parts
         return sparse.csr_array(formed - unformed.T @ unformed)
 
@@ -172,7 +188,7 @@ class LevelEquations:
         """A function that solves with S plus the diagonal ``added`` (R,), given a `band_order`."""
         assert self.band_order is not None
         order = self.band_order[0]
-        matrix = sparse.csr_array(self._matrix() + sparse.diags_array(added))[order][:, order]
+        matrix = sparse.csr_array(self.matrix() + sparse.diags_array(added))[order][:, order]
         lu = splu(matrix.tocsc(), "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
         position = np.argsort(order)
         return lambda right: lu.solve(right[order])[position]
@@ -219,13 +235,14 @@ class _ConjugateGradients:
         self.direction = self.residual * self.scales
         self.size = _dots(self.residual, self.direction)
         self.best, self.least = self.x.copy(), self.size
-        self.is_open = self.size > self.enough
+        self.is_open, self.steps = self.size > self.enough, 0
 
     def advance(self, steps: int) -> bool:
         """Take up to so many steps, and say whether every column is finished."""
         for _ in range(steps):
             if not self.is_open.any():
                 break
+            self.steps += 1
             image = self.equations.times(self.direction)
             curvature = _dots(self.direction, image)
             self.is_open &= curvature > 0
@@ -245,12 +262,14 @@ class _ConjugateGradients:
         return not self.is_open.any()
 
     def solution(self) -> Floats:
-        """The best so far, (R, w). How large it is shows how poorly the levels are connected."""
+        """The best so far, (R, w). Its size and the steps taken show how poorly levels connect."""
         equations, x = self.equations, self.best
         energy = _dots(x, self.right)
-        size = _dots(x, x * equations.diagonal[:, None])
+        size = _dots(x, x * equations.totals[equations.rest, None])
         inflation = (size / np.where(energy > 0, energy, np.inf)).max()
-        equations.inflation = max(equations.inflation, inflation)
+        # Fourteen digits take at most 16 steps times the root of the condition number.
+        equations.inflation = max(equations.inflation, inflation, (self.steps / 16) ** 2)
+        equations.work = max(equations.work, self.steps * equations.work_of_step)
         return x
 
 

@@ -5,13 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
-from linreg.errors import ModelError
-from linreg.linalg.blocks import even_slices
 from linreg.linalg.extended import Pair
-from linreg.linalg.fixed_effects.equations import LevelEquations
+from linreg.linalg.fixed_effects.equations import LevelEquations, indicators
 from linreg.linalg.fixed_effects.rank import (
     Components,
     NullSpace,
@@ -21,10 +18,7 @@ from linreg.linalg.fixed_effects.rank import (
     with_references,
 )
 from linreg.linalg.fixed_effects.sweeping import Within, within
-
-# The most multiplications to spend on leverages, and the most numbers to hold at once.
-_MOST_WORK = 2e10
-_MOST_HELD = 4_000_000
+from linreg.linalg.fixed_effects.variances import is_affordable, out_of_reach, remaining_variances
 
 
 class AbsorbedFactors:
@@ -54,10 +48,7 @@ class AbsorbedFactors:
 
     def indicators(self, codes: Sequence[Integers]) -> Any:
         """The sparse rows of D, (m, L), for each factor's ``codes`` (m,)."""
-        columns = (np.column_stack(codes) + self.starts[:-1]).ravel()
-        starts = np.arange(0, len(columns) + 1, len(codes))
-        shape = len(starts) - 1, len(self.totals)
-        return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=shape)
+        return indicators(codes, self.sizes)
 
     @functools.cached_property
     def _components(self) -> list[Components]:
@@ -102,17 +93,17 @@ class AbsorbedFactors:
 
     def singletons(self, repeated: Mask | None = None) -> Mask:
         """The rows that are alone in a level, or are once others are gone; never a ``repeated``."""
-        counts = [
-            np.bincount(*each) for each in zip(self.codes, [None] * len(self.codes), self.sizes)
-        ]
+        factors = list(zip(self.codes, self.sizes, strict=True))
+        if self.weights is None:
+            counts = self.split(self.totals.astype(np.intp))
+        else:
+            counts = [np.bincount(codes, minlength=size) for codes, size in factors]
         is_single = np.zeros(len(self.codes[0]), dtype=bool)
         if not any((count == 1).any() for count in counts):
             return is_single
         # The sum of the numbers of a level's rows is, when it has only one, that row's number.
         numbers = np.arange(len(is_single), dtype=float)
-        sums = [
-            np.bincount(c, numbers, size) for c, size in zip(self.codes, self.sizes, strict=True)
-        ]
+        sums = [np.bincount(codes, numbers, size) for codes, size in factors]
         lone = [total[count == 1] for total, count in zip(sums, counts, strict=True)]
         while len(rows := np.unique(np.concatenate(lone)).astype(np.intp)):
             rows = rows if repeated is None else rows[~repeated[rows]]
@@ -127,52 +118,18 @@ class AbsorbedFactors:
     @property
     def has_variances(self) -> bool:
         """Whether `variances` can be had: all the factors but the largest must be small."""
-        equations = self._equations
-        if not equations.others:
-            return True
-        if len(equations.rest) * len(self.codes[0]) > _MOST_WORK or equations.band_order is None:
-            return False
-        return (
-            self.is_rank_exact and len(equations.rest) * equations.band_order[1].sum() <= _MOST_WORK
-        )
+        return len(self.codes) == 1 or (is_affordable(self._equations) and self.is_rank_exact)
 
     def variances(self, codes: Sequence[Integers]) -> Floats:
-        """d'(D'WD)⁻d for estimable rows d with these ``codes``, each (m,).
-
-        Times its weight, that is the effects' part of a fitted row's leverage. It is 1 / (the
-        weight of its level of the largest factor) + u'S⁻u, where u is d less that level's mean.
-        """
-        equations, first = self._equations, codes[self._equations.first]
-        inverse = equations.inverse_totals[equations.levels[equations.first]]
-        variances = inverse[first]
-        if not equations.others:
-            return variances
+        """d'(D'WD)⁻d, (m,), for estimable rows d with these ``codes``, each (m,)."""
+        equations, first = self._equations, self._equations.first
         if not self.has_variances:
-            raise ModelError(
-                f"Leverages are out of reach with {len(equations.rest):,} absorbed levels beside "
-                "those of the largest factor. Clustered and HC1 errors do not need them."
-            )
-        rest, totals = equations.rest, self.totals[equations.rest]
-        solve = equations.factorise(
-            self._null_space.is_free[rest] * np.where(totals > 0, totals, 1)
-        )
-        tables = [sparse.csr_array(equations.tables[equations.first, j]) for j in equations.others]
-        used, level = np.unique(first, return_inverse=True)
-        means = sparse.diags_array(inverse[used]) @ sparse.hstack(tables, format="csr")[used]
-        own = self.indicators(codes)[:, rest]
-        columns_of_means, columns_of_own = means.tocsc(), own.tocsc()
-        positions = own.indices.reshape(len(first), -1)
-        of_means = np.zeros(len(used))
-        # u'Gu = d'Gd - 2 d'Gm + m'Gm, with a few columns of G = S⁻ at a time.
-        blocks = len(rest) * max(len(used), len(rest)) // _MOST_HELD + 1
-        for block in even_slices(len(rest), min(blocks, len(rest))):
-            g = solve(np.eye(len(rest), block.stop - block.start, -block.start))
-            mg = means @ g
-            m, d = columns_of_means[:, block].tocoo(), columns_of_own[:, block].tocoo()
-            of_means += np.bincount(m.row, m.data * mg[m.row, m.col], len(used))
-            dg = g[positions[d.row], d.col[:, None]].sum(axis=1)
-            np.add.at(variances, d.row, dg - 2 * mg[level[d.row], d.col])
-        return variances + of_means[level]  # type: ignore[no-any-return]
+            raise out_of_reach(equations)
+        variances = equations.inverse_totals[equations.levels[first]][codes[first]]
+        if equations.others:
+            is_free = self._null_space.is_free[equations.rest]
+            variances += remaining_variances(equations, is_free, codes)
+        return variances
 
 
 def _is_nested(codes: Integers, size: int, clusters: Integers) -> bool:

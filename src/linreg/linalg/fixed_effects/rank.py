@@ -15,12 +15,13 @@ from scipy.sparse.csgraph import connected_components
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.fixed_effects.equations import LevelEquations
-from linreg.linalg.fixed_effects.sweeping import sweep
+from linreg.linalg.fixed_effects.sweeping import not_converged, sweep
 
 # Random effects have a size of about one, and are recovered far better than this.
 _RECOVERED = 1e-6
-# The most rows times columns of random effects.
-_MOST_PROBED_CELLS = 20_000_000
+# The most multiplications to spend on recovering them, a few seconds' worth.
+_MOST_WORK = 4e9
+_MOST_DENSE_LEVELS = 2000
 
 
 class Components(NamedTuple):
@@ -47,16 +48,33 @@ def components_of(equations: LevelEquations) -> list[Components]:
 
 
 def _components(equations: LevelEquations, partner: int, factor: int) -> Components:
-    table = sparse.csr_array(equations.tables[partner, factor])
+    table, levels = equations.tables[partner, factor], equations.levels[factor]
     height, width = table.shape
-    starts = np.r_[np.zeros(width, table.indptr.dtype), table.indptr]
-    graph = sparse.csr_array((table.data, table.indices, starts), shape=(width + height,) * 2)
-    count, labels = connected_components(graph, directed=False)
-    levels = equations.levels[factor]
-    present, first = np.unique(labels[:width], return_index=True)
+    if sparse.issparse(table):  # a node for each level of either factor
+        starts = np.r_[np.zeros(width, table.indptr.dtype), table.indptr]
+        graph = sparse.csr_array((table.data, table.indices, starts), (width + height,) * 2)
+        count, labels = connected_components(graph, directed=False)
+        labels, partner_labels = labels[:width], labels[width:]
+    else:
+        is_cell = (table > 0).astype(np.float32)
+        count, labels = connected_components(is_cell.T @ is_cell, directed=False)
+        partner_labels = labels[is_cell.argmax(axis=1)]
+    references = _first_in_each(labels, count, np.arange(width), levels)
+    return Components(levels, equations.levels[partner], labels, partner_labels, references)
+
+
+def _first_in_each(labels: Integers, count: int, order: Integers, levels: slice) -> Integers:
+    present, first = np.unique(labels[order], return_index=True)
     references = np.full(count, -1)
-    references[present] = levels.start + first
-    return Components(levels, equations.levels[partner], labels[:width], labels[width:], references)
+    references[present] = levels.start + order[first]
+    return references
+
+
+def _with_heaviest(each: Components, totals: Floats) -> Components:
+    """The components with their heaviest levels for references, which conditions S best."""
+    order = np.argsort(-totals[each.levels], kind="stable")
+    heaviest = _first_in_each(each.labels, len(each.references), order, each.levels)
+    return each._replace(references=heaviest)
 
 
 def with_references(components: list[Components], effects: Pair) -> Pair:
@@ -85,6 +103,7 @@ class NullSpace(NamedTuple):
 def null_space(equations: LevelEquations, components: list[Components]) -> NullSpace:
     """The `NullSpace` of the factors, given their `components_of`."""
     is_free = equations.totals == 0
+    components = [_with_heaviest(each, equations.totals) for each in components]
     for each in components:
         is_free[each.references[each.references >= 0]] = True
     if len(components) < 2:
@@ -92,19 +111,33 @@ def null_space(equations: LevelEquations, components: list[Components]) -> NullS
     weights = equations.weights
     if weights is not None and weights.max() > 1e4 * weights.min():  # they would blur the answer
         equations = LevelEquations(equations.codes, list(np.diff(equations.starts)), None)
-    random = np.random.default_rng(0)
+    random, rest = np.random.default_rng(0), equations.rest
     vectors = _null_vectors(equations, components, random, 1, 1e-12)
     if np.abs(vectors).max() < _RECOVERED / 100:
         return NullSpace(is_free, True, vectors[:0])
-    vectors, count = vectors[:0], 4
-    while True:
-        vectors = np.vstack([vectors, _null_vectors(equations, components, random, count, 1e-20)])
-        triangle, order = scipy.linalg.qr(vectors[:, equations.rest], mode="r", pivoting=True)
-        found = np.count_nonzero(np.abs(triangle.diagonal()) > _RECOVERED)
-        count = len(vectors)
-        if found < count or 2 * count * len(equations.codes[0]) > _MOST_PROBED_CELLS:
-            is_free[equations.rest[order[:found]]] = True
+    vectors = _null_vectors(equations, components, random, 2, 1e-18)
+    if len(rest) <= _MOST_DENSE_LEVELS:
+        is_free[_dependent_levels(equations, is_free)] = True
+        return NullSpace(is_free, True, vectors)
+    work = 3 * (40 * len(equations.codes[0]) + equations.work)
+    while True:  # until there are more vectors than dimensions
+        triangle, order = scipy.linalg.qr(vectors[:, rest], mode="r", pivoting=True)
+        count, found = len(vectors), int(np.sum(np.abs(triangle.diagonal()) > _RECOVERED))
+        if found < count or 2 * count * (work + count * len(rest)) > _MOST_WORK:
+            is_free[rest[order[:found]]] = True
             return NullSpace(is_free, found < count, vectors[: 2 if found else 0])
+        vectors = np.vstack([vectors, _null_vectors(equations, components, random, count, 1e-18)])
+
+
+def _dependent_levels(equations: LevelEquations, is_free: Mask) -> Integers:
+    """The further levels that are free, by Cholesky's method with pivoting on S."""
+    is_kept = ~is_free[equations.rest]
+    kept = equations.rest[is_kept]
+    scales = np.sqrt(equations.inverse_totals[kept])
+    matrix = equations.matrix().toarray()[np.ix_(is_kept, is_kept)] * scales * scales[:, None]
+    _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(matrix, tol=1e-11)
+    rank *= matrix.max() > 1e-11  # LAPACK accepts any positive first pivot
+    return kept[pivots[rank:] - 1]  # type: ignore[no-any-return]
 
 
 def _null_vectors(
@@ -119,7 +152,9 @@ def _null_vectors(
     draws = random.integers(-(2**30), 2**30, (count, len(equations.rest)))  # they add up exactly
     effects[:, equations.rest] = draws / 2**27 * (equations.totals[equations.rest] > 0)
     columns = sum(effects[:, equations.levels[j]][:, equations.codes[j]] for j in equations.others)
-    recovered = sweep(equations, Pair(np.ascontiguousarray(columns)), 0, precision)[0].effects
+    left, recovered, _ = sweep(equations, Pair(np.ascontiguousarray(columns)), 0, precision)[0]
+    if left.high.any():
+        raise not_converged()
     return with_references(components, add(Pair(effects), recovered.scaled(-1))).high  # type: ignore
 
 

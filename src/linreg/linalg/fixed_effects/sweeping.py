@@ -41,26 +41,54 @@ def within(equations: LevelEquations, read: Callable[[slice, bool], Pair], width
     """Sweep the factors out of columns, of which ``read(rows, exact)`` gives blocks (w, m)."""
     high = np.empty((width, len(equations.codes[0])))
 
-    def fill(columns: Pair, exact: bool) -> Pair:
-        def copy(rows: slice) -> None:
-            block = read(rows, exact)
-            columns.high[:, rows] = block.high
-            if exact:
-                columns.low[:, rows] = block.low
+    def attempt(columns: Pair, tolerance: float) -> tuple[Within, float, float]:
+        scales = _fill(columns, read)
+        result, error = sweep(equations, columns, tolerance)
+        independence = _independence(equations, high) if np.isfinite(error) else 0.0
+        if (scales != 1).any():
+            effects = result.effects.scaled(scales[:, None])
+            result = Within(_scaled(columns, scales), effects, result.norms * scales)
+        return result, error, independence
 
-        map_blocks(copy, high.shape[1], width)
-        return columns
-
-    result, error = sweep(equations, fill(Pair(high), False), _TOLERANCE / 10)
-    if not np.isfinite(result.norms).all() or error <= _TOLERANCE * _independence(equations, high):
+    result, error, independence = attempt(Pair(high), _TOLERANCE / 10)
+    if error <= _TOLERANCE * independence or not np.isfinite(result.norms).all():
         return result
-    result, error = sweep(equations, fill(Pair(high, np.empty_like(high)), True), _FINEST)
-    if not error <= _TOLERANCE * max(_independence(equations, high), 1e-3):
-        raise ModelError(
-            "The absorbed effects did not converge: some of their levels are linked too weakly to "
-            "the rest. Look for rows of extreme weight, or absorb fewer factors."
-        )
+    result, error, independence = attempt(Pair(high, np.empty_like(high)), _FINEST)
+    if not error <= _TOLERANCE * max(independence, 1e-3):
+        raise not_converged()
     return result
+
+
+def not_converged() -> ModelError:
+    """The error for effects that could not be found to the promised accuracy."""
+    return ModelError(
+        "The absorbed effects did not converge: some of their levels are linked too weakly to the "
+        "rest. Look for rows of extreme weight, or absorb fewer factors."
+    )
+
+
+def _fill(columns: Pair, read: Callable[[slice, bool], Pair]) -> Floats:
+    """Read the columns, divided by the returned scales (w,) so that their squares are in range."""
+    is_extended = np.ndim(columns.low) > 0
+
+    def copy(rows: slice) -> Floats:
+        block = read(rows, is_extended)
+        columns.high[:, rows] = block.high
+        if is_extended:
+            columns.low[:, rows] = block.low
+        return np.maximum(block.high.max(axis=1), -block.high.min(axis=1))  # type: ignore[no-any-return]
+
+    scales = power_of_two(np.max(list(map_blocks(copy, *columns.high.shape[::-1])), axis=0) / 2)
+    scales[(scales > 1e-30) & (scales < 1e30)] = 1
+    if (scales != 1).any():
+        _scaled(columns, 1 / scales)
+    return scales
+
+
+def _scaled(columns: Pair, scales: Floats) -> Pair:
+    for part in columns if np.ndim(columns.low) else columns[:1]:
+        part *= scales[:, None]
+    return columns
 
 
 def sweep(
@@ -83,7 +111,7 @@ def sweep(
             norms = lengths.copy()
         elif not is_extended:
             rounding[active] += ROUNDOFF * lengths[active]
-        residuals = np.sqrt(sums**2 @ equations.inverse_totals)
+        residuals = np.sqrt(np.einsum("ij,ij->i", sums * equations.inverse_totals, sums))
         previous = errors[active]
         if turn and equations.factor is None:
             errors[active] = residuals * np.sqrt(equations.inflation)
