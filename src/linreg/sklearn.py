@@ -7,9 +7,7 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats
-from linreg.covariance.choice import as_stored, covariance_type, groupings_of, with_covariance
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov, as_stored, covariance_type, groupings_of, with_covariance
 from linreg.data.numbers import HEAVIEST, LIGHTEST
 from linreg.data.vectors import as_array
 from linreg.design.preparation import from_arrays, prepare
@@ -72,7 +70,7 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         *,
         fit_intercept: bool = True,
-        cov: str | Cluster | HAC = "classical",
+        cov: Cov = "classical",
         solver: str = "auto",
     ) -> None:
         self.fit_intercept = fit_intercept

@@ -21,6 +21,9 @@ from linreg.model.covariance import CLASSICAL, CovarianceType
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 
+Cov = str | Cluster | HAC | DriscollKraay
+"""What a caller may give as ``cov=``."""
+
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
 TYPES = _NAMED | {each.name: each for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods())}
 """One of each type that a saved fit may name, to be given its settings."""

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import pandas as pd
 
-from linreg.covariance.choice import with_covariance
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov, with_covariance
 from linreg.errors import ReadOnlyError, checks_arguments, computes_on_access
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
@@ -352,7 +350,7 @@ class Fit(Record, Figures, Estimates):
         return anova(self._state, type, effect_sizes)
 
     @checks_arguments
-    def with_cov(self, cov: str | Cluster | HAC) -> "Fit":
+    def with_cov(self, cov: Cov) -> "Fit":
         """The same fit with another covariance, as ``cov=`` of `linreg.ols` takes it.
 
         A fit holds only the columns that it uses, so give any other cluster by its values, as in

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov
 from linreg.data import columns
 from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
@@ -37,7 +36,7 @@ def ols_by(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Cluster | HAC = "classical",
+    cov: Cov = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fits:

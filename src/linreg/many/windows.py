@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers, Mask
-from linreg.covariance.choice import covariance_type
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov, covariance_type
 from linreg.data import columns
 from linreg.data.tables import Table
 from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
@@ -41,7 +39,7 @@ def rolling(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Cluster | HAC = "classical",
+    cov: Cov = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fits:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov
 from linreg.errors import checks_arguments
 from linreg.fit.fit import Fit
 from linreg.fit.reading import Inputs, Options, fit_call, main_arguments
@@ -26,7 +25,7 @@ def ols(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Cluster | HAC = "classical",
+    cov: Cov = "classical",
     missing: str = "drop",
     solver: str = "auto",
     functions: Functions | None = None,
@@ -53,7 +52,7 @@ def ols(
         Frequency weights: the same results as repeating each row that many times.
     cov
         The covariance behind every error, test and interval: ``"classical"``, ``"HC0"`` to
-        ``"HC3"``, `Cluster` or `HAC`.
+        ``"HC3"``, `Cluster`, `HAC` or `DriscollKraay`.
     missing
         ``"drop"`` the rows with a missing value in a column that is used, or ``"raise"``.
     solver

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov
 from linreg.errors import (
     checks_arguments,
 )
@@ -33,7 +32,7 @@ def segmented(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Cluster | HAC = "classical",
+    cov: Cov = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fit:

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from linreg.covariance.cluster import Cluster
-from linreg.covariance.hac import HAC
+from linreg.covariance.choice import Cov
 from linreg.errors import checks_arguments
 from linreg.estimators.streaming.fitting import fit_source
 from linreg.estimators.streaming.sources import Stream
@@ -21,7 +20,7 @@ def ols_stream(
     center: bool | Iterable[str] = False,
     weights: str | None = None,
     freq: str | None = None,
-    cov: str | Cluster | HAC = "classical",
+    cov: Cov = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
     progress: bool = False,
