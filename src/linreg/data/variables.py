@@ -39,6 +39,8 @@ class Variable(NamedTuple):
     """Those of the floats that its numbers came as, which comparisons allow for."""
     is_boolean: bool = False
     """Whether its zeros and ones came as False and True."""
+    takes_unseen: bool = False
+    """Whether a level that the fit has not seen becomes -1, and not an error."""
 
     @property
     def is_factor(self) -> bool:
@@ -144,8 +146,9 @@ def encode(variable: Variable, reading: Labels | Times, kept: Integers | slice) 
     position = {level: float(i) for i, level in enumerate(variable.levels)}
     places = np.array([position.get(level, -1.0) for level in reading.levels])
     for code in pd.unique(codes[places[codes] < 0]) if places.min(initial=0) < 0 else ():
-        places[code] = find_level(reading.levels[code], variable.levels)
-        if places[code] < 0:
+        if isinstance(level := reading.levels[code], float) and not level.is_integer():
+            places[code] = find_level(level, variable.levels)
+        if places[code] < 0 and not variable.takes_unseen:
             raise unseen_level(variable.name, reading.levels[code], variable.levels)
     return places.take(codes)
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.design.hierarchy import Hierarchy
 from linreg.errors import ModelWarning, OptionError, listing, suggestion, warn
 from linreg.stats.moments import mean_of
 from linreg.terms.expressions import Frame
@@ -62,7 +61,7 @@ def with_means(design: Design, rows: Rows, chosen: list[int] | None = None) -> D
 
 def why_model_changed(design: Design) -> str | None:
     """Why the centred design spans something other than the uncentred one does, if it does."""
-    hierarchy = Hierarchy(design.columns, design.sources.categories)
+    hierarchy = design.hierarchy()
     changed = [
         column.name
         for column in design.columns

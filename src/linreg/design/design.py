@@ -15,10 +15,11 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Atom, Column, Term
+from linreg.design.hierarchy import Hierarchy
 from linreg.design.layout import Layout, lay_out
 from linreg.errors import DataError, checks_arguments
 from linreg.formula.model import Model
-from linreg.formula.syntax import Node, render
+from linreg.formula.syntax import Name, Node, render, walk
 from linreg.linalg.blocks import map_blocks
 from linreg.terms.expressions import Frame, Member
 
@@ -57,7 +58,7 @@ class Design:
     _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
-        labels = pd.Index(self.names)
+        labels = pd.Index(self.names, dtype=None if self.columns else object)
         np.asarray(labels).flags.writeable = False  # pandas 2 lets index.values be written to
         object.__setattr__(self, "_labels", labels)
         object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
@@ -77,6 +78,11 @@ class Design:
         'y ~ x'
         """
         return self.model.text
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether the first column is the intercept, whose place absorbed effects take."""
+        return self.model.intercept and not self.model.absorbed
 
     @property
     def coefficient_count(self) -> int:
@@ -194,7 +200,12 @@ class Design:
         return self._layout if barred == NOTHING_BARRED else self._lay_out(barred)
 
     def _lay_out(self, barred: frozenset[int] | None) -> Layout:
-        return lay_out((*self.columns, self.response), *self.sources[1:], barred)
+        columns = *self.columns, self.response
+        return lay_out(columns, *self.sources[1:], barred, bool(self.model.absorbed))
+
+    def hierarchy(self) -> Hierarchy:
+        """What finds products among the columns."""
+        return Hierarchy(self.columns, self.sources.categories, bool(self.model.absorbed))
 
     def table_of(self, new: Any) -> Table:
         """New data in any container, as a table with the predictors' names."""
@@ -206,12 +217,21 @@ class Design:
         model, scope = self.model, self.sources.scope
         requests = model.requests if response else model.predictors
         known = scope.variables[: len(requests)]
+        if model.absorbed:
+            only = self.only_absorbed()
+            known = tuple(each._replace(takes_unseen=each.name in only) for each in known)
         rows = gather(
             table, requests, known, quiet=not response, borrow=borrow, compared=model.compared
         )
         if not scope.own_calls:
             return rows
         return scope.prepare(rows, model.expressions(response=response))
+
+    def only_absorbed(self) -> set[str]:
+        """The columns that are absorbed, and in no term or offset."""
+        roots = self.model.expressions(response=False)
+        used = {node.name for root in roots for node in walk(root) if isinstance(node, Name)}
+        return {name for factor in self.model.absorbed for name in factor} - used
 
     def offset(self, rows: Rows) -> Floats | float:
         """The sum of the model's offsets in each row, (n,); 0.0 if it has none."""

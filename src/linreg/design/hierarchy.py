@@ -25,12 +25,19 @@ class Lower(NamedTuple):
 
 
 class Hierarchy:
-    """Finds products of powers and codes among a design's columns, or as sums of them."""
+    """Finds products of powers and codes among a design's columns, or as sums of them.
 
-    def __init__(self, columns: Sequence[Column], categories: Sequence[Category]) -> None:
+    A constant that is absorbed is the sum of no columns.
+    """
+
+    def __init__(
+        self, columns: Sequence[Column], categories: Sequence[Category], absorbs: bool = False
+    ) -> None:
         self._categories = categories
         self._literal: dict[tuple[Powers, frozenset[Code]], int] = {}
         self._derived: dict[tuple[Powers, frozenset[Code]], Combination | None] = {}
+        if absorbs:
+            self._derived[(), frozenset()] = {}
         self._category_sets: dict[Powers, dict[frozenset[int], None]] = {}
         for position, (_, powers, codes, _) in enumerate(columns):
             self._literal.setdefault((powers, codes), position)

@@ -69,13 +69,16 @@ def lay_out(
     categories: Sequence[Category],
     centers: Mapping[int, float],
     barred: frozenset[int] | None,
+    absorbs: bool = False,
 ) -> Layout:
     """The layout that moves each origin that earlier columns, not ``barred``, make up for.
 
     Earlier ones only, so that aliasing and sequential sums of squares are unchanged.
     With ``barred`` None, nothing is moved and the columns are the ones that users see.
+    If the model ``absorbs`` effects, those make up for any constant.
     """
-    hierarchy = Hierarchy(columns, categories)
+    absorbs = absorbs and barred is not None
+    hierarchy = Hierarchy(columns, categories, absorbs)
 
     def is_usable(position: int, lower: int, weight: float) -> bool:
         allowed = barred is not None and lower not in barred
@@ -93,7 +96,7 @@ def lay_out(
     constant = hierarchy.express((), frozenset()) or {}
     if not all(is_usable(len(columns), *summand) for summand in constant.items()):
         constant = {}
-    first_movable = max(constant, default=len(columns)) + 1
+    first_movable = 0 if absorbs else max(constant, default=len(columns)) + 1
     has_ones = columns[0][1:] == Column("")[1:]
     runs: list[tuple[slice, slice]] = []
     built = []
@@ -113,7 +116,7 @@ def lay_out(
             if atom not in centers and (found := expand(position, moved | {atom})) is not None:
                 moved, lower = moved | {atom}, found
         built.append(Built(position, column, moved, lower))
-    families = _families(built, categories)
+    families = () if absorbs else _families(built, categories)
     return Layout(len(columns), has_ones, runs, built, constant, fixed_origins, families)
 
 

@@ -115,7 +115,7 @@ class Learner:
         model = self.model
         parts = {part: self.part(part) for part in dict.fromkeys(itertools.chain(*model.terms))}
         factors = {part for part, found in parts.items() if isinstance(found, _Categorical)}
-        columns = [Column(INTERCEPT)] if model.intercept else []
+        columns = [Column(INTERCEPT)] if model.intercept and not model.absorbed else []
         terms = []
         for term, full in zip(model.terms, _fully_coded(model, factors), strict=True):
             choices = [_choices(parts[part], full=part in full) for part in term]
@@ -259,7 +259,7 @@ def _fully_coded(model: Model, factors: Collection[Node]) -> list[set[Node]]:
     """
     full: list[set[Node]] = []
     earlier: dict[Node, int] = {}  # the terms that hold each part, as bits
-    needs_constant = not model.intercept
+    needs_constant = not (model.intercept or model.absorbed)
     for position, term in enumerate(model.terms):
         full.append(set())
         for part in term:
@@ -295,9 +295,9 @@ def _product(columns: tuple[Column, ...]) -> Column:
 
 
 def _refuse_repeated_names(columns: list[Column]) -> None:
-    name, count = Counter(column.name for column in columns).most_common(1)[0]
-    if count > 1:
-        raise FormulaError(
-            f"Two coefficients would be named {name!r}. Rename a column or a level, or do not "
-            "enter the same predictor twice."
-        )
+    for name, count in Counter(column.name for column in columns).most_common(1):
+        if count > 1:
+            raise FormulaError(
+                f"Two coefficients would be named {name!r}. Rename a column or a level, or do not "
+                "enter the same predictor twice."
+            )

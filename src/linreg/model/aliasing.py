@@ -1,5 +1,6 @@
 """What a fit with aliased columns can still estimate, and why it cannot estimate the rest."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
 from linreg.design.columns import Term
 from linreg.design.precedence import Dependency, Precedence
+from linreg.design.rebase import rebase_of
 from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.errors import listing
 from linreg.linalg.blocks import combine, map_products
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import ALIASED_BELOW
 from linreg.model.state import State
+from linreg.model.transform import read_basis
 
 # New data may have been rounded on the way, so they keep a dependency less exactly than the fit's.
 _RELATIVE_SLACK = 1e-11
@@ -110,9 +113,29 @@ def dependencies(state: State, limit: int = 5) -> str:
     count = len(reasons) + len(equations)
     for column, weights in equations[:limit]:
         others = np.where(np.arange(len(weights)) == column, 0.0, -weights)
-        reasons.append(f"{columns[column].name} = {in_words(state, others)}")
+        name, equal = columns[column].name, in_words(state, others)
+        if not (factors := _absorbed_in(state, weights)):
+            reasons.append(f"{name} = {equal}")
+        else:
+            beside = f", with {equal}" if others.any() else ""
+            reasons.append(f"{name} follows from the absorbed {' and '.join(factors)}{beside}")
     shown = "; ".join(reasons[:limit])
     return shown if count <= limit else f"{shown}; and {count - limit:,} more"
+
+
+def _absorbed_in(state: State, weights: Floats) -> list[str]:
+    """The absorbed factors that make up a combination of the columns with no variation left."""
+    if not (absorbed := state.absorbed):
+        return []
+    rows, matrix = rebase_of(state.basis)
+    mapping = np.eye(len(weights) + 1)
+    mapping[rows] = matrix.high
+    in_basis = np.linalg.solve(mapping, np.append(weights, 0))
+    effects = np.split(in_basis @ absorbed.effects.high, absorbed.starts[1:-1])
+    rounding = _RELATIVE_SLACK * np.abs(in_basis) @ state.solution.factor.magnitudes
+    varies = (np.ptp(each) * math.sqrt(state.total_weight) > rounding for each in effects)
+    names = list(itertools.compress(absorbed.names, varies))
+    return names or absorbed.names[: np.count_nonzero(weights) == 1]
 
 
 def _follows(name: str, terms: list[Term]) -> str:
@@ -143,7 +166,8 @@ def _is_broken(state: State, null: Floats, values: Floats, sizes: Floats) -> Mas
 
 
 def inestimable_rows(state: State, new: Rows) -> Mask:
-    if is_sparse(state.basis, new.length):
+    """Which new rows, (m,), break a dependency among the columns."""
+    if not state.transform and is_sparse(state.basis, new.length):
         null, norms = _null_rows(state), state.solution.factor.norms
         columns, broken = sparse_columns(state.basis, new, response=False), []
         for block, _ in columns.blocks(new.length, None, len(null), False):
@@ -152,6 +176,7 @@ def inestimable_rows(state: State, new: Rows) -> Mask:
         return np.concatenate(broken)
 
     def on_block(block: slice) -> Mask:
-        return breaks_dependency(state, state.basis.block(new, block, response=False))
+        read = state.transform.read if state.transform else read_basis
+        return breaks_dependency(state, read(state.basis, new, block, precise=False, new=True).high)
 
     return np.concatenate(list(map_products(on_block, new.length, state.basis.layout.width)))

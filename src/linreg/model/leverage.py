@@ -10,7 +10,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
-from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.extended import ROUNDOFF, Pair
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import slices_for_rows
 from linreg.model.level_coordinates import (
@@ -26,6 +26,7 @@ from linreg.model.state import State, residuals, weighted_residuals
 ORDINARY_LEVERAGE = 0.99
 _LEAST_ORDINARY_SHARE = 1e-3
 _FEWEST_AT_ONCE = 64
+_ROUNDING_OF_EFFECTS = 1e-10
 # Nearer to 1, ten digits of 1 - h take a sum over all the other rows, which a chunk lacks.
 _LEAST_REMAINDER_IN_CHUNK = 1e-5
 
@@ -48,7 +49,17 @@ def leverage_of(points: Points, rows: Rows, block: slice) -> Floats:
 def leverages(state: State) -> Floats:
     """The diagonal of the hat matrix, shape (n,)."""
     work = on_points(state, lambda block, points, _: leverage_of(points, state.rows, block))
-    return np.concatenate(state.map_rows(*work)).clip(max=1.0)
+    leverage = np.concatenate(state.map_rows(*work))
+    if state.absorbed:
+        leverage += state.remember(absorbed_leverages)
+    return leverage.clip(max=1.0)
+
+
+def absorbed_leverages(state: State) -> Floats:
+    """The absorbed effects' part of each leverage, shape (n,); for `State.remember`."""
+    assert state.absorbed is not None
+    variances, precision = state.absorbed.variances(state.rows), state.rows.precision
+    return variances if precision is None else variances * precision
 
 
 def precise_remainders(state: State) -> tuple[Floats, float]:
@@ -89,7 +100,7 @@ def polished_residuals(state: State) -> Floats:
     Near leverage 1 a residual is as small as the error in the fitted values. That error lies in
     the span of the predictors, so regressing the residuals on them once more removes it.
     """
-    if not (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any():
+    if state.absorbed or not (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any():
         return weighted_residuals(state)
     rows, raw = state.rows, state.remember(residuals)
     scores = raw if rows.weights is None else raw * rows.weights
@@ -101,8 +112,10 @@ def polished_residuals(state: State) -> Floats:
 
 
 def _is_alone(state: State) -> Mask:
-    """Which rows are the only observation of a large factor's level, and so have leverage 1."""
+    """Which rows plainly have leverage 1, as the only observation of a large factor's level has."""
     rows = state.rows
+    if state.absorbed:
+        return state.remember(absorbed_leverages) > 1 - _ROUNDING_OF_EFFECTS
     if (axes := state.remember(level_coordinates)) is None:
         return np.zeros(rows.length, dtype=bool)
     codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
@@ -125,9 +138,14 @@ def _from_others(
 
     own = joined(state.map_rows(*on_points(state, pick)))
 
+    of_effects = _hat_of_effects(state, delicate)
+
     def sum_over_others(slope: Floats | float, level: float) -> Floats:
         def on_block(block: slice, points: Points, _: Floats) -> Floats:
-            hat = own.products(points) * roots[block] * roots[delicate, None]
+            hat = own.products(points)
+            if of_effects is not None:
+                hat += of_effects[:, block]
+            hat *= roots[block] * roots[delicate, None]
             squares = np.square(hat * slope + level * scaled[block] if level else hat)
             counts = np.ones_like(squares) * (
                 1 if rows.frequency is None else rows.frequency[block]
@@ -144,10 +162,23 @@ def _from_others(
     return remainder, np.where(share <= noise / remainder, 0.0, share)
 
 
+def _hat_of_effects(state: State, some: Integers) -> Floats | None:
+    """d'(D'WD)⁻d between some rows and all, (m, n), if there are absorbed effects."""
+    if not (state.absorbed and (factors := state.absorbed.factors)):
+        return None
+    units = state.room_for_rows(len(some))
+    np.equal.outer(some, np.arange(state.rows.length), out=units)
+    units /= 1 if state.rows.weights is None else state.rows.weights
+    left = factors.within(lambda block, _: Pair(units[:, block]), len(some)).columns
+    return np.asarray(units - left.high - left.low)
+
+
 def _whitening_error(state: State) -> float:
     """The error in a row of the hat matrix: the factor's, and that of the products with it."""
     factor = state.fitted_factor
     is_turned = state.remember(level_coordinates) is not None  # which is done in float64
     slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
     in_products = combination_error(len(factor.norms), slices) * factor.growth
+    if state.absorbed:
+        in_products += _ROUNDING_OF_EFFECTS
     return 10 * factor.errors.predictors + in_products + 100 * ROUNDOFF

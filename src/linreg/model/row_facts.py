@@ -66,7 +66,12 @@ def offset_means(state: State) -> tuple[float, ...]:
 
 
 def constant_direction(state: State) -> Floats:
-    """The whitened coordinates of a constant of length 1, in a design that spans one."""
+    """The whitened coordinates of a constant of length 1, in a design that spans one.
+
+    They are zero if it is absorbed.
+    """
+    if state.absorbed:
+        return np.zeros(state.rank)
     if state.basis.layout.has_ones:
         return np.eye(1, state.rank).ravel()
     if state.row_facts is not None:

@@ -33,6 +33,8 @@ from linreg.linalg.solver import (
     Solution,
     solve,
 )
+from linreg.model.absorbed import absorb
+from linreg.model.effects import AbsorbedDetails, level_effects, r2_within, within_explained
 from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
@@ -50,6 +52,7 @@ class LeastSquares(Estimator):
     name = "ols"
     title = "Least squares"
     capabilities = frozenset(Capability)
+    takes_absorbed = True
     solver: str = "auto"
 
     def __post_init__(self) -> None:
@@ -66,7 +69,39 @@ class LeastSquares(Estimator):
 
     @classmethod
     def read(cls, field: object, state: State) -> State:
-        return state
+        return _as_within(state) if state.absorbed else state
+
+
+@dataclass(frozen=True)
+class Within(LeastSquares):
+    """Least squares with absorbed effects."""
+
+    capabilities = frozenset(Capability) - {Capability.SUBMODELS}
+
+    def why_not(self, what: str, capability: Capability) -> str:
+        if capability is Capability.DELETION:
+            return (
+                f"{what} needs leverages, which are out of reach with so many levels in several "
+                "absorbed factors."
+            )
+        return f"{what} does not take absorbed effects. Write them as factors: + C(firm)."
+
+    def details(self, state: State) -> AbsorbedDetails:
+        return AbsorbedDetails(level_effects(state), r2_within(state))
+
+    def facts(self, state: State) -> list[tuple[str, str]]:
+        return [("Within R-squared", f"{r2_within(state):.4f}")]
+
+
+@dataclass(frozen=True)
+class _WithinWithoutLeverage(Within):
+    capabilities = Within.capabilities - {Capability.DELETION}
+
+
+def _as_within(state: State) -> State:
+    assert state.absorbed is not None
+    estimator = Within() if state.absorbed.has_variances else _WithinWithoutLeverage()
+    return replace(state, estimate=state.estimate._replace(estimator=estimator))
 
 
 _LEAST_SQUARES = LeastSquares()
@@ -141,6 +176,8 @@ def _on_rows(
         ranges = rows.values.min(axis=1, initial=np.inf), rows.values.max(axis=1, initial=-np.inf)
         _require_enough(design, rows, ranges, rows.counts, totals.observations)
 
+    if design.model.absorbed and transformer is None:
+        transformer = functools.partial(absorb, design.model)
     transforms: dict[int, Transform] = {}  # the solver may try several bases
 
     def set_up(layout: Layout) -> tuple[Basis, Problem]:
@@ -151,11 +188,26 @@ def _on_rows(
         return basis, transform.problem(problem_of(basis, rows), basis, rows)
 
     state = _state_of(design, set_up, None, solver, totals, rows)
-    if transforms:
-        state.transform = transforms[id(state.basis)]
-        scale = root_mean_square(state.residual_length, state.df_resid)
-        state.estimate = state.estimate._replace(scale=scale)
-    return state
+    return with_transform(state, transforms[id(state.basis)]) if transforms else state
+
+
+def with_transform(state: State, transform: Transform) -> State:
+    """A state that was solved on changed columns, with the df and the sums that follow."""
+    state, explained = replace(state, transform=transform), state.explained
+    if absorbed := transform.absorbed:
+        mean = abs(absorbed.means[-1]) * math.sqrt(state.total_weight)
+        total = _other_side(absorbed.raw_norms[-1], mean)
+        is_flat = total <= 4 * PERFECT_BELOW * state.solution.factor.magnitudes[-1]
+        explained = 0.0 if is_flat else _other_side(total, state.residual_length)
+        explained = max(explained, within_explained(state))
+    scale = root_mean_square(state.residual_length, state.df_resid)
+    state.estimate = state.estimate._replace(scale=scale, explained=explained)
+    return _as_within(state) if absorbed else state
+
+
+def _other_side(hypotenuse: float, side: float) -> float:
+    share = min(side / hypotenuse, 1.0) if hypotenuse else 1.0
+    return float(hypotenuse) * math.sqrt((1 - share) * (1 + share))
 
 
 def least_squares_condensed(
@@ -195,7 +247,9 @@ def _state_of(
     with np.errstate(all="ignore"):
         try:
             basis, problem, solution = _solved(design, set_up, solver, NOTHING_BARRED)
-            has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
+            has_constant, explained = True, math.nan  # `with_transform` knows it
+            if not design.model.absorbed:
+                has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
         except OutOfRangeError as error:
             raise out_of_range((*design.columns, design.response)[error.args[0]].name) from None
     count, weight, log_precision = totals
@@ -232,9 +286,7 @@ def _explained(layout: Layout, problem: Problem, ones: Ones, factor: Factor) -> 
     """Whether the design spans a constant, and the root of the explained sum of squares."""
     has_constant = layout.has_ones or bool(layout.constant) or spans_constant(problem, ones)
     if has_constant and not layout.has_ones:
-        total = centred_length(problem, ones)
-        share = min(factor.residual / total, 1.0) if total else 1.0
-        explained = total * math.sqrt((1 - share) * (1 + share))
+        explained = _other_side(centred_length(problem, ones), factor.residual)
     else:
         explained = math.hypot(*factor.triangle[int(has_constant) : -1, -1].tolist())
     is_flat = factor.perfect and explained <= 2 * PERFECT_BELOW * factor.magnitudes[-1]

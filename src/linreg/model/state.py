@@ -18,6 +18,7 @@ from linreg.linalg.blocks import map_products, sum_blocks
 from linreg.linalg.extended import Pair, rounded_product
 from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
+from linreg.model.absorbed import Absorbed
 from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.transform import Transform, read_basis
@@ -121,6 +122,20 @@ class State:
     @property
     def rank(self) -> int:
         return len(self.design.columns) - len(self.solution.factor.aliased)
+
+    @property
+    def absorbed(self) -> Absorbed | None:
+        return self.transform.absorbed if self.transform else None
+
+    @property
+    def hat_rank(self) -> int:
+        """The rank with that of any absorbed effects, which is the sum of the leverages."""
+        return self.rank + (self.absorbed.parameters if self.absorbed else 0)
+
+    @property
+    def sandwich_observations(self) -> int:
+        """Those that have a score: all but the singletons of absorbed factors."""
+        return self.observations - (self.absorbed.singleton_count if self.absorbed else 0)
 
     @property
     def parameters(self) -> int:

@@ -1,10 +1,15 @@
 """The step between the design and the solver, for estimators that fit changed columns."""
 
+from typing import TYPE_CHECKING
+
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.design.basis import Basis
 from linreg.linalg.extended import Pair
 from linreg.linalg.problem import Problem
+
+if TYPE_CHECKING:
+    from linreg.model.absorbed import Absorbed
 
 
 class Transform:
@@ -13,6 +18,8 @@ class Transform:
     The factor, the whitened rows, the residuals and so every covariance come from `read`.
     """
 
+    absorbed: "Absorbed | None" = None
+    """The effects that it takes out of the columns, if any."""
     parameters: int = 0
     """The degrees of freedom that it takes."""
     raw_norms: Floats

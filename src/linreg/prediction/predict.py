@@ -1,5 +1,6 @@
 """Predictions, their intervals and their error measures."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,9 @@ def expected(
             mean += state.design.offset(rows)
     if not all_finite(mean):
         _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
-    if variance and not all_finite(unit_variance):
+    if variance and state.absorbed:
+        unit_variance += _variance_of_effects(state, rows)
+    elif variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))
     if variance and has_extra_variance(state):
@@ -155,18 +158,41 @@ def expected(
     if rows is state.kept_rows:
         return mean, unit_variance
     warn_of_curves(state, rows)
-    if state.solution.factor.aliased and (broken := inestimable_rows(state, rows)).any():
+    for broken, why in inestimable(state, rows):
         mean[broken] = np.nan
         if outside is not None:
             outside |= broken
         unit_variance[broken[: len(unit_variance)]] = np.nan
         warn(
             f"The prediction is NaN for {counted(broken.sum(), 'row')} (first "
-            f"{rows.label(int(broken.argmax()))}) that the fit cannot estimate, since in the "
-            f"fitted data {dependencies(state)}.",
+            f"{rows.label(int(broken.argmax()))}) that the fit cannot estimate, since {why}.",
             PredictionWarning,
         )
     return mean, unit_variance
+
+
+def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
+    """Each set of new rows that the fit cannot estimate, with the reason."""
+    is_known = np.ones(rows.length, dtype=bool)
+    if (absorbed := state.absorbed) and (broken := absorbed.is_inestimable(rows)).any():
+        is_known, names = ~broken, " or ".join(absorbed.names)
+        others = ", or any link between these levels" if len(absorbed.names) > 1 else ""
+        yield broken, f"it has not seen that level of {names}{others}"
+    if state.solution.factor.aliased and (broken := inestimable_rows(state, rows) & is_known).any():
+        yield broken, f"in the fitted data {dependencies(state)}"
+
+
+def _variance_of_effects(state: State, rows: Rows) -> Floats | float:
+    """What the absorbed effects add to the predictions' variances, were sigma 1."""
+    assert state.absorbed is not None
+    if state.covariance.meat is None:
+        return state.absorbed.variances(rows)
+    warn(
+        f"The standard errors and limits are NaN: the {state.covariance.name} covariance is that "
+        'of the slopes, and not of absorbed effects. See with_cov("classical").',
+        PredictionWarning,
+    )
+    return np.nan
 
 
 def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
