@@ -71,8 +71,7 @@ class CR1(CovarianceType):
     if_few = "Cluster(by, kind='CR2') allows for that."
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
-        totals, find_nesting, concentrations = sums.by_cluster(state)
-        counts = [each.shape[1] for each in totals]
+        totals, find_nesting, concentrations, counts, absorbed_within = sums.by_cluster(state)
         covariance = Covariance(self.name, None, *self.df_and_detail(counts), self)
         if why_no_inference(state):
             return covariance
@@ -81,7 +80,7 @@ class CR1(CovarianceType):
             state, totals[:2], meats[:2], find_nesting, lambda fit: sums.by_cluster(fit).totals[:2]
         )
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
-        meat *= (state.observations - 1) / (state.df_resid + uncounted)
+        meat *= (state.sandwich_observations - 1) / (state.df_resid + uncounted + absorbed_within)
         covariance = covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
         covariance = self.adjusted(state, covariance, totals[0])
         if self.df_vary:  # its df allow for few clusters

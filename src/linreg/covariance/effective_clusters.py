@@ -29,7 +29,7 @@ def watched(state: State) -> Integers:
     """The positions of the coefficients, but for the intercept and a large factor's levels."""
     is_watched = np.zeros(len(state.design.columns), dtype=bool)
     is_watched[: state.design.coefficient_count] = ~is_aliased(state)
-    is_watched[: int(state.design.model.intercept)] = False
+    is_watched[: int(state.design.has_intercept)] = False
     for family in state.basis.layout.families:
         is_watched[family.columns] = False
     return np.flatnonzero(is_watched)

@@ -101,7 +101,8 @@ class NeweyWest(CovarianceType):
             return with_lone_rows(state, _rescaled(state, self, timeline), sums)
         meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(lags)), lags)
         detail = f"{_in_words(lags, by)}."
-        covariance = Covariance(self.name, meat * (n / state.df_resid), None, detail, self)
+        meat *= state.sandwich_observations / state.df_resid
+        covariance = Covariance(self.name, meat, None, detail, self)
         return with_lone_rows(state, covariance, sums)
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:

@@ -17,7 +17,12 @@ from linreg.errors import ModelError
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.level_coordinates import Points, on_points
-from linreg.model.leverage import ORDINARY_LEVERAGE, leverage_of, precise_remainders
+from linreg.model.leverage import (
+    ORDINARY_LEVERAGE,
+    is_absorbed_whole,
+    leverage_of,
+    precise_remainders,
+)
 from linreg.model.state import State
 
 
@@ -64,10 +69,12 @@ class Heteroskedastic(CovarianceType):
 
         def on_block(block: slice, points: Points, residuals: Floats) -> Floats:
             remainders = None
-            if self._uses_leverage:
+            if self._uses_leverage and state.absorbed:
+                remainders = precise()[block]
+            elif self._uses_leverage:
                 h = leverage_of(points, rows, block)
                 remainders = 1 - h if h.max() <= ORDINARY_LEVERAGE else precise()[block]
-            weights = self.score_weights(remainders, state.observations, state.df_resid)
+            weights = self.score_weights(remainders, state.sandwich_observations, state.df_resid)
             if rows.frequency is not None:
                 weights = weights * rows.frequency[block]
             return squared_points(points, score_factors(state, block, residuals) * np.sqrt(weights))
@@ -76,6 +83,8 @@ class Heteroskedastic(CovarianceType):
 
     def _precise_remainders(self, state: State) -> Floats:
         remainders, within = precise_remainders(state)
+        if state.absorbed:  # a row that the effects fit exactly has no score, as a singleton
+            remainders = np.where(is_absorbed_whole(state), 1.0, remainders)
         if (is_one := np.isnan(remainders)).any():
             raise ModelError(
                 f"{self.name} divides by 1 - leverage, and {state.rows.label(int(is_one.argmax()))}"

@@ -25,19 +25,20 @@ REMEDY = (
     "classical covariance, which takes its variance to be theirs."
 )
 _NEARLY_ONE = 1 - 1e-8
+_NO_RESIDUAL = 1e-16
 
 
 def with_lone_rows(state: State, covariance: Covariance, sums: Sums) -> Covariance:
     """The covariance with the rows of leverage 1 among its ``nested`` effects."""
     meat = covariance.meat
-    if meat is None or not may_be_singular(meat):
+    if meat is None or not (state.absorbed or may_be_singular(meat)):
         return covariance
-    if not (found := sums.add_up(state, _nearly_lone)):
+    if not (found := sums.add_up(state, _lone_among_absorbed if state.absorbed else _nearly_lone)):
         return covariance
     # The meat tells an outlier from a lone row far more finely than 1 - h can.
     rows = np.vstack(found)
     variances, squares = (np.einsum("ij,ij->i", each, rows) for each in (rows @ meat, rows))
-    if not len(lone := rows[variances < rounding_in(meat) * squares]):
+    if not len(lone := rows if state.absorbed else rows[variances < rounding_in(meat) * squares]):
         return covariance
     earlier = [] if covariance.nested is None else [covariance.nested]
     return covariance._replace(nested=together([*earlier, mixtures_of(lone)]))
@@ -50,6 +51,24 @@ def lone_without_rows(state: State) -> Floats | None:
         return None
     empty = linalg.eigh(meat, subset_by_value=(-np.inf, rounding_in(meat)))[1].T
     return mixtures_of(empty) if len(empty) else None
+
+
+def _lone_among_absorbed(state: State) -> list[Floats]:
+    """The whitened rows of leverage 1, which absorbed effects hide from the meat."""
+    absorbed, rows = state.absorbed, state.rows
+    assert absorbed is not None
+
+    def on_block(block: slice, points: Points, residuals: Floats) -> Floats:
+        h = leverage_of(points, rows, block)
+        weights = np.ones(len(h)) if rows.precision is None else rows.precision[block]
+        near = np.flatnonzero(np.square(residuals / state.scale) * weights < _NO_RESIDUAL * h)
+        near = near[h[near] > 1 - _NEARLY_ONE]  # a singleton's is zero
+        if len(near) and absorbed.has_variances:
+            of_effects = absorbed.variances(rows.take(block.start + near)) * weights[near]
+            near = near[h[near] + of_effects > _NEARLY_ONE]
+        return points.rest[:, near].T
+
+    return [found for found in state.map_rows(*on_points(state, on_block)) if len(found)]
 
 
 def _nearly_lone(state: State) -> list[Floats]:

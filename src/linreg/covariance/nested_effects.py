@@ -42,6 +42,7 @@ MIXTURES = 3
 _WIDEST_FOR_EIGENVALUES = 200
 _SINGULAR_BELOW = 1e-10
 _ZERO_SUM = 1e-8
+_ROUNDING = 1e-13
 # Beyond this, the totals of a large factor would take too much memory to write out.
 _MOST_CLUSTERS_PER_COLUMN = 2
 
@@ -65,7 +66,8 @@ def find_nested(
     totals_of: _TotalsOf,
 ) -> Nested:
     """What is nested in either grouping, given the totals of the scores and the meat of each."""
-    if not any(map(may_be_singular, meats)):
+    # Absorbed effects spread a nested column over other clusters, which gives the meat noise.
+    if not (state.absorbed or any(map(may_be_singular, meats))):
         return Nested()
     effects = state.remember(effects_of)
     every = zip(effects, find_nesting(effects), strict=True)
@@ -80,7 +82,7 @@ def find_nested(
     return Nested(
         together([*mixed.values(), *own_means]),
         None if whole is None else coefficients_leaning(state, whole),
-        max(_rank(state, indicators) - 1, 0),
+        _rank_within(state, indicators) if state.absorbed else max(_rank(state, indicators) - 1, 0),
     )
 
 
@@ -89,7 +91,7 @@ def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> li
 
     Indicators made by hand do that, and so do enough predictors that are constant within clusters.
     """
-    if not state.spans_constant:
+    if not state.spans_constant or state.absorbed:
         return []
     constant, factor = state.remember(constant_direction), state.solution.factor
     most = (
@@ -157,7 +159,7 @@ def may_be_singular(meat: Floats) -> bool:
 
 def _spanned(state: State, chosen: Mapping[Effects, Mask]) -> dict[Effects, Any]:
     """The `_columns` of each, unless the design spans none of its chosen cells."""
-    hierarchy = Hierarchy(state.design.columns, state.design.sources.categories)
+    hierarchy = state.design.hierarchy()
     columns = {each: _columns(state, hierarchy, each, cells) for each, cells in chosen.items()}
     return {each: found for each, found in columns.items() if found.shape[1]}
 
@@ -201,7 +203,11 @@ def _mixed(state: State, columns: Mapping[Effects, Any]) -> dict[Effects, Floats
         coefficients[rows] = linalg.solve_triangular(rebase[:, rows], own - rebase @ coefficients)
     # Not by the triangle: the estimates' rows are the inverse's, and must be exactly orthogonal.
     whitened = linalg.solve_triangular(state.solution.factor.inverse.high, coefficients)
-    mixtures = _unit(whitened[state.is_kept].T).reshape(len(columns), MIXTURES, -1)
+    whitened = whitened[state.is_kept].T
+    if state.absorbed:  # of an effect that they span, only rounding is left
+        sizes = state.solution.factor.magnitudes @ np.abs(coefficients)
+        whitened[row_lengths(whitened) <= _ROUNDING * sizes] = 0
+    mixtures = _unit(whitened).reshape(len(columns), MIXTURES, state.rank)
     return dict(zip(columns, mixtures, strict=True))
 
 
@@ -234,3 +240,13 @@ def _rank(state: State, factors: Sequence[Any]) -> int:
     shared = others @ largest.T
     beyond = np.linalg.eigvalsh(others @ others.T - shared @ shared.T)
     return len(largest) + int(np.count_nonzero(beyond > _SINGULAR_BELOW))
+
+
+def _rank_within(state: State, factors: Sequence[Any]) -> int:
+    """The rank that factors' indicators add to the absorbed effects'."""
+    if not (factors and state.rank):
+        return 0
+    factor = state.solution.factor
+    whitened = np.vstack([each.T @ factor.triangle[state.is_kept].T for each in factors])
+    sizes = np.concatenate([abs(each).T @ factor.magnitudes for each in factors])
+    return int(np.linalg.matrix_rank(whitened / np.where(sizes, sizes, 1)[:, None], _ZERO_SUM))

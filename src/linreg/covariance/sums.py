@@ -3,10 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from linreg.covariance.effective_clusters import Concentrations, held_concentrations
 from linreg.covariance.lagged import HeldTimeline, Timeline
 from linreg.covariance.nesting import FindNesting, nesting_of
 from linreg.covariance.scores import Totals, cluster_totals, with_intersection
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
+from linreg.model.absorbed import singletons
 from linreg.model.state import State
 
 
@@ -17,6 +21,10 @@ class ClusterSums(NamedTuple):
     """The scores' sums by each grouping, and then by their intersection if there are two."""
     find_nesting: FindNesting
     concentrations: Concentrations
+    counts: Sequence[int]
+    """The number of clusters behind each of the totals, but for those of singletons alone."""
+    absorbed_within: int
+    """How many absorbed effects are nested in the clusters, but for singletons and a constant."""
 
 
 class Sums(Protocol):
@@ -40,10 +48,21 @@ class HeldSums:
 
     def by_cluster(self, state: State) -> ClusterSums:
         ways = [*state.rows.clusters.values()]
+        totals = cluster_totals(state, crossed := with_intersection(ways))
+        counts, within = [each.shape[1] for each in totals], 0
+        if (absorbed := state.absorbed) and (factors := absorbed.factors):
+            if absorbed.singleton_count:
+                others = ~singletons(factors, state.rows)
+                codes, crossed = ([x[others] for x in each] for each in (factors.codes, crossed))
+                factors = AbsorbedFactors(codes, factors.sizes, None)
+                counts = [int(np.count_nonzero(np.bincount(each))) for each in crossed]
+            within = factors.rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
         return ClusterSums(
-            cluster_totals(state, with_intersection(ways)),
+            totals,
             lambda effects: nesting_of(state, effects, ways),
             lambda positions: held_concentrations(state, positions),
+            counts,
+            within,
         )
 
     def timeline(self, state: State, time: str | None) -> Timeline:

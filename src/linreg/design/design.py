@@ -261,7 +261,7 @@ def own_basis(design: Design) -> Basis:
 def unchecked_matrix(design: Design, rows: Rows) -> Floats:
     """`Design.matrix`, with whatever overflow leaves in it."""
     basis = own_basis(design)
-    scales = np.array([[column.scale] for column in design.columns[: design.coefficient_count]])
+    scales = np.c_[[column.scale for column in design.columns[: design.coefficient_count]]]
     matrix = rows.room_for(design.coefficient_count)
 
     def fill(block: slice) -> None:

@@ -83,6 +83,10 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     Residuals before the first count as zero.
     """
     n = state.observations
+    state.refuse_absorbed(
+        "The Breusch-Godfrey test",
+        "They make a unit's residuals correlate even if its errors do not. See durbin_watson().",
+    )
     lags = check_count("lags", lags, 1, min(max(n - 1, 1), _MOST_LAGS_TESTED))
     name, null = "Breusch-Godfrey test", f"the errors are uncorrelated up to lag {lags}"
     sequence = sequence_of(state.rows, order)

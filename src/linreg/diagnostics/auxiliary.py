@@ -166,6 +166,17 @@ def explained_after(factor: Factor, first: int, observations: int) -> Explained:
     )
 
 
+def less_absorbed(
+    state: State, columns: Callable[[RowBlock], Floats]
+) -> Callable[[RowBlock], Floats]:
+    """Columns to be added to the model, less their regression on any absorbed factors."""
+    if not (state.absorbed and (factors := state.absorbed.factors)):
+        return columns
+    raw = np.hstack([columns(block) for block in blocks(state)])
+    within = factors.within(lambda block, _: Pair(raw[:, block]), len(raw)).columns.high
+    return lambda block: within[:, block.rows]
+
+
 def add_columns(
     state: State, columns: Callable[[RowBlock], Floats], sequence: Integers | None = None
 ) -> Explained:
@@ -176,6 +187,7 @@ def add_columns(
     """
     if why_no_inference(state):
         return Explained(math.nan, math.nan, 0, state.df_resid)
+    columns = less_absorbed(state, columns)
 
     def widened(block: RowBlock) -> Floats:
         stacked: Floats = np.vstack([block.predictors, columns(block), block.residuals])

@@ -110,6 +110,7 @@ def _scaled_svd(state: State, center: bool) -> tuple[Floats, Floats, pd.Index]:
     names = state.design.labels()[
         state.remember(aliases).is_solved[: state.design.coefficient_count]
     ]
+    center = center and not state.absorbed  # whose columns are centred already
     if center and not state.basis.layout.has_ones:
         raise ModelError("Centred axes need a model with an intercept. See condition_indices().")
     if center:

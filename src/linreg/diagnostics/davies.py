@@ -32,6 +32,7 @@ _LEAST_LEFT = 1e-10
 def break_test(state: State, on: str | None, jump: bool | None) -> HypothesisTest:
     """Davies's test for a change of slope along ``on``, and with ``jump`` for a step too."""
     check_option("jump", jump, (None, True, False))
+    state.refuse_absorbed(f"The {_NAME}")
     if (search := state.estimator.knot_search(state)) and on in (None, label(search.along)):
         variable, jump = search.along, search.jump if jump is None else jump
         state = least_squares(state.estimator.written_design(state), state.rows)

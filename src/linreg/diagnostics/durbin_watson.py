@@ -50,9 +50,11 @@ def durbin_watson(
     null, sequence = _NULLS[alternative], sequence_of(state.rows, order)
     if reason := why_no_inference(state):
         return untestable(_NAME, null, "d", reason)
-    n, rank = state.observations, state.rank
+    n, rank = state.observations, state.hat_rank
     is_exact = True
-    if n <= _SHORT or (50 * rank > n and n - rank <= _MOST_EIGENVALUES):
+    if state.absorbed:
+        spectrum = by_eigenvalues(_with_absorbed(state, sequence))
+    elif n <= _SHORT or (50 * rank > n and n - rank <= _MOST_EIGENVALUES):
         spectrum = by_eigenvalues(_orthonormal(state, sequence))
     elif n <= _LONGEST_EXACT and n * rank**2 <= _MOST_EXACT_MULTIPLIES:
         spectrum = by_cosines(_orthonormal(state, sequence))
@@ -141,6 +143,23 @@ def _orthonormal(state: State, sequence: Integers) -> Floats:
     if state.rows.precision is not None:
         design *= np.sqrt(state.rows.precision[sequence])
     return design
+
+
+def _with_absorbed(state: State, sequence: Integers) -> Floats:
+    """`_orthonormal` with rows that span the absorbed effects too."""
+    assert state.absorbed is not None
+    assert state.absorbed.factors is not None
+    factors, precision = state.absorbed.factors, state.rows.precision
+    if len(sequence) > _MOST_EIGENVALUES:
+        state.refuse_absorbed(
+            f"With over {_MOST_EIGENVALUES:,} rows, the {_NAME}",
+            "Errors clustered by unit allow for any correlation within one.",
+        )
+    indicators = factors.indicators([each[sequence] for each in factors.codes]).toarray()
+    if precision is not None:
+        indicators *= np.sqrt(precision[sequence, None])
+    span = linalg.qr(indicators, mode="economic", pivoting=True)[0][:, : factors.rank]
+    return np.vstack([span.T, _orthonormal(state, sequence)])
 
 
 def _eigenvalues(n: int, positions: Floats) -> Floats:

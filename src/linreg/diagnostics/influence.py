@@ -43,7 +43,9 @@ def student_residuals(state: State) -> Floats:
 def cooks(state: State) -> Floats:
     """std_residual² h / (k (1 - h))."""
     leverage, remainder, _ = state.remember(deletions)
-    return state.remember(std_residuals) ** 2 * leverage / (remainder * (state.rank or math.nan))
+    return (
+        state.remember(std_residuals) ** 2 * leverage / (remainder * (state.hat_rank or math.nan))
+    )
 
 
 def dffits(state: State) -> Floats:
@@ -63,7 +65,7 @@ def influence(state: State) -> pd.DataFrame:
             "student_residual": state.remember(student_residuals),
             "cooks_distance": cooks(state),
             "dffits": dffits(state),
-            "covratio": _variance_ratios(state) ** state.rank / remainder,
+            "covratio": _variance_ratios(state) ** state.hat_rank / remainder,
         }
     return pd.DataFrame(table, state.rows.labels())
 
@@ -109,7 +111,7 @@ def outliers(state: State, alpha: float) -> pd.DataFrame:
     region. A row of leverage 1 has no residual to test, so Bonferroni's factor does not count it.
     """
     check_level(alpha, "alpha")
-    n, k, df = state.observations, state.rank, state.df_resid
+    n, k, df = state.observations, state.hat_rank, state.df_resid
     leverage, remainder, _ = state.remember(deletions)
     student, distances = state.remember(student_residuals), cooks(state)
     tests = max(n - int(np.isnan(remainder).sum()), 1)

@@ -46,6 +46,9 @@ def reset(state: State, degree: int = 3) -> HypothesisTest:
 
 def _fitted(state: State) -> Floats:
     """The fitted values about the response's origin, over the length of the response about it."""
+    if absorbed := state.absorbed:
+        y = state.basis.block(state.rows, slice(0, state.rows.length))[-1]
+        return np.asarray((y - state.remember(residuals)) / absorbed.raw_norms[-1])
     if not state.rank:
         return np.zeros(state.rows.length)
     factor, kept = state.fitted_factor, state.is_kept
@@ -108,3 +111,5 @@ def _predictors(state: State) -> Iterator[AnyArray]:
         yield frame.column(node)
     for category in {code.category for column in columns for code in column.codes}:
         yield categories[category].positions(frame)
+    for grouping in state.absorbed.groupings if state.absorbed else ():
+        yield grouping.codes(state.rows, slice(None))

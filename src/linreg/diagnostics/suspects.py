@@ -3,7 +3,7 @@
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.diagnostics.auxiliary import NEGLIGIBLE, Explained, RowBlock, factor_of
+from linreg.diagnostics.auxiliary import NEGLIGIBLE, Explained, RowBlock, factor_of, less_absorbed
 from linreg.diagnostics.variance import on_design
 from linreg.formula.syntax import Node, label
 from linreg.inference.reported_columns import reported_columns
@@ -25,17 +25,17 @@ def curvature_by_variable(state: State) -> dict[Node, HypothesisTest]:
         return {}
     moments = [mean_and_sd(Frame(scope, rows).column(node), rows.frequency) for node in powers]
 
-    def widened(block: RowBlock) -> Floats:
+    def next_powers(block: RowBlock) -> Floats:
         assert isinstance(block.rows, slice)
         frame = Frame(scope, rows, block.rows)
         added = [
             ((frame.column(node) - mean) / (sd or 1.0)) ** (power + 1)
             for (node, power), (mean, sd) in zip(powers.items(), moments, strict=True)
         ]
-        stacked: Floats = np.vstack([block.predictors, *added, block.residuals]) * block.roots
-        return stacked
+        return np.array(added)
 
-    factor = factor_of(state, widened)
+    added = less_absorbed(state, next_powers)
+    factor = factor_of(state, lambda b: np.vstack([b.predictors, added(b), b.residuals]) * b.roots)
     beyond = factor.triangle[state.rank :, state.rank :]
     tests = {}
     for i, node in enumerate(powers):

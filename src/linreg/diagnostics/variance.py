@@ -36,6 +36,7 @@ def white(state: State) -> HypothesisTest:
     The df are the rank of those columns, so the square of a dummy does not count.
     """
     name = "White test"
+    state.refuse_absorbed(f"The {name}", "Use breusch_pagan().")
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
     if (count := state.df_model) > _MOST_FOR_WHITE:

@@ -143,7 +143,7 @@ def _how_to_bend(design: Design, variable: Node) -> str:
 def _influence(state: State) -> Finding:
     table = influence.outliers(state, ALPHA)
     distances = table["cooks_distance"]
-    moves_far = distances * state.rank > _STANDARD_ERRORS_MOVED**2
+    moves_far = distances * state.hat_rank > _STANDARD_ERRORS_MOVED**2
     serious = (distances > 1) | (table["outlier"] & moves_far)
     minor = table["outlier"] | (table["leverage"] == 1)
     largest = pd.Series(influence.cooks(state)).max()

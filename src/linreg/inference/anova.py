@@ -15,6 +15,7 @@ from linreg.inference.subspaces import Subspace, effects, extra_length, length_b
 from linreg.inference.type_three import type_three_subspaces
 from linreg.inference.wald import f_test, is_beyond_rank, wald_test
 from linreg.model import goodness
+from linreg.model.effects import within_explained
 from linreg.model.estimator import Capability
 from linreg.model.level_coordinates import level_coordinates
 from linreg.model.row_facts import constant_direction
@@ -46,6 +47,8 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
         labels = ["Regression"]
         found = regression_f(state)
         lines = [_Line(state.df_model, state.explained, found.statistic, found.p_value)]
+        if state.absorbed:
+            lines = [lines[0]._replace(df=state.rank, length=within_explained(state))]
     else:
         labels = [term.label for term in state.design.terms]
         is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
@@ -65,6 +68,11 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
     if kind != "overall":  # each takes a df, but what it gains is in the terms' lines
         labels += state.estimate.other_parameters
         lines += [_Line(1, math.nan, math.nan)] * len(state.estimate.other_parameters)
+    if state.absorbed and kind in (1, "overall"):  # they come before every term
+        within = within_explained(state)
+        between = math.sqrt(max(state.explained - within, 0) * (state.explained + within))
+        labels.append("Absorbed effects")
+        lines.append(_Line(state.absorbed.parameters - 1, between))
     labels.append("Residuals")
     lines.append(_Line(state.df_resid, state.residual_length))
     total = math.hypot(state.explained, state.residual_length)

@@ -25,7 +25,12 @@ _CLEAR_OF_ZERO = 3
 
 
 def regression_f(state: State) -> FTest:
-    """The F of all the predictors. Classically it is (ESS / model df) / (RSS / residual df)."""
+    """The F of all the predictors. Classically it is (ESS / model df) / (RSS / residual df).
+
+    Absorbed effects are no part of it.
+    """
+    if state.absorbed:
+        return wald_test(state, regression_subspace(state))
     if is_beyond_rank(state, tested := state.rank - state.spans_constant):
         return f_test(math.nan, tested, state.df_tests)
     if state.covariance.meat is None:
@@ -36,6 +41,7 @@ def regression_f(state: State) -> FTest:
 def overall_f(state: State) -> HypothesisTest:
     """The test that no predictor matters."""
     null = "no predictor matters" if state.spans_constant else "every coefficient is zero"
+    null += " beyond the absorbed effects" * bool(state.absorbed)
     found = _in_words(state, "Overall F test", null, regression_f(state))
     note = "" if math.isnan(found.statistic) else state.estimator.note_on_f(state)
     return replace(found, note=note) if note else found

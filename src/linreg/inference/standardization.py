@@ -26,7 +26,7 @@ def standardized(state: State, level: float) -> pd.DataFrame:
     if not spreads[-1] or is_flat:
         warn("The response is constant, so standardized coefficients are NaN.", ModelWarning)
         spreads[-1] = np.nan
-    values, first = table.to_numpy(copy=True), int(state.design.model.intercept)
+    values, first = table.to_numpy(copy=True), int(state.design.has_intercept)
     in_units = [name not in ("t", "p_value") for name in table.columns.tolist()]
     with np.errstate(all="ignore"):
         values[:, in_units] = values[:, in_units] * spreads[: len(table), None] / spreads[-1]

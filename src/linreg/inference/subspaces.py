@@ -124,6 +124,6 @@ def regression_subspace(state: State) -> Subspace:
     """The hypothesis that the expected response is constant, or zero if it cannot be."""
     some: slice | None = slice(int(state.basis.layout.has_ones), None)
     directions = np.eye(state.rank)[some]
-    if state.spans_constant and not state.basis.layout.has_ones:
+    if state.spans_constant and not (state.basis.layout.has_ones or state.absorbed):
         directions, some = linalg.null_space(state.remember(constant_direction)[None]).T, None
     return Subspace(directions, directions @ state.fitted_factor.triangle[state.is_kept, -1], some)

@@ -30,7 +30,12 @@ _EMPTY = 1e-10
 def type_three_subspaces(state: State) -> list[Subspace]:
     """The Type III hypothesis of each term."""
     design = state.design
-    hierarchy = Hierarchy(design.columns, design.sources.categories)
+    if state.absorbed and any(len(term.parts) > 1 for term in design.terms):
+        raise ModelError(
+            "Type III tests of interactions do not take absorbed effects. Use anova(2), or write "
+            "the effects as factors: + C(firm)."
+        )
+    hierarchy = design.hierarchy()
     flags = _flags_as_factors(state, hierarchy)
     odds = _odds_against(state, hierarchy, flags)
     cells = [
@@ -38,7 +43,7 @@ def type_three_subspaces(state: State) -> list[Subspace]:
         for term in design.terms
     ]
     constant = np.zeros((len(design.columns), int(state.basis.layout.has_ones)))
-    constant[0] = 1
+    constant[:1] = 1
     if not constant.size and (ones := hierarchy.express((), frozenset())):
         constant = _in_kept_columns(state, _vectors(design, [ones]))
     factors = set(flags).union(*(term.categorical for term in design.terms))

@@ -144,7 +144,7 @@ def from_triangle(
     if not (
         total < limit
         and cancelled < residual * math.sqrt(limit)
-        and max(noise) * ALIASED_BELOW < 0.5
+        and max(noise, default=0) * ALIASED_BELOW < 0.5
         and response_noise * PERFECT_BELOW < 0.5 * residual
     ):
         return None

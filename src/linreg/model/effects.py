@@ -12,7 +12,7 @@ from linreg.design.hierarchy import Hierarchy
 from linreg.errors import listing
 from linreg.linalg.extended import FULL_SLICES, rounded_product
 from linreg.model.estimator import Details
-from linreg.model.reported import reported_residual, reported_solution
+from linreg.model.reported import reported_residual
 from linreg.model.state import State
 
 

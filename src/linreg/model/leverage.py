@@ -62,6 +62,11 @@ def absorbed_leverages(state: State) -> Floats:
     return variances if precision is None else variances * precision
 
 
+def is_absorbed_whole(state: State) -> Mask:
+    """Which rows the absorbed effects alone give leverage 1, as they do a singleton."""
+    return state.remember(absorbed_leverages) > 1 - _ROUNDING_OF_EFFECTS
+
+
 def precise_remainders(state: State) -> tuple[Floats, float]:
     """1 - h to ten digits, shape (n,), and the limit at or under which it is NaN instead."""
     if state.rows.observations == state.observations:
@@ -115,7 +120,7 @@ def _is_alone(state: State) -> Mask:
     """Which rows plainly have leverage 1, as the only observation of a large factor's level has."""
     rows = state.rows
     if state.absorbed:
-        return state.remember(absorbed_leverages) > 1 - _ROUNDING_OF_EFFECTS
+        return is_absorbed_whole(state)
     if (axes := state.remember(level_coordinates)) is None:
         return np.zeros(rows.length, dtype=bool)
     codes, own = level_reader(state, axes, rows)(slice(0, rows.length))

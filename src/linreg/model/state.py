@@ -212,6 +212,13 @@ class State:
             raise ModelError(self.estimator.why_not(what, capability))
         return self
 
+    def refuse_absorbed(self, what: str, advice: str = "") -> "State":
+        """The state, unless it has absorbed effects, which the user's call ``what`` cannot take."""
+        if self.absorbed:
+            advice = advice or "Write them as factors: + C(firm)."
+            raise ModelError(f"{what} does not take absorbed effects. {advice}")
+        return self
+
     def remember(self, compute: Callable[["State"], _Result]) -> _Result:
         """``compute(self)``, computed once. Threads that race compute the same value."""
         if compute not in self._cache:

@@ -22,9 +22,9 @@ _MOST_COEFFICIENTS = 50
 def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> Axes:
     """Draw each estimate with bars of one and two standard errors."""
     design, table, title = state.design, coefficient_table(state, 0.95), "Coefficients"
-    first = int(design.model.intercept and not intercept and len(table) > 1)
+    first = int(design.has_intercept and not intercept and len(table) > 1)
     if terms is not None:
-        asked = ["Intercept"] if intercept and design.model.intercept else []
+        asked = ["Intercept"] if intercept and design.has_intercept else []
         asked += chosen_names("terms", terms, [design], table.index)
         if not asked:
             raise OptionError("terms= is empty. Name a coefficient or a term.")

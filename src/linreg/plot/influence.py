@@ -58,7 +58,7 @@ def influence(state: State, ax: Any) -> Axes:
             entries.append((drawn.scatter([], [], 30, **style), name))
     for height in (-2, 2):
         drawn.axhline(height, **GUIDE)
-    if (twice := 2 * state.rank / state.observations) < x.max():
+    if (twice := 2 * state.hat_rank / state.observations) < x.max():
         drawn.axvline(twice, **GUIDE)
     drawn.margins(0.1)
     drawn.locator_params(axis="x", nbins=6)

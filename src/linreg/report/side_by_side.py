@@ -6,6 +6,7 @@ from linreg.covariance.nested_effects import takes_in_nested
 from linreg.design.term_names import coefficient_named, shared_names
 from linreg.errors import OptionError, suggestion
 from linreg.model import goodness
+from linreg.model.effects import r2_within
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
@@ -91,7 +92,9 @@ def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, 
 def _effects(state: State, row_of: Mapping[str, str]) -> dict[str, set[str]]:
     """The coefficients of each term with levels, under the line that can stand for them."""
     design = state.design
-    return {
+    # A line is shown unless its coefficients are, and "" is never among those.
+    absorbed = {f"{':'.join(sorted(names))} fixed effects": {""} for names in design.model.absorbed}
+    return absorbed | {
         heading(design, term): {row_of[design.columns[i].name] for i in term.columns}
         for term in design.terms
         if term.categorical
@@ -117,6 +120,7 @@ def _notes(
 
 def _footer(state: State, digits: int) -> dict[str, str]:
     has_sums, response = state.supports(Capability.SUMS_OF_SQUARES), state.design.response.name
+    is_within = has_sums and state.absorbed
     r2 = fraction(goodness.r2(state), digits) if has_sums else ""
     return {
         "Response": response if len(response) <= 30 else f"{response[:27]}...",
@@ -124,6 +128,7 @@ def _footer(state: State, digits: int) -> dict[str, str]:
         "R-squared": r2 if state.spans_constant else "",
         "R-squared (uncentred)": "" if state.spans_constant else r2,
         "Adj. R-squared": fraction(goodness.adj_r2(state), digits) if has_sums else "",
+        "Within R-squared": fraction(r2_within(state), digits) if is_within else "",
         "Sigma": number(goodness.sigma(state), digits),
         "Weighted": "yes" if state.counts.has_precision else "",
         "Centred": "yes" if state.design.sources.centers else "",

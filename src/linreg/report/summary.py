@@ -174,6 +174,24 @@ def _residuals(state: State) -> Facts:
     return Facts([spread, tests, others], title)
 
 
+def _of_absorbed(state: State) -> list[str]:
+    if not (absorbed := state.absorbed):
+        return []
+    sizes = (f"{each.name} ({counted(each.size, 'level')})" for each in absorbed.groupings)
+    notes = [f"Absorbed: {listing(sizes, 10, str)}. F tests the slopes alone."]
+    if not absorbed.is_rank_exact:
+        notes.append(
+            "The residual df are a lower bound, as some absorbed effects may repeat others. So "
+            "sigma and the standard errors may be a little too large."
+        )
+    if absorbed.singleton_count:
+        notes.append(
+            f"Fitted exactly by their own effects: {counted(absorbed.singleton_count, 'singleton')}"
+            ", which no standard error counts."
+        )
+    return notes
+
+
 def _notes(state: State) -> list[str]:
     design, overall = state.design, overall_f(state)
     about_f = overall.note if state.supports(Capability.WALD) else ""
@@ -193,6 +211,7 @@ def _notes(state: State) -> list[str]:
         notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
     if counts.has_frequency:
         notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
+    notes += _of_absorbed(state)
     if state.solution.factor.aliased:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     reason = why_no_inference(state)

@@ -43,7 +43,8 @@ def read_basis(field: Field, design: Design) -> Basis:
         moves.append({atom: each.number() for (atom, _), each in pairs if not each.is_null})
         entry.require(centers.keys().isdisjoint(moves[-1]), "null for what is centred")
 
-    hierarchy = Hierarchy(columns, design.sources.categories)
+    absorbs = bool(design.model.absorbed)
+    hierarchy = Hierarchy(columns, design.sources.categories, absorbs)
     listed = field.get("constant_columns")
     positions = {each.whole() for each in listed.items()}
     constant = (hierarchy.express((), frozenset()) or {}) if positions else {}
@@ -55,7 +56,9 @@ def read_basis(field: Field, design: Design) -> Basis:
         for i in range(run.start, run.stop):
             ((atom, _),) = columns[i].powers
             if moves[i]:
-                entries[i].require(i > max(constant, default=i), "null before a constant")
+                entries[i].require(
+                    absorbs or i > max(constant, default=i), "null before a constant"
+                )
                 origins[i] = moves[i][atom]
             else:
                 origins[i] = fixed[i] = centers.get(atom, 0.0)

@@ -8,9 +8,10 @@ from linreg.model.estimate import fitted_solution
 from linreg.model.estimator import Estimator
 from linreg.model.solving import estimate_of
 from linreg.model.state import State
+from linreg.stored.absorbed import read_absorbed, write_absorbed
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
-from linreg.stored.fields import DamageError, Field, damaged
+from linreg.stored.fields import DamageError, Field, Json, damaged
 from linreg.stored.model import choose_functions, read_design, write_design
 from linreg.stored.sample import read_row_facts, write_sample
 from linreg.stored.solution import (
@@ -37,6 +38,7 @@ def to_text(state: State) -> str:
             **({estimator.section: own} if estimator.section else {}),
             "covariance": write_covariance(state.covariance),
             "basis": write_basis(state.basis),
+            **_absorbed_section(state),
             "solution": write_solution(fitted_solution(state)),
         }
     )
@@ -45,6 +47,11 @@ def to_text(state: State) -> str:
     except DataError as error:
         raise ModelError("This fit cannot be saved, as it would not open again.") from error
     return text
+
+
+def _absorbed_section(state: State) -> Json:
+    precise = bool(state.solution.factor.slices)
+    return {"absorbed": write_absorbed(state.absorbed, precise=precise)} if state.absorbed else {}
 
 
 def from_text(text: object, functions: object, estimators: _Estimators) -> State:
@@ -86,14 +93,17 @@ def _read_state(content: Field, functions: Functions, estimator: type[Estimator]
     )
     spans_constant = sample.get("spans_constant").flag()
     is_known = basis.layout.has_ones or basis.layout.constant or basis.response_origin
-    sample.require(rank if spans_constant else not is_known, "in accord with the constant")
+    absorbed = read_absorbed(content.get("absorbed"), design) if design.model.absorbed else None
+    is_in_accord = (rank or absorbed) if spans_constant else not (is_known or absorbed)
+    sample.require(is_in_accord, "in accord with the constant")
     is_implied = spans_constant and not basis.layout.has_ones
     observations, explained = sample.get("observations").whole(1), sample.get("explained_length")
+    free = observations - (absorbed.parameters if absorbed else 0)
     state = State(
         design,
         basis,
         solution,
-        estimate_of(solution, observations, math.nan if explained.is_null else explained.number(0)),
+        estimate_of(solution, free, math.nan if explained.is_null else explained.number(0)),
         observations,
         sample.get("total_weight").positive(),
         spans_constant,
@@ -101,6 +111,7 @@ def _read_state(content: Field, functions: Functions, estimator: type[Estimator]
         kept_rows=None,
         note=content.get("note").text(),
         row_facts=read_row_facts(sample, design, rank, is_constant_implied=is_implied),
+        transform=absorbed,
     )
     state = estimator.read(estimator.section and content.get(estimator.section), state)
     content.get("model").require(

@@ -55,6 +55,7 @@ def write_design(design: Design) -> Json:
         "intercept": model.intercept,
         "terms": list(map(write_expressions, model.terms)),
         "offsets": write_expressions(model.offsets),
+        **({"absorbed": list(map(list, model.absorbed))} if model.absorbed else {}),
         "learned": write_learned(model, scope),
         "centers": [
             {"of": write_expression(atoms[atom].node), "mean": write_number(mean)}
@@ -147,6 +148,11 @@ def _read_model(field: Field, functions: Functions) -> tuple[Model, tuple[Variab
         offered.require({*names} <= {*offered.texts()}, "a list with every predictor in it")
         names = offered.texts()
     response = read_expression(field.get("response"))
+    factors = field.get("absorbed").items() if field.has("absorbed") else []
+    levelled = {request for request, variable in right if variable.is_factor}
+    for each in factors:
+        is_known = all(Request(name, as_levels=True) in levelled for name in each.texts())
+        each.require(is_known and each.texts(), "the names of predictors with levels")
     model = Model(
         field.get("formula").text(),
         response,
@@ -157,6 +163,7 @@ def _read_model(field: Field, functions: Functions) -> tuple[Model, tuple[Variab
         predictors,
         from_arrays,
         names if from_arrays else (),
+        absorbed=tuple(each.texts() for each in factors),
     )
     resolver = Resolver(model.text, tuple(name for name, _ in requests), functions)
     on_left = set(resolver.in_arithmetic(response))

@@ -10,11 +10,11 @@ from linreg.data.rows import Rows
 from linreg.errors import DataError, ModelWarning, checks_arguments, counted, listing, warn
 from linreg.fit.arguments import named_fits
 from linreg.inference.subspaces import effects
-from linreg.inference.wald import wald_test
+from linreg.inference.wald import f_test, wald_test
 from linreg.model.estimator import Capability
 from linreg.model.row_facts import constant_direction
-from linreg.model.state import State
-from linreg.validation.nesting import SAME_WITHIN, restriction, restriction_by_terms
+from linreg.model.state import State, residuals
+from linreg.validation.nesting import SAME_WITHIN, lies_within, restriction, restriction_by_terms
 
 _CRITERIA = ("nobs", "df_resid", "sigma", "r2", "adj_r2", "rss", "loglik", "aic", "aicc", "bic")
 
@@ -105,6 +105,10 @@ def _difference(first: State, second: State) -> str:
 
 def _difference_in_sums(first: State, second: State) -> str:
     """What shows, without rows, that the two are of different rows, weights or responses."""
+    if first.absorbed or second.absorbed:
+        raise (second if first.row_facts is None else first).lacks_rows(
+            "compare with absorbed effects"
+        )
     if first.observations != second.observations or first.counts.length != second.counts.length:
         return (
             f"they use different rows ({first.observations:,} observations in "
@@ -167,10 +171,14 @@ def _difference_of_rows(a: Rows, b: Rows) -> str:
 
 
 def _test(previous: State, current: State) -> _Test:
-    small, large = sorted((previous, current), key=lambda state: state.rank)
+    small, large = sorted((previous, current), key=lambda state: state.hat_rank)
     for state in (small, large):
         if state.estimate.other_parameters:
             return _Test(reason=state.estimator.why_not("The F test", Capability.SUBMODELS))
+    if {*map(frozenset, small.design.model.absorbed)} != {
+        *map(frozenset, large.design.model.absorbed)
+    }:
+        return _test_of_effects(small, large)
     if small.kept_rows is None or large.kept_rows is None:
         subspace = restriction_by_terms(small, large)
         reason = "Without rows, its terms do not show that it or the fit above contains the other."
@@ -188,4 +196,20 @@ def _test(previous: State, current: State) -> _Test:
     if math.isnan((found := wald_test(large, subspace)).statistic):
         reason = "The larger fit leaves no residual, or its covariance is singular for these terms."
         return _Test(df, reason=reason)
+    return _Test(df, found.statistic, found.p_value)
+
+
+def _test_of_effects(small: State, large: State) -> _Test:
+    """The classical F test between fits that do not absorb the same factors."""
+    if not lies_within(small, large):
+        return _Test(reason="Neither it nor the fit above contains the other.")
+    if not (df := large.hat_rank - small.hat_rank):
+        return _Test(0, reason="It is the same model as the fit above.")
+    if not all(each.covariance.choice.is_classical for each in (small, large)):
+        return _Test(df, reason="Only the classical covariance can test absorbed effects.")
+    if not large.scale > 0:
+        return _Test(df, reason="The larger fit leaves no residual.")
+    gained = (small.remember(residuals) - large.remember(residuals)) / large.scale
+    mean_square = np.average(gained**2, weights=large.rows.weights) * large.total_weight / df
+    found = f_test(float(mean_square), df, large.df_resid)
     return _Test(df, found.statistic, found.p_value)

@@ -10,11 +10,12 @@ from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import DataError, LinregError, OptionError
 from linreg.formula.syntax import Node
-from linreg.model.aliasing import dependencies, inestimable_rows
+from linreg.model.aliasing import dependencies
 from linreg.model.estimator import Capability
 from linreg.model.refitting import on_rows
+from linreg.model.solving import Within
 from linreg.model.state import State
-from linreg.prediction.predict import expected
+from linreg.prediction.predict import expected, inestimable
 from linreg.terms.expressions import Frame
 from linreg.validation import shortcuts
 from linreg.validation.folds import Folds
@@ -45,7 +46,10 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
         design.sources.scope.prepare(rows, design.model.expressions(response=True))
     observed = design.observed(rows).copy()
     is_fixed = state.estimator.knot_search(state) is None and has_fixed_span(design)
-    if not is_fixed or not state.supports(Capability.SUBMODELS):
+    by_leverage = state.absorbed and folds.one_by_one and isinstance(state.estimator, Within)
+    if not (
+        is_fixed and state.supports(Capability.DELETION if by_leverage else Capability.SUBMODELS)
+    ):
         errors, left = np.full(rows.length, np.nan), list(folds.tested)
     elif folds.one_by_one:
         errors, left = shortcuts.leave_one_out(state)
@@ -97,8 +101,8 @@ def _predict(trained: State, rows: Rows) -> tuple[Floats, Floats]:
         # Taken as the fit's own rows, they give no warning of extrapolation, which some fold
         # always needs and which is part of what is being measured.
         values = expected(replace(trained, kept_rows=some), some)[0]
-        if trained.solution.factor.aliased:
-            values[inestimable_rows(trained, some)] = np.nan
+        for broken, _ in inestimable(trained, some):
+            values[broken] = np.nan
         predicted[known] = values
     return design.observed(rows), predicted
 

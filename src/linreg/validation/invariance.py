@@ -5,7 +5,6 @@ The answer errs on the side of no, which only costs a refit.
 
 from linreg.design.dependence import is_learned
 from linreg.design.design import Design
-from linreg.design.hierarchy import Hierarchy
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.syntax import Call, Chain, Name, Node
 from linreg.terms.expressions import Member, Scope
@@ -34,7 +33,7 @@ def has_fixed_span(design: Design) -> bool:
             moved.add(position)
     if not moved:
         return True
-    hierarchy = Hierarchy(design.columns, categories)
+    hierarchy = design.hierarchy()
     return all(hierarchy.expand(column, moved) is not None for column in design.columns)
 
 

@@ -13,6 +13,7 @@ from linreg.formula.calls import standard_spelling
 from linreg.formula.syntax import Call, Node, render
 from linreg.inference.estimable import dropping
 from linreg.inference.subspaces import Subspace
+from linreg.linalg.extended import Pair
 from linreg.linalg.solver import PROMISE
 from linreg.model.row_facts import moments
 from linreg.model.state import State, residuals
@@ -40,15 +41,40 @@ def restriction(small: State, large: State) -> Subspace | None:
     within = _coordinates(inner, q)
     if within is None:
         return None
-    # An offset is a column with a fixed coefficient, which the large model must be free to match.
-    offsets = small.design.offset(small.rows), large.design.offset(rows)
-    gap = np.atleast_2d((offsets[0] - offsets[1]) * roots)
-    is_rounding = np.allclose(*offsets, rtol=1e-13, atol=0)
-    if not is_rounding and _coordinates(gap / np.linalg.norm(gap), q) is None:
+    if not _matches_offset(small, large):
         return None
     directions = np.linalg.qr(within.T, "complete")[0][:, small.rank :].T
     # From the residuals, since a difference of the two sums of squares would cancel.
     return Subspace(directions, directions @ (q @ (small.remember(residuals) * roots)))
+
+
+def lies_within(small: State, large: State) -> bool:
+    """Whether the large model spans a random mixture of the small one's columns and effects."""
+    random = np.random.default_rng(0)
+    mixture = random.normal(size=small.rank) @ small.all_rows(small.is_kept)
+    mixture *= math.sqrt(small.total_weight)
+    for each in small.absorbed.groupings if small.absorbed else ():
+        mixture += random.normal(size=each.size)[each.codes(small.rows, slice(None))]
+    return _spans(large, mixture) and _matches_offset(small, large)
+
+
+def _matches_offset(small: State, large: State) -> bool:
+    """Whether the large model is free to match the small one's offset, a fixed column."""
+    own, other = small.design.offset(small.rows), large.design.offset(large.rows)
+    return np.allclose(own, other, rtol=1e-13, atol=0) or _spans(large, np.subtract(own, other))
+
+
+def _spans(state: State, column: Floats) -> bool:
+    """Whether a column, (n,), is a combination of the model's own and its absorbed effects."""
+    weights, left = (
+        np.ones(len(column)) if state.rows.weights is None else state.rows.weights,
+        column,
+    )
+    if state.absorbed and (factors := state.absorbed.factors):
+        left = factors.within(lambda block, _: Pair(column[None, block]), 1).columns.high[0]
+    q = state.all_rows(state.is_kept)
+    left = left - q @ (weights * left) @ q
+    return bool(weights @ left**2 <= _OUTSIDE_BELOW**2 * (weights @ column**2))
 
 
 def _coordinates(vectors: Floats, q: Floats) -> Floats | None:

@@ -45,6 +45,8 @@ class StreamSums(NamedTuple):
             totals,
             lambda asked: [groups.nesting[each] for each in asked],
             lambda positions: squares[:, watched(state).searchsorted(positions)],
+            [each.shape[1] for each in totals],
+            0,
         )
 
     def timeline(self, state: State, time: str | None) -> StreamTimeline:
