@@ -96,6 +96,8 @@ class NeweyWest(CovarianceType):
             raise OptionError(f"lags={lags} is too many for {n:,} observations.")
         if why_no_inference(state):
             return Covariance(self.name, choice=self)
+        if lags is None:  # they would bias its estimate of the autocorrelation
+            state.refuse_absorbed("HAC() without lags", "Give lags=, or cluster by unit.")
         timeline = sums.timeline(state, self.time)
         if lags is None:
             return with_lone_rows(state, _rescaled(state, self, timeline), sums)

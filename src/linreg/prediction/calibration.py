@@ -40,6 +40,7 @@ def inverse_predict(
     state: State, y: Any, interval: str, level: float, weights: Any, at: Any
 ) -> pd.DataFrame:
     """Solve f(x) = y, and find the x whose band, as `predict` gives it, contains y."""
+    state.refuse_absorbed("inverse_predict()")
     check_option("interval", interval, INTERVALS)
     check_level(level)
     if weights is not None and interval != "prediction":

@@ -111,6 +111,7 @@ class _Surface(NamedTuple):
 
 def optimum(state: State, at: Any, level: float) -> Optimum:
     """u = -H⁻¹g. Its error is that of H⁻¹ times the gradient there, with H and u taken as fixed."""
+    state.refuse_absorbed("optimum()")
     level = check_level(level)
     held = read_at(at, axis_names(state.design))
     names = _surface_names(state, held)

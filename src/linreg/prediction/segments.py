@@ -28,6 +28,7 @@ from linreg.terms.piecewise import Knot
 
 def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
     """Past a knot t, the slope gains b_hinge, and the intercept b_jump - t * b_hinge."""
+    state.refuse_absorbed("segments()")
     variable, knots = _knots(state, on)
     rows = ends = extreme_rows(state)
     if not is_monotone(state, variable):
