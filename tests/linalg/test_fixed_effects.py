@@ -138,12 +138,14 @@ def test_factors_nested_in_the_clusters_leave_the_rank():
 
 def hard_layout(kind, random, n=20_000):
     rows, firms = np.arange(n), random.integers(1000, size=n)
+    tail = (rows + 1) // 2 - 2001
     return {
         "chain": [rows // 2, (rows + 1) // 2],
         "chain and years": [rows // 4, (rows + 1) // 4, firms % 10],
         "well connected": [rows // 8, firms, rows % 8],
         "two crowded factors": [rows // 40, firms % 400, random.integers(300, size=n)],
         "barely connected": [rows // 2, random.integers(12_000, size=n)],
+        "a long tail": [rows // 2, np.where(rows < 10_000, random.integers(3000, size=n), tail)],
         "one bridge": [rows // 4, firms + 1000 * (rows > n // 2)],
         "trade": [rows // 8, rows // 400 * 8 + rows % 8, rows // 8 % 50 * 8 + rows % 8],
     }[kind]
@@ -158,6 +160,7 @@ def hard_layout(kind, random, n=20_000):
         "well connected",
         "two crowded factors",
         "barely connected",
+        "a long tail",
         "one bridge",
         "trade",
     ],
@@ -202,7 +205,8 @@ def test_every_row_of_a_chain_has_leverage_one():
 
 def test_failure_to_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(equations, "MOST_ENTRIES", 0)
-    monkeypatch.setattr(equations, "_MOST_STEPS", 10)
+    monkeypatch.setattr(equations, "_MOST_STEPS", 50)
+    monkeypatch.setattr(equations, "forest_preconditioner", lambda *_: None)
     random = np.random.default_rng(0)
     codes = [np.repeat(each, 2) for each in hard_layout("chain", random)]
     with pytest.raises(lr.ModelError, match="did not converge"):

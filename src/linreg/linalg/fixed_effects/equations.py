@@ -16,12 +16,17 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.linalg.fixed_effects.iterating import (
+    conjugate_gradients,
+    dots,
+    forest_preconditioner,
+)
 
 MOST_ENTRIES = 30_000_000
 """Of S, or of its factor."""
 _FEW_LEVELS = 300
 # Well-connected levels need fewer steps of conjugate gradients than this.
-_QUICK_STEPS = 30
+_QUICK_STEPS = 50
 _MOST_STEPS = 20_000
 # A share of each level's weight that is added to make S regular: just above its rounding.
 _SHIFT = 2.0**-46
@@ -86,23 +91,40 @@ class LevelEquations:
         return effects
 
     def _solve_reduced(self, right: Floats, enough: Floats) -> Floats:
-        """Solve S x = right, (R, w): by iterating, until a sparse factor would be cheaper."""
-        if self.factor is None and len(right) > _FEW_LEVELS:
-            steps = _ConjugateGradients(self, right, enough)
-            if steps.advance(_QUICK_STEPS) or steps.advance(self._steps_worth_a_factor(right)):
-                return steps.solution()
-            if self.band_order is None:
-                return steps.solution()  # the caller's check of the residuals judges it
+        """Solve S x = right, (R, w), from a sparse factor if iterating does not pay."""
         if self.factor is None:
-            self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._is_idle)
-        solution = self.factor(right)
-        return solution + self.factor(right - self.times(solution))  # type: ignore[no-any-return]
+            x = self._iterate(right, enough) if len(right) > _FEW_LEVELS else None
+            if x is not None:
+                return x
+            self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._fillers)
+        x = self.factor(right)
+        return x + self.factor(right - self.times(x))  # type: ignore[no-any-return]
 
-    def _steps_worth_a_factor(self, right: Floats) -> int:
-        if self.band_order is None:
-            return _MOST_STEPS
-        step = self.work_of_step * (right.shape[1] + 2)
-        return int(min((self.band_order[1] ** 2).sum() / step, _MOST_STEPS))
+    def _iterate(self, right: Floats, enough: Floats) -> Floats | None:
+        """The solution by conjugate gradients, or None once a factor would have been cheaper."""
+        iterate = functools.partial(conjugate_gradients, self.times, self.diagonal, enough)
+        x, steps = iterate(right, None, _QUICK_STEPS)
+        if steps == _QUICK_STEPS:
+            most = _MOST_STEPS
+            if self.band_order is not None:
+                work_of_factor = (self.band_order[1] ** 2).sum()
+                most = min(most, int(work_of_factor / self.work_of_step / (len(enough) + 2)))
+            if most < _QUICK_STEPS:
+                return None
+            formed, ends = self._parts[0], np.cumsum([0, *np.diff(self.starts)[self.others]])
+            laplacians = sparse.block_diag([formed[a:b, a:b] for a, b in itertools.pairwise(ends)])
+            forest = forest_preconditioner(laplacians, self.diagonal)
+            more, taken = iterate(right - self.times(x), forest, most)
+            if taken == most and self.band_order is not None:
+                return None
+            x, steps = x + more, steps + taken  # if unfinished, the check of the residuals says so
+        # Poor connections show in the solution's size, and in the steps: fourteen digits take at
+        # most 16 times the root of the condition number.
+        energy, size = dots(x, right), dots(x, x * self.totals[self.rest, None])
+        inflation = (size / np.where(energy > 0, energy, np.inf)).max()
+        self.inflation = max(self.inflation, inflation, (steps / 16) ** 2)
+        self.work = max(self.work, steps * self.work_of_step)
+        return x
 
     @property
     def work_of_step(self) -> int:
@@ -125,7 +147,7 @@ class LevelEquations:
         return np.maximum(formed.diagonal() - squares, 0)  # type: ignore[no-any-return]
 
     @property
-    def _is_idle(self) -> Floats:
+    def _fillers(self) -> Floats:
         """Something to put on the diagonal of S where it is zero."""
         totals = self.totals[self.rest]
         return np.where(self.diagonal > 0, 0, np.where(totals > 0, totals, 1))
@@ -222,56 +244,3 @@ def _scaled(table: Any, scales: Any) -> Any:
         return table * scales[:, None]
     values = table.data * np.repeat(scales, np.diff(table.indptr))
     return sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)
-
-
-class _ConjugateGradients:
-    """Conjugate gradients on S for all columns at once, preconditioned by its diagonal."""
-
-    def __init__(self, equations: LevelEquations, right: Floats, enough: Floats):
-        self.equations, self.right, self.enough = equations, right, enough**2
-        diagonal = equations.diagonal
-        self.scales = (1 / np.where(diagonal > 0, diagonal, np.inf))[:, None]
-        self.x, self.residual = np.zeros(right.shape), np.array(right, order="C")
-        self.direction = self.residual * self.scales
-        self.size = _dots(self.residual, self.direction)
-        self.best, self.least = self.x.copy(), self.size
-        self.is_open, self.steps = self.size > self.enough, 0
-
-    def advance(self, steps: int) -> bool:
-        """Take up to so many steps, and say whether every column is finished."""
-        for _ in range(steps):
-            if not self.is_open.any():
-                break
-            self.steps += 1
-            image = self.equations.times(self.direction)
-            curvature = _dots(self.direction, image)
-            self.is_open &= curvature > 0
-            length = self.size / np.where(self.is_open, curvature, np.inf)
-            self.x += length * self.direction
-            self.residual -= length * image
-            scaled = self.residual * self.scales
-            size = _dots(self.residual, scaled)
-            self.direction *= size / np.where(self.is_open, self.size, np.inf)
-            self.direction += scaled
-            np.copyto(self.best, self.x, where=size < self.least)
-            self.size, self.least = size, np.minimum(size, self.least)
-            # Rounding puts a little of the right side outside the span of S. Once the residual is
-            # down to that, it grows again.
-            is_lost = (self.least < 1e8 * self.enough) & (size > 1e4 * self.least)
-            self.is_open &= (size > self.enough) & ~is_lost
-        return not self.is_open.any()
-
-    def solution(self) -> Floats:
-        """The best so far, (R, w). Its size and the steps taken show how poorly levels connect."""
-        equations, x = self.equations, self.best
-        energy = _dots(x, self.right)
-        size = _dots(x, x * equations.totals[equations.rest, None])
-        inflation = (size / np.where(energy > 0, energy, np.inf)).max()
-        # Fourteen digits take at most 16 steps times the root of the condition number.
-        equations.inflation = max(equations.inflation, inflation, (self.steps / 16) ** 2)
-        equations.work = max(equations.work, self.steps * equations.work_of_step)
-        return x
-
-
-def _dots(a: Floats, b: Floats) -> Floats:
-    return np.einsum("ij,ij->j", a, b)  # type: ignore[no-any-return]
