@@ -82,7 +82,7 @@ class CR1(CovarianceType):
         meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
         meat *= (state.sandwich_observations - 1) / (state.df_resid + uncounted + absorbed_within)
         covariance = covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
-        covariance = self.adjusted(state, covariance, totals[0])
+        covariance = self.adjusted(state, covariance, totals[0], counts[0])
         if self.df_vary:  # its df allow for few clusters
             return covariance
         if few := caution(state, covariance.nested, counts[:2], concentrations):
@@ -90,8 +90,8 @@ class CR1(CovarianceType):
             return covariance._replace(detail=f"{covariance.detail} {warning}", warning=warning)
         return covariance
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals) -> Covariance:
-        """A subclass's covariance, given CR1 and its clusters' total scores."""
+    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
+        """A subclass's covariance, given CR1 and its clusters' total scores and number."""
         return plain
 
     def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:

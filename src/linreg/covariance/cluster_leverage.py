@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.cluster import CR1
 from linreg.covariance.meat_variance import VarianceByCluster
 from linreg.covariance.nested_effects import mixtures_of, together
@@ -19,16 +19,20 @@ from linreg.covariance.scores import Totals
 from linreg.errors import ModelError, OptionError
 from linreg.inference.combinations import leans
 from linreg.linalg.blocks import cross
+from linreg.linalg.extended import Pair
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
+from linreg.linalg.solver import row_lengths
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import level_coordinates, weighted_points
-from linreg.model.state import State, weighted_residuals
+from linreg.model.level_coordinates import LevelCoordinates, level_coordinates, level_reader
+from linreg.model.state import State
 
 _MOST_CELLS = 50_000_000
 _WIDEST_POOLED = 24
 # Under the first, 1 - leverage is worked out from the other clusters; under the second it is zero.
 _HEAVY_BELOW = 0.1
 _NESTED_BELOW = 1e-18
+_LEAST_PART = 1e-6
 
 
 class CR3(CR1):
@@ -43,7 +47,7 @@ class CR3(CR1):
             raise OptionError(f"{self.name} takes one grouping. For two, use kind='CR1'.")
         return groupings
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals) -> Covariance:
+    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
         axes, shares, scores, remainders, vectors = _leverages(state, self.name)
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power
@@ -51,9 +55,10 @@ class CR3(CR1):
         whitened = axes.T @ np.einsum("gij,gj->ig", vectors, stretched)
         covariance = plain._replace(meat=cross(whitened, whitened))
         nested = vectors.swapaxes(1, 2)[is_nested]
-        if len(nested):
+        blind = nested @ axes  # nothing is left of an absorbed effect
+        if len(blind := blind[row_lengths(blind) > _LEAST_PART]):
             earlier = [] if plain.nested is None else [plain.nested]
-            mixtures = together([*earlier, mixtures_of(nested @ axes)])
+            mixtures = together([*earlier, mixtures_of(blind)])
             covariance = covariance._replace(nested=mixtures)
         if not self.df_vary:
             return covariance
@@ -103,13 +108,13 @@ class _Leverages(NamedTuple):
 
 
 def _leverages(state: State, name: str) -> _Leverages:
-    rows, (codes,) = state.rows, state.rows.clusters.values()
-    axes, predictors = _predictors(state, codes, name)
-    values = np.vstack([predictors, weighted_residuals(state) / sigma(state)])
-    if rows.frequency is not None:
-        values *= np.sqrt(rows.frequency)
-    values = values.take(np.argsort(codes, kind="stable"), axis=1)
+    (codes,) = state.rows.clusters.values()
     sizes = np.bincount(codes)
+    axes, values = _weighted_rows(state, codes, name)
+    values[-1] /= sigma(state)
+    # Short integers are sorted in one pass.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    values = values.take(order, axis=1)
     ends = np.cumsum(sizes[sizes > 0]).tolist()
     clusters = list(map(slice, [0, *ends], ends))
     products = np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
@@ -126,29 +131,55 @@ def _leverages(state: State, name: str) -> _Leverages:
     return _Leverages(axes, shares, scores, remainders, vectors)
 
 
-def _predictors(state: State, codes: Integers, name: str) -> tuple[Floats, Floats]:
-    """Axes, shape (k, r), and the weighted rows along them, shape (k, n).
+def _weighted_rows(state: State, codes: Integers, name: str) -> tuple[Floats, Floats]:
+    """Axes, shape (k, r), and the weighted rows along them and then the residuals, (k + 1, n).
 
-    A large factor that is nested in the clusters is left out, as it changes nothing for the rest.
+    A large or absorbed factor nested in the clusters is left out: it changes nothing for the rest.
     """
-    if state.transform and state.transform.parameters:
-        raise ModelError(f"{name} does not take absorbed effects. Write them as C(name).")
-    count = np.count_nonzero(np.bincount(codes))
-    if (by_level := state.remember(level_coordinates)) is not None:
-        rest, levels, level, own = weighted_points(state)
-        level, cluster, home = level[own != 0], codes[own != 0], np.zeros(levels, np.intp)
-        home[level] = cluster
-        if (home[level] == cluster).all():
-            _check_size(name, count, len(rest))
-            return by_level.rest.T, rest
-    _check_size(name, count, state.rank)
-    predictors, precision = state.all_rows(state.is_kept), state.rows.precision
-    return np.eye(state.rank), predictors if precision is None else predictors * np.sqrt(precision)
-
-
-def _check_size(name: str, count: int, width: int) -> None:
-    if count * width**2 > _MOST_CELLS:
+    rows, by_level = state.rows, state.remember(level_coordinates)
+    if by_level is not None and _is_nested(state, by_level, codes):
+        axes, columns = by_level.rest.T, by_level.combinations
+    else:
+        axes, columns = np.eye(state.rank), state.whitened_and_residual
+    factors = state.absorbed.factors if state.absorbed else None
+    is_crossed = ~np.array(factors.nested_in([codes]) if factors else [], dtype=bool)
+    width = len(axes) + (np.dot(factors.sizes, is_crossed) if factors else 0)
+    if (count := np.count_nonzero(np.bincount(codes))) * width**2 > _MOST_CELLS:
         raise ModelError(
             f"{name} needs a matrix of {width:,} by {width:,} for each of {count:,} clusters, "
             "which is too much memory. Use kind='CR1', which needs none."
         )
+    values = state.all_rows(columns)
+    if rows.weights is not None:
+        values *= np.sqrt(rows.weights)
+    if factors is None or not is_crossed.any():
+        return axes, values
+    effects = _crossed_effects(state, factors, is_crossed)
+    return np.vstack([np.zeros((len(effects), state.rank)), axes]), np.vstack([effects, values])
+
+
+def _is_nested(state: State, by_level: LevelCoordinates, codes: Integers) -> bool:
+    """Whether each level of the large factor has all its rows in one cluster."""
+    levels, own = level_reader(state, by_level, state.rows)(slice(0, len(codes)))
+    levels, clusters, home = levels[own != 0], codes[own != 0], np.zeros(by_level.size, np.intp)
+    home[levels] = clusters
+    return bool((home[levels] == clusters).all())
+
+
+def _crossed_effects(state: State, factors: AbsorbedFactors, is_crossed: Mask) -> Floats:
+    """Orthonormal weighted rows, (m, n), for what absorbed factors add to the nested ones."""
+    is_used = is_crossed.repeat(factors.sizes) & (factors.totals > 0)
+    indicators = state.room_for_rows(int(is_used.sum()))
+    factors.indicators(factors.codes)[:, is_used].T.toarray(out=indicators)
+    if len(nested := np.flatnonzero(~is_crossed)):
+        codes, sizes = [factors.codes[j] for j in nested], [factors.sizes[j] for j in nested]
+        indicators = (
+            AbsorbedFactors(codes, sizes, factors.weights)
+            .within(lambda block, _: Pair(indicators[:, block].copy()), len(indicators))
+            .columns.high
+        )
+    indicators /= np.sqrt(factors.totals[is_used])[:, None]
+    if factors.weights is not None:
+        indicators *= np.sqrt(factors.weights)
+    _, lengths, directions = np.linalg.svd(indicators, full_matrices=False)
+    return directions[lengths**2 > _NESTED_BELOW]

@@ -68,10 +68,10 @@ class LaggedPeriods(CR1):
     if_few = "Under Driscoll-Kraay errors, the clusters are the periods."
     require_chunks = CovarianceType.require_chunks
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals) -> Covariance:
-        periods, scores = totals.shape[1], Points(whitened_totals(totals))
-        meat = kernel_sum(Series(scores, np.ones(periods)), scores, Kernel(self._lags(periods)))
-        correction = (state.observations - 1) / state.df_resid * periods / (periods - 1)
+    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
+        scores, kernel = Points(whitened_totals(totals)), Kernel(self._lags(count))
+        meat = kernel_sum(Series(scores, np.ones(totals.shape[1])), scores, kernel)
+        correction = (state.sandwich_observations - 1) / state.df_resid * count / (count - 1)
         return plain._replace(meat=meat * correction)
 
     def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:

@@ -7,7 +7,8 @@ and h have the covariance M = P[g] if g = h, and otherwise -T[g] T[h]. Then
 
     cov(V[s, t], V[u, v]) = sum over g and h of M[s, u] M[t, v] + M[s, v] M[t, u].
 
-All is along k orthonormal ``axes``, shape (k, r), which leave out the effects nested in clusters.
+All is in k orthonormal coordinates, which leave out the effects nested in the clusters and take in
+any other absorbed ones. The ``axes``, shape (k, r), map a whitened contrast to them.
 """
 
 from typing import NamedTuple
