@@ -55,10 +55,10 @@ reference <- list(
     both("cars", "mpg ~ cyl * wt + am + vs", "am", at = list(cyl = c("c4", "c6"), wt = c(2, 3))),
     both("cars", "mpg ~ cyl + am + vs", "am", at = list(vs = "v1")),
     both("trial", "y ~ seq/subj + per + trt", "trt"),
-    both("trial", "y ~ seq/subj + per + trt", "seq"),
+    list(means("trial", "y ~ seq/subj + per + trt", "seq", "equal")),
     both("trial", "y ~ seq/seat + per + trt", "trt"),
     both("trial", "y ~ seq + subj + per + trt", "trt"),
-    both("trial", "y ~ site/subj + per + trt", "site")
+    list(means("trial", "y ~ site/subj + per + trt", "site", "equal"))
   )
 )
 writeLines(jsonlite::toJSON(reference, digits = I(15), auto_unbox = TRUE, na = "null", null = "null"),

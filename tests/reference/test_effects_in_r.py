@@ -21,3 +21,19 @@ def test_the_delta_method_is_that_of_car(case, cov):
     estimate, se = case[cov]
     expected = [estimate, se, (estimate - 2) / se]
     assert_allclose([found.estimate, found.se, found.statistic], expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("case", R["lin"], ids=lambda case: case["covariates"])
+@pytest.mark.parametrize("treatment", ["am", "C(am)", "C(am, contrast='sum')"])
+def test_the_average_treatment_effect_is_lins(case, treatment):
+    fit = lr.ols(f"mpg ~ {treatment} * ({case['covariates']})", data("mtcars"), cov=case["cov"])
+    found = fit.effect("am", average=True)[["estimate", "se", "lower"]]
+    assert_allclose(found, [case["effect"]], rtol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:(?i).*aliased:linreg.ModelWarning")
+@pytest.mark.parametrize("case", R["means"], ids=lambda c: f"{c['formula']}, {c['weights']}")
+def test_weighted_and_nested_means_are_those_of_emmeans(case):
+    fit = lr.ols(case["formula"], TABLES[case["data"]])
+    found = fit.means(case["factor"], at=case["at"], weights=case["weights"])
+    assert_allclose(found[["estimate", "se"]], case["means"], rtol=1e-10)

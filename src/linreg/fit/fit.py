@@ -24,6 +24,7 @@ from linreg.model.estimator import INTERVAL_COLUMNS, Capability
 from linreg.model.refitting import uncentered
 from linreg.model.state import State
 from linreg.prediction import calibration, segments
+from linreg.prediction.average_effects import average_effect
 from linreg.prediction.back_transform import on_scale
 from linreg.prediction.effects import effect
 from linreg.prediction.means import Means, marginal_means
@@ -301,9 +302,10 @@ class Fit(Record, Figures, Estimates):
 
     @checks_arguments
     def test(self, *hypotheses: Any, value: Any = None, level: float = 0.95) -> HypothesisTest:
-        """Test linear hypotheses jointly; with none, that no predictor matters.
+        """Test hypotheses jointly; with none, that no predictor matters.
 
         One equation gives a t test, with the estimate and its interval. Several give an F test.
+        A nonlinear one, such as ``"treat / Intercept = 0.1"``, is tested by the delta method.
 
         Parameters
         ----------
@@ -366,10 +368,18 @@ class Fit(Record, Figures, Estimates):
         return Fit(with_covariance(self._state, cov))
 
     @checks_arguments
-    def means(self, factor: Any, by: Any = None, *, at: Any = None, level: float = 0.95) -> Means:
+    def means(
+        self,
+        factor: Any,
+        by: Any = None,
+        *,
+        at: Any = None,
+        weights: str = "equal",
+        level: float = 0.95,
+    ) -> Means:
         """Model-based marginal means of a factor's levels, as R's emmeans.
 
-        Other factors are averaged over with equal weight, and numbers and booleans are held at
+        Other factors are averaged over, nested ones within theirs, and numbers and booleans are at
         their means. The result is a DataFrame, whose ``pairs()`` compares the levels. For a
         picture of them, use ``fit.plot.curve(factor, by=...)``.
 
@@ -381,6 +391,9 @@ class Fit(Record, Figures, Estimates):
             Other categorical predictors, within whose levels the means are given and compared.
         at
             Values at which to hold other predictors, such as ``{"dose": 1}``.
+        weights
+            How the other factors' levels count: ``"equal"``, or ``"proportional"`` to their
+            numbers of observations.
 
         Examples
         --------
@@ -393,7 +406,7 @@ class Fit(Record, Figures, Estimates):
         VC       16.96  0.66  54  15.63  18.29
         Averaged over dose with equal weights.
         """
-        return marginal_means(self._state, factor, by, at, level)
+        return marginal_means(self._state, factor, by, at, weights, level)
 
     @checks_arguments
     def inverse_predict(
@@ -435,14 +448,21 @@ class Fit(Record, Figures, Estimates):
 
     @checks_arguments
     def effect(
-        self, name: str, delta: float = 1, at: Any = None, *, level: float = 0.95
+        self,
+        name: str,
+        delta: float = 1,
+        at: Any = None,
+        average: bool = False,
+        by: Any = None,
+        *,
+        level: float = 0.95,
     ) -> pd.DataFrame:
         """The change in the expected response when one predictor moves, through all its terms.
 
         Parameters
         ----------
         name
-            A numeric column of the data.
+            A numeric column of the data; with ``average``, also a factor of two levels.
         delta
             How far it moves, in its own units. With 0, the result is the slope, per unit.
         at
@@ -450,6 +470,13 @@ class Fit(Record, Figures, Estimates):
             their combinations; or a table, row by row. A 0/1 column starts at 0. Other numbers are
             held at their means, and factors are averaged by their observed shares. Where the
             effect curves in those numbers, that is not its average over the rows.
+        average
+            Whether to give the mean effect over the fitted rows, each at its own values but for
+            those in ``at``; or over the rows of a table in ``at``. For a 0/1 column or a factor,
+            it is the average treatment effect.
+        by
+            Groups within which to average, which implies ``average``: a predictor's name, several,
+            or a value for each row.
         level
             The interval's coverage.
 
@@ -467,7 +494,12 @@ class Fit(Record, Figures, Estimates):
         x
         1      4.14  0.15
         4     -3.14  0.15
+        >>> fit.effect("x", 0, average=True)[["estimate", "se"]].round(2)
+           estimate    se
+        x       0.5  0.05
         """
+        if average or by is not None:
+            return average_effect(self._state, name, delta, at, by, level)
         return effect(self._state, name, delta, at, level)
 
     @checks_arguments

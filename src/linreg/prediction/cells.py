@@ -49,21 +49,24 @@ def cell_counts(state: State) -> CellCounts | None:
 
 def observed_shares(state: State, levels: dict[str, list[Any]]) -> Floats | None:
     """Each cell's share of the observations, with an axis for each factor; None if not known."""
-    for group, counts in (state.remember(cell_counts) or {}).items():
-        if levels.keys() <= set(group):
-            places = {
-                group.index(name): {level: i for i, level in enumerate(own)}
-                for name, own in levels.items()
-            }
-            shares = np.zeros(tuple(map(len, levels.values())))
-            for cell, count in counts.items():
-                shares[tuple(place[cell[i]] for i, place in places.items())] += count
-            return shares / state.observations
-    return None
+    known = state.remember(cell_counts) or {}
+    if group := next((each for each in known if levels.keys() <= set(each)), ()):
+        counts = known[group]
+    elif state.kept_rows is not None:
+        group = tuple(levels)
+        counts = count_cells(state.design, Frame(state.design.sources.scope, state.rows), group)
+    else:
+        return None
+    places = {group.index(name): {x: i for i, x in enumerate(own)} for name, own in levels.items()}
+    shares = np.zeros(tuple(map(len, levels.values())))
+    for cell, count in counts.items():
+        if all(cell[i] in place for i, place in places.items()):
+            shares[tuple(place[cell[i]] for i, place in places.items())] += count
+    return shares / state.observations
 
 
 def count_cells(design: Design, frame: Frame, group: Sequence[str]) -> Counter[Cell]:
-    """The observations among the frame's rows in each cell of one of the `cell_groups`."""
+    """The observations among the frame's rows in each cell of a group of predictors."""
     rows, computed = frame.rows, computed_factors(design)
     by_kind = sorted(enumerate(rows.variables), key=lambda each: each[1].is_factor)
     stored = {variable.name: i for i, variable in by_kind}

@@ -1,8 +1,9 @@
 """What moving one predictor does to the expected response."""
 
+import functools
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,22 +60,29 @@ class _Starts(NamedTuple):
 def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.DataFrame:
     """l'b with error sqrt(l'Vl), for l = row(x + delta) - row(x), or d row / dx if delta is 0."""
     level = check_level(level)
-    _check_movable(state, name := str(name))
-    if not isinstance(delta, numbers.Real) or not math.isfinite(delta):
-        raise OptionError(f"delta={delta!r} is not valid. Give one number, or 0 for the slope.")
+    check_move(state, name := str(name), delta)
     if isinstance(at, pd.Series) and at.index.isin(predictor_names(state.design)).any():
         at = at.to_frame().T.infer_objects()  # one row of a frame, and not values of the predictor
-    is_table = not isinstance(at, Mapping) and hasattr(at, "columns")
     start = int(delta < 0) if name in state.remember(flag_names) else None
-    starts = (_table_starts if is_table else _grid_starts)(state, name, at, start)
+    starts = (_table_starts if is_table(at) else _grid_starts)(state, name, at, start)
     if start is not None:
-        _check_flag_moves(starts, float(delta))
+        check_flag_moves(state, name, starts.points[starts.grid.axes[name].stored_at], delta)
     estimate, se, df = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((3, 0))
     columns, index = t_table(estimate, se, df, level), starts.labels
     if (rows := starts.rows) is not None:
         columns = {key: rows.spread(each) for key, each in columns.items()}
         index = rows.source_labels()
     return with_note(pd.DataFrame(columns, index), _note_of_means(starts))
+
+
+def is_table(at: Any) -> bool:
+    """Whether ``at=`` holds rows, and not values to combine."""
+    return not isinstance(at, Mapping) and hasattr(at, "columns")
+
+
+def read_starts(name: str, at: Any, known: list[str]) -> dict[str, Any]:
+    """An ``at=`` that is no table, as a dict. Bare values are those of ``name``."""
+    return read_at(at if at is None or isinstance(at, Mapping) else {name: at}, known)
 
 
 def _note_of_means(starts: _Starts) -> str:
@@ -90,10 +98,11 @@ def _note_of_means(starts: _Starts) -> str:
         return ""
     meeting = set().union(*(each for each in inputs_of_terms(design) if starts.names[0] in each))
     names = listing([name for name in held if name in meeting], 6, str)
-    return f"At the mean of {names}, which is not the average effect over the rows."
+    return f"At the mean of {names}, which is not the average effect: for that, average=True."
 
 
-def _check_movable(state: State, name: str) -> None:
+def check_move(state: State, name: str, delta: Any) -> None:
+    """Refuse what is no numeric predictor, or no amount."""
     known = predictor_names(state.design)
     if name not in known:
         raise OptionError(
@@ -102,17 +111,17 @@ def _check_movable(state: State, name: str) -> None:
     if name not in numeric_names(state.design):
         raise OptionError(
             f"{name!r} has levels in this model, so it cannot move by an amount. To compare "
-            f"them, use means({name!r}).pairs()."
+            f"them, use means({name!r}).pairs(), or for two levels average=True."
         )
+    if not isinstance(delta, numbers.Real) or not math.isfinite(delta):
+        raise OptionError(f"delta={delta!r} is not valid. Give one number, or 0 for the slope.")
 
 
-def _check_flag_moves(starts: _Starts, delta: float) -> None:
+def check_flag_moves(state: State, name: str, x: Floats, delta: float) -> None:
     """Between 0 and 1 and beyond them, only a straight line in a flag means anything."""
-    name = starts.names[0]
-    x = starts.points[starts.grid.axes[name].stored_at]
     if delta and np.isin([x, x + delta], (0, 1)).all():
         return
-    if name in starts.grid.state.remember(compared_flags):
+    if name in state.remember(compared_flags):
         raise OptionError(
             f"{name!r} is 0 or 1, and this model does not take it as an amount, so it can only "
             f"move from one to the other. Leave out delta=, and leave {name!r} out of at=."
@@ -121,8 +130,7 @@ def _check_flag_moves(starts: _Starts, delta: float) -> None:
 
 def _grid_starts(state: State, name: str, at: Any, start: int | None) -> _Starts:
     """``start`` is where a flag starts, unless ``at`` says."""
-    given = at if at is None or isinstance(at, Mapping) else {name: at}
-    held = read_at(given, axis_names(state.design))
+    held = read_starts(name, at, axis_names(state.design))
     if start is not None:
         held.setdefault(name, start)
     grid, names = ReferenceGrid(state, held, (), [name], name), list(dict.fromkeys([name, *held]))
@@ -153,14 +161,26 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
 
 
 def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats, Any]:
-    state, name = starts.grid.state, starts.names[0]
-    span = span_of(state, name)
+    grid, names, points, labels, _ = starts
+    state, name, (position,) = grid.state, names[0], grid.axes[names[0]].stored_at
     if delta:
-        averages, stretch = _change(starts, delta), min(span / abs(delta), _MOST_STRETCH)
-    else:
-        averages, stretch = starts.grid.averages_at(starts.names, starts.points, name), span
+        warn_of_ends(state, points, position, delta)
+    moves = change(functools.partial(grid.averages_at, names), points, name, position, delta)
+    values, se, df = estimate_moves(state, name, delta, moves, labels)
+    if has_extra_variance(state):
+        ends = uncertain_ends(state, points, name, delta)
+        se = with_extra_variance(state, se, *ends, of_slopes=not delta)
+    return values, se, df
+
+
+def estimate_moves(
+    state: State, name: str, delta: float, averages: Averages, labels: pd.Index
+) -> tuple[Floats, Floats, Any]:
+    """The value, error and df of each `change`; NaN, with a warning, where it means nothing."""
+    span = span_of(state, name)
+    stretch = min(span / abs(delta), _MOST_STRETCH) if delta else span
     values, whitened, broken = estimates_of(state, averages, stretch=stretch)
-    warn_if_broken(state, f"effect of {name}", starts.labels, broken)
+    warn_if_broken(state, f"effect of {name}", labels, broken)
     if (ties := binding(state, [name])) and not broken.all():
         warn(
             f"{name} cannot move alone, since in the fitted data {equation(state, ties[0])}, so "
@@ -169,51 +189,56 @@ def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats, Any]:
         )
         return (np.full(len(values), np.nan),) * 3
     if (steep := np.isnan(values) & ~broken).any():
-        where = listing(starts.labels[steep].tolist(), 4)
+        where = listing(labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
     if (flat := ~averages.columns.high.any(axis=0) & (averages.offsets == 0)).any():
         values[flat] = np.nan
         warn(
             f"No term of the model changes with {name} for "
-            f"{listing(starts.labels[flat].tolist(), 4)}, so the data say nothing of its effect "
+            f"{listing(labels[flat].tolist(), 4)}, so the data say nothing of its effect "
             "there, and it is NaN. Choose at= and delta= so as to reach a step or a slope.",
             PredictionWarning,
         )
     se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
-    return (
-        values,
-        _widened(starts, delta, se) if has_extra_variance(state) else se,
-        df_of(state, whitened),
-    )
+    return values, se, df_of(state, whitened)
 
 
-def _widened(starts: _Starts, delta: float, se: Floats) -> Floats:
-    """The errors with the estimator's extra variance at both ends of each move."""
-    state, name = starts.grid.state, starts.names[0]
+def uncertain_ends(state: State, points: Floats, name: str, delta: float) -> tuple[Floats, Floats]:
+    """The places and weights, for `with_extra_variance`, of each point's move or slope."""
     along = state.estimator.uncertain_along(state)
     assert along is not None
-    rows = rows_at(state.design, starts.points)
+    rows = rows_at(state.design, points)
     x = positions(state, rows)[None]
     if not delta:
-        rates = Slopes(state, rows, name).of(along)
-        return with_extra_variance(state, se, x, rates, of_slopes=True)
-    ends = starts.points.copy()
-    ends[starts.grid.axes[name].stored_at] += delta
-    x = np.vstack([x, positions(state, rows_at(state.design, ends))])
-    return with_extra_variance(state, se, x, np.array([[-1.0], [1.0]]))
+        return x, Slopes(state, rows, name).of(along)
+    ends = points.copy()
+    ends[stored_at(state.design, name)] += delta
+    return np.vstack([x, positions(state, rows_at(state.design, ends))]), np.array([[-1.0], [1.0]])
 
 
-def _change(starts: _Starts, delta: float) -> Averages:
-    grid, names, points = starts[:3]
-    state, ends = grid.state, points.copy()
-    (position,) = grid.axes[names[0]].stored_at
-    ends[position], lost = exact_sum(points[position], delta)
+def warn_of_ends(state: State, points: Floats, position: int, delta: float) -> None:
+    """Warn if a move takes a curve beyond the data."""
     if not outside_range(state, rows_at(state.design, points)).any():  # else it has been said
+        ends = points.copy()
+        ends[position] += delta
         warn_of_curves(state, rows_at(state.design, ends))
-    change = grid.averages_at(names, ends).minus(grid.averages_at(names, points))
+
+
+def change(
+    columns_at: Callable[..., Averages], points: Floats, name: str, position: int, delta: float
+) -> Averages:
+    """How the columns change as ``name``, stored at ``position``, moves from each point.
+
+    ``columns_at(points)`` gives the columns, and ``columns_at(points, name)`` their slopes.
+    """
+    if not delta:
+        return columns_at(points, name)
+    ends = points.copy()
+    ends[position], lost = exact_sum(points[position], delta)
+    moved = columns_at(ends).minus(columns_at(points))
     if np.abs(lost).max() <= 1e-13 * abs(delta):
-        return change
+        return moved
     # At a large x, part of delta is rounded away in x + delta. The slope carries that part.
-    slopes, offsets = grid.averages_at(names, ends, names[0])
+    slopes, offsets = columns_at(ends, name)
     back = np.nan_to_num(slopes.high) * -lost
-    return change.minus(Averages(Pair(back), np.nan_to_num(offsets) * -lost))
+    return moved.minus(Averages(Pair(back), np.nan_to_num(offsets) * -lost))

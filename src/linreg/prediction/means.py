@@ -27,6 +27,7 @@ from linreg.model.aliasing import dependencies
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
+from linreg.prediction.nesting import nested_shares
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import critical_t, t_ratios
@@ -153,9 +154,12 @@ class Means(_Noted):
         return with_note(_pairs(origin, adjust, level, control), self._note)
 
 
-def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) -> Means:
+def marginal_means(
+    state: State, factor: Any, by: Any, at: Any, weights: str, level: float
+) -> Means:
     """l'b with error sqrt(l'Vl), where l averages the design's rows over the reference grid."""
     level = check_level(level)
+    check_option("weights", weights, ("equal", "proportional"))
     known = axis_names(state.design)
     factors, groups = _names("factor", factor, known), _names("by", by, known)
     named = [*groups, *factors]
@@ -163,6 +167,10 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
         raise OptionError("Name at least one factor, and none twice in factor= and by=.")
     grid = ReferenceGrid(state, read_at(at, known), named)
     labels = {name: _labels(grid, name) for name in named}
+    averaged, is_proportional = grid.averaged_over(named), weights == "proportional"
+    if is_proportional:
+        grid.proportional = [name for name in averaged if grid.is_factor(name)]
+    grid.nested = nested_shares(grid, factors, groups, is_proportional)
     averages = grid.averages(named)
     estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
     along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
@@ -175,9 +183,23 @@ def marginal_means(state: State, factor: Any, by: Any, at: Any, level: float) ->
     means = Means({**columns, "lower": estimate - margin, "upper": estimate + margin}, index)
     within, compared = ({name: labels[name] for name in names} for names in (groups, factors))
     means._origin = _Origin(state, averages, within, compared, level, along)
-    if averaged := grid.averaged_over(named):
-        means._note = f"Averaged over {listing(averaged, 6, str)} with equal weights."
+    means._note = _note_of_weights(grid, averaged)
     return means
+
+
+def _note_of_weights(grid: ReferenceGrid, averaged: list[str]) -> str:
+    def in_words(name: str) -> str:
+        outer = grid.nested[name].names[:-1] if name in grid.nested else []
+        return f"{name} (within {' and '.join(outer)})" if outer else name
+
+    kinds = {"proportional": grid.proportional}
+    kinds["equal"] = [name for name in averaged if name not in grid.proportional]
+    parts = [
+        f"over {listing(map(in_words, names), 6, str)} with {kind} weights"
+        for kind, names in kinds.items()
+        if names
+    ]
+    return f"Averaged {', and '.join(parts)}." if parts else ""
 
 
 def _positions(grid: ReferenceGrid, named: list[str], count: int) -> Floats:

@@ -36,7 +36,7 @@ from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extrapolation import warn_of_curves
 from linreg.terms.expressions import Frame
 
-_MOST_NUMBERS = 50_000_000
+MOST_NUMBERS = 50_000_000
 
 
 class GridAxis(NamedTuple):
@@ -51,6 +51,13 @@ class GridAxis(NamedTuple):
     @property
     def size(self) -> int:
         return self.values.shape[1]  # type: ignore[no-any-return]
+
+
+class Shares(NamedTuple):
+    """Weights on the levels of some axes, with a dimension for each."""
+
+    names: list[str]
+    weights: Floats
 
 
 class Averages(NamedTuple):
@@ -123,7 +130,12 @@ class ReferenceGrid:
     ) -> None:
         design = state.design
         self.state, self.moving, self.effect_of = state, frozenset(moving), effect_of
+        self.chosen = frozenset(at)
         self.tied_to: dict[str, str] = {}
+        self.proportional: list[str] = []
+        """The factors that count at their joint shares, among the rows at the grid's levels."""
+        self.nested: dict[str, Shares] = {}
+        """The weights of each factor that is averaged within others."""
         flags = state.remember(flag_names) - self.moving - at.keys()
         # Where the model is linear in a flag, its mean stands for its share.
         self.at_shares = set() if effect_of else state.remember(compared_flags) & flags - {*named}
@@ -175,7 +187,7 @@ class ReferenceGrid:
         return self.state.basis._replace(sources=sources)
 
     def averaged_over(self, kept: Collection[str]) -> list[str]:
-        """The axes, but the ``kept``, whose levels are averaged with equal weight."""
+        """The axes, but the ``kept`` and the flags, whose levels are averaged."""
         others = {*kept, *self.at_shares}
         return [name for name, axis in self.axes.items() if axis.size > 1 and name not in others]
 
@@ -206,22 +218,18 @@ class ReferenceGrid:
 
         def average(values: Floats, names: list[str]) -> Floats:
             shaped = values.reshape(len(values), *(self.axes[name].size for name in names))
-            over = {i + 1: name for i, name in enumerate(names) if name not in cells}
-            if observed := {i: x for i, x in over.items() if self.effect_of or x in self.at_shares}:
-                shares = self._shares([*observed.values()])
-                summed = np.tensordot(shaped, shares, ([*observed], range(len(observed))))
-                shaped = np.expand_dims(summed, [*observed])
-            means = shaped.mean(tuple(over))
+            shaped, names = self._weighted(shaped, names, cells)
+            means = shaped.mean(tuple(i + 1 for i, name in enumerate(names) if name not in cells))
             places = [cells[name] for name in names if name in cells]
             return means[:, *places].reshape(len(values), -1)  # type: ignore[no-any-return]
 
         groups: dict[tuple[str, ...], list[int]] = {}
         for position in range(width - 1):
-            inputs = self._inputs(position)
+            inputs = self.inputs(position)
             if self.effect_of in (None, *inputs):
                 groups.setdefault(self._varying(inputs), []).append(position)
         for group, positions in groups.items():
-            rows, basis = rows_at(design, self.points([*group])), self._only(positions)
+            rows, basis = rows_at(design, self.points([*group])), self.only(positions)
             if slope_in is None:
                 block = basis.precise_block(rows, slice(0, rows.length), response=False)
             else:
@@ -245,34 +253,92 @@ class ReferenceGrid:
             offsets += average(values[None], names)[0]
         return Averages(Pair(high, low), offsets)
 
-    def _shares(self, names: list[str]) -> Floats:
+    def _weighted(
+        self, values: Floats, names: list[str], kept: Collection[str]
+    ) -> tuple[Floats, list[str]]:
+        """Sum out the axes whose weights are unequal. Those left may gain the ones that nest them.
+
+        ``values`` has a dimension for the columns, and then one for each of ``names``.
+        """
+        involved, tables = list(names), []
+        for name in involved:
+            if name in self.nested:
+                tables.append(self.nested[name])
+                involved += [each for each in tables[-1].names if each not in involved]
+        free = [name for name in involved if name not in self.nested]
+        at_shares = free if self.effect_of else {*self.at_shares, *self.proportional}
+        if observed := [name for name in free if name in at_shares and name not in kept]:
+            tables.append(Shares(observed, self._shares_among_chosen(observed)))
+        if not tables:
+            return values, names
+        left, dimension = [x for x in free if x not in observed], lambda x: involved.index(x) + 1
+        operands: list[Any] = [values, [0, *map(dimension, names)]]
+        for table in tables:
+            operands += [table.weights, [*map(dimension, table.names)]]
+        return np.einsum(*operands, [0, *map(dimension, left)], optimize=True), left
+
+    def _shares_among_chosen(self, names: list[str]) -> Floats:
+        if not self.proportional:
+            return self.shares(names)
+        others = [name for name in self.chosen if name not in names and self.is_factor(name)]
+        shares = self.exact_shares([*names, *others])
+        if not shares.any():
+            raise ModelError("No fitted row has the levels in at=, so there are no proportions.")
+        return np.asarray(shares.sum(tuple(range(len(names), shares.ndim))) / shares.sum())
+
+    def stored_levels(self, name: str) -> tuple[Any, ...]:
+        """All the levels of a predictor that is read as a factor; none for any other axis."""
+        design = self.state.design
+        variables = (design.sources.scope.variables[i] for i in stored_at(design, name))
+        return next((each.levels for each in variables if each.is_factor), ())
+
+    def is_factor(self, name: str) -> bool:
+        """Whether an axis is a factor, of the data or of the formula's making."""
+        return bool(self.stored_levels(name)) or not stored_at(self.state.design, name)
+
+    def levels(self, name: str) -> list[Any]:
+        """An axis's levels as the fit has them, however ``at`` spelled them."""
+        axis, variables = self.axes[name], self.basis.sources.scope.variables
+        for position, codes in zip(axis.stored_at, axis.values, strict=True):
+            if variables[position].is_factor:
+                return [variables[position].levels[int(code)] for code in codes]
+        return axis.labels or []
+
+    def exact_shares(self, names: list[str]) -> Floats:
+        """`shares`, unless they would rest on the columns' means under precision weights."""
+        return self.shares(names, may_imply=not self.state.counts.has_precision)
+
+    def shares(self, names: list[str], *, may_imply: bool = True) -> Floats:
         """The share of the observations in each combination of these axes' levels."""
-        shares = observed_shares(self.state, {name: self.axes[name].labels or [] for name in names})
-        if shares is None:
+        shares = observed_shares(self.state, {name: self.levels(name) for name in names})
+        if shares is None and may_imply and self.chosen.isdisjoint(names):
             shares = self._implied_shares(names)
+        if shares is None:
+            raise ModelError(
+                f"This fit has no rows, and was made or saved without the counts of the levels of "
+                f"{listing(names)}, by which they are weighted. Choose levels with at=, or fit "
+                "the model again."
+            )
         return shares.reshape([self.axes[name].size for name in names])
 
-    def _implied_shares(self, names: list[str]) -> Floats:
-        """For a fit saved without its counts: the shares that give the columns their means."""
+    def _implied_shares(self, names: list[str]) -> Floats | None:
+        """For a fit without its counts: the shares that give the columns their means, if unique."""
         state, rows = self.state, rows_at(self.state.design, self.points(names))
         if len(names) == 1 and names[0] in state.remember(flag_names):
             mean = state.remember(moments)[0][self.axes[names[0]].stored_at[0]]
             return np.array([1 - mean, mean])
-        if state.spans_constant:
-            own = [i for i in range(len(state.design.columns)) if self._inputs(i) <= {*names}]
-            block = self._only(own).block(rows, slice(0, rows.length), response=False)[own]
+        own = [i for i in range(len(state.design.columns)) if self.inputs(i) <= {*names}]
+        if state.spans_constant and len(own) + 1 >= rows.length:
+            block = self.only(own).block(rows, slice(0, rows.length), response=False)[own]
             whitened = state.solution.factor.triangle[:, own][state.is_kept]
             means = state.remember(constant_direction) @ whitened / math.sqrt(state.total_weight)
             block, means = np.vstack([block, np.ones(rows.length)]), np.append(means, 1)
             shares, _, rank, _ = np.linalg.lstsq(block, means, rcond=1e-10)
             if rank == rows.length:
                 return np.where(shares > 1e-12, shares, 0.0)
-        raise ModelError(
-            f"This fit was saved without the counts of the levels of {listing(names)}, by which "
-            "they are weighted. Choose levels with at=, or fit and save the model again."
-        )
+        return None
 
-    def _inputs(self, position: int) -> set[str]:
+    def inputs(self, position: int) -> set[str]:
         """The predictors and computed factors on which a column depends."""
         column, sources = self.state.design.columns[position], self.basis.sources
         names = set().union(*(names_in(sources.atoms[atom].node) for atom, _ in column.powers))
@@ -290,7 +356,7 @@ class ReferenceGrid:
     def _varying(self, names: set[str]) -> tuple[str, ...]:
         return tuple(sorted(name for name in self._axes_of(names) if self.axes[name].size > 1))
 
-    def _only(self, positions: list[int]) -> Basis:
+    def only(self, positions: list[int]) -> Basis:
         """The basis without the work of building other columns."""
         layout, wanted = self.basis.layout, set(positions)
         built = [each for each in layout.built if each.position in wanted]
@@ -299,7 +365,7 @@ class ReferenceGrid:
     def _combinations(self, names: list[str]) -> tuple[dict[str, Integers], int]:
         """Which value of each named axis each of their combinations has, and how many there are."""
         count = stride = math.prod(self.axes[name].size for name in names)
-        if count * max(self.basis.layout.width, self.depth) > _MOST_NUMBERS:
+        if count * max(self.basis.layout.width, self.depth) > MOST_NUMBERS:
             raise ModelError(
                 f"The levels of {listing(names)} have {count:,} combinations, which is too many. "
                 "Name fewer factors, or hold some at chosen levels with at=."
