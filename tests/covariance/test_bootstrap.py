@@ -85,7 +85,7 @@ def test_few_clusters_are_enumerated_with_their_chances():
     ]
     fit = lr.ols(FORMULA, data, cov=lr.Bootstrap(cluster="firm", seed=5))
     assert_allclose(fit.vcov, np.cov(np.transpose(refits), ddof=0), rtol=1e-9)
-    assert "all 35 possible draws" in str(fit.summary())
+    assert "all 35 possible draws" in " ".join(str(fit.summary()).split())
 
 
 @pytest.mark.parametrize("estimator", [lr.ols, lr.rlm])
@@ -246,7 +246,7 @@ def test_wild_refuses_what_it_has_no_theory_or_rows_for():
     wild = lr.Bootstrap("wild", draws=19)
     for estimator in (lr.rlm, lr.segmented):
         with pytest.raises(lr.ModelError, match=f"fit from {estimator.__name__}"):
-            estimator("y ~ x", DATA, cov=wild)
+            estimator("y ~ x", DATA.assign(y=DATA.y + 9 * abs(DATA.x)), cov=wild)
     fit = lr.ols(FORMULA, DATA, cov=wild)
     with pytest.raises(lr.ModelError, match="wild bootstrap needs them"):
         fit.to_json()

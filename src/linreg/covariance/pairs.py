@@ -17,8 +17,8 @@ from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.bootstrap import FEWEST_DRAWS, Resampling
-from linreg.covariance.effective_clusters import caution, held_concentrations
-from linreg.covariance.nested_effects import coefficients_leaning, mixtures_of
+from linreg.covariance.effective_clusters import caution
+from linreg.covariance.nested_effects import find_nested, mixtures_of
 from linreg.covariance.sums import Sums
 from linreg.data.rows import Rows
 from linreg.errors import LinregError, ModelError
@@ -72,8 +72,11 @@ class PairsBootstrap(Resampling):
             detail += f" It leaves out {left_out:,} that could not determine the coefficients."
         warning, fixed_effects = "", None
         if df is not None:
-            warning = caution(state, nested, [units], lambda at: held_concentrations(state, at))
-            fixed_effects = _fixed_effects(state, gaps, units)
+            _, find_nesting, concentrations = sums.by_cluster(state)
+            warning = caution(state, nested, [units], concentrations)
+            if nested is not None:  # a meat of zero makes it look at the terms
+                found = find_nested(state, [], [np.zeros((1, 1))], find_nesting, lambda _: [])
+                fixed_effects = found.fixed_effects
         meat, detail = np.atleast_2d(spread) / state.scale**2, f"{detail} {warning}".strip()
         return Covariance(self.name, meat, df, detail, self, nested, fixed_effects, warning)
 
@@ -238,11 +241,3 @@ def _usable(state: State, steps: Floats, gaps: Floats, chances: Floats) -> Mask:
         f"{state.estimator.name} could not fit {chances @ failed:.0%} of the bootstrap's draws, "
         "which have too few distinct rows for this model. Simplify it, or use another covariance."
     )
-
-
-def _fixed_effects(state: State, gaps: Floats, clusters: int) -> Mask | None:
-    """The coefficients without errors, if the model has an effect for each cluster."""
-    if state.rank < clusters or len(gaps) < clusters:
-        return None
-    is_whole = np.linalg.matrix_rank(gaps, 1e-8 * np.abs(gaps).max()) >= clusters
-    return coefficients_leaning(state, mixtures_of(gaps)) if is_whole else None
