@@ -8,6 +8,7 @@ import functools
 import inspect
 import pickle
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -340,6 +341,16 @@ for name, (cov, errors) in COVARIANCES.items():
         return [later.se, call(case, cov=cov).se, later.update(data=DATA).se], [errors(book)] * 3
 
 
+@check("with_cov pairs bootstrap")
+def _(fit, book, case):
+    rng, later = np.random.default_rng(0), fit.with_cov(lr.Bootstrap(draws=19))
+    draws = [DATA.iloc[rng.integers(len(DATA), size=len(DATA))] for _ in range(19)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lr.ModelWarning)  # a draw's break may lie on a row
+        refits = [call(case, draw).coef for draw in draws]
+    return later.se, np.std(refits, axis=0, ddof=1)
+
+
 # Reading the model
 
 BAND = ["estimate", "se", "lower", "upper"]
@@ -637,7 +648,7 @@ def test_every_member_and_every_function_of_a_fit_has_a_check():
 
 
 def test_every_covariance_has_a_check():
-    assert set(TYPES) == set(COVARIANCES)
+    assert set(TYPES) == {*COVARIANCES, "pairs bootstrap"}
 
 
 def test_every_estimator_has_a_case():

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from linreg import metrics
+from linreg.covariance.bootstrap import Bootstrap
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.driscoll_kraay import DriscollKraay
 from linreg.covariance.hac import HAC
@@ -65,6 +66,7 @@ __all__ = [
     "BoxCox",
     "Centered",
     "Checkup",
+    "Bootstrap",
     "Cluster",
     "Correlations",
     "CrossValidation",

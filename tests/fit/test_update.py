@@ -182,7 +182,7 @@ def test_a_joined_table_leaves_no_unused_column_in_the_fit():
     [
         (lambda fit: fit.update(". ~ . + z"), "no column 'z'.*data="),
         (lambda fit: fit.update(loss="huber"), "from ols has no keyword 'loss'"),
-        (lambda fit: lr.rlm(fit).update(cov="HC1"), "from rlm has no keyword 'cov'"),
+        (lambda fit: lr.rlm(fit).update(solver="qr"), "from rlm has no keyword 'solver'"),
         (lambda fit: lr.rlm(fit).update(loss="l1"), "loss='l1' is not valid"),
         (lambda fit: fit.update(3), "formula is text"),
         (lambda fit: fit.update(". ~ . + z", DATA[["z"]][:9]), "9 values"),

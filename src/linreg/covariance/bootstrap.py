@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from linreg.arrays import Integers
-from linreg.data.clusters import as_groupings
+from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, OptionError, check_count, check_option
 from linreg.model.covariance import CovarianceType
 from linreg.model.state import State
@@ -57,6 +57,7 @@ class Bootstrap:
         check_count("draws", self.draws, FEWEST_DRAWS)
         check_count("seed", self.seed, 0)
         check_option("progress", self.progress, (True, False))
+        object.__setattr__(self, "cluster", readable_again(self.cluster))
         if self.cluster is not None and len(as_groupings(self.cluster)) > 1:
             raise OptionError(
                 "A bootstrap draws the groups of one grouping. For two, use Cluster([a, b])."

@@ -6,26 +6,30 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Mask
+from linreg.covariance.bootstrap import Bootstrap
 from linreg.covariance.cluster import CR1, Cluster
 from linreg.covariance.cluster_leverage import CR2, CR3
 from linreg.covariance.driscoll_kraay import DriscollKraay, LaggedPeriods
 from linreg.covariance.hac import HAC, NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.nested_effects import takes_in_nested
+from linreg.covariance.pairs import PairsBootstrap
 from linreg.covariance.sums import HeldSums, Sums
+from linreg.covariance.wild import WildBootstrap
 from linreg.data.clusters import clusters_of
 from linreg.errors import ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
 from linreg.model.aliasing import is_aliased
 from linreg.model.covariance import CLASSICAL, CovarianceType
+from linreg.model.estimate import with_scale
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 
-Cov = str | Cluster | HAC | DriscollKraay
+Cov = str | Cluster | HAC | DriscollKraay | Bootstrap
 """What a caller may give as ``cov=``."""
 
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
-TYPES = _NAMED | {each.name: each for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods())}
+TYPES = _NAMED | {each.name: each for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods(), PairsBootstrap())}
 """One of each type that a saved fit may name, to be given its settings."""
 
 
@@ -39,11 +43,14 @@ def covariance_type(cov: Any) -> CovarianceType:
         return LaggedPeriods(time=cov.time, lags=cov.lags)
     if isinstance(cov, HAC):
         return NeweyWest(cov.lags, cov.time, cov.unit)
+    if isinstance(cov, Bootstrap):
+        kind = PairsBootstrap if cov.kind == "pairs" else WildBootstrap
+        return kind(cov.cluster, int(cov.draws), int(cov.seed), cov.progress)
     if isinstance(cov, str) and cov in _NAMED:
         return _NAMED[cov]
     raise OptionError(
-        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by), HAC() or "
-        "DriscollKraay(time)."
+        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by), HAC(), "
+        "DriscollKraay(time) or Bootstrap()."
     )
 
 
@@ -60,8 +67,9 @@ def as_stored(cov: Any) -> CovarianceType:
 
 def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     """The fit under a caller's ``cov=``; if ``quiet``, without its `cautions` as warnings."""
-    state.require(Capability.SANDWICH, "A choice of covariance")
     choice = covariance_type(cov)
+    if not choice.refits:
+        state.require(Capability.SANDWICH, "A covariance other than Bootstrap('pairs')")
     groupings = choice.columns()
     if state.kept_rows is None and not choice.is_classical:
         raise state.lacks_rows("Another covariance")
@@ -70,6 +78,7 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
         if list(clusters) != list(held) or any(clusters[key] is not held[key] for key in held):
             state = replace(state, kept_rows=replace(state.rows, clusters=clusters))
         choice = choice.with_keys(list(clusters))
+    state = with_scale(state) if choice.refits else state
     return with_sandwich(state, choice, HeldSums(), quiet=quiet)
 
 

@@ -119,7 +119,8 @@ def _refits(
     state: State, codes: Integers | None, draws: Iterator[Integers], advance: Callable[[int], Any]
 ) -> tuple[Floats, Floats]:
     """Each draw's step and gap, (draws, r) each. The step is NaN if the estimator failed."""
-    by_sums = state.supports(Capability.SUBMODELS) and state.rank <= _WIDEST_FOR_SUMS
+    is_plain = state.supports(Capability.SUBMODELS) and not state.transform
+    by_sums = is_plain and state.rank <= _WIDEST_FOR_SUMS
     products = _cross_products(state, codes) if by_sums else None
     units = state.rows.length if codes is None else codes.max() + 1
     size = max(_CELLS_AT_A_TIME // max(units, state.rank**2 * by_sums), 16)

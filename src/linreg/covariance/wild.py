@@ -54,7 +54,7 @@ class WildBootstrap(Resampling):
         return self._sandwich.remedy
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
-        if not state.supports(Capability.SUBMODELS):
+        if state.transform or not state.supports(Capability.SUBMODELS):
             raise ModelError(
                 "The wild bootstrap needs least squares on fixed columns, which a fit from "
                 f"{state.estimator.name} does not have. Use Bootstrap('pairs')."

@@ -11,7 +11,7 @@ from linreg.design.preparation import from_arrays, prepare, to_be_fitted
 from linreg.errors import ArgumentError, OptionError, check_option, listing
 from linreg.fit.reusing import reused
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.estimator import Capability, Estimator
+from linreg.model.estimator import Estimator
 from linreg.model.state import State
 from linreg.terms.expressions import Functions
 
@@ -82,15 +82,15 @@ def fit_again(
 
 def updated(old: State, formula: Any, data: Any, options: Mapping[str, Any]) -> State:
     """`fit_again` with the old fit's estimator and covariance, which ``options`` may change too."""
-    estimator, has_cov = old.estimator, old.supports(Capability.SANDWICH)
-    valid = [*vars(estimator), *(key for key in DEFAULTS if key != "cov" or has_cov)]
+    estimator = old.estimator
+    valid = [*vars(estimator), *DEFAULTS]
     if unknown := [key for key in options if key not in valid]:
         raise ArgumentError(
             f"update() of a fit from {estimator.name} has no keyword {unknown[0]!r}. "
             f"Valid keywords: formula, data, {listing(valid, 20, str)}."
         )
     own = {key: value for key, value in options.items() if key not in DEFAULTS}
-    changes = {"cov": old.covariance.choice} if has_cov else {}
+    changes = {"cov": old.covariance.choice}
     changes |= {key: value for key, value in options.items() if key in DEFAULTS}
     return fit_again(replace(estimator, **own), old, formula, data, changes)
 

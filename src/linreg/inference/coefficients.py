@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of
+from linreg.errors import check_level
+from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of, with_own_tests
 from linreg.inference.level_variances import coefficient_errors
 from linreg.model.aliasing import aliased_columns, aliases
 from linreg.model.goodness import sigma
@@ -73,15 +74,25 @@ def degrees_of_freedom(state: State) -> Any:
 
 def p_values(state: State) -> Floats:
     """The two-sided p-values of the coefficients, shape (p,)."""
+    if state.covariance.choice.has_own_tests:
+        return _table(state, None)["p_value"]
     found = two_sided(t_values(state), degrees_of_freedom(state))
     found[state.estimator.untested_columns(state)] = np.nan
     return found
 
 
+def _table(state: State, level: float | None) -> dict[str, Floats]:
+    df = degrees_of_freedom(state)
+    table = t_table(estimates(state), standard_errors(state), df, 0.95 if level is None else level)
+    if state.covariance.choice.has_own_tests:
+        table = with_own_tests(state, table, _blank_aliased(state, _whitened(state)), level)
+    table["p_value"][state.estimator.untested_columns(state)] = np.nan
+    return table
+
+
 def tidy(state: State, level: float, names: tuple[str, ...] | None = None) -> pd.DataFrame:
     """The table of coefficients, or its columns with these ``names``."""
-    table = t_table(estimates(state), standard_errors(state), degrees_of_freedom(state), level)
-    table["p_value"][state.estimator.untested_columns(state)] = np.nan
+    table = _table(state, check_level(level))
     names = names or tuple(table)
     values = np.array([table[name] for name in names])
     return pd.DataFrame(values.T, state.design.labels(), list(names), copy=False)

@@ -83,6 +83,23 @@ def df_at(state: State, rows: Rows) -> Any:
     return np.concatenate(blocks)
 
 
+def with_own_tests(
+    state: State, table: dict[str, Floats], whitened: Floats, level: float | None
+) -> dict[str, Floats]:
+    """The `t_table` of the rows of ``whitened`` (m, r), with any tests of the covariance's own.
+
+    Without a ``level``, those are only the p-values.
+    """
+    if not (choice := state.covariance.choice).has_own_tests:
+        return table
+    found, lengths = np.full((3, len(whitened)), np.nan), row_lengths(whitened)
+    for i in np.flatnonzero(np.isfinite(table["t"])):
+        found[:, i] = choice.t_test(state, whitened[i] / lengths[i], table["t"][i], level)
+    below, above = np.nan_to_num(found[1:], posinf=np.inf) * table["se"]
+    limits = {"lower": table["estimate"] - below, "upper": table["estimate"] + above}
+    return table | {"p_value": found[0]} | (limits if level else {})
+
+
 def why_no_variance(state: State) -> str:
     """Sentences on why this fit's covariance gives some estimate no error."""
     choice = state.covariance.choice

@@ -137,13 +137,17 @@ def _t_test(
     if tangent is not None:
         subject, estimate = tangent.function, float(tangent.estimate)
     df = np.ravel(df_of(state, combined[:1, :-1]))[0].item()
-    margin = critical_t(df, level) * se
-    lower, upper = estimate - margin, estimate + margin
-    p_value = float(two_sided(t, df))
+    p_value, below, above = float(two_sided(t, df)), *[critical_t(df, level)] * 2
+    if (choice := state.covariance.choice).has_own_tests and math.isfinite(t):
+        direction = combined[0, :-1] / math.hypot(*combined[0, :-1])
+        p_value, below, above = choice.t_test(state, direction, t, level)
+    lower, upper = estimate - below * se, estimate + above * se
     note = (
         f"Estimate of {subject}: {estimate:.6g} (se {se:.4g}), "
         f"{100 * level:.6g}% interval {lower:.6g} to {upper:.6g}"
     )
     if math.isnan(se) and state.scale > 0:
         note += f"\n{why_no_variance(state)}"
+    elif choice.has_own_tests:
+        note += f"\nThe p-value and interval are from the {choice.name}."
     return HypothesisTest("t test", null, "t", t, p_value, df, estimate, se, lower, upper, note)

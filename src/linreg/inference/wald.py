@@ -39,8 +39,16 @@ def wald_test(state: State, whole: Subspace, part: Subspace | None = None) -> FT
         return f_test(math.nan, df, state.df_tests)
     if math.isnan(ratio := _length(state, whole, part) / sigma(state)):
         return f_test(math.nan, df, state.df_tests)
-    scale, denominator_df = state.covariance.choice.joint_df(state, whole.directions)
-    return f_test(scale * ratio * ratio / df, df, denominator_df)
+    choice = state.covariance.choice
+    scale, denominator_df = choice.joint_df(state, whole.directions)
+    found = f_test(scale * ratio * ratio / df, df, denominator_df)
+    if not choice.has_own_tests:
+        return found
+    directions, distances, _ = whole
+    if part is not None and len(part.distances):  # what is uncorrelated with the part is tested
+        beyond = linalg.null_space(part.directions @ state.covariance.meat @ directions.T).T
+        directions, distances = beyond @ directions, beyond @ distances
+    return found._replace(p_value=choice.joint_p_value(state, directions, distances))
 
 
 def is_beyond_rank(state: State, equations: int) -> bool:

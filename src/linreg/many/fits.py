@@ -22,8 +22,8 @@ from linreg.errors import (
 from linreg.fit.fit import Fit
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
-from linreg.many.tables import per_model
-from linreg.stats.student import t_ratios, t_table, two_sided
+from linreg.many.tables import per_coefficient, per_model
+from linreg.stats.student import t_ratios, two_sided
 
 
 class FitKeyError(LinregError, KeyError):
@@ -186,6 +186,8 @@ class Fits:
         >>> fits.p_values["wt"].round(3).to_dict()
         {4: 0.014, 6: 0.092, 8: 0.012}
         """
+        if self._source.cov.has_own_tests:
+            return self._per_coefficient(per_coefficient(self._source, self._results)["p_value"])
         t = t_ratios(self._results.coefficients, self._results.errors)
         return self._per_coefficient(two_sided(t, self._results.df_t))
 
@@ -200,8 +202,7 @@ class Fits:
         >>> fits.tidy().loc[(4, "wt"), ["lower", "upper"]].round(2).tolist()
         [-9.83, -1.46]
         """
-        results = self._results
-        columns = t_table(results.coefficients, results.errors, results.df_t, level)
+        columns = per_coefficient(self._source, self._results, level)
         keys, names = self.keys(), self._source.design.labels()
         by_key = keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])
         levels: list[Any] = [*by_key.levels, names]

@@ -1,13 +1,19 @@
 """The statistics of `model.goodness`, for all fits at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.inference.coefficients import tidy
+from linreg.inference.hypotheses import regression_f
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
 from linreg.model import goodness
 from linreg.model.estimator import Capability
+from linreg.model.state import State
+from linreg.stats.student import t_table
 
 
 class _Figures:
@@ -30,6 +36,22 @@ class _Figures:
         """Least squares has them all."""
 
 
+def per_coefficient(source: SharedRows, results: Results, level: float = 0.95) -> dict[str, Floats]:
+    """The columns of `Fit.tidy`, each (p, fits)."""
+    columns = t_table(results.coefficients, results.errors, results.df_t, level)
+    for fit, state in _with_own_tests(source, results):
+        own = tidy(state, level).reindex(source.design.labels())
+        for name in ("p_value", "lower", "upper"):
+            columns[name][:, fit] = own[name]
+    return columns
+
+
+def _with_own_tests(source: SharedRows, results: Results) -> Iterator[tuple[int, State]]:
+    """The fits whose p-values do not follow from t and F, solved again."""
+    if source.cov.has_own_tests:
+        yield from ((fit, source.state(fit)) for fit in np.flatnonzero(~results.has_failed).tolist())
+
+
 @np.errstate(all="ignore")
 def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
     """The columns of `Fit.glance`, each (fits,). A fit that failed has only its ``nobs``."""
@@ -37,6 +59,9 @@ def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
     f = goodness.classical_f(figures)
     if not source.cov.is_classical:
         f = np.where(np.isnan(f), np.nan, results.wald_f)
+    p_values = np.asarray(special.fdtrc(figures.df_model, results.df_f, f))
+    for fit, state in _with_own_tests(source, results):
+        p_values[fit] = regression_f(state).p_value
     return {
         "nobs": figures.observations,
         "df_model": figures.df_model,
@@ -45,7 +70,7 @@ def per_model(source: SharedRows, results: Results) -> dict[str, Floats]:
         "r2": goodness.r2(figures),
         "adj_r2": goodness.adj_r2(figures),
         "f": f,
-        "p_value": np.asarray(special.fdtrc(figures.df_model, results.df_f, f)),
+        "p_value": p_values,
         "rss": goodness.rss(figures),
         "ess": goodness.ess(figures),
         "tss": goodness.tss(figures),

@@ -30,6 +30,10 @@ class CovarianceType:
     """Whether `ols_by` and `rolling` may work out many at once, from `score_weights`."""
     df_vary: ClassVar[bool] = False
     """Whether each contrast has its own degrees of freedom, from `contrast_df`."""
+    has_own_tests: ClassVar[bool] = False
+    """Whether p-values and limits come from `t_test` and `joint_p_value`, and not from t and F."""
+    refits: ClassVar[bool] = False
+    """Whether it needs only the estimator's refit, and so gives errors to any estimator."""
     time: Any = None
     """What orders the rows, if it is told."""
     stands_for_values: bool = False
@@ -78,6 +82,19 @@ class CovarianceType:
     def joint_df(self, state: "State", directions: Floats) -> tuple[float, float]:
         """A factor for Wald's F and its denominator df, for orthonormal ``directions`` (q, r)."""
         return 1.0, state.df_tests
+
+    def t_test(
+        self, state: "State", direction: Floats, t: float, level: float | None
+    ) -> tuple[float, float, float]:
+        """The p-value of t along a ``direction`` (r,) of length 1, and then the interval's reach.
+
+        That is how many standard errors it goes below the estimate and above; NaN with no level.
+        """
+        raise NotImplementedError
+
+    def joint_p_value(self, state: "State", directions: Floats, distances: Floats) -> float:
+        """That of Wald's test of a fit that is ``distances`` (q,) along ``directions`` (q, r)."""
+        raise NotImplementedError
 
     def greatest_rank(self, state: "State") -> int:
         """The most equations that it can test together."""

@@ -12,7 +12,7 @@ from linreg.linalg.extended import Pair, add
 from linreg.linalg.solver import Solution, read_solution
 from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
-from linreg.model.state import State
+from linreg.model.state import State, residuals
 
 # Moved coefficients may leave far smaller residuals, which then need extended precision.
 _LEAST_SLICES = 2
@@ -54,6 +54,16 @@ def with_estimate(
     if Capability.SUMS_OF_SQUARES not in estimator.capabilities:
         return state
     scale = root_mean_square(state.residual_length, state.df_resid)
+    return replace(state, estimate=state.estimate._replace(scale=scale))
+
+
+def with_scale(state: State) -> State:
+    """The state with a sigma: that of its residuals, if the estimator has none of its own."""
+    if not math.isnan(state.scale):
+        return state
+    errors, weights = state.remember(residuals), state.rows.weights
+    length = float(np.linalg.norm(errors if weights is None else errors * np.sqrt(weights)))
+    scale = root_mean_square(length, state.df_resid)
     return replace(state, estimate=state.estimate._replace(scale=scale))
 
 

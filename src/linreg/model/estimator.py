@@ -84,6 +84,13 @@ class Estimator:
         """The state's fit again, in other columns with the same span."""
         return self.fit(design, state.rows)
 
+    def on_draw(self, state: State, rows: Rows) -> tuple[State, Floats | float]:
+        """The refit to resampled rows, with the state's coefficients in the state's places.
+
+        The second result is what it makes of the coefficients of any hidden columns.
+        """
+        return self.fit(self.written_design(state), rows), 0.0
+
     def written_design(self, state: State) -> Design:
         """The design that `fit` was given, without any terms that it added."""
         return state.design

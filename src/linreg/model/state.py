@@ -204,11 +204,13 @@ class State:
         return [*(i for i in range(len(self.design.columns)) if i not in aliased), -1]
 
     def supports(self, *capabilities: Capability) -> bool:
-        return self.estimator.capabilities.issuperset(capabilities)
+        """Whether the estimator has them all. A covariance that refits gives it errors."""
+        given = {Capability.WALD} if self.covariance.choice.refits else set()
+        return self.estimator.capabilities >= set(capabilities) - given
 
     def require(self, capability: Capability, what: str) -> "State":
         """The state, unless its estimator lacks what the user's call ``what`` needs."""
-        if capability not in self.estimator.capabilities:
+        if capability not in self.estimator.capabilities and not self.supports(capability):
             raise ModelError(self.estimator.why_not(what, capability))
         return self
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from linreg.errors import (
-    checks_arguments,
-)
+from linreg.covariance.bootstrap import Bootstrap
+from linreg.errors import checks_arguments
 from linreg.estimators.robust.estimator import MEstimator
 from linreg.fit.fit import Fit
 from linreg.fit.reading import Inputs, Options, fit_call
@@ -29,6 +28,7 @@ def rlm(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
+    cov: str | Bootstrap = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fit:
@@ -46,6 +46,8 @@ def rlm(
         zero. By default 1.345 and 4.685, which lose 5% efficiency if the errors are normal.
     max_iterations
         After this many, the fit is returned with a warning and ``converged`` False.
+    cov
+        ``"classical"`` for Huber's errors, or a pairs `linreg.Bootstrap`.
 
     Examples
     --------
@@ -56,5 +58,5 @@ def rlm(
     """
     estimator = MEstimator(loss, tuning, max_iterations)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
-    options = Options(center, weights, freq, missing=missing, functions=functions)
+    options = Options(center, weights, freq, cov, missing, functions)
     return Fit(fit_call(estimator, inputs, options))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
@@ -83,11 +84,14 @@ class Segmented(Estimator):
         rest = model.requests[len(model.predictors) :]
         return replace(model, predictors=predictors, requests=(*predictors, *rest))
 
-    def fit(self, design: Design, rows: Rows) -> State:
+    def _search(self, design: Design, rows: Rows) -> Search:
         size = self.min_size
         size = None if size is None else check_count("min_size", size, 1, rows.observations)
         base, on = least_squares(design, rows), choose_predictor(design, self.on)
-        search = Search(self, base, on, bool(self.jump), size)
+        return Search(self, base, on, bool(self.jump), size)
+
+    def fit(self, design: Design, rows: Rows) -> State:
+        search = self._search(design, rows)
         if self.breaks == "auto":
             return search.choose(int(self.max_breaks))
         return search.fit(int(self.breaks))
@@ -105,6 +109,17 @@ class Segmented(Estimator):
         breaks = breaks._replace(without=breaks.without.with_centers({}))
         wide = with_breaks(least_squares(design, state.rows), self, breaks)
         return without_hidden(wide, not state.residual_length)
+
+    def on_draw(self, state: State, rows: Rows) -> tuple[State, Floats]:
+        """It has as many breaks. To move one is to give its hidden column the slope's change."""
+        search, old = self._search(self.written_design(state), rows), breaks_of(state).found
+        draw = search.fit(len(old), search.size_when_choosing if self.breaks == "auto" else 1)
+        hidden = [
+            (was.at - now.at) * state.estimate.coefficients[was.hinge]
+            for was, now in zip(old, breaks_of(draw).found, strict=True)
+            if was.hidden is not None
+        ]
+        return draw, np.array(hidden)
 
     def written_design(self, state: State) -> Design:
         return breaks_of(state).without

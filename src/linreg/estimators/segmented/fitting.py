@@ -71,11 +71,14 @@ class Search:
             raise too_few_rows(state.counts, state.observations, state.parameters)
         return state
 
+    @property
+    def size_when_choosing(self) -> int:
+        share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * self.base.observations)
+        return self.min_size or max(share, _FEWEST_WHEN_CHOOSING)
+
     def choose(self, limit: int) -> State:
         """The number of breaks with the least BIC, in which each break is a parameter too."""
-        per_break = 3 if self.kind == "both" else 2
-        share = math.ceil(_LEAST_SHARE_WHEN_CHOOSING * self.base.observations)
-        min_size = self.min_size or max(share, _FEWEST_WHEN_CHOOSING)
+        per_break, min_size = 3 if self.kind == "both" else 2, self.size_when_choosing
         # With hardly any residual df left, the likelihood grows without bound.
         most = min(limit, self.base.df_resid // (2 * per_break))
         most = Spacing(self._sorted, min_size).capacity(most)
