@@ -63,10 +63,10 @@ __version__ = "0.2.0"
 __all__ = [
     "HAC",
     "ArgumentError",
+    "Bootstrap",
     "BoxCox",
     "Centered",
     "Checkup",
-    "Bootstrap",
     "Cluster",
     "Correlations",
     "CrossValidation",

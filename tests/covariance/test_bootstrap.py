@@ -61,7 +61,9 @@ def test_pairs_refits_any_estimator(estimator, cluster):
     refits = [estimator(FORMULA, each, weights="w").coef for each in resampled(DATA, cluster, 29)]
     assert_allclose(fit.vcov, np.cov(np.transpose(refits)), rtol=1e-6)
     assert_allclose(fit.update(data=DATA).tidy(), fit.tidy())
-    assert_allclose(estimator(FORMULA, DATA, weights="w", center=True, cov=cov).uncentered().se, fit.se)
+    assert_allclose(
+        estimator(FORMULA, DATA, weights="w", center=True, cov=cov).uncentered().se, fit.se
+    )
     assert "pairs bootstrap" in str(fit.summary())
     assert fit.test("x").p_value == pytest.approx(fit.p_values.x)
 
@@ -92,7 +94,9 @@ def test_few_clusters_are_enumerated_with_their_chances():
 def test_a_far_origin_changes_no_error(estimator):
     near, cov = DATA.assign(x=(DATA.x * 4).round()), lr.Bootstrap(draws=19)
     fits = [estimator("y ~ x + I(x^2)", near.assign(x=near.x + at), cov=cov) for at in (0, 1e9)]
-    errors = [f.predict({"x": 2 + at}, "confidence").se for f, at in zip(fits, (0, 1e9), strict=True)]
+    errors = [
+        f.predict({"x": 2 + at}, "confidence").se for f, at in zip(fits, (0, 1e9), strict=True)
+    ]
     assert_allclose(*errors, rtol=1e-6)
 
 
@@ -120,7 +124,9 @@ def test_the_clusters_own_effects_have_no_errors_and_the_slope_has(groups):
     data = sample(groups, 4 * groups)
     fit = lr.ols("y ~ x + C(firm)", data, cov=lr.Bootstrap(cluster="firm", draws=29))
     within = data - data.groupby("firm").transform("mean", numeric_only=True)
-    refits = [lstsq(each, ["x"])[1] for each in resampled(within.assign(firm=data.firm), "firm", 29)]
+    refits = [
+        lstsq(each, ["x"])[1] for each in resampled(within.assign(firm=data.firm), "firm", 29)
+    ]
     assert fit.se.dropna().to_dict() == pytest.approx({"x": np.std(refits, ddof=1)}, rel=1e-9)
 
 

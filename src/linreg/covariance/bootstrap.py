@@ -90,7 +90,7 @@ class Resampling(CovarianceType):
         return state.rank if self.by is None else state.df_tests
 
     def units(self, state: State) -> tuple[Integers, int]:
-        """Each row's cluster or own place, (n,), and how many clusters or observations there are."""
+        """Each row's cluster or own place, (n,), and the number of clusters or observations."""
         if self.by is None:
             return np.arange(state.rows.length), state.observations
         labels, codes = np.unique(state.rows.clusters[self.by[0]], return_inverse=True)

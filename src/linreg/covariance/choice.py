@@ -29,7 +29,10 @@ Cov = str | Cluster | HAC | DriscollKraay | Bootstrap
 """What a caller may give as ``cov=``."""
 
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
-TYPES = _NAMED | {each.name: each for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods(), PairsBootstrap())}
+TYPES = _NAMED | {
+    each.name: each
+    for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods(), PairsBootstrap())
+}
 """One of each type that a saved fit may name, to be given its settings."""
 
 

@@ -72,11 +72,12 @@ class PairsBootstrap(Resampling):
             detail += f" It leaves out {left_out:,} that could not determine the coefficients."
         warning, fixed_effects = "", None
         if df is not None:
-            _, find_nesting, concentrations = sums.by_cluster(state)
-            warning = caution(state, nested, [units], concentrations)
+            by_cluster = sums.by_cluster(state)
+            warning = caution(state, nested, [units], by_cluster.concentrations)
             if nested is not None:  # a meat of zero makes it look at the terms
-                found = find_nested(state, [], [np.zeros((1, 1))], find_nesting, lambda _: [])
-                fixed_effects = found.fixed_effects
+                fixed_effects = find_nested(
+                    state, [], [np.zeros((1, 1))], by_cluster.find_nesting, lambda _: []
+                ).fixed_effects
         meat, detail = np.atleast_2d(spread) / state.scale**2, f"{detail} {warning}".strip()
         return Covariance(self.name, meat, df, detail, self, nested, fixed_effects, warning)
 

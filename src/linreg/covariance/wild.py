@@ -63,7 +63,7 @@ class WildBootstrap(Resampling):
         _require_room(units * state.rank)
         covariance = self._sandwich.estimate(state, sums)
         enumerated = 2**units if self._enumerates(units) else 0
-        errors = "HC1" if self.by is None else f"clustered, with {units - 1:,} df"
+        errors = "HC1" if self.by is None else f"clustered, with {covariance.df:,} df"
         detail = (
             f"Tests and the coefficients' intervals are from a {self.in_words(units, enumerated)}, "
             f"under each null hypothesis. Standard errors and other intervals are {errors}."

@@ -49,7 +49,9 @@ def per_coefficient(source: SharedRows, results: Results, level: float = 0.95) -
 def _with_own_tests(source: SharedRows, results: Results) -> Iterator[tuple[int, State]]:
     """The fits whose p-values do not follow from t and F, solved again."""
     if source.cov.has_own_tests:
-        yield from ((fit, source.state(fit)) for fit in np.flatnonzero(~results.has_failed).tolist())
+        yield from (
+            (fit, source.state(fit)) for fit in np.flatnonzero(~results.has_failed).tolist()
+        )
 
 
 @np.errstate(all="ignore")
