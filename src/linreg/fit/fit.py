@@ -20,7 +20,7 @@ from linreg.inference import coefficients, standardization
 from linreg.inference.anova import anova
 from linreg.inference.hypotheses import test
 from linreg.inference.result import HypothesisTest
-from linreg.model.estimator import INTERVAL_COLUMNS, Capability
+from linreg.model.estimator import INTERVAL_COLUMNS
 from linreg.model.refitting import uncentered
 from linreg.model.state import State
 from linreg.prediction import calibration, segments
@@ -586,6 +586,6 @@ class Fit(Record, Figures, Estimates):
         ([4.0, 1.4], [0.5, 1.4])
         """
         state = uncentered(self._state)
-        if state.kept_rows is None or not state.supports(Capability.SANDWICH):
+        if state.kept_rows is None or self._state.covariance.choice.is_classical:
             return Fit(state)
         return Fit(with_covariance(state, self._state.covariance.choice))
