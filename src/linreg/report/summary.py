@@ -9,6 +9,7 @@ from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.errors import check_option, counted, listing
 from linreg.inference import coefficients
+from linreg.inference.coefficients import degrees_of_freedom
 from linreg.inference.hypotheses import overall_f
 from linreg.model import aliasing, goodness
 from linreg.model.degeneracy import why_no_inference
@@ -67,7 +68,10 @@ def summary(state: State, level: float, fold: bool) -> Report:
     """A fit's figures, coefficients with intervals at ``level``, residuals and notes."""
     check_option("fold", fold, (True, False))
     folded = long_terms(state.design) if fold else []
-    table = coefficient_table(state, level).iloc[outside(state.design, folded)]
+    table = coefficient_table(state, level)
+    if state.covariance.choice.df_vary:
+        table["df"] = degrees_of_freedom(state)
+    table = table.iloc[outside(state.design, folded)]
     lines = [heading(state.design, term) for term in folded]
     grid, legend = _coefficients(table, lines, level), [MARKS_LEGEND]
     if not state.supports(Capability.WALD):
@@ -122,6 +126,7 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> TextTa
         "estimate": number_column(table["estimate"]),
         "se": number_column(table["se"], 4),
         "t": list(map(t_value, table["t"])),
+        **({"df": [f"{df:.1f}" for df in table["df"]]} if "df" in table else {}),
         "p-value": list(map(p_value, table["p_value"])),
         **limit_columns(table, level, 4),
     }
@@ -200,7 +205,7 @@ def _notes(state: State) -> list[str]:
     notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
     has_sums = state.supports(Capability.SUMS_OF_SQUARES)
     if has_sums and state.kept_rows is not None and is_ambiguous(state.rows):
-        notes.append("Durbin-Watson is NaN, as the dates in the index give the rows no one order.")
+        notes.append("Durbin-Watson is NaN, as their dates give the rows no one order.")
     counts = state.counts
     if counts.missing_count:
         notes.append(
