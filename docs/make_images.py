@@ -55,6 +55,14 @@ def main():
     lr.ols("z ~ quadratic(x, y)", hill).plot.contour("x", "y", ax=b)
     save(lr.boxcox(lr.ols("mpg ~ wt + hp", cars)).plot(ax=c), "others")
 
+    laws, (a, b) = data("causaldata", "castle"), row(2)
+    passed = laws.sid.map(laws[laws.post > 0].groupby("sid").year.min())
+    laws["rel"] = (laws.year - passed).clip(-6, 3).fillna(-1)
+    formula = "l_homicide ~ C(rel, ref=-1) + C(sid) + C(year)"
+    lr.ols(formula, laws, cov=lr.Cluster("sid")).plot.event_study("rel", ax=a)
+    transfers = data("causaldata", "gov_transfers").eval("Income = 100 * Income_Centered")
+    save(lr.ols("Support ~ Income * Participation", transfers).plot.binned_means(ax=b), "causal")
+
     diamonds, (a, b) = lr.ols("log(price) ~ log(carat)", data("ggplot2", "diamonds")), row(2)
     diamonds.plot.curve(ax=a)
     save(diamonds.plot.residuals(ax=b), "long")

@@ -380,6 +380,13 @@ def _(fit, book, case):
     return fit.effect("x", 6, at=2), book.table(book.at(x=8) - book.at(x=2))
 
 
+@check("effect average")
+def _(fit, book, case):
+    moves = book.at(z=DATA.z.to_numpy() - 1) - book.at(z=DATA.z.to_numpy())
+    with pytest.warns(lr.PredictionWarning, match="Extrapolating"):
+        return fit.effect("z", -1, average=True), book.table(moves.mean(axis=0)[None])
+
+
 @check("optimum")
 def _(fit, book, case):
     best, (slope, curve) = fit.optimum(at={"x": 2, "t": 3, "g": "a"}), book.b[4:6]
@@ -568,6 +575,20 @@ def _(fit, book, case):
     assert (ax.get_legend() is not None) == ("errors" in case.has)
     ends = [bar[1, 0] for bars in ax.collections[:1] for bar in bars.get_segments() if len(bar)]
     return [*ax.lines[0].get_xdata(), *ends], [*book.b, *(book.b + book.se)[book.se > 0]]
+
+
+@check("plot.event_study")
+def _(fit, book, case):
+    ax = drawn(fit, "event_study", "g")
+    assert ("95%" in ax.get_title()) == ("errors" in case.has)
+    return ax.lines[0].get_ydata(), book.b[6:8]
+
+
+@check("plot.binned_means")
+def _(fit, book, case):
+    heights = book.mean(book.at(x=2, z=DATA.z.to_numpy())) + book.e
+    means = heights[np.argsort(DATA.z.to_numpy())].reshape(4, -1).mean(axis=1)
+    return marks(drawn(fit, "binned_means", "z", 4, {"x": 2}))[1], means
 
 
 @check("plot.added_variable", "sums")

@@ -100,6 +100,7 @@ DRAWN = {
     "plot.coefficients": lambda fit: fit.plot.coefficients(ax=ax()),
     "plot.curve": lambda fit: fit.plot.curve("x", at={"z": 0.5}, ax=ax()),
     "plot.curve by": lambda fit: fit.plot.curve("x", by="g", ax=ax()),
+    "plot.event_study": lambda fit: fit.plot.event_study("g", ax=ax()),
     "plot.contour": lambda fit: fit.plot.contour("x", "z", ax=ax()),
     "plot_fits": lambda fit: lr.plot_fits([fit, fit_of("line")], ax=ax()),
 }
@@ -121,6 +122,7 @@ REFUSED = {
         ),
     ),
     "plot": lambda fit, _: fit.plot(),
+    "plot.binned_means": lambda fit, _: fit.plot.binned_means(),
     "plot.added_variable": lambda fit, _: fit.plot.added_variable("x"),
     "plot.partial_residuals": lambda fit, _: fit.plot.partial_residuals("x"),
     "boxcox": lambda fit, _: lr.boxcox(fit),

@@ -19,6 +19,7 @@ OF_LEAST_SQUARES = {"acf", "added_variable", "cooks_distance", "influence"}
 
 def draw(fit, name, x="x", z="z", **options):
     arguments = {"added_variable": [x], "partial_residuals": [x], "contour": [x, z]}
+    arguments["event_study"] = ["g"]
     return getattr(fit.plot, name)(*arguments.get(name, []), **options)
 
 
@@ -47,7 +48,7 @@ def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(da
     with warnings.catch_warnings(action="ignore", category=lr.LinregWarning):
         fit = AWKWARD[kind](data)
     ax = plt.subplots()[1]
-    for name in set(NAMES) - {"pairs"}:
+    for name in set(NAMES) - {"pairs", "event_study"}:
         if kind == "robust" and name in OF_LEAST_SQUARES:
             with pytest.raises(lr.ModelError, match="does not apply to a robust fit"):
                 draw(fit, name, ax=ax)
@@ -132,7 +133,7 @@ def test_fits_of_different_responses_are_not_overlaid(data):
 def test_without_matplotlib_the_error_names_the_extra(data, monkeypatch):
     for module in [name for name in sys.modules if name.startswith("matplotlib")]:
         monkeypatch.setitem(sys.modules, module, None)
-    fit = lr.ols("y ~ x + z", data)
+    fit = lr.ols("y ~ x + z + g", data)
     for name in NAMES:
         with pytest.raises(ImportError, match=r"linreg\[plot\]") as caught:
             draw(fit, name)

@@ -2,7 +2,7 @@
 
 The solver drops the last one. If that is one level among many, the terms that the levels
 determine get coefficients which depend on how the levels are labelled. So such a term gives way
-instead, wherever it is written.
+instead, wherever it is written. Within a term, so does the level that ``ref=`` names.
 """
 
 import math
@@ -13,6 +13,8 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.design.columns import Term
 from linreg.design.design import Design
+from linreg.formula.syntax import Call, label
+from linreg.terms.categorical import Code
 
 # Dependencies are known to far better than this, and real differences are far larger.
 NEGLIGIBLE = 1e-9
@@ -45,7 +47,7 @@ class Precedence:
         """One for each dropped column, in the same order, by Gauss-Jordan elimination."""
         vectors, columns = self._null.T.copy(), []
         for i, last in enumerate(self._dropped):
-            columns.append(column := self._giving_way(vectors[i], last))
+            columns.append(column := self._as_asked(vectors[i], self._giving_way(vectors[i], last)))
             vectors[i] /= vectors[i, column]
             others = np.flatnonzero(vectors[:, column])
             cells = np.ix_(others[others != i], np.flatnonzero(vectors[i]))
@@ -82,6 +84,21 @@ class Precedence:
             if not any(self._is_margin(term, other) for other in terms):
                 return int(np.flatnonzero((weights != 0) & (self._owners == term))[-1])
         return last
+
+    def _as_asked(self, weights: Floats, column: int) -> int:
+        """The column, unless its term has one for every level and ``ref=`` names another."""
+        if (owner := self._owners[column]) < 0:
+            return column
+        term, design = self._design.terms[owner], self._design
+        calls = (part for part in term.categorical if isinstance(part, Call))
+        named = {label(call.arguments[0]) for call in calls if "ref" in dict(call.keywords)}
+        references = {
+            Code(i, category.reference, True)
+            for i, category in enumerate(design.sources.categories)
+            if category.name in named
+        }
+        own = np.flatnonzero((weights != 0) & (self._owners == owner)).tolist() if named else []
+        return max((i for i in own if design.columns[i].codes & references), default=column)
 
     def _terms_in(self, weights: Floats) -> list[int]:
         owners: Integers = np.unique(self._owners[weights != 0])

@@ -8,13 +8,14 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.points import rows_at
-from linreg.errors import ModelError, OptionError, listing
+from linreg.errors import ModelError, OptionError, counted, listing
 from linreg.formula.syntax import label
 from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import (
+    BLUE,
     GREY,
     MOST_SERIES,
     RED,
@@ -26,6 +27,7 @@ from linreg.plot.canvas import (
     series_style,
 )
 from linreg.prediction import profiles
+from linreg.prediction.bins import binned
 from linreg.prediction.predict import expected
 
 _MARKS_IN_ALL_SERIES = 1500
@@ -100,6 +102,27 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> Axes
             first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
     name_axes(drawn, variable, response_name(state), _held(found.held))
     _legend_clear_of(drawn, [*entries, *first_bands, *_knots(drawn, found)])
+    return drawn
+
+
+def binned_means(state: State, x: Any, bins: Any, at: Any, level: float, ax: Any) -> Axes:
+    """Draw the mean response in bins of ``x``, and the fit with its band between any jumps."""
+    found, drawn = binned(state, x, bins, at, level), axes(ax)
+    centres, means = np.hstack([piece[:2] for piece in found.pieces])
+    dots = drawn.scatter(marks.placed(found.x, centres), means, 28, color=BLUE, zorder=4)
+    entries: dict[str, Any] = {f"means of {counted(len(means), 'bin')}": dots}
+    for *_, along, mean, margin in found.pieces:
+        place = marks.placed(found.x, along)
+        entries["fit"] = _line(drawn, place, mean, RED, "-")
+        if np.isfinite(margin).any():
+            entries[f"{100 * level:g}% confidence"] = drawn.fill_between(
+                place, mean - margin, mean + margin, color=RED, alpha=0.2, linewidth=0
+            )
+    for place in marks.placed(found.x, np.array(found.jumps)):
+        entries["jump"] = drawn.axvline(place, color=GREY, linestyle=":")
+    title = _held(found.held).replace("At", "Adjusted to", 1)
+    name_axes(drawn, found.x, response_name(state), title)
+    legend(drawn, [(artist, name) for name, artist in entries.items()])
     return drawn
 
 

@@ -36,17 +36,22 @@ def groups_of(design: Design, rows: Rows, by: Any, table: Any) -> tuple[Integers
     return group, index if len(columns) > 1 else index.get_level_values(0)
 
 
+def _index(values: list[Any], name: Any) -> pd.Index:
+    """Labels, in which a flag's are 0 and 1 as `Fit.means` has them."""
+    return pd.Index([0, 1] if list(map(repr, values)) == ["0.0", "1.0"] else values, name=name)
+
+
 def _column(design: Design, rows: Rows, given: Any, table: Any) -> tuple[Integers, pd.Index]:
     """Each row's position among the distinct values, and those."""
     name = given if isinstance(given, str) else getattr(given, "name", None)
     if isinstance(given, str):
         if node := computed_factors(design).get(given):
             codes, values = pd.factorize(Frame(design.sources.scope, rows).column(node), sort=True)
-            return codes, pd.Index(values, name=name)
+            return codes, _index(values.tolist(), name)
         if table is None or given in predictor_names(design):
             variable, stored = kept_column(rows.as_written(), given, "by={}")
             codes, values = pd.factorize(stored, sort=True)
-            return codes, pd.Index([in_own_units(variable, each) for each in values], name=name)
+            return codes, _index([in_own_units(variable, each) for each in values], name)
         if given not in (source := as_table(table, "at")):
             known = [*map(str, table.columns)]
             raise DataError(f"The table at= has no column {given!r}. {suggestion(given, known)}")
