@@ -18,13 +18,14 @@ from scipy.sparse.linalg import splu
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.fixed_effects.iterating import (
     conjugate_gradients,
-    dots,
     forest_preconditioner,
 )
 
 MOST_ENTRIES = 30_000_000
 """Of S, or of its factor."""
+# A factor is the surer way, but its result takes one more pass over the rows to check.
 _FEW_LEVELS = 300
+_FEW_ROWS = 100_000
 # Well-connected levels need fewer steps of conjugate gradients than this.
 _QUICK_STEPS = 50
 _MOST_STEPS = 20_000
@@ -93,7 +94,8 @@ class LevelEquations:
     def _solve_reduced(self, right: Floats, enough: Floats) -> Floats:
         """Solve S x = right, (R, w), from a sparse factor if iterating does not pay."""
         if self.factor is None:
-            x = self._iterate(right, enough) if len(right) > _FEW_LEVELS else None
+            is_small = len(right) <= _FEW_LEVELS and len(self.codes[0]) <= _FEW_ROWS
+            x = None if is_small else self._iterate(right, enough)
             if x is not None:
                 return x
             self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._fillers)
@@ -103,7 +105,7 @@ class LevelEquations:
     def _iterate(self, right: Floats, enough: Floats) -> Floats | None:
         """The solution by conjugate gradients, or None once a factor would have been cheaper."""
         iterate = functools.partial(conjugate_gradients, self.times, self.diagonal, enough)
-        x, steps = iterate(right, None, _QUICK_STEPS)
+        x, steps, inflation = iterate(right, None, _QUICK_STEPS)
         if steps == _QUICK_STEPS:
             most = _MOST_STEPS
             if self.band_order is not None:
@@ -114,14 +116,12 @@ class LevelEquations:
             formed, ends = self._parts[0], np.cumsum([0, *np.diff(self.starts)[self.others]])
             laplacians = sparse.block_diag([formed[a:b, a:b] for a, b in itertools.pairwise(ends)])
             forest = forest_preconditioner(laplacians, self.diagonal)
-            more, taken = iterate(right - self.times(x), forest, most)
+            more, taken, worst = iterate(right - self.times(x), forest, most)
             if taken == most and self.band_order is not None:
                 return None
-            x, steps = x + more, steps + taken  # if unfinished, the check of the residuals says so
-        # Poor connections show in the solution's size, and in the steps: fourteen digits take at
-        # most 16 times the root of the condition number.
-        energy, size = dots(x, right), dots(x, x * self.totals[self.rest, None])
-        inflation = (size / np.where(energy > 0, energy, np.inf)).max()
+            # If it is unfinished, the caller's check of the residuals says so.
+            x, steps, inflation = x + more, steps + taken, max(inflation, worst)
+        # Fifteen digits take at most about 16 steps times the root of the condition number.
         self.inflation = max(self.inflation, inflation, (steps / 16) ** 2)
         self.work = max(self.work, steps * self.work_of_step)
         return x

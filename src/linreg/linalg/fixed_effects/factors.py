@@ -8,15 +8,9 @@ import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.linalg.extended import Pair
+from linreg.linalg.fixed_effects.components import Components, components_of
 from linreg.linalg.fixed_effects.equations import LevelEquations, indicators
-from linreg.linalg.fixed_effects.rank import (
-    Components,
-    NullSpace,
-    components_of,
-    null_space,
-    random_null_vectors,
-    with_references,
-)
+from linreg.linalg.fixed_effects.rank import NullSpace, null_space, random_null_vectors
 from linreg.linalg.fixed_effects.sweeping import Within, within
 from linreg.linalg.fixed_effects.variances import is_affordable, out_of_reach, remaining_variances
 
@@ -38,9 +32,7 @@ class AbsorbedFactors:
 
         In each factor but the largest, the first level of each connected component has effect zero.
         """
-        result = within(self._equations, read, width)
-        with_references(self._components, result.effects)
-        return result
+        return within(self._equations, self._components, read, width)
 
     def split(self, values: AnyArray) -> list[AnyArray]:
         """Values for all the levels, (..., L), as an array for each factor."""

@@ -20,16 +20,18 @@ def conjugate_gradients(
     right: Floats,
     precondition: Operator | None,
     most_steps: int,
-) -> tuple[Floats, int]:
-    """The best x (R, w) found for ``times(x) = right``, and the steps taken.
+) -> tuple[Floats, int, float]:
+    """The best x (R, w) found for ``times(x) = right``, the steps taken, and the inflation.
 
     A column is done when its residual, scaled by the root of the matrix's ``diagonal`` (R,), has
     the length ``enough`` (w,). That diagonal is the preconditioner if there is no other.
+    The inflation is the most squared error that a unit of squared residual was seen to stand for.
     """
     scales = (1 / np.where(diagonal > 0, diagonal, np.inf))[:, None]
     x, best, direction = np.zeros((3, *right.shape))
     residual, is_open = np.array(right, order="C"), np.ones(len(enough), dtype=bool)
     least = previous = np.full(len(enough), np.inf)
+    inflation = 1.0
     for steps in range(most_steps + 1):
         scaled = residual * scales
         size = product = dots(residual, scaled)
@@ -50,9 +52,11 @@ def conjugate_gradients(
         curvature = dots(direction, image)
         is_open &= curvature > 0
         length, previous = product / np.where(is_open, curvature, np.inf), product
+        removed = length * product  # of the squared error
+        inflation = max(inflation, (removed / np.where(is_open, size, np.inf)).max())
         x += length * direction
         residual -= length * image
-    return best, steps
+    return best, steps, inflation
 
 
 def forest_preconditioner(laplacian: Any, diagonal: Floats) -> Operator:

@@ -1,7 +1,6 @@
 """The null space of the indicators: what is left free, and so the rank and what is estimable.
 
-Within a connected component of two factors' levels, a constant can move from the effects of one to
-those of the other. For two factors that is the whole null space. More can have other dependencies,
+For two factors it has a dimension for each connected component. More can have other dependencies,
 as age, period and cohort do, and random effects that the solver fails to recover reveal those.
 """
 
@@ -9,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.extended import Pair, add
+from linreg.linalg.extended import Pair
+from linreg.linalg.fixed_effects.components import Components, with_heaviest, with_references
 from linreg.linalg.fixed_effects.equations import LevelEquations
 from linreg.linalg.fixed_effects.sweeping import not_converged, sweep
 
@@ -22,71 +20,6 @@ _RECOVERED = 1e-6
 # The most multiplications to spend on recovering them, a few seconds' worth.
 _MOST_WORK = 4e9
 _MOST_DENSE_LEVELS = 2000
-
-
-class Components(NamedTuple):
-    """The connected components of the levels of a factor and of a larger one, its partner."""
-
-    levels: slice
-    partner_levels: slice
-    labels: Integers
-    partner_labels: Integers
-    references: Integers
-    """For each component, the position among all L of the factor's first level in it, or -1."""
-
-
-def components_of(equations: LevelEquations) -> list[Components]:
-    """`Components` for each factor but the largest, with the partner that gives it the most."""
-    order = equations.order
-    return [
-        max(
-            (_components(equations, i, j) for i in order[:at]), key=lambda c: sum(c.references >= 0)
-        )
-        for at, j in enumerate(order)
-        if at
-    ]
-
-
-def _components(equations: LevelEquations, partner: int, factor: int) -> Components:
-    table, levels = equations.tables[partner, factor], equations.levels[factor]
-    height, width = table.shape
-    if sparse.issparse(table):  # a node for each level of either factor
-        starts = np.r_[np.zeros(width, table.indptr.dtype), table.indptr]
-        graph = sparse.csr_array((table.data, table.indices, starts), (width + height,) * 2)
-        count, labels = connected_components(graph, directed=False)
-        labels, partner_labels = labels[:width], labels[width:]
-    else:
-        is_cell = (table > 0).astype(np.float32)
-        count, labels = connected_components(is_cell.T @ is_cell, directed=False)
-        partner_labels = labels[is_cell.argmax(axis=1)]
-    references = _first_in_each(labels, count, np.arange(width), levels)
-    return Components(levels, equations.levels[partner], labels, partner_labels, references)
-
-
-def _first_in_each(labels: Integers, count: int, order: Integers, levels: slice) -> Integers:
-    present, first = np.unique(labels[order], return_index=True)
-    references = np.full(count, -1)
-    references[present] = levels.start + order[first]
-    return references
-
-
-def _with_heaviest(each: Components, totals: Floats) -> Components:
-    """The components with their heaviest levels for references, which conditions S best."""
-    order = np.argsort(-totals[each.levels], kind="stable")
-    heaviest = _first_in_each(each.labels, len(each.references), order, each.levels)
-    return each._replace(references=heaviest)
-
-
-def with_references(components: list[Components], effects: Pair) -> Pair:
-    """Move ``effects`` (w, L), in place, to those with the same sums and zero at each reference."""
-    for each in reversed(components):
-        constants = effects.take((slice(None), each.references)).scaled(each.references >= 0)
-        moves = (each.levels, each.labels, -1), (each.partner_levels, each.partner_labels, 1)
-        for levels, labels, sign in moves:
-            moved = constants.scaled(sign).take((slice(None), labels))
-            at = slice(None), levels
-            effects.high[at], effects.low[at] = add(effects.take(at), moved)
-    return effects
 
 
 class NullSpace(NamedTuple):
@@ -103,7 +36,7 @@ class NullSpace(NamedTuple):
 def null_space(equations: LevelEquations, components: list[Components]) -> NullSpace:
     """The `NullSpace` of the factors, given their `components_of`."""
     is_free = equations.totals == 0
-    components = [_with_heaviest(each, equations.totals) for each in components]
+    components = [with_heaviest(each, equations.totals) for each in components]
     for each in components:
         is_free[each.references[each.references >= 0]] = True
     if len(components) < 2:
@@ -152,10 +85,10 @@ def _null_vectors(
     draws = random.integers(-(2**30), 2**30, (count, len(equations.rest)))  # they add up exactly
     effects[:, equations.rest] = draws / 2**27 * (equations.totals[equations.rest] > 0)
     columns = sum(effects[:, equations.levels[j]][:, equations.codes[j]] for j in equations.others)
-    left, recovered, _ = sweep(equations, Pair(np.ascontiguousarray(columns)), 0, precision)[0]
-    if left.high.any():
+    swept, _ = sweep(equations, components, Pair(np.ascontiguousarray(columns)), 0, precision)
+    if swept.columns.high.any():
         raise not_converged()
-    return with_references(components, add(Pair(effects), recovered.scaled(-1))).high  # type: ignore
+    return with_references(components, effects) - swept.effects.high  # type: ignore[no-any-return]
 
 
 def random_null_vectors(components: list[Components], space: NullSpace, totals: Floats) -> Floats:

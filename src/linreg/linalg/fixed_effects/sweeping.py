@@ -15,6 +15,7 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, even_slices, map_blocks, map_items, sum_blocks
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
+from linreg.linalg.fixed_effects.components import Components, with_references
 from linreg.linalg.fixed_effects.equations import LevelEquations
 
 # The error allowed in any combination of the columns, as a share of its length.
@@ -22,7 +23,7 @@ _TOLERANCE = 1e-11
 # Extended precision aims at this share of each column, which is enough for any collinearity.
 _FINEST = 1e-24
 # Conjugate gradients can bring a residual down to this share of the numbers that were summed.
-_SOLVED = 1e-14
+_SOLVED = 1e-15
 _MOST_ROUNDS = 30
 _ROWS_AT_ONCE = 2**15
 
@@ -37,13 +38,18 @@ class Within(NamedTuple):
     """The weighted length of each column as it was read."""
 
 
-def within(equations: LevelEquations, read: Callable[[slice, bool], Pair], width: int) -> Within:
+def within(
+    equations: LevelEquations,
+    components: list[Components],
+    read: Callable[[slice, bool], Pair],
+    width: int,
+) -> Within:
     """Sweep the factors out of columns, of which ``read(rows, exact)`` gives blocks (w, m)."""
     high = np.empty((width, len(equations.codes[0])))
 
     def attempt(columns: Pair, tolerance: float) -> tuple[Within, float, float]:
         scales = _fill(columns, read)
-        result, error = sweep(equations, columns, tolerance)
+        result, error = sweep(equations, components, columns, tolerance)
         independence = _independence(equations, high) if np.isfinite(error) else 0.0
         if (scales != 1).any():
             effects = result.effects.scaled(scales[:, None])
@@ -53,7 +59,8 @@ def within(equations: LevelEquations, read: Callable[[slice, bool], Pair], width
     result, error, independence = attempt(Pair(high), _TOLERANCE / 10)
     if error <= _TOLERANCE * independence or not np.isfinite(result.norms).all():
         return result
-    result, error, independence = attempt(Pair(high, np.empty_like(high)), _FINEST)
+    needed = max(_TOLERANCE / 1000 * (independence - 1000 * error), _FINEST)
+    result, error, independence = attempt(Pair(high, np.empty_like(high)), needed)
     if not error <= _TOLERANCE * max(independence, 1e-3):
         raise not_converged()
     return result
@@ -92,7 +99,11 @@ def _scaled(columns: Pair, scales: Floats) -> Pair:
 
 
 def sweep(
-    equations: LevelEquations, columns: Pair, tolerance: float, negligible: float = _FINEST
+    equations: LevelEquations,
+    components: list[Components],
+    columns: Pair,
+    tolerance: float,
+    negligible: float = _FINEST,
 ) -> tuple[Within, float]:
     """Sweep ``columns`` (w, n) in place, in extended precision if they have a low part.
 
@@ -103,7 +114,7 @@ def sweep(
     width, cells = len(columns.high), columns.high.size * len(equations.codes)
     effects = Pair(*np.zeros((2, width, len(equations.totals))))
     norms, errors, rounding = np.zeros(width), np.full(width, np.inf), np.zeros(width)
-    lengths, active = np.ones(width), np.arange(width)
+    lengths, previous, active = np.ones(width), errors.copy(), np.arange(width)
     for turn in range(_MOST_ROUNDS):
         found = map_items(lambda j: _sums(equations, columns.take(j)), list(active), cells)
         sums, lengths[active] = (np.array(each) for each in zip(*found, strict=True))
@@ -112,7 +123,7 @@ def sweep(
         elif not is_extended:
             rounding[active] += ROUNDOFF * lengths[active]
         residuals = np.sqrt(np.einsum("ij,ij->i", sums * equations.inverse_totals, sums))
-        previous = errors[active]
+        is_falling, previous[active] = residuals < previous[active] / 2, residuals
         if turn and equations.factor is None:
             errors[active] = residuals * np.sqrt(equations.inflation)
         is_zero = lengths[active] <= negligible * norms[active]
@@ -122,16 +133,19 @@ def sweep(
                 columns.low[j] = 0
         is_open = errors[active] > tolerance * lengths[active]
         if turn and equations.factor is None:
-            is_open &= errors[active] < previous / 2
+            is_open &= is_falling
         active, sums = active[is_open], sums[is_open]
         if not len(active):
             break
-        summed = residuals[is_open] if is_extended else lengths[active]
-        step = _on_grid(equations.solve(sums, _SOLVED * summed), len(equations.codes))
+        summed = 1000 * residuals[is_open] if is_extended else lengths[active]
+        step = with_references(components, equations.solve(sums, _SOLVED * summed))
+        step = _on_grid(step, len(equations.codes))
         pairs = [(columns.take(j), row) for j, row in zip(active, step, strict=True)]
         moves = np.array(map_items(lambda pair: _subtract(equations, *pair), pairs, cells))
-        total = add(effects.take(active), Pair(step)) if turn else Pair(step)
-        effects.high[active], effects.low[active] = total
+        if turn:
+            effects.high[active], effects.low[active] = add(effects.take(active), Pair(step))
+        else:
+            effects.high[active] = step
         if turn and equations.factor is not None:
             # A factor finds even the errors that leave hardly any sums, so its step measures them.
             is_open = (moves > tolerance * lengths[active]) & (moves < 0.9 * errors[active])
