@@ -108,9 +108,14 @@ def _nesting(design: Design, effects: Effects, frame: Frame, ways: Sequence[Inte
     count = math.prod(shape)
     for (atom, _), origin in zip(effects.powers, effects.origins, strict=True):
         cells[frame.column(design.sources.atoms[atom].node) == origin] = count  # a spare cell
+    return nesting_in(cells, count, [codes[frame.selection] for codes in ways])
+
+
+def nesting_in(cells: Integers, count: int, ways: Sequence[Integers]) -> Nesting:
+    """The `Nesting` of ``count`` cells, given each row's, (n,), which is ``count`` for none."""
     cluster = np.full((len(ways), count + 1), -1)
     is_shared = np.zeros(cluster.shape, dtype=bool)
     for codes, one, shared in zip(ways, cluster, is_shared, strict=True):
-        one[cells] = codes[frame.selection]
-        shared[cells[one[cells] != codes[frame.selection]]] = True
+        one[cells] = codes
+        shared[cells[one[cells] != codes]] = True
     return Nesting(cluster[0, :-1] >= 0, cluster[:, :-1], is_shared[:, :-1])

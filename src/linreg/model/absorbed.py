@@ -24,7 +24,7 @@ from linreg.linalg.fixed_effects.rank import is_estimable
 from linreg.model.transform import Transform, read_basis
 
 # Effects that take more than this share of a column's length are subtracted in extended precision.
-_MOST_CANCELLED = 100
+MOST_CANCELLED = 100
 
 
 class Grouping(NamedTuple):
@@ -164,7 +164,7 @@ def absorb(model: Model, basis: Basis, rows: Rows) -> Absorbed:
         factors.is_rank_exact,
         int(np.count_nonzero(singletons(factors, rows))),
         norms,
-        bool((norms > _MOST_CANCELLED * left).any()),
+        bool((norms > MOST_CANCELLED * left).any()),
         factors,
         columns,
     )

@@ -69,7 +69,8 @@ def is_absorbed_whole(state: State) -> Mask:
 
 def precise_remainders(state: State) -> tuple[Floats, float]:
     """1 - h to ten digits, shape (n,), and the limit at or under which it is NaN instead."""
-    if state.rows.observations == state.observations:
+    is_streamed = state.absorbed and not state.absorbed.factors
+    if state.rows.observations == state.observations and not is_streamed:
         return state.remember(deletions).remainder, 0.0
     remainders, least = 1 - leverages(state), _LEAST_REMAINDER_IN_CHUNK
     return np.where(remainders > least, remainders, np.nan), least

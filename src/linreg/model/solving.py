@@ -52,6 +52,7 @@ class LeastSquares(Estimator):
     name = "ols"
     title = "Least squares"
     capabilities = frozenset(Capability)
+    takes_absorbed = True
     solver: str = "auto"
 
     def __post_init__(self) -> None:

@@ -23,11 +23,13 @@ from linreg.errors import (
     warn,
 )
 from linreg.inference.combinations import df_of, errors_of
+from linreg.linalg.extended import Pair, add
 from linreg.model.aliasing import dependencies
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.nesting import nested_shares
+from linreg.prediction.predict import has_errors_of_effects
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import critical_t, t_ratios
@@ -165,14 +167,27 @@ def marginal_means(
     named = [*groups, *factors]
     if not factors or len(set(named)) < len(named):
         raise OptionError("Name at least one factor, and none twice in factor= and by=.")
-    grid = ReferenceGrid(state, read_at(at, known), named)
+    held = read_at(at, known)
+    for name in itertools.chain(*state.design.model.absorbed):
+        if name in (*named, *held):
+            raise OptionError(
+                f"{name!r} is absorbed, and means average over its effects. See details.effects, "
+                f"or write it as a factor: + C({name})."
+            )
+    grid = ReferenceGrid(state, held, named)
     labels = {name: _labels(grid, name) for name in named}
     averaged, is_proportional = grid.averaged_over(named), weights == "proportional"
     if is_proportional:
         grid.proportional = [name for name in averaged if grid.is_factor(name)]
     grid.nested = nested_shares(grid, factors, groups, is_proportional)
     averages = grid.averages(named)
+    if state.absorbed:
+        centred = add(averages.columns, Pair(-state.absorbed.means[:, None]))
+        averages = averages._replace(columns=centred)
     estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
+    if state.absorbed:  # the mean of its effects is that of the response, which no pair has
+        of_mean = 1 / state.total_weight if has_errors_of_effects(state) else math.nan
+        se = np.hypot(se, state.scale * math.sqrt(of_mean))
     along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
     if along is not None:
         se = with_extra_variance(state, se, along, 1 / len(along))
@@ -199,6 +214,8 @@ def _note_of_weights(grid: ReferenceGrid, averaged: list[str]) -> str:
         for kind, names in kinds.items()
         if names
     ]
+    if absorbed := grid.state.absorbed:
+        parts.append(f"over the effects of {listing(absorbed.names, 6, str)} as in the fitted rows")
     return f"Averaged {', and '.join(parts)}." if parts else ""
 
 

@@ -148,7 +148,7 @@ def expected(
     if not all_finite(mean):
         _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
     if variance and state.absorbed:
-        unit_variance += _variance_of_effects(state, rows)
+        unit_variance += state.absorbed.variances(rows) if has_errors_of_effects(state) else np.nan
     elif variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))
@@ -182,17 +182,15 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
         yield broken, f"in the fitted data {dependencies(state)}"
 
 
-def _variance_of_effects(state: State, rows: Rows) -> Floats | float:
-    """What the absorbed effects add to the predictions' variances, were sigma 1."""
-    assert state.absorbed is not None
-    if state.covariance.meat is None:
-        return state.absorbed.variances(rows)
-    warn(
-        f"The standard errors and limits are NaN: the {state.covariance.name} covariance is that "
-        'of the slopes, and not of absorbed effects. See with_cov("classical").',
-        PredictionWarning,
-    )
-    return np.nan
+def has_errors_of_effects(state: State) -> bool:
+    """Whether estimates that take in absorbed effects have errors. It warns if not."""
+    if state.covariance.meat is not None:
+        warn(
+            f"The standard errors and limits are NaN: the {state.covariance.name} covariance is "
+            'that of the slopes, and not of absorbed effects. See with_cov("classical").',
+            PredictionWarning,
+        )
+    return state.covariance.meat is None
 
 
 def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:

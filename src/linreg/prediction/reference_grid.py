@@ -140,7 +140,10 @@ class ReferenceGrid:
         # Where the model is linear in a flag, its mean stands for its share.
         self.at_shares = set() if effect_of else state.remember(compared_flags) & flags - {*named}
         levelled = flags if effect_of else flags & {*named} | self.at_shares
-        at_levels = {name: [0, 1] for name in levelled} | at
+        at_levels: dict[str, Any] = {name: [0, 1] for name in levelled}
+        for name in design.only_absorbed():  # no column depends on it, so one level will do
+            at_levels[name] = [design.sources.scope.variables[stored_at(design, name)[0]].levels[0]]
+        at_levels |= at
         self.axes = {name: _axis(state, name, at_levels) for name in predictor_names(design)}
         self.depth = len(design.model.predictors)
         self.basis = self._with_computed_axes(at, named)

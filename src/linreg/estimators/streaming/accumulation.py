@@ -14,6 +14,7 @@ from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
 from linreg.estimators.streaming.learning import frame_of
+from linreg.estimators.streaming.level_means import LevelMeans
 from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import joined_levels, joined_variables
 from linreg.estimators.streaming.reading import Chunk
@@ -46,6 +47,8 @@ class Part(NamedTuple):
     statistics: RowStatistics
     outer: OuterRows | None
     """In the same span, without the response. None if it would cost too much."""
+    level_means: LevelMeans | None = None
+    """In the same span, if a factor is absorbed."""
 
     def in_span(self, summed: SummedColumns, span: Span) -> tuple[Pair, OuterRows | None]:
         """The condensed and outermost rows in the columns of another span."""
@@ -53,6 +56,11 @@ class Part(NamedTuple):
         weights = Converter(own).matrix(span)
         rows = restated(self.rows, weights)
         return rows, self.outer and weights and self.outer.restated(weights.high[:-1, :-1])
+
+    def level_means_in(self, summed: SummedColumns, span: Span) -> LevelMeans | None:
+        """The `level_means` in the columns of another span."""
+        own = summed.span(self.variables, self.levels, self.origins)
+        return self.level_means and self.level_means.restated(Converter(own).matrix(span))
 
     def weighted_moments(self, summed: SummedColumns) -> dict[Node, Moments]:
         """Each atom's mean and spread, from its regression on the column of ones."""
@@ -103,7 +111,9 @@ class Accumulation:
         with np.errstate(all="ignore"):
             rows = condensing.condensed(condensing.start(stacked, statistics.totals.observations))
             outer = outer and other and outer.joined(other, rows.high[:-1])
-        return Part(variables, levels, origins, rows, statistics, outer)
+            means, more = (each.level_means_in(summed, span) for each in (earlier, later))
+            means = means and more and means.joined(more.recoded(later.variables, variables))
+        return Part(variables, levels, origins, rows, statistics, outer, means)
 
 
 def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> dict[Node, float]:
@@ -141,6 +151,7 @@ class _Running:
         self._span: Span
         self._run: condensing.Run
         self._outer: OuterRows | None
+        self._means: LevelMeans | None = None
         self._turn = 0
         self._groups = cell_groups(self._summed.design)
         model, nodes = plan.model, [atom.node for atom in self._summed.atoms]
@@ -186,7 +197,12 @@ class _Running:
         others = rows.take(np.flatnonzero(~is_inside)) if is_inside.any() else rows
         self._run = run
         self._outer = self._outer and self._outer.with_rows(self._span.basis, others, run)
-        self._part = Part(rows.variables, levels, origins, Pair(0.0), statistics, self._outer)
+        if self._plan.model.absorbed:
+            own = LevelMeans.of(self._plan.model, self._span.basis, rows)
+            self._means = self._means.joined(own) if self._means else own
+        self._part = Part(
+            rows.variables, levels, origins, Pair(0.0), statistics, self._outer, self._means
+        )
 
     def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
         """A run in a new span, about the means so far, and those means."""
@@ -199,10 +215,12 @@ class _Running:
         self._span = span = summed.span(rows.variables, levels, origins)
         if before:
             earlier, self._outer = before.in_span(summed, span)
+            self._means = before.level_means_in(summed, span)
             observations = before.statistics.totals.observations
         else:
             earlier, observations, width = None, 0, len(span.columns) - 1
-            self._outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
+            outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
+            self._outer = None if self._plan.model.absorbed else outer
         problem = unmapped_problem(span.basis, rows)
         return condensing.start(earlier, observations, problem, self._turn), origins
 

@@ -20,7 +20,7 @@ from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
 from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted
-from linreg.errors import ArgumentError, DataError, check_option
+from linreg.errors import ArgumentError, DataError, FormulaError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
 from linreg.estimators.streaming.learning import learn_in_passes
 from linreg.estimators.streaming.outer_rows import OuterRows
@@ -37,7 +37,7 @@ from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import least_squares_condensed, out_of_range
+from linreg.model.solving import least_squares_condensed, out_of_range, with_transform
 from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, may_hide_constraints
 from linreg.prediction.extrapolation import leverage_limit
@@ -67,7 +67,12 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     if isinstance(center, Iterator):
         center = list(center)
     model, first = to_be_fitted(formula, source.first(), options.reserved, functions)
-    model.check_parts("ols_stream")
+    model.check_parts("ols_stream", absorbed=True)
+    if len(model.absorbed) > 1:
+        raise FormulaError(
+            f"Only one factor can be absorbed a {source.piece} at a time. Keep the largest after "
+            "the bar, and write the others as factors: + C(year)."
+        )
     weights, freq = (first.named_by(each) or each for each in (weights, freq))
     variables, may_be = _kinds(model, first)
     del first
@@ -157,6 +162,14 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
                 design, row_facts.moments[0], columns, summed.atoms, rows, rows[0]
             )
         )
+    if means := part.level_means_in(summed, condensed.span):
+        within = Condensed(condensed.span, means.within, condensed.magnitudes, False)
+        state = least_squares_condensed(design, within, part.statistics.totals, row_facts, solver)
+        own = Span((*design.columns, design.response), state.basis)
+        means = means.restated(Converter(condensed.span).matrix(own))
+        norms = row_lengths(condensed.in_terms_of(own)[0].high)
+        name = ":".join(design.model.absorbed[0])
+        return with_transform(state, means.recoded(part.variables, variables).absorbed(name, norms))
     state = least_squares_condensed(design, condensed, part.statistics.totals, row_facts, solver)
     if outer is None or state.row_facts is None:
         return state

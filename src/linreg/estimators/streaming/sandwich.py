@@ -11,14 +11,18 @@ import pandas as pd
 
 from linreg.arrays import AnyArray, Floats
 from linreg.covariance.effective_clusters import shares, watched
-from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_of
+from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_in, nesting_of
 from linreg.covariance.scores import cluster_totals, whitened_totals, with_intersection
 from linreg.covariance.sums import ClusterSums
 from linreg.data.text import warn_of_lookalikes
 from linreg.estimators.streaming.lagged import StreamTimeline
 from linreg.estimators.streaming.reading import Chunk, Passes
 from linreg.estimators.streaming.sources import Merge, Summary
+from linreg.model.leverage import is_absorbed_whole
 from linreg.model.state import State
+
+_ABSORBED = Effects(())
+"""The key of the absorbed factor's nesting, which no term has."""
 
 
 class StreamSums(NamedTuple):
@@ -37,16 +41,17 @@ class StreamSums(NamedTuple):
             if isinstance(labels[0], str):
                 warn_of_lookalikes(name, pd.unique(labels).tolist())
         ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
-        totals = [
-            each.totals[: state.rank] for each in (ways if len(ways) == 1 else [*ways, cells])
-        ]
-        squares = np.array([np.square(each.totals[state.rank :]).sum(axis=1) for each in ways])
+        crossed = ways if len(ways) == 1 else [*ways, cells]
+        within = 0
+        if (absorbed := state.absorbed) and groups.nesting[_ABSORBED].are_all_nested:
+            within = max(absorbed.parameters - absorbed.singleton_count - 1, 0)
+        squares = np.array([np.square(each.totals[state.rank : -1]).sum(axis=1) for each in ways])
         return ClusterSums(
-            totals,
+            [each.totals[: state.rank] for each in crossed],
             lambda asked: [groups.nesting[each] for each in asked],
             lambda positions: squares[:, watched(state).searchsorted(positions)],
-            [each.shape[1] for each in totals],
-            0,
+            [int(np.count_nonzero(each.totals[-1])) for each in crossed],
+            within,
         )
 
     def timeline(self, state: State, time: str | None) -> StreamTimeline:
@@ -70,7 +75,7 @@ def _without_chunk(statistic: Callable[[State], Any], state: State, _: Chunk) ->
 
 
 class _Cells(NamedTuple):
-    """Totals of scores and then `shares`, a column for each combination of the labels."""
+    """Totals of scores, `shares` and rows but singletons; a column for each set of labels."""
 
     labels: list[AnyArray]
     totals: Floats
@@ -94,12 +99,19 @@ class _Groups(NamedTuple):
         codes = with_intersection(ways)[-1]
         _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
         labels = [each[way[firsts]] for each, way in zip(levels, ways, strict=True)]
+        by_code, counted = dict(zip(effects, nesting_of(state, effects, ways), strict=True)), None
+        if state.absorbed:
+            (factor,), counted = state.absorbed.groupings, ~is_absorbed_whole(state)
+            by_code[_ABSORBED] = nesting_in(
+                factor.codes(state.rows, slice(None)), factor.size, ways
+            )
         nesting = {
             each: found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
-            for each, found in zip(effects, nesting_of(state, effects, ways), strict=True)
+            for each, found in by_code.items()
         }
         scores = whitened_totals(cluster_totals(state, [codes])[0])
-        totals = np.vstack([scores, *shares(state, watched(state), state.rows, [codes])])
+        own_shares = shares(state, watched(state), state.rows, [codes])[0]
+        totals = np.vstack([scores, own_shares, np.bincount(codes, counted)])
         return cls((_Cells(labels, totals),), nesting)
 
     def joined(self, later: "_Groups") -> "_Groups":
