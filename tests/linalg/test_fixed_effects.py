@@ -211,3 +211,15 @@ def test_failure_to_converge_is_an_error(monkeypatch):
     codes = [np.repeat(each, 2) for each in hard_layout("chain", random)]
     with pytest.raises(lr.ModelError, match="did not converge"):
         swept(absorbing(codes), random.normal(size=(1, 40_000)))
+
+
+@pytest.mark.parametrize("weight", [1, 1e-4, 1e-8, 1e-10, 1e-30])
+def test_a_single_link_of_slight_weight_is_not_overlooked(weight):
+    random, rows = np.random.default_rng(0), np.arange(40_000)
+    firms = random.integers(2000, size=40_000) + 2000 * (rows >= 20_000)
+    firms[0] = 3999
+    codes = [np.repeat(each, 2) for each in (rows // 4, firms)]
+    weights = np.repeat(np.where(rows, 1.0, weight), 2)
+    noise = np.kron(random.integers(-4096, 4096, (1, 40_000)), [1, -1]) / 4096
+    found = swept(absorbing(codes, weights), noise + codes[1] % 7).columns.high
+    assert (found - noise) ** 2 @ weights <= 1e-22 * (noise**2 @ weights)

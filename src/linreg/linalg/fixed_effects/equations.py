@@ -70,7 +70,9 @@ class LevelEquations:
         self.inverse_totals = 1 / np.where(self.totals > 0, self.totals, np.inf)
         self.factor: Any = None
         self.inflation = 1.0
-        """The most that solving has been seen to magnify a squared residual."""
+        """The squared error that a unit of squared residual may stand for, as far as is known."""
+        if weights is not None and self.others:  # a link of slight weight can go unseen
+            self.inflation = weights.mean() / max(weights.min(), 1e-16 * weights.mean())
         self.work = 0
         """The most multiplications that iterating has taken for one column."""
 
