@@ -53,6 +53,12 @@ def test_it_says_when_a_denominator_is_not_clearly_away_from_zero(cars):
     assert "clearly" not in cars.test("drat / (wt + 1000) = 1").note
 
 
+@pytest.mark.parametrize("other", ["wt = 2*hp", "hp / wt = 0.5", "wt / (wt + hp) = 2/3"])
+def test_one_equation_in_two_forms_does_not_count_as_two(cars, other):
+    with pytest.raises(lr.OptionError, match=r"Leave (it|one) out"):
+        cars.test("wt / hp = 2", other)
+
+
 def test_a_coefficients_name_comes_before_a_function_and_numbers_stay_linear(cars):
     assert cars.test("2*log(qsec) = 0").statistic == pytest.approx(cars.test("log(qsec)").statistic)
     assert cars.test("wt = 2^3 * log(1)").name == "t test"

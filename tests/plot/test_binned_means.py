@@ -35,7 +35,7 @@ def test_means_are_adjusted_to_where_the_others_are_held(data):
         ("x * I(x >= 4)", 4),
         ("x * C(x > 4)", 4.5),
         ("x + I(2 * (x >= 4))", 4),
-        ("x * past", 4),
+        ("past * x", 4),
     ],
 )
 @pytest.mark.parametrize("bins", [1, 5])

@@ -10,7 +10,7 @@ from linreg.arrays import Floats
 from linreg.errors import OptionError, check_level
 from linreg.formula.equations import Equation
 from linreg.inference.combinations import df_of, quiet_errors_of, why_no_variance
-from linreg.inference.restrictions import as_rows, independent, read_restriction
+from linreg.inference.restrictions import as_rows, check_distinct, independent, read_restriction
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import combine_coefficients, regression_subspace, subspace_of
 from linreg.inference.wald import FTest, f_test, is_beyond_rank, wald_test
@@ -88,6 +88,8 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
                 size = float(sizes[0])
                 found = _t_test(state, null, weights[:1], values[:1], size, level, tangent)
             else:
+                if tangents:
+                    check_distinct(state, hypotheses, kept)
                 subspace = subspace_of(combine_coefficients(state, weights[kept], values[kept]))
                 found = _in_words(state, "F test", null, wald_test(state, subspace))
     except FloatingPointError:
@@ -105,15 +107,14 @@ def _by_delta_method(
     state: State, found: HypothesisTest, tangents: list[Equation], level: float
 ) -> HypothesisTest:
     """The test of the tangents, named for what it is, with a note of where it may fail."""
-    notes = [found.note]
+    notes, near = [found.note], []
     for part, zero in dict(each for tangent in tangents for each in tangent.singular).items():
         own = _t_test(state, part, *as_rows(state, [zero]), 1.0, level)
         if abs(own.statistic) < _CLEAR_OF_ZERO or own.p_value > 1 - level:
-            notes.append(
-                f"{part} is not clearly away from zero (t = {own.statistic:.3g}), so the delta "
-                "method is not to be trusted here. Test a linear form if there is one, such as "
-                "a = 2*b for a / b = 2."
-            )
+            near.append(f"{part} is not clearly away from zero (t = {own.statistic:.3g}).")
+    if near:
+        advice = "Test a linear form if there is one, such as a = 2*b for a / b = 2."
+        notes += [*near, f"So the delta method is not to be trusted here. {advice}"]
     return replace(found, name=f"{found.name} by the delta method", note="\n".join(notes).strip())
 
 

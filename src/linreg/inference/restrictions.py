@@ -1,5 +1,6 @@
 """A hypothesis, in words or numbers, read as rows of weights on the coefficients."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,15 +14,17 @@ from linreg.data.vectors import as_array, as_vector
 from linreg.design.columns import Term
 from linreg.design.design import Design
 from linreg.design.term_names import coefficient_named, parts_of, term_named
-from linreg.errors import ArgumentError, ModelError, OptionError, suggestion
+from linreg.errors import ArgumentError, FormulaError, ModelError, OptionError, suggestion
 from linreg.formula.equations import Equation, equations
 from linreg.inference.estimable import is_estimable, weights_on
 from linreg.inference.subspaces import combine_coefficients
+from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import dependencies, in_words
 from linreg.model.state import State
 
 # Weights are typed numbers, so a hypothesis that follows from others does so to rounding.
 _REDUNDANT_BELOW = 1e-13
+_NEWTON_STEPS, _MERGED_BELOW = 8, 1e-9
 
 
 class Restriction(NamedTuple):
@@ -34,8 +37,13 @@ class Restriction(NamedTuple):
     """Those of the rows that stand for nonlinear equations."""
 
 
-def read_restriction(state: State, hypothesis: Any, value: Any) -> Restriction:
-    """One argument of `Fit.test`, which must be estimable."""
+def read_restriction(
+    state: State, hypothesis: Any, value: Any, step: Floats | None = None
+) -> Restriction:
+    """One argument of `Fit.test`, which must be estimable.
+
+    Tangents are taken at the estimates, or a whitened ``step`` (r,) away from them.
+    """
     names, found = state.design.names, []
     if not isinstance(hypothesis, str):
         weights, values = _matrix(state.design, hypothesis, value)
@@ -54,7 +62,8 @@ def read_restriction(state: State, hypothesis: Any, value: Any) -> Restriction:
     else:
         parts = dict.fromkeys(part for name in names for part in parts_of(state.design, name))
         words = dict.fromkeys(names) | parts
-        found = list(equations(hypothesis, words, _Coefficients(state, set(names), hypothesis)))
+        unknowns = _Coefficients(state, set(names), hypothesis, step)
+        found = list(equations(hypothesis, words, unknowns))
         weights, values = as_rows(state, found)
         text = hypothesis.strip() if "=" in hypothesis else f"{hypothesis.strip()} = 0"
     if not is_estimable(state, weights).all():
@@ -68,6 +77,7 @@ class _Coefficients(NamedTuple):
     state: State
     names: set[str]
     text: str
+    step: Floats | None
 
     def named(self, written: str) -> str | None:
         return written if written in self.names else coefficient_named(self.state.design, written)
@@ -80,7 +90,8 @@ class _Coefficients(NamedTuple):
         if not is_estimable(self.state, weights).all():
             raise _not_estimable(self.state, self.text)
         with np.errstate(all="ignore"):
-            return float(combine_coefficients(self.state, weights, values).high[0, -1])
+            (row,) = combine_coefficients(self.state, weights, values).high
+        return float(row[-1] if self.step is None else row[-1] + row[:-1] @ self.step)
 
 
 def _no_coefficient(design: Design, name: str) -> str:
@@ -160,6 +171,25 @@ def _real(values: AnyArray) -> Floats:
     return values.astype(np.float64, casting="unsafe" if values.dtype == object else "same_kind")
 
 
+def check_distinct(state: State, hypotheses: Sequence[Any], kept: list[int]) -> None:
+    """Refuse nonlinear equations that become one where they hold, as a / b = 2 and a = 2*b do.
+
+    Their tangents at the estimates would count as two. Newton's method finds where they hold.
+    """
+    step, least = np.zeros(state.rank), []
+    with contextlib.suppress(FormulaError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+        for _ in range(_NEWTON_STEPS):  # if one leaves the domain, nothing is learned
+            _, weights, values, _ = zip(
+                *(read_restriction(state, each, None, step) for each in hypotheses), strict=True
+            )
+            rows = combine_coefficients(state, np.vstack(weights), np.hstack(values)).high[kept]
+            rows /= row_lengths(rows[:, :-1])[:, None]
+            step, _, _, sizes = np.linalg.lstsq(rows[:, :-1], -rows[:, -1], rcond=None)
+            least.append(sizes[-1])
+    if least and min(least) < _MERGED_BELOW * least[0]:
+        raise OptionError("Where these equations hold, one follows from the others. Leave it out.")
+
+
 def independent(weights: Floats, values: Floats) -> list[int]:
     """The equations that do not follow from earlier ones. It is an error to contradict them."""
     if len(weights) == 1:
@@ -170,7 +200,10 @@ def independent(weights: Floats, values: Floats) -> list[int]:
         row[np.abs(row) <= _REDUNDANT_BELOW * sizes[i]] = 0
         if not row[:-1].any():
             if row[-1]:
-                raise OptionError("The hypotheses contradict one another.")
+                raise OptionError(
+                    "The hypotheses contradict one another, or two nonlinear ones fix the same "
+                    "quantity. Leave one out."
+                )
             continue
         kept.append(i)
         shares = np.divide(np.abs(row), sizes[i], out=np.zeros_like(row), where=row != 0)

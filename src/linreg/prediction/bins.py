@@ -10,10 +10,11 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
-from linreg.design.points import names_in, predictor_names, rows_at
+from linreg.design.points import names_in, numeric_names, predictor_names, rows_at
 from linreg.errors import OptionError, check_level
 from linreg.formula.syntax import PRECEDENCE, Chain, Node, walk
 from linreg.inference.combinations import df_at
+from linreg.inference.flags import flag_names
 from linreg.model.goodness import sigma
 from linreg.model.state import State, residuals
 from linreg.prediction.cells import computed_factors
@@ -51,7 +52,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
     check_level(level)
     if isinstance(bins, bool) or not isinstance(bins, numbers.Integral) or bins < 1:
         raise OptionError(f"bins={bins!r} is not valid. Give a whole number, 1 or more.")
-    variable, values = predictor(state, name := main_predictor(state) if x is None else x, "x")
+    variable, values = predictor(state, name := _first_amount(state) if x is None else x, "x")
     if variable.is_factor:
         raise OptionError(f"Bins need numbers, and {name!r} has levels. Use curve({name!r}).")
     rows, order = state.rows, np.argsort(values, kind="stable")
@@ -75,7 +76,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
 
         def is_left(x: Floats) -> Mask:
             points = setting.points({name: x})
-            return np.all(sides(rows_at(state.design, points)) == side[:, [left]], axis=0)
+            return np.asarray((sides(rows_at(state.design, points)) == side[:, [left]]).all(axis=0))
 
         if (side[:, left] == side[:, right]).all():  # a column says which side, and not where
             return values[left], values[right]
@@ -93,7 +94,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
         wanted = max(round(bins * counts[run].sum() / rows.observations), 1)
         own = _bins_of(values[run], counts[run], wanted)
         shares = weights[run] / np.bincount(own, weights[run])[own]
-        centres, means = (np.bincount(own, shares * each[run]) for each in (values, heights))
+        centres, means = np.array([np.bincount(own, shares * v[run]) for v in (values, heights)])
         along = np.linspace(start, stop, _POINTS_ON_PIECE)
         along = np.union1d(along, setting.knots(name, along[1:-1]))
         there = {each: np.full(len(along), moving[each][run[0]]) for each in moving} | {name: along}
@@ -101,6 +102,12 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
         critical = critical_t(df_at(state, rows_at(state.design, setting.points(there))), level)
         pieces.append(Piece(centres, means, along, curve, critical * sigma(state) * variance**0.5))
     return Binned(variable, setting.held, [last / 2 + first / 2 for last, first in gaps], pieces)
+
+
+def _first_amount(state: State) -> str:
+    """`main_predictor`, but any other number comes before a flag."""
+    names = [main_predictor(state), *numeric_names(state.design)]
+    return min(names, key=state.remember(flag_names).__contains__)
 
 
 def _bins_of(values: Floats, counts: Floats, wanted: int) -> Integers:

@@ -58,5 +58,5 @@ def _column(design: Design, rows: Rows, given: Any, table: Any) -> tuple[Integer
         given = source.column(given)
     _, used = read_added(rows, given, "by")
     column = pd.Series(as_vector(rows.table_for(given)[0].conform(given, "by"), "by"))
-    codes, values = pd.factorize(column.iloc[used], sort=True)
-    return codes, pd.Index(values, name=name)
+    codes, labels = pd.factorize(column.iloc[used], sort=True)
+    return codes, pd.Index(labels, name=name)
