@@ -3,6 +3,7 @@
 A row's score is its whitened predictors times its weighted residual, in units of sigma.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.blocks import cross
+from linreg.linalg.blocks import cross, map_items
 from linreg.linalg.extended import Pair
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import (
@@ -133,15 +134,18 @@ def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Float
     """The sums along ``columns``, so few of them at a time that the scores take little memory."""
     count, rows = columns.high.shape[1] - 1, state.rows
     totals = [np.empty((count, codes.max() + 1)) for codes in ways]
-    step = max(_MOST_HELD_CELLS // rows.length, 8)
-    for start in range(0, count, step):
-        some = [*range(start, min(start + step, count)), -1]
-        scores = _scores(state, columns.take((slice(None), some)))
+    step = max(_MOST_HELD_CELLS // rows.length, min(count // 4 + 1, 8))
+
+    def add_up(some: range) -> None:
+        scores = _scores(state, columns.take((slice(None), [*some, -1])))
         if rows.frequency is not None:
             scores *= rows.frequency
         for codes, total in zip(ways, totals, strict=True):
-            for i, score in enumerate(scores, start):
-                total[i] = np.bincount(codes, score)
+            by_cluster = functools.partial(np.bincount, codes)
+            total[some] = map_items(by_cluster, list(scores), scores.size)
+
+    for start in range(0, count, step):
+        add_up(range(start, min(start + step, count)))
     return totals
 
 

@@ -56,7 +56,8 @@ class HeldSums:
                 codes, crossed = ([x[others] for x in each] for each in (factors.codes, crossed))
                 factors = AbsorbedFactors(codes, factors.sizes, None)
                 counts = [int(np.count_nonzero(np.bincount(each))) for each in crossed]
-            within = factors.rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
+            rank = absorbed.parameters - absorbed.singleton_count  # each singleton adds one
+            within = rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
         return ClusterSums(
             totals,
             lambda effects: nesting_of(state, effects, ways),

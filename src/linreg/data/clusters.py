@@ -120,4 +120,6 @@ def _named(rows: Rows, key: str, name: str) -> Integers:
 
 
 def _same_groups(codes: Integers, values: Floats) -> bool:
+    if np.array_equal(codes, values):  # as for an absorbed factor, and far quicker to see
+        return True
     return np.array_equal(pd.factorize(codes)[0], pd.factorize(values)[0])
