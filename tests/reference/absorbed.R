@@ -11,14 +11,16 @@ record <- function(data, formula, cov, weights, step, coef, se, r2_within) sprin
   '{"data": %s, "formula": "%s", "cov": %s, "weights": %s, "step": %d,\n "coef": %s, "se": %s, "r2_within": %.15g}',
   text(data), formula, text(cov), text(weights), step, numbers(coef), numbers(se), r2_within)
 
-# Every `step`-th row is kept, which leaves singletons.
+# Every `step`-th row is kept, which leaves singletons. K.exact counts the components, but would
+# also count effects that are nested in clusters.
 by_fixest <- function(data, formula, cov, weights = NULL, step = 1) {
   d <- read(data[2])
   d <- d[seq(1, nrow(d), step), ]
   vcov <- switch(cov[1], classical = "iid", HC1 = "hetero", reformulate(cov))
   w <- if (is.null(weights)) rep(1, nrow(d)) else d[[weights]]
   fit <- feols(as.formula(gsub(":", "^", formula)), d, vcov = vcov, weights = w, notes = FALSE,
-               ssc = ssc(G.df = "conventional"), fixef.tol = 1e-11, fixef.rm = "singleton")
+               ssc = ssc(G.df = "conventional", K.exact = is.character(vcov)),
+               fixef.tol = 1e-11, fixef.rm = "singleton")
   record(data, formula, cov, weights, step, coef(fit), se(fit), r2(fit, "wr2"))
 }
 by_plm <- function(data, slopes, index, effect, cov) {

@@ -135,7 +135,8 @@ def _absorbed_in(state: State, weights: Floats) -> list[str]:
     rounding = _RELATIVE_SLACK * np.abs(in_basis) @ state.solution.factor.magnitudes
     varies = (np.ptp(each) * math.sqrt(state.total_weight) > rounding for each in effects)
     names = list(itertools.compress(absorbed.names, varies))
-    return names or absorbed.names[: np.count_nonzero(weights) == 1]
+    is_constant = not names and np.count_nonzero(weights) == 1
+    return absorbed.names[:1] if is_constant else names
 
 
 def _follows(name: str, terms: list[Term]) -> str:

@@ -121,7 +121,7 @@ def test_effects_that_fit_everything_leave_no_inference():
         with pytest.warns(lr.ModelWarning, match=why):
             assert lr.ols(formula, data).sigma == 0
     with pytest.warns(lr.ModelWarning, match="as many coefficients|Aliased"):
-        assert lr.ols("z ~ x | row", data, cov=lr.Cluster("f")).df_resid == 0
+        assert lr.ols("z ~ x | row", data, cov="HC1").df_resid == 0
 
 
 COVARIANCES = ["HC0", "HC1", "HC2", "HC3", *map(lr.Cluster, ["f", "c", "t", "g", ["f", "t"]])]

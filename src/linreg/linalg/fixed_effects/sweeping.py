@@ -120,7 +120,7 @@ def sweep(
         sums, lengths[active] = (np.array(each) for each in zip(*found, strict=True))
         if not turn:
             norms = lengths.copy()
-        elif not is_extended:
+        if not is_extended:  # of the last subtraction, or at first of what `read` computed
             rounding[active] += ROUNDOFF * lengths[active]
         residuals = np.sqrt(np.einsum("ij,ij->i", sums * equations.inverse_totals, sums))
         is_falling, previous[active] = residuals < previous[active] / 2, residuals
