@@ -133,11 +133,16 @@ class LevelEquations:
         """The multiplications in a step of conjugate gradients, for one column."""
         return int(self._parts[0].nnz + 2 * self._parts[1].nnz + 10 * len(self.rest))
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether levels have so many links that S is left unformed."""
+        return bool(self._parts[1].nnz)
+
     def times(self, vectors: Floats) -> Floats:
         """S times ``vectors``, (R, w)."""
         formed, unformed = self._parts
         product: Floats = formed @ vectors
-        if unformed.nnz:
+        if self.is_crowded:
             product -= unformed.T @ (unformed @ vectors)
         return product
 

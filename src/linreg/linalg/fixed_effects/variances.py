@@ -25,9 +25,12 @@ _MOST_HELD = 4_000_000
 def is_affordable(equations: LevelEquations) -> bool:
     """Whether S is small enough, or has a sparse enough factor, for all its inverse to be found."""
     count = len(equations.rest)
-    if count * len(equations.codes[0]) > _MOST_WORK or equations.band_order is None:
+    if count * len(equations.codes[0]) > _MOST_WORK:
         return False
-    return bool(count * equations.band_order[1].sum() <= _MOST_WORK)
+    if count**3 / 2 <= _MOST_WORK:  # even a full factor will do
+        return True
+    order = None if equations.is_crowded else equations.band_order  # or even asking is slow
+    return order is not None and bool(count * order[1].sum() <= _MOST_WORK)
 
 
 def out_of_reach(equations: LevelEquations) -> ModelError:
