@@ -57,6 +57,15 @@ def toy(first, data=None, share=textbook.SHRINKAGE, **keywords):
     return lr.Fit(fit_call(Shrunken(share), inputs, Options(**keywords)))
 
 
+def iv(first, data=None, **keywords):
+    """With g as the endogenous term."""
+    if isinstance(first, lr.Fit):
+        return lr.iv(first, formula=". ~ . | g ~ u + v + w", data=DATA[["u", "v", "w"]])
+    if not first.endswith(" + g"):
+        return lr.iv(f"{first} | u ~ w", data, **keywords)
+    return lr.iv(f"{first.removesuffix(' + g')} | g ~ u + v + w", data, **keywords)
+
+
 class Case(NamedTuple):
     function: Callable
     options: dict
@@ -72,6 +81,7 @@ ESTIMATORS = {
     "rlm": Case(lr.rlm, {}, "Robust regression", textbook.huber, "errors json weights"),
     "bend": Case(lr.segmented, {"on": "x"}, "Segmented", textbook.bend, LINEAR),
     "jump": Case(lr.segmented, {"on": "x", "jump": True}, "Segmented", textbook.jump, LINEAR),
+    "iv": Case(iv, {}, "Two-stage least squares", textbook.two_stage, "errors json sandwich"),
     "toy": Case(toy, {}, "Shrunken regression", textbook.shrunken, ""),
 }
 
@@ -148,7 +158,7 @@ values(
         "converged": lambda _: True,
         "aliased": lambda _: [],
         "dropped_rows": lambda _: [],
-        "diagnostics.condition_number": lambda b: np.linalg.cond(b.X),
+        "diagnostics.condition_number": lambda b: np.linalg.cond(b.J[:, : b.p]),
     },
 )
 values(
@@ -236,8 +246,9 @@ def _(fit, book, case):
 @check("update")
 def _(fit, book, case):
     smaller = call(case, formula=FORMULA.removesuffix(" + g"))
+    added = ". ~ . | g ~ u + v + w" if case.function is iv else ". ~ . + g"
     ours = (
-        smaller.update(". ~ . + g", DATA[["g"]]),
+        smaller.update(added, DATA[["g", "v"]]),
         fit.update(data=OTHER),
         case.function(lr.ols(FORMULA, DATA), **case.options),
     )
@@ -427,13 +438,13 @@ def _(fit, book, case):
 
 @check("diagnostics.condition_indices")
 def _(fit, book, case):
-    return fit.diagnostics.condition_indices().condition_index, indices(book.X)
+    return fit.diagnostics.condition_indices().condition_index, indices(book.J[:, : book.p])
 
 
 @check("diagnostics.principal_axes")
 def _(fit, book, case):
     return fit.diagnostics.principal_axes().eigenvalue, np.linalg.eigvalsh(
-        np.corrcoef(book.X[:, 1:].T)
+        np.corrcoef(book.J[:, 1 : book.p].T)
     )[::-1]
 
 

@@ -19,7 +19,9 @@ def sample(seed, n=80):
     g = np.tile(np.resize(list("aabc"), n // 2), 2)
     y = 20 + x + 3 * np.maximum(x - 5, 0) + 6 * (x > 5) + t + z * (5 - z / 2) + 2 * (g == "b")
     columns = {"x": x, "t": t, "z": z, "g": g, "y": y + random.standard_t(6, n) / 2}
-    return pd.DataFrame(columns).assign(firm=random.permutation(n) % 20)
+    firm, noise = random.permutation(n) % 20, random.normal(0, 0.2, (3, n))
+    instruments = {"u": noise[0] + (g == "b"), "v": noise[1] + (g == "c"), "w": noise[2]}
+    return pd.DataFrame(columns).assign(firm=firm, **instruments)
 
 
 def plain_columns(d):
@@ -52,11 +54,15 @@ class Textbook:
     """A table's design. Columns beyond ``b`` are derivatives by other parameters."""
     knots: list = field(default_factory=list)
     weights: np.ndarray | None = None
+    instruments: np.ndarray | None = None
+    """If there are any, J is the design's fit on them."""
 
     def __post_init__(self):
         self.y, self.J = self.data.y.to_numpy(), self.columns(self.data).to_numpy()
         self.n, self.p = len(self.y), len(self.b)
         self.X, self.k = self.J[:, : self.p], self.p + len(self.knots)
+        if self.instruments is not None:
+            self.J = self.instruments @ solve(self.instruments, self.J)
         self.df, self.fitted = self.n - self.k, self.X @ self.b
         self.e = self.y - self.fitted
         self.rss, self.tss = self.e @ self.e, self.n * self.y.var()
@@ -152,6 +158,15 @@ def least_squares(data, columns=plain_columns, knots=(), hidden=0):
     X = X[:, : X.shape[1] - hidden]
     sigma = np.sqrt(rss(X, data.y) / (len(X) - X.shape[1] - len(knots)))
     return Textbook(data, solve(X, data.y), sigma, sigma, columns, list(knots))
+
+
+def two_stage(data):
+    """With u, v and w as the instruments of g."""
+    X = plain_columns(data).to_numpy()
+    W = np.c_[X[:, :-2], data[["u", "v", "w"]]]
+    b = solve(W @ solve(W, X), data.y)
+    sigma = np.sqrt(np.sum((data.y - X @ b) ** 2) / (len(X) - len(b)))
+    return Textbook(data, b, sigma, sigma, instruments=W)
 
 
 def huber(data):

@@ -35,6 +35,7 @@ from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
+    from linreg.estimators.iv.call import iv
     from linreg.estimators.loading import from_json
     from linreg.estimators.robust.call import rlm
     from linreg.estimators.segmented.call import segmented
@@ -100,6 +101,7 @@ __all__ = [
     "cross_validate",
     "design_matrix",
     "from_json",
+    "iv",
     "metrics",
     "ols",
     "ols_by",
@@ -118,6 +120,7 @@ __all__ = [
 
 # Loaded on first use, so that a program that only fits does not wait for the rest.
 _LAZY = {
+    "estimators.iv.call": ["iv"],
     "estimators.loading": ["from_json"],
     "estimators.robust.call": ["rlm"],
     "estimators.segmented.call": ["segmented"],

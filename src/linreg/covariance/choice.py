@@ -89,7 +89,7 @@ def with_sandwich(
     state: State, choice: CovarianceType, sums: Sums, *, quiet: bool = False
 ) -> State:
     """The fit under a covariance whose columns its rows hold, which ``sums`` reads."""
-    state = replace(state, covariance=choice.estimate(state, sums))
+    state = replace(state, covariance=choice.estimate(state.estimator.scoring(state), sums))
     if state.covariance.meat is not None and not quiet:
         for message in cautions(state):
             warn(message, ModelWarning)

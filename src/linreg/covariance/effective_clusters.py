@@ -62,8 +62,9 @@ def shares(state: State, positions: Integers, rows: Rows, ways: Sequence[Integer
     directions = solution.mapped[positions][:, state.is_kept].T / solution.unit_errors[positions]
     columns = state.solution.factor.inverse.high[:, state.is_kept] @ directions
     found = [np.empty((len(positions), codes.max() + 1)) for codes in ways]
+    new = None if rows is state.kept_rows else rows  # only its own rows have a first stage
     for start in range(0, len(positions), step := max(10_000_000 // rows.length, 8)):
-        squares = state.all_rows(Pair(columns[:, start : start + step]), rows) ** 2
+        squares = state.all_rows(Pair(columns[:, start : start + step]), new) ** 2
         if rows.weights is not None:
             squares *= rows.weights
         for codes, each in zip(ways, found, strict=True):

@@ -215,7 +215,7 @@ class Design:
     def read(self, table: Table, *, response: bool = False, borrow: bool = False) -> Rows:
         """The complete rows of new data, as the numbers that the fitted rows became."""
         model, scope = self.model, self.sources.scope
-        requests = model.requests if response else model.predictors
+        requests = model.without_instruments if response else model.predictors
         known = scope.variables[: len(requests)]
         if model.absorbed:
             only = self.only_absorbed()

@@ -1,6 +1,7 @@
 """`from_json`, and the estimators that a saved fit can name."""
 
 from linreg.errors import checks_arguments
+from linreg.estimators.iv.estimator import TwoStage
 from linreg.estimators.robust.estimator import MEstimator
 from linreg.estimators.segmented.estimator import Segmented
 from linreg.fit.fit import Fit
@@ -8,7 +9,7 @@ from linreg.model.solving import LeastSquares
 from linreg.stored.document import from_text
 from linreg.terms.expressions import Functions
 
-_SAVED = (LeastSquares, MEstimator, Segmented)
+_SAVED = (LeastSquares, MEstimator, Segmented, TwoStage)
 
 
 @checks_arguments

@@ -55,6 +55,14 @@ class Model:
     def exogenous(self) -> tuple[Product, ...]:
         return tuple(term for term in self.terms if term not in self.endogenous)
 
+    @property
+    def without_instruments(self) -> tuple[Request, ...]:
+        """The first of the requests: those of the predictors and the response."""
+        if not (self.instruments and self.response):
+            return self.requests
+        on_left = {Request(node.name) for node in walk(self.response) if isinstance(node, Name)}
+        return tuple(each for each in self.requests if each in on_left or each in self.predictors)
+
     def check_parts(self, caller: str, absorbed: bool = False, instruments: bool = False) -> None:
         """Refuse each part after a bar that the public function ``caller`` does not take."""
         if self.endogenous and not instruments:

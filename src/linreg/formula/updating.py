@@ -7,7 +7,7 @@ from linreg.formula.algebra import dots_in, is_dot
 from linreg.formula.model import Model
 from linreg.formula.parser import parse
 from linreg.formula.parts import spelled
-from linreg.formula.syntax import Node, quote, render
+from linreg.formula.syntax import Node, error_at, quote, render, walk
 
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
@@ -58,6 +58,10 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         for at in (dots_in(tree) if tree else ())
     }
     has_dot = bool(fillings)
+    for node in walk(new.terms) if has_dot and not new.endogenous else ():
+        if (node,) in old.endogenous:
+            message = f"{render(node)} is endogenous. Change it after the bar, as in '~ . | e ~ .'."
+            raise error_at(text, node.at, message)
     if left := new.response:
         fillings |= dict.fromkeys(dots_in(left), render(old.response, 0 if is_dot(left) else 10))
     for at in sorted(fillings, reverse=True):

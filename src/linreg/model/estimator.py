@@ -91,6 +91,10 @@ class Estimator:
         """
         return self.fit(self.written_design(state), rows), 0.0
 
+    def scoring(self, state: State) -> State:
+        """The state as a sandwich must read it: a row's score is its whitened row times e."""
+        return state
+
     def written_design(self, state: State) -> Design:
         """The design that `fit` was given, without any terms that it added."""
         return state.design
@@ -152,6 +156,10 @@ class Estimator:
 
     def notes(self, state: State) -> list[str]:
         return []
+
+    def caution(self, state: State) -> str:
+        """Why its errors and tests are not to be trusted, if they are not; tables show it too."""
+        return ""
 
     def note_on_f(self, state: State) -> str:
         """Why the overall F test is not to be taken as it stands, if it is not."""

@@ -69,7 +69,8 @@ class LevelCoordinates(NamedTuple):
 def level_coordinates(state: State) -> LevelCoordinates | None:
     """The axes of the largest family, if there is one; for use with `State.remember`."""
     factor, families = state.fitted_factor, state.basis.layout.families
-    if not families or state.transform or not factor.growth < _MOST_GROWTH:
+    is_plain = not (state.transform or state.design.model.endogenous)
+    if not families or not is_plain or not factor.growth < _MOST_GROWTH:
         return None
     family, is_kept, inverse = families[0].columns, state.is_kept, factor.inverse
     kept = np.flatnonzero(is_kept)

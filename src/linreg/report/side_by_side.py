@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from linreg.covariance.nested_effects import takes_in_nested
 from linreg.design.term_names import coefficient_named, shared_names
-from linreg.errors import OptionError, suggestion
+from linreg.errors import OptionError, listing, suggestion
+from linreg.formula.parts import spelled
 from linreg.model import goodness
 from linreg.model.effects import r2_within
 from linreg.model.estimator import Capability
@@ -110,7 +111,8 @@ def _notes(
         nested = state.design.labels()[state.remember(takes_in_nested)]
         is_blank = nested.map(row_of).isin(rows).any()
         why_blank = state.covariance.choice.why_nested if is_blank else ""
-        for note in filter(None, (state.note, state.covariance.detail, why_blank)):
+        caution = state.estimator.caution(state)
+        for note in filter(None, (state.note, state.covariance.detail, caution, why_blank)):
             holders.setdefault(note, []).append(name)
     return [
         note if len(names) == len(states) else f"{', '.join(names)}: {note}"
@@ -124,6 +126,7 @@ def _footer(state: State, digits: int) -> dict[str, str]:
     r2 = fraction(goodness.r2(state), digits) if has_sums else ""
     return {
         "Response": response if len(response) <= 30 else f"{response[:27]}...",
+        "Instrumented": listing(map(spelled, state.design.model.endogenous), 3, str),
         "Observations": f"{state.observations:,}",
         "R-squared": r2 if state.spans_constant else "",
         "R-squared (uncentred)": "" if state.spans_constant else r2,
