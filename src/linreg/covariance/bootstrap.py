@@ -11,6 +11,7 @@ from linreg.arrays import Integers
 from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, OptionError, check_count, check_option
 from linreg.model.covariance import CovarianceType
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.progress import progress_bar
 
@@ -64,6 +65,11 @@ class Bootstrap:
             )
 
 
+def is_least_squares(state: State) -> bool:
+    """Whether the fit is least squares on fixed columns, of which some may be absorbed."""
+    return state.supports(Capability.SUBMODELS) and state.transform is state.absorbed
+
+
 @dataclass(frozen=True, eq=False)
 class Resampling(CovarianceType):
     """The options of a `Bootstrap` of either kind."""
@@ -99,6 +105,13 @@ class Resampling(CovarianceType):
                 f"A bootstrap needs at least 2 groups, but {self.by[0]!r} has only one."
             )
         return codes, len(labels)
+
+    def splits_effects(self, state: State) -> bool:
+        """Whether any absorbed effect has rows in several of the units that are drawn."""
+        factors = state.absorbed.factors if state.absorbed else None
+        if factors is None:
+            return False
+        return self.by is None or not all(factors.nested_in([self.units(state)[0]]))
 
     def in_words(self, units: int, enumerated: int) -> str:
         """What was drawn, given how many draws were ``enumerated``, if they were."""

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.covariance.bootstrap import FEWEST_DRAWS, Resampling
+from linreg.covariance.bootstrap import FEWEST_DRAWS, Resampling, is_least_squares
 from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import find_nested, mixtures_of
 from linreg.covariance.sums import Sums
@@ -28,7 +28,6 @@ from linreg.linalg.extended import FULL_SLICES, Pair, add, product
 from linreg.linalg.solver import row_lengths
 from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.estimator import Capability
 from linreg.model.state import State
 
 _MOST_LEFT_OUT = 0.1
@@ -59,8 +58,10 @@ class PairsBootstrap(Resampling):
         listed = self._every_draw(units)
         chances = np.full(self.draws, 1 / self.draws) if listed is None else _chances(listed)
         draws = self._random_draws(state.rows, units) if listed is None else iter(listed)
+        by_sums = is_least_squares(state) and state.rank <= _WIDEST_FOR_SUMS
+        by_sums = by_sums and not self.splits_effects(state)
         with self.bar(len(chances)) as advance:
-            steps, gaps = _refits(state, None if df is None else codes, draws, advance)
+            steps, gaps = _refits(state, None if df is None else codes, draws, by_sums, advance)
         is_used = _usable(state, steps, gaps, chances)
         spread = np.cov(steps[is_used].T, aweights=chances[is_used], ddof=listed is None)
         gaps = gaps[is_used & gaps.any(axis=1)]
@@ -117,11 +118,13 @@ def _chances(counts: Integers) -> Floats:
 
 
 def _refits(
-    state: State, codes: Integers | None, draws: Iterator[Integers], advance: Callable[[int], Any]
+    state: State,
+    codes: Integers | None,
+    draws: Iterator[Integers],
+    by_sums: bool,
+    advance: Callable[[int], Any],
 ) -> tuple[Floats, Floats]:
     """Each draw's step and gap, (draws, r) each. The step is NaN if the estimator failed."""
-    is_plain = state.supports(Capability.SUBMODELS) and not state.transform
-    by_sums = is_plain and state.rank <= _WIDEST_FOR_SUMS
     products = _cross_products(state, codes) if by_sums else None
     units = state.rows.length if codes is None else codes.max() + 1
     size = max(_CELLS_AT_A_TIME // max(units, state.rank**2 * by_sums), 16)

@@ -4,7 +4,7 @@ A draw fits the null hypothesis, gives each cluster's residuals a random sign, a
 statistic again. That needs only sums by cluster. For orthonormal directions D along which the fit
 is d off the null, the null's residuals are e + QD'd. So cluster g has the score s + Kd, where s is
 its own and K = Q'QD' over its rows. With signs v, the refit moves by b = sum(v (s + Kd)), and has
-the scores v D(s + Kd) - K'b along D.
+the scores v D(s + Kd) - K'b along D. Absorbed effects that cross the clusters take Tv more off those.
 """
 
 import math
@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.covariance.bootstrap import Resampling
+from linreg.covariance.bootstrap import Resampling, is_least_squares
 from linreg.covariance.cluster import CR1
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.scores import cluster_totals, whitened_totals
 from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
+from linreg.inference.combinations import unit_variances
 from linreg.linalg.extended import Pair
 from linreg.model.covariance import Covariance, CovarianceType
-from linreg.model.estimator import Capability
 from linreg.model.state import State
 
 _CELLS_AT_A_TIME = 250_000
@@ -32,6 +32,7 @@ _MOST_CELLS = 200_000_000
 _TIE = 1 - 1e-9
 # A limit that is further than this many standard errors away is infinite.
 _FURTHEST = 1e5
+_IF_FEW = "The wild bootstrap does so only roughly."
 
 
 class WildBootstrap(Resampling):
@@ -54,40 +55,45 @@ class WildBootstrap(Resampling):
         return self._sandwich.remedy
 
     def estimate(self, state: State, sums: Sums) -> Covariance:
-        if state.transform or not state.supports(Capability.SUBMODELS):
+        if not is_least_squares(state):
             raise ModelError(
                 "The wild bootstrap needs least squares on fixed columns, which a fit from "
                 f"{state.estimator.name} does not have. Use Bootstrap('pairs')."
             )
         units = self.units(state)[1]
-        _require_room(units * state.rank)
+        _require_room(
+            units * (max(state.rows.length, units) if self.splits_effects(state) else state.rank)
+        )
         covariance = self._sandwich.estimate(state, sums)
         enumerated = 2**units if self._enumerates(units) else 0
         errors = "HC1" if self.by is None else f"clustered, with {covariance.df:,} df"
         detail = (
-            f"Tests and the coefficients' intervals are from a {self.in_words(units, enumerated)}, "
-            f"under each null hypothesis. Standard errors and other intervals are {errors}."
+            f"Tests and their intervals are from a {self.in_words(units, enumerated)}, under each "
+            f"null hypothesis. Standard errors and other intervals are {errors}."
         )
         if enumerated and 2 / enumerated > 0.01:
             detail += f" No p-value can be under {2 / enumerated:.3g}."
-        detail = f"{detail} {covariance.warning}".strip()
-        return covariance._replace(name=self.name, detail=detail, choice=self)
+        warning = covariance.warning and f"{covariance.warning} {_IF_FEW}"
+        detail = f"{detail} {warning}".strip()
+        return covariance._replace(name=self.name, detail=detail, choice=self, warning=warning)
 
     def t_test(
         self, state: State, direction: Floats, t: float, level: float | None
     ) -> tuple[float, float, float]:
         own, pulls = state.remember(_own_scores), _pulls(state, direction)
-        se = math.hypot(*(direction @ own))  # without the correction, which cancels in t* / t
-        meat = state.covariance.meat
-        assert meat is not None
-        # Both parts of the null's scores are in such units that the second is to be taken t times.
-        parts = np.array([own, pulls * math.sqrt(direction @ meat @ direction)])
-        moves, variances = self._draws(parts, np.array([direction] * 2), np.array([pulls] * 2))
-        shift = np.sqrt(direction @ meat @ direction) / se
+        se = math.sqrt(unit_variances(state, direction[:, None])[0])
+        # The null's residuals are the fit's, plus t times those that are one error along it. So
+        # one set of draws of each part gives the statistics under every null.
+        parts = np.array([[*0 * direction, 1], [*se * direction, 0]])
+        taken = self._taken_by_effects(state, direction, parts)
+        moves, variances = self._draws(
+            np.array([own, se * pulls]), np.array([direction] * 2), np.array([pulls] * 2), taken
+        )
         (a, b), (aa, ab, _, bb) = moves.T.copy(), variances.reshape(-1, 4).T.copy()
+        correction = se**2 / np.sum((direction @ own) ** 2)  # which the draws' variances lack
 
         def p_value(t: float) -> float:
-            data = _TIE * (shift * t) ** 2
+            data = _TIE * correction * t**2
             return self._share((a + t * b) ** 2 >= data * (aa + t * (2 * ab + t * bb)), own)
 
         if level is None:
@@ -100,10 +106,15 @@ class WildBootstrap(Resampling):
         known, key = state.remember(_joint_p_values), (directions.tobytes(), distances.tobytes())
         if key not in known:
             own, distances = state.remember(_own_scores), distances / state.scale
-            _require_room(own.size * len(directions))
+            width = own.shape[1] if self.splits_effects(state) else state.rank
+            _require_room(own.shape[1] * width * len(directions))
+            null = np.append(distances @ directions, 1)[None]
+            taken = [
+                each for row in directions for each in self._taken_by_effects(state, row, null)
+            ]
             pulls = np.array([_pulls(state, each) for each in directions])
             scores = own + np.tensordot(distances, pulls, 1)
-            moves, variances = self._draws(scores[None], directions, pulls)
+            moves, variances = self._draws(scores[None], directions, pulls, taken)
             data = distances @ np.linalg.solve(np.inner(*[directions @ own] * 2), distances)
             sizes, axes = np.linalg.eigh(variances)
             sizes = np.maximum(sizes, 1e-16 * sizes[:, -1:])
@@ -111,7 +122,31 @@ class WildBootstrap(Resampling):
             known[key] = self._share(wald >= _TIE * data, own)
         return known[key]
 
-    def _draws(self, scores: Floats, directions: Floats, pulls: Floats) -> tuple[Floats, Floats]:
+    def _taken_by_effects(self, state: State, direction: Floats, nulls: Floats) -> list[Floats]:
+        """T', (G, G), for each of some residuals, given as weights on [Q, e / sigma]: (k, r + 1).
+
+        There are none if the absorbed effects, which each draw must fit again, stay in clusters.
+        """
+        if not (state.absorbed and state.absorbed.factors and self.splits_effects(state)):
+            return []
+        rows, codes = state.rows, self.units(state)[0]
+        values = state.all_rows(state.whitened_and_residual)
+        along, residuals = direction @ values[:-1], nulls[:, :-1] @ values[:-1]
+        residuals += nulls[:, -1:] * values[-1] / state.scale
+        if rows.weights is not None:
+            residuals *= rows.weights
+        taken = np.empty((len(nulls), *[codes.max() + 1] * 2))
+        for start in range(0, codes.max() + 1, 16):
+            # Cluster g's score loses what the effects fit of the direction within g alone.
+            parts = along * np.equal.outer(np.arange(codes.max() + 1)[start : start + 16], codes)
+            left = state.absorbed.factors.within(lambda at, _, x=parts: Pair(x[:, at]), len(parts))
+            for g, fitted in enumerate(parts - left.columns.high, start):
+                taken[:, :, g] = [np.bincount(codes, fitted * each) for each in residuals]
+        return [_by_observation(state, _by_observation(state, each).T).T for each in taken]
+
+    def _draws(
+        self, scores: Floats, directions: Floats, pulls: Floats, taken: list[Floats]
+    ) -> tuple[Floats, Floats]:
         """Each draw's moves along m directions, (draws, m), and their sandwich, (draws, m, m).
 
         For each direction, ``scores`` has those of the null and ``pulls`` has K: (m, r, G) each,
@@ -122,6 +157,8 @@ class WildBootstrap(Resampling):
         for signs in self._signs(along.shape[1], max(_CELLS_AT_A_TIME // along.size, 8)):
             refitted = signs @ scores.transpose(0, 2, 1) @ pulls
             refitted -= signs * along[:, None]
+            for own, by_effects in zip(refitted, taken, strict=False):
+                own += signs @ by_effects
             moves.append(signs @ along.T)
             variances.append(refitted.transpose(1, 0, 2) @ refitted.transpose(1, 2, 0))
         return np.concatenate(moves), np.concatenate(variances)
@@ -161,7 +198,8 @@ def _require_room(cells: int) -> None:
     if cells > _MOST_CELLS:
         raise ModelError(
             f"The wild bootstrap would need {8 * cells / 1e9:.3g} GB for so many clusters or "
-            "observations and coefficients. With so many, use Cluster(by) or 'HC3'."
+            "observations and coefficients. Use fewer, larger clusters, or "
+            "Cluster(by) or 'HC3'."
         )
 
 
@@ -172,10 +210,15 @@ def _joint_p_values(state: State) -> dict[tuple[bytes, bytes], float]:
 
 def _own_scores(state: State) -> Floats:
     """The score of each cluster, or of each observation, in units of sigma: (r, G)."""
-    choice, repeats = state.covariance.choice, state.rows.frequency
+    choice = state.covariance.choice
     assert isinstance(choice, Resampling)
-    totals = whitened_totals(cluster_totals(state, [choice.units(state)[0]])[0])
-    if choice.by is not None or repeats is None:
+    totals = cluster_totals(state, [choice.units(state)[0]])[0]
+    return _by_observation(state, whitened_totals(totals))
+
+
+def _by_observation(state: State, totals: Floats) -> Floats:
+    """Share a column for each row among its repeats. Those of clusters stay as they are."""
+    if state.covariance.choice.allows_dependence or (repeats := state.rows.frequency) is None:
         return totals
     return np.repeat(totals / repeats, repeats.astype(np.intp), axis=1)
 
