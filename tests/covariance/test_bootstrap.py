@@ -224,6 +224,20 @@ def test_a_sequential_wild_test_is_of_what_the_later_terms_leave():
     assert_allclose(fit.anova(1).loc["x", ["f", "p_value"]], [found.statistic**2, found.p_value])
 
 
+def test_effects_and_pairs_of_means_have_the_wild_tests_too():
+    fit = lr.ols("y ~ x + g", DATA, cov=lr.Bootstrap("wild", "firm"))
+    table, means = fit.tidy(), fit.means("g")
+    for average in (False, True):
+        assert_allclose(fit.effect("x", average=average).iloc[0], table.loc["x"])
+    first = means.pairs(adjust="none").iloc[0]  # a - b
+    assert_allclose([first.p_value, -first.upper, -first.lower], table.loc["g[b]"][3:], rtol=1e-7)
+    first, wider = means.pairs(adjust="bonferroni").iloc[0], fit.conf_int(1 - 0.05 / 3)
+    assert_allclose([-first.upper, -first.lower], wider.loc["g[b]"])
+    assert_allclose(first.p_value, min(3 * table.p_value["g[b]"], 1), rtol=1e-7)
+    tukey = means.pairs()
+    assert ((tukey.lower * tukey.upper < 0) == (tukey.p_value > 0.05)).all()
+
+
 def test_too_few_clusters_to_reject_give_an_unbounded_interval():
     fit = lr.ols("y ~ x", sample(5), cov=lr.Bootstrap("wild", "firm"))
     assert fit.conf_int().loc["x"].tolist() == [-np.inf, np.inf]
@@ -281,10 +295,11 @@ def test_frequency_weights_equal_repeated_rows(estimator, cov):
 @pytest.mark.parametrize("effects", [["firm"], ["g"], ["firm", "g"]])
 @pytest.mark.parametrize("weights", [{}, {"weights": "w", "freq": "f"}])
 def test_absorbed_effects_equal_their_indicators(cov, effects, weights):
-    absorbed = lr.ols(f"{FORMULA} | {' + '.join(effects)}", DATA, cov=cov, **weights)
+    data = sample(12, 200)
+    absorbed = lr.ols(f"{FORMULA} | {' + '.join(effects)}", data, cov=cov, **weights)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*finds no variance for Intercept")
-        written = lr.ols(f"{FORMULA} + C({') + C('.join(effects)})", DATA, cov=cov, **weights)
+        written = lr.ols(f"{FORMULA} + C({') + C('.join(effects)})", data, cov=cov, **weights)
     assert_allclose(absorbed.tidy(), written.tidy().loc[["x", "z"]], rtol=1e-8)
     assert_allclose(absorbed.test("x = 0.5", "z").p_value, written.test("x = 0.5", "z").p_value)
 

@@ -11,7 +11,7 @@ from linreg.arrays import Integers
 from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, OptionError, check_count, check_option
 from linreg.model.covariance import CovarianceType
-from linreg.model.estimator import Capability
+from linreg.model.solving import LeastSquares
 from linreg.model.state import State
 from linreg.progress import progress_bar
 
@@ -67,7 +67,7 @@ class Bootstrap:
 
 def is_least_squares(state: State) -> bool:
     """Whether the fit is least squares on fixed columns, of which some may be absorbed."""
-    return state.supports(Capability.SUBMODELS) and state.transform is state.absorbed
+    return isinstance(state.estimator, LeastSquares) and state.transform is state.absorbed
 
 
 @dataclass(frozen=True, eq=False)

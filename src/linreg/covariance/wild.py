@@ -4,7 +4,7 @@ A draw fits the null hypothesis, gives each cluster's residuals a random sign, a
 statistic again. That needs only sums by cluster. For orthonormal directions D along which the fit
 is d off the null, the null's residuals are e + QD'd. So cluster g has the score s + Kd, where s is
 its own and K = Q'QD' over its rows. With signs v, the refit moves by b = sum(v (s + Kd)), and has
-the scores v D(s + Kd) - K'b along D. Absorbed effects that cross the clusters take Tv more off those.
+the scores v D(s + Kd) - K'b along D. Absorbed effects that cross the clusters take off Tv too.
 """
 
 import math
