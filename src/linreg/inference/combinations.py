@@ -16,6 +16,7 @@ from linreg.linalg.solver import row_lengths
 from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
+from linreg.stats.student import t_table
 
 # A cosine with the nested effects that is under this is rounding.
 _LEAST_LEANING = 1e-8
@@ -83,21 +84,30 @@ def df_at(state: State, rows: Rows) -> Any:
     return np.concatenate(blocks)
 
 
+def t_table_of(
+    state: State, estimates: Floats, errors: Floats, whitened: Floats, level: float
+) -> dict[str, Floats]:
+    """The `t_table` of the rows of ``whitened`` (m, r), as the fit's covariance tests them."""
+    table = t_table(estimates, errors, df_of(state, whitened), level)
+    return with_own_tests(state, table, whitened, level)
+
+
 def with_own_tests(
-    state: State, table: dict[str, Floats], whitened: Floats, level: float | None
+    state: State, table: dict[str, Floats], whitened: Floats, level: float | Floats | None
 ) -> dict[str, Floats]:
     """The `t_table` of the rows of ``whitened`` (m, r), with any tests of the covariance's own.
 
-    Without a ``level``, those are only the p-values.
+    ``level`` may be one for each row. Without any, they are only the p-values.
     """
     if not (choice := state.covariance.choice).has_own_tests:
         return table
     found, lengths = np.full((3, len(whitened)), np.nan), row_lengths(whitened)
+    levels = np.full(len(whitened), level).tolist()
     for i in np.flatnonzero(np.isfinite(table["t"])):
-        found[:, i] = choice.t_test(state, whitened[i] / lengths[i], table["t"][i], level)
-    below, above = np.nan_to_num(found[1:], posinf=np.inf) * table["se"]
+        found[:, i] = choice.t_test(state, whitened[i] / lengths[i], table["t"][i], levels[i])
+    below, above = np.where(table["se"] == 0, 0, found[1:]) * table["se"]
     limits = {"lower": table["estimate"] - below, "upper": table["estimate"] + above}
-    return table | {"p_value": found[0]} | (limits if level else {})
+    return table | {"p_value": found[0]} | ({} if level is None else limits)
 
 
 def why_no_variance(state: State) -> str:

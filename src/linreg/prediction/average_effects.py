@@ -13,6 +13,7 @@ from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.design.points import names_in, predictor_names, rows_at, stored_at
 from linreg.errors import DataError, OptionError, check_level
+from linreg.inference.combinations import t_table_of
 from linreg.inference.flags import flag_names
 from linreg.linalg.extended import Pair
 from linreg.model.row_facts import require_rows
@@ -24,7 +25,6 @@ from linreg.prediction.extrapolation import warn_of_curves
 from linreg.prediction.groups import groups_of
 from linreg.prediction.means import product_index, with_note
 from linreg.prediction.reference_grid import MOST_NUMBERS, Averages, ReferenceGrid
-from linreg.stats.student import t_table
 from linreg.terms.categorical import level_text
 from linreg.terms.expressions import Frame
 
@@ -76,10 +76,11 @@ def average_effect(
         )
     changes, extra = zip(*found, strict=True)
     means = Averages(Pair(np.hstack([each[:-1] for each in changes])), np.hstack(changes)[-1])
-    estimate, se, df = effects.estimate_moves(
+    estimate, se, whitened = effects.estimate_moves(
         state, name, 1.0 if move.levels is not None else delta, means, labels
     )
-    result = pd.DataFrame(t_table(estimate, np.hypot(se, np.hstack(extra)), df, level), labels)
+    se = np.hypot(se, np.hstack(extra))
+    result = pd.DataFrame(t_table_of(state, estimate, se, whitened, level), labels)
     return with_note(result, f"{_in_words(move, is_flag)}, averaged over {_rows_text(rows, by)}.")
 
 

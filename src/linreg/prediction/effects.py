@@ -24,7 +24,7 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.inference.combinations import df_of, errors_of
+from linreg.inference.combinations import errors_of, t_table_of
 from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
@@ -40,7 +40,6 @@ from linreg.prediction.reference_grid import (
     compared_flags,
     estimates_of,
 )
-from linreg.stats.student import t_table
 
 # Stretched further, the rounding in a small difference could pass for a broken dependency.
 _MOST_STRETCH = 1e3
@@ -67,8 +66,9 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
     starts = (_table_starts if is_table(at) else _grid_starts)(state, name, at, start)
     if start is not None:
         check_flag_moves(state, name, starts.points[starts.grid.axes[name].stored_at], delta)
-    estimate, se, df = _estimate(starts, float(delta)) if len(starts.labels) else np.empty((3, 0))
-    columns, index = t_table(estimate, se, df, level), starts.labels
+    none = np.empty(0), np.empty(0), np.empty((0, state.rank))
+    found = _estimate(starts, float(delta)) if len(starts.labels) else none
+    columns, index = t_table_of(state, *found, level), starts.labels
     if (rows := starts.rows) is not None:
         columns = {key: rows.spread(each) for key, each in columns.items()}
         index = rows.source_labels()
@@ -160,23 +160,23 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
     return _Starts(grid, names, points, rows.labels(), rows)
 
 
-def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats, Any]:
+def _estimate(starts: _Starts, delta: float) -> tuple[Floats, Floats, Floats]:
     grid, names, points, labels, _ = starts
     state, name, (position,) = grid.state, names[0], grid.axes[names[0]].stored_at
     if delta:
         warn_of_ends(state, points, position, delta)
     moves = change(functools.partial(grid.averages_at, names), points, name, position, delta)
-    values, se, df = estimate_moves(state, name, delta, moves, labels)
+    values, se, whitened = estimate_moves(state, name, delta, moves, labels)
     if has_extra_variance(state):
         ends = uncertain_ends(state, points, name, delta)
         se = with_extra_variance(state, se, *ends, of_slopes=not delta)
-    return values, se, df
+    return values, se, whitened
 
 
 def estimate_moves(
     state: State, name: str, delta: float, averages: Averages, labels: pd.Index
-) -> tuple[Floats, Floats, Any]:
-    """The value, error and df of each `change`; NaN, with a warning, where it means nothing."""
+) -> tuple[Floats, Floats, Floats]:
+    """Each `change`'s value, error and whitened row; NaN, with a warning, if it means nothing."""
     span = span_of(state, name)
     stretch = min(span / abs(delta), _MOST_STRETCH) if delta else span
     values, whitened, broken = estimates_of(state, averages, stretch=stretch)
@@ -187,7 +187,7 @@ def estimate_moves(
             "its effect is NaN. Leave out of the model the predictor that is to give way to it.",
             PredictionWarning,
         )
-        return (np.full(len(values), np.nan),) * 3
+        return values * np.nan, values * np.nan, whitened
     if (steep := np.isnan(values) & ~broken).any():
         where = listing(labels[steep].tolist(), 4)
         warn(f"The slope in {name} is not finite for {where}, so it is NaN.", PredictionWarning)
@@ -200,7 +200,7 @@ def estimate_moves(
             PredictionWarning,
         )
     se = np.where(np.isnan(values), np.nan, errors_of(state, whitened))
-    return values, se, df_of(state, whitened)
+    return values, se, whitened
 
 
 def uncertain_ends(state: State, points: Floats, name: str, delta: float) -> tuple[Floats, Floats]:
