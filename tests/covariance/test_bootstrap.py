@@ -256,11 +256,11 @@ def test_wild_allows_for_a_large_factor_that_is_not_nested():
 def test_the_wild_bootstrap_holds_its_size_with_ten_unequal_clusters():
     rng, firm = np.random.default_rng(0), np.arange(10).repeat([3, 4, 5, 6, 8, 10, 14, 20, 30, 50])
     rejected = []
-    for _ in range(600):
+    for _ in range(2000):
         x, y = rng.normal(size=(2, 10))[:, firm] + rng.normal(size=(2, 150))
         fit = lr.ols("y ~ x", {"x": x, "y": y, "g": firm}, cov=lr.Cluster("g"))
         wild = fit.with_cov(lr.Bootstrap("wild", "g"))
-        rejected.append([fit.p_values.x <= 0.05, wild.p_values.x <= 0.05])
+        rejected.append([fit.p_values.x <= 0.05, wild.test("x").p_value <= 0.05])
     clustered, wild = np.mean(rejected, axis=0)
     assert 0.03 < wild < 0.08
     assert clustered > 0.11

@@ -63,7 +63,9 @@ class PairsBootstrap(Resampling):
         with self.bar(len(chances)) as advance:
             steps, gaps = _refits(state, None if df is None else codes, draws, by_sums, advance)
         is_used = _usable(state, steps, gaps, chances)
-        spread = np.cov(steps[is_used].T, aweights=chances[is_used], ddof=listed is None)
+        spread = np.cov(
+            steps[is_used].T / state.scale, aweights=chances[is_used], ddof=listed is None
+        )
         gaps = gaps[is_used & gaps.any(axis=1)]
         nested = mixtures_of(gaps) if len(gaps) else None
 
@@ -79,7 +81,7 @@ class PairsBootstrap(Resampling):
                 fixed_effects = find_nested(
                     state, [], [np.zeros((1, 1))], by_cluster.find_nesting, lambda _: []
                 ).fixed_effects
-        meat, detail = np.atleast_2d(spread) / state.scale**2, f"{detail} {warning}".strip()
+        meat, detail = np.atleast_2d(spread), f"{detail} {warning}".strip()
         return Covariance(self.name, meat, df, detail, self, nested, fixed_effects, warning)
 
     def _every_draw(self, units: int) -> Integers | None:
@@ -127,7 +129,7 @@ def _refits(
     """Each draw's step and gap, (draws, r) each. The step is NaN if the estimator failed."""
     products = _cross_products(state, codes) if by_sums else None
     units = state.rows.length if codes is None else codes.max() + 1
-    size = max(_CELLS_AT_A_TIME // max(units, state.rank**2 * by_sums), 16)
+    size = max(_CELLS_AT_A_TIME // max(units, state.rank**2 * by_sums), 8)
     rng, found, done = np.random.default_rng(0), [], 0
     while len(counts := np.array(list(itertools.islice(draws, size)), float)):
         both, is_open = np.empty((2, len(counts), state.rank)), np.ones(len(counts), dtype=bool)
