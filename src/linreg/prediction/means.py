@@ -22,7 +22,7 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.inference.combinations import df_of, errors_of
+from linreg.inference.combinations import df_of, errors_of, with_own_tests
 from linreg.linalg.extended import Pair, add
 from linreg.model.aliasing import dependencies
 from linreg.model.state import State
@@ -32,7 +32,7 @@ from linreg.prediction.nesting import nested_shares
 from linreg.prediction.predict import has_errors_of_effects
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
 from linreg.stats.dunnett import MOST_COMPARISONS
-from linreg.stats.student import critical_t, t_ratios
+from linreg.stats.student import critical_t, t_beyond, t_ratios, two_sided
 from linreg.terms.categorical import level_text
 
 _MOST_PAIRS = 1_000_000
@@ -307,18 +307,25 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
     warn_if_broken(state, "difference", index, broken)
 
     t = t_ratios(estimate, se)
+    columns = {"estimate": estimate, "se": se, "t": t}
+    if (has_own_tests := state.covariance.choice.has_own_tests) or adjust == "dunnett":
+        whitened = estimates_of(state, take(places[0]).minus(take(places[1]))).whitened
+    if has_own_tests:  # what is adjusted is the t that would have each one's p-value
+        own = with_own_tests(state, columns, whitened, None)["p_value"]
+        t = np.array([*map(t_beyond, df, own)])
     families, df = t.reshape(len(starts), -1), df.reshape(len(starts), -1)
     if adjust == "dunnett":
-        whitened = estimates_of(state, take(places[0]).minus(take(places[1]))).whitened
         p_values, critical = with_control(
             state, families, df, whitened.reshape(*families.shape, -1), level
         )
     else:
         p_values, critical = adjusted(families, len(names), df, adjust, level)
     margin = np.ravel(critical) * se
-    limits = {"lower": estimate - margin, "upper": estimate + margin}
-    columns = {"estimate": estimate, "se": se, "t": t, "p_value": p_values.ravel()}
-    return pd.DataFrame({**columns, **limits}, index)
+    columns |= {"p_value": p_values.ravel(), "lower": estimate - margin, "upper": estimate + margin}
+    if has_own_tests:
+        levels = 1 - two_sided(critical, df).ravel().round(9)
+        columns = with_own_tests(state, columns, whitened, levels) | {"p_value": p_values.ravel()}
+    return pd.DataFrame(columns, index)
 
 
 def _estimate(
