@@ -15,6 +15,7 @@ from benchmarks.levels import level_jobs
 from benchmarks.long_stream import long_stream_row
 from benchmarks.many import many_jobs
 from benchmarks.reading import reading_jobs
+from benchmarks.resampling import resampling_jobs
 from benchmarks.scaling import scaling_jobs
 from benchmarks.surface import surface_jobs
 from benchmarks.timing import measure, table_row
@@ -33,6 +34,7 @@ GROUPS = {
     "many": many_jobs,
     "levels": level_jobs,
     "clusters": few_cluster_jobs,
+    "resampling": resampling_jobs,
     "scaling": scaling_jobs,
 }
 

@@ -52,7 +52,7 @@ def ols(
         Frequency weights: the same results as repeating each row that many times.
     cov
         The covariance behind every error, test and interval: ``"classical"``, ``"HC0"`` to
-        ``"HC3"``, `Cluster`, `HAC` or `DriscollKraay`.
+        ``"HC3"``, `Cluster`, `HAC`, `DriscollKraay` or `Bootstrap`.
     missing
         ``"drop"`` the rows with a missing value in a column that is used, or ``"raise"``.
     solver
