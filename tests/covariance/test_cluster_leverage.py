@@ -122,6 +122,11 @@ def test_cr2_holds_its_size_with_ten_unequal_clusters_where_cr1_does_not(slope):
     assert of_cr1 > 0.13
 
 
+def test_the_summary_shows_each_coefficients_df():
+    lines = {words[0]: words for words in map(str.split, str(FIT.summary()).splitlines()) if words}
+    assert lines["x:z"][1 + lines["estimate"].index("df")] == f"{FIT.test({'x:z': 1}).df:.1f}"
+
+
 def test_a_curves_band_has_the_df_of_each_of_its_points():
     curves = profiles.curves(FIT._state, "x", None, {"z": 1}, 0.95, 1)
     for i in (0, len(curves.along) // 2, -1):
@@ -167,3 +172,14 @@ def test_what_it_cannot_do_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(cluster_leverage, "_MOST_CELLS", 100)
     with pytest.raises(lr.ModelError, match="4 by 4 for each of 10 clusters"):
         FIT.with_cov(CR2)
+
+
+@pytest.mark.parametrize("effects", ["firm", "cell", "firm + cell"])
+@pytest.mark.filterwarnings("ignore:.*finds no variance for (Inter|firm|cell):linreg.ModelWarning")
+def test_absorbed_effects_equal_written_ones_with_singletons_and_frequencies(effects):
+    cell = np.append(np.arange(len(DATA) - 2) % 7, [7, 8])
+    data = DATA.assign(cell=cell).astype({"firm": "category", "cell": "category"})
+    absorbed, written = (lr.ols(f"y ~ x + z {s} {effects}", data, freq="w", cov=CR2) for s in "|+")
+    for fit in (absorbed, lr.from_json(absorbed.to_json())):
+        assert_allclose(fit.tidy(), written.tidy().loc[["x", "z"]], rtol=1e-9)
+        assert_allclose(fit.test().df, written.test("x", "z").df, rtol=1e-9)

@@ -39,6 +39,15 @@ lagged <- function(data, ours, unit, lags, model = "pooling", effect = "individu
   list(data = data, formula = ours, lags = lags, names = names(se), uncorrected = unname(se))
 }
 
+instrumented <- function(ours, theirs) {
+  d <- read(states)
+  fit <- AER::ivreg(as.formula(theirs), data = d)
+  own <- coef_test(fit, "CR2", cluster = d$region, coefs = 2:3)
+  other <- iv_robust(as.formula(theirs), d, clusters = region)
+  stopifnot(all.equal(own$SE, unname(other$std.error[2:3])), all.equal(own$df, unname(other$df[2:3])))
+  list(formula = ours, names = names(coef(fit))[2:3], se = own$SE, df = own$df)
+}
+
 firms <- c("plm", "Grunfeld")
 states <- c("plm", "Produc")
 invest <- "inv ~ value + capital"
@@ -56,6 +65,12 @@ jsonlite::write_json(list(
     clustered(states, paste(output, "+ state"), "year", inputs),
     clustered(c("datasets", "ChickWeight"), "weight ~ Time + Diet", "Chick", c("Time", "Diet")),
     clustered(c("datasets", "mtcars"), "mpg ~ wt + hp", "carb", c("wt", "hp"))
+  ),
+  instrumented = list(
+    instrumented("log(gsp) ~ unemp | log(emp) ~ log(pc) + log(hwy)",
+                 "log(gsp) ~ unemp + log(emp) | unemp + log(pc) + log(hwy)"),
+    instrumented("log(gsp) ~ unemp | state + year | log(emp) ~ log(pc)",
+                 "log(gsp) ~ unemp + log(emp) + state + factor(year) | unemp + log(pc) + state + factor(year)")
   ),
   lagged = list(
     lagged(firms, invest, "firm", NULL),
