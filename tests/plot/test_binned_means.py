@@ -28,6 +28,14 @@ def test_means_are_adjusted_to_where_the_others_are_held(data):
     assert_allclose(dots(fit, at={"z": 2}), expected.reset_index())
 
 
+@pytest.mark.filterwarnings("ignore:(?i).*aliased:linreg.ModelWarning")
+@pytest.mark.parametrize("formula", ["y ~ x + region + g", "y ~ x | region + g"])
+def test_nested_factors_are_held_at_levels_that_occur_together(data, formula):
+    data["g"] = np.repeat(list("abc"), [25, 18, 17])
+    data["region"] = np.where(data.g == "a", "north", "south")
+    assert_allclose(dots(lr.ols(formula, data)), dots(lr.ols("y ~ x + g", data), at={"g": "b"}))
+
+
 @pytest.mark.parametrize(
     ("terms", "first_past"),
     [

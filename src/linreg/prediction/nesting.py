@@ -23,7 +23,7 @@ def nested_shares(
     if not grid.state.solution.factor.aliased:  # so there is no empty cell to avoid
         return {}
     whole, named = ReferenceGrid(grid.state, {}, ()), {*compared, *by}
-    factors = [name for name in whole.axes if whole.stored_levels(name)]
+    factors = [x for x, axis in whole.axes.items() if axis.size > 1 and whole.stored_levels(x)]
     determined = {pair for pair in itertools.permutations(factors, 2) if _determines(whole, *pair)}
     terms = inputs_of_terms(grid.state.design)
 

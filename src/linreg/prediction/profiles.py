@@ -73,6 +73,20 @@ def in_own_units(variable: Variable, stored: float) -> Any:
     return elapsed if variable.start is None else variable.start + elapsed
 
 
+def _commonest_levels(state: State, predictors: dict[str, Observed]) -> dict[str, Any]:
+    """Each factor's. Where a cell without rows may have no estimate, the cell is one with rows."""
+    counts = None if state.kept_rows is None else state.rows.frequency
+    needs_rows = state.kept_rows is not None and (state.solution.factor.aliased or state.absorbed)
+    found = {}
+    for name, (variable, codes) in predictors.items():
+        if variable.is_factor:
+            code = np.bincount(codes.astype(np.intp), counts).argmax()
+            found[name] = variable.levels[code]
+            if needs_rows:
+                counts = (codes == code) * (1.0 if counts is None else counts)
+    return found
+
+
 class Setting:
     """Values for the predictors that are not ``free``: as given, or the mean or commonest level.
 
@@ -85,12 +99,7 @@ class Setting:
             raise OptionError(f"{free[0]!r} is named twice. Name two different predictors.")
         self.given = read_at(at, names)
         others = {name: predictor(state, name, "at") for name in names if name not in free}
-        counts = None if state.kept_rows is None else state.rows.frequency
-        commonest = {
-            name: variable.levels[np.bincount(codes.astype(np.intp), counts).argmax()]
-            for name, (variable, codes) in others.items()
-            if variable.is_factor
-        }
+        commonest = _commonest_levels(state, others)
         for name in state.remember(compared_flags) & others.keys():  # its mean means nothing
             share = state.remember(moments)[0][stored_at(state.design, name)].item()
             commonest[name] = int(share > 0.5)
