@@ -119,6 +119,28 @@ def test_a_group_with_no_treated_row_has_no_effect_nor_has_the_whole(data):
         assert fit.effect("d", average=True).isna().all(axis=None)
 
 
+def test_absorbed_effects_give_what_their_indicators_do(data):
+    absorbed, written = (
+        lr.ols(f"y ~ d * log(z) {rest}", data, cov=lr.Cluster("site"))
+        for rest in ("| site + g", "+ C(site) + g")
+    )
+    assert_allclose(absorbed.effect("d", by="g"), written.effect("d", by="g"), rtol=1e-9)
+    with pytest.raises(lr.OptionError, match="'arm' is absorbed"):
+        lr.ols("y ~ x | arm", data).effect("arm", average=True)
+
+
+def test_an_effect_within_the_absorbed_ones_is_not_estimable(data):
+    with pytest.warns(lr.ModelWarning):
+        fit = lr.ols("y ~ d * z | site", data.assign(d=data.site < 5))
+    with pytest.warns(lr.PredictionWarning, match="cannot estimate"):
+        assert fit.effect("d", average=True).isna().all(axis=None)
+
+
+def test_the_wild_bootstrap_tests_it_as_it_does_a_coefficient(data):
+    fit = lr.ols("y ~ d + z", data, cov=lr.Bootstrap("wild", cluster="site"))
+    assert_allclose(fit.effect("d", average=True).iloc[0], fit.tidy().loc["d"], rtol=1e-8)
+
+
 def test_an_estimated_jump_widens_the_error_as_it_does_for_one_row(data):
     fit = lr.segmented("y ~ x", data.assign(y=data.y + 9 * (data.x > 3)), on="x", jump=True)
     assert_allclose(fit.effect("x", at=2, average=True), fit.effect("x", at=2), rtol=1e-9)

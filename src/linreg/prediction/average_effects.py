@@ -95,6 +95,10 @@ def _read_rows(state: State, table: Any) -> Rows:
 
 def _read_move(grid: ReferenceGrid, name: str, delta: float) -> _Move:
     design = grid.state.design
+    if any(name in names for names in design.model.absorbed):
+        raise OptionError(
+            f"{name!r} is absorbed, so it cannot move. Write it as a factor: + C({name})."
+        )
     levels = grid.stored_levels(name) if name in grid.axes else ()
     if len(levels) != 2:
         effects.check_move(grid.state, name, delta)
