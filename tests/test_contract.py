@@ -661,6 +661,40 @@ def test_the_answer_is_the_textbooks_or_a_refusal_that_names_the_estimator(estim
             pair(*fitted(estimator))
 
 
+# These are judged within the levels, or name the factor. tests/estimators/absorbed checks them.
+WITHIN = {"glance", "test", "terms", "design", "details", "summary", "to_json", "update"}
+WITHIN |= {"uncentered", "diagnostics", "plot", "solver", "vif", "breusch_pagan"}
+WITHIN |= {"condition_number", "condition_indices", "principal_axes"}
+
+
+def needs_no_argument(owner, name):
+    found = inspect.getattr_static(owner, name)
+    parameters = [*inspect.signature(found).parameters.values()] if callable(found) else []
+    return all(each.default is not each.empty for each in parameters[1:])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        start + name
+        for start, owner in {"": lr.Fit, "diagnostics.": lr.Diagnostics}.items()
+        for name in dir(owner)
+        if name not in WITHIN and name[0] != "_" and needs_no_argument(owner, name)
+    ],
+)
+def test_with_its_factor_absorbed_the_answer_is_the_same_or_a_refusal(name):
+    try:
+        ours = member(lr.ols(FORMULA.replace("+ g", "| g"), DATA), name)
+    except lr.ModelError as error:
+        assert re.search("absorbed effects|no robust weights", str(error))  # noqa: PT017
+        return
+    theirs = member(fitted("ols")[0], name)
+    if isinstance(ours, pd.Series | pd.DataFrame):
+        theirs = theirs.reindex_like(ours)
+    ours, theirs = (np.asarray(getattr(each, "p_value", each), float) for each in (ours, theirs))
+    assert_allclose(ours, theirs, rtol=1e-6, atol=1e-8)
+
+
 def public_functions():
     found = {name: getattr(lr, name) for name in lr.__all__}
     return {name: each for name, each in found.items() if inspect.isfunction(each)}

@@ -52,7 +52,7 @@ INTERNAL = {
             "labels",
         ),
         *("degrees", "with_centers", "with_hidden", "layout", "table_of", "read", "offset"),
-        *("observed", "matrix"),
+        *("has_intercept", "hierarchy", "only_absorbed", "observed", "matrix"),
     },
 }
 EXPORTS = {

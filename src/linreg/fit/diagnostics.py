@@ -67,7 +67,9 @@ class Diagnostics:
         >>> lr.ols(x, [v**2 + v % 3 for v in x]).diagnostics.summary().problems[0]
         'linearity'
         """
-        return checkup(self._of_deletions("summary"))
+        # With absorbed effects, only the check of influence is lost if leverages are out of reach.
+        checked = self._of_residuals if self._state.absorbed else self._of_deletions
+        return checkup(checked("summary"))
 
     # Collinearity
 

@@ -79,8 +79,9 @@ class Absorbed(Transform):
     columns: Pair | None = None
     """The fitted rows less their effects, (p + 1, n). It and ``factors`` need the rows."""
 
-    def __post_init__(self) -> None:
-        self.absorbed = self
+    @property
+    def absorbed(self) -> "Absorbed":  # type: ignore[override]
+        return self
 
     def read(self, basis: Basis, rows: Rows, block: slice, *, precise: bool, new: bool) -> Pair:
         if self.columns is not None and not new:
@@ -126,8 +127,12 @@ class Absorbed(Transform):
     def variances(self, rows: Rows) -> Floats:
         """d'(D'WD)⁻d, (m,), for each estimable row's indicators d: its effects' variance."""
         codes = [each.codes(rows, slice(None)).clip(0) for each in self.groupings]
-        if self.factors is not None:
+        if self.factors is not None and self.factors.has_variances:
             return self.factors.variances(codes)
+        if self.factors is not None:  # it solves for each row, which must have a solution
+            variances, known = np.full(rows.length, np.nan), ~self.is_inestimable(rows)
+            variances[known] = self.factors.variances([each[known] for each in codes])
+            return variances
         if len(codes) > 1:
             raise ModelError(
                 "With several absorbed factors, the error of a prediction needs the rows of the "

@@ -117,7 +117,8 @@ def dependencies(state: State, limit: int = 5) -> str:
         if not (factors := _absorbed_in(state, weights)):
             reasons.append(f"{name} = {equal}")
         else:
-            beside = f", with {equal}" if others.any() else ""
+            numeric = [columns[i].name for i in np.flatnonzero(others)]
+            beside = f", with {listing(numeric, 4, str)}" if numeric else ""
             reasons.append(f"{name} follows from the absorbed {' and '.join(factors)}{beside}")
     shown = "; ".join(reasons[:limit])
     return shown if count <= limit else f"{shown}; and {count - limit:,} more"

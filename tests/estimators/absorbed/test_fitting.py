@@ -99,7 +99,7 @@ def test_the_within_r2_and_f_compare_with_the_effects_alone():
     [
         (lambda d: 0.1 * d.h + 1e6, "v follows from the absorbed f\\."),
         (lambda d: 0.3 * d.t - np.sqrt(d.f), "v follows from the absorbed f and t\\."),
-        (lambda d: 2 * d.x + d.t, r"v follows from the absorbed t, with 2\*x"),
+        (lambda d: 2 * d.x + d.t, r"v follows from the absorbed t, with x"),
         (lambda d: 2 * d.x, r"v = 2\*x"),
     ],
 )

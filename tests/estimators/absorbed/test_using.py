@@ -1,12 +1,14 @@
 """What is asked of an absorbed fit is that of the fit with dummies, or a refusal by name."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import linreg as lr
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from tests.estimators.absorbed.panels import panel, with_dummies
 
 DATA, FORMULA = panel(n=200), "y ~ x * z + g | f + t"
@@ -141,3 +143,22 @@ def test_the_summary_says_when_the_df_are_a_bound(monkeypatch):
     assert "lower bound" not in str(FIT.summary())
     monkeypatch.setattr(FIT._state.absorbed, "is_rank_exact", False)
     assert "lower bound" in str(FIT.summary())
+
+
+@pytest.mark.parametrize("shape", ["crossed", "chain", "islands"])
+def test_without_leverages_a_few_predictions_still_have_intervals(monkeypatch, shape):
+    data = panel(shape=shape, n=600, units=90)
+    new = data[:6].assign(t=data.t[1:7].array)
+    monkeypatch.setattr(AbsorbedFactors, "has_variances", False)
+    fit = lr.ols("y ~ x | f + t", data, weights="w")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lr.PredictionWarning)
+        found, expected = (
+            each.predict(new, "confidence").se
+            for each in (fit, with_dummies("y ~ x | f + t", data, weights="w"))
+        )
+    assert_allclose(found, expected, rtol=1e-9)
+    assert "not tested" in str(fit.diagnostics.summary())
+    for call in (fit.diagnostics.influence, lambda: fit.with_cov("HC3")):
+        with pytest.raises(lr.ModelError, match="out of reach"):
+            call()

@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.linalg.extended import Pair
 from linreg.linalg.fixed_effects.components import Components, components_of
 from linreg.linalg.fixed_effects.equations import LevelEquations, indicators
 from linreg.linalg.fixed_effects.rank import NullSpace, null_space, random_null_vectors
-from linreg.linalg.fixed_effects.sweeping import Within, within
+from linreg.linalg.fixed_effects.sweeping import Within, not_converged, within
 from linreg.linalg.fixed_effects.variances import is_affordable, out_of_reach, remaining_variances
+
+# Each takes about as long as absorbing a column.
+_MOST_SOLVED = 100
 
 
 class AbsorbedFactors:
@@ -113,15 +117,34 @@ class AbsorbedFactors:
         return len(self.codes) == 1 or (is_affordable(self._equations) and self.is_rank_exact)
 
     def variances(self, codes: Sequence[Integers]) -> Floats:
-        """d'(D'WD)⁻d, (m,), for estimable rows d with these ``codes``, each (m,)."""
+        """d'(D'WD)⁻d, (m,), for estimable rows d with these ``codes``, each (m,).
+
+        Without `has_variances`, they can be had for only a few distinct rows.
+        """
         equations, first = self._equations, self._equations.first
         if not self.has_variances:
-            raise out_of_reach(equations)
+            places, distinct = pd.MultiIndex.from_arrays(codes).factorize()
+            if len(distinct) > _MOST_SOLVED:
+                raise out_of_reach(equations)
+            return np.array([self._variance(levels) for levels in distinct])[places]
         variances = equations.inverse_totals[equations.levels[first]][codes[first]]
         if equations.others:
             is_free = self._null_space.is_free[equations.rest]
             variances += remaining_variances(equations, is_free, codes)
         return variances
+
+    def _variance(self, levels: Sequence[int]) -> float:
+        """d'a, where D'WD a = d is solved by iterative refinement."""
+        own, indicators = self.starts[:-1] + levels, self.indicators(self.codes)
+        left, variance = np.bincount(own, minlength=len(self.totals)).astype(float), 0.0
+        enough = np.sqrt(self._equations.inverse_totals[own].sum(keepdims=True)) * 1e-14
+        for _ in range(10):
+            step = self._equations.solve(left[None], enough)[0]
+            variance += (change := float(step[own].sum()))
+            if abs(change) <= 1e-11 * variance:
+                return variance
+            left -= (indicators @ step * (1 if self.weights is None else self.weights)) @ indicators
+        raise not_converged()
 
 
 def _is_nested(codes: Integers, size: int, clusters: Integers) -> bool:

@@ -37,7 +37,8 @@ def out_of_reach(equations: LevelEquations) -> ModelError:
     """The refusal of variances that cost too much."""
     return ModelError(
         f"Leverages are out of reach with {len(equations.rest):,} absorbed levels beside those of "
-        "the largest factor. Clustered and HC1 errors do not need them."
+        "the largest factor. Clustered and HC1 errors do not need them, and predictions can have "
+        "intervals a few rows at a time."
     )
 
 
