@@ -38,7 +38,8 @@ def ols(
     ----------
     formula, data
         An R-style formula, such as ``"log(y) ~ x * g"``, and a table: a pandas, polars or Dask
-        DataFrame, an Arrow table, or a dict of columns.
+        DataFrame, an Arrow table, or a dict of columns. Factors after a bar, as in
+        ``"y ~ x | firm + year"``, are absorbed: their effects are in ``fit.details``.
     X, y
         The predictors, a column each, and the response: arrays, lists or pandas objects.
     intercept
@@ -68,6 +69,9 @@ def ols(
     {'Intercept': 0.5, 'x': 1.4}
     >>> lr.ols([1, 2, 3, 4], [2, 3, 5, 6], intercept=False).coef.round(3).to_dict()
     {'x1': 1.567}
+    >>> fit = lr.ols("y ~ x | g", {"x": [1, 2, 3, 4], "y": [2, 3, 7, 9], "g": list("aabb")})
+    >>> fit.coef.round(3).to_dict(), fit.details.effects["g"].round(3).to_dict()
+    ({'x': 1.5}, {'a': 0.25, 'b': 2.75})
     """
     estimator, inputs = LeastSquares(solver), Inputs(first, second, formula, data, X, y, intercept)
     options = Options(center, weights, freq, cov, missing, functions)
