@@ -137,6 +137,7 @@ def _weighted_rows(state: State, codes: Integers, name: str) -> tuple[Floats, Fl
     A large or absorbed factor nested in the clusters is left out: it changes nothing for the rest.
     """
     rows, by_level = state.rows, state.remember(level_coordinates)
+    columns: Pair | list[int]
     if by_level is not None and _is_nested(state, by_level, codes):
         axes, columns = by_level.rest.T, by_level.combinations
     else:
@@ -182,4 +183,4 @@ def _crossed_effects(state: State, factors: AbsorbedFactors, is_crossed: Mask) -
     if factors.weights is not None:
         indicators *= np.sqrt(factors.weights)
     _, lengths, directions = np.linalg.svd(indicators, full_matrices=False)
-    return directions[lengths**2 > _NESTED_BELOW]
+    return np.asarray(directions[lengths**2 > _NESTED_BELOW])
