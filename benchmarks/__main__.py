@@ -10,6 +10,7 @@ from benchmarks.choosing import choosing_jobs
 from benchmarks.few_clusters import few_cluster_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
+from benchmarks.instrumenting import instrumenting_jobs
 from benchmarks.interfaces import interface_jobs
 from benchmarks.levels import level_jobs
 from benchmarks.long_stream import long_stream_row
@@ -35,6 +36,7 @@ GROUPS = {
     "levels": level_jobs,
     "clusters": few_cluster_jobs,
     "resampling": resampling_jobs,
+    "instruments": instrumenting_jobs,
     "scaling": scaling_jobs,
 }
 

@@ -51,20 +51,23 @@ def _has_fixest():
     return shutil.which(RSCRIPT) and not subprocess.run(command, capture_output=True).returncode
 
 
-def _fixest(formula, data):
+def fixest_peers(script, formula, data):
+    """fixest as a peer, by an R script in this folder, if it is installed."""
+
     def run():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "values"
             data.to_numpy(float).T.tofile(path)
-            command = [RSCRIPT, Path(__file__).with_suffix(".R"), path, formula]
+            command = [RSCRIPT, Path(__file__).with_name(script), path, formula]
             return np.array(subprocess.check_output(command).split(), dtype=float)
 
-    return Contender(run, lambda out: out[1:], lambda out: out[0])
+    peer = Contender(run, lambda out: out[1:], lambda out: out[0])
+    return {"fixest": peer} if _has_fixest() else {}
 
 
 def _job(name, factors, data, target):
     formula = f"{SLOPES} | {factors}"
-    peers = {"fixest": _fixest(formula, data)} if _has_fixest() else {}
+    peers = fixest_peers("absorbing.R", formula, data)
     ours = Contender(lambda: _fit(formula, data))
     # fixest stops iterating at about six digits, and counts a few parameters otherwise.
     return Job(f"absorb {factors}{name}", ours, peers, {"fixest": target}, tolerance=1e-4)

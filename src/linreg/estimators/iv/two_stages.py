@@ -158,20 +158,22 @@ def _project(reduced: State, design: Design, basis: Basis, own: Integers) -> Pro
     # In these units no square overflows.
     units = power_of_two(np.abs(read(slice(0, min(rows.length, _SAMPLE)), False).high).max(axis=1))
 
+    outside = [*own, -1]  # the other columns are among the instruments
+
     def cross_products(block: slice) -> Floats:
         columns = read(block, False).high
         columns *= 1 / units[:, None]
         weighted = columns if rows.weights is None else columns * rows.weights[block]
-        return np.vstack(
-            [cross(columns, weighted), cross(instruments(block, False).high, weighted)]
-        )
+        with_instruments = cross(instruments(block, False).high, weighted)
+        return np.vstack([cross(columns[outside], weighted), with_instruments])
 
-    width = len(units) + len(factor.norms)
-    gram, with_instruments = np.split(sum_blocks(cross_products, rows.length, width), [len(units)])
+    sums = sum_blocks(cross_products, rows.length, len(units) + len(factor.norms))
+    whitening = factor.inverse.high[:, reduced.is_kept]
+    whitened = whitening.T @ sums[len(outside) :]
+    gram = whitened.T @ whitened
+    gram[outside] = gram.T[outside] = sums[: len(outside)]
     if not np.isfinite(gram.diagonal()).all():
         raise OutOfRangeError(int(gram.diagonal().argmax()))
-    whitening = factor.inverse.high[:, reduced.is_kept]
-    whitened = whitening.T @ with_instruments
     guess, is_delicate = _first_guess(reduced, whitened, gram, own)
     coefficients = Pair((whitening @ whitened[:, own] * units[own]).T)
     norms = np.sqrt(gram.diagonal()) * units
