@@ -48,10 +48,11 @@ nav:
       - tutorial.md
       - from-statsmodels.md
       - from-r.md
+      - from-fixest.md
   - Guide:
       - Fit: [fitting.md, formulas.md, Data: data.md, centering.md, robust.md]
       - Curves: [polynomials.md, segmented.md, transformations.md]
-      - Infer: [inference.md, bootstrap.md, panels.md, time.md, means.md, surfaces.md, calibration.md, correlations.md]
+      - Infer: [inference.md, bootstrap.md, panels.md, instruments.md, time.md, means.md, surfaces.md, calibration.md, correlations.md]
       - Check: [diagnostics.md, residual-tests.md]
       - Choose: [selection.md, validation.md, metrics.md]
       - Report: [tables.md, plots.md]

@@ -151,8 +151,10 @@ def test_each_translation_from_statsmodels_gives_the_same_numbers():
         assert_allclose(np.asarray(ours, float), np.asarray(theirs, float), 1e-8, err_msg=row[1])
 
 
-def test_each_translation_from_r_runs():
-    names, rows = translations("from-r.md")
+@pytest.mark.filterwarnings("ignore:The clustered errors:linreg.ModelWarning")
+@pytest.mark.parametrize("page", ["from-r.md", "from-fixest.md"])
+def test_each_translation_from_another_language_runs(page):
+    names, rows = translations(page)
     assert len(rows) > 30
     assert all(eval(ours, names) is not None for _, ours in rows)
 

@@ -131,8 +131,8 @@ def _unidentified(plain: State, count: int, redundant: list[str]) -> ModelError:
     ]
     if count >= len(names):
         return ModelError(
-            f"The instruments do not identify {listing(names, 6, str)}: beyond the exogenous terms, "
-            "they explain nothing of it, or of some combination. Use other instruments."
+            f"The instruments do not identify {listing(names, 6, str)}: beyond the exogenous "
+            "terms, they explain nothing of it, or of some combination. Use other instruments."
         )
     lost = (
         f" {listing(redundant, 6, str)} cannot count, being determined by the exogenous terms, "
