@@ -43,19 +43,18 @@ def _wild(seed):
     def in_pyfixest():
         import pyfixest
 
-        def test(rows, draws):
-            fit = pyfixest.feols(formula, rows, vcov={"CRV1": "firm"})
-            return float(fit.wildboottest(param="x0", reps=draws, seed=1)["Pr(>|t|)"])
-
-        test(data[:1000], 99)  # compiles its code
         start = time.perf_counter()
-        return test(data, 9_999), time.perf_counter() - start
+        fit = pyfixest.feols(formula, data, vcov={"CRV1": "firm"})
+        p_value = fit.wildboottest(param="x0", reps=9_999, seed=1)["Pr(>|t|)"]
+        return float(p_value), time.perf_counter() - start
 
     ours = Contender(lambda: lr.ols(formula, data, cov=cov).test("x0").p_value)
     peer = Contender(in_pyfixest, lambda out: out[0], lambda out: out[1])
     has_peer = all(map(importlib.util.find_spec, ("pyfixest", "wildboottest")))
+    # Its first call also compiles its code.
+    targets = {"pyfixest's first call": 100, "pyfixest again": 2}
     name = "wild cluster test, 100,000 x 10, 50 clusters, 9,999 draws"
-    return Job(name, ours, {"pyfixest": peer} if has_peer else {}, {"pyfixest": 100}, 0.1)
+    return Job(name, ours, dict.fromkeys(targets, peer) if has_peer else {}, targets, 0.1)
 
 
 def resampling_jobs(seed):

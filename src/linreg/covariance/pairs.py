@@ -180,7 +180,7 @@ def _solve(products: Floats, rng: np.random.Generator) -> tuple[Floats, Floats, 
     along = np.einsum("bij,bi->bj", axes, products[:, :, -1]) / np.where(is_lost, np.inf, sizes)
     mixed = is_lost * rng.normal(size=sizes.shape)
     steps, gaps = (np.einsum("bij,bj->bi", axes, each) for each in (along, mixed))
-    return steps, gaps, (is_lost & (sizes > _ROUNDING)).any(axis=1)
+    return steps, gaps, np.asarray((is_lost & (sizes > _ROUNDING)).any(axis=1))
 
 
 def _drawn(rows: Rows, counts: Floats, codes: Integers | None) -> Rows:

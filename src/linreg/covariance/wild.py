@@ -23,6 +23,7 @@ from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
 from linreg.inference.combinations import unit_variances
 from linreg.linalg.extended import Pair
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.state import State
 
@@ -139,8 +140,7 @@ class WildBootstrap(Resampling):
         for start in range(0, codes.max() + 1, 16):
             # Cluster g's score loses what the effects fit of the direction within g alone.
             parts = along * np.equal.outer(np.arange(codes.max() + 1)[start : start + 16], codes)
-            left = state.absorbed.factors.within(lambda at, _, x=parts: Pair(x[:, at]), len(parts))
-            for g, fitted in enumerate(parts - left.columns.high, start):
+            for g, fitted in enumerate(_fitted_by(state.absorbed.factors, parts), start):
                 taken[:, :, g] = [np.bincount(codes, fitted * each) for each in residuals]
         return [_by_observation(state, _by_observation(state, each).T).T for each in taken]
 
@@ -175,7 +175,7 @@ class WildBootstrap(Resampling):
         source, count = np.random.PCG64(self.seed), self._count(units)
         with self.bar(count) as advance:
             for start in range(0, count, size):
-                numbers = np.arange(start, min(start + size, count))[:, None] + 1
+                numbers: Any = np.arange(start, min(start + size, count))[:, None] + 1
                 if not self._enumerates(units):
                     numbers = source.random_raw((len(numbers), -(-units // 64)))
                 bits = np.unpackbits(numbers.astype("<u8").view(np.uint8), 1, units, "little")
@@ -201,6 +201,12 @@ def _require_room(cells: int) -> None:
             "observations and coefficients. Use fewer, larger clusters, or "
             "Cluster(by) or 'HC3'."
         )
+
+
+def _fitted_by(factors: AbsorbedFactors, columns: Floats) -> Floats:
+    """What the absorbed effects fit of some columns, (m, n)."""
+    left = factors.within(lambda block, _: Pair(columns[:, block]), len(columns))
+    return np.asarray(columns - left.columns.high)
 
 
 def _joint_p_values(state: State) -> dict[tuple[bytes, bytes], float]:
