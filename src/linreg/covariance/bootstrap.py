@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from linreg.arrays import Integers
+from linreg.covariance.scores import without_gaps
 from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, OptionError, check_count, check_option
 from linreg.model.covariance import CovarianceType
@@ -99,12 +100,12 @@ class Resampling(CovarianceType):
         """Each row's cluster or own place, (n,), and the number of clusters or observations."""
         if self.by is None:
             return np.arange(state.rows.length), state.observations
-        labels, codes = np.unique(state.rows.clusters[self.by[0]], return_inverse=True)
-        if len(labels) < 2:
+        codes = without_gaps(state.rows.clusters[self.by[0]])
+        if not codes.any():
             raise DataError(
                 f"A bootstrap needs at least 2 groups, but {self.by[0]!r} has only one."
             )
-        return codes, len(labels)
+        return codes, int(codes.max()) + 1
 
     def splits_effects(self, state: State) -> bool:
         """Whether any absorbed effect has rows in several of the units that are drawn."""

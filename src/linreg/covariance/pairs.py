@@ -136,7 +136,7 @@ def _refits(
         if products is not None:
             both[0], both[1], is_open = _solve(products(counts), rng)
         changes = []
-        for i in np.flatnonzero(is_open):
+        for i in np.flatnonzero(is_open).tolist():
             changes.append(_refit(state, _drawn(state.rows, counts[i], codes), rng))
             advance(done + i)
         if changes:

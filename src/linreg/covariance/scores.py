@@ -95,7 +95,7 @@ Totals = Floats | _SplitTotals
 
 def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     """For each grouping, the scores' sums: a column for each code that occurs, in their order."""
-    ways = list(map(_without_gaps, ways))
+    ways = list(map(without_gaps, ways))
     if (by_level := state.remember(level_coordinates)) is None:
         columns = state.fitted_factor.inverse.take((slice(None), state.whitened_and_residual))
         return _totals(state, columns, ways)
@@ -106,7 +106,8 @@ def cluster_totals(state: State, ways: Sequence[Integers]) -> Sequence[Totals]:
     return [_SplitTotals(by_level, *parts) for parts in zip(on_levels, on_rest, strict=True)]
 
 
-def _without_gaps(codes: Integers) -> Integers:
+def without_gaps(codes: Integers) -> Integers:
+    """The codes (n,) renumbered from 0 in their order, so that each one occurs."""
     sizes = np.bincount(codes)
     return codes if np.count_nonzero(sizes) == len(sizes) else (np.cumsum(sizes > 0) - 1)[codes]
 

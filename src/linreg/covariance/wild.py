@@ -198,8 +198,7 @@ def _require_room(cells: int) -> None:
     if cells > _MOST_CELLS:
         raise ModelError(
             f"The wild bootstrap would need {8 * cells / 1e9:.3g} GB for so many clusters or "
-            "observations and coefficients. Use fewer, larger clusters, or "
-            "Cluster(by) or 'HC3'."
+            "observations and coefficients. Use fewer, larger clusters, Cluster(by) or 'HC3'."
         )
 
 

@@ -45,8 +45,9 @@ def wald_test(state: State, whole: Subspace, part: Subspace | None = None) -> FT
     if not choice.has_own_tests:
         return found
     directions, distances, _ = whole
-    if part is not None and len(part.distances):  # what is uncorrelated with the part is tested
-        beyond = linalg.null_space(part.directions @ state.covariance.meat @ directions.T).T
+    if part is not None and len(part.distances) and (meat := state.covariance.meat) is not None:
+        # What is tested is the rest of the hypothesis, which is uncorrelated with the part.
+        beyond = linalg.null_space(part.directions @ meat @ directions.T).T
         directions, distances = beyond @ directions, beyond @ distances
     return found._replace(p_value=choice.joint_p_value(state, directions, distances))
 
