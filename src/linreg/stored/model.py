@@ -10,7 +10,7 @@ from linreg.design.learning import recall_design
 from linreg.errors import ArgumentError, FormulaError, listing
 from linreg.formula.algebra import MOST_COLUMNS
 from linreg.formula.model import Model, Resolver
-from linreg.formula.syntax import Call, walk
+from linreg.formula.syntax import Call
 from linreg.stored.expressions import (
     read_expression,
     read_expressions,
@@ -40,8 +40,7 @@ def write_design(design: Design) -> Json:
     model, (scope, atoms, _, centers) = design.model, design.sources
     assert model.response is not None
     variables = list(map(_write_variable, model.requests, scope.variables))
-    nodes = (node for root in model.expressions(response=True) for node in walk(root))
-    called = {node.function for node in nodes if isinstance(node, Call)}
+    called = {node.function for node in model.nodes() if isinstance(node, Call)}
     is_whole = model.offered == tuple(name for name, _ in model.predictors)
     hidden = design.hidden_expressions
     return {

@@ -157,7 +157,9 @@ def test_offsets_centres_and_own_functions_change_only_what_they_should():
     assert_allclose(figures(fit), figures(plain.with_cov("HC1")))
     assert_allclose(fit.uncentered().coef, plain.coef)
     assert_allclose(lr.cross_validate(fit).metrics.rmse, lr.cross_validate(plain).metrics.rmse)
-    assert_allclose(lr.from_json(fit.to_json()).predict(data), fit.fitted)
+    saved = lr.from_json(fit.to_json(), functions={"bend": np.tanh})
+    assert_allclose(saved.predict(data), fit.fitted)
+    assert_allclose(saved.update(data=data).tidy(), fit.tidy())
 
 
 def test_a_fit_is_made_from_another_and_updated():
