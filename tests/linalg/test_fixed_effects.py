@@ -26,13 +26,14 @@ def layout(kind, random, n=90):
         "age, period and cohort": [b, c, b - c + 3],
         "interaction": [a, b, b % 2 * 4 + c],
         "empty levels": [2 * a, 2 * b + 1, c + 1],
+        "constant": [2 * a, 0 * b + 1, 0 * c],
         "sparse": [random.integers(size, size=n) for size in (38, 26, 18, 8)],
     }[kind]
 
 
 KINDS = [
     *("one", "two", "three", "chain", "disconnected", "nested", "age, period and cohort"),
-    *("interaction", "empty levels", "sparse"),
+    *("interaction", "empty levels", "sparse", "constant"),
 ]
 
 

@@ -4,11 +4,10 @@ Within a component a constant can move from the effects of one factor to those o
 the effect of one level, its reference, to zero settles that.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers
 from linreg.linalg.fixed_effects.equations import LevelEquations
@@ -40,14 +39,18 @@ def components_of(equations: LevelEquations) -> list[Components]:
 def _components(equations: LevelEquations, partner: int, factor: int) -> Components:
     table, levels = equations.tables[partner, factor], equations.levels[factor]
     height, width = table.shape
-    if sparse.issparse(table):  # a node for each level of either factor
+    labels: Any
+    partner_labels: Any
+    if not isinstance(table, np.ndarray):  # a node for each level of either factor
         starts = np.r_[np.zeros(width, table.indptr.dtype), table.indptr]
-        graph = sparse.csr_array((table.data, table.indices, starts), (width + height,) * 2)
-        count, labels = connected_components(graph, directed=False)
+        graph = scipy.sparse.csr_array((table.data, table.indices, starts), (width + height,) * 2)
+        count, labels = scipy.sparse.csgraph.connected_components(graph, directed=False)
         labels, partner_labels = labels[:width], labels[width:]
     else:
         is_cell = (table > 0).astype(np.float32)
-        count, labels = connected_components(is_cell.T @ is_cell, directed=False)
+        count, labels = scipy.sparse.csgraph.connected_components(
+            is_cell.T @ is_cell, directed=False
+        )
         partner_labels = labels[is_cell.argmax(axis=1)]
     references = _first_in_each(labels, count, np.arange(width), levels)
     return Components(levels, equations.levels[partner], labels, partner_labels, references)

@@ -11,9 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import splu
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.fixed_effects.iterating import (
@@ -38,16 +36,21 @@ def indicators(codes: Sequence[Integers], sizes: Sequence[int] | Integers) -> An
     starts = np.cumsum([0, *sizes])
     columns = (np.column_stack(codes) + starts[:-1]).ravel()
     rows = np.arange(0, len(columns) + 1, len(codes))
-    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(rows) - 1, starts[-1]))
+    return scipy.sparse.csr_array(
+        (np.ones(len(columns)), columns, rows), (len(rows) - 1, starts[-1])
+    )
 
 
 def cell_weights(a: Integers, b: Integers, shape: tuple[int, int], weights: Floats | None) -> Any:
     """The weight in each cell of two factors' codes: an array if it is narrow, or else sparse."""
     if shape[1] <= 64 and shape[0] * shape[1] <= 2 * len(a):
-        cells = a * shape[1]
-        cells += b
-        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-    return sparse.csr_array((np.ones(len(a)) if weights is None else weights, (a, b)), shape=shape)
+        return (
+            np.bincount(a * shape[1] + b, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+        )
+    cells = a.astype(np.int32), b.astype(np.int32)  # SciPy's graphs and factors need these
+    return scipy.sparse.csr_array(
+        (np.ones(len(a)) if weights is None else weights, cells), shape=shape
+    )
 
 
 class LevelEquations:
@@ -97,7 +100,7 @@ class LevelEquations:
         """Solve S x = right, (R, w), from a sparse factor if iterating does not pay."""
         if self.factor is None:
             is_small = len(right) <= _FEW_LEVELS and len(self.codes[0]) <= _FEW_ROWS
-            x = None if is_small else self._iterate(right, enough)
+            x = None if is_small and not self.is_crowded else self._iterate(right, enough)
             if x is not None:
                 return x
             self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._fillers)
@@ -116,7 +119,9 @@ class LevelEquations:
             if most < _QUICK_STEPS:
                 return None
             formed, ends = self._parts[0], np.cumsum([0, *np.diff(self.starts)[self.others]])
-            laplacians = sparse.block_diag([formed[a:b, a:b] for a, b in itertools.pairwise(ends)])
+            laplacians = scipy.sparse.block_diag(
+                [formed[a:b, a:b] for a, b in itertools.pairwise(ends)]
+            )
             forest = forest_preconditioner(laplacians, self.diagonal)
             more, taken, worst = iterate(right - self.times(x), forest, most)
             if taken == most and self.band_order is not None:
@@ -168,25 +173,31 @@ class LevelEquations:
         blocks: dict[tuple[int, int], Any] = {}
         for j, table in tables.items():
             if j in crowded:
-                blocks[j, j] = sparse.diags_array(table.sum(axis=0))
+                blocks[j, j] = scipy.sparse.diags_array(table.sum(axis=0))
                 continue
             # A Laplacian's diagonal is the sum of the rest of its row, which cancels nothing.
-            links = sparse.csr_array(table.T @ _scaled(table, inverse))
-            links -= sparse.diags_array(links.diagonal())
-            blocks[j, j] = sparse.diags_array(links.sum(axis=1)) - links
+            links: Any = scipy.sparse.csr_array(table.T @ _scaled(table, inverse))
+            links -= scipy.sparse.diags_array(links.diagonal())
+            blocks[j, j] = scipy.sparse.diags_array(links.sum(axis=1)) - links
         for i, j in itertools.combinations(self.others, 2):
             left, right = self.tables[self.first, i], self.tables[self.first, j]
-            through = left.T @ _scaled(right, inverse)
-            if {i, j} <= crowded:
-                through = _shared(left, right, tables[i], tables[j], inverse)
-            blocks[i, j] = sparse.csr_array(self.tables[i, j] - through)
+            if {i, j} <= crowded:  # U'U has the rows that are links in both
+                through = (left - tables[i]).T @ _scaled(right, inverse)
+                through += tables[i].T @ _scaled(right - tables[j], inverse)
+            else:
+                through = left.T @ _scaled(right, inverse)
+            blocks[i, j] = scipy.sparse.csr_array(self.tables[i, j] - through)
             blocks[j, i] = blocks[i, j].T
-        formed = sparse.block_array([[blocks[i, j] for j in self.others] for i in self.others])
+        formed = scipy.sparse.block_array(
+            [[blocks[i, j] for j in self.others] for i in self.others]
+        )
         roots = [
-            _scaled(table, np.sqrt(inverse)) if j in crowded else sparse.csr_array(table.shape)
+            _scaled(table, np.sqrt(inverse))
+            if j in crowded
+            else scipy.sparse.csr_array(table.shape)
             for j, table in tables.items()
         ]
-        return formed.tocsr(), sparse.hstack(roots, format="csr")
+        return formed.tocsr(), scipy.sparse.hstack(roots, format="csr")
 
     @functools.cached_property
     def band_order(self) -> tuple[Integers, Floats] | None:
@@ -200,7 +211,9 @@ class LevelEquations:
         counts = np.diff(matrix.indptr)
         is_hub: Mask = counts > max(10 * np.sqrt(len(counts)), 10 * np.median(counts))
         plain = np.flatnonzero(~is_hub)  # a hub, such as a year, would spoil any band: it goes last
-        band = reverse_cuthill_mckee(matrix[plain][:, plain], symmetric_mode=True)
+        band = scipy.sparse.csgraph.reverse_cuthill_mckee(
+            matrix[plain][:, plain], symmetric_mode=True
+        )
         order = np.r_[plain[band], np.flatnonzero(is_hub)]
         entries, position = matrix.tocoo(), np.argsort(order)
         leftmost = np.arange(len(order))
@@ -211,43 +224,41 @@ class LevelEquations:
     def matrix(self) -> Any:
         """S, sparse."""
         formed, unformed = self._parts
-        return sparse.csr_array(formed - unformed.T @ unformed)
+        return scipy.sparse.csr_array(formed - unformed.T @ unformed)
 
     def factorise(self, added: Floats) -> Any:
         """A function that solves with S plus the diagonal ``added`` (R,), given a `band_order`."""
         assert self.band_order is not None
         order = self.band_order[0]
-        matrix = sparse.csr_array(self.matrix() + sparse.diags_array(added))[order][:, order]
-        lu = splu(matrix.tocsc(), "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        matrix = scipy.sparse.csr_array(self.matrix() + scipy.sparse.diags_array(added))[order][
+            :, order
+        ]
+        lu = scipy.sparse.linalg.splu(
+            matrix.tocsc(), "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
         position = np.argsort(order)
         return lambda right: lu.solve(right[order])[position]
 
 
 def _links(table: Any) -> Any:
     """The table with zeros for the rows that have a single cell, which link no two levels."""
-    if not sparse.issparse(table):
+    if isinstance(table, np.ndarray):
         return table * (np.count_nonzero(table, axis=1) > 1)[:, None]
     links = _scaled(table, np.diff(table.indptr) > 1).copy()
     links.eliminate_zeros()
     return links
 
 
-def _shared(left: Any, right: Any, left_links: Any, right_links: Any, inverse: Floats) -> Any:
-    """The part of left' diag(inverse) right that does not come from two rows of links."""
-    lone_left, lone_right = left - left_links, right - right_links
-    return lone_left.T @ _scaled(right, inverse) + left_links.T @ _scaled(lone_right, inverse)
-
-
 def _pairs(table: Any) -> float:
     """The products that go into table' table, if it is sparse."""
-    return (
-        float(np.square(np.diff(table.indptr), dtype=float).sum()) if sparse.issparse(table) else 0
-    )
+    if isinstance(table, np.ndarray):
+        return 0
+    return float(np.square(np.diff(table.indptr), dtype=float).sum())
 
 
 def _scaled(table: Any, scales: Any) -> Any:
     """Each row of the table times its scale."""
-    if not sparse.issparse(table):
+    if isinstance(table, np.ndarray):
         return table * scales[:, None]
     values = table.data * np.repeat(scales, np.diff(table.indptr))
-    return sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)
+    return scipy.sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.sparse.linalg import splu
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
 
@@ -64,11 +62,15 @@ def forest_preconditioner(laplacian: Any, diagonal: Floats) -> Operator:
 
     Its factor has no fill, and it deals at once with the thin branches of a graph.
     """
-    forest = minimum_spanning_tree(sparse.triu(laplacian, 1, "csr"))  # links are negative
+    forest = scipy.sparse.csgraph.minimum_spanning_tree(
+        scipy.sparse.triu(laplacian, 1, "csr")
+    )  # links are negative
     regular = np.where(diagonal > 0, diagonal * (1 + 1e-8), 1)
-    matrix = sparse.csc_array(forest + forest.T + sparse.diags_array(regular))
+    matrix = scipy.sparse.csc_array(forest + forest.T + scipy.sparse.diags_array(regular))
     options = {"SymmetricMode": True}
-    lu = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options=options)
+    lu = scipy.sparse.linalg.splu(
+        matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options=options
+    )
     return lambda residual: np.multiply(lu.solve(residual), diagonal[:, None] > 0, order="C")
 
 

@@ -88,7 +88,9 @@ def _null_vectors(
     swept, _ = sweep(equations, components, Pair(np.ascontiguousarray(columns)), 0, precision)
     if swept.columns.high.any():
         raise not_converged()
-    return with_references(components, effects) - swept.effects.high  # type: ignore[no-any-return]
+    missed: Floats = with_references(components, effects) - swept.effects.high
+    missed[:, equations.totals == 0] = 0
+    return missed
 
 
 def random_null_vectors(components: list[Components], space: NullSpace, totals: Floats) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads scipy.sparse only when it is used
 from scipy.linalg import solve_triangular
 
 from linreg.arrays import Floats, Integers, Mask
@@ -46,9 +46,11 @@ def remaining_variances(
     equations: LevelEquations, is_free: Mask, codes: Sequence[Integers]
 ) -> Floats:
     """u'S⁻u for rows with these ``codes``, each (m,). S is regular without the free levels (R,)."""
-    tables = [sparse.csr_array(equations.tables[equations.first, j]) for j in equations.others]
+    tables = [
+        scipy.sparse.csr_array(equations.tables[equations.first, j]) for j in equations.others
+    ]
     inverse = equations.inverse_totals[equations.levels[equations.first]]
-    means = sparse.diags_array(inverse) @ sparse.hstack(tables, format="csr")
+    means = scipy.sparse.diags_array(inverse) @ scipy.sparse.hstack(tables, format="csr")
     variances, condition = _from_inverse(equations, is_free, means, codes)
     if condition * ROUNDOFF < 1e-11:
         return variances
@@ -68,7 +70,7 @@ def _from_inverse(
 ) -> tuple[Floats, float]:
     """d'Gd - 2 d'Gm + m'Gm, by a few columns of G = S⁻ at a time, and how G magnifies rounding."""
     totals, count = equations.totals[equations.rest], len(is_free)
-    solve = equations.factorise(is_free * np.where(totals > 0, totals, 1))
+    solve = equations.factorise(np.where(is_free, np.where(totals > 0, totals, 1), 0.0))
     used, level = np.unique(codes[equations.first], return_inverse=True)
     means, own = means[used], _own(equations, codes)
     positions = own.indices.reshape(len(level), len(equations.others))
@@ -100,6 +102,7 @@ def _from_rows(
     roots = np.ones(length) if weights is None else np.sqrt(weights)
     r = np.empty((0, np.count_nonzero(~is_free)))
     for rows in blocks(length):
-        r = np.linalg.qr(np.vstack([r, deviations(equations.codes, rows) * roots[rows, None]]), "r")
+        block = deviations(equations.codes, rows) * roots[rows, None]
+        r = np.linalg.qr(np.vstack([r, block]), mode="r")  # type: ignore[assignment]
     whitened = (solve_triangular(r, deviations(codes, at).T, "T") for at in blocks(len(codes[0])))
     return np.concatenate([(each**2).sum(axis=0) for each in whitened])
