@@ -4,6 +4,7 @@ import argparse
 import warnings
 
 import linreg as lr
+from benchmarks.absorbing import absorbing_jobs, long_panel_row
 from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
 from benchmarks.choosing import choosing_jobs
@@ -34,6 +35,7 @@ GROUPS = {
     "surface": surface_jobs,
     "many": many_jobs,
     "levels": level_jobs,
+    "absorbing": absorbing_jobs,
     "clusters": few_cluster_jobs,
     "resampling": resampling_jobs,
     "instruments": instrumenting_jobs,
@@ -52,6 +54,7 @@ def main():
     for group in options.group or [*GROUPS, "footprint"]:
         if group == "footprint":
             print(*footprint_rows(options.seed), long_stream_row(options.seed), sep="\n")
+            print(long_panel_row(options.seed))
             continue
         for job in GROUPS[group](options.seed):
             if options.match in job.name:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
@@ -160,7 +160,7 @@ def _mean_change(move: _Move, points: Floats, group: Integers, shares: Floats) -
         else:
             change = effects.change(columns_at, values, name, stored[0], delta)
         count = values.shape[1]
-        weights = sparse.csr_array(
+        weights = scipy.sparse.csr_array(
             (shares[some], (group[some], np.arange(count))), shape=(total.shape[1], count)
         )
         total[[*moving, -1]] += (weights @ np.vstack([change.columns.high, change.offsets]).T).T
