@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from linreg.covariance.choice import with_covariance
-from linreg.errors import check_level, listing
+from linreg.errors import check_level, checks_arguments, computes_on_access, listing
 from linreg.estimators.iv import checks
 from linreg.estimators.iv.anderson_rubin import ConfidenceSet, anderson_rubin
 from linreg.estimators.iv.auxiliary import first_stages
@@ -24,6 +24,7 @@ WEAK_BELOW = 10
 """Staiger and Stock's (1997) rule of thumb for the first stage's F."""
 
 
+@computes_on_access
 @dataclass(frozen=True, repr=False, eq=False)
 class InstrumentDetails(Details):
     """The first stages and the tests of an `iv` fit, all under its covariance.
@@ -78,6 +79,7 @@ class InstrumentDetails(Details):
         """The effects of each absorbed factor, by its name."""
         return level_effects(self._state) if self._state.absorbed else {}
 
+    @checks_arguments
     def anderson_rubin(self, level: float = 0.95) -> ConfidenceSet:
         """A confidence set for the one endogenous coefficient that holds with weak instruments."""
         check_level(level)

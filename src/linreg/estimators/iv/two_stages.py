@@ -109,6 +109,7 @@ def two_stage(estimator: Estimator, design: Design, rows: Rows) -> State:
         projected, factor = cast(Projected, state.transform), state.solution.factor
         slopes = factor.inverse.take((own, -1)).scaled(-1)
         error = np.abs(add(slopes, projected.slopes.scaled(-1)).high) @ projected.raw_norms[own]
+        projected.slopes = slopes
         if factor.perfect or error <= PROMISE / 10 * factor.residual:
             break
     excluded = last_columns(reduced, len(model.exogenous))
@@ -120,7 +121,7 @@ def two_stage(estimator: Estimator, design: Design, rows: Rows) -> State:
         estimator,
         scale=state.scale,
         explained=state.explained,
-        findings=Findings(replace(projected, slopes=slopes), redundant),
+        findings=Findings(projected, redundant),
     )
 
 
