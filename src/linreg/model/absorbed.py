@@ -49,7 +49,7 @@ class Grouping(NamedTuple):
         variables = [rows.variables[i] for i in self.stored_at]
         levels = [pd.Index(each.levels, name=each.name, tupleize_cols=False) for each in variables]
         if self.cells is None:
-            return levels[0]
+            return levels[0]  # type: ignore[no-any-return]
         cells = self.cells
         return pd.MultiIndex.from_arrays(
             [each[cells.get_level_values(i)] for i, each in enumerate(levels)]
@@ -138,7 +138,7 @@ class Absorbed(Transform):
                 "With several absorbed factors, the error of a prediction needs the rows of the "
                 "data, and this fit holds none. Fit the model again on the data."
             )
-        return 1 / self.totals[codes[0]]
+        return np.asarray(1 / self.totals[codes[0]])
 
     @property
     def means(self) -> Floats:

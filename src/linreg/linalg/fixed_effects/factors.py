@@ -126,7 +126,7 @@ class AbsorbedFactors:
             places, distinct = pd.MultiIndex.from_arrays(codes).factorize()
             if len(distinct) > _MOST_SOLVED:
                 raise out_of_reach(equations)
-            return np.array([self._variance(levels) for levels in distinct])[places]
+            return np.array([self._variance(levels) for levels in distinct]).take(places)
         variances = equations.inverse_totals[equations.levels[first]][codes[first]]
         if equations.others:
             is_free = self._null_space.is_free[equations.rest]
