@@ -71,6 +71,13 @@ class LevelEquations:
         totals = [np.bincount(*each) for each in zip(codes, itertools.repeat(weights), sizes)]
         self.totals: Floats = np.concatenate(totals, dtype=float)
         self.inverse_totals = 1 / np.where(self.totals > 0, self.totals, np.inf)
+        ends = itertools.pairwise(np.cumsum([0, *(sizes[j] for j in self.others)]))
+        self._places = {j: slice(*pair) for j, pair in zip(self.others, ends, strict=True)}
+        tables = {j: self.tables[self.first, j] for j in self.others}
+        self.crowded = {
+            j: table for j, table in tables.items() if _pairs(table) > 4 * len(codes[j])
+        }
+        """The table of each factor whose part of S, -T' T / totals, is too full to form."""
         self.factor: Any = None
         self.inflation = 1.0
         """The squared error that a unit of squared residual may stand for, as far as is known."""
@@ -84,7 +91,7 @@ class LevelEquations:
 
     def solve(self, sums: Floats, enough: Floats) -> Floats:
         """Effects (w, L) for these ``sums`` (w, L), leaving residuals of about ``enough`` (w,)."""
-        first, inverse = self.levels[self.first], self.inverse_totals[self.levels[self.first]]
+        first, inverse = self.levels[self.first], self.inverse_of_first
         effects = np.zeros_like(sums)
         effects[:, first] = sums[:, first] * inverse
         if self.others:
@@ -100,7 +107,7 @@ class LevelEquations:
         """Solve S x = right, (R, w), from a sparse factor if iterating does not pay."""
         if self.factor is None:
             is_small = len(right) <= _FEW_LEVELS and len(self.codes[0]) <= _FEW_ROWS
-            x = None if is_small and not self.is_crowded else self._iterate(right, enough)
+            x = None if is_small and not self.crowded else self._iterate(right, enough)
             if x is not None:
                 return x
             self.factor = self.factorise(_SHIFT * self.totals[self.rest] + self._fillers)
@@ -118,11 +125,8 @@ class LevelEquations:
                 most = min(most, int(work_of_factor / self.work_of_step / (len(enough) + 2)))
             if most < _QUICK_STEPS:
                 return None
-            formed, ends = self._parts[0], np.cumsum([0, *np.diff(self.starts)[self.others]])
-            laplacians = scipy.sparse.block_diag(
-                [formed[a:b, a:b] for a, b in itertools.pairwise(ends)]
-            )
-            forest = forest_preconditioner(laplacians, self.diagonal)
+            blocks = [self._formed[at, at] for at in self._places.values()]
+            forest = forest_preconditioner(scipy.sparse.block_diag(blocks), self.diagonal)
             more, taken, worst = iterate(right - self.times(x), forest, most)
             if taken == most and self.band_order is not None:
                 return None
@@ -136,27 +140,35 @@ class LevelEquations:
     @property
     def work_of_step(self) -> int:
         """The multiplications in a step of conjugate gradients, for one column."""
-        return int(self._parts[0].nnz + 2 * self._parts[1].nnz + 10 * len(self.rest))
+        unformed = sum(table.nnz for table in self.crowded.values())
+        return int(self._formed.nnz + 2 * unformed + 10 * len(self.rest))
 
     @property
-    def is_crowded(self) -> bool:
-        """Whether levels have so many links that S is left unformed."""
-        return bool(self._parts[1].nnz)
+    def inverse_of_first(self) -> Floats:
+        """One over the weight of each level of the largest factor, or zero for an empty one."""
+        return self.inverse_totals[self.levels[self.first]]
 
     def times(self, vectors: Floats) -> Floats:
         """S times ``vectors``, (R, w)."""
-        formed, unformed = self._parts
-        product: Floats = formed @ vectors
-        if self.is_crowded:
-            product -= unformed.T @ (unformed @ vectors)
+        product: Floats = self._formed @ vectors
+        if self.crowded:
+            means = sum(table @ vectors[self._places[j]] for j, table in self.crowded.items())
+            means *= self.inverse_of_first[:, None]
+            for j, table in self.crowded.items():
+                product[self._places[j]] -= table.T @ means
         return product
 
     @functools.cached_property
     def diagonal(self) -> Floats:
         """The diagonal of S, (R,). It is zero for a level that the largest factor's make up."""
-        formed, unformed = self._parts
-        squares = np.bincount(unformed.indices, unformed.data**2, len(self.rest))
-        return np.maximum(formed.diagonal() - squares, 0)  # type: ignore[no-any-return]
+        diagonal: Floats = self._formed.diagonal()
+        for j, table in self.crowded.items():
+            is_link = np.diff(table.indptr) > 1
+            kept = _scaled(table, self.inverse_of_first)  # the share of each cell that is left
+            np.subtract(1, kept.data, out=kept.data)
+            kept.data *= table.data
+            diagonal[self._places[j]] = np.maximum(kept.T @ is_link, 0)
+        return diagonal
 
     @property
     def _fillers(self) -> Floats:
@@ -165,39 +177,27 @@ class LevelEquations:
         return np.where(self.diagonal > 0, 0, np.where(totals > 0, totals, 1))
 
     @functools.cached_property
-    def _parts(self) -> tuple[Any, Any]:
-        """Sparse F and U with S = F - U'U, where U has the factors whose blocks would fill up."""
-        inverse = self.inverse_totals[self.levels[self.first]]
-        tables = {j: _links(self.tables[self.first, j]) for j in self.others}
-        crowded = {j for j in self.others if _pairs(tables[j]) > 4 * len(self.codes[j])}
+    def _formed(self) -> Any:
+        """S as a sparse matrix, but for the part of the `crowded` factors."""
         blocks: dict[tuple[int, int], Any] = {}
-        for j, table in tables.items():
-            if j in crowded:
-                blocks[j, j] = scipy.sparse.diags_array(table.sum(axis=0))
+        for j in self.others:
+            if j in self.crowded:
+                blocks[j, j] = scipy.sparse.diags_array(self.totals[self.levels[j]])
                 continue
             # A Laplacian's diagonal is the sum of the rest of its row, which cancels nothing.
-            links: Any = scipy.sparse.csr_array(table.T @ _scaled(table, inverse))
+            table = self.tables[self.first, j]
+            links: Any = scipy.sparse.csr_array(table.T @ _scaled(table, self.inverse_of_first))
             links -= scipy.sparse.diags_array(links.diagonal())
             blocks[j, j] = scipy.sparse.diags_array(links.sum(axis=1)) - links
         for i, j in itertools.combinations(self.others, 2):
-            left, right = self.tables[self.first, i], self.tables[self.first, j]
-            if {i, j} <= crowded:  # U'U has the rows that are links in both
-                through = (left - tables[i]).T @ _scaled(right, inverse)
-                through += tables[i].T @ _scaled(right - tables[j], inverse)
-            else:
-                through = left.T @ _scaled(right, inverse)
-            blocks[i, j] = scipy.sparse.csr_array(self.tables[i, j] - through)
+            block = self.tables[i, j]
+            if not {i, j} <= self.crowded.keys():
+                left, right = self.tables[self.first, i], self.tables[self.first, j]
+                block = block - left.T @ _scaled(right, self.inverse_of_first)
+            blocks[i, j] = scipy.sparse.csr_array(block)
             blocks[j, i] = blocks[i, j].T
-        formed = scipy.sparse.block_array(
-            [[blocks[i, j] for j in self.others] for i in self.others]
-        )
-        roots = [
-            _scaled(table, np.sqrt(inverse))
-            if j in crowded
-            else scipy.sparse.csr_array(table.shape)
-            for j, table in tables.items()
-        ]
-        return formed.tocsr(), scipy.sparse.hstack(roots, format="csr")
+        rows = [[blocks[i, j] for j in self.others] for i in self.others]
+        return scipy.sparse.block_array(rows, format="csr")
 
     @functools.cached_property
     def band_order(self) -> tuple[Integers, Floats] | None:
@@ -205,7 +205,7 @@ class LevelEquations:
 
         None if the factor could be too large, as it is for many well-connected levels.
         """
-        if min(_pairs(self._parts[1]), len(self.rest) ** 2) > MOST_ENTRIES:
+        if min(sum(map(_pairs, self.crowded.values())), len(self.rest) ** 2) > MOST_ENTRIES:
             return None
         matrix = self.matrix()
         counts = np.diff(matrix.indptr)
@@ -223,8 +223,13 @@ class LevelEquations:
 
     def matrix(self) -> Any:
         """S, sparse."""
-        formed, unformed = self._parts
-        return scipy.sparse.csr_array(formed - unformed.T @ unformed)
+        if not self.crowded:
+            return self._formed
+        empty = {j: scipy.sparse.csr_array(self.tables[self.first, j].shape) for j in self.others}
+        table = scipy.sparse.hstack(list((empty | self.crowded).values()), format="csr")
+        return scipy.sparse.csr_array(
+            self._formed - table.T @ _scaled(table, self.inverse_of_first)
+        )
 
     def factorise(self, added: Floats) -> Any:
         """A function that solves with S plus the diagonal ``added`` (R,), given a `band_order`."""
@@ -240,15 +245,6 @@ class LevelEquations:
         return lambda right: lu.solve(right[order])[position]
 
 
-def _links(table: Any) -> Any:
-    """The table with zeros for the rows that have a single cell, which link no two levels."""
-    if isinstance(table, np.ndarray):
-        return table * (np.count_nonzero(table, axis=1) > 1)[:, None]
-    links = _scaled(table, np.diff(table.indptr) > 1).copy()
-    links.eliminate_zeros()
-    return links
-
-
 def _pairs(table: Any) -> float:
     """The products that go into table' table, if it is sparse."""
     if isinstance(table, np.ndarray):
@@ -260,5 +256,6 @@ def _scaled(table: Any, scales: Any) -> Any:
     """Each row of the table times its scale."""
     if isinstance(table, np.ndarray):
         return table * scales[:, None]
-    values = table.data * np.repeat(scales, np.diff(table.indptr))
+    values = np.repeat(scales, np.diff(table.indptr))
+    values *= table.data
     return scipy.sparse.csr_array((values, table.indices, table.indptr), shape=table.shape)

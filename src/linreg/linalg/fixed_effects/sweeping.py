@@ -118,6 +118,7 @@ def sweep(
     for turn in range(_MOST_ROUNDS):
         found = map_items(lambda j: _sums(equations, columns.take(j)), list(active), cells)
         sums, lengths[active] = (np.array(each) for each in zip(*found, strict=True))
+        del found  # with millions of levels it is large
         if not turn:
             norms = lengths.copy()
         if not is_extended:  # of the last subtraction, or at first of what `read` computed

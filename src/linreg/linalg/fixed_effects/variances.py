@@ -29,7 +29,7 @@ def is_affordable(equations: LevelEquations) -> bool:
         return False
     if count**3 / 2 <= _MOST_WORK:  # even a full factor will do
         return True
-    order = None if equations.is_crowded else equations.band_order  # or even asking is slow
+    order = None if equations.crowded else equations.band_order  # or even asking is slow
     return order is not None and bool(count * order[1].sum() <= _MOST_WORK)
 
 
@@ -49,7 +49,7 @@ def remaining_variances(
     tables = [
         scipy.sparse.csr_array(equations.tables[equations.first, j]) for j in equations.others
     ]
-    inverse = equations.inverse_totals[equations.levels[equations.first]]
+    inverse = equations.inverse_of_first
     means = scipy.sparse.diags_array(inverse) @ scipy.sparse.hstack(tables, format="csr")
     variances, condition = _from_inverse(equations, is_free, means, codes)
     if condition * ROUNDOFF < 1e-11:
