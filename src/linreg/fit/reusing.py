@@ -34,7 +34,8 @@ def reused(
     functions = {**design.sources.scope.functions, **(changes.get("functions") or {})}
     new = None if data is None else _table(design, data)
     model = _model(design.model, formula, new, functions)
-    if formula is None and model.endogenous and not estimator.takes_instruments:
+    # Least squares is what instruments are compared with. Any other fit would seem to keep them.
+    if formula is None and model.endogenous and estimator.name == "ols":
         model = _model(model, written_out(replace(model, endogenous=())), new, functions)
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     options = {"center": _centered_names(design, model), **old.keywords, **changes}

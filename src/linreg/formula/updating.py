@@ -7,7 +7,7 @@ from linreg.formula.algebra import dots_in, is_dot
 from linreg.formula.model import Model
 from linreg.formula.parser import parse
 from linreg.formula.parts import spelled
-from linreg.formula.syntax import Node, error_at, quote, render, walk
+from linreg.formula.syntax import Chain, Node, error_at, quote, render, walk
 
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
@@ -38,6 +38,21 @@ def _after_bars(absorbed: str, endogenous: str, instruments: str) -> str:
     return (absorbed and f" | {absorbed}") + (endogenous and f" | {endogenous} ~ {instruments}")
 
 
+def _check_removals(text: str, terms: Node, old: Model) -> None:
+    """Refuse to subtract before the bar what is only after it, where it would stay."""
+    if not isinstance(terms, Chain):
+        return
+    names = [spelled(term) for term in old.instruments]
+    remedies = {name: f"is an instrument. Write '~ . | . ~ . - {name}'." for name in names}
+    for term in old.absorbed:
+        name, declared = (":".join(form.format(quote(x)) for x in term) for form in ("{}", "C({})"))
+        remedies[name] = remedies[declared] = f"is absorbed. Write '~ . | . - {name}'."
+    for operator, node in zip(terms.operators, terms.operands[1:], strict=True):
+        name = render(node)
+        if operator == "-" and name in remedies and name not in map(spelled, old.exogenous):
+            raise error_at(text, node.at, f"{name} {remedies[name]}")
+
+
 def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
     """The formula with each ``.`` replaced by that part of the old one, and if the right had any.
 
@@ -62,6 +77,8 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         if (node,) in old.endogenous:
             message = f"{render(node)} is endogenous. Change it after the bar, as in '~ . | e ~ .'."
             raise error_at(text, node.at, message)
+    if has_dot and not (new.absorbed or new.endogenous):
+        _check_removals(text, new.terms, old)
     if left := new.response:
         fillings |= dict.fromkeys(dots_in(left), render(old.response, 0 if is_dot(left) else 10))
     for at in sorted(fillings, reverse=True):
