@@ -10,7 +10,6 @@ from linreg.arrays import Floats
 from linreg.design.points import rows_at
 from linreg.errors import ModelError, OptionError, counted, listing
 from linreg.formula.syntax import label
-from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
@@ -98,7 +97,7 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> Axes
                 bands["prediction"] = _line(drawn, place, edge, colour, "--", 1)
         key = line if by is None else (line, drawn.scatter([], [], color=colour, marker=marker))
         entries.append((key, "fit" if by is None else f"{by} = {marks.as_text(name)}"))
-        if not i and state.supports(Capability.WALD):
+        if not first_bands and np.isfinite(narrow).any():
             first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
     name_axes(drawn, variable, response_name(state), _held(found.held))
     _legend_clear_of(drawn, [*entries, *first_bands, *_knots(drawn, found)])
