@@ -1,4 +1,7 @@
-"""The shape of the residuals' distribution. Frequency weights count as repeated rows."""
+"""The shape of the residuals' distribution. Frequency weights count as repeated rows.
+
+The singletons of absorbed factors are left out: their residuals are zero whatever their errors.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,6 +13,7 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
+from linreg.model.absorbed import singletons
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
 
@@ -25,11 +29,19 @@ class Shape(NamedTuple):
     """3 for a normal distribution."""
 
 
+def _counts(state: State) -> Floats | None:
+    """How many times each row counts, (n,); None for once each."""
+    counts, absorbed = state.rows.frequency, state.absorbed
+    if not (absorbed and absorbed.factors and absorbed.singleton_count):
+        return counts
+    return np.where(singletons(absorbed.factors, state.rows), 0.0, 1 if counts is None else counts)
+
+
 def shape(state: State) -> Shape:
     """The residuals' skew m3 / m2^1.5 and kurtosis m4 / m2^2, from their central moments."""
     if not state.residual_length:
         return Shape(math.nan, math.nan)
-    counts = state.rows.frequency
+    counts = _counts(state)
     values = weighted_residuals(state) / state.residual_length
     values -= np.average(values, weights=counts)
     squares = values * values
@@ -49,14 +61,14 @@ def _chi_squared_test(name: str, statistic: float) -> HypothesisTest:
 def jarque_bera(state: State) -> HypothesisTest:
     """n/6 (skew² + (kurtosis - 3)² / 4) (Jarque and Bera, 1980)."""
     skew, kurtosis = state.remember(shape)
-    statistic = state.observations / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    statistic = state.sandwich_observations / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
     return _chi_squared_test("Jarque-Bera test", statistic)
 
 
 def omnibus(state: State) -> HypothesisTest:
     """D'Agostino and Pearson's K²: the squared normal scores of skew and kurtosis, summed."""
     skew, kurtosis = state.remember(shape)
-    n = float(state.observations)
+    n = float(state.sandwich_observations)
     statistic = math.nan
     if n >= _FEWEST_FOR_OMNIBUS:
         statistic = _skew_score(skew, n) ** 2 + _kurtosis_score(kurtosis, n) ** 2
@@ -85,7 +97,7 @@ def _kurtosis_score(kurtosis: float, n: float) -> float:
 
 def shapiro_wilk(state: State) -> HypothesisTest:
     """W, the squared correlation of the sorted residuals with normal scores (Royston, 1995)."""
-    n, counts = state.observations, state.rows.frequency
+    n, counts = state.sandwich_observations, _counts(state)
     if not _FEWEST_FOR_SHAPIRO <= n <= MOST_FOR_SHAPIRO:
         advice = " Use jarque_bera()." if n > MOST_FOR_SHAPIRO else ""
         raise ModelError(

@@ -7,15 +7,25 @@ column of the design are multiplied by the roots of the weights: they ask if the
 from collections.abc import Callable
 
 import numpy as np
+from scipy import linalg
 
 from linreg.arrays import Floats
-from linreg.diagnostics.auxiliary import RowBlock, explained_after, factor_of, untestable
+from linreg.diagnostics.auxiliary import (
+    NEGLIGIBLE,
+    Explained,
+    RowBlock,
+    explained_after,
+    factor_of,
+    untestable,
+)
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import combine
 from linreg.linalg.factor import Factor
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.state import State
+from linreg.model.leverage import leverages
+from linreg.model.state import State, weighted_residuals
+from linreg.model.transform import read_basis
 
 _EQUAL = "the errors have equal variance"
 # With their squares and products, these make 350 columns.
@@ -27,7 +37,42 @@ def breusch_pagan(state: State) -> HypothesisTest:
     name = "Breusch-Pagan test"
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
-    return _test(state, name, state.remember(on_design))
+    if state.absorbed:
+        return _test(name, _in_levels(state), state.df_resid)
+    return _test(name, _after_constant(state, state.remember(on_design)), state.observations)
+
+
+def _in_levels(state: State) -> Explained:
+    """The share of the squared residuals that the raw predictors explain, beside absorbed effects.
+
+    The predictors less their effects would miss a variance that differs between the levels. A
+    square has the mean (1 - h) σ², and is correlated with the others of its level in the largest
+    factor: in a level of two, both are the same.
+    """
+    assert state.absorbed is not None
+    rows, ones = state.rows, np.ones(state.rows.length)
+    counts, precision = (ones if w is None else w for w in (rows.frequency, rows.precision))
+    left = 1 - leverages(state)
+    excess = (weighted_residuals(state) / state.scale) ** 2 - left
+
+    raw = read_basis(state.basis, rows, slice(0, rows.length), precise=False, new=False).high
+    columns = np.vstack([ones, raw[state.is_kept]]) * np.sqrt(precision)
+    columns /= np.linalg.norm(columns, axis=1, keepdims=True)
+    columns -= np.average(columns, axis=1, weights=counts * left, keepdims=True)
+    _, sizes, directions = np.linalg.svd(columns, full_matrices=False)
+    if not len(columns := directions[sizes > NEGLIGIBLE]):
+        return Explained(0.0, 1.0, 0, state.df_resid)
+
+    # The scores' covariance is proportional to Z'(M * M)Z, for M that takes out the levels' means.
+    codes = max(state.absorbed.groupings, key=lambda each: each.size).codes(rows, slice(None))
+    shares = precision / np.bincount(codes, counts * precision)[codes]
+    sums = np.array([np.bincount(codes, counts * shares * each) for each in columns])
+    covariance = (columns * counts * (1 - 2 * shares)) @ columns.T + sums @ sums.T
+    inverse, df = linalg.pinvh(covariance, atol=NEGLIGIBLE, return_rank=True)
+    scores, spread = columns @ (counts * excess), counts @ excess**2 / (counts @ (1 - shares) ** 2)
+    statistic = scores @ inverse @ scores / spread if spread > NEGLIGIBLE else np.nan
+    share = min(float(statistic) / state.df_resid, 1.0)
+    return Explained(share, 1 - share, int(df), state.df_resid - int(df))
 
 
 def white(state: State) -> HypothesisTest:
@@ -54,7 +99,7 @@ def white(state: State) -> HypothesisTest:
         columns = combine(whitening, _with_constant(state, block))
         return columns[first] * columns[second]  # the constant's are the columns themselves
 
-    return _test(state, name, _squares_on(state, products))
+    return _test(name, _after_constant(state, _squares_on(state, products)), state.observations)
 
 
 def _with_constant(state: State, block: RowBlock) -> Floats:
@@ -75,8 +120,11 @@ def _squares_on(state: State, columns: Callable[[RowBlock], Floats]) -> Factor:
     )
 
 
-def _test(state: State, name: str, factor: Factor) -> HypothesisTest:
-    explained = explained_after(factor, 1, state.observations).checked(name)
-    if np.isnan(explained.share):
+def _after_constant(state: State, factor: Factor) -> Explained:
+    return explained_after(factor, 1, state.observations)
+
+
+def _test(name: str, explained: Explained, observations: int) -> HypothesisTest:
+    if np.isnan(explained.checked(name).share):
         return untestable(name, _EQUAL, "chi-squared", "The residuals are all of one size.")
-    return explained.score_test(name, _EQUAL, state.observations)
+    return explained.score_test(name, _EQUAL, observations)

@@ -155,7 +155,8 @@ def _influence(state: State) -> Finding:
         evidence += " A row of leverage 1 alone determines a coefficient."
     advice = "Check those rows for errors: fit.diagnostics.outliers()."
     if serious.any():
-        advice += " If they are right, compare the fit with lr.rlm(formula, data)."
+        other = "one without them" if state.absorbed else "lr.rlm(formula, data)"
+        advice += f" If they are right, compare the fit with {other}."
         return Finding(PROBLEM, evidence, tuple(table.index[serious].tolist()), advice)
     rows = tuple(table.index[minor].tolist())
     return Finding(SLIGHT if rows else FINE, evidence, rows, advice)
@@ -172,7 +173,7 @@ def _equal_variance(state: State) -> Finding:
         f"({_adjusted(best, p_value)})."
     )
     verdict = _verdict(p_value, _size(best) >= _VARIANCE_SHARE)
-    culprits = tuple(_culprits(suspects.variance_by_term(state)))
+    culprits = () if state.absorbed else tuple(_culprits(suspects.variance_by_term(state)))
     if state.covariance.choice.allows_unequal_variance:
         advice = f"The {state.covariance.name} errors allow for it; prediction intervals do not."
         return Finding(ALLOWED, evidence, culprits, advice)
@@ -196,11 +197,13 @@ def _independence(state: State) -> Finding:
         "lr.Cluster. If they are sorted by a predictor, a curve is missing; if by the response, "
         "this means nothing."
     )
+    if state.absorbed:
+        advice = "If the rows of a unit are in time order, cluster by the units with lr.Cluster."
     return Finding(verdict, evidence, (), advice)
 
 
 def _normality(state: State) -> Finding:
-    is_short = state.observations <= normality.MOST_FOR_SHAPIRO
+    is_short = state.sandwich_observations <= normality.MOST_FOR_SHAPIRO
     test, p_value = _strongest(
         _available(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
     )
@@ -214,7 +217,7 @@ def _normality(state: State) -> Finding:
         return Finding(FINE, evidence)
     table = influence.outliers(state, ALPHA)
     extreme = table["student_residual"][table["beyond_fences"]].abs().nlargest(10)
-    advice = "Try a transformed response, or lr.rlm(formula, data)."
+    advice = f"Try a transformed response{'' if state.absorbed else ', or lr.rlm(formula, data)'}."
     if state.df_resid > 100:
         advice += " With this many rows it harms prediction intervals far more than tests."
     return Finding(verdict, evidence, tuple(extreme.index.tolist()), advice)

@@ -76,13 +76,12 @@ def test_the_rest_is_refused_by_name(name):
         REFUSED[name]()
 
 
-def test_collinearity_and_variance_are_judged_within_the_levels():
+def test_collinearity_is_judged_within_the_levels():
     numbers = DATA[["y", "x", "z"]]
     within = lr.ols("y ~ x + z", numbers - numbers.groupby(DATA.f).transform("mean")).diagnostics
     ours = lr.ols("y ~ x + z | f", DATA).diagnostics
     assert_allclose(ours.vif(), within.vif())
     assert_allclose(ours.principal_axes().eigenvalue, within.principal_axes().eigenvalue)
-    assert ours.breusch_pagan().p_value == pytest.approx(within.breusch_pagan().p_value)
 
 
 @pytest.mark.parametrize("reopen", [lambda fit: fit, lambda fit: lr.from_json(fit.to_json())])
