@@ -58,6 +58,11 @@ RESULTS = {
     "centred series": lambda _: (lr.center(DATA.x), lambda r: [r.means, r.name]),
     "centred array": lambda _: (lr.center(DATA.x.to_numpy()), lambda r: r.means),
     lr.Cluster: lambda _: (lr.Cluster("firm"), lambda r: lr.ols("y ~ x", DATA, cov=r).se),
+    lr.Bootstrap: lambda _: (lr.Bootstrap(draws=99), lambda r: lr.ols("y ~ x", DATA, cov=r).se),
+    lr.DriscollKraay: lambda _: (
+        lr.DriscollKraay("firm"),
+        lambda r: lr.ols("y ~ x", DATA, cov=r).se,
+    ),
     lr.HAC: lambda _: (lr.HAC(2), lambda r: lr.ols("y ~ x", DATA, cov=r).se),
 }
 

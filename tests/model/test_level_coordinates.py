@@ -108,7 +108,8 @@ def test_a_wide_robust_f_is_the_wald_statistic_or_nan_if_that_has_no_variance():
     coef, vcov = fit.coef.to_numpy()[1:], fit.vcov.to_numpy()[1:, 1:]
     assert fit.test().statistic == pytest.approx(coef @ np.linalg.solve(vcov, coef) / 250)
     data.loc[[0, 1, 2], "g"] = ["one", "only", "single"]
-    assert np.isnan(lr.ols("y ~ x + g", data, cov="HC1").test().statistic)
+    with pytest.warns(lr.ModelWarning, match="leverage 1"):
+        assert np.isnan(lr.ols("y ~ x + g", data, cov="HC1").test().statistic)
 
 
 @pytest.mark.parametrize("name", ["dense", *ROUTES])

@@ -43,7 +43,7 @@ class Cluster:
     >>> lr.ols("y ~ x", data, cov=lr.Cluster("g")).test("x = 0").df
     2
     >>> round(lr.ols("y ~ x", data, cov=lr.Cluster("g", kind="CR2")).test("x = 0").df, 2)
-    1.1
+    1.24
     """
 
     by: Any

@@ -122,7 +122,8 @@ class Learner:
             name = ":".join(map(label, term))
             count = math.prod(map(len, choices))
             if len(columns) + count > MOST_COLUMNS:
-                hint = " Is one of its columns an identifier?" if factors.intersection(term) else ""
+                hint = " Is one of its columns an identifier? To absorb it, write y ~ x | id."
+                hint *= bool(factors.intersection(term))
                 cause = f"The term {name[:80]} makes {count:,} of them.{hint}"
                 raise too_many_columns(f"at least {len(columns) + count:,}", cause)
             span = range(len(columns), len(columns) + count)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 import pandas as pd
 
 from linreg.covariance.choice import Cov, with_covariance
-from linreg.errors import ReadOnlyError, checks_arguments, computes_on_access
+from linreg.errors import ReadOnlyError, check_option, checks_arguments, computes_on_access
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import Figures
@@ -498,6 +498,7 @@ class Fit(Record, Figures, Estimates):
            estimate    se
         x       0.5  0.05
         """
+        check_option("average", average, (True, False))
         if average or by is not None:
             return average_effect(self._state, name, delta, at, by, level)
         return effect(self._state, name, delta, at, level)
