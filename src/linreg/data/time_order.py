@@ -18,8 +18,8 @@ TIME, UNIT = " (time)", " (unit)"
 """A fit keeps HAC's time and unit in `Rows.clusters`, under their names with these endings."""
 
 _REMEDY = (
-    "In a panel, index the data by unit and date, or give HAC(time=..., unit=...). To take the "
-    "rows as they stand, call reset_index()."
+    "In a panel, index the data by unit and date, or with HAC give time= and unit=. If the times "
+    "are an index, reset_index() takes the rows as they stand."
 )
 
 

@@ -88,6 +88,13 @@ def _available(state: State, *tests: Callable[[State], HypothesisTest]) -> list[
     return [result for result in found if not math.isnan(result.p_value)]
 
 
+def _best(state: State, *tests: Callable[[State], HypothesisTest]) -> tuple[HypothesisTest, float]:
+    """`_strongest` of the available tests. With absorbed effects, a refusal gives its reason."""
+    if not (found := _available(state, *tests)) and state.absorbed:
+        tests[0](state)
+    return _strongest(found)
+
+
 def _strongest(tests: list[HypothesisTest]) -> tuple[HypothesisTest, float]:
     """The test with the least p-value, and that p-value allowing for there being several."""
     if not tests:
@@ -145,13 +152,16 @@ def _influence(state: State) -> Finding:
     distances = table["cooks_distance"]
     moves_far = distances * state.hat_rank > _STANDARD_ERRORS_MOVED**2
     serious = (distances > 1) | (table["outlier"] & moves_far)
-    minor = table["outlier"] | (table["leverage"] == 1)
+    is_lone = table["leverage"] == 1
+    if state.absorbed and is_lone.sum() == state.absorbed.singleton_count:
+        is_lone &= False  # singletons move no slope
+    minor = table["outlier"] | is_lone
     largest = pd.Series(influence.cooks(state)).max()
     evidence = (
         f"The largest Cook's distance is {largest:.2g}; the Bonferroni test finds "
         f"{counted(table['outlier'].sum(), 'outlier')}."
     )
-    if (table["leverage"] == 1).any():
+    if is_lone.any():
         evidence += " A row of leverage 1 alone determines a coefficient."
     advice = "Check those rows for errors: fit.diagnostics.outliers()."
     if serious.any():
@@ -165,7 +175,7 @@ def _influence(state: State) -> Finding:
 def _equal_variance(state: State) -> Finding:
     # White's test also sees a spread that grows towards both ends.
     white = [variance.white] if state.df_model <= _WIDEST_FOR_WHITE else []
-    best, p_value = _strongest(_available(state, variance.breusch_pagan, *white))
+    best, p_value = _best(state, variance.breusch_pagan, *white)
     if p_value >= ALPHA:
         return Finding(FINE, f"There is no clear sign of a change ({_adjusted(best, p_value)}).")
     evidence = (
@@ -184,7 +194,7 @@ def _equal_variance(state: State) -> Finding:
 def _independence(state: State) -> Finding:
     if state.observations > state.rows.length:
         raise ModelError("Rows with frequency weights are in no order of time.")
-    test, p_value = _strongest(_available(state, durbin_watson))
+    test, p_value = _best(state, durbin_watson)
     evidence = (
         f"Their residuals correlate by {_size(test):.2f} "
         f"(Durbin-Watson {test.statistic:.2f}, {_p(p_value)})."
@@ -204,9 +214,7 @@ def _independence(state: State) -> Finding:
 
 def _normality(state: State) -> Finding:
     is_short = state.sandwich_observations <= normality.MOST_FOR_SHAPIRO
-    test, p_value = _strongest(
-        _available(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
-    )
+    test, p_value = _best(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
     skew, kurtosis = state.remember(normality.shape)
     evidence = (
         f"The residuals have skew {skew:.2f} and kurtosis {kurtosis:.2f}, where normal ones have 0 "
@@ -215,12 +223,15 @@ def _normality(state: State) -> Finding:
     verdict = _verdict(p_value, abs(skew) >= _SKEW or abs(kurtosis - 3) >= _EXCESS_KURTOSIS)
     if verdict == FINE:
         return Finding(FINE, evidence)
-    table = influence.outliers(state, ALPHA)
-    extreme = table["student_residual"][table["beyond_fences"]].abs().nlargest(10)
+    extreme: tuple[object, ...] = ()
+    if not state.absorbed or state.absorbed.has_variances:
+        table = influence.outliers(state, ALPHA)
+        sizes = table["student_residual"][table["beyond_fences"]].abs()
+        extreme = tuple(sizes.nlargest(10).index.tolist())
     advice = f"Try a transformed response{'' if state.absorbed else ', or lr.rlm(formula, data)'}."
     if state.df_resid > 100:
         advice += " With this many rows it harms prediction intervals far more than tests."
-    return Finding(verdict, evidence, tuple(extreme.index.tolist()), advice)
+    return Finding(verdict, evidence, extreme, advice)
 
 
 def _inflation(state: State) -> pd.Series:

@@ -51,6 +51,16 @@ def test_singletons_do_not_count(name):
     assert ours == pytest.approx(expected)
 
 
+def test_singletons_are_not_called_influential():
+    checks = lr.ols("y ~ x + z + g | f + t", panel(units=60)).diagnostics.summary()
+    assert "Influence: fine" in checks.to_text()
+
+
+def test_a_check_that_is_refused_gives_the_reason():
+    text = lr.ols("y ~ x | f", panel(n=2001)).diagnostics.summary().to_text()
+    assert "With over 2,000 rows" in " ".join(text.split())
+
+
 def test_a_curve_lists_only_the_bands_that_it_draws():
     pytest.importorskip("matplotlib").use("Agg")
     with pytest.warns(lr.PredictionWarning):
