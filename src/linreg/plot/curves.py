@@ -73,7 +73,8 @@ def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> Axes
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
-    entries, first_bands = [], []
+    entries = []
+    first_bands: list[tuple[Any, str]] = []
     bands: dict[str, Any] = {}
     for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
         colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
