@@ -89,6 +89,7 @@ def write_covariance(covariance: Covariance) -> Json:
     return {
         "kind": covariance.name,
         **choice.settings(),
+        **({"by_name": not choice.has_values()} if choice.columns() else {}),
         "df": covariance.df,
         "note": covariance.detail,
         "matrix": matrix,
@@ -119,6 +120,8 @@ def read_covariance(field: Field, state: State) -> State:
     """The state with the covariance in a ``covariance`` section."""
     kind, matrix = field.get("kind").choice((*TYPES, "M-estimate")), field.get("matrix")
     choice = TYPES.get(kind, CLASSICAL).with_settings(field)
+    if choice.columns() and not (field.has("by_name") and field.get("by_name").flag()):
+        choice = replace(choice, stands_for_values=True)  # type: ignore[type-var]
     if matrix.is_null:
         meat = None
     elif matrix.has("rows"):
