@@ -56,6 +56,15 @@ class Grouping(NamedTuple):
         )
 
 
+class Withheld(NamedTuple):
+    """What a saved fit knows in place of the effects that would give its rows away."""
+
+    means: Floats
+    """`Absorbed.means`, which the effects that are left do not give."""
+    hides_aliases: bool
+    """Whether a level of one row lacks the value that it fixes for some aliased column."""
+
+
 @dataclass(eq=False)
 class Absorbed(Transform):
     """The effects of L levels on each column of a basis. `absorb` makes it from rows."""
@@ -78,6 +87,10 @@ class Absorbed(Transform):
     factors: AbsorbedFactors | None = None
     columns: Pair | None = None
     """The fitted rows less their effects, (p + 1, n). It and ``factors`` need the rows."""
+    lone: Mask | None = None
+    """`is_lone`, if there are no ``factors`` to count."""
+    withheld: Withheld | None = None
+    """Set if the levels that are `is_private` have only the effects that predictions need."""
 
     @property
     def absorbed(self) -> "Absorbed":  # type: ignore[override]
@@ -105,6 +118,25 @@ class Absorbed(Transform):
         """For each factor, the rows' positions among all L levels; its first for an unseen one."""
         pairs = zip(self.starts, self.groupings, strict=False)
         return [start + each.codes(rows, block).clip(0) for start, each in pairs]
+
+    @property
+    def is_lone(self) -> Mask:
+        """Which levels, (L,), have one row, whatever its frequency."""
+        if self.factors is None:
+            assert self.lone is not None
+            return self.lone
+        pairs = zip(self.factors.codes, self.factors.sizes, strict=True)
+        return np.concatenate([np.bincount(codes, minlength=size) == 1 for codes, size in pairs])
+
+    @property
+    def is_private(self) -> Mask:
+        """The levels, (L,), whose effects could add up to a row: with several factors, any."""
+        return self.is_lone | (len(self.groupings) > 1)
+
+    def has_any(self, rows: Rows, levels: Mask) -> Mask:
+        """Which estimable rows, (m,), have one of these ``levels``, (L,)."""
+        is_among = np.any([levels[each] for each in self.places(rows, slice(None))], axis=0)
+        return np.asarray(is_among & ~self.is_inestimable(rows))
 
     def is_inestimable(self, rows: Rows) -> Mask:
         """Which rows have an unseen level, or levels that the fitted rows do not connect."""
@@ -138,11 +170,14 @@ class Absorbed(Transform):
                 "With several absorbed factors, the error of a prediction needs the rows of the "
                 "data, and this fit holds none. Fit the model again on the data."
             )
-        return np.asarray(1 / self.totals[codes[0]])
+        totals = self.totals[codes[0]]  # 0 if withheld
+        return np.asarray(1 / np.where(totals > 0, totals, np.nan))
 
     @property
     def means(self) -> Floats:
         """The weighted mean of each column of the basis, (p + 1,)."""
+        if self.withheld:
+            return self.withheld.means
         return np.asarray(self.effects.high @ self.totals / self.totals[: self.starts[1]].sum())
 
     @property

@@ -15,7 +15,7 @@ from linreg.design.design import Design
 from linreg.design.sparse_basis import is_sparse, sparse_columns
 from linreg.errors import ModelError
 from linreg.linalg.blocks import map_products, sum_blocks
-from linreg.linalg.extended import Pair, rounded_product
+from linreg.linalg.extended import FULL_SLICES, Pair, rounded_product
 from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
 from linreg.model.absorbed import Absorbed
@@ -272,6 +272,8 @@ class State:
             columns = factor.inverse.take((slice(None), columns))
         combinations = columns.transposed()
         slices = slices_for_rows(factor, residuals=response)
+        if (absorbed := self.absorbed) and absorbed.withheld and absorbed.is_delicate:
+            slices = FULL_SLICES  # what the effects would have cancelled is left to the product
         read = self.transform.read if self.transform else read_basis
         if not self.transform and is_sparse(basis, rows.length):
             sparse = sparse_columns(basis, rows, response=response)

@@ -138,11 +138,13 @@ def expected(
         assert outside is not None
         outside[block] = outside_range(state, rows, values)
 
+    is_withheld = _lacks_means(state, rows) if variance else False
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
         state.map_rows(work, columns, rows, watch if is_watched else None)
         if outside is not None and is_watched:
-            outside |= are_remote(state, unit_variance if leverages is None else leverages)
+            distances = unit_variance if leverages is None else leverages
+            outside |= are_remote(state, distances) & np.logical_not(is_withheld)
         if state.design.model.offsets:
             mean += state.design.offset(rows)
     if not all_finite(mean):
@@ -171,6 +173,22 @@ def expected(
     return mean, unit_variance
 
 
+def _lacks_means(state: State, rows: Rows) -> Mask | bool:
+    """Which rows are of levels whose means a saved fit withholds. It warns of their intervals."""
+    if not (absorbed := state.absorbed):
+        return False
+    is_withheld = absorbed.withheld is not None and absorbed.has_any(rows, absorbed.is_private)
+    if (count := int(np.count_nonzero(is_withheld))) and len(absorbed.names) == 1:
+        warn(
+            f"The standard error and limits are NaN for {counted(count, 'row')} "
+            f"(first {rows.label(int(np.argmax(is_withheld)))}) whose level of {absorbed.names[0]} "
+            "had one row in the data. They need that row, which a saved fit does not hold. Fit "
+            "the model again on the data.",
+            PredictionWarning,
+        )
+    return is_withheld
+
+
 def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
     """Each set of new rows that the fit cannot estimate, with the reason."""
     is_known = np.ones(rows.length, dtype=bool)
@@ -178,6 +196,17 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
         is_known, names = ~broken, " or ".join(absorbed.names)
         others = ", or any link between these levels" if len(absorbed.names) > 1 else ""
         yield broken, f"it has not seen that level of {names}{others}"
+    if absorbed and absorbed.withheld and absorbed.withheld.hides_aliases:
+        is_unchecked = absorbed.has_any(rows, absorbed.is_lone)
+        is_known &= ~is_unchecked
+        if is_unchecked.any():
+            warn(
+                f"The prediction for {counted(is_unchecked.sum(), 'row')} (first "
+                f"{rows.label(int(is_unchecked.argmax()))}) takes it that, as in the fitted data, "
+                f"{dependencies(state)}. That cannot be checked for a level that had one row, "
+                "which a saved fit does not hold.",
+                PredictionWarning,
+            )
     if state.solution.factor.aliased and (broken := inestimable_rows(state, rows) & is_known).any():
         yield broken, f"in the fitted data {dependencies(state)}"
 

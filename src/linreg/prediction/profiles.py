@@ -84,6 +84,11 @@ def _commonest_levels(state: State, predictors: dict[str, Observed]) -> dict[str
             found[name] = variable.levels[code]
             if needs_rows:
                 counts = (codes == code) * (1.0 if counts is None else counts)
+    if (absorbed := state.absorbed) and absorbed.withheld:  # it knows too little of a lone level
+        lone = np.split(absorbed.is_lone, absorbed.starts[1:-1])
+        for name, is_lone in zip(absorbed.names, lone, strict=True):
+            if name in found:
+                found[name] = predictors[name][0].levels[is_lone.argmin()]
     return found
 
 

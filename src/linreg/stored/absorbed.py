@@ -1,17 +1,25 @@
 """The ``absorbed`` section: each level's effect on every column, from which predictions follow."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from linreg.design.design import Design
-from linreg.linalg.extended import Pair
-from linreg.model.absorbed import Absorbed, Grouping, stored_positions
+from linreg.linalg.extended import FULL_SLICES, Pair, add, product
+from linreg.model.absorbed import Absorbed, Grouping, Withheld, stored_positions
+from linreg.model.aliasing import breaks_dependency
+from linreg.model.state import State
 from linreg.stored.fields import Field, Json, write_numbers
 
 
-def write_absorbed(absorbed: Absorbed, *, precise: bool) -> Json:
+def write_absorbed(state: State, absorbed: Absorbed) -> Json:
     """The section, with what rounding took from the effects if predictions need it."""
-    high, low = absorbed.effects
+    if absorbed.withheld is None and absorbed.is_private.any():
+        absorbed = _without_rows(state, absorbed)
+    (high, low), withheld = absorbed.effects, absorbed.withheld
+    precise = bool(state.solution.factor.slices)
     return {
         "cells": [
             None if each.cells is None else list(map(list, each.cells.tolist()))
@@ -26,7 +34,38 @@ def write_absorbed(absorbed: Absorbed, *, precise: bool) -> Json:
         "singletons": absorbed.singleton_count,
         "column_lengths": write_numbers(absorbed.raw_norms),
         "delicate": absorbed.is_delicate,
+        "withheld": withheld
+        and {"means": write_numbers(withheld.means), "aliases": withheld.hides_aliases},
     }
+
+
+def _without_rows(state: State, absorbed: Absorbed) -> Absorbed:
+    """The effects, with their factor's average in place of those of each private level.
+
+    The response's effect makes up the difference, so predictions stay as they are. So does an
+    aliased column's, which tells what is estimable, unless the level has one row.
+    """
+    factor, is_lone, is_private = state.fitted_factor, absorbed.is_lone, absorbed.is_private
+    averages = np.empty_like(absorbed.effects.high)
+    for start, stop in itertools.pairwise(absorbed.starts):
+        own, totals = absorbed.effects.high[:, start:stop], absorbed.totals[start:stop]
+        averages[:, start:stop] = np.average(own, axis=1, weights=totals, keepdims=True)
+    gaps = add(absorbed.effects, Pair(-averages))
+    needed = [*factor.aliased, -1]  # each of these columns of the inverse has its own 1
+    combinations = factor.inverse.take(np.s_[:, needed]).transposed()
+    shifts = Pair(np.zeros_like(averages), np.zeros_like(averages))
+    shifts.high[needed], shifts.low[needed] = product(
+        combinations, gaps, FULL_SLICES, absorbed.raw_norms
+    )
+    shifts.high[:-1, is_lone] = shifts.low[:-1, is_lone] = 0
+    parts = zip(add(Pair(averages), shifts), absorbed.effects, strict=True)
+    hides_aliases = bool(factor.aliased) and breaks_dependency(state, gaps.high)[is_lone].any()
+    return replace(
+        absorbed,
+        effects=Pair(*(np.where(is_private, new, old) for new, old in parts)),
+        totals=np.where(is_lone, 0, absorbed.totals),
+        withheld=Withheld(absorbed.means, bool(hides_aliases)),
+    )
 
 
 def read_absorbed(field: Field, design: Design) -> Absorbed:
@@ -41,16 +80,21 @@ def read_absorbed(field: Field, design: Design) -> Absorbed:
 
     high = matrix("effects", width)
     low = np.zeros_like(high) if field.get("effects_low").is_null else matrix("effects_low", width)
+    totals, entry, withheld = field.get("weights").lengths(size), field.get("withheld"), None
+    if not entry.is_null:
+        withheld = Withheld(entry.get("means").numbers(width), entry.get("aliases").flag())
     return Absorbed(
         groupings,
         Pair(high, low),
-        field.get("weights").lengths(size),
+        totals,
         matrix("null_vectors", 2),
         field.get("rank").whole(1, size),
         field.get("rank_is_exact").flag(),
         field.get("singletons").whole(0, size),
         field.get("column_lengths").lengths(width),
         field.get("delicate").flag(),
+        lone=totals == 0,
+        withheld=withheld,
     )
 
 

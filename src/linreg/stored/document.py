@@ -11,7 +11,7 @@ from linreg.model.state import State
 from linreg.stored.absorbed import read_absorbed, write_absorbed
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
-from linreg.stored.fields import DamageError, Field, Json, damaged
+from linreg.stored.fields import DamageError, Field, damaged
 from linreg.stored.model import choose_functions, read_design, write_design
 from linreg.stored.sample import read_row_facts, write_sample
 from linreg.stored.solution import (
@@ -38,7 +38,7 @@ def to_text(state: State) -> str:
             **({estimator.section: own} if estimator.section else {}),
             "covariance": write_covariance(state.covariance),
             "basis": write_basis(state.basis),
-            **_absorbed_section(state),
+            **({"absorbed": write_absorbed(state, state.absorbed)} if state.absorbed else {}),
             "solution": write_solution(fitted_solution(state)),
         }
     )
@@ -47,11 +47,6 @@ def to_text(state: State) -> str:
     except DataError as error:
         raise ModelError("This fit cannot be saved, as it would not open again.") from error
     return text
-
-
-def _absorbed_section(state: State) -> Json:
-    precise = bool(state.solution.factor.slices)
-    return {"absorbed": write_absorbed(state.absorbed, precise=precise)} if state.absorbed else {}
 
 
 def from_text(text: object, functions: object, estimators: _Estimators) -> State:

@@ -43,9 +43,11 @@ def test_so_is_a_dask_frame(formula):
 def test_one_pass_is_enough_whether_or_not_the_chunks_share_levels():
     held = lr.ols("y ~ x + z | f", DATA)
     for chunks in (iter(CHUNKS), (part for _, part in DATA.groupby(DATA.f // 20))):
-        streamed = lr.from_json(lr.ols_stream("y ~ x + z | f", chunks).to_json())
-        assert_same(streamed, held)
+        streamed = lr.ols_stream("y ~ x + z | f", chunks)
+        saved, shared = lr.from_json(streamed.to_json()), DATA[DATA.f.duplicated(keep=False)]
+        assert_same(saved, held)
         assert_allclose(*(x.predict(DATA, "prediction").se for x in (streamed, held)))
+        assert_allclose(*(x.predict(shared, "prediction").se for x in (saved, held)))
 
 
 def test_a_predictor_that_is_constant_within_levels_is_aliased():

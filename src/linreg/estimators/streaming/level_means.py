@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Mask
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import Basis
@@ -35,6 +35,8 @@ class LevelMeans(NamedTuple):
     totals: Floats
     counts: Floats
     """The weight and the observations of each level."""
+    is_lone: Mask
+    """Whether it has one row, whatever its frequency."""
     means: Pair
     """Shape (w, L)."""
     within: Pair
@@ -58,7 +60,7 @@ class LevelMeans(NamedTuple):
         cells = pd.MultiIndex.from_arrays([part[a_row] for part in parts])
         counts = np.bincount(codes, rows.frequency).astype(float)
         within = _condensed(None, columns, rows.weights, rows.observations)
-        return cls(stored_at, cells, factor.totals, counts, means, within)
+        return cls(stored_at, cells, factor.totals, counts, np.bincount(codes) == 1, means, within)
 
     def restated(self, weights: Pair) -> "LevelMeans":
         """In other columns, which are these ``weights`` times the present ones."""
@@ -86,13 +88,15 @@ class LevelMeans(NamedTuple):
         )
         totals[at] += later.totals[~is_new]
         counts[at] += later.counts[~is_new]
+        is_lone = np.append(self.is_lone, later.is_lone[is_new])
+        is_lone[at] = False
         shares, earlier = later.totals[~is_new] / totals[at], self.means.take(np.s_[:, at])
         gaps = add(later.means.take(np.s_[:, ~is_new]), earlier.scaled(-1))
         means.high[:, at], means.low[:, at] = add(earlier, multiply(gaps, Pair(shares)))
         both = Pair(*map(np.hstack, zip(self.within, later.within, strict=True)))
         within = _condensed(both, gaps, self.totals[at] * shares, counts.sum())
         cells = self.cells.append(later.cells[is_new]) if is_new.any() else self.cells
-        return LevelMeans(self.stored_at, cells, totals, counts, means, within)
+        return LevelMeans(self.stored_at, cells, totals, counts, is_lone, means, within)
 
     def absorbed(self, name: str, raw_norms: Floats) -> Absorbed:
         """The transform of a fit, given the columns of its basis and its own codes."""
@@ -108,6 +112,7 @@ class LevelMeans(NamedTuple):
             int(np.count_nonzero(self.counts == 1)),
             raw_norms,
             bool((raw_norms > MOST_CANCELLED * row_lengths(self.within.high)).any()),
+            lone=self.is_lone[order],
         )
 
 
