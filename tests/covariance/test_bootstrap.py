@@ -363,3 +363,13 @@ def test_a_bad_option_is_refused_at_once(options):
 def test_one_cluster_is_refused(kind):
     with pytest.raises(lr.DataError, match="'firm' has only one"):
         lr.ols(FORMULA, DATA.assign(firm=1), cov=lr.Bootstrap(kind, "firm"))
+
+
+def test_drawing_the_rows_of_a_short_panel_warns_that_it_overstates_the_errors():
+    random = np.random.default_rng(0)
+    data = {"firm": np.arange(120) // 2, "x": random.normal(size=120), "y": random.normal(size=120)}
+    fit = lr.ols("y ~ x | firm", data)
+    with pytest.warns(lr.ModelWarning, match="Draw whole units"):
+        by_rows = fit.with_cov(lr.Bootstrap(draws=199))
+    by_firms = fit.with_cov(lr.Bootstrap(cluster=data["firm"], draws=199))
+    assert by_rows.se["x"] > 1.3 * by_firms.se["x"]

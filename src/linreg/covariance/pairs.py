@@ -33,6 +33,8 @@ from linreg.model.state import State
 _MOST_LEFT_OUT = 0.1
 _CELLS_AT_A_TIME = 4_000_000
 # Beyond this rank a refit, which keeps a large factor's levels as codes, is the quicker.
+# With more parameters than this share of the rows, the draws leave many levels a single row.
+_MOST_SHARE_BY_ROWS = 0.3
 _WIDEST_FOR_SUMS = 100
 # The eigenvalues of a draw's Q'Q are near 1. Between these, only a refit can tell them from zero.
 _ROUNDING, _CLEAR = 1e-13, 1e-5
@@ -74,6 +76,11 @@ class PairsBootstrap(Resampling):
         if left_out := np.count_nonzero(~is_used):
             detail += f" It leaves out {left_out:,} that could not determine the coefficients."
         warning, fixed_effects = "", None
+        if df is None and state.absorbed and state.parameters > _MOST_SHARE_BY_ROWS * units:
+            warning = (
+                "The absorbed levels have so few rows that drawing rows overstates the errors. "
+                "Draw whole units, as in Bootstrap(cluster='firm')."
+            )
         if df is not None:
             by_cluster = sums.by_cluster(state)
             warning = caution(state, nested, [units], by_cluster.concentrations)
