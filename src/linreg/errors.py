@@ -4,6 +4,7 @@ import difflib
 import functools
 import inspect
 import numbers
+import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable
@@ -187,6 +188,21 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {' or '.join(repr(folded[key]) for key in nearest)}?"
     return f"The choices are {listing(folded.values(), 12)}." if folded else "There are none."
+
+
+def column_advice(name: str, names: Collection[str], index_levels: Collection[str]) -> str:
+    """What to do when a table lacks a column, given its columns and its index's named levels."""
+    if name in index_levels:
+        return "It is a level of the index. Make it a column with reset_index()."
+    for joined in names:
+        for mark in ";\t|,":
+            if mark in joined and name in (part.strip(' "') for part in joined.split(mark)):
+                shown = mark.encode("unicode_escape").decode()
+                return f'It is part of the name {joined[:60]!r}. Read the file with sep="{shown}".'
+    advice = suggestion(name, names)
+    if any(re.fullmatch(r"Unnamed: [1-9]\d*", each) for each in names):
+        advice += " If the file has a title above its header, read it with skiprows=."
+    return advice
 
 
 def missing_extra(feature: str, package: str, extra: str) -> MissingExtraError:

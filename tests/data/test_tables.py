@@ -1,5 +1,7 @@
 """Frames, dicts, lists and arrays: their shapes, names and labels."""
 
+import io
+import re
 import unicodedata
 
 import numpy as np
@@ -140,3 +142,35 @@ def test_a_duplicate_name_is_an_error_if_it_is_used(data):
         with pytest.raises(lr.DataError, match="2 columns named 'x'"):
             call()
     assert lr.ols("y ~ w", twice).nobs == 12
+
+
+PANEL = pd.DataFrame({"firm": [1, 1, 2, 2], "x": [1, 2, 3, 5.0], "y": [1, 3, 2, 5.0]})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda data: lr.ols("y ~ x + C(firm)", data),
+        lambda data: lr.ols("y ~ x | firm", data),
+        lambda data: lr.ols("y ~ x", data, cov=lr.Cluster("firm")),
+        lambda data: lr.ols("y ~ x", data, weights="firm"),
+        lambda data: lr.ols_stream("y ~ firm", [data]),
+        lambda data: lr.ols("y ~ x + firm", PANEL).predict(data),
+    ],
+)
+def test_a_name_that_is_a_level_of_the_index_is_told_to_reset_it(call):
+    with pytest.raises(lr.LinregError, match=r"no column 'firm'.*reset_index\(\)"):
+        call(PANEL.set_index("firm"))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("x;y\n1;2\n2;3\n3;5", 'sep=";"'),
+        ("x\ty\n1\t2\n2\t3\n3\t5", r'sep="\t"'),
+        ("Sales by month,\nx,y\n1,2\n2,3\n3,5", "skiprows="),
+    ],
+)
+def test_a_file_that_was_read_wrongly_is_told_how_to_read_it(text, advice):
+    with pytest.raises(lr.FormulaError, match=re.escape(advice)):
+        lr.ols("y ~ x", pd.read_csv(io.StringIO(text)))

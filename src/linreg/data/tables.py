@@ -16,7 +16,7 @@ from linreg.data import interchange
 from linreg.data.labels import holds_dates
 from linreg.data.vectors import Vector, as_array, as_vector, in_single_units
 from linreg.data.written import NARROW_FLOATS
-from linreg.errors import DataError, counted, listing, suggestion
+from linreg.errors import DataError, column_advice, counted, listing
 
 # Up to this size, a copy of a whole frame costs less than a Series for each of a few columns.
 _MOST_COPIED_CELLS, _MOST_COPIED_COLUMNS = 150_000, 200
@@ -47,6 +47,12 @@ class Table:
     @property
     def is_named(self) -> bool:
         return self._keys is not None
+
+    @property
+    def index_levels(self) -> tuple[str, ...]:
+        """The names of the index's levels, which are easily taken for columns."""
+        names = () if self.index is None else self.index.names
+        return tuple(str(name) for name in names if name is not None)
 
     def set_aside(self, options: tuple[Any, ...]) -> tuple[str, ...]:
         """The columns that are no part of "all the others".
@@ -96,7 +102,8 @@ class Table:
             return self._extra[name]
         positions = self._positions(name)
         if not positions:
-            raise DataError(f"The data have no column {name!r}. {suggestion(name, self.names)}")
+            advice = column_advice(name, self.names, self.index_levels)
+            raise DataError(f"The data have no column {name!r}. {advice}")
         if len(positions) > 1:
             raise DataError(f"The data have {len(positions)} columns named {name!r}. Rename them.")
         is_frame = isinstance(self._source, pd.DataFrame)

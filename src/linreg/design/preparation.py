@@ -41,17 +41,23 @@ def from_formula(
             "A formula needs data with named columns: a pandas DataFrame or a dict, not "
             f"{type(data).__name__}. Name arrays in a dict, as in dict(x=x, y=y)."
         )
-    return model_of(formula, table.names, table.set_aside(reserved), functions), table
+    return model_of(
+        formula, table.names, table.set_aside(reserved), functions, table.index_levels
+    ), table
 
 
 def model_of(
-    formula: str, names: tuple[str, ...], reserved: tuple[str, ...], functions: Any
+    formula: str,
+    names: tuple[str, ...],
+    reserved: tuple[str, ...],
+    functions: Any,
+    index_levels: tuple[str, ...] = (),
 ) -> Model:
     """A formula's model, given the data's columns, those that ``.`` omits, and ``functions=``."""
     functions = {} if functions is None else functions
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
-    return formula_model(formula, names, reserved, frozenset(functions))
+    return formula_model(formula, names, reserved, frozenset(functions), index_levels)
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from linreg.data.variables import Request
-from linreg.errors import FormulaError, suggestion
+from linreg.errors import FormulaError, column_advice
 from linreg.formula import dialects
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
@@ -105,11 +105,15 @@ class Model:
 
 @functools.lru_cache(maxsize=64)
 def formula_model(
-    text: str, names: tuple[str, ...], reserved: tuple[str, ...], own: frozenset[str]
+    text: str,
+    names: tuple[str, ...],
+    reserved: tuple[str, ...],
+    own: frozenset[str],
+    index_levels: tuple[str, ...] = (),
 ) -> Model:
     """Resolve a formula. ``reserved`` columns, such as the weights, are not part of ``.``."""
     formula = parse(text, names)
-    response, resolver = formula.response, Resolver(text, names, own)
+    response, resolver = formula.response, Resolver(text, names, own, index_levels)
     on_left = dict.fromkeys(resolver.in_arithmetic(response) if response else ())
     if isinstance(response, Chain) and "+" in response.operators and len(on_left) > 1:
         message = "A model has one response. For the sum of several columns, write I(a + b)."
@@ -186,8 +190,14 @@ def _normal(name: str) -> str:
 class Resolver:
     """Finds the columns that an expression uses, and checks its names and calls on the way."""
 
-    def __init__(self, text: str, names: tuple[str, ...], own: Collection[str]) -> None:
-        self.text, self.names, self.own = text, names, own
+    def __init__(
+        self,
+        text: str,
+        names: tuple[str, ...],
+        own: Collection[str],
+        index_levels: tuple[str, ...] = (),
+    ) -> None:
+        self.text, self.names, self.own, self.index_levels = text, names, own, index_levels
         self.known = set(map(_normal, names))
 
     def in_part(self, part: Node) -> Iterator[Request]:
@@ -230,7 +240,9 @@ class Resolver:
 
     def check_name(self, node: Name) -> None:
         if _normal(node.name) not in self.known:
-            advice = dialects.for_name(node.name, self.known) or suggestion(node.name, self.names)
+            advice = dialects.for_name(node.name, self.known) or column_advice(
+                node.name, self.names, self.index_levels
+            )
             message = f"The data have no column {node.name!r}. {advice}"
             if node.name.partition(".")[0] in self.known:
                 message += " A formula cannot reach attributes."
