@@ -32,9 +32,9 @@ from linreg.model.state import State
 
 _MOST_LEFT_OUT = 0.1
 _CELLS_AT_A_TIME = 4_000_000
-# Beyond this rank a refit, which keeps a large factor's levels as codes, is the quicker.
 # With more parameters than this share of the rows, the draws leave many levels a single row.
 _MOST_SHARE_BY_ROWS = 0.3
+# Beyond this rank a refit, which keeps a large factor's levels as codes, is the quicker.
 _WIDEST_FOR_SUMS = 100
 # The eigenvalues of a draw's Q'Q are near 1. Between these, only a refit can tell them from zero.
 _ROUNDING, _CLEAR = 1e-13, 1e-5
