@@ -67,6 +67,7 @@ class Variable(NamedTuple):
 
 @functools.lru_cache(maxsize=32)
 def plain_requests(names: tuple[str, ...]) -> tuple[Request, ...]:
+    """A request for each of these columns as it is, not as levels."""
     return tuple(map(Request, names))
 
 

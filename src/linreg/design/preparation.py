@@ -61,6 +61,7 @@ def model_of(
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
+    """The model of a call with X and y, and one table that holds both."""
     table = as_table(X, "X").without_stored_index()
     named, y = named_vector(y, "y")
     response = "y" if named is None else str(named)

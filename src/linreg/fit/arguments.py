@@ -9,6 +9,7 @@ from linreg.model.state import State
 
 
 def state_behind(fit: object, caller: str) -> State:
+    """The state of a `Fit` that was passed to the function named ``caller``."""
     if not isinstance(fit, Fit):
         raise ArgumentError(f"{caller} takes a Fit, as ols returns it, not {type(fit).__name__}.")
     return fit._state

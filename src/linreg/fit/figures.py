@@ -4,7 +4,7 @@ from linreg.model import goodness
 from linreg.model.state import State
 
 
-class Figures:
+class ModelFigures:
     """The attributes of `Fit` that are counts, sums of squares and criteria."""
 
     __slots__ = ()

@@ -12,7 +12,7 @@ from linreg.covariance.choice import Cov, with_covariance
 from linreg.errors import ReadOnlyError, check_option, checks_arguments, computes_on_access
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
-from linreg.fit.figures import Figures
+from linreg.fit.figures import ModelFigures
 from linreg.fit.hints import unknown_attribute
 from linreg.fit.reading import updated
 from linreg.fit.record import Record
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 @computes_on_access
-class Fit(Record, Figures, Estimates):
+class Fit(Record, ModelFigures, Estimates):
     """A fitted linear model, as `linreg.ols` returns it.
 
     A fit never changes. It keeps its own copy of the columns that it uses, and each Series or

@@ -29,6 +29,7 @@ _ELSEWHERE = {
 
 
 def unknown_attribute(kind: type, name: str) -> UnknownAttributeError:
+    """The error for a name that the class lacks, with what to use in its place."""
     own = next((ours for ours, theirs in _ELSEWHERE.items() if name in theirs), None)
     if name.startswith("_"):  # asked by notebooks and by pickle, which need no advice
         advice = ""

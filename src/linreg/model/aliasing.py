@@ -66,6 +66,7 @@ def is_aliased(state: State) -> Mask:
 
 
 def aliased_names(state: State) -> list[str]:
+    """The names of the coefficients that are NaN."""
     return [state.design.columns[position].name for position in aliased_columns(state)]
 
 

@@ -25,7 +25,7 @@ def why_no_inference(state: State) -> str | None:
 
 
 def why_exact(observations: int, df_resid: int, *, is_constant: bool) -> str:
-    """The same for a least-squares fit that is known to leave no residuals."""
+    """Why a least-squares fit that leaves no residuals has no tests, as a sentence for the user."""
     if not df_resid:
         return (
             f"There are as many coefficients as observations ({observations:,}), so the fit "
@@ -64,6 +64,7 @@ def _require_clear_levels(state: State, aliased: set[int]) -> None:
 
 
 def warn_if_degenerate(state: State) -> None:
+    """Warn of a new fit's aliased columns, and if it has no residuals to judge it by."""
     if aliased := aliased_columns(state):
         _require_clear_levels(state, set(aliased))
         warn(

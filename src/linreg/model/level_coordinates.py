@@ -128,6 +128,7 @@ class Points(NamedTuple):
 
 
 def joined(parts: list[Points]) -> Points:
+    """The points of consecutive blocks as one set."""
     rests, levels, codes, own = zip(*parts, strict=True)
     if not levels[0]:
         return Points(np.hstack(rests))

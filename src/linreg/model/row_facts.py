@@ -33,7 +33,7 @@ def all_ranges(state: State) -> tuple[Floats, Floats]:
 
 
 def ranges(state: State) -> tuple[Floats, Floats]:
-    """The same for the variables on the right-hand side."""
+    """The least and greatest fitted value of each variable on the right-hand side."""
     (lowest, highest), count = state.remember(all_ranges), len(state.design.model.predictors)
     return lowest[:count], highest[:count]
 
@@ -59,6 +59,7 @@ def moments(state: State) -> tuple[Floats, Floats]:
 
 
 def offset_means(state: State) -> tuple[float, ...]:
+    """The mean of each offset over the observations."""
     if state.row_facts is not None:
         return state.row_facts.offset_means
     frame, frequency = Frame(state.design.sources.scope, state.rows), state.rows.frequency

@@ -73,7 +73,7 @@ class LeastSquares(Estimator):
 
 
 @dataclass(frozen=True)
-class Within(LeastSquares):
+class WithinEstimator(LeastSquares):
     """Least squares with absorbed effects."""
 
     capabilities = frozenset(Capability) - {Capability.SUBMODELS}
@@ -94,13 +94,13 @@ class Within(LeastSquares):
 
 
 @dataclass(frozen=True)
-class _WithinWithoutLeverage(Within):
-    capabilities = Within.capabilities - {Capability.DELETION}
+class _WithinWithoutLeverage(WithinEstimator):
+    capabilities = WithinEstimator.capabilities - {Capability.DELETION}
 
 
 def _as_within(state: State) -> State:
     assert state.absorbed is not None
-    estimator = Within() if state.absorbed.has_variances else _WithinWithoutLeverage()
+    estimator = WithinEstimator() if state.absorbed.has_variances else _WithinWithoutLeverage()
     return replace(state, estimate=state.estimate._replace(estimator=estimator))
 
 
@@ -213,7 +213,7 @@ def _other_side(hypotenuse: float, side: float) -> float:
 def least_squares_condensed(
     design: Design, condensed: Condensed, totals: Totals, row_facts: RowFacts, solver: str = "auto"
 ) -> State:
-    """The same from condensed rows. It raises `NotSpannedError` if they do not tell enough."""
+    """Least squares from condensed rows; `NotSpannedError` if they do not tell enough."""
     if totals.observations < len(design.columns):
         _require_enough(design, condensed, row_facts.ranges, row_facts.counts, totals.observations)
     set_up = functools.partial(condensed.problem_for, design, totals.observations)
@@ -260,6 +260,7 @@ def _state_of(
 
 
 def out_of_range(name: str) -> DataError:
+    """The error for a column, or its coefficient, that is too large or small for float64."""
     return DataError(
         f"The values of {name}, or its coefficient, lie outside the range from "
         f"{SMALLEST_VALUE} to {LARGEST_VALUE}. Change its units."

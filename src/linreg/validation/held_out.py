@@ -13,7 +13,7 @@ from linreg.formula.syntax import Node
 from linreg.model.aliasing import dependencies
 from linreg.model.estimator import Capability
 from linreg.model.refitting import on_rows
-from linreg.model.solving import Within
+from linreg.model.solving import WithinEstimator
 from linreg.model.state import State
 from linreg.prediction.predict import expected, inestimable
 from linreg.terms.expressions import Frame
@@ -46,7 +46,9 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
         design.sources.scope.prepare(rows, design.model.expressions(response=True))
     observed = design.observed(rows).copy()
     is_fixed = state.estimator.knot_search(state) is None and has_fixed_span(design)
-    by_leverage = state.absorbed and folds.one_by_one and isinstance(state.estimator, Within)
+    by_leverage = (
+        state.absorbed and folds.one_by_one and isinstance(state.estimator, WithinEstimator)
+    )
     if not (
         is_fixed and state.supports(Capability.DELETION if by_leverage else Capability.SUBMODELS)
     ):

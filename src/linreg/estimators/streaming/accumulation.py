@@ -14,7 +14,7 @@ from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
 from linreg.estimators.streaming.learning import frame_of
-from linreg.estimators.streaming.level_means import LevelMeans
+from linreg.estimators.streaming.level_means import RunningLevelMeans
 from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import joined_levels, joined_variables
 from linreg.estimators.streaming.reading import Chunk
@@ -47,7 +47,7 @@ class Part(NamedTuple):
     statistics: RowStatistics
     outer: OuterRows | None
     """In the same span, without the response. None if it would cost too much."""
-    level_means: LevelMeans | None = None
+    level_means: RunningLevelMeans | None = None
     """In the same span, if a factor is absorbed."""
 
     def in_span(self, summed: SummedColumns, span: Span) -> tuple[Pair, OuterRows | None]:
@@ -57,7 +57,7 @@ class Part(NamedTuple):
         rows = restated(self.rows, weights)
         return rows, self.outer and weights and self.outer.restated(weights.high[:-1, :-1])
 
-    def level_means_in(self, summed: SummedColumns, span: Span) -> LevelMeans | None:
+    def level_means_in(self, summed: SummedColumns, span: Span) -> RunningLevelMeans | None:
         """The `level_means` in the columns of another span."""
         own = summed.span(self.variables, self.levels, self.origins)
         return self.level_means and self.level_means.restated(Converter(own).matrix(span))
@@ -151,7 +151,7 @@ class _Running:
         self._span: Span
         self._run: condensing.Run
         self._outer: OuterRows | None
-        self._means: LevelMeans | None = None
+        self._means: RunningLevelMeans | None = None
         self._turn = 0
         self._groups = cell_groups(self._summed.design)
         model, nodes = plan.model, [atom.node for atom in self._summed.atoms]
@@ -198,7 +198,7 @@ class _Running:
         self._run = run
         self._outer = self._outer and self._outer.with_rows(self._span.basis, others, run)
         if self._plan.model.absorbed:
-            own = LevelMeans.of(self._plan.model, self._span.basis, rows)
+            own = RunningLevelMeans.of(self._plan.model, self._span.basis, rows)
             self._means = self._means.joined(own) if self._means else own
         self._part = Part(
             rows.variables, levels, origins, Pair(0.0), statistics, self._outer, self._means

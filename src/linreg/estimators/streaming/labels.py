@@ -54,6 +54,7 @@ def _sort_of(label: Any) -> object:
 
 
 def changed_kind(name: str, earlier: str, later: str) -> DataError:
+    """The error for a column whose kind of value differs between chunks."""
     return DataError(
         f"Column {name!r} holds {later} here, but earlier it held {earlier}. Give the reader the "
         f"column's type, as in read_csv(dtype={{{name!r}: str}}), or its marks for missing values "

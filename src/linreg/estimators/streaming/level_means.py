@@ -25,7 +25,7 @@ from linreg.model.absorbed import MOST_CANCELLED, Absorbed, Grouping, stored_pos
 from linreg.model.transform import read_basis
 
 
-class LevelMeans(NamedTuple):
+class RunningLevelMeans(NamedTuple):
     """For w columns and the L levels that have occurred."""
 
     stored_at: tuple[int, ...]
@@ -43,7 +43,7 @@ class LevelMeans(NamedTuple):
     """Shape (w, w), with the cross products of the rows less their levels' means."""
 
     @classmethod
-    def of(cls, model: Model, basis: Basis, rows: Rows) -> "LevelMeans":
+    def of(cls, model: Model, basis: Basis, rows: Rows) -> "RunningLevelMeans":
         """Those of a basis's columns on some rows."""
         stored_at = stored_positions(model, model.absorbed[0])
         parts = [rows.values[i].astype(np.intp) for i in stored_at]
@@ -62,12 +62,12 @@ class LevelMeans(NamedTuple):
         within = _condensed(None, columns, rows.weights, rows.observations)
         return cls(stored_at, cells, factor.totals, counts, np.bincount(codes) == 1, means, within)
 
-    def restated(self, weights: Pair) -> "LevelMeans":
+    def restated(self, weights: Pair) -> "RunningLevelMeans":
         """In other columns, which are these ``weights`` times the present ones."""
         means, within = restated(self.means, weights), restated(self.within, weights)
         return self._replace(means=means, within=within)
 
-    def recoded(self, old: tuple[Variable, ...], new: tuple[Variable, ...]) -> "LevelMeans":
+    def recoded(self, old: tuple[Variable, ...], new: tuple[Variable, ...]) -> "RunningLevelMeans":
         """With the codes that other variables give the same levels."""
         parts = []
         for k, i in enumerate(self.stored_at):
@@ -75,7 +75,7 @@ class LevelMeans(NamedTuple):
             parts.append(np.array([*map(codes.get, old[i].levels)])[self.cells.get_level_values(k)])
         return self._replace(cells=pd.MultiIndex.from_arrays(parts))
 
-    def joined(self, later: "LevelMeans") -> "LevelMeans":
+    def joined(self, later: "RunningLevelMeans") -> "RunningLevelMeans":
         """Those of both parts' rows, which have the same columns and codes."""
         places = self.cells.get_indexer(later.cells)
         is_new, at = places < 0, places[places >= 0]
@@ -96,7 +96,7 @@ class LevelMeans(NamedTuple):
         both = Pair(*map(np.hstack, zip(self.within, later.within, strict=True)))
         within = _condensed(both, gaps, self.totals[at] * shares, counts.sum())
         cells = self.cells.append(later.cells[is_new]) if is_new.any() else self.cells
-        return LevelMeans(self.stored_at, cells, totals, counts, is_lone, means, within)
+        return RunningLevelMeans(self.stored_at, cells, totals, counts, is_lone, means, within)
 
     def absorbed(self, name: str, raw_norms: Floats) -> Absorbed:
         """The transform of a fit, given the columns of its basis and its own codes."""
