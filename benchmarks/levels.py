@@ -34,9 +34,7 @@ def _job(name, panel, factors, cov=("classical", "iid"), targets=None, errors=Tr
         return fit.coef, fit.se, fit.p_values, fit.r2
 
     def theirs():
-        # Its default leaves a factor that is nested in the clusters out of the correction.
-        correction = pf.ssc(k_fixef="full")
-        fit = pf.feols(f"{formula} | {' + '.join(factors)}", frame, vcov=cov[1], ssc=correction)
+        fit = pf.feols(f"{formula} | {' + '.join(factors)}", frame, vcov=cov[1])
         return fit.coef(), fit.se(), fit.pvalue(), fit._r2
 
     def slopes(results):
