@@ -46,14 +46,14 @@ def gather(
     if rows.missing_count and not quiet:
         rows.counts.warn_of_missing()
     if others and rows.length:
-        kept = slice(None) if rows.positions is None else rows.positions
+        kept = rows.in_source
         encode_others(rows, others, known or variables.learn(rows.variables, others, kept))
     return rows
 
 
 def encode_others(rows: Rows, others: Others, known: tuple[Variable, ...]) -> None:
     """Write the labels and times into the rows that `copy_complete` began, as numbers."""
-    kept = slice(None) if rows.positions is None else rows.positions
+    kept = rows.in_source
     finished = list(rows.variables)
     for position, reading in others.items():
         finished[position] = known[position]

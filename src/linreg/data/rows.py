@@ -76,6 +76,11 @@ class Rows:
         return self.values.shape[1]  # type: ignore[no-any-return]
 
     @property
+    def in_source(self) -> Integers | slice:
+        """The index that picks these rows from a column of the source."""
+        return slice(None) if self.positions is None else self.positions
+
+    @property
     def observations(self) -> int:
         return self.length if self.frequency is None else int(self.frequency.sum())
 
@@ -160,7 +165,7 @@ class Rows:
 
     def within(self, parent: "Rows") -> "Rows":
         """These rows, which were read from the parent's, as rows of the parent's own source."""
-        kept = slice(None) if self.positions is None else self.positions
+        kept = self.in_source
         return replace(
             self,
             source_length=parent.source_length,

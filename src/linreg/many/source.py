@@ -121,7 +121,7 @@ def read_source(
     design, rows = _learn_names(model, rows, called_by(model, options.functions), spans)
     if options.center is not False:
         design = centered(design, rows, options.center)
-    kept = slice(None) if rows.positions is None else rows.positions
+    kept = rows.in_source
     dates = {}
     for position, variable in enumerate(rows.variables):
         if variable.start is not None:

@@ -49,7 +49,7 @@ class PassRecord(NamedTuple):
         """That of one chunk, before its labels and times are encoded."""
         if not rows.length:
             return cls(rows.counts, 0, None, {}, None, {}, ending)
-        kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
+        kept = rows.in_source
         variables, orders = list(rows.variables), {}
         earliest = earliest_of(others, kept)
         spellings = {name: Spelling.of(labels) for name, labels in clusters.items()}

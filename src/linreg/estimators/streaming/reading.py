@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from linreg.arrays import Integers
 from linreg.data.columns import Labels
 from linreg.data.gathering import copy_complete, encode_others
 from linreg.data.rows import Rows
@@ -71,7 +70,7 @@ class Reader:
             compared=self.model.compared,
             inspect=inspect,
         )
-        kept: Integers | slice = slice(None) if rows.positions is None else rows.positions
+        kept = rows.in_source
         clusters = [others.pop(i) for i in range(count, len(requests))]
         labels = [
             each._replace(codes=each.codes[kept]) for each in clusters if isinstance(each, Labels)
