@@ -1,0 +1,74 @@
+"""Calls whose cost must follow the rows and levels, and not the square or cube of the levels.
+
+To add one, yield a `Cliff` from `cliffs`. Its limits are for one thread.
+"""
+
+import math
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import linreg as lr
+from benchmarks.timing import milliseconds
+
+SLOPES = "y ~ x1 + x2 + x3 + x4 + x5"
+WITH_FACTOR = SLOPES + " + C(g)"
+
+
+class Cliff(NamedTuple):
+    """``call(prepare())`` is measured, and ``prepare`` is not. It runs anew for each call."""
+
+    name: str
+    prepare: Callable
+    call: Callable
+    seconds: float = math.inf
+    megabytes: float = math.inf
+
+
+def table(seed, levels, n=100_000):
+    """Five predictors, the factors ``g`` and ``h``, and a ``y`` that bends twice along ``x1``."""
+    rng = np.random.default_rng([seed, levels, n])
+    frame = pd.DataFrame({f"x{j}": rng.normal(size=n) for j in range(1, 6)})
+    y = frame.sum(axis=1) + rng.normal(size=n)
+    y += np.maximum(frame.x1 - 0.8, 0) - 2 * np.maximum(frame.x1 + 0.5, 0)
+    g, h = (rng.permutation(n) % levels for _ in range(2))
+    return frame.assign(g=g, h=h, y=y + rng.normal(size=levels)[g])
+
+
+def cliffs(seed):
+    for adjust in ("tukey", "holm"):
+        yield Cliff(
+            f"means().pairs({adjust!r}), 1,000 levels",
+            lambda: lr.ols(WITH_FACTOR, table(seed, 1000)),
+            lambda fit, adjust=adjust: fit.means("g").pairs(adjust),
+            seconds=2,
+        )
+
+
+def _verdict(value, limit, unit):
+    if limit == math.inf:
+        return ""
+    return f" (limit {limit:g} {unit}, {'met' if value <= limit else 'MISSED'})"
+
+
+def cliff_row(cliff):
+    """A Markdown row of the time and the peak memory, from a run each: tracing slows a call."""
+    with threadpool_limits(1):
+        given = cliff.prepare()
+        start = time.perf_counter()
+        cliff.call(given)
+        seconds = time.perf_counter() - start
+        given = cliff.prepare()
+        tracemalloc.start()
+        cliff.call(given)
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+    return (
+        f"| {cliff.name} | {milliseconds(seconds)}{_verdict(seconds, cliff.seconds, 's')} "
+        f"| {peak:,.0f} MB{_verdict(peak, cliff.megabytes, 'MB')} |"
+    )
