@@ -53,6 +53,10 @@ class FormulaError(LinregError, ValueError):
     """
 
 
+class UnknownColumnError(FormulaError):
+    """A formula names a column that the data lack."""
+
+
 class OptionError(LinregError, ValueError):
     """An option has a value that is not valid.
 

@@ -13,7 +13,7 @@ from linreg.data.tables import Table, as_table
 from linreg.data.variables import decode
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, model_of, prepare
-from linreg.errors import FormulaError, OptionError, listing
+from linreg.errors import OptionError, UnknownColumnError, listing
 from linreg.formula.model import Model
 from linreg.formula.syntax import walk
 from linreg.formula.updating import with_dots_filled, written_out
@@ -34,8 +34,7 @@ def reused(
     functions = {**design.sources.scope.functions, **(changes.get("functions") or {})}
     new = None if data is None else _table(design, data)
     model = _model(design.model, formula, new, functions)
-    # Least squares is what instruments are compared with. Any other fit would seem to keep them.
-    if formula is None and model.endogenous and estimator.name == "ols":
+    if formula is None and model.endogenous and estimator.drops_instruments:
         model = _model(model, written_out(replace(model, endogenous=())), new, functions)
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     options = {"center": _centered_names(design, model), **old.keywords, **changes}
@@ -79,11 +78,11 @@ def _model(old: Model, formula: Any, new: Table | None, functions: Any) -> Model
     text, has_dot = with_dots_filled(formula, old)
     try:
         model = model_of(text, names, (), functions)
-    except FormulaError as error:
-        if new is None and "have no column" in str(error):
-            advice = " A fit keeps only the columns that it uses: bring others with data=.\n"
-            raise FormulaError(str(error).replace("\n", advice, 1)) from None
-        raise
+    except UnknownColumnError as error:
+        if new is not None:
+            raise
+        advice = " A fit keeps only the columns that it uses: bring others with data=.\n"
+        raise UnknownColumnError(str(error).replace("\n", advice, 1)) from None
     if has_dot:
         model = model_of(written_out(model), names, (), functions)
     if old.from_arrays and {name for name, _ in model.predictors} <= set(old.offered):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from linreg.data.variables import Request
-from linreg.errors import FormulaError, column_advice
+from linreg.errors import FormulaError, UnknownColumnError, column_advice
 from linreg.formula import dialects
 from linreg.formula.algebra import MOST_COLUMNS, Expansion, too_many_columns
 from linreg.formula.calls import WHOLE_TERMS, bind, builtin_name, truth_value
@@ -246,4 +246,4 @@ class Resolver:
             message = f"The data have no column {node.name!r}. {advice}"
             if node.name.partition(".")[0] in self.known:
                 message += " A formula cannot reach attributes."
-            raise error_at(self.text, node.at, message)
+            raise UnknownColumnError(*error_at(self.text, node.at, message).args)

@@ -1,13 +1,14 @@
 """Formulas that the library writes: from terms, or from another formula with ``.`` for its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from linreg.errors import ArgumentError
-from linreg.formula.algebra import dots_in, is_dot
+from linreg.formula.algebra import Expansion, dots_in, is_dot
+from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
 from linreg.formula.parser import parse
-from linreg.formula.parts import spelled
-from linreg.formula.syntax import Chain, Node, error_at, quote, render, walk
+from linreg.formula.parts import Product, spelled
+from linreg.formula.syntax import Chain, Node, Prefix, children, error_at, quote, render, walk
 
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
@@ -38,19 +39,39 @@ def _after_bars(absorbed: str, endogenous: str, instruments: str) -> str:
     return (absorbed and f" | {absorbed}") + (endogenous and f" | {endogenous} ~ {instruments}")
 
 
-def _check_removals(text: str, terms: Node, old: Model) -> None:
-    """Refuse to subtract before the bar what is only after it, where it would stay."""
-    if not isinstance(terms, Chain):
-        return
-    names = [spelled(term) for term in old.instruments]
-    remedies = {name: f"is an instrument. Write '~ . | . ~ . - {name}'." for name in names}
-    for term in old.absorbed:
-        name, declared = (":".join(form.format(quote(x)) for x in term) for form in ("{}", "C({})"))
-        remedies[name] = remedies[declared] = f"is absorbed. Write '~ . | . - {name}'."
-    for operator, node in zip(terms.operators, terms.operands[1:], strict=True):
-        name = render(node)
-        if operator == "-" and name in remedies and name not in map(spelled, old.exogenous):
-            raise error_at(text, node.at, f"{name} {remedies[name]}")
+def _subtracted(node: Node) -> Iterator[Node]:
+    """Whatever follows a minus among the terms, however deep in brackets."""
+    if isinstance(node, Prefix):
+        yield from [node.operand] if node.operator == "-" else _subtracted(node.operand)
+    elif isinstance(node, Chain):
+        for operator, operand in zip(("+", *node.operators), node.operands, strict=True):
+            yield from [operand] if operator == "-" else _subtracted(operand)
+
+
+def _terms_in(text: str, tree: Node | None) -> dict[frozenset[Node], Product]:
+    """The terms of one part, by a key that ignores the order of a product and any ``C()``."""
+
+    def bare(part: Node) -> Node:
+        return children(part)[0] if builtin_name(part, ()) == "C" and children(part) else part
+
+    terms = Expansion(text, tree, (), ()).terms if tree else ()
+    return {frozenset(map(bare, term)): term for term in terms}
+
+
+def _check_removals(text: str, filled: str, old: Model) -> None:
+    """Refuse to subtract before the bar what is only after it, and stays in the ``filled`` text."""
+    new, written = parse(filled), written_out(old)
+    before_bar = _terms_in(written, parse(written).terms)
+    for tree, remedy in (
+        (new.absorbed, "is absorbed. Write '~ . | . - {}'."),
+        (new.instruments, "is an instrument. Write '~ . | . ~ . - {}'."),
+    ):
+        staying = _terms_in(filled, tree)
+        for node in _subtracted(parse(text).terms):
+            for key in _terms_in(text, node):
+                if key in staying and key not in before_bar:
+                    name = spelled(staying[key])
+                    raise error_at(text, node.at, f"{name} {remedy.format(name)}")
 
 
 def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
@@ -62,7 +83,7 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
     if not isinstance(text, str):
         raise ArgumentError(f"A formula is text such as '. ~ . + z', not {type(text).__name__}.")
     assert old.response is not None
-    new, were = parse(text), _parts(old)
+    given, new, were = text, parse(text), _parts(old)
     terms = right_side(old.exogenous, old.offsets, old.intercept)
     if new.endogenous:
         endogenous = render(new.endogenous).replace(quote("."), f"({were[1] or 1})")
@@ -77,8 +98,6 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         if (node,) in old.endogenous:
             message = f"{render(node)} is endogenous. Change it after the bar, as in '~ . | e ~ .'."
             raise error_at(text, node.at, message)
-    if has_dot and not (new.absorbed or new.endogenous):
-        _check_removals(text, new.terms, old)
     if left := new.response:
         fillings |= dict.fromkeys(dots_in(left), render(old.response, 0 if is_dot(left) else 10))
     for at in sorted(fillings, reverse=True):
@@ -89,4 +108,5 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         new = parse(text)
         kept = (render(tree) if tree else was for tree, was in zip(new[2:], were, strict=True))
         text = f"{render(new.response or old.response)} ~ {render(new.terms)}{_after_bars(*kept)}"
+        _check_removals(given, text, old)
     return text, has_dot

@@ -64,6 +64,8 @@ class Estimator:
     takes_absorbed: ClassVar[bool] = False
     takes_instruments: ClassVar[bool] = False
     """This and ``takes_absorbed`` admit those parts of a formula."""
+    drops_instruments: ClassVar[bool] = False
+    """Whether it takes a fit with instruments and leaves them out, as a baseline for that fit."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
     section: ClassVar[str | None] = None

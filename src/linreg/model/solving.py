@@ -52,7 +52,7 @@ class LeastSquares(Estimator):
     name = "ols"
     title = "Least squares"
     capabilities = frozenset(Capability)
-    takes_absorbed = True
+    takes_absorbed = drops_instruments = True
     solver: str = "auto"
 
     def __post_init__(self) -> None:

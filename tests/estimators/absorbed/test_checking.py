@@ -70,13 +70,36 @@ def test_a_curve_lists_only_the_bands_that_it_draws():
 
 
 @pytest.mark.parametrize(
-    ("removed", "message"),
-    [("t", "t is absorbed"), ("C(t)", "is absorbed"), ("w", "w is an instrument")],
+    ("terms", "message"),
+    [
+        (". - t", "t is absorbed"),
+        (". - C(t)", "t is absorbed"),
+        ("-t + .", "t is absorbed"),
+        ("(. - t) + 1", "t is absorbed"),
+        (". - (g + t)", "t is absorbed"),
+        (". - g*t", "t is absorbed"),
+        (". - g:f", "f:g is absorbed"),
+        (". - t | .", "t is absorbed"),
+        (". - w", "w is an instrument"),
+        ("-w + . | . ~ .", "w is an instrument"),
+    ],
 )
-def test_an_update_does_not_seem_to_remove_what_is_after_a_bar(removed, message):
-    fit = lr.iv("y ~ g | f + t | x ~ z + w", panel())
+def test_an_update_does_not_seem_to_remove_what_is_after_a_bar(terms, message):
+    fit = lr.iv("y ~ I(w^2) | f:g + t | x ~ z + w", panel())
     with pytest.raises(lr.FormulaError, match=message):
-        fit.update(f". ~ . - {removed}")
+        fit.update(f". ~ {terms}")
+
+
+def test_an_update_may_move_a_factor_behind_the_bar_or_remove_it_from_both_sides():
+    fit = lr.ols("y ~ x + C(t) | f", panel())
+    assert fit.update(". ~ . - C(t) | . + t").design.formula == "y ~ x | f + t"
+    assert fit.update(". ~ . - f | . - f").design.formula == "y ~ x + C(t)"
+
+
+def test_a_fit_lends_its_clusters_but_not_its_covariance():
+    fit = lr.ols("y ~ x", panel(), cov=lr.Cluster("f"))
+    assert lr.ols(fit).se.equals(fit.with_cov("classical").se)
+    assert lr.ols(fit, cov=lr.Cluster("f")).se.equals(fit.update().se)
 
 
 def test_only_least_squares_takes_a_fit_without_its_instruments():

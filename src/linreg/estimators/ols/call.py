@@ -32,7 +32,8 @@ def ols(
 ) -> Fit:
     """Fit a linear model by least squares: ``ols(formula, data)`` or ``ols(X, y)``.
 
-    ``ols(fit)`` takes the formula, rows and weights of a fit from any estimator.
+    ``ols(fit)`` takes the formula, rows and weights of a fit from any estimator, but not its
+    covariance: give ``cov=``, or keep it with `Fit.update`.
 
     Parameters
     ----------
