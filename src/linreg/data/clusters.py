@@ -54,8 +54,13 @@ def as_groupings(by: Any) -> dict[str, Any]:
     return groupings
 
 
-def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integers]:
-    """A code for each row's group in each grouping; -1 where it is missing."""
+def read_clusters(
+    table: Table, groupings: Mapping[str, Any], read: Mapping[str, columns.Reading] | None = None
+) -> dict[str, Integers]:
+    """A code for each row's group in each grouping; -1 where it is missing.
+
+    Columns that are already ``read`` as labels, by name, are not coded again.
+    """
     codes = {}
     for name, given in groupings.items():
         if name.endswith((TIME, UNIT)):
@@ -69,11 +74,13 @@ def read_clusters(table: Table, groupings: Mapping[str, Any]) -> dict[str, Integ
                 raise columns.infinite_error(time, table.label(int(infinite.argmax())))
             codes[name] = ranks(time, reading)
             continue
-        labels = columns.read(name, values, as_levels=True)
+        labels = read.get(given) if read and isinstance(given, str) else None
+        if not isinstance(labels, columns.Labels):
+            labels = columns.read(name, values, as_levels=True)
         assert isinstance(labels, columns.Labels)
         if values.dtype.kind not in "fiub":
             warn_of_lookalikes(name, labels.levels)
-        codes[name] = labels.codes.astype(np.intp)
+        codes[name] = labels.codes.astype(np.intp, copy=False)
     return codes
 
 

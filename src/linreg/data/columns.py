@@ -202,13 +202,16 @@ def _respelled(label: Any) -> Any:
 
 def _counted_levels(values: Integers) -> tuple[Integers, list[int]] | None:
     """The codes and levels of whole numbers, if they lie so close that counting beats hashing."""
-    if not len(values) or int(values.max()) - (least := int(values.min())) > 2 * len(values):
+    if not len(values):
+        return None
+    least = int(values.min())
+    if (span := int(values.max()) - least) > 2 * len(values):
         return None
     places = values - least
-    counts = np.bincount(places)
-    used = counts.nonzero()[0]
-    counts[used] = np.arange(len(used))
-    return places if len(used) == len(counts) else counts.take(places), (used + least).tolist()
+    is_used = np.zeros(span + 1, dtype=bool)
+    is_used[places] = True
+    codes = places if is_used.all() else (is_used.cumsum() - 1).take(places)
+    return codes, (is_used.nonzero()[0] + least).tolist()
 
 
 def _hashable(vector: Vector) -> Any:

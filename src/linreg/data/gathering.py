@@ -95,7 +95,8 @@ def copy_complete(
     if rows.weights is not None and not rows.weights.min(initial=1) > 0:
         suspects.append(np.flatnonzero(~(rows.weights > 0)))
     if groupings:
-        rows.clusters = read_clusters(table, groupings)
+        read = {requests[position].name: reading for position, reading in others.items()}
+        rows.clusters = read_clusters(table, groupings, read)
         gaps = (np.flatnonzero(codes < 0) for codes in rows.clusters.values())
         suspects += filter(len, gaps)
     for position, (name, as_levels) in enumerate(requests) if compared else ():

@@ -111,8 +111,9 @@ def _earliest(dates: Times, kept: Integers | slice) -> tuple[int, int]:
 
 def used_levels(labels: Labels, kept: Integers | slice) -> tuple[Any, ...]:
     """The levels that the kept rows have, in order."""
-    counts = np.bincount(labels.codes[kept], minlength=len(labels.levels))
-    return tuple(itertools.compress(labels.levels, counts.tolist()))
+    is_used = np.zeros(len(labels.levels), dtype=bool)
+    is_used[labels.codes[kept]] = True
+    return tuple(itertools.compress(labels.levels, is_used.tobytes()))
 
 
 def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:

@@ -189,12 +189,10 @@ def absorb(model: Model, basis: Basis, rows: Rows) -> Absorbed:
     """The model's absorbed factors, and their effects on the columns of any basis of its rows."""
     groupings, codes = zip(*(_grouping(model, rows, each) for each in model.absorbed), strict=True)
     factors = AbsorbedFactors(codes, [each.size for each in groupings], rows.weights)
-    columns, effects, norms = factors.within(
+    columns, effects, norms, left = factors.within(
         lambda block, exact: read_basis(basis, rows, block, precise=exact, new=False),
         basis.layout.width,
     )
-    weights = np.ones(rows.length) if rows.weights is None else rows.weights
-    left = np.sqrt(np.einsum("ij,ij,j->i", columns.high, columns.high, weights))
     return Absorbed(
         groupings,
         effects,

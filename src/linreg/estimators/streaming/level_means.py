@@ -53,7 +53,7 @@ class RunningLevelMeans(NamedTuple):
         a_row = np.empty(codes.max() + 1, np.intp)
         a_row[codes] = np.arange(rows.length)
         factor = AbsorbedFactors([codes], [len(a_row)], rows.weights)
-        columns, means, _ = factor.within(
+        columns, means, *_ = factor.within(
             lambda block, exact: read_basis(basis, rows, block, precise=exact, new=False),
             basis.layout.width,
         )

@@ -14,6 +14,7 @@ import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.linalg.blocks import even_slices, map_items
 from linreg.linalg.fixed_effects.iterating import (
     conjugate_gradients,
     forest_preconditioner,
@@ -64,11 +65,16 @@ class LevelEquations:
         self.first, *self.others = self.order
         self.rest = np.r_[(slice(0), *(self.levels[j] for j in self.others))].astype(np.intp)
         """The positions of the R levels among all L."""
-        self.tables = {
-            (i, j): cell_weights(codes[i], codes[j], (sizes[i], sizes[j]), weights)
-            for i, j in itertools.combinations(self.order, 2)
-        }
-        totals = [np.bincount(*each) for each in zip(codes, itertools.repeat(weights), sizes)]
+        pairs, cells = list(itertools.combinations(self.order, 2)), len(codes[0]) * (len(sizes) - 1)
+
+        def table_of(pair: tuple[int, int]) -> Any:
+            i, j = pair
+            return cell_weights(codes[i], codes[j], (sizes[i], sizes[j]), weights)
+
+        self.tables = dict(zip(pairs, map_items(table_of, pairs, cells), strict=True))
+        totals = map_items(
+            lambda j: np.bincount(codes[j], weights, sizes[j]), [*range(len(sizes))], cells
+        )
         self.totals: Floats = np.concatenate(totals, dtype=float)
         self.inverse_totals = 1 / np.where(self.totals > 0, self.totals, np.inf)
         ends = itertools.pairwise(np.cumsum([0, *(sizes[j] for j in self.others)]))
@@ -92,18 +98,19 @@ class LevelEquations:
     def solve(self, sums: Floats, enough: Floats) -> Floats:
         """Effects (w, L) for these ``sums`` (w, L), leaving residuals of about ``enough`` (w,)."""
         first, inverse = self.levels[self.first], self.inverse_of_first
-        effects = np.zeros_like(sums)
-        effects[:, first] = sums[:, first] * inverse
+        effects = sums.copy()
         if self.others:
             tables = [self.tables[self.first, j] for j in self.others]
-            means = np.ascontiguousarray(effects[:, first].T)
+            means = np.multiply(sums[:, first].T, inverse[:, None], order="C")
             reduced = sums[:, self.rest].T - np.vstack([table.T @ means for table in tables])
-            effects[:, self.rest] = self._solve_reduced(reduced, enough).T
+            del means  # with millions of levels it is large
+            effects[:, self.rest] = self.solve_reduced(reduced, enough).T
             for j, table in zip(self.others, tables, strict=True):
-                effects[:, first] -= (table @ effects[:, self.levels[j]].T).T * inverse
+                effects[:, first] -= (table @ effects[:, self.levels[j]].T).T
+        effects[:, first] *= inverse
         return effects
 
-    def _solve_reduced(self, right: Floats, enough: Floats) -> Floats:
+    def solve_reduced(self, right: Floats, enough: Floats) -> Floats:
         """Solve S x = right, (R, w), from a sparse factor if iterating does not pay."""
         if self.factor is None:
             is_small = len(right) <= _FEW_LEVELS and len(self.codes[0]) <= _FEW_ROWS
@@ -152,11 +159,24 @@ class LevelEquations:
         """S times ``vectors``, (R, w)."""
         product: Floats = self._formed @ vectors
         if self.crowded:
-            means = sum(table @ vectors[self._places[j]] for j, table in self.crowded.items())
-            means *= self.inverse_of_first[:, None]
-            for j, table in self.crowded.items():
-                product[self._places[j]] -= table.T @ means
+            taken = functools.partial(self._through_first, vectors)
+            for parts in map_items(taken, self._halves, self.work_of_step):
+                for j, part in parts.items():
+                    product[self._places[j]] -= part
         return product
+
+    def _through_first(self, vectors: Floats, half: tuple[slice, Any]) -> dict[int, Floats]:
+        """T' T / totals times ``vectors``, for each `crowded` factor, over one of the `_halves`."""
+        rows, tables = half
+        means = functools.reduce(np.add, (tables[j] @ vectors[self._places[j]] for j in tables))
+        means *= self.inverse_of_first[rows, None]
+        return {j: table.T @ means for j, table in tables.items()}
+
+    @functools.cached_property
+    def _halves(self) -> list[tuple[slice, Any]]:
+        """Each half of the largest factor's levels, with its part of the `crowded` tables."""
+        halves = even_slices(len(self.inverse_of_first), 2)
+        return [(rows, {j: table[rows] for j, table in self.crowded.items()}) for rows in halves]
 
     @functools.cached_property
     def diagonal(self) -> Floats:

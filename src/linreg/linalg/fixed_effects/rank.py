@@ -4,6 +4,7 @@ For two factors it has a dimension for each connected component. More can have o
 as age, period and cohort do, and random effects that the solver fails to recover reveal those.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +46,10 @@ def null_space(equations: LevelEquations, components: list[Components]) -> NullS
     if weights is not None and weights.max() > 1e4 * weights.min():  # they would blur the answer
         equations = LevelEquations(equations.codes, list(np.diff(equations.starts)), None)
     random, rest = np.random.default_rng(0), equations.rest
-    vectors = _null_vectors(equations, components, random, 1, 1e-12)
-    if np.abs(vectors).max() < _RECOVERED / 100:
-        return NullSpace(is_free, True, vectors[:0])
+    # The first trial needs no pass over the rows. Rounding can spoil it, but cannot make it succeed.
+    for trial in (_missed_by_levels, functools.partial(_null_vectors, count=1, precision=1e-12)):
+        if np.abs(trial(equations, components, random)).max() < _RECOVERED / 100:
+            return NullSpace(is_free, True, np.zeros((0, len(is_free))))
     vectors = _null_vectors(equations, components, random, 2, 1e-18)
     if len(rest) <= _MOST_DENSE_LEVELS:
         is_free[_dependent_levels(equations, is_free)] = True
@@ -71,6 +73,17 @@ def _dependent_levels(equations: LevelEquations, is_free: Mask) -> Integers:
     _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(matrix, tol=1e-11)
     rank *= matrix.max() > 1e-11  # LAPACK accepts any positive first pivot
     return kept[pivots[rank:] - 1]  # type: ignore[no-any-return]
+
+
+def _missed_by_levels(
+    equations: LevelEquations, components: list[Components], random: np.random.Generator
+) -> Floats:
+    """Random effects (1, R) less those that are recovered from their product with S."""
+    rest, missed = equations.rest, np.zeros((1, len(equations.totals)))
+    effects = (random.uniform(-8, 8, len(rest)) * (equations.totals[rest] > 0))[:, None]
+    enough = 1e-13 * np.sqrt(equations.totals[rest].sum(keepdims=True))
+    missed[:, rest] = (effects - equations.solve_reduced(equations.times(effects), enough)).T
+    return with_references(components, missed)[:, rest]
 
 
 def _null_vectors(

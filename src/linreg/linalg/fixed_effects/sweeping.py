@@ -6,17 +6,19 @@ effects are rounded so that those of a row add up exactly: what is subtracted li
 the indicators, however large the columns' offsets are.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, even_slices, map_blocks, map_items, sum_blocks
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply, power_of_two
 from linreg.linalg.fixed_effects.components import Components, with_references
 from linreg.linalg.fixed_effects.equations import LevelEquations
+from linreg.linalg.fixed_effects.summing import level_sums
 
 # The error allowed in any combination of the columns, as a share of its length.
 _TOLERANCE = 1e-11
@@ -36,6 +38,8 @@ class Within(NamedTuple):
     effects: Pair
     norms: Floats
     """The weighted length of each column as it was read."""
+    lengths: Floats
+    """That of what is left."""
 
 
 def within(
@@ -50,10 +54,16 @@ def within(
     def attempt(columns: Pair, tolerance: float) -> tuple[Within, float, float]:
         scales = _fill(columns, read)
         result, error = sweep(equations, components, columns, tolerance)
-        independence = _independence(equations, high) if np.isfinite(error) else 0.0
+        independence = 0.0
+        # Some rows give a lower bound, which is nearly always enough.
+        for count in (min(_ROWS_AT_ONCE, high.shape[1]), high.shape[1]):
+            if np.isfinite(error) and error >= _TOLERANCE * independence:
+                independence = _independence(equations, high[:, :count], result.lengths)
         if (scales != 1).any():
             effects = result.effects.scaled(scales[:, None])
-            result = Within(_scaled(columns, scales), effects, result.norms * scales)
+            result = Within(
+                _scaled(columns, scales), effects, result.norms * scales, result.lengths * scales
+            )
         return result, error, independence
 
     result, error, independence = attempt(Pair(high), _TOLERANCE / 10)
@@ -115,39 +125,42 @@ def sweep(
     effects = Pair(*np.zeros((2, width, len(equations.totals))))
     norms, errors, rounding = np.zeros(width), np.full(width, np.inf), np.zeros(width)
     lengths, previous, active = np.ones(width), errors.copy(), np.arange(width)
+    by_level = level_sums(equations.codes, np.diff(equations.starts))
+    sums_of = functools.partial(_sums, by_level, equations.weights)
     for turn in range(_MOST_ROUNDS):
-        found = map_items(lambda j: _sums(equations, columns.take(j)), list(active), cells)
+        found = map_items(sums_of, [columns.take(j) for j in active], cells)
         sums, lengths[active] = (np.array(each) for each in zip(*found, strict=True))
         del found  # with millions of levels it is large
         if not turn:
             norms = lengths.copy()
         if not is_extended:  # of the last subtraction, or at first of what `read` computed
             rounding[active] += ROUNDOFF * lengths[active]
-        residuals = np.sqrt(np.einsum("ij,ij->i", sums * equations.inverse_totals, sums))
+        residuals = np.sqrt(np.einsum("ij,j,ij->i", sums, equations.inverse_totals, sums))
         is_falling, previous[active] = residuals < previous[active] / 2, residuals
         if turn and equations.factor is None:
             errors[active] = residuals * np.sqrt(equations.inflation)
         is_zero = lengths[active] <= negligible * norms[active]
         for j in active[is_zero]:
-            columns.high[j] = errors[j] = rounding[j] = 0
+            columns.high[j] = errors[j] = rounding[j] = lengths[j] = 0
             if is_extended:
                 columns.low[j] = 0
         is_open = errors[active] > tolerance * lengths[active]
         if turn and equations.factor is None:
             is_open &= is_falling
-        active, sums = active[is_open], sums[is_open]
+        active, sums = active[is_open], sums if is_open.all() else sums[is_open]
         if not len(active):
             break
         summed = 1000 * residuals[is_open] if is_extended else lengths[active]
         step = with_references(components, equations.solve(sums, _SOLVED * summed))
-        step = _on_grid(step, len(equations.codes))
+        is_measured = turn > 0 and equations.factor is not None
+        subtract = functools.partial(_subtract, equations, is_measured)
         pairs = [(columns.take(j), row) for j, row in zip(active, step, strict=True)]
-        moves = np.array(map_items(lambda pair: _subtract(equations, *pair), pairs, cells))
+        moves = np.array(map_items(subtract, pairs, cells))
         if turn:
             effects.high[active], effects.low[active] = add(effects.take(active), Pair(step))
         else:
             effects.high[active] = step
-        if turn and equations.factor is not None:
+        if is_measured:
             # A factor finds even the errors that leave hardly any sums, so its step measures them.
             is_open = (moves > tolerance * lengths[active]) & (moves < 0.9 * errors[active])
             errors[active] = moves
@@ -155,12 +168,13 @@ def sweep(
             if not len(active):
                 break
     shares = (errors + rounding) / np.where(lengths > 0, lengths, 1)
-    return Within(columns, effects, norms), float(shares.max(initial=0))
+    return Within(columns, effects, norms, lengths), float(shares.max(initial=0))
 
 
-def _sums(equations: LevelEquations, column: Pair) -> tuple[Floats, float]:
+def _sums(
+    by_level: Callable[[Floats], Floats], weights: Floats | None, column: Pair
+) -> tuple[Floats, float]:
     """A column's weighted sums by level, (L,), and its weighted length."""
-    weights, sizes = equations.weights, np.diff(equations.starts)
     weighted = column.high if weights is None else column.high * weights
     length = np.sqrt(np.einsum("i,i", weighted, column.high))
     parts = [weighted]
@@ -171,17 +185,7 @@ def _sums(equations: LevelEquations, column: Pair) -> tuple[Floats, float]:
             parts.append(_on_grid(rest, len(rest)))
             rest = rest - parts[-1]
         parts.append(rest + low)
-    sums = [
-        sum(_level_sums(codes, size, part) for part in parts)
-        for codes, size in zip(equations.codes, sizes, strict=True)
-    ]
-    return np.concatenate(sums), length
-
-
-def _level_sums(codes: Integers, size: int, values: Floats) -> Floats:
-    """Sums by code, of runs of rows: one long running total would gather rounding errors."""
-    runs = even_slices(len(codes), len(codes) // max(_ROWS_AT_ONCE, 16 * size) + 1)
-    return sum(np.bincount(codes[rows], values[rows], size) for rows in runs)  # type: ignore
+    return functools.reduce(np.add, map(by_level, parts)), length
 
 
 def _on_grid(values: Floats, terms: int) -> Floats:
@@ -192,9 +196,13 @@ def _on_grid(values: Floats, terms: int) -> Floats:
     return rounded
 
 
-def _subtract(equations: LevelEquations, column: Pair, effects: Floats) -> float:
-    """Take each row's ``effects`` (L,) from the column, and return the length of what was taken."""
-    weights, squares = equations.weights, 0.0
+def _subtract(equations: LevelEquations, is_measured: bool, pair: tuple[Pair, Floats]) -> float:
+    """Round a column's effects (L,) in place, and take each row's from the column.
+
+    It returns the length of what was taken, if that ``is_measured``.
+    """
+    (column, effects), weights, squares = pair, equations.weights, 0.0
+    effects[:] = _on_grid(effects, len(equations.codes))
     (codes, own), *others = zip(
         equations.codes, (effects[at] for at in equations.levels), strict=True
     )
@@ -206,12 +214,17 @@ def _subtract(equations: LevelEquations, column: Pair, effects: Floats) -> float
             column.high[rows], column.low[rows] = add(column.take(rows), Pair(-fitted))
         else:
             column.high[rows] -= fitted
-        squares += np.einsum("i,i", fitted if weights is None else fitted * weights[rows], fitted)
+        if is_measured:
+            weighted = fitted if weights is None else fitted * weights[rows]
+            squares += np.einsum("i,i", weighted, fitted)
     return float(np.sqrt(squares))
 
 
-def _independence(equations: LevelEquations, columns: Floats) -> float:
-    """The least singular value of the columns (w, n) that are not zero, scaled to length one."""
+def _independence(equations: LevelEquations, columns: Floats, lengths: Floats) -> float:
+    """The least singular value of the first m rows of columns, (w, m), over their ``lengths``.
+
+    Columns of no length are left out.
+    """
     weights = equations.weights
 
     def products(rows: slice) -> Floats:
@@ -219,7 +232,6 @@ def _independence(equations: LevelEquations, columns: Floats) -> float:
         return cross(block if weights is None else block * weights[rows], block)
 
     gram = sum_blocks(products, columns.shape[1], len(columns))
-    kept = np.flatnonzero(gram.diagonal())
-    lengths = np.sqrt(gram.diagonal()[kept])
-    values = np.linalg.eigvalsh(gram[np.ix_(kept, kept)] / lengths / lengths[:, None])
+    kept = np.flatnonzero(lengths)
+    values = np.linalg.eigvalsh(gram[np.ix_(kept, kept)] / lengths[kept] / lengths[kept, None])
     return float(np.sqrt(max(values.min(initial=1), 0)))
