@@ -17,12 +17,13 @@ from linreg.design.conversion import Span
 from linreg.design.counting import rows_needed
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
+from linreg.design.narrow_floats import blurred_columns
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.design.problem import problem_of
 from linreg.design.swamping import dependent_columns, doubtful_columns, far_rows, swamped
 from linreg.errors import DataError, LinregError, ModelError, check_option
 from linreg.linalg.extended import FULL_SLICES, rounded_product
-from linreg.linalg.factor import PERFECT_BELOW, Factor
+from linreg.linalg.factor import ALIASED_BELOW, PERFECT_BELOW, Factor
 from linreg.linalg.problem import Problem
 from linreg.linalg.reference_fits import Ones, centred_length, spans_constant
 from linreg.linalg.solver import (
@@ -187,7 +188,7 @@ def _on_rows(
         transforms[id(basis)] = transform = transformer(basis, rows)
         return basis, transform.problem(problem_of(basis, rows), basis, rows)
 
-    state = _state_of(design, set_up, None, solver, totals, rows)
+    state = _state_of(design, set_up, None, solver, totals, rows, rows.values)
     return with_transform(state, transforms[id(state.basis)]) if transforms else state
 
 
@@ -211,13 +212,21 @@ def _other_side(hypotenuse: float, side: float) -> float:
 
 
 def least_squares_condensed(
-    design: Design, condensed: Condensed, totals: Totals, row_facts: RowFacts, solver: str = "auto"
+    design: Design,
+    condensed: Condensed,
+    totals: Totals,
+    row_facts: RowFacts,
+    solver: str = "auto",
+    sample: Floats | None = None,
 ) -> State:
-    """Least squares from condensed rows; `NotSpannedError` if they do not tell enough."""
+    """Least squares from condensed rows; `NotSpannedError` if they do not tell enough.
+
+    ``sample`` is for `blurred_columns`. A factor's rows need none: its magnitudes allow for them.
+    """
     if totals.observations < len(design.columns):
         _require_enough(design, condensed, row_facts.ranges, row_facts.counts, totals.observations)
     set_up = functools.partial(condensed.problem_for, design, totals.observations)
-    state = _state_of(design, set_up, condensed.ones, solver, totals, None)
+    state = _state_of(design, set_up, condensed.ones, solver, totals, None, sample)
     constant = None
     if state.spans_constant and not state.basis.layout.has_ones and (ones := condensed.ones()):
         rows = condensed.in_terms_of(Span((*design.columns, design.response), state.basis))[0]
@@ -242,11 +251,17 @@ def _require_enough(
 
 
 def _state_of(
-    design: Design, set_up: _SetUp, ones: Ones, solver: str, totals: Totals, rows: Rows | None
+    design: Design,
+    set_up: _SetUp,
+    ones: Ones,
+    solver: str,
+    totals: Totals,
+    rows: Rows | None,
+    values: Floats | None,
 ) -> State:
     with np.errstate(all="ignore"):
         try:
-            basis, problem, solution = _solved(design, set_up, solver, NOTHING_BARRED)
+            basis, problem, solution = _solved(design, set_up, solver, values, NOTHING_BARRED)
             has_constant, explained = True, math.nan  # `with_transform` knows it
             if not design.model.absorbed:
                 has_constant, explained = _explained(basis.layout, problem, ones, solution.factor)
@@ -268,16 +283,22 @@ def out_of_range(name: str) -> DataError:
 
 
 def _solved(
-    design: Design, set_up: _SetUp, solver: str, barred: frozenset[int]
+    design: Design, set_up: _SetUp, solver: str, values: Floats | None, barred: frozenset[int]
 ) -> tuple[Basis, Problem, Solution]:
     basis, problem = set_up(design.layout(barred))
     solution = solve(problem, solver)
+    while values is not None and (blurred := blurred_columns(design, solution.factor, values)):
+        # They get a magnitude of which the solver takes twice their rounding for zero.
+        offsets = problem.offsets.copy()
+        offsets[list(blurred)] += np.array(list(blurred.values())) * 2 / ALIASED_BELOW
+        problem = problem._replace(offsets=offsets)
+        solution = solve(problem, solver)
     factor = solution.factor
     if factor.aliased and _maps_onto(basis, factor.aliased):
-        return _solved(design, set_up, solver, barred.union(factor.aliased))
+        return _solved(design, set_up, solver, values, barred.union(factor.aliased))
     if factor.aliased and _may_be_aliased_by_moving(basis, factor):
         with contextlib.suppress(ModelError):
-            unmoved = _solved(design, set_up, solver, frozenset(range(len(design.columns))))
+            unmoved = _solved(design, set_up, solver, values, frozenset(range(len(design.columns))))
             if len(unmoved[2].factor.aliased) < len(factor.aliased):
                 return unmoved
     return basis, problem, solution

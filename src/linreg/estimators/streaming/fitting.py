@@ -162,15 +162,17 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
                 design, row_facts.moments[0], columns, summed.atoms, rows, rows[0]
             )
         )
+    totals, lowest, highest, sample = part.statistics[:4]
+    sample = np.c_[lowest, highest, sample[:-1]]
     if means := part.level_means_in(summed, condensed.span):
         within = Condensed(condensed.span, means.within, condensed.magnitudes, False)
-        state = least_squares_condensed(design, within, part.statistics.totals, row_facts, solver)
+        state = least_squares_condensed(design, within, totals, row_facts, solver, sample)
         own = Span((*design.columns, design.response), state.basis)
         means = means.restated(Converter(condensed.span).matrix(own))
         norms = row_lengths(condensed.in_terms_of(own)[0].high)
         name = ":".join(design.model.absorbed[0])
         return with_transform(state, means.recoded(part.variables, variables).absorbed(name, norms))
-    state = least_squares_condensed(design, condensed, part.statistics.totals, row_facts, solver)
+    state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
     if outer is None or state.row_facts is None:
         return state
     leverage = min(_greatest_leverage(state, condensed.span, outer), row_facts.greatest_leverage)

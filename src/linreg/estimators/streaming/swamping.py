@@ -23,6 +23,8 @@ from linreg.model.state import State
 
 # Beside a row this many times their size, the others keep four digits.
 _SWAMPING = 1e12
+# The rounding of a float32 row this far out is near the size of what a predictor adds to others.
+_SWAMPING_IF_NARROW = 1e5
 # A smaller value is no fill value. It is far only from zeros that are rounding noise.
 _LEAST_FILL = 1e4
 
@@ -40,7 +42,8 @@ def refuse_if_swamped(state: State, statistics: RowStatistics, passes: Passes) -
         centre, spread = centre_and_spread(values, values)
         with np.errstate(all="ignore"):
             ratios = np.abs(values - centre) / spread
-            is_far = past_a_gap(ratios, _SWAMPING ** (1 / degree))
+            gap = _SWAMPING if variable.bits == 64 else _SWAMPING_IF_NARROW
+            is_far = past_a_gap(ratios, gap ** (1 / degree))
         value = float(values[ratios.argmax()])
         if is_far.any() and abs(value) >= _LEAST_FILL:
             if passes.source.can_repeat:  # to name the row
