@@ -9,14 +9,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
+
 from linreg.arrays import Floats
+from linreg.covariance.blind_columns import nested_columns
 from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
-from linreg.covariance.scores import Totals, squared_totals
+from linreg.covariance.scores import Totals, squared_totals, summing_matrix, with_intersection
 from linreg.covariance.sums import Sums
 from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, check_option
-from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 
@@ -75,13 +79,18 @@ class CR1(CovarianceType):
         covariance = Covariance(self.name, None, *self.df_and_detail(counts), self)
         if why_no_inference(state):
             return covariance
-        meats = [g / (g - 1) * squared_totals(s) for g, s in zip(counts, totals, strict=True)]
+        meats = [squared_totals(each) for each in totals]
         nested, fixed_effects, uncounted = find_nested(
             state, totals[:2], meats[:2], find_nesting, lambda fit: sums.by_cluster(fit).totals[:2]
         )
-        meat = meats[0] if len(meats) == 1 else meats[0] + meats[1] - meats[2]
-        meat *= (state.sandwich_observations - 1) / (state.df_resid + uncounted + absorbed_within)
-        covariance = covariance._replace(meat=meat, nested=nested, fixed_effects=fixed_effects)
+        of_rows = (state.sandwich_observations - 1) / (state.df_resid + uncounted + absorbed_within)
+        corrections = tuple(
+            sign * g / (g - 1) * of_rows for sign, g in zip((1, 1, -1), counts, strict=False)
+        )
+        meat = sum(times * each for times, each in zip(corrections, meats, strict=True))
+        covariance = covariance._replace(
+            meat=meat, nested=nested, fixed_effects=fixed_effects, corrections=corrections
+        )
         covariance = self.adjusted(state, covariance, totals[0], counts[0])
         if self.df_vary:  # its df allow for few clusters
             return covariance
@@ -89,6 +98,13 @@ class CR1(CovarianceType):
             warning = f"{few} {self.if_few}"
             return covariance._replace(detail=f"{covariance.detail} {warning}", warning=warning)
         return covariance
+
+    def row_meat(self, state: State) -> RowMeat:
+        ways = [*state.rows.clusters.values()]
+        sums = [summing_matrix(state, codes) for codes in with_intersection(ways)]
+        corrections = np.repeat(state.covariance.corrections, [each.shape[0] for each in sums])
+        kernel = scipy.sparse.diags_array(corrections)
+        return RowMeat(scipy.sparse.vstack(sums, "csr"), kernel, nested_columns(state, ways))
 
     def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
         """A subclass's covariance, given CR1 and its clusters' total scores and number."""

@@ -9,20 +9,22 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy  # which loads scipy.sparse only when it is used
+from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.covariance.blind_columns import as_mixtures, nested_columns, root_weights
 from linreg.covariance.cluster import CR1
 from linreg.covariance.meat_variance import VarianceByCluster
-from linreg.covariance.nested_effects import mixtures_of, together
-from linreg.covariance.scores import Totals
+from linreg.covariance.nested_effects import MIXTURES, mixtures_of, together
+from linreg.covariance.scores import Totals, summing_matrix, without_gaps
 from linreg.errors import ModelError, OptionError
 from linreg.inference.combinations import leans
 from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.solver import row_lengths
-from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import LevelCoordinates, level_coordinates, level_reader
 from linreg.model.state import State
@@ -48,20 +50,52 @@ class CR3(CR1):
         return groupings
 
     def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
-        axes, shares, scores, remainders, vectors = _leverages(state, self.name)
+        axes, _, scores, remainders, vectors, _ = leverages = _leverages(state, self.name)
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power
         stretched = np.einsum("gi,gij->gj", scores, vectors) * stretches
         whitened = axes.T @ np.einsum("gij,gj->ig", vectors, stretched)
         covariance = plain._replace(meat=cross(whitened, whitened))
-        nested = vectors.swapaxes(1, 2)[is_nested]
-        blind = nested @ axes  # nothing is left of an absorbed effect
+        blind = vectors.swapaxes(1, 2)[is_nested] @ axes  # nothing is left of an absorbed effect
         if len(blind := blind[row_lengths(blind) > _LEAST_PART]):
             earlier = [] if plain.nested is None else [plain.nested]
             mixtures = together([*earlier, mixtures_of(blind)])
             covariance = covariance._replace(nested=mixtures)
+        return covariance._replace(meat_variance=self._meat_variance(leverages, axes))
+
+    def row_meat(self, state: State) -> RowMeat:
+        """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
+        (codes,), roots = state.rows.clusters.values(), root_weights(state)
+        _, _, scores, remainders, vectors, values = leverages = _leverages(state, self.name)
+        codes, is_nested = without_gaps(codes), remainders < _NESTED_BELOW
+
+        def on_rows(along_vectors: Floats) -> Floats:
+            by_cluster = np.einsum("gij,gj->ig", vectors, along_vectors)
+            return sum(
+                map(np.multiply, values[:-1], (each[codes] for each in by_cluster)), 0 * roots
+            )
+
+        # (x^-p - 1) / (1 - x), in a form that holds at x = 1 too.
+        logs = np.log(np.where(is_nested, 1, remainders))
+        gains = self.power * special.exprel(-self.power * logs) / special.exprel(logs)
+        errors = values[-1] + on_rows(np.einsum("gi,gij->gj", scores, vectors) * gains * ~is_nested)
+        draws = np.random.default_rng(0).normal(size=(MIXTURES, *is_nested.shape)) * is_nested
+        nested = as_mixtures(state, np.array([*map(on_rows, draws)]))
+        return RowMeat(
+            summing_matrix(state, codes, errors * sigma(state) / roots),
+            scipy.sparse.diags_array(np.ones(len(scores))),
+            np.vstack([nested, nested_columns(state, [codes])]),
+            self._meat_variance(leverages, values[:-1] * roots),
+        )
+
+    def _meat_variance(self, leverages: "_Leverages", axes: Floats) -> Any:
+        """What the df follow from, if they vary, for ``axes`` that map to the leverages' own."""
         if not self.df_vary:
-            return covariance
+            return None
+        _, shares, _, remainders, vectors, _ = leverages
+        is_nested = remainders < _NESTED_BELOW
+        stretches = np.where(is_nested, np.inf, remainders) ** -self.power
+        nested = vectors.swapaxes(1, 2)[is_nested]
         links = vectors * ((1 - remainders) * stretches)[:, None] @ vectors.swapaxes(1, 2)
         if len(nested):
             free = linalg.qr(nested.T)[0][:, len(nested) :]
@@ -69,8 +103,7 @@ class CR3(CR1):
         is_heavy = ((remainders < _HEAVY_BELOW) & ~is_nested).any(axis=1)
         links = links[np.argsort(~is_heavy, kind="stable")]
         variance = VarianceByCluster(axes, shares, links, int(is_heavy.sum()))
-        is_narrow = len(axes) <= _WIDEST_POOLED
-        return covariance._replace(meat_variance=variance.pooled() if is_narrow else variance)
+        return variance.pooled() if len(axes) <= _WIDEST_POOLED else variance
 
 
 class CR2(CR3):
@@ -105,16 +138,18 @@ class _Leverages(NamedTuple):
     remainders: Floats
     """The eigenvalues of I - P, shape (G, k), with their ``vectors`` as columns, (G, k, k)."""
     vectors: Floats
+    rows: Floats
+    """The weighted rows along the axes, and then the residuals over sigma: shape (k + 1, n)."""
 
 
 def _leverages(state: State, name: str) -> _Leverages:
     (codes,) = state.rows.clusters.values()
     sizes = np.bincount(codes)
-    axes, values = _weighted_rows(state, codes, name)
-    values[-1] /= sigma(state)
+    axes, rows = _weighted_rows(state, codes, name)
+    rows[-1] /= sigma(state)
     # Short integers are sorted in one pass.
     order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    values = values.take(order, axis=1)
+    values = rows.take(order, axis=1)
     ends = np.cumsum(sizes[sizes > 0]).tolist()
     clusters = list(map(slice, [0, *ends], ends))
     products = np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
@@ -128,7 +163,7 @@ def _leverages(state: State, name: str) -> _Leverages:
         outside[:, clusters[g]] = 0
         turn, lengths, _ = np.linalg.svd(outside, full_matrices=False)
         remainders[g, near], vectors[g][:, near] = lengths**2, vectors[g][:, near] @ turn
-    return _Leverages(axes, shares, scores, remainders, vectors)
+    return _Leverages(axes, shares, scores, remainders, vectors, rows)
 
 
 def _weighted_rows(state: State, codes: Integers, name: str) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from linreg.covariance.lagged import Kernel, Series, kernel_sum
 from linreg.covariance.scores import Totals, whitened_totals
 from linreg.data.time_order import TIME, name_among, time_and_unit
 from linreg.errors import DataError, OptionError, check_count
-from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.level_coordinates import Points
 from linreg.model.state import State
 
@@ -72,7 +72,12 @@ class LaggedPeriods(CR1):
         scores, kernel = Points(whitened_totals(totals)), Kernel(self._lags(count))
         meat = kernel_sum(Series(scores, np.ones(totals.shape[1])), scores, kernel)
         correction = (state.sandwich_observations - 1) / state.df_resid * count / (count - 1)
-        return plain._replace(meat=meat * correction)
+        return plain._replace(meat=meat * correction, corrections=(correction,))
+
+    def row_meat(self, state: State) -> RowMeat:
+        plain = super().row_meat(state)
+        count = plain.sums.shape[0]
+        return plain._replace(kernel=plain.kernel @ Kernel(self._lags(count)).matrix(count))
 
     def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:
         (periods,), lags = counts, self._lags(counts[0])

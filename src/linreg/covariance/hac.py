@@ -16,11 +16,12 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
+from linreg.covariance.blind_columns import lone_columns
 from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
 from linreg.covariance.nested_effects import find_nested
 from linreg.covariance.nesting import nesting_of
-from linreg.covariance.scores import cluster_totals, squared_totals
+from linreg.covariance.scores import cluster_totals, squared_totals, summing_matrix
 from linreg.covariance.sums import Sums
 from linreg.data.time_order import (
     TIME,
@@ -28,13 +29,14 @@ from linreg.data.time_order import (
     dates_in,
     name_among,
     time_and_unit,
+    time_order,
     times_of,
     units_in,
     units_of,
 )
 from linreg.errors import OptionError, check_count
 from linreg.inference.combinations import rounding_in
-from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 
@@ -106,6 +108,19 @@ class NeweyWest(CovarianceType):
         meat *= state.sandwich_observations / state.df_resid
         covariance = Covariance(self.name, meat, None, detail, self)
         return with_lone_rows(state, covariance, sums)
+
+    def row_meat(self, state: State) -> RowMeat:
+        assert self.lags is not None
+        rows, (turn, units, _) = state.rows, time_order(state.rows)
+        turn = np.arange(rows.length) if turn is None else turn
+        sums = summing_matrix(state, np.arange(rows.length))[turn]
+        if rows.frequency is not None:  # each repeat has its own share of the row's total
+            repeats = np.arange(rows.length).repeat(rows.frequency[turn].astype(np.intp))
+            sums = sums.multiply(1 / rows.frequency).tocsr()[repeats]
+            units = None if units is None else units[repeats]
+        kernel = Kernel(self.lags).matrix(sums.shape[0], units)
+        correction = state.sandwich_observations / state.df_resid
+        return RowMeat(sums, kernel * correction, lone_columns(state))
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
         """The inverse of a matrix with v df is too large, by about (v + q - 1) / v."""

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
+from linreg.covariance.blind_columns import lone_columns
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
-from linreg.covariance.scores import score_factors, squared_points, whitened_sum
+from linreg.covariance.scores import score_factors, squared_points, summing_matrix, whitened_sum
 from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
-from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.level_coordinates import Points, on_points
 from linreg.model.leverage import (
@@ -53,6 +55,14 @@ class Heteroskedastic(CovarianceType):
             return Covariance(self.name, choice=self)
         covariance = Covariance(self.name, sums.add_up(state, self._meat), choice=self)
         return covariance if self._uses_leverage else with_lone_rows(state, covariance, sums)
+
+    def row_meat(self, state: State) -> RowMeat:
+        rows = state.rows
+        remainders = self._precise_remainders(state) if self._uses_leverage else None
+        weights = self.score_weights(remainders, state.sandwich_observations, state.df_resid)
+        counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+        sums = summing_matrix(state, np.arange(rows.length))
+        return RowMeat(sums, scipy.sparse.diags_array(weights / counts), lone_columns(state))
 
     def infer_nested(self, state: State) -> Floats | None:
         return None if self._uses_leverage else lone_without_rows(state)

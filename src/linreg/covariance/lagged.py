@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
@@ -37,6 +38,21 @@ class Kernel(NamedTuple):
         """The weight at each of these lags."""
         weights: Floats = np.maximum(1 - lags / (self.lags + 1), 0) * self.decay**lags
         return weights
+
+    def matrix(self, count: int, units: Integers | None = None) -> Any:
+        """The weights among ``count`` observations in time order, of these ``units``: sparse."""
+        reach = self.reach(count if units is None else int(np.bincount(units).max()))
+        if count * reach > _MOST_REPEATED_CELLS / 10:
+            raise ModelError(
+                f"With {count:,} observations, {reach:,} lags are too many for the errors of "
+                "absorbed effects. Use fewer lags."
+            )
+        lags = np.arange(-reach, reach + 1)
+        bands = [
+            np.full(count - lag, weight) * (units is None or units[lag:] == units[: count - lag])
+            for lag, weight in zip(abs(lags), self.weights(abs(lags)), strict=True)
+        ]
+        return scipy.sparse.diags_array(bands, offsets=lags, format="csr")
 
 
 class Series(NamedTuple):

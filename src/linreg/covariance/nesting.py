@@ -101,11 +101,16 @@ def nesting_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers
     ]
 
 
-def _nesting(design: Design, effects: Effects, frame: Frame, ways: Sequence[Integers]) -> Nesting:
-    shape, cells = effects.shape(design), np.zeros(frame.length, np.intp)
-    for i, levels in zip(effects.categories, shape, strict=True):
+def cells_of(design: Design, effects: Effects, frame: Frame) -> Integers:
+    """The cell of each of the frame's rows."""
+    cells = np.zeros(frame.length, np.intp)
+    for i, levels in zip(effects.categories, effects.shape(design), strict=True):
         cells = cells * levels + design.sources.categories[i].positions(frame)
-    count = math.prod(shape)
+    return cells
+
+
+def _nesting(design: Design, effects: Effects, frame: Frame, ways: Sequence[Integers]) -> Nesting:
+    cells, count = cells_of(design, effects, frame), math.prod(effects.shape(design))
     for (atom, _), origin in zip(effects.powers, effects.origins, strict=True):
         cells[frame.column(design.sources.atoms[atom].node) == origin] = count  # a spare cell
     return nesting_in(cells, count, [codes[frame.selection] for codes in ways])

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import cross, map_items
@@ -163,3 +164,13 @@ def _level_totals(state: State, by_level: LevelCoordinates, ways: Sequence[Integ
         sparse.csr_array((own, (levels, codes)), (len(by_level.family), codes.max() + 1))
         for codes in ways
     ]
+
+
+def summing_matrix(state: State, codes: Integers, errors: Floats | None = None) -> Any:
+    """The sparse (G, n) that gives a column's total scores, for the residuals or other ``errors``."""
+    rows, codes = state.rows, without_gaps(codes)
+    factors = score_factors(
+        state, slice(None), state.remember(residuals) if errors is None else errors
+    )
+    factors = factors if rows.frequency is None else factors * rows.frequency
+    return scipy.sparse.csr_array((factors, (codes, np.arange(rows.length))))

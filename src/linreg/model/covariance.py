@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import pandas as pd
 
 from linreg.arrays import Floats, Mask
-from linreg.errors import OptionError
+from linreg.errors import ModelError, OptionError
 
 if TYPE_CHECKING:
     from linreg.model.state import State
@@ -70,6 +70,13 @@ class CovarianceType:
     def estimate(self, state: "State", sums: Any) -> "Covariance":
         """The covariance of a fit. ``sums`` is a `covariance.sums.Sums` over its rows."""
         raise NotImplementedError
+
+    def row_meat(self, state: "State") -> "RowMeat":
+        """The covariance of a fit with absorbed effects and rows, for estimates that take those in."""
+        raise ModelError(
+            f"The {self.name} covariance is that of the slopes, and has no errors for estimates "
+            "that take in absorbed effects. Use another, such as 'HC1' or Cluster(by)."
+        )
 
     def score_weights(self, remainders: Any, n: Any, df_resid: Any) -> Any:
         """The weight of each row's squared score in the meat, given its 1 - leverage."""
@@ -136,6 +143,19 @@ class Classical(CovarianceType):
 CLASSICAL = Classical()
 
 
+class RowMeat(NamedTuple):
+    """A meat along any unweighted column v (n,) that the model spans: s'Ks, for s = ``sums`` v."""
+
+    sums: Any
+    """Sparse, (G, n): it makes scores of a column, and adds them up by cluster if there are any."""
+    kernel: Any
+    """K: sparse and symmetric, (G, G)."""
+    nested: Floats
+    """A few rows (j, n) that give zero on v, unless it takes in an effect whose noise the meat lacks."""
+    meat_variance: Any = None
+    """`Covariance.meat_variance`, with ``axes`` (k, n) that map v."""
+
+
 class Covariance(NamedTuple):
     """The coefficients' covariance is sigma² times ``meat``, in whitened coordinates."""
 
@@ -155,3 +175,5 @@ class Covariance(NamedTuple):
     """Why some errors are not to be trusted, though they are given."""
     meat_variance: Any = None
     """What CR2's df follow from: a record of `covariance.meat_variance`, along its ``axes``."""
+    corrections: tuple[float, ...] = ()
+    """What multiplies the squared totals of each grouping, which a fit with rows knows."""

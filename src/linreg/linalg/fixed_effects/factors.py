@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.linalg.extended import Pair
@@ -30,6 +31,8 @@ class AbsorbedFactors:
         """Where each factor's levels begin among all L, and then L."""
         self.totals = self._equations.totals
         """The weight of each level, (L,)."""
+        self.largest = self._equations.levels[self._equations.first]
+        """The levels of the factor that has the most."""
 
     def within(self, read: Callable[[slice, bool], Pair], width: int) -> Within:
         """Columns less their effects, where ``read(rows, exact)`` gives unweighted blocks (w, m).
@@ -126,24 +129,49 @@ class AbsorbedFactors:
             places, distinct = pd.MultiIndex.from_arrays(codes).factorize()
             if len(distinct) > _MOST_SOLVED:
                 raise out_of_reach(equations)
-            return np.array([self._variance(levels) for levels in distinct]).take(places)
+            rows = (self.indicators(np.transpose([levels])).toarray() for levels in distinct)
+            return np.array([np.vdot(d, self.solve(d)) for d in rows]).take(places)
         variances = equations.inverse_totals[equations.levels[first]][codes[first]]
         if equations.others:
             is_free = self._null_space.is_free[equations.rest]
             variances += remaining_variances(equations, is_free, codes)
         return variances
 
-    def _variance(self, levels: Sequence[int]) -> float:
-        """d'a, where D'WD a = d is solved by iterative refinement."""
-        own, indicators = self.starts[:-1] + levels, self.indicators(self.codes)
-        left, variance = np.bincount(own, minlength=len(self.totals)).astype(float), 0.0
-        enough = np.sqrt(self._equations.inverse_totals[own].sum(keepdims=True)) * 1e-14
+    @property
+    def links(self) -> Any:
+        """D'WD off its diagonal, in the rows of the largest factor only: sparse, (L, L)."""
+        equations = self._equations
+        blocks = [[scipy.sparse.csr_array((m, n)) for n in self.sizes] for m in self.sizes]
+        for j in equations.others:
+            blocks[equations.first][j] = scipy.sparse.csr_array(
+                equations.tables[equations.first, j]
+            )
+        return scipy.sparse.block_array(blocks, format="csr")
+
+    def times_inverse(self, sums: Floats) -> Floats:
+        """Any ``sums`` (w, L) times one symmetric (D'WD)⁻, given `has_variances`."""
+        equations = self._equations
+        rest, inverse, effects = equations.rest, equations.inverse_totals, np.zeros_like(sums)
+        effects[:, self.largest] = sums[:, self.largest] * inverse[self.largest]
+        if len(rest):
+            links, totals = self.links[:, rest], self.totals[rest]
+            added = np.where(self._null_space.is_free[rest], np.where(totals > 0, totals, 1), 0.0)
+            effects[:, rest] = equations.factorise(added)((sums[:, rest] - effects @ links).T).T
+            effects -= effects[:, rest] @ links.T * inverse
+        return effects
+
+    def solve(self, sums: Floats) -> Floats:
+        """Effects g (w, L) with D'WD g = ``sums``, which must be estimable; by refinement."""
+        indicators, effects, left = self.indicators(self.codes), np.zeros_like(sums), sums.copy()
+        enough = np.sqrt(np.square(sums) @ self._equations.inverse_totals) * 1e-14
         for _ in range(10):
-            step = self._equations.solve(left[None], enough)[0]
-            variance += (change := float(step[own].sum()))
-            if abs(change) <= 1e-11 * variance:
-                return variance
-            left -= (indicators @ step * (1 if self.weights is None else self.weights)) @ indicators
+            effects += (step := self._equations.solve(left, enough))
+            moved = indicators @ step.T
+            weighted = moved if self.weights is None else moved * self.weights[:, None]
+            squares = np.einsum("ij,ij->j", moved, weighted)
+            if (squares <= 1e-20 * np.einsum("ij,ij->i", effects, sums)).all():
+                return effects
+            left -= weighted.T @ indicators
         raise not_converged()
 
 
