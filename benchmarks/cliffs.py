@@ -41,6 +41,19 @@ def table(seed, levels, n=100_000):
 
 
 def cliffs(seed):
+    for count in (1, 2):
+        yield Cliff(
+            f"segmented(breaks={count}), 1,000 levels",
+            lambda: table(seed, 1000),
+            lambda data, count=count: lr.segmented(WITH_FACTOR, data, on="x1", breaks=count),
+            megabytes=300,
+        )
+    yield Cliff(
+        "segmented, 1,000,000 rows of 48 MB",
+        lambda: table(seed, 1, 1_000_000),
+        lambda data: lr.segmented(SLOPES, data, on="x1"),
+        megabytes=3 * 48,
+    )
     for adjust in ("tukey", "holm"):
         yield Cliff(
             f"means().pairs({adjust!r}), 1,000 levels",

@@ -129,10 +129,8 @@ def test_an_array_of_every_level_for_every_row_is_refused_past_a_size(monkeypatc
     rng = np.random.default_rng(0)
     data = {"y": rng.normal(size=4000), "x": rng.normal(size=4000), "g": np.arange(4000) % 100}
     with pytest.raises(lr.ModelError, match="101 numbers for each of 4,000 rows"):
-        lr.segmented("y ~ x + C(g)", data, on="x")
-    with pytest.raises(lr.ModelError, match="101 numbers"):
         lr.ols("y ~ x + C(g)", data).diagnostics.dfbetas()
-    assert lr.segmented("y ~ x", data, on="x").nobs == 4000
+    assert lr.segmented("y ~ x + C(g)", data, on="x").nobs == 4000
 
 
 @pytest.mark.parametrize(("seed", "right"), list(enumerate(FULL_RANK + ALIASED)))

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.estimators.segmented.sample import Sample, sorted_fit
+from linreg.estimators.segmented.direct import mirror
+from linreg.estimators.segmented.sample import sorted_fit
 from linreg.estimators.segmented.search import find_breaks
+from linreg.model.level_coordinates import Points
 
 
 class Problem(NamedTuple):
@@ -40,17 +42,15 @@ class Problem(NamedTuple):
     def rss(self, breaks=()):
         return self.solve(self.columns(breaks))[1]
 
-    def sample(self):
+    def sorted(self, x=None):
         roots = self.roots()
         q = np.linalg.qr(self.columns() * roots[:, None])[0]
         residuals = self.y * roots
         for _ in range(2):
             residuals = residuals - q @ (q.T @ residuals)
-        residuals /= roots * (np.linalg.norm(residuals) or 1)
-        return Sample(self.x, residuals, q.T / roots, self.weights, self.counts, self.base is None)
-
-    def sorted(self, **changes):
-        return sorted_fit(self.sample()._replace(**changes), self.kind)
+        residuals /= np.linalg.norm(residuals) or 1
+        given = self.x if x is None else x, residuals, Points(q.T), self.weights, self.counts
+        return mirror(sorted_fit(self.kind, self.base is None, *given))
 
     def find(self, count):
         return find_breaks(self.sorted(), count, self.min_size)

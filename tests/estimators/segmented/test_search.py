@@ -74,8 +74,16 @@ def test_frequencies_equal_repeated_rows(kind):
     rng = np.random.default_rng(2)
     x, y, counts = rng.uniform(size=25), rng.normal(size=25), rng.integers(0, 4, 25)
     repeated = Problem(x.repeat(counts), y.repeat(counts), kind, min_size=7)
-    counted = Problem(x, y, kind, weights=counts + 1e-30, counts=1.0 * counts)
-    assert_allclose(find_breaks(counted.sorted(weights=1.0 * counts), 2, 7), repeated.find(2))
+    counted = lr.segmented(
+        "y ~ 1" if kind == "jump" else "y ~ x",
+        {"x": x, "y": y},
+        on="x",
+        freq=counts,
+        breaks=2,
+        jump=kind != "hinge",
+        min_size=7,
+    )
+    assert_allclose(counted.breakpoints["estimate"], repeated.find(2))
 
 
 @pytest.mark.parametrize("kind", KINDS)

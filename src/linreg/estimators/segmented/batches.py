@@ -5,13 +5,14 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
-from linreg.estimators.segmented.sums import RunningSums, running_sums
+from linreg.estimators.segmented.sums import RunningSums, level_sums, running_sums
 
 # A ridge at the level of rounding, so that a redundant column gains nothing and breaks nothing.
 _RIDGE = 1e-14
 _LEAST_IMPROVEMENT = 1e-13
 # Gauss-Newton overshoots where a hinge crosses many values.
 _STEP_LENGTHS = np.array([0.5, 0.2])[:, None]
+_CELLS_AT_ONCE = 1_000_000
 
 
 def _products(a: RunningSums, b: RunningSums, has_hinges: bool, has_steps: bool) -> Floats:
@@ -56,25 +57,37 @@ class Scorer:
     """The fall in RSS from sets of breaks, which lie along the last axis of every array."""
 
     def __init__(self, fit: SortedFit, spacing: Spacing):
-        self.axis, self.spacing = fit.axis, spacing
+        self.fit, self.axis, self.spacing = fit, fit.axis, spacing
         self.is_hinge = fit.kind == "hinge"
         self._has_hinges = fit.kind != "jump"
-        self._sums = running_sums(fit)
+        runs = (sums for _, sums in sorted(running_sums(fit), key=lambda run: run[0].start))
+        self._sums = RunningSums(*(np.hstack(field) for field in zip(*runs, strict=True)))
 
     def _sums_at(self, breaks: Floats) -> RunningSums:
-        sums = self._sums.at(self.axis.sites(breaks))
-        return sums.moved(breaks) if self.is_hinge else sums
+        sums, sites = self._sums, self.axis.sites(breaks)
+        if self.fit.basis.levels:  # too many to hold for every site
+            wanted = np.unique(sites)
+            sums, levels = sums.at(wanted), level_sums(self.fit, wanted)
+            steps, hinges = np.vstack([sums.steps, levels.steps]), [sums.hinges, levels.hinges]
+            sums = sums._replace(steps=steps, hinges=np.vstack(hinges))
+            sites = wanted.searchsorted(sites)
+        return sums.at(sites).moved(breaks) if self.is_hinge else sums.at(sites)
 
     def products(self, first: Floats, second: Floats) -> Floats:
         """The products of two sets of breaks' columns, with the base partialled out."""
         sums = self._sums_at(first), self._sums_at(second)
         return _products(*sums, self._has_hinges, not self.is_hinge)
 
-    def equations(self, breaks: Floats) -> tuple[Floats, Floats]:
+    def equations(self, breaks: Floats, *, with_steps: bool = False) -> tuple[Floats, Floats]:
         """The normal equations of the breaks' columns, with the base partialled out."""
-        return self._equations(self._sums_at(breaks), not self.is_hinge)
-
-    def _equations(self, sums: RunningSums, has_steps: bool) -> tuple[Floats, Floats]:
+        pieces = min(breaks.size * self.fit.basis.levels // _CELLS_AT_ONCE + 1, len(breaks))
+        if pieces > 1 and breaks.ndim > 1:
+            found = [
+                self.equations(b, with_steps=with_steps) for b in np.array_split(breaks, pieces)
+            ]
+            grams, sides = zip(*found, strict=True)
+            return np.concatenate(grams), np.concatenate(sides)
+        sums, has_steps = self._sums_at(breaks), with_steps or not self.is_hinge
         gram = _products(sums, sums, self._has_hinges, has_steps)
         parts = [(sums.squares, sums.hinges[1])] if self._has_hinges else []
         parts += [(sums.steps[0], sums.steps[1])] if has_steps else []
@@ -92,12 +105,12 @@ class Scorer:
 
     def _newton_steps(self, breaks: Floats, is_held: Mask) -> Floats:
         """The joint move of hinges from Muggeo's (2003) linearisation, exact within the gaps."""
-        sums, count = self._sums_at(breaks), breaks.shape[-1]
-        gram, targets = self._equations(sums, has_steps=True)
+        sides, count = self._sums.sides[self.axis.sites(breaks)], breaks.shape[-1]
+        gram, targets = self.equations(breaks, with_steps=True)
         diagonal = np.einsum("...ii->...i", gram)[..., count:]
         diagonal[is_held] = 1e100  # in effect, drops the column that would move the hinge
         slopes = _solve(gram, targets)
-        steps = -sums.sides * slopes[..., count:] / slopes[..., :count]
+        steps = -sides * slopes[..., count:] / slopes[..., :count]
         return np.where(is_held | ~np.isfinite(steps), 0.0, steps)
 
     def _neighbours(self, breaks: Floats, offsets: Integers) -> Floats:

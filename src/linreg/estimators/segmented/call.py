@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from linreg.covariance.choice import Cov
-from linreg.errors import (
-    checks_arguments,
-)
+from linreg.errors import checks_arguments
 from linreg.estimators.segmented.estimator import MAX_BREAKS, Segmented
 from linreg.fit.fit import Fit
 from linreg.fit.reading import Inputs, Options, fit_call

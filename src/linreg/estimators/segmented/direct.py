@@ -1,12 +1,17 @@
 """Fits with given breaks from the rows themselves, which keep the digits that sums cancel."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
-from linreg.estimators.segmented.sample import SPANNED_BELOW, SortedFit, leftover, squared_length
-from linreg.linalg.blocks import cross
+from linreg.arrays import Floats
+from linreg.estimators.segmented.sample import SortedFit, squared_length
+from linreg.model.level_coordinates import Points
+
+# A column is in a span if this share of its squared length is all that a projection leaves.
+_SPANNED_BELOW = 1e-20
+_ROWS_AT_ONCE = 25_000
 
 
 def _step(fit: SortedFit, place: float) -> Floats:
@@ -27,43 +32,73 @@ def _ramp(fit: SortedFit, low: float, high: float) -> Floats:
     return fit.roots * ramp
 
 
-def extend(fit: SortedFit, columns: list[Floats]) -> tuple[SortedFit, Mask]:
-    """The fit with more columns, and which of them added to its span."""
-    size = len(fit.basis)
-    basis = np.empty((size + len(columns), len(fit.x)))
-    basis[:size] = fit.basis
-    is_new = np.zeros(len(columns), bool)
-    for j, column in enumerate(columns):
+def _columns(fit: SortedFit, breaks: Floats) -> list[Floats]:
+    """Columns that span what these sorted breaks add to the model."""
+    steps = [_step(fit, place) for place in breaks if fit.kind != "hinge"]
+    if fit.kind == "jump":
+        return steps
+    # One hinge and the ramps between the breaks span what all the hinges do, and a far row
+    # cannot make the ramps look alike.
+    ramps = [_ramp(fit, *ends) for ends in itertools.pairwise(breaks)]
+    return steps + ramps + [_hinge(fit, breaks[-1])]
+
+
+def _leftover(column: Floats, basis: Points) -> Floats:
+    return column - basis.along(basis.total(column))
+
+
+def extend(fit: SortedFit, columns: list[Floats]) -> SortedFit:
+    """The fit with those of the columns that add to its span."""
+    basis = fit.basis
+    for column in columns:
         # A second pass removes what the first one's rounding left along the basis.
-        rest = leftover(leftover(column, basis[:size]), basis[:size])
-        squared = squared_length(rest)
-        if squared > SPANNED_BELOW * squared_length(column):
-            basis[size] = rest / np.sqrt(squared)
-            is_new[j] = True
-            size += 1
-    basis = basis[:size]
-    return fit._replace(basis=basis, residuals=leftover(fit.residuals, basis)), is_new
+        rest = _leftover(_leftover(column, basis), basis)
+        if (squared := squared_length(rest)) > _SPANNED_BELOW * squared_length(column):
+            basis = basis._replace(rest=np.vstack([basis.rest, rest / np.sqrt(squared)]))
+    return fit._replace(basis=basis, residuals=_leftover(fit.residuals, basis))
 
 
-def with_breaks(fit: SortedFit, breaks: Floats) -> tuple[SortedFit, bool]:
-    """The fit with these breaks in its base, and whether all their columns added to it."""
-    if not len(breaks):
-        return fit, True
-    columns = [_step(fit, place) for place in breaks if fit.kind != "hinge"]
-    if fit.kind != "jump":
-        # One hinge and the ramps between the breaks span what all the hinges do, and a far row
-        # cannot make the ramps look alike.
-        ordered = np.sort(breaks)
-        columns += [_ramp(fit, *ends) for ends in itertools.pairwise(ordered)]
-        columns.append(_hinge(fit, ordered[-1]))
-    extended, is_new = extend(fit, columns)
-    return extended, bool(is_new.all())
+def with_breaks(fit: SortedFit, breaks: Floats) -> SortedFit:
+    """The fit with these sorted breaks in its base."""
+    return extend(fit, _columns(fit, breaks)) if len(breaks) else fit
+
+
+def _triangle(fit: SortedFit, columns: Callable[[SortedFit], list[Floats]]) -> Floats | None:
+    """R of the QR of what the fit leaves of k columns and its residuals, (k + 1, k + 1).
+
+    It is None if a column is redundant. ``columns`` gives them for a part of the rows at a time.
+    """
+    parts = [fit.part(slice(i, i + _ROWS_AT_ONCE)) for i in range(0, len(fit.x), _ROWS_AT_ONCE)]
+    effects = np.sum([[*map(p.basis.total, [*columns(p), p.residuals])] for p in parts], axis=0)
+    upper = np.zeros((len(effects), len(effects)))
+    for part in parts:
+        left = np.hstack([upper.T, [*columns(part), part.residuals]])
+        for column, effect in zip(left[:, len(upper) :], effects, strict=True):
+            column -= part.basis.along(effect)
+        upper = np.linalg.qr(left.T, mode="r")
+    lengths = np.square(effects).sum(axis=1) + np.square(upper).sum(axis=0)
+    return upper if (upper.diagonal() ** 2 > _SPANNED_BELOW * lengths)[:-1].all() else None
+
+
+def mirror(fit: SortedFit) -> SortedFit:
+    """The fit with the breaks on the left of its centre mirrored, if its base allows that."""
+    if fit.kind == "jump":
+        running = np.cumsum(fit.roots**2)
+        centre = fit.x[running.searchsorted(running[-1] / 2)]
+    else:
+        moment = np.einsum("i,i,i", fit.roots, fit.roots, fit.x - fit.x[0])
+        centre = fit.x[0] + moment / squared_length(fit.roots)
+    lines = [lambda part: [part.roots], lambda part: [part.roots * (part.x - centre)]]
+    needed = lines[:1] if fit.kind == "jump" else lines
+    if not fit.is_plain and any(_triangle(fit, line) is not None for line in needed):
+        return fit
+    return fit._replace(mirrored=int(fit.axis.values[:-1].searchsorted(centre)))
 
 
 def rss_at(fit: SortedFit, breaks: Floats) -> float:
-    """The RSS with these breaks, or infinity if one of their columns is redundant."""
-    extended, is_identified = with_breaks(fit, breaks)
-    return extended.rss if is_identified else np.inf
+    """The RSS with these sorted breaks, or infinity if one of their columns is redundant."""
+    upper = _triangle(fit, lambda part: _columns(part, breaks))
+    return np.inf if upper is None else float(upper[-1, -1] ** 2)
 
 
 def settle(fit: SortedFit, breaks: Floats) -> Floats:
@@ -73,14 +108,13 @@ def settle(fit: SortedFit, breaks: Floats) -> Floats:
     """
     values, sites = fit.axis.values, fit.axis.sites(breaks)
     free = np.flatnonzero(breaks != values[sites])
-    if not len(free):
+
+    def columns(part: SortedFit) -> list[Floats]:
+        return [_hinge(part, t) for t in breaks] + [_step(part, t) for t in breaks[free]]
+
+    if not len(free) or (upper := _triangle(fit, columns)) is None:
         return breaks
-    columns = [_hinge(fit, place) for place in breaks] + [_step(fit, t) for t in breaks[free]]
-    extended, is_new = extend(fit, columns)
-    if not is_new.all():
-        return breaks
-    products = cross(extended.basis[len(fit.basis) :], np.array([*columns, fit.residuals]))
-    slopes = np.linalg.solve(np.triu(products[:, :-1]), products[:, -1])
+    slopes = np.linalg.solve(upper[:-1, :-1], upper[:-1, -1])
     if not slopes[free].all():
         return breaks
     settled = breaks.copy()

@@ -15,8 +15,9 @@ from linreg.design.points import names_in
 from linreg.design.preparation import learn_like, too_few_rows
 from linreg.errors import DataError
 from linreg.estimators.segmented.breaks import Break, Breaks, with_breaks
-from linreg.estimators.segmented.profile import profile_of, rounded
-from linreg.estimators.segmented.sample import Kind, Sample, SortedFit, sorted_fit
+from linreg.estimators.segmented.direct import mirror
+from linreg.estimators.segmented.profile import LARGEST_DEVIANCE, profile_of, rounded
+from linreg.estimators.segmented.sample import Kind, SortedFit, sorted_fit
 from linreg.estimators.segmented.search import find_breaks, jump_profile
 from linreg.estimators.segmented.spacing import Spacing
 from linreg.formula.syntax import Call, Chain, Node, Number, label, render
@@ -26,6 +27,7 @@ from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.goodness import bic
+from linreg.model.level_coordinates import weighted_points
 from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
 from linreg.terms.expressions import Frame
@@ -53,10 +55,14 @@ class Search:
     @functools.cached_property
     def _sorted(self) -> SortedFit:
         base, rows = self.base, self.base.rows
-        scaled = base.remember(residuals) / (base.residual_length or math.inf)
-        basis = base.all_rows(base.is_kept)
-        sample = Sample(self.x, scaled, basis, rows.weights, rows.frequency, self.is_plain)
-        return sorted_fit(sample, self.kind)
+        scaled, basis = residuals(base) / (base.residual_length or math.inf), weighted_points(base)
+        if rows.weights is not None:
+            scaled *= np.sqrt(rows.weights)
+        if rows.frequency is not None:
+            for columns in (basis.rest, basis.own) if basis.levels else (basis.rest,):
+                columns *= np.sqrt(rows.frequency)
+        given = self.x, scaled, basis, rows.weights, rows.frequency
+        return mirror(sorted_fit(self.kind, self.is_plain, *given))
 
     def fit(self, count: int, default_size: int = 1) -> State:
         if not count:
@@ -119,8 +125,9 @@ class Search:
         share = (state.residual_length / (self.base.residual_length or 1.0)) ** 2
         # The profile comes from running sums, which cannot tell differences as small as this.
         variance, x = max(share / max(state.df_resid, 1), 1e-12), self.x
+        within = LARGEST_DEVIANCE * variance
         for i, each in enumerate(found):
-            left, right, rss = jump_profile(self._sorted, places, i, min_size)
+            left, right, rss = jump_profile(self._sorted, places, i, min_size, within)
             profile = profile_of(left, right, (rss - rss.min()) / variance)
             found[i] = each._replace(profile=rounded(profile, each.at, x.min(), x.max()))
         return self._with(state, found)

@@ -8,7 +8,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 
 # A gap this much less likely than the best is outside every interval that can be asked for.
-_LARGEST_DEVIANCE = 80.0
+LARGEST_DEVIANCE = 80.0
 _EXACT_LEVELS = (0.5, 0.8, 0.9, 0.95, 0.99, 0.999)
 _TAILS = np.array([1e-8, 1e-6, 1e-4, 1e-3, 0.01])
 _QUANTILES = np.concatenate([_TAILS, np.arange(1, 40) / 40, 1 - _TAILS])
@@ -46,9 +46,7 @@ class Profile(NamedTuple):
 
 
 def profile_of(left: Floats, right: Floats, deviances: Floats) -> Profile:
-    """The profile, from the ends and the deviance of every gap between the predictor's values."""
-    likely = deviances <= _LARGEST_DEVIANCE
-    left, right, deviances = left[likely], right[likely], deviances[likely]
+    """The profile, from the ends and the deviance of each likely gap between the values of x."""
     chances = np.exp(-deviances / 2)
     chances /= chances.sum()
     middles = (left - left[0] + (right - left[0])) / 2

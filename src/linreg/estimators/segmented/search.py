@@ -9,7 +9,7 @@ from linreg.errors import DataError, counted
 from linreg.estimators.segmented.direct import extend, rss_at, with_breaks
 from linreg.estimators.segmented.partition import best_partition
 from linreg.estimators.segmented.sample import SortedFit
-from linreg.estimators.segmented.several import finish, search_several
+from linreg.estimators.segmented.several import finalists, finish
 from linreg.estimators.segmented.single import best_addition, jump_gains
 from linreg.estimators.segmented.spacing import Spacing
 
@@ -53,17 +53,26 @@ def _views_of(fit: SortedFit) -> list[SortedFit]:
     if fit.kind == "jump" or not 0 < reach < np.abs(values[[0, -1]] - values[middle]).max():
         return [fit]
     shares = reach / np.maximum(np.abs(fit.x - values[middle]), reach)
+    basis = fit.basis._replace(rest=fit.basis.rest[:0])
+    if basis.levels:
+        lengths = np.sqrt(np.bincount(basis.codes, (basis.own * shares) ** 2))
+        basis = basis._replace(own=basis.own * shares / np.where(lengths, lengths, 1)[basis.codes])
     unfitted = fit._replace(
         roots=fit.roots * shares,
         residuals=fit.residuals * shares,
-        basis=fit.basis[:0],
+        basis=basis,
         mirrored=fit.mirrored and middle,
     )
-    view = extend(unfitted, list(fit.basis * shares))[0]
+    view = extend(unfitted, list(fit.basis.rest * shares))
     return [fit, view._replace(residuals=view.residuals / (math.sqrt(view.rss) or 1))]
 
 
-def _best_single(views: list[SortedFit], spacing: Spacing) -> Floats | None:
+def _best(fit: SortedFit, spacing: Spacing, count: int) -> Floats | None:
+    if count > 1 and fit.is_plain and fit.kind != "hinge":
+        return best_partition(fit, spacing, count)
+    views = _views_of(fit)
+    if count > 1:
+        return finish(views, spacing, np.vstack([finalists(v, spacing, count) for v in views]))
     places = [best_addition(view, spacing, np.empty(0)) for view in views]
     sets = np.array([[place] for place in places if place is not None])
     if not len(sets):
@@ -79,13 +88,7 @@ def find_breaks(fit: SortedFit, count: int, min_size: int) -> Floats:
     """
     spacing = Spacing(fit, min_size)
     _require_room(fit, spacing, count, min_size)
-    if count == 1:
-        breaks = _best_single(_views_of(fit), spacing)
-    elif fit.is_plain and fit.kind != "hinge":
-        breaks = best_partition(fit, spacing, count)
-    else:
-        breaks = search_several(_views_of(fit), spacing, count)
-    if breaks is None:
+    if (breaks := _best(fit, spacing, count)) is None:
         raise DataError(
             f"There is no place for {counted(count, 'break')} that the model's other terms do not "
             "already fit. Remove terms that depend on x, or use data with more distinct x values."
@@ -98,19 +101,23 @@ def find_breaks(fit: SortedFit, count: int, min_size: int) -> Floats:
 
 
 def jump_profile(
-    base: SortedFit, breaks: Floats, which: int, min_size: int
+    base: SortedFit, breaks: Floats, which: int, min_size: int, within: float = math.inf
 ) -> tuple[Floats, Floats, Floats]:
-    """The ends of each gap that one jump may take between its fixed neighbours, and the RSS."""
-    axis, spacing = base.axis, Spacing(base, min_size)
+    """The ends of each gap that one jump may take between its fixed neighbours, and the RSS.
+
+    Only the gaps whose RSS is ``within`` so much of the least are given.
+    """
+    axis = base.axis
     sites = axis.sites(np.ldexp(breaks, -axis.exponent))
     places = axis.values[sites]
-    fit = with_breaks(base, np.delete(places, which))[0]
-    profile = fit.rss - jump_gains(fit)
-    # The least RSS is the yardstick for the rest, and the one that cancels most.
-    profile[sites[which]] = rss_at(fit, places[[which]])
     previous, _, following = np.concatenate([[-np.inf], places, [np.inf]])[which : which + 3]
-    lefts, rights = axis.values[:-1], axis.values[1:]
-    allowed = (lefts >= spacing.earliest(previous)) & (lefts <= spacing.latest(following))
-    allowed &= np.isfinite(profile)
-    lefts, rights = np.ldexp([lefts[allowed], rights[allowed]], axis.exponent)
-    return lefts, rights, np.maximum(profile[allowed], 0)
+    allowed = Spacing(base, min_size).between(previous, following)
+    fit = with_breaks(base, np.delete(places, which))
+    rss = jump_gains(fit)
+    np.subtract(fit.rss, rss, out=rss)
+    # The least RSS is the yardstick for the rest, and the one that cancels most.
+    rss[sites[which]] = rss_at(fit, places[[which]])
+    rss = np.maximum(rss, 0, out=rss)[allowed]
+    kept = np.flatnonzero(np.isfinite(rss) & (rss <= rss.min() + within))
+    lefts, rights = np.ldexp(axis.values[allowed.start + kept + [[0], [1]]], axis.exponent)
+    return lefts, rights, rss[kept]

@@ -106,7 +106,7 @@ def finish(views: list[SortedFit], spacing: Spacing, sets: Floats) -> Floats | N
     return breaks if rss < np.inf else None
 
 
-def _finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
+def finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
     """The best few sets that the running sums can find."""
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
@@ -119,9 +119,3 @@ def _finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
                 break
             sets, gains = found, found_gains
     return sets
-
-
-def search_several(views: list[SortedFit], spacing: Spacing, count: int) -> Floats | None:
-    """The best breaks found for the views of a fit, or None if it has no room for so many."""
-    sets = np.vstack([_finalists(view, spacing, count) for view in views])
-    return finish(views, spacing, sets)

@@ -5,15 +5,18 @@ is ``h + d * step``, so that gain has one maximum in d, where the unconstrained 
 hinge is therefore at such a meeting point or on a value of x.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.segmented.direct import rss_at, settle, with_breaks
 from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
-from linreg.estimators.segmented.sums import UNRESOLVED_BELOW, RunningSums, running_sums
-from linreg.linalg.blocks import map_blocks
+from linreg.estimators.segmented.sums import RunningSums, level_part, running_sums
 
+# Sums cannot tell a column from the base's span if it keeps less than this of its squared length.
+_UNRESOLVED_BELOW = 1e-12
 # The relative rounding of a running sum, with room to spare.
 _ROUNDING = 1e-14
 # Candidates are told apart until the RSS is within this share of the least. Nearer ones tie.
@@ -21,57 +24,65 @@ RSS_TOLERANCE = 1e-11
 _MOST_RECHECKS = 8
 # An RSS below this share of the base's is known to the sums with too few digits.
 _NEARLY_PERFECT = 1e-4
-# The arrays alive at once for each site, by which the blocks are sized to stay cached.
-_TEMPORARIES = 24
 
 
-def _inner(a: Floats, b: Floats) -> Floats:
-    """The base's part of the product of two columns."""
-    return np.einsum("ij,ij->j", a[2:], b[2:])  # type: ignore[no-any-return]
+def _scan(fit: SortedFit) -> Iterator[tuple[slice, RunningSums, RunningSums]]:
+    """Runs of sites with the sums of their whole columns, and of what the base leaves of them."""
+    levels = level_part(fit) if fit.basis.levels else None
+    for sites, (anchors, sides, steps, hinges, squares) in running_sums(fit):
+        net = RunningSums(anchors, sides, steps[:2].copy(), hinges[:2].copy(), squares.copy())
+        net.steps[0] -= np.einsum("ij,ij->j", steps[2:], steps[2:])
+        net.hinges[0] -= np.einsum("ij,ij->j", steps[2:], hinges[2:])
+        net.squares[:] -= np.einsum("ij,ij->j", hinges[2:], hinges[2:])
+        if levels:
+            net.steps[0] -= levels.steps[0, sites]
+            net.hinges[0] -= levels.hinges[0, sites]
+            net.squares[:] -= levels.squares[sites]
+        yield sites, RunningSums(anchors, sides, steps[:1], hinges[:1], squares), net
 
 
 def _gain(product: Floats, left: Floats, whole: Floats) -> tuple[Floats, Floats]:
     """The fall in RSS from a column that keeps ``left`` of its squared length, and its error."""
     gain = product * product / left
     error = _ROUNDING * gain * whole / left
-    unresolved = ~(left > UNRESOLVED_BELOW * whole)
+    unresolved = ~(left > _UNRESOLVED_BELOW * whole)
     gain[unresolved], error[unresolved] = -np.inf, 0
     return gain, error
 
 
-def _hinge_gains(sums: RunningSums) -> tuple[Floats, Floats]:
-    return _gain(sums.hinges[1], sums.squares - _inner(sums.hinges, sums.hinges), sums.squares)
-
-
-def _jump_gains(sums: RunningSums, has_hinge: bool) -> tuple[Floats, Floats]:
-    steps, hinges = sums.steps, sums.hinges
-    step_left = steps[0] - _inner(steps, steps)
-    gain, error = _gain(steps[1], step_left, steps[0])
-    if not has_hinge:
+def _gains(
+    fit: SortedFit, whole: RunningSums, net: RunningSums, places: Floats
+) -> tuple[Floats, Floats]:
+    """The `_gain` of a break at each of the ``places``, one to a site."""
+    if fit.kind == "hinge":
+        net = net.moved(places)
+        return _gain(net.hinges[1], net.squares, whole.moved(places).squares)
+    gain, error = _gain(net.steps[1], net.steps[0], whole.steps[0])
+    if fit.kind == "jump":
         return gain, error
-    shared = hinges[0] - _inner(steps, hinges)
-    along = shared / step_left
-    hinge_left = sums.squares - _inner(hinges, hinges) - along * shared
-    more, its_error = _gain(hinges[1] - along * steps[1], hinge_left, sums.squares)
+    along = net.hinges[0] / net.steps[0]
+    product, left = net.hinges[1] - along * net.steps[1], net.squares - along * net.hinges[0]
+    more, its_error = _gain(product, left, whole.squares)
     return gain + more, error + its_error
 
 
-def _meeting_points(sums: RunningSums) -> Floats:
+def _meeting_points(whole: RunningSums, net: RunningSums) -> Floats:
     """NaN where the step adds nothing to the hinge, so that the RSS is level across the gap."""
-    steps, hinges = sums.steps, sums.hinges
-    shared = hinges[0] - _inner(steps, hinges)
-    hinge_left, step_left = sums.squares - _inner(hinges, hinges), steps[0] - _inner(steps, steps)
-    jump = hinge_left * steps[1] - shared * hinges[1]
-    slope = step_left * hinges[1] - shared * steps[1]
-    rounding = _ROUNDING * (sums.squares * np.abs(step_left) + steps[0] * np.abs(hinge_left))
+    step_left, shared, hinge_left = net.steps[0], net.hinges[0], net.squares
+    jump = hinge_left * net.steps[1] - shared * net.hinges[1]
+    slope = step_left * net.hinges[1] - shared * net.steps[1]
+    rounding = _ROUNDING * (whole.squares * np.abs(step_left) + whole.steps[0] * np.abs(hinge_left))
     slope[hinge_left * step_left - shared * shared <= rounding] = np.nan
-    return sums.anchors - sums.sides * jump / slope  # type: ignore[no-any-return]
+    return net.anchors - net.sides * jump / slope  # type: ignore[no-any-return]
 
 
+@np.errstate(all="ignore")
 def jump_gains(fit: SortedFit) -> Floats:
     """The fall in RSS from a jump in each gap, or minus infinity if the base spans it."""
-    with np.errstate(all="ignore"):
-        return _jump_gains(running_sums(fit), fit.kind == "both")[0]
+    gains = np.empty(len(fit.axis.values) - 1)
+    for sites, whole, net in _scan(fit):
+        gains[sites] = _gains(fit, whole, net, net.anchors)[0]
+    return gains
 
 
 def _shortlist(before: float, places: Floats, gains: Floats, errors: Floats) -> Floats:
@@ -99,34 +110,23 @@ def _settle_tie(fit: SortedFit, places: Floats, rss: Floats) -> float:
     return float((within if len(within) else tied).min())
 
 
+@np.errstate(all="ignore")
 def best_addition(base: SortedFit, spacing: Spacing, fixed: Floats) -> float | None:
     """The best place for one more break, given the ``fixed`` ones; None if none can be used."""
-    fit = with_breaks(base, fixed)[0]
-    sums, before = running_sums(fit), fit.rss
+    fit = with_breaks(base, fixed)
+    before, found = fit.rss, []
     on_value, past_value = spacing.openings(fixed)
-    lefts, rights = fit.axis.values[:-1], fit.axis.values[1:]
-
-    def scan(block: slice) -> Floats:
-        part, places = sums.at(block), lefts[block]
+    for sites, whole, net in _scan(fit):
+        lefts, rights = fit.axis.values[sites], fit.axis.values[1:][sites]
+        gains, errors = _gains(fit, whole, net, lefts)
+        gains[~on_value[sites]] = -np.inf
+        found.append(_shortlist(before, lefts, gains, errors))
         if fit.kind == "hinge":
-            gains, errors = _hinge_gains(part.moved(places))
-        else:
-            gains, errors = _jump_gains(part, fit.kind == "both")
-        gains[~on_value[block]] = -np.inf
-        found = _shortlist(before, places, gains, errors)
-        if fit.kind != "hinge":
-            return found
-        meetings = _meeting_points(part)
-        inside = np.flatnonzero(
-            past_value[block] & (places < meetings) & (meetings < rights[block])
-        )
-        meetings = meetings[inside]
-        between = _shortlist(before, meetings, *_hinge_gains(part.at(inside).moved(meetings)))
-        return np.hstack([found, between])
-
-    with np.errstate(all="ignore"):
-        found = np.hstack(list(map_blocks(scan, len(lefts), _TEMPORARIES)))
-    places, gains, errors = _shortlist(before, *found)
+            meetings = _meeting_points(whole, net)
+            inside = np.flatnonzero(past_value[sites] & (lefts < meetings) & (meetings < rights))
+            gains, errors = _gains(fit, whole.at(inside), net.at(inside), meetings[inside])
+            found.append(np.array([meetings[inside], gains, errors]))
+    places, gains, errors = _shortlist(before, *np.hstack(found))
     if not len(places):
         return None
     rss = before - gains[0]

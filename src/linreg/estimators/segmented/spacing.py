@@ -1,5 +1,7 @@
 """How near to each other and to the ends the breaks may be."""
 
+import itertools
+
 import numpy as np
 
 from linreg.arrays import Floats, Mask
@@ -14,36 +16,32 @@ class Spacing:
     """
 
     def __init__(self, fit: SortedFit, min_size: int):
-        self.values = values = fit.axis.values
+        self.values, self._before, self._min_size = fit.axis.values, fit.axis.before, min_size
         self.is_hinge = fit.kind == "hinge"
         self.distinct = 1 if fit.kind == "jump" else 2
-        size = len(values)
-        # By the first value of a segment, the earliest break that can end it; and by one past
-        # its last value, the latest break that can begin it.
-        unshared = 0 if self.is_hinge else 1
-        self._ends = np.concatenate([values[self.distinct - 1 :], np.full(self.distinct, np.inf)])
-        padding = np.full(self.distinct + unshared, -np.inf)
-        self._beginnings = np.concatenate([padding, values])[: size + 1]
-        if min_size > 1:
-            counts = np.ones(len(fit.x)) if fit.counts is None else fit.counts
-            before = np.concatenate([[0], np.cumsum(fit.axis.totals(counts))])
-            padded = np.concatenate([[-np.inf], values, [np.inf]])
-            np.maximum(self._ends, padded[before.searchsorted(before + min_size)], out=self._ends)
-            first = before.searchsorted(before - min_size, "right") - unshared
-            np.minimum(self._beginnings, padded[np.maximum(first, 0)], out=self._beginnings)
+        self._padded = np.concatenate([[-np.inf], self.values, [np.inf]])
 
     def earliest(self, previous: Floats | float) -> Floats:
         """The first place for a break after another, or after minus infinity."""
-        return self._ends[self.values.searchsorted(previous, "left" if self.is_hinge else "right")]
+        first = self.values.searchsorted(previous, "left" if self.is_hinge else "right")
+        stop, before = first + self.distinct, self._before
+        if self._min_size > 1:
+            stop = np.maximum(stop, before.searchsorted(before[first] + self._min_size))
+        return self._padded.take(stop, mode="clip")
 
     def latest(self, following: Floats | float) -> Floats:
         """The last place for a break before another, or before infinity."""
-        return self._beginnings[self.values.searchsorted(following, "right")]
+        stop = self.values.searchsorted(following, "right")
+        first, before = stop - self.distinct, self._before
+        if self._min_size > 1:
+            enough = before.searchsorted(before[stop] - self._min_size, "right") - 1
+            first = np.minimum(first, enough)
+        return self._padded.take(first + self.is_hinge, mode="clip")
 
     def capacity(self, enough: int) -> int:
         """How many breaks fit, counting no further than ``enough``."""
-        place, count = self._ends[0], 0
-        while count < enough and place <= self._beginnings[-1]:
+        place, count = self.earliest(-np.inf), 0
+        while count < enough and place <= self.latest(np.inf):
             place, count = self.earliest(place), count + 1
         return count
 
@@ -58,12 +56,15 @@ class Spacing:
             neighbour = breaks[..., j] = np.minimum(breaks[..., j], self.latest(neighbour))
         return breaks
 
+    def between(self, previous: float, following: float) -> slice:
+        """The sites on whose values a break may lie between two others. Either may be infinite."""
+        first = self.values.searchsorted(self.earliest(previous))
+        return slice(first, self.values.searchsorted(self.latest(following), "right"))
+
     def openings(self, fixed: Floats) -> tuple[Mask, Mask]:
         """The sites where one more break may be on the value, and where it may be past it."""
         on_value, past_value = np.zeros((2, len(self.values) - 1), bool)
-        firsts = self.values.searchsorted(self.earliest(np.append(-np.inf, fixed)))
-        stops = self.values.searchsorted(self.latest(np.append(fixed, np.inf)), "right")
-        for first, stop in zip(firsts, stops, strict=True):
-            on_value[first:stop] = True
-            past_value[first : max(stop - 1, 0)] = True
+        for neighbours in itertools.pairwise([-np.inf, *fixed, np.inf]):
+            sites = self.between(*neighbours)
+            on_value[sites] = past_value[sites][:-1] = True
         return on_value, past_value
