@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import linreg as lr
-from linreg.linalg.blocks import cross, map_items, merge_in_levels
+from linreg.linalg.blocks import cross, in_order, map_items, merge_in_levels
 from linreg.linalg.passes import summation_error
 
 MANY_CELLS = 10**9
@@ -114,6 +114,17 @@ def test_a_fit_is_the_same_to_the_last_bit_on_any_number_of_threads(cores):
     assert all(map(tables[0].equals, tables))
 
 
+def test_so_is_one_with_absorbed_effects_and_clusters(cores):
+    rng, n = np.random.default_rng(2), 300_000
+    data = {name: rng.normal(size=n) for name in "yxzw"}
+    data |= {"a": rng.integers(30_000, size=n), "b": rng.integers(900, size=n)}
+    tables = []
+    for count in (1, 4):
+        cores(count)
+        tables.append(lr.ols("y ~ x + z + w | a + b", data, cov=lr.Cluster("a")).tidy())
+    assert tables[0].equals(tables[1])
+
+
 def test_the_first_items_error_is_raised_whichever_comes_first(cores):
     def work(item):
         time.sleep(0.05 * (item == 0))
@@ -150,3 +161,11 @@ threading.Thread(target=lambda: (threading.main_thread().join(), fit())).start()
 def test_a_large_fit_works_after_the_main_thread_has_ended_and_at_exit():
     ended = subprocess.run([sys.executable, "-c", _AT_THE_END], capture_output=True, text=True)
     assert (ended.stdout.split(), ended.stderr) == (["2.0", "2.0"], "")
+
+
+def test_blocks_that_come_early_wait_their_turn():
+    used = []
+    hand_in = in_order(lambda block, values: used.append(values))
+    for start in (4, 2, 0, 8, 6):
+        hand_in(slice(start, start + 2), start)
+    assert used == [0, 2, 4, 6, 8]

@@ -11,6 +11,7 @@ from linreg.linalg.extended import Pair
 from linreg.linalg.fixed_effects import equations, rank
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
+from linreg.linalg.fixed_effects.summing import level_sums
 
 
 def layout(kind, random, n=90):
@@ -224,3 +225,20 @@ def test_a_single_link_of_slight_weight_is_not_overlooked(weight):
     noise = np.kron(random.integers(-4096, 4096, (1, 40_000)), [1, -1]) / 4096
     found = swept(absorbing(codes, weights), noise + codes[1] % 7).columns.high
     assert (found - noise) ** 2 @ weights <= 1e-22 * (noise**2 @ weights)
+
+
+@pytest.mark.parametrize("length", [1, 40_001, 600_001])
+def test_sums_by_level_take_each_row_once(length):
+    random, sizes = np.random.default_rng(0), np.array([3, 50_000, 700])
+    codes = [random.integers(size, size=length) for size in sizes]
+    values = random.integers(-1000, 1000, length).astype(float)
+    expected = [np.bincount(each, values, size) for each, size in zip(codes, sizes, strict=True)]
+    assert np.array_equal(level_sums(codes, sizes)(values), np.concatenate(expected))
+
+
+def test_collinearity_is_judged_by_all_the_rows_if_the_first_hide_a_column():
+    random, codes = np.random.default_rng(0), np.arange(80_000) // 4
+    columns = random.normal(size=(2, len(codes))) * [np.ones(len(codes)), codes > 15_000]
+    result = swept(absorbing([codes]), columns)
+    assert np.ndim(result.columns.low) == 0  # it saw no need for extended precision
+    assert np.allclose(result.lengths, np.linalg.norm(result.columns.high, axis=1), rtol=1e-12)

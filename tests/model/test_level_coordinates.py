@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import linreg as lr
-from linreg.covariance import scores
 from linreg.model.level_coordinates import level_coordinates
 from tests.linalg.levels import ALIASED, FULL_RANK, ROUTES, panel, route
 
@@ -83,14 +82,6 @@ def test_a_prediction_that_breaks_a_dependency_is_nan():
         fit = lr.ols("y ~ level + g", data)
         with pytest.warns(lr.PredictionWarning):
             assert list(np.flatnonzero(fit.predict(new).isna())) == [5]
-
-
-def test_cluster_totals_do_not_depend_on_how_many_scores_are_held(monkeypatch):
-    data, _ = panel(4)
-    fit = lr.ols("y ~ g * x", data)
-    whole = fit.with_cov(lr.Cluster(data.h)).se
-    monkeypatch.setattr(scores, "_MOST_HELD_CELLS", 0)
-    assert_allclose(fit.with_cov(lr.Cluster(data.h)).se, whole, rtol=1e-10)
 
 
 @pytest.mark.parametrize("right", ["x + g", "0 + g + x", "level + g"])

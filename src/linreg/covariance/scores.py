@@ -3,7 +3,6 @@
 A row's score is its whitened predictors times its weighted residual, in units of sigma.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ import pandas as pd
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.blocks import cross, map_items
+from linreg.linalg.blocks import cross, in_order
 from linreg.linalg.extended import Pair
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import (
@@ -22,19 +21,6 @@ from linreg.model.level_coordinates import (
     level_reader,
 )
 from linreg.model.state import State, residuals
-
-_MOST_HELD_CELLS = 25_000_000
-
-
-def _scores(state: State, columns: Pair) -> Floats:
-    """The score of one observation at each row, along ``columns`` that end in the residuals'."""
-    scores = state.room_for_rows(columns.high.shape[1] - 1)
-
-    def on_block(block: slice, values: Floats) -> None:
-        np.multiply(values[:-1], score_factors(state, block, values[-1]), out=scores[:, block])
-
-    state.map_rows(on_block, columns)
-    return scores
 
 
 def score_factors(state: State, block: slice, errors: Floats) -> Floats:
@@ -133,21 +119,22 @@ def squared_totals(totals: Totals) -> Floats:
 
 
 def _totals(state: State, columns: Pair, ways: Sequence[Integers]) -> list[Floats]:
-    """The sums along ``columns``, so few of them at a time that the scores take little memory."""
-    count, rows = columns.high.shape[1] - 1, state.rows
-    totals = [np.empty((count, codes.max() + 1)) for codes in ways]
-    step = max(_MOST_HELD_CELLS // rows.length, min(count // 4 + 1, 8))
+    """The scores' sums along ``columns`` that end in the residuals', a block of rows at a time."""
+    frequency = state.rows.frequency
+    totals = [np.zeros((columns.high.shape[1] - 1, codes.max() + 1)) for codes in ways]
 
-    def add_up(some: range) -> None:
-        scores = _scores(state, columns.take((slice(None), [*some, -1])))
-        if rows.frequency is not None:
-            scores *= rows.frequency
+    @in_order
+    def add_up(block: slice, scores: Floats) -> None:
         for codes, total in zip(ways, totals, strict=True):
-            by_cluster = functools.partial(np.bincount, codes)
-            total[some] = map_items(by_cluster, list(scores), scores.size)
+            for sums, values in zip(total, scores, strict=True):
+                np.add.at(sums, codes[block], values)
 
-    for start in range(0, count, step):
-        add_up(range(start, min(start + step, count)))
+    def on_block(block: slice, values: Floats) -> None:
+        factors = score_factors(state, block, values[-1])
+        values[:-1] *= factors if frequency is None else factors * frequency[block]
+        add_up(block, values[:-1])
+
+    state.map_rows(on_block, columns)
     return totals
 
 

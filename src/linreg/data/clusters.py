@@ -59,7 +59,7 @@ def read_clusters(
 ) -> dict[str, Integers]:
     """A code for each row's group in each grouping; -1 where it is missing.
 
-    Columns that are already ``read`` as labels, by name, are not coded again.
+    Columns that are already ``read`` as labels, by name, are not coded or checked again.
     """
     codes = {}
     for name, given in groupings.items():
@@ -77,9 +77,9 @@ def read_clusters(
         labels = read.get(given) if read and isinstance(given, str) else None
         if not isinstance(labels, columns.Labels):
             labels = columns.read(name, values, as_levels=True)
-        assert isinstance(labels, columns.Labels)
-        if values.dtype.kind not in "fiub":
-            warn_of_lookalikes(name, labels.levels)
+            assert isinstance(labels, columns.Labels)
+            if values.dtype.kind not in "fiub":
+                warn_of_lookalikes(name, labels.levels)
         codes[name] = labels.codes.astype(np.intp, copy=False)
     return codes
 

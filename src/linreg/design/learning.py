@@ -73,9 +73,10 @@ def _learns_only_levels(model: Model) -> bool:
 
 def _spelling(variables: tuple[Variable, ...]) -> str | None:
     """What tells the levels 1, 1.0 and True apart; None unless they are few, and text does."""
+    if sum(len(variable.levels) for variable in variables) > _MOST_CACHED_LEVELS:
+        return None
     levels = [level for variable in variables for level in variable.levels]
-    is_plain = len(levels) <= _MOST_CACHED_LEVELS and {*map(type, levels)} <= _PLAIN_LEVELS
-    return repr(levels) if is_plain else None
+    return repr(levels) if {*map(type, levels)} <= _PLAIN_LEVELS else None
 
 
 @functools.lru_cache(maxsize=32)

@@ -140,6 +140,26 @@ def map_items(work: Callable[[_Item], _Result], items: list[_Item], cells: int) 
     return [results[position] for position in range(len(items))]
 
 
+def in_order(use: Callable[[slice, Floats], object]) -> Callable[[slice, Floats], None]:
+    """``use``, called on one block at a time and in the order of their rows, from any threads.
+
+    A running total then does not depend on which thread was first. An early block is set aside.
+    """
+    early: dict[int, tuple[slice, Floats]] = {}
+    lock, done = threading.Lock(), 0
+
+    def hand_in(block: slice, values: Floats) -> None:
+        nonlocal done
+        with lock:
+            early[block.start] = block, values
+            while done in early:
+                block, values = early.pop(done)
+                use(block, values)
+                done = block.stop
+
+    return hand_in
+
+
 def _thread_limit() -> int:
     """How many threads may work at once. joblib and Dask set OMP_NUM_THREADS in their workers."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -3,12 +3,14 @@
 Each fact is for use with `State.remember`.
 """
 
+import functools
 import math
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
+from linreg.linalg.blocks import map_blocks
 from linreg.model.state import State
 from linreg.stats.moments import mean_and_sd, mean_of
 from linreg.terms.expressions import Frame
@@ -29,7 +31,12 @@ def all_ranges(state: State) -> tuple[Floats, Floats]:
     """The least and greatest fitted value of each variable. Saved fits lack the response's."""
     if state.row_facts is not None:
         return state.row_facts.ranges
-    return state.rows.values.min(axis=1), state.rows.values.max(axis=1)
+    values = state.rows.values
+    ends = map_blocks(
+        lambda rows: (values[:, rows].min(axis=1), values[:, rows].max(axis=1)), *values.shape[::-1]
+    )
+    lowest, highest = zip(*ends, strict=True)
+    return functools.reduce(np.minimum, lowest), functools.reduce(np.maximum, highest)
 
 
 def ranges(state: State) -> tuple[Floats, Floats]:

@@ -46,7 +46,7 @@ def null_space(equations: LevelEquations, components: list[Components]) -> NullS
     if weights is not None and weights.max() > 1e4 * weights.min():  # they would blur the answer
         equations = LevelEquations(equations.codes, list(np.diff(equations.starts)), None)
     random, rest = np.random.default_rng(0), equations.rest
-    # The first trial needs no pass over the rows. Rounding can spoil it, but cannot make it succeed.
+    # The first trial needs no pass over the rows. Rounding can only make it fail.
     for trial in (_missed_by_levels, functools.partial(_null_vectors, count=1, precision=1e-12)):
         if np.abs(trial(equations, components, random)).max() < _RECOVERED / 100:
             return NullSpace(is_free, True, np.zeros((0, len(is_free))))
