@@ -18,6 +18,7 @@ from linreg.data.variables import Request
 from linreg.design.basis import Basis
 from linreg.errors import ModelError
 from linreg.formula.model import Model
+from linreg.linalg.blocks import cross
 from linreg.linalg.extended import Pair, add
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
@@ -178,7 +179,8 @@ class Absorbed(Transform):
         """The weighted mean of each column of the basis, (p + 1,)."""
         if self.withheld:
             return self.withheld.means
-        return np.asarray(self.effects.high @ self.totals / self.totals[: self.starts[1]].sum())
+        sums = cross(self.effects.high, self.totals[None])[:, 0]
+        return np.asarray(sums / self.totals[: self.starts[1]].sum())
 
     @property
     def names(self) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import even_slices, map_items
+from linreg.linalg.blocks import combine, cross, even_slices, map_items
 from linreg.linalg.fixed_effects.iterating import (
     conjugate_gradients,
     forest_preconditioner,
@@ -102,11 +102,11 @@ class LevelEquations:
         if self.others:
             tables = [self.tables[self.first, j] for j in self.others]
             means = np.multiply(sums[:, first].T, inverse[:, None], order="C")
-            reduced = sums[:, self.rest].T - np.vstack([table.T @ means for table in tables])
+            reduced = sums[:, self.rest].T - np.vstack([_cross(table, means) for table in tables])
             del means  # with millions of levels it is large
             effects[:, self.rest] = self.solve_reduced(reduced, enough).T
             for j, table in zip(self.others, tables, strict=True):
-                effects[:, first] -= (table @ effects[:, self.levels[j]].T).T
+                effects[:, first] -= _combine(effects[:, self.levels[j]], table)
         effects[:, first] *= inverse
         return effects
 
@@ -206,14 +206,16 @@ class LevelEquations:
                 continue
             # A Laplacian's diagonal is the sum of the rest of its row, which cancels nothing.
             table = self.tables[self.first, j]
-            links: Any = scipy.sparse.csr_array(table.T @ _scaled(table, self.inverse_of_first))
+            links: Any = scipy.sparse.csr_array(
+                _cross(table, _scaled(table, self.inverse_of_first))
+            )
             links -= scipy.sparse.diags_array(links.diagonal())
             blocks[j, j] = scipy.sparse.diags_array(links.sum(axis=1)) - links
         for i, j in itertools.combinations(self.others, 2):
             block = self.tables[i, j]
             if not {i, j} <= self.crowded.keys():
                 left, right = self.tables[self.first, i], self.tables[self.first, j]
-                block = block - left.T @ _scaled(right, self.inverse_of_first)
+                block = block - _cross(left, _scaled(right, self.inverse_of_first))
             blocks[i, j] = scipy.sparse.csr_array(block)
             blocks[j, i] = blocks[i, j].T
         rows = [[blocks[i, j] for j in self.others] for i in self.others]
@@ -270,6 +272,16 @@ def _pairs(table: Any) -> float:
     if isinstance(table, np.ndarray):
         return 0
     return float(np.square(np.diff(table.indptr), dtype=float).sum())
+
+
+def _cross(a: Any, b: Any) -> Any:
+    """a' b. Arrays go in pieces, or the BLAS would wake threads that then spin against ours."""
+    return cross(a.T, b.T) if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) else a.T @ b
+
+
+def _combine(effects: Floats, table: Any) -> Any:
+    """``effects`` times table', in pieces like `_cross`."""
+    return combine(effects, table.T) if isinstance(table, np.ndarray) else effects @ table.T
 
 
 def _scaled(table: Any, scales: Any) -> Any:

@@ -160,6 +160,7 @@ def sweep(
             effects.high[active], effects.low[active] = add(effects.take(active), Pair(step))
         else:
             effects.high[active] = step
+        del sums, step, pairs  # they are as large, and would stay while the next are made
         if is_measured:
             # A factor finds even the errors that leave hardly any sums, so its step measures them.
             is_open = (moves > tolerance * lengths[active]) & (moves < 0.9 * errors[active])
