@@ -16,6 +16,7 @@ from linreg.covariance.nested_effects import takes_in_nested
 from linreg.covariance.pairs import PairsBootstrap
 from linreg.covariance.sums import HeldSums, Sums
 from linreg.covariance.wild import WildBootstrap
+from linreg.covariance.written import can_stay_absorbed, fixed_effects, is_counted_alike
 from linreg.data.clusters import clusters_of
 from linreg.errors import ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
@@ -24,6 +25,7 @@ from linreg.model.covariance import CLASSICAL, CovarianceType
 from linreg.model.estimate import with_scale
 from linreg.model.estimator import Capability
 from linreg.model.state import State
+from linreg.model.written import Written
 
 Cov = str | Cluster | HAC | DriscollKraay | Bootstrap
 """What a caller may give as ``cov=``."""
@@ -73,6 +75,9 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     choice = covariance_type(cov)
     if not choice.refits:
         state.require(Capability.SANDWICH, "A covariance other than Bootstrap('pairs')")
+    if written := state.written:
+        state = _on_written(state, written, choice)
+        return state if quiet else _with_warnings(state)
     groupings = choice.columns()
     if state.kept_rows is None and not choice.is_classical:
         raise state.lacks_rows("Another covariance")
@@ -85,12 +90,27 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     return with_sandwich(state, choice, HeldSums(), quiet=quiet)
 
 
+def _on_written(state: State, written: Written, choice: CovarianceType) -> State:
+    """`with_covariance`, quietly, for a fit that absorbs large factors among its terms."""
+    if can_stay_absorbed(choice):
+        within = with_covariance(written.within, choice, quiet=True)
+        if is_counted_alike(changed := replace(written, within=within, sums=HeldSums())):
+            changed.fixed_effects = fixed_effects(changed)
+            return changed.state(state.note, state.keywords)
+    whole = replace(written.written_out, note=state.note, keywords=state.keywords)
+    return with_covariance(whole, choice, quiet=True)
+
+
 def with_sandwich(
     state: State, choice: CovarianceType, sums: Sums, *, quiet: bool = False
 ) -> State:
     """The fit under a covariance whose columns its rows hold, which ``sums`` reads."""
     state = replace(state, covariance=choice.estimate(state.estimator.scoring(state), sums))
-    if state.covariance.meat is not None and not quiet:
+    return state if quiet else _with_warnings(state)
+
+
+def _with_warnings(state: State) -> State:
+    if state.has_sandwich:
         for message in cautions(state):
             warn(message, ModelWarning)
     return state

@@ -93,7 +93,8 @@ class Heteroskedastic(CovarianceType):
 
     def _precise_remainders(self, state: State) -> Floats:
         remainders, within = precise_remainders(state)
-        if state.absorbed:  # a row that the effects fit exactly has no score, as a singleton
+        if state.absorbed and not state.design.model.absorbs_terms:
+            # A row that the effects fit exactly has no score, as a singleton has none.
             remainders = np.where(is_absorbed_whole(state), 1.0, remainders)
         if (is_one := np.isnan(remainders)).any():
             raise ModelError(

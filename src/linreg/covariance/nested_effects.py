@@ -22,6 +22,7 @@ from linreg.covariance.scores import Totals, whitened_totals
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.rebase import rebase_of
+from linreg.inference.coefficients import standard_errors
 from linreg.inference.combinations import leans, rounding_in
 from linreg.linalg.extended import Pair
 from linreg.linalg.solver import row_lengths
@@ -135,6 +136,12 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
 
 def takes_in_nested(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
+    if written := state.written:
+        if not state.has_sandwich:
+            return np.zeros(state.design.coefficient_count, dtype=bool)
+        found = np.isnan(standard_errors(state)) & ~is_aliased(state)
+        found[written.slopes] = takes_in_nested(written.within)
+        return found
     if (mixtures := state.covariance.nested) is None:
         return np.zeros(state.design.coefficient_count, dtype=bool)
     return coefficients_leaning(state, mixtures)

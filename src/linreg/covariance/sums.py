@@ -1,6 +1,7 @@
 """How a covariance reads a fit's rows, whether they are held or come in chunks."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -58,6 +59,12 @@ class HeldSums:
                 counts = [int(np.count_nonzero(np.bincount(each))) for each in crossed]
             rank = absorbed.parameters - absorbed.singleton_count  # each singleton adds one
             within = rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
+            if state.design.model.absorbs_terms and within:  # as `find_nested` counts terms
+                is_nested = factors.nested_in(ways)
+                nested = (
+                    list(compress(each, is_nested)) for each in (factors.codes, factors.sizes)
+                )
+                within = (rank if all(is_nested) else AbsorbedFactors(*nested, None).rank) - 1
         return ClusterSums(
             totals,
             lambda effects: nesting_of(state, effects, ways),

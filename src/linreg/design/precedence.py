@@ -29,6 +29,16 @@ class Dependency(NamedTuple):
     """The combination of the design's columns that is zero, with weight 1 on that one."""
 
 
+def eliminate(vectors: Floats, i: int, column: int) -> None:
+    """Give row ``i`` weight 1 on a column, and use it to clear that from the others, in place."""
+    vectors[i] /= vectors[i, column]
+    others = np.flatnonzero(vectors[:, column])
+    cells = np.ix_(others[others != i], np.flatnonzero(vectors[i]))
+    taken = vectors[cells[0], column] * vectors[i, cells[1]]
+    left = vectors[cells] - taken
+    vectors[cells] = left * (np.abs(left) > NEGLIGIBLE * np.abs(taken))
+
+
 class Precedence:
     """Orders a design's terms, given the columns that the solver dropped and their null vectors."""
 
@@ -48,12 +58,7 @@ class Precedence:
         vectors, columns = self._null.T.copy(), []
         for i, last in enumerate(self._dropped):
             columns.append(column := self._as_asked(vectors[i], self._giving_way(vectors[i], last)))
-            vectors[i] /= vectors[i, column]
-            others = np.flatnonzero(vectors[:, column])
-            cells = np.ix_(others[others != i], np.flatnonzero(vectors[i]))
-            taken = vectors[cells[0], column] * vectors[i, cells[1]]
-            left = vectors[cells] - taken
-            vectors[cells] = left * (np.abs(left) > NEGLIGIBLE * np.abs(taken))
+            eliminate(vectors, i, column)
         return list(map(Dependency, columns, vectors))
 
     def within_factors(self, found: list[Dependency]) -> dict[int, list[Term]]:

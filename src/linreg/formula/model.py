@@ -50,6 +50,8 @@ class Model:
     endogenous: tuple[Product, ...] = ()
     """Those of the terms that are instrumented."""
     instruments: tuple[Product, ...] = ()
+    absorbs_terms: bool = False
+    """Whether the absorbed factors were written as terms, and so are counted as columns are."""
 
     @property
     def exogenous(self) -> tuple[Product, ...]:

@@ -8,25 +8,27 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.errors import check_level
 from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of, with_own_tests
+from linreg.inference.level_combinations import level_errors
 from linreg.inference.level_variances import coefficient_errors
 from linreg.model.aliasing import aliased_columns, aliases
+from linreg.model.effects import weighted_effects
 from linreg.model.goodness import sigma
 from linreg.model.level_coordinates import level_coordinates
-from linreg.model.reported import reported_solution
+from linreg.model.reported import reported_inverse, reported_solution
 from linreg.model.state import State
 from linreg.stats.student import t_ratios, t_table, two_sided
 
 
 def _blank_aliased(state: State, values: Floats) -> Floats:
     """Given a row for each column of the design, those of the coefficients."""
-    if state.solution.factor.aliased:
+    if state.has_aliases:
         values[aliased_columns(state)] = np.nan
     return values[: state.design.coefficient_count] if state.design.hidden_count else values
 
 
 def estimates(state: State) -> Floats:
     """The coefficients, shape (p,)."""
-    return _blank_aliased(state, reported_solution(state).coefficients.copy())
+    return _blank_aliased(state, (state.written or reported_solution(state)).coefficients.copy())
 
 
 def standard_errors(state: State) -> Floats:
@@ -35,6 +37,8 @@ def standard_errors(state: State) -> Floats:
 
 
 def _errors(state: State) -> Floats:
+    if state.written:
+        return _blank_aliased(state, state.remember(_written_errors)[0])
     solution = reported_solution(state)
     if state.covariance.meat is None:
         errors = solution.unit_errors * sigma(state)
@@ -47,6 +51,19 @@ def _errors(state: State) -> Floats:
     else:
         errors = quiet_errors_of(state, _whitened(state), solution.unit_errors)
     return _blank_aliased(state, errors)
+
+
+def _written_errors(state: State) -> tuple[Floats, Floats]:
+    """The errors and df, each (p,), where large factors' coefficients are contrasts of effects."""
+    assert state.written is not None
+    within, slopes = state.written.within, state.written.slopes
+    errors, df = np.empty((2, len(state.design.columns)))
+    errors[slopes], df[slopes] = standard_errors(within), degrees_of_freedom(within)
+    whitening = reported_inverse(within).take(np.s_[:, :-1])
+    for positions, weights in state.written.runs():
+        whitened = -weighted_effects(within, weights, whitening)
+        errors[positions], df[positions] = level_errors(within, weights, whitened)
+    return errors, df
 
 
 def _whitened(state: State) -> Floats:
@@ -62,13 +79,16 @@ def covariance(state: State) -> Floats:
 def t_values(state: State) -> Floats:
     """Each coefficient over its standard error, shape (p,)."""
     errors = state.remember(_errors)
-    return t_ratios(reported_solution(state).coefficients[: len(errors)], errors)
+    coefficients = (state.written or reported_solution(state)).coefficients
+    return t_ratios(coefficients[: len(errors)], errors)
 
 
 def degrees_of_freedom(state: State) -> Any:
     """The df of the coefficients' t: one number, or shape (p,) if they vary."""
     if not state.covariance.choice.df_vary:
         return state.df_tests
+    if state.written:
+        return _blank_aliased(state, state.remember(_written_errors)[1].copy())
     return df_of(state, _blank_aliased(state, _whitened(state)))
 
 

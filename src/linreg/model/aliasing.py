@@ -50,11 +50,15 @@ def aliases(state: State) -> Aliases:
     return Aliases(found, precedence.within_factors(found), is_solved, np.flatnonzero(is_moved))
 
 
+def _reported_aliases(state: State) -> Aliases:
+    return state.written.aliases if state.written else state.remember(aliases)
+
+
 def aliased_columns(state: State) -> list[int]:
     """The positions of the coefficients that are NaN."""
-    if not state.solution.factor.aliased:
+    if not state.has_aliases:
         return []
-    found = state.remember(aliases)
+    found = _reported_aliases(state)
     return sorted({*found.within, *(each.column for each in found.dependencies)})
 
 
@@ -101,7 +105,7 @@ def in_words(state: State, weights: Floats) -> str:
 
 def dependencies(state: State, limit: int = 5) -> str:
     """How the aliased columns follow from the others, such as ``x2 = 2*x``. Factors come first."""
-    columns, found = state.design.columns, state.remember(aliases)
+    columns, found = state.design.columns, _reported_aliases(state)
     reasons = []
     for term in state.design.terms:
         own = {i: found.within[i] for i in term.columns if i in found.within}
@@ -170,6 +174,10 @@ def _is_broken(state: State, null: Floats, values: Floats, sizes: Floats) -> Mas
 
 def inestimable_rows(state: State, new: Rows) -> Mask:
     """Which new rows, (m,), break a dependency among the columns."""
+    if state.written and (absorbed := state.solved.absorbed):
+        return absorbed.is_inestimable(new) | inestimable_rows(state.solved, new)
+    if not state.has_aliases:
+        return np.zeros(new.length, dtype=bool)
     if not state.transform and is_sparse(state.basis, new.length):
         null, norms = _null_rows(state), state.solution.factor.norms
         columns, broken = sparse_columns(state.basis, new, response=False), []

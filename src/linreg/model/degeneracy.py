@@ -66,7 +66,8 @@ def _require_clear_levels(state: State, aliased: set[int]) -> None:
 def warn_if_degenerate(state: State) -> None:
     """Warn of a new fit's aliased columns, and if it has no residuals to judge it by."""
     if aliased := aliased_columns(state):
-        _require_clear_levels(state, set(aliased))
+        if not state.written:  # whose levels need not be told from the terms within them
+            _require_clear_levels(state, set(aliased))
         warn(
             f"Aliased: {counted(len(aliased), 'coefficient')} cannot be estimated and will be NaN, "
             f"because in these data {dependencies(state)}.",

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from linreg.arrays import Floats
 from linreg.data.rows import no_rows
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
+from linreg.design.precedence import NEGLIGIBLE
 from linreg.errors import listing
-from linreg.linalg.extended import FULL_SLICES, rounded_product
+from linreg.linalg.extended import FULL_SLICES, Pair, product, rounded_product
 from linreg.model.estimator import Details
 from linreg.model.reported import reported_residual
 from linreg.model.state import State
@@ -49,7 +52,7 @@ def level_effects(state: State) -> dict[str, pd.Series]:
     values = rounded_product(combination, absorbed.effects, FULL_SLICES, absorbed.raw_norms)[0]
     effects = np.split(values, absorbed.starts[1:-1])
     largest = max(effects, key=len)
-    largest += _constant_left_out(state)
+    largest -= math.fsum(_basis_at_zero(state) * combination.high[0])
     rows = no_rows(state.design.sources.scope.variables)
     return {
         each.name: pd.Series(own, each.labels(rows), name="effect")
@@ -57,8 +60,25 @@ def level_effects(state: State) -> dict[str, pd.Series]:
     }
 
 
-def _constant_left_out(state: State) -> float:
-    """The intercept that moving the basis's origins adds, which the effects have to take in."""
+def weighted_effects(state: State, weights: Any, combinations: Pair) -> Floats:
+    """Sparse ``weights`` (m, L) on the effects of ``combinations`` (p + 1, k) of the basis: (m, k).
+
+    These are the effects that go with the design's own columns, whose origins are not moved.
+    """
+    absorbed = state.absorbed
+    assert absorbed is not None
+    effects, at_zero = (
+        product(combinations.transposed(), each, FULL_SLICES, absorbed.raw_norms)
+        for each in (absorbed.effects, Pair(_basis_at_zero(state)[:, None]))
+    )
+    constants = weights[:, : absorbed.starts[1]].sum(axis=1)[:, None]
+    constants[np.abs(constants) < NEGLIGIBLE] = 0  # a contrast's weights cancel
+    high, low = (weights @ a.T - constants * b.T for a, b in zip(effects, at_zero, strict=True))
+    return np.asarray(high + low)
+
+
+def _basis_at_zero(state: State) -> Floats:
+    """The basis, (p + 1,), where the design's own columns are zero. The effects take that in."""
     design, (_, layout, origins, atom_origins) = state.design, state.basis
     constants = np.where(np.isnan(layout.fixed_origins), -origins[:, 0], 0.0)
     with_intercept = Hierarchy((Column(""), *design.columns), design.sources.categories)
@@ -68,4 +88,4 @@ def _constant_left_out(state: State) -> float:
             for lower, weight, powers in with_intercept.expand(built.column, built.moved) or ()
             if lower == 0
         )
-    return -math.fsum(constants * reported_residual(state).high[:, 0])
+    return constants

@@ -40,14 +40,20 @@ def reported_weights(state: State, columns: list[int]) -> Floats:
 
 def reported_residual(state: State) -> Pair:
     """The column for `State.map_rows` that gives y less the fit of the reported coefficients."""
-    factor = state.fitted_factor
+    return reported_inverse(state).take(np.s_[:, -1:])
+
+
+def reported_inverse(state: State) -> Pair:
+    """The inverse's `State.whitened_and_residual` columns, in the columns that are not aliased."""
+    factor, columns = state.fitted_factor, state.whitened_and_residual
     if not _has_exchanges(state):
-        return factor.inverse.take(np.s_[:, -1:])
+        return factor.inverse.take(np.s_[:, columns])
     aliased = [each.column for each in state.remember(aliases).dependencies]
     rows = state.solution.mapped[aliased]
-    shares = np.linalg.solve(rows[:, factor.aliased], -state.estimate.coefficients[aliased, None])
+    rows[:, -1] = -state.estimate.coefficients[aliased]
+    shares = np.linalg.solve(rows[:, factor.aliased], rows[:, columns])
     moves = factor.inverse.high[:, factor.aliased] @ shares
-    return add(factor.inverse.take(np.s_[:, -1:]), Pair(-moves))
+    return add(factor.inverse.take(np.s_[:, columns]), Pair(-moves))
 
 
 def _exchanged(state: State) -> Solution:

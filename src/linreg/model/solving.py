@@ -12,10 +12,12 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.data.rows import Counts, Rows
 from linreg.design.basis import Basis, place_origins
+from linreg.design.columns import Term
 from linreg.design.condensed import Condensed
 from linreg.design.conversion import Span
 from linreg.design.counting import rows_needed
 from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.large_factors import large_factors, within_design
 from linreg.design.layout import Layout
 from linreg.design.narrow_floats import blurred_columns
 from linreg.design.preparation import learn_like, too_few_rows
@@ -40,6 +42,7 @@ from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
 from linreg.model.transform import Transform
+from linreg.model.written import Written
 
 _SetUp = Callable[[Layout], tuple[Basis, Problem]]
 Transformer = Callable[[Basis, Rows], Transform]
@@ -60,7 +63,14 @@ class LeastSquares(Estimator):
         check_option("solver", self.solver, SOLVERS)
 
     def fit(self, design: Design, rows: Rows) -> State:
+        if (factors := large_factors(design, rows.length)) and (
+            state := as_written(design, factors, self._within(design, factors, rows), self.solver)
+        ):
+            return state
         return least_squares(design, rows, self.solver)
+
+    def _within(self, design: Design, factors: list[Term], rows: Rows) -> State:
+        return least_squares(within_design(design, factors), rows, self.solver)
 
     def heading(self, state: State) -> str:
         return "Weighted least squares" if state.counts.has_precision else self.title
@@ -106,6 +116,21 @@ def _as_within(state: State) -> State:
 
 
 _LEAST_SQUARES = LeastSquares()
+
+
+def as_written(
+    design: Design, factors: list[Term], within: State, solver: str = "auto"
+) -> State | None:
+    """The design's state, given its fit ``within`` its `large_factors`; None if that won't do."""
+    assert within.absorbed is not None
+    within.absorbed.singleton_count = 0  # they count as the levels of any other term do
+    solve = functools.partial(_written_out, solver)
+    written = Written(design, factors, within, _LEAST_SQUARES, solve)
+    return written.state() if written.is_faithful else None
+
+
+def _written_out(solver: str, written: Written) -> State:
+    return least_squares(written.design, written.within.rows, solver)
 
 
 def estimate_of(solution: Solution, observations: int, explained: float) -> Estimate:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from linreg.model.absorbed import Absorbed
 from linreg.model.covariance import Covariance
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.transform import Transform, read_basis
+
+if TYPE_CHECKING:
+    from linreg.model.written import Written
 
 _Result = TypeVar("_Result")
 _Watch = Callable[[slice, Floats], None]
@@ -99,10 +102,14 @@ class State:
     """The shared keywords of the call that were names or flags, for `Fit.update`."""
     transform: Transform | None = None
     """What changes the basis's columns before they are solved for, if anything."""
+    written: "Written | None" = field(default=None, init=False)
+    """Set if large factors among the terms were absorbed. A changed copy of the state lacks it."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle without the cache."""
+        if self.written:
+            return self.written.state, (self.note, self.keywords)
         return State, tuple(getattr(self, name) for name in self.__match_args__)
 
     @property
@@ -121,7 +128,23 @@ class State:
 
     @property
     def rank(self) -> int:
+        if self.written:
+            return self.solved.hat_rank
         return len(self.design.columns) - len(self.solution.factor.aliased)
+
+    @property
+    def has_aliases(self) -> bool:
+        return self.rank < len(self.design.columns)
+
+    @property
+    def solved(self) -> "State":
+        """The fit that was solved, which absorbs any large factors. Its residuals are these."""
+        return self.written.within if self.written else self
+
+    @property
+    def has_sandwich(self) -> bool:
+        """Whether the covariance has a meat, which this does not work out."""
+        return self.solved.covariance.meat is not None
 
     @property
     def absorbed(self) -> Absorbed | None:
@@ -317,6 +340,8 @@ def _fitted_factor(state: State) -> Factor:
 
 def residuals(state: State) -> Floats:
     """y - fitted, for use with `State.remember`."""
+    if state.written:
+        return state.solved.remember(residuals)
     return np.concatenate(state.map_rows(lambda _, values: values[0], [-1]))
 
 

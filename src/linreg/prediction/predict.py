@@ -119,7 +119,8 @@ def expected(
     ``outside`` is filled, on the way, with whether each row lies outside the fitted ones.
     """
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
-    origin = state.basis.response_origin
+    solved = state if variance else state.solved
+    origin = solved.basis.response_origin
     is_watched = outside is not None and rows is not state.kept_rows
     leverages = np.empty(rows.length) if is_watched and state.covariance.meat is not None else None
 
@@ -141,7 +142,7 @@ def expected(
     is_withheld = _lacks_means(state, rows) if variance else False
     with np.errstate(all="ignore"):
         work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
-        state.map_rows(work, columns, rows, watch if is_watched else None)
+        solved.map_rows(work, columns, rows, watch if is_watched else None)
         if outside is not None and is_watched:
             distances = unit_variance if leverages is None else leverages
             outside |= are_remote(state, distances) & np.logical_not(is_withheld)
@@ -207,7 +208,7 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
                 "which a saved fit does not hold.",
                 PredictionWarning,
             )
-    if state.solution.factor.aliased and (broken := inestimable_rows(state, rows) & is_known).any():
+    if state.has_aliases and (broken := inestimable_rows(state, rows) & is_known).any():
         yield broken, f"in the fitted data {dependencies(state)}"
 
 

@@ -102,7 +102,7 @@ def _predict(trained: State, rows: Rows) -> tuple[Floats, Floats]:
         some = rows if len(known) == rows.length else rows.take(known)
         # Taken as the fit's own rows, they give no warning of extrapolation, which some fold
         # always needs and which is part of what is being measured.
-        values = expected(replace(trained, kept_rows=some), some)[0]
+        values = expected(replace(trained.solved, kept_rows=some), some)[0]
         for broken, _ in inestimable(trained, some):
             values[broken] = np.nan
         predicted[known] = values

@@ -1,0 +1,125 @@
+"""Factors that are written as terms, ``+ C(firm)``, with so many levels that they are absorbed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
+
+from linreg.arrays import Integers
+from linreg.design.columns import Term
+from linreg.design.design import Design
+from linreg.design.layout import FEWEST_MEMBERS
+from linreg.design.sparse_basis import FEWEST_CELLS
+from linreg.terms.categorical import Category
+
+_MOST_WEIGHTS = 2_000_000
+
+
+def large_factors(design: Design, length: int) -> list[Term]:
+    """The terms worth absorbing in ``length`` rows: columns with many levels, in no interaction."""
+    model = design.model
+    if not FEWEST_MEMBERS <= len(design.columns) < length or model.absorbed or model.endogenous:
+        return []
+    crossed = {part for term in design.terms if len(term.parts) > 1 for part in term.parts}
+    found = [
+        term
+        for term in design.terms
+        if len(term.columns) >= FEWEST_MEMBERS and term.categorical and not crossed & {*term.parts}
+        if isinstance(category_of(design, term).source, int)
+    ]
+    is_worth = length * sum(len(term.columns) for term in found) >= FEWEST_CELLS
+    # Absorbed effects span a constant, so the columns that they stand for must.
+    spans_constant = model.intercept or any(has_every_level(design, term) for term in found)
+    return found if is_worth and spans_constant and not design.hidden_count else []
+
+
+def category_of(design: Design, term: Term) -> Category:
+    """The levels and coding of a term that is one factor."""
+    (code,) = design.columns[term.columns.start].codes
+    return design.sources.categories[code.category]
+
+
+def has_every_level(design: Design, term: Term) -> bool:
+    """Whether a factor has an indicator for each level, as it does in place of an intercept."""
+    return len(term.columns) == len(category_of(design, term).levels)
+
+
+def slope_positions(design: Design, factors: list[Term]) -> Integers:
+    """The positions of the columns that are neither the intercept nor those of the ``factors``."""
+    others = (term.columns for term in design.terms if term not in factors)
+    return np.array([position for columns in others for position in columns], dtype=np.intp)
+
+
+def within_design(design: Design, factors: list[Term]) -> Design:
+    """The design with these terms after a bar. It reads the same rows."""
+    terms, count = [], 0
+    for term in design.terms:
+        if term not in factors:
+            terms.append(term._replace(columns=range(count, count := count + len(term.columns))))
+    predictors, absorbed = list(design.model.predictors), []
+    for source in (category_of(design, term).source for term in factors):
+        assert isinstance(source, int)
+        predictors[source] = predictors[source]._replace(as_levels=True)  # as text is without C()
+        absorbed.append((predictors[source].name,))
+    model = replace(
+        design.model,
+        terms=tuple(term.parts for term in terms),
+        predictors=tuple(predictors),
+        absorbed=tuple(absorbed),
+        absorbs_terms=True,
+    )
+    columns = tuple(design.columns[i] for i in slope_positions(design, factors))
+    return Design(model, design.sources, columns, design.response, tuple(terms))
+
+
+def level_weights(design: Design, factors: list[Term], positions: Integers) -> Any:
+    """The coefficients at these ``positions`` as weights on the factors' L effects: sparse (m, L).
+
+    Each factor's baseline goes to the intercept, or else to every coefficient of the factor
+    that stands in for it. A slope's row is zero.
+    """
+    takes_baselines = (positions == 0) & design.model.intercept
+    for term in factors:
+        if has_every_level(design, term):
+            takes_baselines = (positions >= term.columns.start) & (positions < term.columns.stop)
+    blocks = []
+    for term in factors:
+        category, is_full = category_of(design, term), has_every_level(design, term)
+        size, (first, last) = len(category.levels), term.columns[:: len(term.columns) - 1]
+        is_own = (positions >= first) & (positions <= last)
+        levels = np.where(is_own, positions - first, 0)
+        if is_full:
+            blocks.append(_sparse(is_own, levels, 1.0, size))
+            continue
+        levels += levels >= category.reference
+        baseline = np.full(size, 1 / size)
+        if category.contrast == "treatment":
+            baseline = 1.0 * (np.arange(size) == category.reference)
+        if category.contrast == "helmert":  # a level less the mean of those before it, scaled
+            own = _sparse(is_own, levels, 1 / (levels + 1), size)
+            before = (np.arange(size) < levels[:, None]) * (is_own / levels / (levels + 1))[:, None]
+            own, shares = own - scipy.sparse.csr_array(before), 1.0 * takes_baselines
+        else:
+            own, shares = _sparse(is_own, levels, 1.0, size), 1.0 * takes_baselines - is_own
+        column, row = map(scipy.sparse.csr_array, (shares[:, None], baseline[None]))
+        blocks.append(own + column @ row)
+    return scipy.sparse.hstack(blocks, format="csr")
+
+
+def in_runs(
+    design: Design, factors: list[Term], positions: Integers
+) -> Iterator[tuple[Integers, Any]]:
+    """Runs of the positions with their `level_weights`, which only treatment contrasts make few."""
+    codings = {category_of(design, term).contrast for term in factors}
+    count = 1 if codings == {"treatment"} else len(positions) ** 2 // _MOST_WEIGHTS + 1
+    for some in np.array_split(positions, count):
+        yield some, level_weights(design, factors, some)
+
+
+def _sparse(is_used: Any, levels: Integers, values: Any, size: int) -> Any:
+    """A row for each of the ``levels``, which has its value there if it ``is_used``."""
+    rows = np.flatnonzero(is_used)
+    values = np.broadcast_to(values, len(levels))[rows]
+    return scipy.sparse.csr_array((values, (rows, levels[rows])), (len(levels), size))

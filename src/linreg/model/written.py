@@ -1,0 +1,148 @@
+"""A fit whose large factors are written as terms, and absorbed: ``y ~ x + C(firm)``.
+
+Its state has the design as written, and in `Written` the fit of ``y ~ x | firm``, whose effects
+give every level's coefficient. What knows of that uses it. Whatever else reads the factor or the
+meat of all p columns has them `written_out` then, which is slow but right.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.design.columns import Term
+from linreg.design.design import Design
+from linreg.design.large_factors import in_runs, level_weights, slope_positions
+from linreg.errors import ModelError
+from linreg.model.aliasing import Aliases, aliases
+from linreg.model.effects import weighted_effects
+from linreg.model.estimator import Estimator
+from linreg.model.reported import reported_residual, reported_solution
+from linreg.model.state import State
+from linreg.model.written_aliases import are_dependencies_known, written_aliases
+
+
+@dataclass(eq=False)
+class Written:
+    """Large factors as the formula has them, and the fit that absorbs them."""
+
+    design: Design
+    factors: list[Term]
+    within: State
+    estimator: Estimator
+    solve: Callable[["Written"], State]
+    """Gives the classical fit of all the columns."""
+    sums: Any = None
+    """The `covariance.sums.Sums` with which ``within`` got its covariance."""
+    fixed_effects: Mask | None = None
+    """That of the `Covariance` of all the columns."""
+
+    @functools.cached_property
+    def slopes(self) -> Integers:
+        """Where the columns of ``within`` are in the design."""
+        return slope_positions(self.design, self.factors)
+
+    @functools.cached_property
+    def written_out(self) -> State:
+        """The same fit with a column for each level, which takes some p x p matrices."""
+        state = self.solve(self)
+        if state.rank != self.within.hat_rank:
+            raise ModelError(
+                f"Some terms so nearly follow from the levels of {self.factors[0].label} that they "
+                "cannot be told from them accurately. Remove them."
+            )
+        return state
+
+    @functools.cached_property
+    def covariance(self) -> Any:
+        """The covariance of all the columns."""
+        return self.within.covariance.choice.estimate(self.written_out, self.sums)
+
+    @functools.cached_property
+    def aliases(self) -> Aliases:
+        """The columns without a coefficient, chosen as they are when all are written out."""
+        return written_aliases(self.design, self.factors, self.within)
+
+    def runs(self) -> Iterator[tuple[Integers, Any]]:
+        """The positions of the intercept and the levels' coefficients, with their `level_weights`.
+
+        An aliased level's effect is zero, so the others' are measured from it.
+        """
+        design, factors = self.design, self.factors
+        positions = np.delete(np.arange(len(design.columns)), self.slopes)
+        among = {i: each for i, each in self.aliases.dependencies if i not in self.slopes}
+        if among:
+            shares = scipy.sparse.csr_array(np.transpose(list(among.values())))
+            aliased = level_weights(design, factors, np.array(list(among)))
+        for some, weights in in_runs(design, factors, positions):
+            yield some, weights - shares[some] @ aliased if among else weights
+
+    @property
+    def is_faithful(self) -> bool:
+        """Whether ``within`` leaves out the slopes that the written-out fit would."""
+        if not are_dependencies_known(self.within):
+            return False
+        is_solved = self.within.remember(aliases).is_solved
+        return np.array_equal(self.aliases.is_solved[self.slopes], is_solved)
+
+    @functools.cached_property
+    def coefficients(self) -> Floats:
+        """All p of them. What an aliased one has means nothing."""
+        values, residual = np.empty(len(self.design.columns)), reported_residual(self.within)
+        values[self.slopes] = reported_solution(self.within).coefficients
+        for positions, weights in self.runs():
+            values[positions] = weighted_effects(self.within, weights, residual)[:, 0]
+        return values
+
+    def state(self, note: str = "", keywords: Mapping[str, str | bool] | None = None) -> State:
+        """The state of the model as it is written."""
+        within, covariance = self.within, self.within.covariance
+        if covariance.meat is not None:
+            known = _without(covariance, "meat", "nested", "meat_variance")
+            known["fixed_effects"] = self.fixed_effects
+            covariance = _deferred(lambda: self.covariance, **known)
+        estimate = _without(within.estimate._replace(estimator=self.estimator), "coefficients")
+        state = replace(
+            within,
+            design=self.design,
+            basis=_deferred(lambda: self.written_out.basis),
+            solution=_deferred(lambda: self.written_out.solution, method=within.solution.method),
+            estimate=_deferred(lambda: self.written_out.estimate, **estimate),
+            covariance=covariance,
+            note=note,
+            keywords=keywords or {},
+            transform=None,
+        )
+        state.written = self
+        return state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle without what was written out."""
+        return Written, tuple(getattr(self, name) for name in self.__match_args__)
+
+
+def _without(record: Any, *names: str) -> dict[str, Any]:
+    return {key: value for key, value in record._asdict().items() if key not in names}
+
+
+class _Deferred:
+    """Stands for a part of the written-out fit, which is found once more than ``known`` is read."""
+
+    def __init__(self, find: Callable[[], Any], **known: Any) -> None:
+        vars(self).update(known, _find=find)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._find(), name)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._find())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self._find()), tuple(self)
+
+
+_deferred: Callable[..., Any] = _Deferred

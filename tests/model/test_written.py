@@ -1,0 +1,200 @@
+"""A large factor that is written as a term is absorbed, and gives what its columns would."""
+
+import contextlib
+import pickle
+import re
+import warnings
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import linreg as lr
+from linreg.design import large_factors
+from linreg.model import solving
+from tests.linalg.levels import route
+
+MODELS = (
+    "x + z + g",
+    "g + x + I(x^2) + offset(z)",
+    "0 + g",
+    "g",
+    "0 + g + x + h + other",
+    "x * h + g",
+    "x + g + other",
+    "C(g, ref='g03') + C(other, contrast='sum') + x",
+    "C(g, contrast='sum') + log(abs(x))",
+    "x + C(g, contrast='helmert') + C(h, contrast='sum')",
+    "level + x + g",
+    "g + level + twice + x",
+    "0 + g + level + x",
+    "region + x + g",
+    "x + wide + g",
+    "g + x + apart",
+    "apart + level + C(g, contrast='sum') + x",
+    "x + lone",
+    "x + lone + other",
+)
+COVARIANCES = (
+    "classical",
+    "HC1",
+    "HC3",
+    lr.Cluster("g"),
+    lr.Cluster("h"),
+    lr.Cluster("wide", kind="CR2"),
+    lr.Cluster("time", kind="CR2"),
+    lr.Cluster("time", kind="CR3"),
+    lr.Cluster(["wide", "time"]),
+    lr.HAC(2),
+    lr.DriscollKraay("time", lags=1),
+)
+
+
+def table(seed, n=200):
+    """``g`` has 16 levels, within 8 of ``wide`` and 4 of ``region``, and 3 sets with ``apart``."""
+    rng = np.random.default_rng(seed)
+    g, h, other, time = (rng.permutation(n) % size for size in (16, 3, 7, 25))
+    x, z, noise = rng.normal(size=(3, n))
+    x += 3 + rng.normal(size=16)[g]
+    columns = {"y": x + rng.normal(size=16)[g] + noise, "x": x, "z": z, "twice": 2 * x}
+    columns |= {"level": rng.normal(size=16)[g] + 10, "time": time}
+    factors = {"g": g, "h": h, "other": other, "wide": g % 8, "region": g % 4}
+    factors |= {"apart": g % 3 * 3 + other % 3, "lone": np.append([20, 21], g[2:])}
+    labels = {name: [f"{name[0]}{k:02}" for k in codes] for name, codes in factors.items()}
+    weights = rng.uniform(0.2, 5, n) if seed % 2 else None
+    freq = rng.integers(1, 4, n) if seed % 3 == 0 else None
+    return pd.DataFrame(columns | labels), {"weights": weights, "freq": freq}
+
+
+@contextlib.contextmanager
+def absorbing(does=True):
+    """Take a factor of six columns for a large one, and absorb it or write it out."""
+    with (
+        mock.patch.object(large_factors, "FEWEST_MEMBERS", 6),
+        mock.patch.object(large_factors, "FEWEST_CELLS", 0 if does else np.inf),
+        route("dense"),
+    ):
+        yield
+
+
+def outcome(call):
+    """What a call returns or the error that it raises, and then its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = call()
+        except lr.LinregError as error:
+            result = f"{type(error).__name__}: {error}"
+    said = [str(each.message) for each in caught if "rest in effect" not in str(each.message)]
+    return result, said
+
+
+def assert_same(found, expected, name):
+    if isinstance(expected, lr.HypothesisTest):
+        found, expected = ([*vars(each).values()] for each in (found, expected))
+    if isinstance(expected, pd.Series | pd.DataFrame):
+        assert all(map(pd.Index.equals, found.axes, expected.axes)), name
+        found, expected = (each.to_numpy(float) for each in (found, expected))
+    if isinstance(expected, list | tuple):
+        assert len(found) == len(expected), (name, found, expected)
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair, name)
+    elif isinstance(expected, np.ndarray | float):
+        assert_allclose(found, expected, rtol=1e-8, atol=1e-10, err_msg=name)
+    else:
+        assert found == expected, name
+
+
+def without_cautions(report):
+    """Its words, but for a warning that leaves out only a factor that is large in any fit."""
+    text = re.sub(r"\S+e-[123]\d\b", "0", " ".join(str(report).split()))  # rounding
+    return re.sub(r"The clustered errors of .*?(that|periods)\.", "", text)
+
+
+FIGURES = ["coef", "se", "t_values", "p_values", "fitted", "residuals", "aliased", "terms"]
+COMMON = {name: lambda fit, _, name=name: getattr(fit, name) for name in FIGURES} | {
+    "tidy": lambda fit, _: fit.tidy(),
+    "repr": lambda fit, _: repr(fit),
+    "predict": lambda fit, data: fit.predict(data.assign(level=data.level + (data.index == 3))),
+    "metrics": lambda fit, data: fit.metrics(data),
+    "pickle": lambda fit, _: pickle.loads(pickle.dumps(fit)).tidy(),
+}
+OTHERS = {
+    "glance": lambda fit, _: fit.glance(),
+    "summary": lambda fit, _: without_cautions(fit.summary()).split(),
+    "table": lambda fit, _: without_cautions(lr.table(fit)).split(),
+    "intervals": lambda fit, data: fit.predict(
+        data.assign(x=data.x[::-1].to_numpy()), "confidence"
+    ),
+    "vcov": lambda fit, _: fit.vcov,
+    "slope": lambda fit, _: fit.test("x = 1"),
+    "level": lambda fit, _: fit.test(np.eye(len(fit.coef))[-1:]),
+    "term": lambda fit, _: fit.test(fit.terms[-1]),
+    **{f"anova {kind}": lambda fit, _, k=kind: fit.anova(k) for kind in (1, 2, 3, "overall")},
+    "means": lambda fit, _: fit.means("g"),
+    "effect": lambda fit, _: fit.effect("x"),
+    "standardized": lambda fit, _: fit.standardized(),
+    "saved": lambda fit, _: lr.from_json(fit.to_json()).tidy(),
+    "saved vcov": lambda fit, _: lr.from_json(fit.to_json()).vcov,
+}
+CHECKS = {
+    name: lambda fit, _, name=name: getattr(fit.diagnostics, name)()
+    for name in ("vif", "condition_number", "influence", "dfbetas", "press", "reset")
+} | {
+    "outliers": lambda fit, _: fit.diagnostics.outliers().sort_index(),
+    "checkup": lambda fit, _: fit.diagnostics.summary().problems,
+    "validation": lambda fit, _: lr.cross_validate(fit, 3, seed=0).predictions,
+    "stepwise": lambda fit, _: lr.stepwise(fit).best.coef,
+    "update": lambda fit, _: fit.update("I(2 * .) ~ .").coef,
+}
+
+
+def compare(right, cov, seed, calls):
+    data, keywords = table(seed)
+    with absorbing(False):
+        dense, warned = outcome(lambda: lr.ols(f"y ~ {right}", data, cov=cov, **keywords))
+    with absorbing():
+        fit, said = outcome(lambda: lr.ols(f"y ~ {right}", data, cov=cov, **keywords))
+    assert said == warned
+    if isinstance(dense, str):
+        assert fit == dense
+        return
+    assert fit._state.written or isinstance(cov, lr.Cluster | lr.DriscollKraay)
+    for name, call in calls.items():
+        with absorbing(False):
+            expected = outcome(lambda call=call: call(dense, data))
+        with absorbing():
+            assert_same(outcome(lambda call=call: call(fit, data)), expected, name)
+
+
+@pytest.mark.parametrize("cov", COVARIANCES, ids=range(len(COVARIANCES)))
+@pytest.mark.parametrize("right", MODELS)
+def test_every_member_is_that_of_the_written_out_fit(right, cov):
+    compare(right, cov, MODELS.index(right) + COVARIANCES.index(cov), COMMON | OTHERS)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("seed", "right"), list(enumerate(MODELS)))
+def test_every_check_is_that_of_the_written_out_fit(seed, right):
+    compare(right, "classical", seed, CHECKS)
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC3", lr.Cluster("g"), lr.Cluster("time")])
+@pytest.mark.parametrize("right", ["level + x + g", "x + h + g + apart"])
+def test_the_common_calls_write_nothing_out(right, cov):
+    data, _ = table(0)
+    with absorbing(), mock.patch.object(solving, "_written_out", pytest.fail):
+        fit = lr.ols(f"y ~ {right}", data, cov=cov)
+        for name, call in COMMON.items():
+            if name != "pickle":  # which cannot take the mock
+                assert not isinstance(outcome(lambda call=call: call(fit, data))[0], type(None))
+
+
+@pytest.mark.parametrize("cov", COVARIANCES, ids=range(len(COVARIANCES)))
+def test_slopes_and_errors_are_those_after_a_bar(cov):
+    data, keywords = table(1)
+    with absorbing():
+        fits = [lr.ols(f"y ~ x + z {each} g", data, cov=cov, **keywords) for each in "+|"]
+    pd.testing.assert_frame_equal(fits[0].tidy().loc[["x", "z"]], fits[1].tidy(), check_exact=True)
