@@ -6,7 +6,7 @@ from scipy import sparse, stats
 
 import linreg as lr
 from linreg.inference.level_combinations import combine_levels, level_covariance, level_errors
-from tests.estimators.absorbed.panels import panel, with_dummies, without_singletons
+from tests.estimators.absorbed.panels import SHAPES, panel, with_dummies, without_singletons
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::linreg.ModelWarning", "ignore::linreg.PredictionWarning"
@@ -81,3 +81,60 @@ def test_a_common_part_is_as_if_written_in_every_row(cov, count):
     )
     assert np.isfinite(found[0]).all()
     np.testing.assert_allclose(np.hstack(found), np.hstack(expected), rtol=1e-10)
+
+
+@pytest.mark.parametrize("cov", COVARIANCES)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("count", [3, 150])
+def test_intervals_are_those_of_the_dummies(cov, shape, count):
+    data, formula = sample(1, shape), "y ~ x + g | f + t"
+    options = {"cov": COVARIANCES[cov], "weights": "w"}
+    new = data.assign(x=data.z, t=np.where(data.row % 5, data.t, data.t.iloc[0]))[:count]
+    found, expected = (
+        fit(formula, data, **options).predict(new, interval="confidence").iloc[:, :4]
+        for fit in (lr.ols, with_dummies)
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("cov", ["HC0", lr.HAC(1), lr.Cluster("m"), lr.Cluster("m", kind="CR2")])
+def test_what_rests_on_one_row_or_cluster_has_no_error(cov):
+    data = sample().assign(event=lambda d: d.row == 7, spell=lambda d: (d.m == 2) * d.z)
+    data.loc[data.row == 20, "f"] = 99
+    formula = "y ~ x + event + spell | f"
+    ours, written = lr.ols(formula, data, cov=cov), with_dummies(formula, data, cov=cov)
+    with pytest.warns(lr.PredictionWarning, match="no standard error"):
+        found = ours.predict(data, interval="confidence").se.to_numpy()
+    expected = written.predict(data, interval="confidence").se.to_numpy()
+    # A singleton counts in the small-sample correction only if its level is written out.
+    np.testing.assert_allclose(found / found[0], expected / expected[0], rtol=1e-9)
+    assert np.isnan(found[[7, 20]]).all()
+    assert np.isfinite(found).sum() > 120
+
+
+@pytest.mark.parametrize("cov", COVARIANCES)
+def test_means_are_the_dummies_proportional_ones(cov):
+    data, formula, options = sample(), "y ~ x + g | f + t", {"cov": COVARIANCES[cov]}
+    expected = with_dummies(formula, data, **options).means("g", weights="proportional")
+    np.testing.assert_allclose(lr.ols(formula, data, **options).means("g"), expected, rtol=1e-9)
+
+
+def test_instrumented_predictions_have_the_errors_of_the_dummies():
+    data = sample().assign(d=lambda d: d.x + np.cos(d.row))
+    found, expected = (
+        lr.iv(formula, data, cov=lr.Cluster("m")).predict(data, interval="confidence").se
+        for formula in ("y ~ z | f | d ~ x", "y ~ z + C(f) | d ~ x")
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+def test_a_bootstrap_or_a_saved_sandwich_says_why_effects_have_no_errors():
+    fit = lr.ols("y ~ x | f", sample(), cov="HC1")
+    for each, why in [
+        (fit.with_cov(lr.Bootstrap(draws=99)), "that of the slopes"),
+        (lr.from_json(fit.to_json()), "needs the rows"),
+    ]:
+        with pytest.warns(lr.PredictionWarning, match=why):
+            table = each.predict(sample()[:2], interval="confidence")
+        assert table.se.isna().all()
+        assert table.fit.notna().all()
