@@ -154,10 +154,9 @@ def _level_totals(state: State, by_level: LevelCoordinates, ways: Sequence[Integ
 
 
 def summing_matrix(state: State, codes: Integers, errors: Floats | None = None) -> Any:
-    """The sparse (G, n) that gives a column's total scores, for the residuals or other ``errors``."""
+    """The sparse (G, n) that gives a column's total scores, for ``errors`` or the residuals."""
     rows, codes = state.rows, without_gaps(codes)
-    factors = score_factors(
-        state, slice(None), state.remember(residuals) if errors is None else errors
-    )
+    errors = state.remember(residuals) if errors is None else errors
+    factors = score_factors(state, slice(None), errors)
     factors = factors if rows.frequency is None else factors * rows.frequency
     return scipy.sparse.csr_array((factors, (codes, np.arange(rows.length))))

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats, Mask
-from linreg.data.rows import Rows
 from linreg.errors import PredictionWarning, warn
 from linreg.linalg.blocks import combine
 from linreg.linalg.solver import row_lengths
@@ -75,15 +74,6 @@ def df_of(state: State, whitened: Floats) -> Any:
     return df
 
 
-def df_at(state: State, rows: Rows) -> Any:
-    """The df of t for the expected response at ``rows``: one number, or one each if they vary."""
-    if not (state.covariance.choice.df_vary and rows.length):
-        return state.df_tests
-    with np.errstate(all="ignore"):
-        blocks = state.map_rows(lambda _, values: df_of(state, values.T), state.is_kept, rows)
-    return np.concatenate(blocks)
-
-
 def t_table_of(
     state: State, estimates: Floats, errors: Floats, whitened: Floats, level: float
 ) -> dict[str, Floats]:
@@ -113,7 +103,10 @@ def with_own_tests(
 def why_no_variance(state: State) -> str:
     """Sentences on why this fit's covariance gives some estimate no error."""
     choice = state.covariance.choice
-    return choice.why_no_variance() if state.covariance.nested is None else choice.why_nested
+    if state.covariance.nested is not None:
+        return choice.why_nested
+    # `nested` is about the slopes alone, and an estimate may take in absorbed effects too.
+    return f"{choice.why_nested if state.absorbed else ''} {choice.why_no_variance()}".lstrip()
 
 
 def warn_of_lost_errors(state: State, is_lost: Mask) -> None:

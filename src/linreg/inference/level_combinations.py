@@ -7,6 +7,7 @@ sandwich is sigma² times a quadratic form in v, which the covariance gives as a
 Everywhere, ``levels`` is d, sparse and (m, L), and ``common`` (L,) is added to each of its rows.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,10 +87,8 @@ def level_covariance(
         found = solved @ sums.T + whitened @ whitened.T
     else:
         meat = state.remember(_level_meat)
-        across = solved @ meat.across @ whitened.T
-        found = (
-            solved @ meat.times(solved) + across + across.T + whitened @ meat.slopes @ whitened.T
-        )
+        found = solved @ meat.times(solved) + whitened @ meat.slopes @ whitened.T
+        found += 2 * solved @ meat.across @ whitened.T  # made symmetric below
     covariance = np.full((len(has_error), len(has_error)), np.nan)
     covariance[np.ix_(has_error, has_error)] = (found + found.T) / 2 * sigma(state) ** 2
     return covariance
@@ -107,10 +106,9 @@ def _is_estimable(state: State, levels: Any, common: Floats | None) -> Mask:
 def _combined(effects: Pair, levels: Any) -> Pair:
     """``effects @ levels.T`` in extended precision: the terms' leading parts add up exactly."""
     high, low = multiply(effects.take(np.s_[:, levels.indices]), Pair(levels.data.astype(float)))
-    most = np.abs(high).max(axis=1, keepdims=True, initial=0) * np.diff(levels.indptr).max(
-        initial=0
-    )
-    leading = (high + (rounder := power_of_two(2 * most))) - rounder
+    terms = np.diff(levels.indptr).max(initial=0)
+    rounder = power_of_two(2 * terms * np.abs(high).max(axis=1, keepdims=True, initial=0))
+    leading = (high + rounder) - rounder
     adding = scipy.sparse.csr_array(
         (np.ones(levels.nnz), np.arange(levels.nnz), levels.indptr), (levels.shape[0], levels.nnz)
     )
@@ -167,7 +165,9 @@ def _level_meat(state: State) -> _LevelMeat:
     )
 
 
-def _variances(state: State, solved: Solutions, whitened: Floats) -> Any:
+def _variances(
+    state: State, solved: Solutions, whitened: Floats
+) -> Iterator[tuple[slice, Floats, Floats]]:
     """For each part of the solutions: its places, their variances were sigma 1, and their df."""
     shared = solved.shared
     if meat := state.covariance.meat is not None and state.remember(_level_meat):

@@ -72,7 +72,7 @@ class CovarianceType:
         raise NotImplementedError
 
     def row_meat(self, state: "State") -> "RowMeat":
-        """The covariance of a fit with absorbed effects and rows, for estimates that take those in."""
+        """The covariance of a fit with rows, for estimates that take in its absorbed effects."""
         raise ModelError(
             f"The {self.name} covariance is that of the slopes, and has no errors for estimates "
             "that take in absorbed effects. Use another, such as 'HC1' or Cluster(by)."
@@ -151,7 +151,7 @@ class RowMeat(NamedTuple):
     kernel: Any
     """K: sparse and symmetric, (G, G)."""
     nested: Floats
-    """A few rows (j, n) that give zero on v, unless it takes in an effect whose noise the meat lacks."""
+    """A few rows (j, n) that give zero on v, unless it takes in noise that the meat lacks."""
     meat_variance: Any = None
     """`Covariance.meat_variance`, with ``axes`` (k, n) that map v."""
 

@@ -13,12 +13,12 @@ from linreg.data.variables import Variable
 from linreg.design.points import names_in, numeric_names, predictor_names, rows_at
 from linreg.errors import OptionError, check_level
 from linreg.formula.syntax import PRECEDENCE, Chain, Node, walk
-from linreg.inference.combinations import df_at
 from linreg.inference.flags import flag_names
 from linreg.model.goodness import sigma
 from linreg.model.state import State, residuals
 from linreg.prediction.cells import computed_factors
 from linreg.prediction.curve import bisect
+from linreg.prediction.predict import df_at
 from linreg.prediction.profiles import Setting, main_predictor, predictor
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member

@@ -29,8 +29,8 @@ from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.nesting import nested_shares
-from linreg.prediction.predict import has_errors_of_effects
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
+from linreg.prediction.with_effects import errors_with_mean_effect
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import critical_t, t_beyond, t_ratios, two_sided
 from linreg.terms.categorical import level_text
@@ -184,10 +184,10 @@ def marginal_means(
     if state.absorbed:
         centred = add(averages.columns, Pair(-state.absorbed.means[:, None]))
         averages = averages._replace(columns=centred)
-    estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
-    if state.absorbed:  # the mean of its effects is that of the response, which no pair has
-        of_mean = 1 / state.total_weight if has_errors_of_effects(state) else math.nan
-        se = np.hypot(se, state.scale * math.sqrt(of_mean))
+        estimate, whitened, broken = estimates_of(state, averages, state.basis.response_origin)
+        se, df = errors_with_mean_effect(state, whitened)
+    else:
+        estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
     along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
     if along is not None:
         se = with_extra_variance(state, se, along, 1 / len(along))

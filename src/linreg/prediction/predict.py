@@ -22,7 +22,7 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.inference.combinations import df_at, warn_of_lost_errors
+from linreg.inference.combinations import df_of, warn_of_lost_errors
 from linreg.inference.level_variances import point_variances
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.estimator import Capability
@@ -32,6 +32,7 @@ from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
 from linreg.prediction.extrapolation import are_remote, outside_range, warn_of_curves
+from linreg.prediction.with_effects import df_with_effects, variances_with_effects
 from linreg.stats.student import critical_t
 
 INTERVALS = (None, "confidence", "prediction")
@@ -106,6 +107,17 @@ def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: flo
     return [se, lower, upper]
 
 
+def df_at(state: State, rows: Rows) -> Any:
+    """The df of t for the expected response at ``rows``: one number, or one each if they vary."""
+    if not (state.covariance.choice.df_vary and rows.length):
+        return state.df_tests
+    if state.absorbed:
+        return df_with_effects(state, rows)
+    with np.errstate(all="ignore"):
+        blocks = state.map_rows(lambda _, values: df_of(state, values.T), state.is_kept, rows)
+    return np.concatenate(blocks)
+
+
 def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
     if overflows.any():
         raise too_large(what, rows.label(int(overflows.argmax())))
@@ -150,8 +162,10 @@ def expected(
             mean += state.design.offset(rows)
     if not all_finite(mean):
         _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
-    if variance and state.absorbed:
-        unit_variance += state.absorbed.variances(rows) if has_errors_of_effects(state) else np.nan
+    if variance and state.absorbed and state.covariance.meat is None:
+        unit_variance += state.absorbed.variances(rows)
+    elif variance and state.absorbed:
+        unit_variance = variances_with_effects(state, rows)
     elif variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))
@@ -210,17 +224,6 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
             )
     if state.has_aliases and (broken := inestimable_rows(state, rows) & is_known).any():
         yield broken, f"in the fitted data {dependencies(state)}"
-
-
-def has_errors_of_effects(state: State) -> bool:
-    """Whether estimates that take in absorbed effects have errors. It warns if not."""
-    if state.covariance.meat is not None:
-        warn(
-            f"The standard errors and limits are NaN: the {state.covariance.name} covariance is "
-            'that of the slopes, and not of absorbed effects. See with_cov("classical").',
-            PredictionWarning,
-        )
-    return state.covariance.meat is None
 
 
 def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:

@@ -18,14 +18,13 @@ from linreg.design.points import (
 )
 from linreg.errors import ArgumentError, ModelError, OptionError, check_level
 from linreg.formula.syntax import Name, Node
-from linreg.inference.combinations import df_at
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import extreme_rows, moments, require_rows
 from linreg.model.state import State
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.optimum import Optimum, optimum
-from linreg.prediction.predict import expected
+from linreg.prediction.predict import df_at, expected
 from linreg.prediction.reference_grid import ReferenceGrid, compared_flags
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member
