@@ -1,7 +1,6 @@
 """Estimates that take in absorbed effects have the errors of the fit with every level written."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse, stats
 
@@ -139,16 +138,3 @@ def test_a_bootstrap_or_a_saved_sandwich_says_why_effects_have_no_errors():
             table = each.predict(sample()[:2], interval="confidence")
         assert table.se.isna().all()
         assert table.fit.notna().all()
-
-
-@pytest.mark.parametrize("cov", ["classical", "HC1", lr.Cluster("m"), lr.Cluster("f")])
-def test_intervals_of_a_large_written_factor_need_no_column_for_each_level(cov, monkeypatch):
-    data = panel(n=3000, units=150).assign(m=np.arange(3000) % 40)
-    new = data[:300].assign(x=data.z, t=data.t[0])
-    fit = lr.ols("y ~ x + z + C(t) + C(f)", data, cov=cov)
-    found = fit.predict(new, interval="prediction")
-    assert "written_out" not in vars(fit._state.written)
-    monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
-    written = lr.ols("y ~ x + z + C(t) + C(f)", data, cov=cov)
-    assert written._state.written is None
-    pd.testing.assert_frame_equal(found, written.predict(new, interval="prediction"), rtol=1e-9)

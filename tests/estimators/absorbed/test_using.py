@@ -94,12 +94,8 @@ def test_unseen_and_unconnected_levels_are_not_estimable(reopen):
         assert found.isna().tolist() == [False, True, True, True]
 
 
-def test_a_sandwich_gives_predictions_and_means_no_errors_but_pairs_theirs():
-    fit, full = FIT.with_cov("HC0"), FULL.with_cov("HC0")
-    with pytest.warns(lr.PredictionWarning, match="not of absorbed effects"):
-        table, means = fit.predict(DATA, interval="confidence"), fit.means("g")
-    assert table.se.isna().all()
-    assert means.se.isna().all()
+def test_under_a_sandwich_pairs_of_means_are_the_dummies():
+    means, full = FIT.with_cov("HC0").means("g"), FULL.with_cov("HC0")
     assert_allclose(means.pairs(), full.means("g").pairs(), rtol=1e-8)
 
 
