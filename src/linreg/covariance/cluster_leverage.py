@@ -50,7 +50,7 @@ class CR3(CR1):
         return groupings
 
     def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
-        axes, _, scores, remainders, vectors, _ = leverages = _leverages(state, self.name)
+        axes, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power
         stretched = np.einsum("gi,gij->gj", scores, vectors) * stretches
@@ -66,7 +66,9 @@ class CR3(CR1):
     def row_meat(self, state: State) -> RowMeat:
         """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
         (codes,), roots = state.rows.clusters.values(), root_weights(state)
-        _, _, scores, remainders, vectors, values = leverages = _leverages(state, self.name)
+        _, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
+        values = weighted_rows(state, codes, self.name)[1]
+        values[-1] /= sigma(state)
         codes, is_nested = without_gaps(codes), remainders < _NESTED_BELOW
 
         def on_rows(along_vectors: Floats) -> Floats:
@@ -88,11 +90,11 @@ class CR3(CR1):
             self._meat_variance(leverages, values[:-1] * roots),
         )
 
-    def _meat_variance(self, leverages: "_Leverages", axes: Floats) -> Any:
+    def _meat_variance(self, leverages: "Leverages", axes: Floats) -> Any:
         """What the df follow from, if they vary, for ``axes`` that map to the leverages' own."""
         if not self.df_vary:
             return None
-        _, shares, _, remainders, vectors, _ = leverages
+        _, shares, _, remainders, vectors = leverages
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power
         nested = vectors.swapaxes(1, 2)[is_nested]
@@ -127,7 +129,7 @@ class CR2(CR3):
         return ((v - q + 1) / v, v - q + 1) if v > q - 1 else (math.nan, math.nan)
 
 
-class _Leverages(NamedTuple):
+class Leverages(NamedTuple):
     """Of G clusters, along k ``axes`` in whitened coordinates, shape (k, r)."""
 
     axes: Floats
@@ -138,22 +140,21 @@ class _Leverages(NamedTuple):
     remainders: Floats
     """The eigenvalues of I - P, shape (G, k), with their ``vectors`` as columns, (G, k, k)."""
     vectors: Floats
-    rows: Floats
-    """The weighted rows along the axes, and then the residuals over sigma: shape (k + 1, n)."""
 
 
-def _leverages(state: State, name: str) -> _Leverages:
+def leverages_of(state: State, name: str) -> Leverages:
+    """Those of the fit's one grouping. ``name`` is the covariance's, for an error."""
     (codes,) = state.rows.clusters.values()
     sizes = np.bincount(codes)
-    axes, rows = _weighted_rows(state, codes, name)
-    rows[-1] /= sigma(state)
+    axes, values = weighted_rows(state, codes, name)
     # Short integers are sorted in one pass.
     order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    values = rows.take(order, axis=1)
+    for row in values:  # in place, as fresh memory would cost more than the sums
+        row[:] = row.take(order)
     ends = np.cumsum(sizes[sizes > 0]).tolist()
     clusters = list(map(slice, [0, *ends], ends))
     products = np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
-    shares, scores = products[..., :-1], products[..., -1]
+    shares, scores = products[..., :-1], products[..., -1] / sigma(state)
     leverages, vectors = np.linalg.eigh(shares)
     remainders = 1 - leverages
     # Near 1 the subtraction loses digits, but I - P is also the sum of the other clusters' shares.
@@ -163,27 +164,36 @@ def _leverages(state: State, name: str) -> _Leverages:
         outside[:, clusters[g]] = 0
         turn, lengths, _ = np.linalg.svd(outside, full_matrices=False)
         remainders[g, near], vectors[g][:, near] = lengths**2, vectors[g][:, near] @ turn
-    return _Leverages(axes, shares, scores, remainders, vectors, rows)
+    return Leverages(axes, shares, scores, remainders, vectors)
 
 
-def _weighted_rows(state: State, codes: Integers, name: str) -> tuple[Floats, Floats]:
+def weighted_rows(state: State, codes: Integers | None, name: str) -> tuple[Floats, Floats]:
     """Axes, shape (k, r), and the weighted rows along them and then the residuals, (k + 1, n).
 
     A large or absorbed factor nested in the clusters is left out: it changes nothing for the rest.
+    Without the clusters' ``codes``, each row stands alone.
     """
     rows, by_level = state.rows, state.remember(level_coordinates)
     columns: Pair | list[int]
-    if by_level is not None and _is_nested(state, by_level, codes):
+    if by_level is not None and codes is not None and _is_nested(state, by_level, codes):
         axes, columns = by_level.rest.T, by_level.combinations
     else:
         axes, columns = np.eye(state.rank), state.whitened_and_residual
     factors = state.absorbed.factors if state.absorbed else None
-    is_crossed = ~np.array(factors.nested_in([codes]) if factors else [], dtype=bool)
+    is_crossed = np.ones(len(factors.sizes) if factors else 0, dtype=bool)
+    if factors and codes is not None:
+        is_crossed = ~np.array(factors.nested_in([codes]))
     width = len(axes) + (np.dot(factors.sizes, is_crossed) if factors else 0)
-    if (count := np.count_nonzero(np.bincount(codes))) * width**2 > _MOST_CELLS:
+    if codes is None and state.observations * width > _MOST_CELLS:
+        raise ModelError(
+            f"{name} needs {width:,} numbers for each of {state.observations:,} observations, "
+            "which is too much memory. Use 'HC3', which needs none."
+        )
+    count = 0 if codes is None else np.count_nonzero(np.bincount(codes))
+    if count * width**2 > _MOST_CELLS:
         raise ModelError(
             f"{name} needs a matrix of {width:,} by {width:,} for each of {count:,} clusters, "
-            "which is too much memory. Use kind='CR1', which needs none."
+            "which is too much memory. Use Cluster(by, kind='CR1'), which needs none."
         )
     values = state.all_rows(columns)
     if rows.weights is not None:

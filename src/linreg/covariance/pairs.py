@@ -10,13 +10,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.covariance.bootstrap import FEWEST_DRAWS, Resampling, is_least_squares
+from linreg.covariance.bootstrap import Resampling, is_least_squares
 from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import find_nested, mixtures_of
 from linreg.covariance.sums import Sums
@@ -109,15 +109,6 @@ class PairsBootstrap(Resampling):
             if repeats is not None:
                 counts = np.add.reduceat(counts, (np.cumsum(repeats) - repeats).astype(np.intp))
             yield counts
-
-    def settings(self) -> dict[str, Any]:
-        return {"clusters": self.by or [], "draws": self.draws, "seed": str(self.seed)}
-
-    def with_settings(self, field: Any) -> Self:
-        by, seed = field.get("clusters").texts(), field.get("seed").text()
-        field.require(len(by) < 2 and seed.isdecimal(), "a bootstrap of one grouping and a seed")
-        draws = field.get("draws").whole(FEWEST_DRAWS)
-        return replace(self, by=list(by) or None, draws=draws, seed=int(seed))
 
 
 def _chances(counts: Integers) -> Floats:

@@ -1,39 +1,74 @@
 """The restricted wild bootstrap (MacKinnon, Nielsen and Webb, 2023), by clusters or by rows.
 
 A draw fits the null hypothesis, gives each cluster's residuals a random sign, and works out Wald's
-statistic again. That needs only sums by cluster. For orthonormal directions D along which the fit
-is d off the null, the null's residuals are e + QD'd. So cluster g has the score s + Kd, where s is
-its own and K = Q'QD' over its rows. With signs v, the refit moves by b = sum(v (s + Kd)), and has
-the scores v D(s + Kd) - K'b along D. Absorbed effects that cross the clusters take off Tv too.
+statistic again. Done plainly, that rejects too often when some clusters have much leverage. The
+jackknife can correct the residuals (WCR-S) or the statistic's errors (WCR-V). Each fails in designs
+where the other holds, so the p-value is the larger of the two.
+
+Both need only sums by cluster: its score s, its share P of Q'Q, and J = P (I - P)⁻¹. For
+orthonormal directions D along which the fit is d off the null, the null's score is u = s + PD'd.
+With signs v, the refit moves by b = sum(v u), and has the scores v Du - DPb along D.
+
+- WCR-V multiplies those by (I - P)⁻¹, as CR3 does, which gives v Dx - DJb for x = u + Ju.
+- WCR-S takes u from the null's fit without the cluster, which gives x - JD'(I + DJD')⁻¹Dx.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.covariance.bootstrap import Resampling, is_least_squares
 from linreg.covariance.cluster import CR1
+from linreg.covariance.cluster_leverage import leverages_of, weighted_rows
 from linreg.covariance.heteroskedastic import Heteroskedastic
-from linreg.covariance.scores import cluster_totals, whitened_totals
 from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
 from linreg.inference.combinations import unit_variances
-from linreg.linalg.extended import Pair
-from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.covariance import Covariance, CovarianceType
 from linreg.model.state import State
 
-_CELLS_AT_A_TIME = 250_000
-_MOST_CELLS = 200_000_000
+_CELLS_AT_A_TIME = 100_000
+# With 1 - leverage under this, the other clusters cannot stand in for one that is left out.
+_ALONE_BELOW = 1e-12
 # A draw that repeats the data's statistic counts against it, however the two were rounded.
 _TIE = 1 - 1e-9
 # A limit that is further than this many standard errors away is infinite.
 _FURTHEST = 1e5
 _IF_FEW = "The wild bootstrap does so only roughly."
+
+
+class _Units(NamedTuple):
+    """The G clusters or observations, along k ``axes`` in whitened coordinates, shape (k, r)."""
+
+    axes: Floats
+    scores: Floats
+    """s, in units of sigma, shape (G, k)."""
+    roots: Floats
+    """F, with P = FF' and orthogonal columns, shape (G, k, m)."""
+    stretches: Floats
+    """1 / (1 - leverage) for each of those columns, shape (G, m)."""
+
+    def times(self, vectors: Floats, stretches: Floats | float = 1.0) -> Floats:
+        """Px, or with the ``stretches`` Jx, for n vectors in each unit: (n, G or 1, k)."""
+        along = np.einsum("gkm,ngk->ngm", self.roots, vectors) * stretches
+        return np.asarray(np.einsum("gkm,ngm->ngk", self.roots, along))
+
+
+class _Scheme(NamedTuple):
+    """One of the two bootstraps, of n nulls along q directions. One of n and q is 1."""
+
+    scores: Floats
+    """What the signs multiply, shape (n, G, k)."""
+    along: Floats
+    """Its part in the unit's own score along D, shape (n, q, G)."""
+    pulls: Floats
+    """DP or DJ, shape (q, G, k)."""
+    observed: Floats
+    """The data's scores along D, shape (q, G)."""
 
 
 class WildBootstrap(Resampling):
@@ -62,9 +97,6 @@ class WildBootstrap(Resampling):
                 f"{state.estimator.name} does not have. Use Bootstrap('pairs')."
             )
         units = self.units(state)[1]
-        _require_room(
-            units * (max(state.rows.length, units) if self.splits_effects(state) else state.rank)
-        )
         covariance = self._sandwich.estimate(state, sums)
         enumerated = 2**units if self._enumerates(units) else 0
         errors = "HC1" if self.by is None else f"clustered, with {covariance.df:,} df"
@@ -81,21 +113,21 @@ class WildBootstrap(Resampling):
     def t_test(
         self, state: State, direction: Floats, t: float, level: float | None
     ) -> tuple[float, float, float]:
-        own, pulls = state.remember(_own_scores), _pulls(state, direction)
+        units = state.remember(_units)
         se = math.sqrt(unit_variances(state, direction[:, None])[0])
-        # The null's residuals are the fit's, plus t times those that are one error along it. So
-        # one set of draws of each part gives the statistics under every null.
-        parts = np.array([[*0 * direction, 1], [*se * direction, 0]])
-        taken = self._taken_by_effects(state, direction, parts)
-        moves, variances = self._draws(
-            np.array([own, se * pulls]), np.array([direction] * 2), np.array([pulls] * 2), taken
-        )
-        (a, b), (aa, ab, _, bb) = moves.T.copy(), variances.reshape(-1, 4).T.copy()
-        correction = se**2 / np.sum((direction @ own) ** 2)  # which the draws' variances lack
+        along = direction[None] @ units.axes.T
+        # The null's scores are the fit's, plus t times those that are one error along it. So one
+        # set of draws of each part gives the statistics under every null.
+        nulls = np.array([units.scores, se * units.times(along[:, None])[0]])
+        quartics = []  # in t: each is a draw's statistic less the data's, times its variance
+        for moves, variances, observed in self._draws(units, nulls, along):
+            (a, b), (aa, ab, _, bb) = moves.T, variances.reshape(-1, 4).T
+            data = _TIE * se**2 / observed.item()
+            quartics.append([a * a, 2 * a * b, b * b - data * aa, -2 * data * ab, -data * bb])
+        by_power = np.array(quartics)
 
         def p_value(t: float) -> float:
-            data = _TIE * correction * t**2
-            return self._share((a + t * b) ** 2 >= data * (aa + t * (2 * ab + t * bb)), own)
+            return self._share(t ** np.arange(5.0) @ by_power < 0, units)
 
         if level is None:
             return p_value(t), math.nan, math.nan
@@ -106,62 +138,38 @@ class WildBootstrap(Resampling):
     def joint_p_value(self, state: State, directions: Floats, distances: Floats) -> float:
         known, key = state.remember(_joint_p_values), (directions.tobytes(), distances.tobytes())
         if key not in known:
-            own, distances = state.remember(_own_scores), distances / state.scale
-            width = own.shape[1] if self.splits_effects(state) else state.rank
-            _require_room(own.shape[1] * width * len(directions))
-            null = np.append(distances @ directions, 1)[None]
-            taken = [
-                each for row in directions for each in self._taken_by_effects(state, row, null)
-            ]
-            pulls = np.array([_pulls(state, each) for each in directions])
-            scores = own + np.tensordot(distances, pulls, 1)
-            moves, variances = self._draws(scores[None], directions, pulls, taken)
-            data = distances @ np.linalg.solve(np.inner(*[directions @ own] * 2), distances)
-            sizes, axes = np.linalg.eigh(variances)
-            sizes = np.maximum(sizes, 1e-16 * sizes[:, -1:])
-            wald = (np.einsum("bij,bi->bj", axes, moves) ** 2 / sizes).sum(axis=1)
-            known[key] = self._share(wald >= _TIE * data, own)
+            units, distances = state.remember(_units), distances / state.scale
+            along = directions @ units.axes.T
+            null = units.scores + units.times((distances @ along)[None, None])
+            is_less = []
+            for moves, variances, observed in self._draws(units, null, along):
+                sizes, axes = np.linalg.eigh(variances)
+                sizes = np.maximum(sizes, 1e-16 * sizes[:, -1:])
+                wald = (np.einsum("bij,bi->bj", axes, moves) ** 2 / sizes).sum(axis=1)
+                is_less.append(wald < _TIE * distances @ np.linalg.solve(observed, distances))
+            known[key] = self._share(is_less, units)
         return known[key]
 
-    def _taken_by_effects(self, state: State, direction: Floats, nulls: Floats) -> list[Floats]:
-        """T', (G, G), for each of some residuals, given as weights on [Q, e / sigma]: (k, r + 1).
-
-        There are none if the absorbed effects, which each draw must fit again, stay in clusters.
-        """
-        if not (state.absorbed and state.absorbed.factors and self.splits_effects(state)):
-            return []
-        rows, codes = state.rows, self.units(state)[0]
-        values = state.all_rows(state.whitened_and_residual)
-        along, residuals = direction @ values[:-1], nulls[:, :-1] @ values[:-1]
-        residuals += nulls[:, -1:] * values[-1] / state.scale
-        if rows.weights is not None:
-            residuals *= rows.weights
-        taken = np.empty((len(nulls), *[codes.max() + 1] * 2))
-        for start in range(0, codes.max() + 1, 16):
-            # Cluster g's score loses what the effects fit of the direction within g alone.
-            parts = along * np.equal.outer(np.arange(codes.max() + 1)[start : start + 16], codes)
-            for g, fitted in enumerate(_fitted_by(state.absorbed.factors, parts), start):
-                taken[:, :, g] = [np.bincount(codes, fitted * each) for each in residuals]
-        return [_by_observation(state, _by_observation(state, each).T).T for each in taken]
-
     def _draws(
-        self, scores: Floats, directions: Floats, pulls: Floats, taken: list[Floats]
-    ) -> tuple[Floats, Floats]:
-        """Each draw's moves along m directions, (draws, m), and their sandwich, (draws, m, m).
+        self, units: _Units, nulls: Floats, directions: Floats
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """For each `_Scheme`, the draws' moves and sandwiches, and the data's sandwich.
 
-        For each direction, ``scores`` has those of the null and ``pulls`` has K: (m, r, G) each,
-        unless one set of scores serves all. Draws whose signs all agree are left to `_share`.
+        With m = nq their shapes are (draws, m), (draws, m, m) and (q, q). Draws whose signs all
+        agree are left to `_share`.
         """
-        along = (directions[:, None] @ scores)[:, 0]
-        moves, variances = [], []
-        for signs in self._signs(along.shape[1], max(_CELLS_AT_A_TIME // along.size, 8)):
-            refitted = signs @ scores.transpose(0, 2, 1) @ pulls
-            refitted -= signs * along[:, None]
-            for own, by_effects in zip(refitted, taken, strict=False):
-                own += signs @ by_effects
-            moves.append(signs @ along.T)
-            variances.append(refitted.transpose(1, 0, 2) @ refitted.transpose(1, 2, 0))
-        return np.concatenate(moves), np.concatenate(variances)
+        schemes, count = _schemes(units, nulls, directions), len(units.scores)
+        found: list[list[tuple[Floats, Floats]]] = [[] for _ in schemes]
+        for signs in self._signs(count, max(_CELLS_AT_A_TIME // schemes[0].along.size, 32)):
+            for (scores, along, pulls, _), own in zip(schemes, found, strict=True):
+                moves = scores.swapaxes(1, 2) @ signs
+                refitted = pulls @ moves
+                refitted -= along.reshape(-1, count, 1) * signs
+                variances = np.einsum("igb,jgb->bij", refitted, refitted)
+                own.append((np.vstack([*directions @ moves]).T, variances))
+        for scheme, own in zip(schemes, found, strict=True):
+            moves, variances = map(np.concatenate, zip(*own, strict=True))
+            yield moves, variances, scheme.observed @ scheme.observed.T
 
     def _enumerates(self, units: int) -> bool:
         return units < self.draws.bit_length()
@@ -171,7 +179,7 @@ class WildBootstrap(Resampling):
         return 2 ** (units - 1) - 1 if self._enumerates(units) else self.draws
 
     def _signs(self, units: int, size: int) -> Iterator[Floats]:
-        """The draws' signs, ``size`` draws at a time, less any that only repeat the data."""
+        """The draws' signs, (units, ``size``) at a time, less any that only repeat the data."""
         source, count = np.random.PCG64(self.seed), self._count(units)
         with self.bar(count) as advance:
             for start in range(0, count, size):
@@ -179,59 +187,53 @@ class WildBootstrap(Resampling):
                 if not self._enumerates(units):
                     numbers = source.random_raw((len(numbers), -(-units // 64)))
                 bits = np.unpackbits(numbers.astype("<u8").view(np.uint8), 1, units, "little")
-                yield 1.0 - 2.0 * bits[bits.any(axis=1) & ~bits.all(axis=1)]
+                signs = 1 - 2 * bits.T.astype(np.int8, order="C")
+                yield signs.compress((signs != signs[0]).any(axis=0), axis=1).astype(float)
                 advance(start + len(numbers))
 
-    def _share(self, is_as_large: Any, scores: Floats) -> float:
-        """The p-value, in which the data count as a draw, as does any that repeats them."""
-        total = self._count(scores.shape[1]) + 1
-        return (total - int(np.count_nonzero(~is_as_large))) / total
+    def _share(self, is_less: Any, units: _Units) -> float:
+        """The larger p-value, given for each scheme which draws have a smaller statistic.
 
-    def settings(self) -> dict[str, Any]:
-        raise ModelError(
-            "to_json() keeps no rows, and the wild bootstrap needs them for each test. Use pickle, "
-            "or save the fit with another covariance."
-        )
+        The data count as a draw, as does any that repeats them.
+        """
+        total = self._count(len(units.scores)) + 1
+        return (total - int(min(map(np.count_nonzero, is_less)))) / total
 
 
-def _require_room(cells: int) -> None:
-    if cells > _MOST_CELLS:
-        raise ModelError(
-            f"The wild bootstrap would need {8 * cells / 1e9:.3g} GB for so many clusters or "
-            "observations and coefficients. Use fewer, larger clusters, Cluster(by) or 'HC3'."
-        )
+def _units(state: State) -> _Units:
+    """The sums that every test needs; for `State.remember`."""
+    if state.covariance.choice.allows_dependence:
+        axes, _, scores, remainders, vectors = leverages_of(state, "The wild bootstrap")
+        roots = vectors * np.sqrt((1 - remainders).clip(0))[:, None]
+    else:
+        axes, values = weighted_rows(state, None, "The wild bootstrap")
+        if (repeats := state.rows.frequency) is not None:
+            values = np.repeat(values / np.sqrt(repeats), repeats.astype(np.intp), axis=1)
+        scores, roots = (values[:-1] * values[-1]).T / state.scale, values[:-1].T[..., None]
+        remainders = 1 - np.square(roots).sum(axis=1)
+    return _Units(axes, scores, roots, 1 / np.where(remainders < _ALONE_BELOW, np.inf, remainders))
 
 
-def _fitted_by(factors: AbsorbedFactors, columns: Floats) -> Floats:
-    """What the absorbed effects fit of some columns, (m, n)."""
-    left = factors.within(lambda block, _: Pair(columns[:, block]), len(columns))
-    return np.asarray(columns - left.columns.high)
+def _schemes(units: _Units, nulls: Floats, directions: Floats) -> tuple[_Scheme, _Scheme]:
+    """WCR-S and WCR-V, for the scores u of some ``nulls``, (n, G, k), and D, (q, k)."""
+    jackknifed = functools.partial(units.times, stretches=units.stretches)
+
+    def along(vectors: Floats) -> Floats:
+        return directions @ vectors.swapaxes(1, 2)
+
+    pulls, x = jackknifed(directions[:, None]), nulls + jackknifed(nulls)
+    held = np.linalg.solve(np.eye(len(directions)) + along(pulls).T, along(x).T)
+    left_out = x - np.einsum("qgk,gqn->ngk", pulls, held)
+    own = units.scores[None]
+    return (
+        _Scheme(left_out, along(left_out), units.times(directions[:, None]), along(own)[0]),
+        _Scheme(nulls, along(x), pulls, along(own + jackknifed(own))[0]),
+    )
 
 
 def _joint_p_values(state: State) -> dict[tuple[bytes, bytes], float]:
     """Room for those that have been worked out, as a summary asks for the same one twice."""
     return {}
-
-
-def _own_scores(state: State) -> Floats:
-    """The score of each cluster, or of each observation, in units of sigma: (r, G)."""
-    choice = state.covariance.choice
-    assert isinstance(choice, Resampling)
-    totals = cluster_totals(state, [choice.units(state)[0]])[0]
-    return _by_observation(state, whitened_totals(totals))
-
-
-def _by_observation(state: State, totals: Floats) -> Floats:
-    """Share a column for each row among its repeats. Those of clusters stay as they are."""
-    if state.covariance.choice.allows_dependence or (repeats := state.rows.frequency) is None:
-        return totals
-    return np.repeat(totals / repeats, repeats.astype(np.intp), axis=1)
-
-
-def _pulls(state: State, direction: Floats) -> Floats:
-    """K for one direction, (r, G): the scores, were the residuals the rows along it."""
-    column = state.solution.factor.inverse.high[:, state.is_kept] @ direction * state.scale
-    return _own_scores(replace(state, estimate=state.estimate._replace(combination=Pair(column))))
 
 
 def _limit(is_accepted: Callable[[float], bool], tested: float) -> float:
