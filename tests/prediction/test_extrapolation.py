@@ -107,6 +107,14 @@ def test_a_late_row_that_only_breaks_the_correlation_has_the_greatest_leverage(s
     assert 1 - 1e-8 < ratio < 1 + 1e-6
 
 
+@pytest.mark.parametrize("weights", [None, "k"])
+def test_a_stream_bounds_the_leverage_within_an_absorbed_factor(weights):
+    frame = table(12_000).assign(x=lambda d: d.x + 2000 + d.firm % 2)
+    stream = lr.ols_stream("y ~ x + z | firm", chunks(frame, 5000), weights=weights)
+    exact = greatest_leverage(lr.ols("y ~ x + z | firm", frame, weights=weights)._state)
+    assert 1 <= greatest_leverage(stream._state) / exact < 4
+
+
 def test_a_long_stream_with_a_large_factor_marks_no_fitted_row():
     frame = table(30_000)
     fit = lr.ols_stream("y ~ x + z + C(firm)", chunks(frame, 10_000))

@@ -48,8 +48,8 @@ _FROM_CODES = -1
 _SLOWEST_CONVERGENCE = 1e-5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
-Watcher = Callable[[slice, Floats, Floats], None]
-"""Is shown some rows' unweighted block, which times a scale for each column is in a run's terms."""
+Watcher = Callable[[slice, Floats, float], None]
+"""Is shown some rows' unweighted block in a run's terms, and a factor that it was multiplied by."""
 
 
 class Run(NamedTuple):
@@ -60,10 +60,17 @@ class Run(NamedTuple):
     triangle: Floats
     """The factor of the earlier rows, which ``inverse`` nearly inverts."""
     gram: Pair
+    root: Floats
+    """The Cholesky factor of ``gram``, shifted so that it is never singular."""
     norms: Floats
     """Of the scaled columns."""
     growth: float
     observations: float
+
+    @property
+    def shape(self) -> Floats:
+        """A rough `condensed`, which costs far less."""
+        return (self.root @ self.triangle / self.scales).T
 
 
 def start(
@@ -76,8 +83,8 @@ def start(
     )
     check_range(largest)
     scales = np.where(largest, 1 / power_of_two(largest), _SCALE_OF_ZEROS)
-    identity = np.eye(len(scales))
-    run = Run(scales, Pair(identity), identity, Pair(0.0), np.sign(largest), 1.0, observations)
+    eye = np.eye(len(scales))
+    run = Run(scales, Pair(eye), eye, Pair(0.0), eye, np.sign(largest), 1.0, observations)
     count = 0 if problem is None else problem.observations
     is_first = True
     while True:
@@ -85,19 +92,20 @@ def start(
         gram = Pair(0.0) if earlier is None else _precise_gram(run, earlier, None, max(slices, 0))
         if problem is not None:
             gram = add(gram, _gram(run, problem, slices, turn))
-        run, triangle, is_sound = _assessed(run, gram)
+        run, is_sound = _assessed(run, gram)
         if is_sound and _slices(run, problem) <= slices:
             return run._replace(observations=observations + count)
         if not is_sound:
-            run = _stepped(run, triangle, max(slices, 0) + 1, sparingly=is_first)
+            run = _stepped(run, max(slices, 0) + 1, sparingly=is_first)
             is_first = False
 
 
-def _stepped(run: Run, triangle: Floats, slices: int, *, sparingly: bool) -> Run:
+def _stepped(run: Run, slices: int, *, sparingly: bool) -> Run:
     """A step of shifted Cholesky QR, which gains six digits.
 
     Often only y depends much on the columns before it, and the others cost less if left alone.
     """
+    triangle = run.root
     step, sizes = invert(triangle), 1 / np.abs(triangle).max(axis=0)
     is_free = np.square(triangle.diagonal()) > _LEAST_FREE_SHARE * np.square(triangle).sum(axis=0)
     if sparingly and 0 < 3 * np.count_nonzero(~is_free) <= len(step):
@@ -119,7 +127,7 @@ def extended(run: Run, problem: Problem, turn: int, watch: Watcher | None = None
         gram = add(run.gram, _gram(run, problem, slices, turn, watch))
         if not gram.high.trace() < 1e100 or gram.high.diagonal()[run.norms == 0].any():
             return None
-        longer, _, is_sound = _assessed(run, gram)
+        longer, is_sound = _assessed(run, gram)
         if not is_sound:
             return None
     return longer._replace(observations=run.observations + problem.observations)
@@ -210,23 +218,23 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | N
     inverse = multiply(run.inverse, Pair(dither)).transposed().scaled(run.scales)
     sizes = run.norms / run.scales
     is_mixed = (run.inverse.high != np.eye(width)).any(axis=0) | (run.norms == 0)
-    is_sparing = not slices and 3 * np.count_nonzero(is_mixed) <= width and _has_plain_units(run)
-    scales = np.where(is_sparing & ~is_mixed, run.scales, 1.0) / dither
+    is_sparing = not slices and 3 * np.count_nonzero(is_mixed) <= width
+    scales = np.where(is_mixed, 0.0, run.scales * dither)[:, None]
 
     def cross_products(rows: slice) -> Floats:
         if is_sparing:
             block = problem.block(rows)
             mixed = combine(inverse.high[is_mixed], block) if is_mixed.any() else 0.0
-            block *= dither
+            block *= scales
             block[is_mixed] = mixed
         else:
             block = rounded_product(inverse, problem.read(rows, slices), slices, sizes)
         if watch:
-            watch(rows, block, scales)
+            watch(rows, block, dither)
         problem.weigh(block, rows)
         return cross(block, block)
 
-    return Pair(sum_blocks(cross_products, length, width, slices) * scales * scales[:, None])
+    return Pair(sum_blocks(cross_products, length, width, slices) / dither**2)
 
 
 def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) -> Pair:
@@ -238,8 +246,8 @@ def _precise_gram(run: Run, block: Pair, weights: Floats | None, slices: int) ->
     return product(transformed, weighted.transposed(), 1, np.sqrt(weights))
 
 
-def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
-    """The run with these cross products, their triangle, and whether they lose no digits."""
+def _assessed(run: Run, gram: Pair) -> tuple[Run, bool]:
+    """The run with these cross products, and whether they lose no digits."""
     squares = gram.high.diagonal()
     norms = np.sqrt(np.einsum("ij,ij->j", gram.high @ run.triangle, run.triangle).clip(0))
     scaled = run.inverse.high * norms[:, None]
@@ -252,20 +260,16 @@ def _assessed(run: Run, gram: Pair) -> tuple[Run, Floats, bool]:
     scaled = scaled @ invert(triangle)
     total = float(np.square(scaled).sum()) + np.count_nonzero(norms == 0)
     growth = growth_of(scaled, max(total, len(norms)), LONGEST_PIECE)
-    return run._replace(gram=gram, norms=norms, growth=growth), triangle, is_sound
+    return run._replace(gram=gram, root=triangle, norms=norms, growth=growth), is_sound
 
 
 def _slices(run: Run, problem: Problem | None) -> int:
     """Errors of products add up over one piece. Only those of the rows' own rounding go on."""
     added = 0 if problem is None else problem.observations
-    if problem and isinstance(problem.block, SparseColumns) and _has_plain_units(run):
+    is_coded = problem and isinstance(problem.block, SparseColumns)
+    if problem and is_coded and is_in_range(1 / run.scales[run.norms > 0]):  # squared unscaled
         error = combination_error(max(problem.length, problem.width), 1) * run.growth**2
         if error * math.sqrt(added + run.observations) <= PROMISE:
             return _FROM_CODES
     count = math.sqrt(added) + math.sqrt(run.observations) / 32
     return slices_for(len(run.norms), run.growth * count)
-
-
-def _has_plain_units(run: Run) -> bool:
-    """Whether the squares of the unscaled columns stay in range."""
-    return is_in_range(1 / run.scales[run.norms > 0])

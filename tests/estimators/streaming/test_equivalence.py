@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import linreg as lr
 from linreg.design import sparse_basis
-from linreg.estimators.streaming import learning
+from linreg.estimators.streaming import accumulation, learning
 from linreg.linalg import condensing
 from tests.estimators.streaming.cutting import cut, every, hard_problem, merged
 from tests.estimators.streaming.tables import assert_same_fit, messy, quietly
@@ -71,6 +71,14 @@ def check(route, formula, data, chunks, **options):
 def test_hard_problems_keep_the_promise(route, seed):
     formula, data, options, exact = hard_problem(seed)
     assert promise_error(route(formula, cut(data, seed), **options), exact) <= 1e-10
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_so_does_a_run_that_starts_from_a_sample_however_poor(seed, monkeypatch):
+    monkeypatch.setattr(accumulation, "_SAMPLED", 3 + seed % 20)
+    monkeypatch.setattr(accumulation, "_SAMPLED_EACH", 0)
+    formula, data, options, exact = hard_problem(seed)
+    assert promise_error(once(formula, cut(data, seed, 2)[::-1], **options), exact) <= 1e-10
 
 
 @pytest.mark.parametrize("route", [once, merged])

@@ -1,18 +1,22 @@
 """The pass that makes the fit: it condenses the rows, and notes what else a fit knows of them."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from linreg.arrays import Integers
+from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import sample_of
 from linreg.design.centering import atoms_to_center
 from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
 from linreg.design.problem import unmapped_problem
+from linreg.errors import DataError
 from linreg.estimators.streaming.learning import frame_of
 from linreg.estimators.streaming.level_means import RunningLevelMeans
 from linreg.estimators.streaming.outer_rows import OuterRows
@@ -35,41 +39,43 @@ from linreg.model.solving import Totals, out_of_range
 from linreg.prediction.cells import cell_groups, count_cells
 from linreg.terms.expressions import Frame, Scope
 
+# A sample with this many rows, and as many for each cross product, shows what the others are like.
+_SAMPLED, _SAMPLED_EACH = 5000, 20
 
-class Part(NamedTuple):
-    """Some rows, condensed."""
 
+@dataclass(frozen=True)
+class Part:
+    """Some rows, condensed, in the summed columns for these levels and origins."""
+
+    summed: SummedColumns
     variables: tuple[Variable, ...]
     levels: Levels
     origins: Mapping[Node, float]
     rows: Pair
-    """In the summed columns for those levels and origins."""
     statistics: RowStatistics
     outer: OuterRows | None
-    """In the same span, without the response. None if it would cost too much."""
-    level_means: RunningLevelMeans | None = None
-    """In the same span, if a factor is absorbed."""
+    """Without the response. None if it would cost too much."""
+    level_means: RunningLevelMeans | None
+    """If a factor is absorbed."""
 
-    def in_span(self, summed: SummedColumns, span: Span) -> tuple[Pair, OuterRows | None]:
-        """The condensed and outermost rows in the columns of another span."""
-        own = summed.span(self.variables, self.levels, self.origins)
-        weights = Converter(own).matrix(span)
-        rows = restated(self.rows, weights)
-        return rows, self.outer and weights and self.outer.restated(weights.high[:-1, :-1])
+    @functools.cached_property
+    def span(self) -> Span:
+        return self.summed.span(self.variables, self.levels, self.origins)
 
-    def level_means_in(self, summed: SummedColumns, span: Span) -> RunningLevelMeans | None:
-        """The `level_means` in the columns of another span."""
-        own = summed.span(self.variables, self.levels, self.origins)
-        return self.level_means and self.level_means.restated(Converter(own).matrix(span))
+    def in_span(self, span: Span) -> tuple[Pair, OuterRows | None, RunningLevelMeans | None]:
+        """The `rows`, `outer` and `level_means` in the columns of another span."""
+        weights = Converter(self.span).matrix(span)
+        outer = self.outer and self.outer.restated(weights.high[:-1, :-1])
+        means = self.level_means and self.level_means.restated(weights)
+        return restated(self.rows, weights), outer, means
 
-    def weighted_moments(self, summed: SummedColumns) -> dict[Node, Moments]:
+    def weighted_moments(self) -> dict[Node, Moments]:
         """Each atom's mean and spread, from its regression on the column of ones."""
-        span = summed.span(self.variables, self.levels, self.origins)
         rows, moments = self.rows.high, {}
         ones = rows[0]
-        for i, (_, powers, codes, _) in enumerate(span.columns):
+        for i, (_, powers, codes, _) in enumerate(self.span.columns):
             if len(powers) == 1 and powers[0][1] == 1 and not codes:
-                node = summed.atoms[powers[0][0]].node
+                node = self.summed.atoms[powers[0][0]].node
                 shift = float(rows[i] @ (ones / (ones @ ones)))
                 mean = exact_sum(self.origins[node], shift)
                 length = row_lengths(rows[i : i + 1] - shift * ones).item()
@@ -102,18 +108,16 @@ class Accumulation:
         levels = {
             name: joined_levels(own, later.levels[name]) for name, own in earlier.levels.items()
         }
-        summed = SummedColumns(self.model, self.learned, variables)
         statistics = earlier.statistics.joined(later.statistics)
-        origins = _means(earlier.weighted_moments(summed), later.weighted_moments(summed))
-        span = summed.span(variables, levels, origins)
-        (first, outer), (second, other) = earlier.in_span(summed, span), later.in_span(summed, span)
+        origins = _means(earlier.weighted_moments(), later.weighted_moments())
+        span = earlier.summed.span(variables, levels, origins)
+        (first, outer, means), (second, other, more) = earlier.in_span(span), later.in_span(span)
         stacked = Pair(*map(np.hstack, zip(first, second, strict=True)))
         with np.errstate(all="ignore"):
             rows = condensing.condensed(condensing.start(stacked, statistics.totals.observations))
             outer = outer and other and outer.joined(other, rows.high[:-1])
-            means, more = (each.level_means_in(summed, span) for each in (earlier, later))
             means = means and more and means.joined(more.recoded(later.variables, variables))
-        return Part(variables, levels, origins, rows, statistics, outer, means)
+        return Part(earlier.summed, variables, levels, origins, rows, statistics, outer, means)
 
 
 def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> dict[Node, float]:
@@ -122,6 +126,8 @@ def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> di
 
 def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
     """The part with its dates counted as these variables count theirs."""
+    if not any(each.holds_dates for each in variables):
+        return part
     pairs = list(zip(part.variables, variables, strict=True))
     days = np.array([new.days_to(old) for old, new in pairs])
     by_node: dict[Node, float] = {
@@ -134,7 +140,8 @@ def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
         sample=own.sample + np.append(days, 0)[:, None],
         moments={node: each.moved(by_node.get(node, 0)) for node, each in own.moments.items()},
     )
-    return part._replace(
+    return replace(
+        part,
         variables=tuple(old._replace(origin=new.origin) for old, new in pairs),
         origins={node: origin + by_node.get(node, 0) for node, origin in part.origins.items()},
         statistics=statistics,
@@ -146,10 +153,12 @@ class _Running:
 
     def __init__(self, plan: Accumulation, variables: tuple[Variable, ...]) -> None:
         self._plan, self._summed = plan, SummedColumns(plan.model, plan.learned, variables)
-        self._part: Part | None = None
-        """Its rows are stale: those so far are in the run."""
+        self._variables: tuple[Variable, ...] = ()
+        self._levels: Levels = {}
+        self._origins: dict[Node, float]
         self._span: Span
         self._run: condensing.Run
+        self._statistics: RowStatistics | None = None
         self._outer: OuterRows | None
         self._means: RunningLevelMeans | None = None
         self._turn = 0
@@ -163,8 +172,10 @@ class _Running:
         self._not_atoms = [node for node in self._averaged if node not in nodes]
 
     def part(self) -> Part:
-        assert self._part is not None
-        return self._part._replace(rows=condensing.condensed(self._run))
+        assert self._statistics is not None
+        columns = self._summed, self._variables, self._levels, self._origins
+        rows = condensing.condensed(self._run)
+        return Part(*columns, rows, self._statistics, self._outer, self._means)
 
     def add(self, chunk: Chunk) -> None:
         model, length = self._plan.model, chunk.rows.length
@@ -180,51 +191,63 @@ class _Running:
                 raise out_of_range(self._summed.label(column)) from None
 
     def _add(self, frame: Frame) -> None:
-        rows, before = frame.rows, self._part
-        levels, extremes, run = self._summed.levels_in(frame.scope, rows), Extremes(rows), None
-        if before is not None and levels != before.levels:
-            levels = {name: joined_levels(own, levels[name]) for name, own in before.levels.items()}
-        is_inside = np.zeros(rows.length, dtype=bool)
-        if before is not None and (levels, rows.variables) == (before.levels, before.variables):
+        rows, model = frame.rows, self._summed.design.model
+        levels = {
+            name: joined_levels(self._levels.get(name, ()), own)
+            for name, own in self._summed.levels_in(frame.scope, rows).items()
+        }
+        if self._statistics is None:
+            self._start_from_sample(frame, levels)
+        extremes, is_inside, run = Extremes(rows), np.zeros(rows.length, dtype=bool), None
+        if (rows.variables, levels) == (self._variables, self._levels):
             problem = extremes.watching(unmapped_problem(self._span.basis, rows))
             watch = self._outer and self._outer.watcher(is_inside)
             run = condensing.extended(self._run, problem, self._turn, watch)
-            origins = before.origins
-        if run is None:
-            run, origins = self._restarted(frame, levels)
-        statistics = self._statistics(frame, extremes)
-        statistics = statistics if before is None else before.statistics.joined(statistics)
-        others = rows.take(np.flatnonzero(~is_inside)) if is_inside.any() else rows
-        self._run = run
-        self._outer = self._outer and self._outer.with_rows(self._span.basis, others, run)
-        if self._plan.model.absorbed:
-            own = RunningLevelMeans.of(self._plan.model, self._span.basis, rows)
+        if run is None and self._statistics is None:  # the sample's ellipsoid goes with its run
+            is_inside[:] = False
+        self._run = run or self._restarted(frame, levels)
+        statistics = self._statistics_of(frame, extremes)
+        self._statistics = self._statistics.joined(statistics) if self._statistics else statistics
+        outside = _some(rows, np.flatnonzero(~is_inside)) if is_inside.any() else rows
+        self._outer = self._outer and self._outer.with_rows(self._span.basis, outside, self._run)
+        if model.absorbed:
+            own = RunningLevelMeans.of(model, self._span.basis, rows)
             self._means = self._means.joined(own) if self._means else own
-        self._part = Part(
-            rows.variables, levels, origins, Pair(0.0), statistics, self._outer, self._means
-        )
 
-    def _restarted(self, frame: Frame, levels: Levels) -> tuple[condensing.Run, dict[Node, float]]:
-        """A run in a new span, about the means so far, and those means."""
+    def _start_from_sample(self, frame: Frame, levels: Levels) -> None:
+        """Starting a run reads its rows several times, and extending one only once."""
+        width = len(self._summed.design.columns) + sum(map(len, levels.values()))
+        step = frame.rows.length // max(_SAMPLED, _SAMPLED_EACH * width**2)
+        if step > 2:  # and odd, as patterns in data seldom are
+            sample = _some(frame.rows, np.arange(0, frame.rows.length, step | 1))
+            try:
+                run = self._restarted(Frame(frame.scope, sample), levels)
+            except (DataError, OutOfRangeError):  # it is for all the rows to say what is wrong
+                self._variables = ()
+                return
+            self._outer = self._outer and self._outer.with_rows(self._span.basis, sample, run, step)
+            self._run = run._replace(gram=Pair(0.0), observations=0)
+
+    def _restarted(self, frame: Frame, levels: Levels) -> condensing.Run:
+        """A run in a new span, about the means so far."""
         summed, rows = self._summed, frame.rows
-        before = self._part and self.part()
+        before = self._statistics and self.part()
         own = {
             atom.node: Moments.of(frame.column(atom.node), rows.weights) for atom in summed.atoms
         }
-        origins = _means(before.weighted_moments(summed) if before else own, own)
-        self._span = span = summed.span(rows.variables, levels, origins)
+        self._variables, self._levels = rows.variables, levels
+        self._origins = _means(before.weighted_moments() if before else own, own)
+        self._span = span = summed.span(rows.variables, levels, self._origins)
         if before:
-            earlier, self._outer = before.in_span(summed, span)
-            self._means = before.level_means_in(summed, span)
+            earlier, self._outer, self._means = before.in_span(span)
             observations = before.statistics.totals.observations
         else:
             earlier, observations, width = None, 0, len(span.columns) - 1
-            outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
-            self._outer = None if self._plan.model.absorbed else outer
+            self._outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
         problem = unmapped_problem(span.basis, rows)
-        return condensing.start(earlier, observations, problem, self._turn), origins
+        return condensing.start(earlier, observations, problem, self._turn)
 
-    def _statistics(self, frame: Frame, extremes: Extremes) -> RowStatistics:
+    def _statistics_of(self, frame: Frame, extremes: Extremes) -> RowStatistics:
         rows = frame.rows
         averaged = self._not_atoms if rows.precision is None else self._averaged
         sample = Frame(frame.scope, rows, sample_of(rows))
@@ -240,3 +263,9 @@ class _Running:
             },
             {group: count_cells(self._summed.design, frame, group) for group in self._groups},
         )
+
+
+def _some(rows: Rows, which: Integers) -> Rows:
+    """Some rows, without their labels. `Rows.take` would first copy the whole of a piece."""
+    values = np.array([each.take(which) for each in rows.values])
+    return replace(rows, values=values, **rows.per_row(which))

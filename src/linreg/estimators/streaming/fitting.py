@@ -23,13 +23,13 @@ from linreg.design.preparation import called_by, to_be_fitted
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
 from linreg.estimators.streaming.learning import learn_in_passes
+from linreg.estimators.streaming.level_means import RunningLevelMeans
 from linreg.estimators.streaming.outer_rows import OuterRows
 from linreg.estimators.streaming.pass_record import PassRecord, dated
 from linreg.estimators.streaming.reading import Passes, Reader
 from linreg.estimators.streaming.row_statistics import Moments
 from linreg.estimators.streaming.sandwich import StreamSums
 from linreg.estimators.streaming.sources import ChunkSource
-from linreg.estimators.streaming.summed_columns import SummedColumns
 from linreg.estimators.streaming.swamping import refuse_if_swamped
 from linreg.fit.reading import Options
 from linreg.formula.calls import builtin_name
@@ -138,7 +138,7 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
     record.counts.warn_of_missing()
     variables = record.final_variables()
     part = redated(part, variables)
-    summed = SummedColumns(plan.model, plan.learned, part.variables)
+    summed = part.summed
     computed = {
         each.source: tuple(sorted(part.levels[each.name]))
         for each in summed.categories
@@ -147,14 +147,14 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
     design = recall_design(
         plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
     )
-    weighted = part.weighted_moments(summed)
+    weighted = part.weighted_moments()
     moments = {**weighted, **part.statistics.moments}
     atoms = design.sources.atoms
     if chosen := atoms_to_center(design, plan.center):
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
     row_facts = _row_facts(design, record, part, moments, why)
-    condensed, outer = _about_means(summed, part, weighted)
+    condensed, outer, means = _about_means(part, weighted)
     if may_hide_constraints(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
@@ -164,15 +164,17 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
         )
     totals, lowest, highest, sample = part.statistics[:4]
     sample = np.c_[lowest, highest, sample[:-1]]
-    if means := part.level_means_in(summed, condensed.span):
+    if means:
         within = Condensed(condensed.span, means.within, condensed.magnitudes, False)
         state = least_squares_condensed(design, within, totals, row_facts, solver, sample)
         own = Span((*design.columns, design.response), state.basis)
         means = means.restated(Converter(condensed.span).matrix(own))
         norms = row_lengths(condensed.in_terms_of(own)[0].high)
         name = ":".join(design.model.absorbed[0])
-        return with_transform(state, means.recoded(part.variables, variables).absorbed(name, norms))
-    state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
+        absorbed = means.recoded(part.variables, variables).absorbed(name, norms)
+        state = with_transform(state, absorbed)
+    else:
+        state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
     if outer is None or state.row_facts is None:
         return state
     leverage = min(_greatest_leverage(state, condensed.span, outer), row_facts.greatest_leverage)
@@ -182,10 +184,11 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
 def _greatest_leverage(state: State, span: Span, outer: OuterRows) -> float:
     design, factor = state.design, state.solution.factor
     weights = Converter(span).matrix(Span((*design.columns, design.response), state.basis))
-    assert weights is not None
     whitening = factor.inverse.high[:-1, state.is_kept].T
-    found = outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_square()
-    return found * (1 + 1e-14 * factor.growth) ** 2  # the outermost rows are plain float64
+    found = outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_length()
+    if state.absorbed:  # a row is no further from its level's mean than both are from the origin
+        found += row_lengths((whitening @ state.absorbed.effects.high[:-1]).T).max()
+    return (found * (1 + 1e-14 * factor.growth)) ** 2  # the outermost rows are plain float64
 
 
 def _row_facts(
@@ -206,12 +209,12 @@ def _row_facts(
 
 
 def _about_means(
-    summed: SummedColumns, part: Part, weighted: Mapping[Node, Moments]
-) -> tuple[Condensed, OuterRows | None]:
-    """The condensed rows and the outermost ones, about the origins of a fit in memory."""
-    origins = {node: each.mean.high for node, each in weighted.items()}
+    part: Part, weighted: Mapping[Node, Moments]
+) -> tuple[Condensed, OuterRows | None, RunningLevelMeans | None]:
+    """`Part.in_span`, about the origins of a fit in memory."""
+    summed, origins = part.summed, {node: each.mean.high for node, each in weighted.items()}
     span = summed.span(part.variables, part.levels, origins)
-    rows, outer = part.in_span(summed, span)
+    rows, outer, means = part.in_span(span)
     root_weight = math.sqrt(part.statistics.totals.total_weight)
 
     def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
@@ -224,4 +227,4 @@ def _about_means(
     except OutOfRangeError as error:
         raise out_of_range(summed.label(span.columns[error.args[0]])) from None
     magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
-    return Condensed(span, rows, magnitudes, True), outer
+    return Condensed(span, rows, magnitudes, True), outer, means

@@ -20,35 +20,10 @@ from linreg.linalg.solver import row_lengths
 _MOST_KEPT, _FEWEST_KEPT = 4000, 1000
 # An ellipsoid's least width, in columns of length 1. Thinner ones could not be inverted.
 _THINNEST = 1e-8
-# An ellipsoid whose axes differ by no more is as good as a ball, or can be tested in float32.
-_NEARLY_ROUND, _WELL_CONDITIONED = 1.25, 30
+# Rounding in float32 stays far inside the margin of a screen, up to this condition number.
+_MARGIN, _WELL_CONDITIONED = 1.02, 1000
 # Beyond this many numbers, a large factor's columns are not written out, and no rows are kept.
 _MOST_WRITTEN_OUT = 1_000_000
-
-
-class _Screen(NamedTuple):
-    """A quick test, in a run's coordinates, that only rows inside an ellipsoid can pass."""
-
-    to_ball: Floats
-    """Shrinks those rows to a length of 1 or less: (p, p), or a diagonal (p,)."""
-    precision: type
-
-    @classmethod
-    def of(cls, inverse: Floats, run: condensing.Run) -> "_Screen":
-        # The margin is for the rounding of the test, and of the run's own inverse.
-        to_ball = 1.02 * inverse / run.scales[:-1] @ run.triangle[:-1, :-1].T
-        lengths = row_lengths(to_ball.T)
-        most, least = np.linalg.svd(to_ball / lengths, compute_uv=False)[[0, -1]]
-        if most < _NEARLY_ROUND * least:
-            return cls(lengths * most, np.float64)
-        return cls(to_ball, np.float32 if most < _WELL_CONDITIONED * least else np.float64)
-
-    def passes(self, points: Floats, scales: Floats) -> Mask:
-        # A number too large for the precision gives inf or NaN, and so does not pass.
-        to_ball: Floats = (self.to_ball * scales).astype(self.precision)
-        if to_ball.ndim == 1:
-            return np.asarray(np.square(to_ball) @ np.square(points) <= 1)
-        return _squares(to_ball, points.astype(self.precision, copy=False)) <= 1
 
 
 class OuterRows(NamedTuple):
@@ -58,40 +33,46 @@ class OuterRows(NamedTuple):
     axes: Floats
     inverse: Floats | None = None
     """Of ``axes``, where it is at hand."""
-    screen: "_Screen | None" = None
+    screen: Floats | None = None
+    """The ``inverse`` in a run's terms, as a quick test that only rows inside can pass."""
 
     def restated(self, weights: Floats) -> "OuterRows":
         """In other columns, each of which is a row of ``weights`` on the present ones."""
         return OuterRows(weights @ self.points, weights @ self.axes)
 
-    def greatest_square(self) -> float:
-        """No row has a greater squared length."""
-        on_ellipsoid = np.linalg.norm(self.axes, 2) ** 2
-        return float(np.square(self.points).sum(axis=0).max(initial=on_ellipsoid))
+    def greatest_length(self) -> float:
+        """No row is longer."""
+        return float(row_lengths(self.points.T).max(initial=np.linalg.norm(self.axes, 2)))
 
-    def joined(self, other: "OuterRows", condensed: Floats) -> "OuterRows":
-        """Those of both sets of rows, whose cross products ``condensed`` (p, k) has."""
+    def joined(self, other: "OuterRows", shape: Floats) -> "OuterRows":
+        """Those of both sets of rows, whose cross products ``shape`` (p, k) roughly has."""
         axes = self.axes if self.axes.any() else other.axes
         if self.axes.any() and other.axes.any():
-            axes = _covering(self.axes, other.axes, _scales(condensed))
+            axes = _covering(self.axes, other.axes, _scales(shape))
         both = OuterRows(np.hstack([self.points, other.points]), axes)
-        return both._thinned(condensed) if both.points.shape[1] > _MOST_KEPT else both
+        return both._thinned(shape) if both.points.shape[1] > _MOST_KEPT else both
 
     def watcher(self, is_inside: Mask) -> condensing.Watcher:
         """Marks in ``is_inside`` (n,) most rows of the ellipsoid, as they are being condensed."""
 
-        def watch(rows: slice, block: Floats, scales: Floats) -> None:
-            if self.screen:
-                is_inside[rows] = self.screen.passes(block[:-1], scales[:-1])
+        def watch(rows: slice, block: Floats, dither: float) -> None:
+            if self.screen is not None:  # a number too large for float32 gives inf or NaN
+                points = block[:-1].astype(self.screen.dtype, copy=False)
+                is_inside[rows] = _squares(self.screen, points) <= dither**2
 
         return watch
 
-    def with_rows(self, basis: Basis, rows: Rows, run: condensing.Run) -> "OuterRows | None":
-        """With these rows too, which the run has. None if writing them out would cost too much."""
+    def with_rows(
+        self, basis: Basis, rows: Rows, run: condensing.Run, one_in: int = 1
+    ) -> "OuterRows | None":
+        """With these rows too, which the run has. None if writing them out would cost too much.
+
+        If they are a sample of ``one_in`` so many, as much fewer are left outside the ellipsoid.
+        """
         width = basis.layout.width
         if basis.layout.families and width * max(run.observations, width) >= _MOST_WRITTEN_OUT:
             return None
-        outer, start, condensed = self, 0, None
+        outer, start = self, 0
         while start < rows.length:
             # Few at first: without an ellipsoid, or with one that they outgrow, all are copied.
             stop = min(start + max(2 * _MOST_KEPT, min(8 * start, 10**7 // width)), rows.length)
@@ -100,21 +81,26 @@ class OuterRows(NamedTuple):
                 points = points.compress(~(_squares(outer.inverse, points) <= 1), axis=1)
             outer = outer._replace(points=np.hstack([outer.points, points]))
             if outer.points.shape[1] > _MOST_KEPT:
-                condensed = condensing.condensed(run).high[:-1] if condensed is None else condensed
-                outer = outer._thinned(condensed)
+                outer = outer._thinned(run.shape[:-1, :-1], _FEWEST_KEPT // one_in)
         if outer.screen is None and outer.inverse is not None:
-            outer = outer._replace(screen=_Screen.of(outer.inverse, run))
+            outer = outer._replace(screen=_screen(outer.inverse, run))
         return outer
 
-    def _thinned(self, condensed: Floats) -> "OuterRows":
-        """With the ellipsoid grown over all but the points of most leverage."""
-        scales = _scales(condensed)
-        shape, inverse = _with_inverse(condensed, scales)
+    def _thinned(self, shape: Floats, count: int = _FEWEST_KEPT) -> "OuterRows":
+        """With the ellipsoid grown over all but the ``count`` points of most leverage."""
+        scales = _scales(shape)
+        shape, inverse = _with_inverse(shape, scales)
         leverages = _squares(inverse, self.points)
-        limit = np.partition(leverages, -_FEWEST_KEPT)[-_FEWEST_KEPT]
+        limit = np.partition(leverages, -count)[-count]
         # The margin lets in the repeats of a row that lies on the surface.
         axes = _covering(shape * math.sqrt(limit * (1 + 1e-7)), self.axes, scales)
         return OuterRows(self.points[:, leverages > limit], *_with_inverse(axes, scales))
+
+
+def _screen(inverse: Floats, run: condensing.Run) -> Floats:
+    to_ball: Floats = _MARGIN * inverse / run.scales[:-1] @ run.triangle[:-1, :-1].T
+    most, least = np.linalg.svd(to_ball / row_lengths(to_ball.T), compute_uv=False)[[0, -1]]
+    return to_ball.astype(np.float32 if most < _WELL_CONDITIONED * least else np.float64)
 
 
 def _squares(inverse: Floats, points: Floats) -> Floats:
@@ -122,9 +108,9 @@ def _squares(inverse: Floats, points: Floats) -> Floats:
     return np.einsum("ij,ij->j", in_ball, in_ball)  # type: ignore[no-any-return]
 
 
-def _scales(condensed: Floats) -> Floats:
+def _scales(shape: Floats) -> Floats:
     """Each column's length. Any value that turns up in a column of zeros is then far outside."""
-    return np.maximum(row_lengths(condensed), 1e-150)[:, None]
+    return np.maximum(row_lengths(shape), 1e-150)[:, None]
 
 
 def _with_inverse(axes: Floats, scales: Floats) -> tuple[Floats, Floats]:
