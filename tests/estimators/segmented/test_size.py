@@ -48,8 +48,7 @@ def test_a_factor_that_fixes_x_leaves_no_place_for_a_break():
 
 @pytest.mark.parametrize("seed", range(60))
 def test_short_runs_of_rows_and_sites_give_the_optimum_too(seed, monkeypatch):
-    monkeypatch.setattr("linreg.estimators.segmented.sums._CELLS_AT_ONCE", 0)
-    monkeypatch.setattr("linreg.estimators.segmented.sums._FEWEST_SITES", 3)
+    monkeypatch.setattr("linreg.estimators.segmented.single._SITES_AT_ONCE", 1 + seed % 5)
     monkeypatch.setattr("linreg.estimators.segmented.direct._ROWS_AT_ONCE", 4)
     assert_optimal(varied(seed, KINDS[seed % 3], (14, 20), is_plain=False), 1 + seed % 2)
 

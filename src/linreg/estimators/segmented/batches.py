@@ -1,4 +1,4 @@
-"""Many sets of breaks scored and improved at once, at a cost that does not depend on the rows."""
+"""Many sets of breaks scored and improved at once, from the running sums."""
 
 import numpy as np
 
@@ -60,16 +60,15 @@ class Scorer:
         self.fit, self.axis, self.spacing = fit, fit.axis, spacing
         self.is_hinge = fit.kind == "hinge"
         self._has_hinges = fit.kind != "jump"
-        runs = (sums for _, sums in sorted(running_sums(fit), key=lambda run: run[0].start))
-        self._sums = RunningSums(*(np.hstack(field) for field in zip(*runs, strict=True)))
+        ((_, self._sums),) = running_sums(fit, len(fit.x))
 
     def _sums_at(self, breaks: Floats) -> RunningSums:
         sums, sites = self._sums, self.axis.sites(breaks)
         if self.fit.basis.levels:  # too many to hold for every site
             wanted = np.unique(sites)
             sums, levels = sums.at(wanted), level_sums(self.fit, wanted)
-            steps, hinges = np.vstack([sums.steps, levels.steps]), [sums.hinges, levels.hinges]
-            sums = sums._replace(steps=steps, hinges=np.vstack(hinges))
+            sums = sums._replace(steps=np.vstack([sums.steps, levels.steps]))
+            sums = sums._replace(hinges=np.vstack([sums.hinges, levels.hinges]))
             sites = wanted.searchsorted(sites)
         return sums.at(sites).moved(breaks) if self.is_hinge else sums.at(sites)
 
@@ -78,14 +77,12 @@ class Scorer:
         sums = self._sums_at(first), self._sums_at(second)
         return _products(*sums, self._has_hinges, not self.is_hinge)
 
-    def equations(self, breaks: Floats, *, with_steps: bool = False) -> tuple[Floats, Floats]:
+    def equations(self, breaks: Floats, with_steps: bool = False) -> tuple[Floats, Floats]:
         """The normal equations of the breaks' columns, with the base partialled out."""
         pieces = min(breaks.size * self.fit.basis.levels // _CELLS_AT_ONCE + 1, len(breaks))
         if pieces > 1 and breaks.ndim > 1:
-            found = [
-                self.equations(b, with_steps=with_steps) for b in np.array_split(breaks, pieces)
-            ]
-            grams, sides = zip(*found, strict=True)
+            some = np.array_split(breaks, pieces)
+            grams, sides = zip(*(self.equations(each, with_steps) for each in some), strict=True)
             return np.concatenate(grams), np.concatenate(sides)
         sums, has_steps = self._sums_at(breaks), with_steps or not self.is_hinge
         gram = _products(sums, sums, self._has_hinges, has_steps)

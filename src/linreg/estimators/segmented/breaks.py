@@ -8,7 +8,6 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
-from linreg.diagnostics.davies import break_test
 from linreg.errors import check_level
 from linreg.estimators.segmented.profile import Profile
 from linreg.formula.syntax import Node
@@ -20,7 +19,7 @@ from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.prediction.profiles import in_own_units
 from linreg.report.document import TextTable
-from linreg.report.numbers import number_column, p_value
+from linreg.report.numbers import number_column
 from linreg.report.summary import limit_columns
 from linreg.stats.student import critical_t
 
@@ -132,12 +131,3 @@ def break_rows(state: State, level: float) -> TextTable:
         moments = (in_own_units(variable, days) for days in table["estimate"])
         columns["date"] = [f"{moment:%Y-%m-%d %H:%M:%S}" for moment in moments]
     return TextTable([f"Break {i}" for i in table.index], columns)
-
-
-def about_breaks(state: State) -> str:
-    """The note on whether there is a break at all."""
-    why = state.estimator.why_untested
-    if state.kept_rows is None:
-        return f"{why} It needs the rows."
-    test = break_test(state, None, None)
-    return f"{why} It gives p = {p_value(test.p_value)}."

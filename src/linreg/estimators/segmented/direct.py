@@ -58,7 +58,7 @@ def extend(fit: SortedFit, columns: list[Floats]) -> SortedFit:
     return fit._replace(basis=basis, residuals=_leftover(fit.residuals, basis))
 
 
-def with_breaks(fit: SortedFit, breaks: Floats) -> SortedFit:
+def with_fixed(fit: SortedFit, breaks: Floats) -> SortedFit:
     """The fit with these sorted breaks in its base."""
     return extend(fit, _columns(fit, breaks)) if len(breaks) else fit
 

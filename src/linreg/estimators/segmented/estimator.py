@@ -11,9 +11,9 @@ from linreg.data.tables import Table
 from linreg.data.variables import Request
 from linreg.design.design import Design
 from linreg.design.knots import choose_predictor
+from linreg.diagnostics.davies import break_test
 from linreg.errors import ModelWarning, OptionError, check_count, check_option, warn
 from linreg.estimators.segmented.breaks import (
-    about_breaks,
     break_rows,
     breakpoints,
     breaks_of,
@@ -29,6 +29,7 @@ from linreg.model.estimator import Capability, Details, Estimator, KnotSearch
 from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.report.document import Section
+from linreg.report.numbers import p_value
 from linreg.stored.fields import Field, Json
 
 MAX_BREAKS = 4
@@ -156,7 +157,10 @@ class Segmented(Estimator):
         return [break_rows(state, level)] if breaks_of(state).found else []
 
     def notes(self, state: State) -> list[str]:
-        return [about_breaks(state)]
+        if state.kept_rows is None:
+            return [f"{self.why_untested} It needs the rows."]
+        test = break_test(state, None, None)
+        return [f"{self.why_untested} It gives p = {p_value(test.p_value)}."]
 
     def note_on_f(self, state: State) -> str:
         # Under the null a break has no place, so the search gains more than its df allow for.

@@ -1,16 +1,17 @@
 """The least-squares places of breaks in a regression, without starting values."""
 
+import itertools
 import math
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.errors import DataError, counted
-from linreg.estimators.segmented.direct import extend, rss_at, with_breaks
+from linreg.estimators.segmented.direct import extend, rss_at, settle, with_fixed
 from linreg.estimators.segmented.partition import best_partition
 from linreg.estimators.segmented.sample import SortedFit
-from linreg.estimators.segmented.several import finalists, finish
-from linreg.estimators.segmented.single import best_addition, jump_gains
+from linreg.estimators.segmented.several import LEAST_IMPROVEMENT, MOST_ROUNDS, finalists
+from linreg.estimators.segmented.single import RSS_TOLERANCE, best_addition, jump_gains
 from linreg.estimators.segmented.spacing import Spacing
 
 # A far row keeps the pull of one this many times the length of the near rows' x away.
@@ -67,17 +68,43 @@ def _views_of(fit: SortedFit) -> list[SortedFit]:
     return [fit, view._replace(residuals=view.residuals / (math.sqrt(view.rss) or 1))]
 
 
-def _best(fit: SortedFit, spacing: Spacing, count: int) -> Floats | None:
+def _finish(views: list[SortedFit], spacing: Spacing, sets: Floats) -> Floats | None:
+    """The best of the sets, with each break moved as any view suggests while the RSS falls."""
+    fit = views[0]
+    checked = [rss_at(fit, breaks) for breaks in sets]
+    breaks, rss = sets[np.argmin(checked)], min(checked)
+    for _ in range(MOST_ROUNDS):
+        before = rss
+        for view, j in itertools.product(views, range(len(breaks) + 1)):
+            if j < len(breaks):
+                others = np.delete(breaks, j)
+                place = best_addition(view, spacing, others)
+                trial = breaks if place is None else np.sort(np.append(others, place))
+            else:
+                trial = settle(fit, breaks)
+            if not np.array_equal(trial, breaks):
+                trial_rss = rss_at(fit, trial)
+                # A tie is settled as it is for one break. Within a gap, it is only rounding.
+                is_tie = trial_rss <= rss * (1 + RSS_TOLERANCE)
+                is_on_value = np.isin(trial[trial != breaks], fit.axis.values).all()
+                if trial_rss < rss or rss == np.inf or (is_tie and is_on_value):
+                    breaks, rss = trial, trial_rss
+        if not rss < before * (1 - LEAST_IMPROVEMENT):
+            break
+    return breaks if rss < np.inf else None
+
+
+def _best_breaks(fit: SortedFit, spacing: Spacing, count: int) -> Floats | None:
     if count > 1 and fit.is_plain and fit.kind != "hinge":
         return best_partition(fit, spacing, count)
     views = _views_of(fit)
     if count > 1:
-        return finish(views, spacing, np.vstack([finalists(v, spacing, count) for v in views]))
+        return _finish(views, spacing, np.vstack([finalists(v, spacing, count) for v in views]))
     places = [best_addition(view, spacing, np.empty(0)) for view in views]
     sets = np.array([[place] for place in places if place is not None])
     if not len(sets):
         return None
-    return sets[0] if len(views) == 1 else finish(views, spacing, sets)
+    return sets[0] if len(views) == 1 else _finish(views, spacing, sets)
 
 
 def find_breaks(fit: SortedFit, count: int, min_size: int) -> Floats:
@@ -88,7 +115,7 @@ def find_breaks(fit: SortedFit, count: int, min_size: int) -> Floats:
     """
     spacing = Spacing(fit, min_size)
     _require_room(fit, spacing, count, min_size)
-    if (breaks := _best(fit, spacing, count)) is None:
+    if (breaks := _best_breaks(fit, spacing, count)) is None:
         raise DataError(
             f"There is no place for {counted(count, 'break')} that the model's other terms do not "
             "already fit. Remove terms that depend on x, or use data with more distinct x values."
@@ -111,13 +138,13 @@ def jump_profile(
     sites = axis.sites(np.ldexp(breaks, -axis.exponent))
     places = axis.values[sites]
     previous, _, following = np.concatenate([[-np.inf], places, [np.inf]])[which : which + 3]
-    allowed = Spacing(base, min_size).between(previous, following)
-    fit = with_breaks(base, np.delete(places, which))
+    is_allowed = Spacing(base, min_size).between(previous, following, axis.values[:-1])
+    fit = with_fixed(base, np.delete(places, which))
     rss = jump_gains(fit)
     np.subtract(fit.rss, rss, out=rss)
     # The least RSS is the yardstick for the rest, and the one that cancels most.
     rss[sites[which]] = rss_at(fit, places[[which]])
-    rss = np.maximum(rss, 0, out=rss)[allowed]
-    kept = np.flatnonzero(np.isfinite(rss) & (rss <= rss.min() + within))
-    lefts, rights = np.ldexp(axis.values[allowed.start + kept + [[0], [1]]], axis.exponent)
+    rss.clip(0, out=rss)[~is_allowed] = np.inf
+    kept = np.flatnonzero(rss < rss.min() + within)
+    lefts, rights = np.ldexp(axis.values[[kept, kept + 1]], axis.exponent)
     return lefts, rights, rss[kept]

@@ -1,20 +1,16 @@
 """A deterministic search for several breaks, where no quick exact method is known.
 
 Sets are grown from the best smaller ones on a grid and climb to local optima together. The best
-then have one, two or three breaks taken out and placed anew, until that stops helping. Exact
-moves of single breaks, on the rows themselves, finish the search.
+then have one, two or three breaks taken out and placed anew, until that stops helping.
 """
 
 import itertools
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.estimators.segmented.batches import Scorer
-from linreg.estimators.segmented.direct import rss_at, settle
-from linreg.estimators.segmented.grid import BreakGrid, nodes_near, spread_nodes
 from linreg.estimators.segmented.sample import SortedFit
-from linreg.estimators.segmented.single import RSS_TOLERANCE, best_addition
 from linreg.estimators.segmented.spacing import Spacing
 
 # Two breaks need one table of pairs and more need dozens, so two can afford a finer grid.
@@ -25,8 +21,112 @@ _CLIMBERS = 24
 _FINALISTS = 4
 # A climb costs about the fourth power of the count, so many breaks get fewer climbers, and a cap.
 _MANY, MOST_BREAKS = 8, 40
-_MOST_ROUNDS = 30
-_LEAST_IMPROVEMENT = 1e-11
+MOST_ROUNDS = 30
+LEAST_IMPROVEMENT = 1e-11
+# Bounds the work in one look at runs: the places tried, times the breaks in each set.
+_MOST_RUN_BREAKS = 12_000
+
+
+def _spread_nodes(scorer: Scorer, size: int) -> Floats:
+    """At most ``size`` places that cover the whole range."""
+    values = scorer.axis.values
+    if len(values) <= size:
+        is_sparse = scorer.is_hinge and 2 * len(values) <= size
+        return np.union1d(values, (values[1:] + values[:-1]) / 2) if is_sparse else values
+    # Evenly in rank; evenly in x, for where the values are sparse; and closely at the ends.
+    ranks = np.linspace(0, len(values) - 1, size * 3 // 4).astype(np.intp)
+    spaced = values.searchsorted(np.linspace(values[0], values[-1], size // 8, endpoint=False))
+    ends = np.geomspace(1, len(values) / 16, size // 16).astype(np.intp)
+    sites: Integers = np.unique(np.concatenate([ranks, spaced, ends, len(values) - 1 - ends]))
+    return values[sites]
+
+
+def _nodes_near(scorer: Scorer, breaks: Floats, size: int) -> Floats:
+    """About ``size`` values in all, the nearest to each break."""
+    reach = max(size // (2 * len(breaks)), 1)
+    sites = scorer.axis.sites(breaks)[:, None] + np.arange(1 - reach, reach + 1)
+    return scorer.axis.values.take(sites.ravel(), mode="clip")
+
+
+def _eliminate(gram: list[list[Floats]], targets: list[Floats]) -> Floats:
+    """``t' inv(G) t`` for arrays of small systems, given by the entries of their upper rows."""
+    gain = np.zeros(())
+    for i, row in enumerate(gram):
+        gain = gain + np.where(row[i] > 0, targets[i] ** 2 / row[i], -np.inf)
+        for j in range(i + 1, len(gram)):
+            ratio = row[j] / row[i]
+            targets[j] = targets[j] - ratio * targets[i]
+            for k in range(j, len(gram)):
+                gram[j][k] = gram[j][k] - ratio * row[k]
+    return gain
+
+
+def _peaks(gains: Floats, most: int) -> tuple[Integers, ...]:
+    """The indices of the highest local maxima."""
+    highest = gains
+    for axis in range(gains.ndim):
+        source = highest.swapaxes(0, axis)
+        spread = source.copy(order="K")
+        np.fmax(spread[1:], source[:-1], out=spread[1:])
+        np.fmax(spread[:-1], source[1:], out=spread[:-1])
+        highest = spread.swapaxes(0, axis)
+    peaks = np.flatnonzero((gains == highest) & (gains > -np.inf))
+    return np.unravel_index(
+        peaks[np.argsort(-gains.flat[peaks], kind="stable")[:most]], gains.shape
+    )
+
+
+class _Grid:
+    """Places for a break, with the products of all their columns."""
+
+    def __init__(self, scorer: Scorer, nodes: Floats):
+        self.scorer = scorer
+        spacing = scorer.spacing
+        self.nodes = nodes = np.unique(spacing.repair(nodes[:, None]))
+        self._gram, self._targets = scorer.equations(nodes)
+        self._too_close = nodes < spacing.earliest(nodes)[:, None]
+
+    def additions(self, fixed: Floats, count: int, most: int) -> Floats:
+        """Up to ``most`` sets of the fixed breaks and ``count`` more, which is one or two."""
+        gram, targets, nodes = self._gram, self._targets, self.nodes
+        spacing, size = self.scorer.spacing, len(self.nodes)
+        if len(fixed):
+            own, their_targets = self.scorer.equations(fixed)
+            shared = self.scorer.products(fixed, nodes)
+            scales = np.diag(own) ** -0.5
+            inverse = np.linalg.pinv(own * scales * scales[:, None], hermitian=True)
+            along = (inverse * scales * scales[:, None]) @ shared
+            gram, targets = gram - shared.T @ along, targets - their_targets @ along
+        targets = np.where(spacing.allows(fixed, nodes), targets.reshape(-1, size), np.nan)
+        blocks = gram.reshape(len(targets), size, len(targets), size)
+        # The first new break runs down the table of gains, and the second across it.
+        shapes = [(size, 1), (1, size)] if count == 2 else [(size,)]
+        columns = [(shape, part) for shape in shapes for part in range(len(targets))]
+        entries = [
+            [
+                blocks[i, :, j].diagonal().reshape(first) if first is second else blocks[i, :, j]
+                for second, j in columns
+            ]
+            for first, i in columns
+        ]
+        gains = _eliminate(entries, [targets[part].reshape(shape) for shape, part in columns])
+        if count == 2:
+            gains[self._too_close] = -np.inf
+        return self._joined(fixed, nodes[np.transpose(_peaks(gains, most))])
+
+    def runs(self, fixed: Floats, count: int, most: int) -> Floats:
+        """The best sets with ``count`` more breaks as close together as they may be.
+
+        Such runs fit a step or an outlier, and none of their breaks gains much without the others.
+        """
+        values = self.scorer.axis.values
+        # One value off misses an outlier altogether, so the nodes are too few.
+        places = values[:: 1 + len(values) * (len(fixed) + count) // _MOST_RUN_BREAKS]
+        sets = self._joined(fixed, np.repeat(places[:, None], count, axis=1))
+        return sets[_peaks(self.scorer.gains(sets), most)]
+
+    def _joined(self, fixed: Floats, added: Floats) -> Floats:
+        return self.scorer.spacing.repair(np.hstack([np.tile(fixed, (len(added), 1)), added]))
 
 
 def _best(scorer: Scorer, sets: list[Floats], most: int) -> Floats:
@@ -34,7 +134,7 @@ def _best(scorer: Scorer, sets: list[Floats], most: int) -> Floats:
     return scorer.ranked(pool, scorer.gains(pool))[0][:most]
 
 
-def _grow(grid: BreakGrid, count: int) -> Floats:
+def _grow(grid: _Grid, count: int) -> Floats:
     scorer = grid.scorer
     levels = [np.empty((1, 0))]
     for size in range(1, count + 1):
@@ -50,11 +150,11 @@ def _grow(grid: BreakGrid, count: int) -> Floats:
     return levels[-1]
 
 
-def _exchanges(grid: BreakGrid, breaks: Floats) -> list[Floats]:
+def _exchanges(grid: _Grid, breaks: Floats) -> list[Floats]:
     count, scorer = len(breaks), grid.scorer
     sets = [grid.additions(np.delete(breaks, j), 1, _PEAKS) for j in range(count)]
     is_coarse = len(scorer.axis.values) > _GRID
-    fine = BreakGrid(scorer, nodes_near(scorer, breaks, _GRID)) if is_coarse else None
+    fine = _Grid(scorer, _nodes_near(scorer, breaks, _GRID)) if is_coarse else None
     for first, second in itertools.combinations(range(count), 2):
         others = np.delete(breaks, [first, second])
         is_adjacent = second == first + 1
@@ -77,45 +177,19 @@ def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
     short = lengths[:1] if scorer.is_hinge else lengths[::2]
     thinning = _FINALISTS if starts.shape[1] > _MANY else 1
     sets = scorer.climb(starts[: _CLIMBERS // thinning], np.append(short, -short), rounds=4)[0]
-    return scorer.climb(sets[: _FINALISTS // thinning], np.append(lengths, -lengths), _MOST_ROUNDS)
-
-
-def finish(views: list[SortedFit], spacing: Spacing, sets: Floats) -> Floats | None:
-    """The best of the sets, with each break moved as any view suggests while the RSS falls."""
-    fit = views[0]
-    checked = [rss_at(fit, breaks) for breaks in sets]
-    breaks, rss = sets[np.argmin(checked)], min(checked)
-    for _ in range(_MOST_ROUNDS):
-        before = rss
-        for view, j in itertools.product(views, range(len(breaks) + 1)):
-            if j < len(breaks):
-                others = np.delete(breaks, j)
-                place = best_addition(view, spacing, others)
-                trial = breaks if place is None else np.sort(np.append(others, place))
-            else:
-                trial = settle(fit, breaks)
-            if not np.array_equal(trial, breaks):
-                trial_rss = rss_at(fit, trial)
-                # A tie is settled as it is for one break. Within a gap, it is only rounding.
-                is_tie = trial_rss <= rss * (1 + RSS_TOLERANCE)
-                is_on_value = np.isin(trial[trial != breaks], fit.axis.values).all()
-                if trial_rss < rss or rss == np.inf or (is_tie and is_on_value):
-                    breaks, rss = trial, trial_rss
-        if not rss < before * (1 - _LEAST_IMPROVEMENT):
-            break
-    return breaks if rss < np.inf else None
+    return scorer.climb(sets[: _FINALISTS // thinning], np.append(lengths, -lengths), MOST_ROUNDS)
 
 
 def finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
     """The best few sets that the running sums can find."""
     scorer = Scorer(fit, spacing)
     with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
-        grid = BreakGrid(scorer, spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
+        grid = _Grid(scorer, _spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
         sets, gains = _climb(scorer, _grow(grid, count))
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS):
             starts = _best(scorer, [sets[:1], *_exchanges(grid, sets[0])], _CLIMBERS)
             found, found_gains = _climb(scorer, starts)
-            if found_gains[0] <= gains[0] + _LEAST_IMPROVEMENT:
+            if found_gains[0] <= gains[0] + LEAST_IMPROVEMENT:
                 break
             sets, gains = found, found_gains
     return sets

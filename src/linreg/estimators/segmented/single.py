@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.estimators.segmented.direct import rss_at, settle, with_breaks
+from linreg.estimators.segmented.direct import rss_at, settle, with_fixed
 from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.spacing import Spacing
 from linreg.estimators.segmented.sums import RunningSums, level_part, running_sums
@@ -24,12 +24,13 @@ RSS_TOLERANCE = 1e-11
 _MOST_RECHECKS = 8
 # An RSS below this share of the base's is known to the sums with too few digits.
 _NEARLY_PERFECT = 1e-4
+_SITES_AT_ONCE = 8000
 
 
 def _scan(fit: SortedFit) -> Iterator[tuple[slice, RunningSums, RunningSums]]:
     """Runs of sites with the sums of their whole columns, and of what the base leaves of them."""
     levels = level_part(fit) if fit.basis.levels else None
-    for sites, (anchors, sides, steps, hinges, squares) in running_sums(fit):
+    for sites, (anchors, sides, steps, hinges, squares) in running_sums(fit, _SITES_AT_ONCE):
         net = RunningSums(anchors, sides, steps[:2].copy(), hinges[:2].copy(), squares.copy())
         net.steps[0] -= np.einsum("ij,ij->j", steps[2:], steps[2:])
         net.hinges[0] -= np.einsum("ij,ij->j", steps[2:], hinges[2:])
@@ -113,17 +114,17 @@ def _settle_tie(fit: SortedFit, places: Floats, rss: Floats) -> float:
 @np.errstate(all="ignore")
 def best_addition(base: SortedFit, spacing: Spacing, fixed: Floats) -> float | None:
     """The best place for one more break, given the ``fixed`` ones; None if none can be used."""
-    fit = with_breaks(base, fixed)
+    fit = with_fixed(base, fixed)
     before, found = fit.rss, []
-    on_value, past_value = spacing.openings(fixed)
     for sites, whole, net in _scan(fit):
         lefts, rights = fit.axis.values[sites], fit.axis.values[1:][sites]
         gains, errors = _gains(fit, whole, net, lefts)
-        gains[~on_value[sites]] = -np.inf
+        gains[~spacing.allows(fixed, lefts)] = -np.inf
         found.append(_shortlist(before, lefts, gains, errors))
         if fit.kind == "hinge":
             meetings = _meeting_points(whole, net)
-            inside = np.flatnonzero(past_value[sites] & (lefts < meetings) & (meetings < rights))
+            inside = np.flatnonzero((lefts < meetings) & (meetings < rights))
+            inside = inside[spacing.allows(fixed, meetings[inside])]
             gains, errors = _gains(fit, whole.at(inside), net.at(inside), meetings[inside])
             found.append(np.array([meetings[inside], gains, errors]))
     places, gains, errors = _shortlist(before, *np.hstack(found))

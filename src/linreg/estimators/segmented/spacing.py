@@ -1,7 +1,5 @@
 """How near to each other and to the ends the breaks may be."""
 
-import itertools
-
 import numpy as np
 
 from linreg.arrays import Floats, Mask
@@ -56,15 +54,11 @@ class Spacing:
             neighbour = breaks[..., j] = np.minimum(breaks[..., j], self.latest(neighbour))
         return breaks
 
-    def between(self, previous: float, following: float) -> slice:
-        """The sites on whose values a break may lie between two others. Either may be infinite."""
-        first = self.values.searchsorted(self.earliest(previous))
-        return slice(first, self.values.searchsorted(self.latest(following), "right"))
+    def between(self, previous: Floats, following: Floats, places: Floats) -> Mask:
+        """Which of the ``places`` a break may take between two others, which may be infinite."""
+        return (places >= self.earliest(previous)) & (places <= self.latest(following))
 
-    def openings(self, fixed: Floats) -> tuple[Mask, Mask]:
-        """The sites where one more break may be on the value, and where it may be past it."""
-        on_value, past_value = np.zeros((2, len(self.values) - 1), bool)
-        for neighbours in itertools.pairwise([-np.inf, *fixed, np.inf]):
-            sites = self.between(*neighbours)
-            on_value[sites] = past_value[sites][:-1] = True
-        return on_value, past_value
+    def allows(self, fixed: Floats, places: Floats) -> Mask:
+        """Which of the ``places`` one more break may take among the sorted ``fixed`` ones."""
+        ends = np.concatenate([[-np.inf], fixed, [np.inf]])[:, None]
+        return np.asarray(self.between(ends[:-1], ends[1:], places).any(axis=0))

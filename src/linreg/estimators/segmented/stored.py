@@ -12,6 +12,8 @@ from linreg.stored.expressions import read_expression, write_expression
 from linreg.stored.fields import Field, Json, write_number, write_numbers
 from linreg.terms.piecewise import Knot
 
+_ARRAYS = ("left", "right", "deviances", "chances")
+
 
 def write_breaks(breaks: Breaks) -> dict[str, Json]:
     """The keys ``on`` and ``found``."""
@@ -29,21 +31,13 @@ def write_breaks(breaks: Breaks) -> dict[str, Json]:
 
 
 def _write_profile(profile: Profile) -> Json:
-    return {
-        "left": write_numbers(profile.left),
-        "right": write_numbers(profile.right),
-        "deviances": write_numbers(profile.deviances),
-        "chances": write_numbers(profile.chances),
-        "se": write_number(profile.se),
-        "rounded": profile.is_rounded,
-    }
+    arrays = {key: write_numbers(getattr(profile, key)) for key in _ARRAYS}
+    return arrays | {"se": write_number(profile.se), "rounded": profile.is_rounded}
 
 
 def _read_profile(field: Field) -> Profile:
     left = field.get("left").numbers()
-    right, deviances, chances = (
-        field.get(key).numbers(len(left)) for key in ("right", "deviances", "chances")
-    )
+    right, deviances, chances = (field.get(key).numbers(len(left)) for key in _ARRAYS[1:])
     field.require(len(left) and deviances.min() == 0, "a profile with a best stretch")
     field.require((left < right).all() and (right[:-1] <= left[1:]).all(), "stretches in order")
     field.require(chances.min() >= 0 and abs(chances.sum() - 1) < 1e-6, "chances that sum to 1")

@@ -9,8 +9,6 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.estimators.segmented.sample import SortedFit
 
-_CELLS_AT_ONCE, _FEWEST_SITES = 60_000, 1000
-
 
 class RunningSums(NamedTuple):
     """For each site, sums over the rows where a break's columns are not zero.
@@ -28,7 +26,7 @@ class RunningSums(NamedTuple):
     squares: Floats
     """The hinge's product with itself."""
 
-    def at(self, sites: Integers | slice) -> "RunningSums":
+    def at(self, sites: Integers | slice | int) -> "RunningSums":
         """The sums of some of the sites."""
         return RunningSums(*(field[..., sites] for field in self))
 
@@ -63,27 +61,32 @@ def _empty_sums(fit: SortedFit, sites: Integers, height: int) -> RunningSums:
     return RunningSums(anchors, sides, np.zeros(shape), np.zeros(shape), np.zeros(len(sites)))
 
 
-def running_sums(fit: SortedFit) -> Iterator[tuple[slice, RunningSums]]:
-    """Runs of sites from each end inwards, with their sums. A factor's codes are left out."""
+def _add_by_site(fit: SortedFit, terms: Floats, first: int, sums: Floats) -> None:
+    """Add the ``terms`` of rows to the ``sums`` of the sites from ``first``, each at its anchor."""
+    totals, split = fit.axis.totals(terms, first), max(fit.mirrored - first, 0)
+    sums[:split] += totals[:-1][:split]
+    sums[split:] += totals[1:][split:]
+
+
+def running_sums(fit: SortedFit, size: int) -> Iterator[tuple[slice, RunningSums]]:
+    """Runs of ``size`` sites from the ends inwards, with their sums but for a factor's codes."""
     axis, columns = fit.axis, (fit.roots, fit.residuals, *fit.basis.rest)
-    size = max(_CELLS_AT_ONCE // len(columns), _FEWEST_SITES)
-    for is_right, (low, high) in enumerate(
-        [(0, fit.mirrored), (fit.mirrored, len(axis.values) - 1)]
-    ):
-        outer, inner = (np.s_[-1:], np.s_[:1]) if is_right else (np.s_[:1], np.s_[-1:])
-        reached = None
-        for first in sorted(range(low, high, size), reverse=bool(is_right)):
-            stop = min(first + size, high)
-            sums = _empty_sums(fit, np.arange(first, stop), len(columns))
-            rows = slice(axis.starts[first + is_right], axis.starts[stop + is_right])
-            for steps, column in zip(sums.steps, columns, strict=True):
-                steps[:] = axis.totals(column[rows] * fit.roots[rows], first + is_right)
-            if reached:
-                carried = reached.moved(sums.anchors[outer])
-                for field, more in zip(sums[2:], carried[2:], strict=True):
-                    field[..., outer] += more
-            reached = sums.accumulate().at(inner)
-            yield slice(first, stop), sums
+    count, middle = len(axis.values) - 1, fit.mirrored // size * size
+    edges: dict[int, RunningSums] = {}
+    for first in sorted(range(0, count, size), key=lambda first: -abs(first - middle)):
+        stop = min(first + size, count)
+        sums = _empty_sums(fit, np.arange(first, stop), len(columns))
+        rows = slice(axis.starts[first], axis.starts[stop + 1])
+        for steps, column in zip(sums.steps, columns, strict=True):
+            _add_by_site(fit, column[rows] * fit.roots[rows], first, steps)
+        for end, outer, side in ((0, first - 1, -1), (-1, stop, 1)):
+            if outer in edges and sums.sides[end] == side:  # it goes on from that run
+                reached = edges[outer].moved(sums.anchors[end])
+                for own, more in zip(sums[2:], reached[2:], strict=True):
+                    own[..., end] += more
+        ends = sums.accumulate().at(np.array([0, -1]))
+        edges[first], edges[stop - 1] = ends.at(0), ends.at(1)
+        yield slice(first, stop), sums
 
 
 def level_sums(fit: SortedFit, sites: Integers) -> RunningSums:
@@ -106,14 +109,13 @@ def level_part(fit: SortedFit) -> RunningSums:
     They are sums over the levels of S², SH and H², where S and H are the `level_sums`. A row adds
     u to the S of one level, and so u(2S + u) to the first and uH to the second.
     """
-    axis, places = fit.axis, np.arange(len(fit.x))
-    split = axis.starts[fit.mirrored]
+    places, split = np.arange(len(fit.x)), fit.axis.starts[fit.mirrored]
     inwards = np.append(places[:split], places[split:][::-1])
     rows = pd.DataFrame({"x": fit.x[inwards], "u": (fit.basis.own * fit.roots)[inwards]})
     groups = 2 * fit.basis.codes[inwards] + (places < split)
     steps = rows.u.groupby(groups).cumsum().groupby(groups).shift(fill_value=0)
     hinges = (steps * rows.x.groupby(groups).diff().fillna(0).abs()).groupby(groups).cumsum()
-    sums = _empty_sums(fit, places[: len(axis.values) - 1], 1)
+    sums = _empty_sums(fit, places[: len(fit.axis.values) - 1], 1)
     for field, terms in ((sums.steps, 2 * steps + rows.u), (sums.hinges, hinges)):
-        field[0] = np.delete(axis.totals((rows.u * terms).to_numpy()[inwards]), fit.mirrored)
+        _add_by_site(fit, (rows.u * terms).to_numpy()[inwards], 0, field[0])
     return sums.accumulate()
