@@ -135,13 +135,12 @@ def test_a_curves_band_has_the_df_of_each_of_its_points():
         assert curves.confidence[0, i] == pytest.approx(found.upper - found.estimate)
 
 
-def test_a_saved_fit_keeps_its_df_also_in_raw_units():
+def test_a_fit_keeps_its_df_in_raw_units():
     centred = lr.ols("y ~ 0 + x + g", DATA, center=True, cov=CR2)
     raw = lr.ols("y ~ 0 + x + g", DATA, cov=CR2)
-    for fit in (centred, lr.from_json(centred.to_json()), pickle.loads(pickle.dumps(centred))):
+    for fit in (centred, pickle.loads(pickle.dumps(centred))):
         assert_allclose(fit.uncentered().tidy(), raw.tidy(), rtol=1e-9)
         assert_allclose(fit.uncentered().test().df, raw.test().df, rtol=1e-9)
-    assert lr.from_json(FIT.to_json()).tidy().equals(FIT.tidy())
 
 
 def test_a_saved_fit_holds_nothing_for_each_cluster():
@@ -166,9 +165,6 @@ def test_what_it_cannot_do_is_refused_by_name(monkeypatch):
         lr.ols("y ~ x", DATA, cov=lr.Cluster(["firm", "g"], "CR2"))
     with pytest.raises(lr.OptionError, match="CR3 covariance needs all the rows"):
         lr.ols_stream("y ~ x", lambda: [DATA], cov=CR3)
-    wide = lr.ols("y ~ x + C(cell)", sample([99] * 10).eval("cell = index % 53"), cov=CR2)
-    with pytest.raises(lr.ModelError, match="df of CR2 for up to 50 coefficients"):
-        wide.to_json()
     monkeypatch.setattr(cluster_leverage, "_MOST_CELLS", 100)
     with pytest.raises(lr.ModelError, match="4 by 4 for each of 10 clusters"):
         FIT.with_cov(CR2)

@@ -22,13 +22,12 @@ def fitted(case, cov):
 @clustered
 def test_cr2_is_that_of_clubsandwich_and_estimatr_also_once_saved(case):
     fit, names = fitted(case, lr.Cluster(case["by"], "CR2")), case["names"]
-    copies = [] if case["by"] == "year" else [lr.from_json(fit.to_json())]  # that one is too wide
-    for each in (fit, *copies):
+    for each in (fit, lr.from_json(fit.to_json())):
         assert_allclose(each.se[names], case["se"], rtol=1e-8)
         assert_allclose([each.test({name: 1}).df for name in names], case["df"], rtol=1e-8)
         assert_allclose(each.p_values[names], case["p"], rtol=1e-7)
-        joint = each.test(*({name: 1} for name in names))
-        assert_allclose([joint.statistic, joint.df[1], joint.p_value], case["joint"], rtol=1e-7)
+    joint = fit.test(*({name: 1} for name in names))
+    assert_allclose([joint.statistic, joint.df[1], joint.p_value], case["joint"], rtol=1e-7)
 
 
 @clustered

@@ -31,10 +31,8 @@ Cov = str | Cluster | HAC | DriscollKraay | Bootstrap
 """What a caller may give as ``cov=``."""
 
 _NAMED = {each.name: each for each in (CLASSICAL, *(Heteroskedastic(f"HC{i}") for i in range(4)))}
-TYPES = _NAMED | {
-    each.name: each
-    for each in (CR1(), CR2(), CR3(), NeweyWest(), LaggedPeriods(), PairsBootstrap())
-}
+_WITH_SETTINGS = (CR1, CR2, CR3, NeweyWest, LaggedPeriods, PairsBootstrap, WildBootstrap)
+TYPES = _NAMED | {each.name: each() for each in _WITH_SETTINGS}
 """One of each type that a saved fit may name, to be given its settings."""
 
 

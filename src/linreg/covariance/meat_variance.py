@@ -43,9 +43,6 @@ class PooledVariance(NamedTuple):
         weights = onto[s][:, s] * onto[t][:, t] + onto[s][:, t] * onto[t][:, s]
         return float(times @ (self.entries * weights) @ times) / 2
 
-    def pooled(self) -> "PooledVariance":
-        return self
-
 
 class VarianceByCluster(NamedTuple):
     """What `PooledVariance` gives, from each cluster's matrices, for a model too wide for that.

@@ -70,7 +70,7 @@ def df_of(state: State, whitened: Floats) -> Any:
         return state.df_tests
     df, lengths = np.full(len(whitened), float(state.df_tests)), row_lengths(whitened)
     if covariance.meat is not None and (known := np.isfinite(lengths) & (lengths > 0)).any():
-        df[known] = covariance.choice.contrast_df(state, whitened[known] / lengths[known, None])
+        df[known] = covariance.tests.contrast_df(state, whitened[known] / lengths[known, None])
     return df
 
 
@@ -89,12 +89,12 @@ def with_own_tests(
 
     ``level`` may be one for each row. Without any, they are only the p-values.
     """
-    if not (choice := state.covariance.choice).has_own_tests:
+    if not state.covariance.choice.has_own_tests:
         return table
     found, lengths = np.full((3, len(whitened)), np.nan), row_lengths(whitened)
-    levels = np.full(len(whitened), level).tolist()
+    levels, tests = np.full(len(whitened), level).tolist(), state.covariance.tests
     for i in np.flatnonzero(np.isfinite(table["t"])):
-        found[:, i] = choice.t_test(state, whitened[i] / lengths[i], table["t"][i], levels[i])
+        found[:, i] = tests.t_test(state, whitened[i] / lengths[i], table["t"][i], levels[i])
     below, above = np.where(table["se"] == 0, 0, found[1:]) * table["se"]
     limits = {"lower": table["estimate"] - below, "upper": table["estimate"] + above}
     return table | {"p_value": found[0]} | ({} if level is None else limits)

@@ -141,7 +141,7 @@ def _t_test(
     p_value, below, above = float(two_sided(t, df)), *[critical_t(df, level)] * 2
     if (choice := state.covariance.choice).has_own_tests and math.isfinite(t):
         direction = combined[0, :-1] / math.hypot(*combined[0, :-1])
-        p_value, below, above = choice.t_test(state, direction, t, level)
+        p_value, below, above = state.covariance.tests.t_test(state, direction, t, level)
     lower, upper = estimate - below * se, estimate + above * se
     note = (
         f"Estimate of {subject}: {estimate:.6g} (se {se:.4g}), "

@@ -39,17 +39,17 @@ def wald_test(state: State, whole: Subspace, part: Subspace | None = None) -> FT
         return f_test(math.nan, df, state.df_tests)
     if math.isnan(ratio := _length(state, whole, part) / sigma(state)):
         return f_test(math.nan, df, state.df_tests)
-    choice = state.covariance.choice
-    scale, denominator_df = choice.joint_df(state, whole.directions)
+    tests = state.covariance.tests
+    scale, denominator_df = tests.joint_df(state, whole.directions)
     found = f_test(scale * ratio * ratio / df, df, denominator_df)
-    if not choice.has_own_tests:
+    if not state.covariance.choice.has_own_tests:
         return found
     directions, distances, _ = whole
     if part is not None and len(part.distances) and (meat := state.covariance.meat) is not None:
         # What is tested is the rest of the hypothesis, which is uncorrelated with the part.
         beyond = linalg.null_space(part.directions @ meat @ directions.T).T
         directions, distances = beyond @ directions, beyond @ distances
-    return found._replace(p_value=choice.joint_p_value(state, directions, distances))
+    return found._replace(p_value=tests.joint_p_value(state, directions, distances))
 
 
 def is_beyond_rank(state: State, equations: int) -> bool:

@@ -177,3 +177,10 @@ class Covariance(NamedTuple):
     """What CR2's df follow from: a record of `covariance.meat_variance`, along its ``axes``."""
     corrections: tuple[float, ...] = ()
     """What multiplies the squared totals of each grouping, which a fit with rows knows."""
+    saved_tests: Any = None
+    """A `covariance.saved_tests.SavedTests`, in a saved fit whose tests would need the rows."""
+
+    @property
+    def tests(self) -> CovarianceType:
+        """What to ask for `contrast_df`, `joint_df`, `t_test` and `joint_p_value`."""
+        return self.saved_tests or self.choice

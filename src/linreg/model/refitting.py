@@ -61,10 +61,10 @@ def _carried_over(old: State, new: State) -> Covariance:
     turned = turn @ meat @ turn.T
     if (nested := old.covariance.nested) is not None:
         nested = nested @ turn.T
-    if (variance := old.covariance.meat_variance) is not None:
-        variance = variance._replace(axes=variance.axes @ turn.T)
+    if (tests := old.covariance.saved_tests) is not None:
+        tests = tests._replace(directions=tests.directions @ turn.T)
     meat = (turned + turned.T) / 2
-    return old.covariance._replace(meat=meat, nested=nested, meat_variance=variance)
+    return old.covariance._replace(meat=meat, nested=nested, saved_tests=tests)
 
 
 def from_factor(state: State, design: Design, what: str) -> State:

@@ -36,7 +36,7 @@ def to_text(state: State) -> str:
             "note": state.note,
             "estimator": estimator.name,
             **({estimator.section: own} if estimator.section else {}),
-            "covariance": write_covariance(state.covariance),
+            "covariance": write_covariance(state),
             "basis": write_basis(state.basis),
             **({"absorbed": write_absorbed(state, state.absorbed)} if state.absorbed else {}),
             "solution": write_solution(fitted_solution(state)),

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.covariance.choice import TYPES
-from linreg.covariance.meat_variance import PooledVariance, VarianceByCluster
 from linreg.covariance.nested_effects import MIXTURES
+from linreg.covariance.saved_tests import LEVELS, SavedTests, directions_and_t, tests_to_save
 from linreg.design.basis import Basis
 from linreg.design.rebase import rebase_of
-from linreg.errors import ModelError
 from linreg.linalg.extended import Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
@@ -19,7 +18,6 @@ from linreg.stored.fields import Field, Json, write_matrix, write_number, write_
 
 # The format's own lists and limits, which stay if those for new fits change.
 _MOST_SLICES = 3
-_MOST_AXES = 50
 _ERRORS = ("standard_errors", "residual_length", "fitted_values")
 
 
@@ -77,8 +75,9 @@ def read_solution_of(field: Field, basis: Basis) -> Solution:
     )
 
 
-def write_covariance(covariance: Covariance) -> Json:
+def write_covariance(state: State) -> Json:
     """The ``covariance`` section: its kind, its options and its (r, r) matrix."""
+    covariance = state.covariance
     meat, choice, nested = covariance.meat, covariance.choice, covariance.nested
     if meat is None:
         matrix = None
@@ -94,26 +93,30 @@ def write_covariance(covariance: Covariance) -> Json:
         "note": covariance.detail,
         "matrix": matrix,
         "nested": None if nested is None else list(map(write_numbers, nested)),
-        **({} if covariance.meat_variance is None else _write_variance(covariance.meat_variance)),
+        **(_write_tests(tests_to_save(state)) if _tests_need_rows(covariance) else {}),
     }
 
 
-def _write_variance(variance: PooledVariance | VarianceByCluster) -> Json:
-    """Pooled, since a small cluster's own matrix would give away its rows."""
-    if len(variance.axes) > _MOST_AXES:
-        raise ModelError(
-            f"to_json() holds the df of CR2 for up to {_MOST_AXES} coefficients besides the "
-            f"effects nested in the clusters, and this fit has {len(variance.axes):,}. Use pickle, "
-            "or save the fit under another covariance."
-        )
-    axes, entries = variance.pooled()
-    return {"axes": list(map(write_numbers, axes)), "matrix_variance": write_matrix(entries)}
+def _tests_need_rows(covariance: Covariance) -> bool:
+    choice = covariance.choice
+    return covariance.meat is not None and (choice.df_vary or choice.has_own_tests)
 
 
-def _read_variance(field: Field, rank: int) -> PooledVariance:
-    axes = [row.numbers(rank) for row in field.get("axes").items()]
-    entries = field.get("matrix_variance").triangle(len(axes) * (len(axes) + 1) // 2)
-    return PooledVariance(np.reshape(axes, (len(axes), rank)), entries)
+def _write_tests(tests: SavedTests) -> Json:
+    return {
+        "tested": tests.positions.tolist(),
+        "tests": list(map(write_numbers, tests.answers)),
+        "overall": write_numbers(tests.overall),
+    }
+
+
+def _read_tests(field: Field, state: State) -> SavedTests:
+    last = len(state.design.columns) - 1
+    positions = np.array([each.whole(0, last) for each in field.get("tested").items()], np.intp)
+    width = 1 + 2 * len(LEVELS) * state.covariance.choice.has_own_tests
+    rows = [row.numbers(width, finite=False) for row in field.get("tests").items(len(positions))]
+    answers, overall = np.reshape(rows, (-1, width)), field.get("overall").numbers(3, finite=False)
+    return SavedTests(positions, *directions_and_t(state, positions), answers, overall)
 
 
 def read_covariance(field: Field, state: State) -> State:
@@ -131,12 +134,14 @@ def read_covariance(field: Field, state: State) -> State:
             meat = np.eye(state.rank) * matrix.number(finite=False)
     df = field.get("df").whole_or_null(1)
     covariance = Covariance(kind, meat, df, field.get("note").text(), choice)
-    if kind == "CR2" and meat is not None:
-        covariance = covariance._replace(meat_variance=_read_variance(field, state.rank))
     if not field.has("nested"):  # format 1 leaves the effects nested in clusters to be inferred
         nested = choice.infer_nested(replace(state, covariance=covariance))
     elif (rows := field.get("nested")).is_null:
         nested = None
     else:
         nested = np.array([row.numbers(state.rank) for row in rows.items(MIXTURES)])
-    return replace(state, covariance=covariance._replace(nested=nested))
+    covariance = covariance._replace(nested=nested)
+    if _tests_need_rows(covariance):
+        tests = _read_tests(field, replace(state, covariance=covariance))
+        covariance = covariance._replace(saved_tests=tests)
+    return replace(state, covariance=covariance)
