@@ -1,6 +1,6 @@
 """Factors that are written as terms, ``+ C(firm)``, with so many levels that they are absorbed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -52,26 +52,30 @@ def slope_positions(design: Design, factors: list[Term]) -> Integers:
     return np.array([position for columns in others for position in columns], dtype=np.intp)
 
 
+def with_terms(design: Design, terms: Sequence[Term], **changes: Any) -> Design:
+    """The design with only some of its terms, as they are coded there. It reads the same rows.
+
+    ``changes`` are to the fields of its model.
+    """
+    model = replace(design.model, terms=tuple(term.parts for term in terms), **changes)
+    columns, moved = list(design.columns[: model.intercept and not model.absorbed]), []
+    for term in terms:
+        moved.append(term._replace(columns=range(len(columns), len(columns) + len(term.columns))))
+        columns += design.columns[term.columns.start : term.columns.stop]
+    return Design(model, design.sources, tuple(columns), design.response, tuple(moved))
+
+
 def within_design(design: Design, factors: list[Term]) -> Design:
     """The design with these terms after a bar. It reads the same rows."""
-    terms, count = [], 0
-    for term in design.terms:
-        if term not in factors:
-            terms.append(term._replace(columns=range(count, count := count + len(term.columns))))
     predictors, absorbed = list(design.model.predictors), []
     for source in (category_of(design, term).source for term in factors):
         assert isinstance(source, int)
         predictors[source] = predictors[source]._replace(as_levels=True)  # as text is without C()
         absorbed.append((predictors[source].name,))
-    model = replace(
-        design.model,
-        terms=tuple(term.parts for term in terms),
-        predictors=tuple(predictors),
-        absorbed=tuple(absorbed),
-        absorbs_terms=True,
+    others = [term for term in design.terms if term not in factors]
+    return with_terms(
+        design, others, predictors=tuple(predictors), absorbed=tuple(absorbed), absorbs_terms=True
     )
-    columns = tuple(design.columns[i] for i in slope_positions(design, factors))
-    return Design(model, design.sources, columns, design.response, tuple(terms))
 
 
 def level_weights(design: Design, factors: list[Term], positions: Integers) -> Any:

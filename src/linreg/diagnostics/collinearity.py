@@ -8,6 +8,7 @@ from scipy import linalg
 
 from linreg.arrays import Floats
 from linreg.design.columns import Term
+from linreg.diagnostics.written import between_levels, has_sparse_columns, sparse_condition_number
 from linreg.errors import ModelError, check_option
 from linreg.inference.reported_columns import reported_columns
 from linreg.inference.subspaces import combine_coefficients, subspace_of
@@ -33,6 +34,8 @@ def condition_number(state: State) -> float:
     """
     if not state.rank:
         return np.nan
+    if state.written and has_sparse_columns(state.written):
+        return sparse_condition_number(state.written)
     triangle, inverse = _triangle_and_inverse(state)
     return spectral_norm(triangle) * spectral_norm(inverse)
 
@@ -51,6 +54,38 @@ def vif(state: State) -> pd.DataFrame:
     That is 1 / prod(1 - r²) over the canonical correlations r between the term and the rest.
     Aliased columns are left out, and a term whose columns are all aliased is NaN.
     """
+    is_one_factor = state.written and len(state.written.factors) == 1
+    values, df = np.reshape((_beside_factor if is_one_factor else _inflations)(state), (-1, 2)).T
+    adjusted = values ** (0.5 / np.maximum(df, 1))
+    labels = [term.label for term in state.design.terms]
+    return pd.DataFrame({"vif": values, "df": df.astype(int), "adjusted": adjusted}, labels)
+
+
+def _beside_factor(state: State) -> list[tuple[float, int]]:
+    """`_inflations` with one large factor: those within its levels, times what the levels take.
+
+    For any columns that is the determinant of their centred cross products over that within the
+    levels. The factor's own GVIF is that of all the others together.
+    """
+    assert state.written is not None
+    within, between = state.solved, between_levels(state.written)
+    columns, place = reported_columns(within), np.cumsum(within.remember(aliases).is_solved) - 1
+    aliased = is_aliased(state)[state.written.slopes]
+
+    def taken(own: Floats) -> float:
+        return float(np.prod(1 + np.linalg.svd(between @ own, compute_uv=False) ** 2))
+
+    table = []
+    for term, (value, df) in zip(within.design.terms, _inflations(within), strict=True):
+        own = columns[:, place[[i for i in term.columns if not aliased[i]]]]
+        table.append((value * taken(np.linalg.qr(own)[0]), df))
+    of_factor = taken(np.eye(within.rank)), state.rank - within.rank - 1
+    table.insert(state.design.terms.index(state.written.factors[0]), of_factor)
+    return table
+
+
+def _inflations(state: State) -> list[tuple[float, int]]:
+    """Each term's GVIF, and its number of columns."""
     kept, aliased = state.is_kept, is_aliased(state)
     place = np.cumsum(state.remember(aliases).is_solved) - 1
     centred, unit_errors = (
@@ -69,10 +104,7 @@ def vif(state: State) -> pd.DataFrame:
             table.append(_generalised_vif(state, columns, _centred(state, own)))
         else:
             table.append(_generalised_vif(state, columns, centred[:, place[columns]]))
-    labels = [term.label for term in state.design.terms]
-    values, df = np.reshape(table, (-1, 2)).T
-    adjusted = values ** (0.5 / np.maximum(df, 1))
-    return pd.DataFrame({"vif": values, "df": df.astype(int), "adjusted": adjusted}, labels)
+    return table
 
 
 def _stands_alone(state: State, term: Term) -> bool:

@@ -1,5 +1,6 @@
 """Analysis of variance. Sums of squares are those of least squares; F follows the covariance."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,13 +12,13 @@ from linreg.arrays import Floats
 from linreg.errors import ModelWarning, check_option, listing, warn
 from linreg.inference.estimable import NEGLIGIBLE, dropping
 from linreg.inference.hypotheses import regression_f, why_untestable
-from linreg.inference.subspaces import Subspace, effects, extra_length, length_beyond
+from linreg.inference.subspaces import Subspace, effects, extra_length
 from linreg.inference.type_three import type_three_subspaces
-from linreg.inference.wald import f_test, is_beyond_rank, wald_test
+from linreg.inference.wald import f_test, wald_test
+from linreg.inference.written import factor_test, gain, with_only
 from linreg.model import goodness
 from linreg.model.effects import within_explained
 from linreg.model.estimator import Capability
-from linreg.model.level_coordinates import level_coordinates
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
 
@@ -51,13 +52,7 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
             lines = [lines[0]._replace(df=state.rank, length=within_explained(state))]
     else:
         labels = [term.label for term in state.design.terms]
-        is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
-        constant = state.remember(constant_direction) if is_hidden else None
-        hypotheses = {1: _sequential, 2: _hierarchical, 3: _marginal}[int(kind)](state)
-        lines = [
-            each if isinstance(each, _Line) else _line(state, *each, constant)
-            for each in hypotheses
-        ]
+        lines = _absorbing(state, int(kind)) or _lines(state, int(kind), effect_sizes)
     untested = [
         name for name, (df, _, f, *_) in zip(labels, lines, strict=True) if df and math.isnan(f)
     ]
@@ -95,6 +90,39 @@ def anova(state: State, kind: int | str, effect_sizes: bool) -> pd.DataFrame:
     return pd.DataFrame(table, index=labels)
 
 
+def _lines(state: State, kind: int, effect_sizes: bool) -> list[_Line]:
+    """A line for each term."""
+    is_hidden = effect_sizes and state.spans_constant and not state.basis.layout.has_ones
+    constant = state.remember(constant_direction) if is_hidden else None
+    hypotheses = {1: _sequential, 2: _hierarchical, 3: _marginal}[kind](state)
+    return [_line(state, *each, constant) for each in hypotheses]
+
+
+def _absorbing(state: State, kind: int) -> list[_Line] | None:
+    """`_lines` where large factors are absorbed, by refitting without them; None if that fails."""
+    written, terms = state.written, state.design.terms
+    if not (written and state.design.model.intercept and state.kept_rows and state.scale > 0):
+        return None
+    if state.has_sandwich if kind == 1 else kind == 3 and any(len(t.parts) > 1 for t in terms):
+        return None
+    others = (term for term in terms if term not in written.factors)
+    lines = dict(zip(others, _lines(state.solved, kind, False), strict=True))
+    if kind == 1:  # the absorbed fit has the lines that come after all its factors
+        count = terms.index(written.factors[-1]) + 1
+        fits = (with_only(state, terms[:i]) for i in range(count + 1))
+        for term, pair in zip(terms, itertools.pairwise(fits), strict=False):
+            df, length = gain(*pair)
+            f = (length / state.scale) ** 2 / df if df else math.nan
+            lines[term] = _Line(df, length, f, f_test(f, df, state.df_tests).p_value)
+    else:
+        for term in written.factors:
+            if not (found := factor_test(state, term)):
+                return None
+            length, (f, df, _, p_value) = found
+            lines[term] = _Line(df, length, f, p_value)
+    return [lines[term] for term in terms]
+
+
 def _line(state: State, whole: Subspace, part: Subspace | None, constant: Floats | None) -> _Line:
     f, df, _, p_value = wald_test(state, whole, part)
     if not df:
@@ -118,37 +146,13 @@ def _sequential(state: State) -> Iterator[_Nested]:
             yield Subspace(identity[first:], distances[first:]), later
 
 
-def _hierarchical(state: State) -> Iterator[_Nested | _Line]:
+def _hierarchical(state: State) -> Iterator[_Nested]:
     """Type II: each term after all the others that do not contain it."""
     terms = [(frozenset(term.parts), term.columns) for term in state.design.terms]
     for parts, own in terms:
         higher = [column for other, columns in terms if other > parts for column in columns]
-        if not higher and (line := _by_refitting(state, own)):
-            yield line
-            continue
         part = dropping(state, higher) if higher else None
         yield dropping(state, [*own, *higher]), part
-
-
-def _by_refitting(state: State, own: range) -> _Line | None:
-    """A large factor's line, from the few columns that are left without it."""
-    factor, layout = state.fitted_factor, state.basis.layout
-    is_large = any(int(cells.columns[0]) in own for cells in layout.families)
-    if not (is_large and layout.has_ones and state.remember(level_coordinates)):
-        return None
-    outside = (each for each in layout.built if each.position not in own)
-    if any(lower.column in own for each in outside for lower in each.lower):
-        return None  # the basis without it would not span what the design without it spans
-    others = np.setdiff1d(range(len(state.design.columns)), own)
-    if not state.is_kept[others].all():  # an aliased one might stand in for it
-        return None
-    df, triangle = state.rank - len(others), factor.triangle[:-1]
-    is_testable = df and goodness.sigma(state) > 0 and not is_beyond_rank(state, df)
-    if not df or (is_testable and state.covariance.meat is not None):
-        return None
-    length = length_beyond(triangle[:, -1], triangle[:, others].T)
-    f = (length / goodness.sigma(state)) ** 2 / df if is_testable else math.nan
-    return _Line(df, length, f, f_test(f, df, state.df_tests).p_value)
 
 
 def _marginal(state: State) -> Iterator[_Nested]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
-from linreg.errors import check_level
+from linreg.errors import ModelError, check_level
 from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of, with_own_tests
 from linreg.inference.level_combinations import level_errors
 from linreg.inference.level_variances import coefficient_errors
@@ -37,8 +37,8 @@ def standard_errors(state: State) -> Floats:
 
 
 def _errors(state: State) -> Floats:
-    if state.written:
-        return _blank_aliased(state, state.remember(_written_errors)[0])
+    if found := state.written and state.remember(_written_errors):
+        return _blank_aliased(state, found[0])
     solution = reported_solution(state)
     if state.covariance.meat is None:
         errors = solution.unit_errors * sigma(state)
@@ -53,7 +53,7 @@ def _errors(state: State) -> Floats:
     return _blank_aliased(state, errors)
 
 
-def _written_errors(state: State) -> tuple[Floats, Floats]:
+def _written_errors(state: State) -> tuple[Floats, Floats] | None:
     """The errors and df, each (p,), where large factors' coefficients are contrasts of effects."""
     assert state.written is not None
     within, slopes = state.written.within, state.written.slopes
@@ -62,7 +62,10 @@ def _written_errors(state: State) -> tuple[Floats, Floats]:
     whitening = reported_inverse(within).take(np.s_[:, :-1])
     for positions, weights in state.written.runs():
         whitened = -weighted_effects(within, weights, whitening)
-        errors[positions], df[positions] = level_errors(within, weights, whitened)
+        try:
+            errors[positions], df[positions] = level_errors(within, weights, whitened)
+        except ModelError:  # they are out of reach this way, but not from the written-out fit
+            return None
     return errors, df
 
 
@@ -87,8 +90,8 @@ def degrees_of_freedom(state: State) -> Any:
     """The df of the coefficients' t: one number, or shape (p,) if they vary."""
     if not state.covariance.choice.df_vary:
         return state.df_tests
-    if state.written:
-        return _blank_aliased(state, state.remember(_written_errors)[1].copy())
+    if found := state.written and state.remember(_written_errors):
+        return _blank_aliased(state, found[1].copy())
     return df_of(state, _blank_aliased(state, _whitened(state)))
 
 

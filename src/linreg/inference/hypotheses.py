@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.errors import OptionError, check_level
+from linreg.errors import LinregError, OptionError, check_level
 from linreg.formula.equations import Equation
 from linreg.inference.combinations import df_of, quiet_errors_of, why_no_variance
-from linreg.inference.restrictions import as_rows, check_distinct, independent, read_restriction
+from linreg.inference.restrictions import (
+    as_rows,
+    check_distinct,
+    independent,
+    read_restriction,
+    term_in,
+)
 from linreg.inference.result import HypothesisTest
 from linreg.inference.subspaces import combine_coefficients, regression_subspace, subspace_of
 from linreg.inference.wald import FTest, f_test, is_beyond_rank, wald_test
+from linreg.inference.written import factor_test, lacks_errors, sandwich_f
 from linreg.model.aliasing import in_words
 from linreg.model.estimator import Capability
 from linreg.model.goodness import classical_f
@@ -33,8 +40,10 @@ def regression_f(state: State) -> FTest:
         return wald_test(state, regression_subspace(state))
     if is_beyond_rank(state, tested := state.rank - state.spans_constant):
         return f_test(math.nan, tested, state.df_tests)
-    if state.covariance.meat is None:
+    if not state.has_sandwich:
         return f_test(classical_f(state), state.df_model, state.df_tests)
+    if state.written and (f := sandwich_f(state)) is not None:
+        return f_test(f, tested, state.df_tests)
     return wald_test(state, regression_subspace(state))
 
 
@@ -61,7 +70,9 @@ def why_untestable(state: State) -> str:
         f"The {covariance.name} covariance has no positive variance in some direction of this "
         "hypothesis, as with fewer groups than equations, so it cannot be tested."
     )
-    return why if covariance.nested is None else f"{why} {covariance.choice.why_nested}"
+    every = range(len(state.design.columns))
+    has_nested = lacks_errors(state, every) if state.written else covariance.nested is not None
+    return f"{why} {covariance.choice.why_nested}" if has_nested else why
 
 
 def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) -> HypothesisTest:
@@ -72,6 +83,8 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
         raise OptionError("value= goes with one matrix. In words, write it in: 'x1 + x2 = 1'.")
     if not hypotheses:
         return overall_f(state)
+    if state.written and (found := _absorbing(state, hypotheses, value, level)):
+        return found
     parts = [read_restriction(state, each, value) for each in hypotheses]
     null = "; ".join(each.text for each in parts)
     weights = np.vstack([each.weights for each in parts])
@@ -101,6 +114,20 @@ def test(state: State, hypotheses: tuple[Any, ...], value: Any, level: float) ->
     ):
         return replace(found, p_value=math.nan, note=state.estimator.why_untested)
     return _by_delta_method(state, found, tangents, level) if tangents else found
+
+
+def _absorbing(
+    state: State, hypotheses: tuple[Any, ...], value: Any, level: float
+) -> HypothesisTest | None:
+    """The test of one large factor, or of other terms alone, if it needs no column per level."""
+    first, *more = hypotheses
+    term = isinstance(first, str) and not more and term_in(state, first)
+    if term and (found := factor_test(state, term)) and found[1].df > 1:
+        return _in_words(state, "F test", f"the coefficients of {term.label} are zero", found[1])
+    try:
+        return test(state.solved, hypotheses, value, level)
+    except LinregError:  # it names a level or the intercept, or the whole fit has to say why not
+        return None
 
 
 def _by_delta_method(

@@ -53,7 +53,7 @@ def read_restriction(
     elif hypothesis in names:  # whatever else it could be read as
         weights, values = as_rows(state, [Equation({hypothesis: 1.0}, 0.0)])
         text = f"{hypothesis} = 0"
-    elif term := _term(state, hypothesis):
+    elif term := term_in(state, hypothesis):
         weights = weights_on(state, term.columns)
         if not len(weights):
             raise _not_estimable(state, term.label)
@@ -112,7 +112,7 @@ def _not_estimable(state: State, text: str) -> ModelError:
     )
 
 
-def _term(state: State, text: str) -> Term | None:
+def term_in(state: State, text: str) -> Term | None:
     """The term of this name, unless a coefficient has it too."""
     is_coefficient = coefficient_named(state.design, text.strip().strip("`"))
     return None if is_coefficient else term_named(state.design, text)

@@ -229,15 +229,18 @@ def spectral_norm(matrix: Floats) -> float:
     """The largest singular value; of a wide design's matrix, without finding all the others."""
     if len(matrix) <= _WIDEST_FOR_SVD:
         return float(np.linalg.norm(matrix, 2))
+    size = max(float(matrix.max()), -float(matrix.min()))  # the square must stay in range
+    square = largest_eigenvalue(lambda v: (matrix @ v / size) @ matrix / size, len(matrix))
+    return size * math.sqrt(square)
+
+
+def largest_eigenvalue(times: Callable[[Floats], Floats], size: int) -> float:
+    """That of a positive semidefinite matrix (size, size), given its product with a vector."""
     from scipy.sparse import linalg
 
-    size = max(float(matrix.max()), -float(matrix.min()))  # the square must stay in range
-    square: Any = linalg.LinearOperator(
-        matrix.shape, lambda vector: (matrix @ vector / size) @ matrix / size, dtype=np.float64
-    )
-    start = np.random.default_rng(0).normal(size=len(matrix))
-    largest = linalg.eigsh(square, 1, v0=start, ncv=10, tol=1e-10, return_eigenvectors=False)
-    return size * math.sqrt(largest[0])
+    matrix: Any = linalg.LinearOperator((size, size), times, dtype=np.float64)
+    start = np.random.default_rng(0).normal(size=size)
+    return float(linalg.eigsh(matrix, 1, v0=start, ncv=10, tol=1e-10, return_eigenvectors=False)[0])
 
 
 def is_within(solution: Solution, tolerance: float, sigma: float) -> bool:

@@ -13,6 +13,7 @@ from linreg.data.rows import Rows
 from linreg.linalg.extended import ROUNDOFF, Pair
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import slices_for_rows
+from linreg.model.estimator import Capability
 from linreg.model.level_coordinates import (
     Points,
     joined,
@@ -48,11 +49,17 @@ def leverage_of(points: Points, rows: Rows, block: slice) -> Floats:
 
 def leverages(state: State) -> Floats:
     """The diagonal of the hat matrix, shape (n,)."""
+    if _has_absorbed_leverages(state):
+        return leverages(state.solved)
     work = on_points(state, lambda block, points, _: leverage_of(points, state.rows, block))
     leverage = np.concatenate(state.map_rows(*work))
     if state.absorbed:
         leverage += state.remember(absorbed_leverages)
     return leverage.clip(max=1.0)
+
+
+def _has_absorbed_leverages(state: State) -> bool:
+    return bool(state.written) and state.solved.supports(Capability.DELETION)
 
 
 def absorbed_leverages(state: State) -> Floats:
@@ -78,6 +85,8 @@ def precise_remainders(state: State) -> tuple[Floats, float]:
 
 def deletions(state: State) -> Deletions:
     """What leaving out each observation does, in arrays of shape (n,); for `State.remember`."""
+    if _has_absorbed_leverages(state):
+        return state.solved.remember(deletions)
     leverage = leverages(state)
     if not state.df_resid:
         return Deletions(np.ones_like(leverage), *np.full((2, len(leverage)), np.nan))
@@ -106,7 +115,8 @@ def polished_residuals(state: State) -> Floats:
     Near leverage 1 a residual is as small as the error in the fitted values. That error lies in
     the span of the predictors, so regressing the residuals on them once more removes it.
     """
-    if state.absorbed or not (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any():
+    is_near_one = (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any()
+    if state.solved.absorbed or not is_near_one:
         return weighted_residuals(state)
     rows, raw = state.rows, state.remember(residuals)
     scores = raw if rows.weights is None else raw * rows.weights

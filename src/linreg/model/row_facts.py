@@ -82,6 +82,8 @@ def constant_direction(state: State) -> Floats:
         return np.zeros(state.rank)
     if state.basis.layout.has_ones:
         return np.eye(1, state.rank).ravel()
+    if state.written:
+        return state.written.written_out.remember(constant_direction)
     if state.row_facts is not None:
         assert state.row_facts.constant is not None
         return state.row_facts.constant

@@ -63,14 +63,10 @@ class LeastSquares(Estimator):
         check_option("solver", self.solver, SOLVERS)
 
     def fit(self, design: Design, rows: Rows) -> State:
-        if (factors := large_factors(design, rows.length)) and (
-            state := as_written(design, factors, self._within(design, factors, rows), self.solver)
-        ):
-            return state
-        return least_squares(design, rows, self.solver)
-
-    def _within(self, design: Design, factors: list[Term], rows: Rows) -> State:
-        return least_squares(within_design(design, factors), rows, self.solver)
+        if not (factors := large_factors(design, rows.length)):
+            return least_squares(design, rows, self.solver)
+        within = least_squares(within_design(design, factors), rows, self.solver)
+        return as_written(design, factors, within, self.solver)
 
     def heading(self, state: State) -> str:
         return "Weighted least squares" if state.counts.has_precision else self.title
@@ -118,19 +114,21 @@ def _as_within(state: State) -> State:
 _LEAST_SQUARES = LeastSquares()
 
 
-def as_written(
-    design: Design, factors: list[Term], within: State, solver: str = "auto"
-) -> State | None:
-    """The design's state, given its fit ``within`` its `large_factors`; None if that won't do."""
+def as_written(design: Design, factors: list[Term], within: State, solver: str = "auto") -> State:
+    """The design's state, given its fit ``within`` its `large_factors`."""
     assert within.absorbed is not None
     within.absorbed.singleton_count = 0  # they count as the levels of any other term do
     solve = functools.partial(_written_out, solver)
     written = Written(design, factors, within, _LEAST_SQUARES, solve)
-    return written.state() if written.is_faithful else None
+    return written.state() if written.is_faithful else solve(written)
 
 
 def _written_out(solver: str, written: Written) -> State:
-    return least_squares(written.design, written.within.rows, solver)
+    within = written.within
+    if within.row_facts is None:
+        return least_squares(written.design, within.rows, solver)
+    totals = Totals(within.observations, within.total_weight, within.log_precision)
+    return least_squares_condensed(written.design, written.condensed(), totals, within.row_facts)
 
 
 def estimate_of(solution: Solution, observations: int, explained: float) -> Estimate:

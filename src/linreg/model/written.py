@@ -14,10 +14,13 @@ import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.design.columns import Term
+from linreg.design.columns import Column, Term
+from linreg.design.condensed import Condensed
+from linreg.design.conversion import Span
 from linreg.design.design import Design
-from linreg.design.large_factors import in_runs, level_weights, slope_positions
+from linreg.design.large_factors import category_of, in_runs, level_weights, slope_positions
 from linreg.errors import ModelError
+from linreg.linalg.extended import Pair, multiply
 from linreg.model.aliasing import Aliases, aliases
 from linreg.model.effects import weighted_effects
 from linreg.model.estimator import Estimator
@@ -56,6 +59,27 @@ class Written:
                 "cannot be told from them accurately. Remove them."
             )
         return state
+
+    def condensed(self) -> Condensed:
+        """Rows that stand in for all, given one factor: each level's means, and what they leave."""
+        within, (term,) = self.within, self.factors
+        assert within.absorbed is not None
+        roots, factor = np.sqrt(within.absorbed.totals), within.solution.factor
+        sources, category = within.design.sources, category_of(self.design, term)
+        codes = category.codes(at := sources.categories.index(category), full=True)
+        columns = (*within.design.columns, within.design.response)
+        left = Condensed.of_factor(Span(columns, within.basis), factor, False).rows
+        means = multiply(within.absorbed.effects, Pair(roots))
+        below = np.zeros((len(roots), len(columns)))
+        rows = (
+            np.block([[left.high, means.high], [below, np.diag(roots)]]),
+            np.block([[left.low, means.low], [below, np.zeros((len(roots), len(roots)))]]),
+        )
+        categories = list(sources.categories)
+        categories[at] = replace(category, contrast="treatment")  # whose codes are indicators
+        basis = within.basis._replace(sources=sources._replace(categories=categories))
+        span = Span((*columns, *(Column("", codes=frozenset([code])) for code in codes)), basis)
+        return Condensed(span, Pair(*rows), np.append(factor.magnitudes, roots), True)
 
     @functools.cached_property
     def covariance(self) -> Any:

@@ -32,7 +32,7 @@ def constraints(state: State) -> tuple[Constraint, ...]:
         return ()
     means, atoms = state.remember(moments)[0], design.sources.atoms
     are_plain = _plain_columns(design.columns, atoms).keys() >= set(names)
-    is_unchanged = not (state.absorbed or design.model.endogenous)  # in the factor
+    is_unchanged = not (state.solved.absorbed or design.model.endogenous)  # in the factor
     if state.spans_constant and is_unchanged and (are_plain or row_facts is not None):
         block = state.solution.factor.triangle[state.is_kept].T
         ones = state.remember(constant_direction)

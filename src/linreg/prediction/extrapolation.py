@@ -25,6 +25,8 @@ def greatest_leverage(state: State) -> float:
     """
     if state.row_facts is not None:
         return state.row_facts.greatest_leverage
+    if state.written:
+        return float(leverages_of(state, state.rows).max())
     return float(max(state.map_rows(*on_points(state, lambda _, q, __: q.squares().max()))))
 
 
@@ -35,6 +37,8 @@ def leverage_limit(counts: Counts) -> float:
 
 def leverages_of(state: State, new: Rows) -> Floats:
     """x'(X'WX)⁻¹x for each row."""
+    if state.written and (absorbed := state.solved.absorbed) and absorbed.has_variances:
+        return leverages_of(state.solved, new) + absorbed.variances(new)
     work, columns = on_points(state, lambda _, q, __: q.squares(), new)
     return np.concatenate(state.map_rows(work, columns, new))
 

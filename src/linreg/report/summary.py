@@ -217,7 +217,7 @@ def _notes(state: State) -> list[str]:
     if counts.has_frequency:
         notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
     notes += _of_absorbed(state)
-    if state.solution.factor.aliased:
+    if state.has_aliases:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     reason = why_no_inference(state)
     notes += [reason] if reason else state.estimator.notes(state)
