@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.data.subclassing import KeepsMetadata
 from linreg.design.points import check_predictor, names_in, read_at, rows_at
 from linreg.errors import (
@@ -22,10 +22,16 @@ from linreg.errors import (
     suggestion,
     warn,
 )
-from linreg.inference.combinations import df_of, errors_of, with_own_tests
+from linreg.inference.combinations import (
+    df_of,
+    quiet_errors_of,
+    warn_of_lost_errors,
+    with_own_tests,
+)
 from linreg.linalg.extended import Pair, add
 from linreg.model.aliasing import dependencies
 from linreg.model.state import State
+from linreg.prediction.differences import differences
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.nesting import nested_shares
@@ -37,6 +43,8 @@ from linreg.terms.categorical import level_text
 
 _MOST_PAIRS = 1_000_000
 _CELLS_AT_ONCE = 1_000_000
+# Fewer pairs than this in a group are as quick one by one.
+_MANY_PAIRS = 300
 
 
 class _Origin(NamedTuple):
@@ -188,6 +196,7 @@ def marginal_means(
         se, df = errors_with_mean_effect(state, whitened)
     else:
         estimate, se, df, broken = _estimate(state, averages, state.basis.response_origin)
+        _warn_if_lost(state, se, broken)
     along = _positions(grid, named, len(se)) if has_extra_variance(state) else None
     if along is not None:
         se = with_extra_variance(state, se, along, 1 / len(along))
@@ -294,13 +303,13 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
     else:
         second = np.full(len(names) - 1, _control_among(names, control))
         first = np.delete(np.arange(len(names)), second[0])
-    pairs = [f"{names[i]} - {names[j]}" for i, j in zip(first, second, strict=True)]
+    texts = np.array(names, object)
+    pairs = ((texts + " - ")[first] + texts[second]).tolist()
     index = product_index({**origin.groups, "pair_" if "pair" in origin.groups else "pair": pairs})
     places = np.stack([(starts + first).ravel(), (starts + second).ravel()])
-    pieces = np.array_split(places, -(-count * state.basis.layout.width // _CELLS_AT_ONCE), axis=1)
     take = origin.averages.take
-    found = [_estimate(state, take(i).minus(take(j)), 0.0) for i, j in pieces]
-    estimate, se, df, broken = map(np.concatenate, zip(*found, strict=True))
+    estimate, se, df, broken = _estimate_pairs(state, origin.averages, len(names), places)
+    _warn_if_lost(state, se, broken)
     if (along := origin.along) is not None:
         weights = np.repeat([[1.0], [-1.0]], len(along), axis=0) / len(along)
         se = with_extra_variance(state, se, np.vstack([along[:, each] for each in places]), weights)
@@ -328,12 +337,37 @@ def _pairs(origin: _Origin, adjust: str, level: float, control: Any) -> pd.DataF
     return pd.DataFrame(columns, index)
 
 
+def _estimate_pairs(
+    state: State, means: Averages, size: int, places: Integers
+) -> tuple[Floats, Floats, Floats, Mask]:
+    """`_estimate` for the pairs at ``places`` (2, m), which are alike in each group of ``size``."""
+    starts, count = range(0, len(means.offsets), size), places.shape[1]
+    first, second = places[:, : count // len(starts)]
+    estimate, se, df = np.full((3, count), float(state.df_tests))
+    broken, is_left = np.zeros(count, bool), np.ones(count, bool)
+    if len(first) > max(_MANY_PAIRS, size) and not state.covariance.choice.df_vary:
+        groups = (means.take(start + np.arange(size)) for start in starts)
+        found = [differences(state, group, first, second) for group in groups]
+        estimate, se, is_left = map(np.concatenate, zip(*found, strict=True))
+    left, step = np.flatnonzero(is_left), _CELLS_AT_ONCE // state.basis.layout.width + 1
+    for some in (left[i : i + step] for i in range(0, len(left), step)):
+        pairs = means.take(places[0, some]).minus(means.take(places[1, some]))
+        estimate[some], se[some], df[some], broken[some] = _estimate(state, pairs, 0.0)
+    return estimate, se, df, broken
+
+
+def _warn_if_lost(state: State, se: Floats, broken: Mask) -> None:
+    if state.covariance.meat is not None:
+        warn_of_lost_errors(state, np.isnan(se) & ~broken)
+
+
 def _estimate(
     state: State, averages: Averages, origin: float
 ) -> tuple[Floats, Floats, Floats, Mask]:
     """The value, error and df of each combination of the basis, and which are not estimable."""
     values, whitened, broken = estimates_of(state, averages, origin)
-    return values, errors_of(state, whitened), np.full(len(values), df_of(state, whitened)), broken
+    df = np.full(len(values), df_of(state, whitened))
+    return values, quiet_errors_of(state, whitened), df, broken
 
 
 def _text(cell: tuple[Any, ...]) -> str:

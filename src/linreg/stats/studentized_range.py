@@ -18,7 +18,12 @@ from linreg.stats.student import critical_t
 
 # P(W > w) is near exp(-w² / 4), which soon after this underflows.
 _WIDEST_RANGE = 52.0
+_LARGEST_Q = 1e150
 _CELLS_AT_ONCE = 200_000
+# At this step the table is as accurate as the integral.
+_TABLE_STEP = 0.002
+# Smaller tails feel the cut at the widest range.
+_LEAST_SMOOTH_TAIL = 1e-260
 
 
 @functools.lru_cache(maxsize=16)
@@ -38,6 +43,25 @@ def _log_range_tail(k: int) -> Callable[[Floats], Floats]:
 
 
 def upper_tail(q: Floats, k: int, df: float) -> Floats:
+    """P(Q > q) for each q. For very many, its log is interpolated in log(1 + q)."""
+    from scipy.interpolate import make_interp_spline
+
+    places = np.log1p(np.minimum(q, _LARGEST_Q))
+    count = math.ceil(np.fmax.reduce(places, initial=1.0) / _TABLE_STEP) + 2
+    if len(q) < 2 * count:
+        return _integrated_tail(q, k, df)
+    nodes = np.arange(count) * _TABLE_STEP
+    table = _integrated_tail(np.expm1(nodes), k, df)
+    smooth = np.count_nonzero(table > _LEAST_SMOOTH_TAIL)
+    is_inside, tails = places <= nodes[smooth - 1], np.zeros(len(q))
+    spline = make_interp_spline(nodes[:smooth], np.log(table[:smooth]), k=7)
+    tails[is_inside] = np.exp(spline(places[is_inside]).clip(max=0.0))
+    is_left = ~(is_inside | (places > nodes[table == 0].min(initial=np.inf)))
+    tails[is_left] = _integrated_tail(q[is_left], k, df)
+    return tails
+
+
+def _integrated_tail(q: Floats, k: int, df: float) -> Floats:
     """P(Q > q) = E[P(W > q s)], integrated over v = log s."""
 
     def log_density(v: Floats) -> Floats:
@@ -59,7 +83,7 @@ def upper_tail(q: Floats, k: int, df: float) -> Floats:
         terms = np.exp(log_density(v) + _log_range_tail(k)(np.minimum(w, _WIDEST_RANGE)))
         return terms.sum(axis=1, where=~(w > _WIDEST_RANGE))  # type: ignore[no-any-return]
 
-    pieces = np.array_split(np.minimum(q, 1e150), len(q) * len(nodes) // _CELLS_AT_ONCE + 1)
+    pieces = np.array_split(np.minimum(q, _LARGEST_Q), len(q) * len(nodes) // _CELLS_AT_ONCE + 1)
     tails: Floats = np.concatenate([integrate(some) for some in pieces]) / total
     return tails.clip(max=1.0)
 
@@ -69,7 +93,7 @@ def quantile(level: float, k: int, df: float) -> float:
     from scipy.optimize import brentq
 
     def excess(q: float) -> float:
-        return upper_tail(np.array([q]), k, df).item() - (1 - level)
+        return _integrated_tail(np.array([q]), k, df).item() - (1 - level)
 
     highest = 2 * critical_t(df, level)
     while excess(highest) > 0:
