@@ -12,7 +12,6 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.covariance.nested_effects import MIXTURES
 from linreg.covariance.nesting import cells_of, effects_of, nesting_in
-from linreg.linalg.extended import Pair
 from linreg.model.state import State
 from linreg.terms.expressions import Frame
 
@@ -82,6 +81,6 @@ def _left_of_noise(state: State) -> Floats:
     assert state.absorbed.factors is not None
     roots = root_weights(state)
     noise = np.random.default_rng(1).normal(size=(2, len(roots))) / roots
-    left = state.absorbed.factors.within(lambda block, _: Pair(noise[:, block]), 2).columns.high
+    left = state.absorbed.factors.left_of(noise)
     left, whitened = left * roots, state.all_rows(state.is_kept) * roots
     return np.asarray(left - left @ whitened.T @ whitened)

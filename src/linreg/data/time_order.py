@@ -89,13 +89,20 @@ def is_ambiguous(rows: Rows) -> bool:
     return False
 
 
+def times_in(rows: Rows, order: Any) -> Integers | None:
+    """The ranks of a variable's name or of values; without either, `times_of` the rows."""
+    if order is None:
+        return times_of(rows)[0]
+    if isinstance(order, str):
+        return kept_ranks(rows, order, "order={}")
+    reading, used = read_added(rows, named_vector(order, "order")[1], "order")
+    return ranks("order", reading)[used]
+
+
 def sorted_by(rows: Rows, order: Any) -> Integers:
     """Positions sorted by a variable's name or by values, unit by unit. Ties stay as they were."""
-    if isinstance(order, str):
-        times = kept_ranks(rows, order, "order={}")
-    else:
-        reading, used = read_added(rows, named_vector(order, "order")[1], "order")
-        times = ranks("order", reading)[used]
+    times = times_in(rows, order)
+    assert times is not None
     keys = _within(_held(rows, UNIT)[0], times)
     if _looks_like_panel(keys):
         keys = _within(units_of(rows, times)[0], times)

@@ -18,12 +18,20 @@ from linreg.model.state import State, weighted_residuals
 
 _MOST_LAGS_TESTED = 1000
 _MOST_REPEATED = 10_000_000
+_NOT_FOR_PANELS = (
+    "If neighbouring rows share a level of few rows, their residuals correlate even if their "
+    "errors do not. wooldridge() and durbin_watson() allow for that."
+)
 
 
 def sequence_of(rows: Rows, order: Any = None) -> Integers:
     """The row of each observation in turn: by ``order`` if that is given, else by time."""
     turn = time_order(rows).rows if order is None else sorted_by(rows, order)
-    sequence = np.arange(rows.length) if turn is None else turn
+    return repeated(rows, np.arange(rows.length) if turn is None else turn)
+
+
+def repeated(rows: Rows, sequence: Integers) -> Integers:
+    """The positions in ``sequence``, each as often as its row's frequency."""
     if rows.frequency is None:
         return sequence
     if rows.observations > max(_MOST_REPEATED, rows.length):
@@ -85,8 +93,9 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     n = state.observations
     state.refuse_absorbed(
         "The Breusch-Godfrey test",
-        "They make a unit's residuals correlate even if its errors do not. See durbin_watson().",
+        "They make a unit's residuals correlate even if its errors do not. Use wooldridge().",
     )
+    state = state.solved
     lags = check_count("lags", lags, 1, min(max(n - 1, 1), _MOST_LAGS_TESTED))
     name, null = "Breusch-Godfrey test", f"the errors are uncorrelated up to lag {lags}"
     sequence = sequence_of(state.rows, order)
@@ -99,4 +108,5 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
         return earlier[:, block.places] / block.roots  # they carry their own rows' weights
 
     test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, n)
-    return replace(test, estimate=first_autocorrelation(state, sequence))
+    note = _NOT_FOR_PANELS if state.absorbed else test.note
+    return replace(test, estimate=first_autocorrelation(state, sequence), note=note)

@@ -167,14 +167,24 @@ def explained_after(factor: Factor, first: int, observations: int) -> Explained:
 
 
 def less_absorbed(
-    state: State, columns: Callable[[RowBlock], Floats]
+    state: State, columns: Callable[[RowBlock], Floats], sequence: Integers | None = None
 ) -> Callable[[RowBlock], Floats]:
     """Columns to be added to the model, less their regression on any absorbed factors."""
-    if not (state.absorbed and (factors := state.absorbed.factors)):
+    if not state.absorbed:
         return columns
-    raw = np.hstack([columns(block) for block in blocks(state)])
-    within = factors.within(lambda block, _: Pair(raw[:, block]), len(raw)).columns.high
-    return lambda block: within[:, block.rows]
+    within = np.hstack([columns(block) for block in blocks(state, sequence)])
+    within = less_effects(state, within, sequence)
+    return lambda block: within[:, block.places]
+
+
+def less_effects(state: State, columns: Floats, sequence: Integers | None = None) -> Floats:
+    """Unweighted ``columns``, of the rows or of a ``sequence`` of all observations, less effects."""
+    assert state.absorbed is not None
+    assert state.absorbed.factors is not None
+    if sequence is None:
+        return state.absorbed.factors.left_of(columns)
+    means = np.array([np.bincount(sequence, each) for each in columns]) / np.bincount(sequence)
+    return np.asarray(columns - means[:, sequence] + less_effects(state, means)[:, sequence])
 
 
 def add_columns(
@@ -187,7 +197,7 @@ def add_columns(
     """
     if why_no_inference(state):
         return Explained(math.nan, math.nan, 0, state.df_resid)
-    columns = less_absorbed(state, columns)
+    columns = less_absorbed(state, columns, sequence)
 
     def widened(block: RowBlock) -> Floats:
         stacked: Floats = np.vstack([block.predictors, columns(block), block.residuals])

@@ -6,10 +6,12 @@ distribution is set by the eigenvalues that A has within the space of the residu
 """
 
 import functools
+import itertools
 import math
 from typing import Any
 
 import numpy as np
+import scipy  # which loads scipy.sparse only when it is used
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
@@ -18,7 +20,8 @@ from linreg.diagnostics.autocorrelation import (
     first_autocorrelation,
     sequence_of,
 )
-from linreg.diagnostics.auxiliary import NEGLIGIBLE, runs, untestable, whitened_at
+from linreg.diagnostics.auxiliary import NEGLIGIBLE, less_effects, runs, untestable, whitened_at
+from linreg.diagnostics.panel import other_effects
 from linreg.errors import check_level, check_option
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import cross
@@ -47,17 +50,15 @@ def durbin_watson(
     """d = sum((e[t] - e[t-1])²) / sum(e²), with its p-value under normal errors for this design."""
     check_option("alternative", alternative, _NULLS)
     alpha = check_level(alpha, "alpha")
+    state = state.solved
     null, sequence = _NULLS[alternative], sequence_of(state.rows, order)
     if reason := why_no_inference(state):
         return untestable(_NAME, null, "d", reason)
-    n, rank = state.observations, state.hat_rank
-    is_exact = True
-    if state.absorbed:
+    n, rank, is_exact = state.observations, state.hat_rank, True
+    if n <= _SHORT or (50 * rank > n and n - state.rank <= _MOST_EIGENVALUES):
         spectrum = by_eigenvalues(_with_absorbed(state, sequence))
-    elif n <= _SHORT or (50 * rank > n and n - rank <= _MOST_EIGENVALUES):
-        spectrum = by_eigenvalues(_orthonormal(state, sequence))
     elif n <= _LONGEST_EXACT and n * rank**2 <= _MOST_EXACT_MULTIPLIES:
-        spectrum = by_cosines(_orthonormal(state, sequence))
+        spectrum = by_cosines(_with_absorbed(state, sequence))
     else:
         spectrum, is_exact = by_moments(state, sequence), False
     if np.ptp(spectrum.values) <= NEGLIGIBLE:
@@ -121,6 +122,17 @@ def by_moments(state: State, sequence: Integers) -> Spectrum:
     tr(A²) - 2 |AQ|² + |Q'AQ|².
     """
     n, count = state.observations, state.df_resid
+    trace, squares, inner_squares = (_sums_by_level if state.absorbed else _sums)(state, sequence)
+    mean = (2 * n - 2 - trace) / count
+    variance = (6 * n - 8 - 2 * squares + inner_squares) / count - mean**2
+    shape = _consecutive(count, 0, count)
+    stretch = math.sqrt(max(variance, 0) / shape.variance) if count > 1 else 0.0
+    return shape._replace(values=mean + (shape.values - shape.mean) * stretch)
+
+
+def _sums(state: State, sequence: Integers) -> tuple[float, float, float]:
+    """tr(Q'AQ), |AQ|² and |Q'AQ|²."""
+    n = state.observations
     inner, squares = np.zeros((state.rank, state.rank)), 0.0
     for run in runs(n):
         # A takes second differences, with the first and last rows as their own outer neighbours.
@@ -130,11 +142,34 @@ def by_moments(state: State, sequence: Integers) -> Spectrum:
         applied = -np.diff(design, 2)
         inner += cross(design[:, 1:-1], applied)
         squares += float(np.einsum("ij,ij", applied, applied))
-    mean = (2 * n - 2 - inner.trace()) / count
-    variance = (6 * n - 8 - 2 * squares + np.square(inner).sum()) / count - mean**2
-    shape = _consecutive(count, 0, count)
-    stretch = math.sqrt(variance / shape.variance)
-    return shape._replace(values=mean + (shape.values - shape.mean) * stretch)
+    return inner.trace(), squares, np.square(inner).sum()
+
+
+def _sums_by_level(state: State, sequence: Integers) -> tuple[float, float, float]:
+    """`_sums` with absorbed effects: Q is the largest factor's sparse columns U, and others Y."""
+    assert state.absorbed is not None
+    assert state.absorbed.factors is not None
+    factors, precision, n = state.absorbed.factors, state.rows.precision, len(sequence)
+    largest = int(np.argmax(factors.sizes))
+    roots = np.ones(n) if precision is None else np.sqrt(precision[sequence])
+    codes = factors.codes[largest][sequence]
+    units = scipy.sparse.csr_array(
+        (roots / np.sqrt(np.bincount(codes, roots**2))[codes], codes, np.arange(n + 1))
+    )
+    steps = scipy.sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(n - 1, n))
+    a, slopes = steps.T @ steps, _orthonormal(state, sequence)
+    of_units = a @ units
+    inner = units.T @ of_units
+    sums = np.array([inner.trace(), (of_units**2).sum(), (inner**2).sum()])
+    for y in itertools.chain(
+        slopes, (y[sequence] * roots for y in other_effects(factors, largest))
+    ):
+        applied = a @ y
+        in_effects = applied - less_effects(state, applied[None] / roots, sequence)[0] * roots
+        # Q'Ay is a column of Q'AQ, and U'Ay is also part of its row.
+        parts = in_effects, slopes @ applied, applied @ units
+        sums += y @ applied, applied @ applied, sum(each @ each for each in parts)
+    return sums[0], sums[1], sums[2]
 
 
 def _orthonormal(state: State, sequence: Integers) -> Floats:
@@ -146,15 +181,10 @@ def _orthonormal(state: State, sequence: Integers) -> Floats:
 
 
 def _with_absorbed(state: State, sequence: Integers) -> Floats:
-    """`_orthonormal` with rows that span the absorbed effects too."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
-    factors, precision = state.absorbed.factors, state.rows.precision
-    if len(sequence) > _MOST_EIGENVALUES:
-        state.refuse_absorbed(
-            f"With over {_MOST_EIGENVALUES:,} rows, the {_NAME}",
-            "Errors clustered by unit allow for any correlation within one.",
-        )
+    """`_orthonormal`, with rows that span any absorbed effects too."""
+    if not (state.absorbed and (factors := state.absorbed.factors)):
+        return _orthonormal(state, sequence)
+    precision = state.rows.precision
     indicators = factors.indicators([each[sequence] for each in factors.codes]).toarray()
     if precision is not None:
         indicators *= np.sqrt(precision[sequence, None])

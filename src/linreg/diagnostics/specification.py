@@ -25,6 +25,7 @@ def reset(state: State, degree: int = 3) -> HypothesisTest:
     The fitted values are those of the response less any offset.
     """
     name, null = "RESET test", "powers of the fitted values add nothing to the model"
+    state = state.solved
     degree = check_count("degree", degree, 2, _HIGHEST_DEGREE)
     if reason := why_no_inference(state):
         return untestable(name, null, "F", reason)

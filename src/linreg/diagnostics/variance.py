@@ -16,6 +16,7 @@ from linreg.diagnostics.auxiliary import (
     RowBlock,
     explained_after,
     factor_of,
+    less_absorbed,
     untestable,
 )
 from linreg.errors import ModelError
@@ -37,12 +38,29 @@ def breusch_pagan(state: State) -> HypothesisTest:
     name = "Breusch-Pagan test"
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
+    if state.written:
+        return _test(name, _on_written_levels(state.solved), state.observations)
     if state.absorbed:
         return _test(name, _in_levels(state), state.df_resid)
     return _test(name, _after_constant(state, state.remember(on_design)), state.observations)
 
 
-def _in_levels(state: State) -> Explained:
+def _on_written_levels(state: State) -> Explained:
+    """Koenker's regression with a column for each level, from the fit that absorbs them."""
+
+    def ones_and_squares(block: RowBlock) -> Floats:
+        return np.array([1 / block.roots, np.square(block.residuals) * block.roots])
+
+    within = less_absorbed(state, ones_and_squares)
+    factor = factor_of(state, lambda b: np.vstack([b.predictors, within(b)]) * b.roots)
+    df = state.hat_rank + (state.rank not in factor.aliased) - 1
+    total = _squares_on(state, lambda block: np.ones((1, len(block.roots))))
+    is_varied = total.residual > NEGLIGIBLE * total.norms[-1]
+    rest = (factor.residual / total.residual) ** 2 if is_varied else np.nan
+    return Explained(1 - rest, rest, df, state.observations - df - 1)
+
+
+def _in_levels(state: State, *, with_products: bool = False) -> Explained:
     """The share of the squared residuals that the raw predictors explain, beside absorbed effects.
 
     The predictors less their effects would miss a variance that differs between the levels. A
@@ -55,13 +73,19 @@ def _in_levels(state: State) -> Explained:
     left = 1 - leverages(state)
     excess = (weighted_residuals(state) / state.scale) ** 2 - left
 
+    def independent(columns: Floats) -> Floats:
+        columns /= np.linalg.norm(columns, axis=1, keepdims=True)
+        columns -= np.average(columns, axis=1, weights=counts * left, keepdims=True)
+        _, sizes, directions = np.linalg.svd(columns, full_matrices=False)
+        return np.asarray(directions[sizes > NEGLIGIBLE])
+
     raw = read_basis(state.basis, rows, slice(0, rows.length), precise=False, new=False).high
-    columns = np.vstack([ones, raw[state.is_kept]]) * np.sqrt(precision)
-    columns /= np.linalg.norm(columns, axis=1, keepdims=True)
-    columns -= np.average(columns, axis=1, weights=counts * left, keepdims=True)
-    _, sizes, directions = np.linalg.svd(columns, full_matrices=False)
-    if not len(columns := directions[sizes > NEGLIGIBLE]):
+    columns = independent(np.vstack([ones, raw[state.is_kept]]) * np.sqrt(precision))
+    if not len(columns):
         return Explained(0.0, 1.0, 0, state.df_resid)
+    if with_products:
+        first, second = np.triu_indices(len(columns))
+        columns = independent(np.vstack([columns, columns[first] * columns[second]]))
 
     # The scores' covariance is proportional to Z'(M * M)Z, for M that takes out the levels' means.
     codes = max(state.absorbed.groupings, key=lambda each: each.size).codes(rows, slice(None))
@@ -81,14 +105,16 @@ def white(state: State) -> HypothesisTest:
     The df are the rank of those columns, so the square of a dummy does not count.
     """
     name = "White test"
-    state.refuse_absorbed(f"The {name}", "Use breusch_pagan().")
+    state = state.solved
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
-    if (count := state.df_model) > _MOST_FOR_WHITE:
+    if (count := state.rank if state.absorbed else state.df_model) > _MOST_FOR_WHITE:
         raise ModelError(
             f"The White test would need {count * (count + 3) // 2:,} columns for this model's "
             f"{count:,}, and takes models of at most {_MOST_FOR_WHITE}. Use breusch_pagan()."
         )
+    if state.absorbed:
+        return _test(name, _in_levels(state, with_products=True), state.df_resid)
     # Columns that are orthonormal beside the constant have products that are far from collinear.
     linear = state.remember(on_design)
     whitening = np.delete(linear.inverse.high[:-1, :-1], linear.aliased, axis=1).T

@@ -16,6 +16,7 @@ from linreg.design.design import Design
 from linreg.design.knots import arguments_of, knot_of
 from linreg.diagnostics import collinearity, influence, normality, specification, suspects, variance
 from linreg.diagnostics.durbin_watson import durbin_watson
+from linreg.diagnostics.panel import wooldridge
 from linreg.errors import DataError, ModelError, counted
 from linreg.formula.syntax import Node, label, render
 from linreg.inference.result import HypothesisTest
@@ -36,6 +37,7 @@ _SKEW, _EXCESS_KURTOSIS = 0.5, 1.0
 _STANDARD_ERRORS_MOVED = 0.5
 _VIF = 10
 _WIDEST_FOR_WHITE = 6
+_FEWEST_UNITS = 50
 
 
 class Finding(NamedTuple):
@@ -194,11 +196,19 @@ def _equal_variance(state: State) -> Finding:
 def _independence(state: State) -> Finding:
     if state.observations > state.rows.length:
         raise ModelError("Rows with frequency weights are in no order of time.")
-    test, p_value = _best(state, durbin_watson)
-    evidence = (
-        f"Their residuals correlate by {_size(test):.2f} "
-        f"(Durbin-Watson {test.statistic:.2f}, {_p(p_value)})."
-    )
+    in_panel = _available(state, wooldridge) if state.absorbed else []
+    if in_panel and in_panel[0].df[1] + 1 >= _FEWEST_UNITS:
+        test, p_value = _strongest(in_panel)
+        evidence = (
+            f"Within a unit, neighbouring residuals correlate by {_size(test):.2f} more than the "
+            f"effects explain ({test.name}, {_p(p_value)})."
+        )
+    else:
+        test, p_value = _best(state, durbin_watson)
+        evidence = (
+            f"Their residuals correlate by {_size(test):.2f} "
+            f"(Durbin-Watson {test.statistic:.2f}, {_p(p_value)})."
+        )
     verdict = _verdict(p_value, abs(_size(test)) >= _AUTOCORRELATION)
     if verdict != FINE and state.covariance.choice.allows_dependence:
         return Finding(ALLOWED, evidence, (), state.covariance.detail)

@@ -41,6 +41,10 @@ class AbsorbedFactors:
         """
         return within(self._equations, self._components, read, width)
 
+    def left_of(self, columns: Floats) -> Floats:
+        """Unweighted ``columns`` (w, n) less their effects, in float64."""
+        return self.within(lambda block, _: Pair(columns[:, block]), len(columns)).columns.high
+
     def split(self, values: AnyArray) -> list[AnyArray]:
         """Values for all the levels, (..., L), as an array for each factor."""
         return [values[..., levels] for levels in self._equations.levels]
