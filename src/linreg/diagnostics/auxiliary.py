@@ -178,7 +178,7 @@ def less_absorbed(
 
 
 def less_effects(state: State, columns: Floats, sequence: Integers | None = None) -> Floats:
-    """Unweighted ``columns``, of the rows or of a ``sequence`` of all observations, less effects."""
+    """Unweighted ``columns`` of the rows, or of all observations in ``sequence``, less effects."""
     assert state.absorbed is not None
     assert state.absorbed.factors is not None
     if sequence is None:

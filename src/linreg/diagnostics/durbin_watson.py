@@ -161,9 +161,8 @@ def _sums_by_level(state: State, sequence: Integers) -> tuple[float, float, floa
     of_units = a @ units
     inner = units.T @ of_units
     sums = np.array([inner.trace(), (of_units**2).sum(), (inner**2).sum()])
-    for y in itertools.chain(
-        slopes, (y[sequence] * roots for y in other_effects(factors, largest))
-    ):
+    others = (y[sequence] * roots for y in other_effects(factors, largest))
+    for y in itertools.chain(slopes, others):
         applied = a @ y
         in_effects = applied - less_effects(state, applied[None] / roots, sequence)[0] * roots
         # Q'Ay is a column of Q'AQ, and U'Ay is also part of its row.

@@ -1,6 +1,7 @@
 """The checks of an absorbed fit allow for what the effects do to its residuals."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import linreg as lr
@@ -57,8 +58,79 @@ def test_singletons_are_not_called_influential():
 
 
 def test_a_check_that_is_refused_gives_the_reason():
-    text = lr.ols("y ~ x | f", panel(n=2001)).diagnostics.summary().to_text()
-    assert "With over 2,000 rows" in " ".join(text.split())
+    text = lr.ols("y ~ 1 | f", panel()).diagnostics.summary().to_text()
+    assert "The Breusch-Pagan test does not apply" in " ".join(text.split())
+
+
+def serial_panel(random, sizes, rho=0.0):
+    """Errors are AR(1) within units, whose spreads differ. Rows stand period by period."""
+    errors = random.normal(size=(max(sizes), len(sizes))) * random.uniform(0.5, 2, len(sizes))
+    for t in range(1, len(errors)):
+        errors[t] = rho * errors[t - 1] + (1 - rho**2) ** 0.5 * errors[t]
+    t, unit = np.nonzero(np.arange(len(errors))[:, None] < sizes)
+    x = random.normal(size=len(t))
+    return {"y": x + np.sin(unit) + errors[t, unit], "x": x, "unit": unit, "t": t}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("sizes", [np.full(200, 3), np.arange(200) % 7 + 1, np.full(50, 8)])
+@pytest.mark.parametrize(("rho", "least", "most"), [(0, 0.03, 0.08), (0.5, 0.75, 1)])
+def test_wooldridge_holds_its_size_and_has_power_in_short_panels(sizes, rho, least, most):
+    random = np.random.default_rng(3)
+    fits = (lr.ols("y ~ x | unit + t", serial_panel(random, sizes, rho)) for _ in range(600))
+    assert least < np.mean([fit.diagnostics.wooldridge().p_value < 0.05 for fit in fits]) <= most
+
+
+@pytest.mark.parametrize("rho", [0, 0.4])
+def test_the_checkup_of_a_long_table_sees_serial_correlation_within_units(rho):
+    data = serial_panel(np.random.default_rng(4), np.full(1000, 5), rho)
+    checks = lr.ols("y ~ x | t + unit", data).diagnostics.summary()
+    assert "Wooldridge" in checks.to_text()
+    assert ("independence" in checks.problems) == bool(rho)
+
+
+def test_the_units_are_never_the_times_and_may_be_named():
+    data = serial_panel(np.random.default_rng(5), np.full(5, 30))
+    checks = lr.ols("y ~ x | unit + t", data).diagnostics
+    assert checks.wooldridge(order="t") == checks.wooldridge("unit") != checks.wooldridge()
+    with pytest.raises(lr.OptionError, match="unit='x'"):
+        checks.wooldridge("x")
+    with pytest.raises(lr.ModelError, match="3 or more rows"):
+        lr.ols("y ~ x | f", panel().groupby("f").head(2)).diagnostics.wooldridge()
+
+
+@pytest.mark.parametrize("name", ["wooldridge", "white"])
+def test_frequencies_are_repeats(name):
+    data, formula = panel(), "y ~ x + g | f + t"
+    counted = lr.ols(formula, data, weights="w", freq="k")
+    repeated = lr.ols(formula, data.loc[data.index.repeat(data.k)], weights="w")
+    ours, expected = (getattr(fit.diagnostics, name)().p_value for fit in (counted, repeated))
+    assert ours == pytest.approx(expected)
+
+
+def test_white_sees_a_spread_that_grows_towards_both_ends():
+    random = np.random.default_rng(6)
+    x, unit = random.normal(size=2000), np.arange(2000) // 4
+    data = {"y": random.normal(size=2000) * (1 + abs(x)), "x": x, "unit": unit}
+    assert lr.ols("y ~ x | unit", data).diagnostics.white().p_value < 1e-10
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w", "freq": "k"}])
+@pytest.mark.parametrize("terms", ["x + g + C(f)", "x + C(f) + C(u)"])
+def test_a_large_written_factor_has_the_checks_of_its_columns(terms, options, monkeypatch):
+    data = panel(n=2500, units=200).sort_values("f").assign(u=np.arange(2500) // 3 % 33)
+    fit = lr.ols(f"y ~ {terms}", data, **options)
+    monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
+    written = lr.ols(f"y ~ {terms}", data, **options)
+    for name in ("durbin_watson", "breusch_godfrey", "breusch_pagan", "reset", "jarque_bera"):
+        ours, expected = (getattr(each.diagnostics, name)() for each in (fit, written))
+        assert ours.df == expected.df, name
+        assert ours.statistic == pytest.approx(expected.statistic, rel=1e-9), name
+        assert ours.p_value == pytest.approx(expected.p_value, rel=1e-7), name
+        assert "written_out" not in vars(fit._state.written), name
+    ours, expected = (each.diagnostics.influence() for each in (fit, written))
+    pd.testing.assert_frame_equal(ours, expected, rtol=1e-8)
+    assert "written_out" not in vars(fit._state.written)
 
 
 def test_a_curve_lists_only_the_bands_that_it_draws():

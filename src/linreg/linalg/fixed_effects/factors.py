@@ -160,7 +160,12 @@ class AbsorbedFactors:
         if len(rest):
             links, totals = self.links[:, rest], self.totals[rest]
             added = np.where(self._null_space.is_free[rest], np.where(totals > 0, totals, 1), 0.0)
-            effects[:, rest] = equations.factorise(added)((sums[:, rest] - effects @ links).T).T
+            right, band = (sums[:, rest] - effects @ links).T, equations.band_order
+            if band is not None and 8 * band[1].sum() < len(rest) ** 2:
+                effects[:, rest] = equations.factorise(added)(right).T
+            else:  # the factor is nearly full, and a dense one is far quicker
+                matrix = equations.matrix().toarray() + np.diag(added)
+                effects[:, rest] = np.linalg.solve(matrix, right).T
             effects -= effects[:, rest] @ links.T * inverse
         return effects
 
