@@ -31,8 +31,8 @@ from linreg.model.level_coordinates import Points, on_points
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
-from linreg.prediction.extrapolation import are_remote, outside_range, warn_of_curves
-from linreg.prediction.with_effects import df_with_effects, variances_with_effects
+from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
+from linreg.prediction.with_effects import df_with_effects, for_errors, variances_with_effects
 from linreg.stats.student import critical_t
 
 INTERVALS = (None, "confidence", "prediction")
@@ -111,7 +111,7 @@ def df_at(state: State, rows: Rows) -> Any:
     """The df of t for the expected response at ``rows``: one number, or one each if they vary."""
     if not (state.covariance.choice.df_vary and rows.length):
         return state.df_tests
-    if state.absorbed:
+    if (state := for_errors(state)).absorbed:
         return df_with_effects(state, rows)
     with np.errstate(all="ignore"):
         blocks = state.map_rows(lambda _, values: df_of(state, values.T), state.is_kept, rows)
@@ -131,17 +131,17 @@ def expected(
     ``outside`` is filled, on the way, with whether each row lies outside the fitted ones.
     """
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
-    solved = state if variance else state.solved
+    solved = for_errors(state) if variance else state.solved
     origin = solved.basis.response_origin
     is_watched = outside is not None and rows is not state.kept_rows
-    leverages = np.empty(rows.length) if is_watched and state.covariance.meat is not None else None
+    leverages = np.empty(rows.length) if is_watched and state.has_sandwich else None
 
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
 
     def with_variance(block: slice, points: Points, residuals: Floats) -> None:
         on_block(block, residuals[None])
-        unit_variance[block] = variances = point_variances(state, points)
+        unit_variance[block] = variances = point_variances(solved, points)
         if leverages is not None:  # else they are the variances
             leverages[block] = points.squares()
         if not all_finite(variances):  # a sandwich has other reasons to give NaN
@@ -153,19 +153,21 @@ def expected(
 
     is_withheld = _lacks_means(state, rows) if variance else False
     with np.errstate(all="ignore"):
-        work, columns = on_points(state, with_variance, rows) if variance else (on_block, [-1])
+        work, columns = on_points(solved, with_variance, rows) if variance else (on_block, [-1])
         solved.map_rows(work, columns, rows, watch if is_watched else None)
         if outside is not None and is_watched:
             distances = unit_variance if leverages is None else leverages
+            if solved is not state:  # levels that are written out count in a row's distance
+                distances = leverages_of(state, rows)
             outside |= are_remote(state, distances) & np.logical_not(is_withheld)
         if state.design.model.offsets:
             mean += state.design.offset(rows)
     if not all_finite(mean):
         _refuse_overflow(rows, ~np.isfinite(mean), "The prediction")
-    if variance and state.absorbed and state.covariance.meat is None:
-        unit_variance += state.absorbed.variances(rows)
-    elif variance and state.absorbed:
-        unit_variance = variances_with_effects(state, rows)
+    if variance and solved.absorbed and not solved.has_sandwich:
+        unit_variance += solved.absorbed.variances(rows)
+    elif variance and solved.absorbed:
+        unit_variance = variances_with_effects(solved, rows)
     elif variance and not all_finite(unit_variance):
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))

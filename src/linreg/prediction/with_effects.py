@@ -15,6 +15,13 @@ from linreg.linalg.fixed_effects.equations import indicators
 from linreg.model.state import State
 
 
+def for_errors(state: State) -> State:
+    """The fit that absorbs any large factors, if it can give their errors; or else this one."""
+    absorbed, choice = state.solved.absorbed, state.covariance.choice
+    is_able = absorbed and absorbed.factors and absorbed.has_variances
+    return state.solved if is_able and not (choice.refits or choice.has_own_tests) else state
+
+
 def variances_with_effects(state: State, rows: Rows) -> Floats:
     """The variances (m,) of the predictions at ``rows`` were sigma 1, with a warning for a NaN."""
     return _with_warnings(state, *_at(state, rows))[0]
