@@ -463,6 +463,14 @@ def _(fit, book, case):
     return [found.statistic, found.p_value], book.durbin_watson()
 
 
+@check("diagnostics.wooldridge", "sums")
+def _(fit, book, case):
+    units = pd.Series(book.e).groupby(DATA.g.to_numpy())
+    earlier = units.shift().dropna()
+    excess = (pd.Series(book.e) + earlier / (units.transform("size") - 1)).dropna()
+    return fit.diagnostics.wooldridge().estimate, stats.linregress(earlier, excess).slope
+
+
 @check("diagnostics.break_test", "sums")
 def _(fit, book, case):
     found = fit.diagnostics.break_test("z", jump=False)
@@ -663,7 +671,7 @@ def test_the_answer_is_the_textbooks_or_a_refusal_that_names_the_estimator(estim
 
 # These are judged within the levels, or name the factor. tests/estimators/absorbed checks them.
 WITHIN = {"glance", "test", "terms", "design", "details", "summary", "to_json", "update"}
-WITHIN |= {"uncentered", "diagnostics", "plot", "solver", "vif", "breusch_pagan"}
+WITHIN |= {"uncentered", "diagnostics", "plot", "solver", "vif", "breusch_pagan", "white"}
 WITHIN |= {"condition_number", "condition_indices", "principal_axes"}
 
 

@@ -110,6 +110,7 @@ REFUSED = {
         "diagnostics",
         plainly(
             "summary influence cooks_distance dfbetas press outliers durbin_watson acf white reset "
+            "wooldridge "
             "breusch_godfrey jarque_bera omnibus shapiro_wilk breusch_pagan break_test lack_of_fit",
             lambda fit: fit.diagnostics,
         ),

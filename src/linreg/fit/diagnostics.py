@@ -252,7 +252,7 @@ class Diagnostics:
 
     @checks_arguments
     def wooldridge(self, unit: str | None = None, *, order: Any = None) -> HypothesisTest:
-        """Test for autocorrelation within the units of a panel, which must be absorbed.
+        """Test for autocorrelation within the units of a panel, whose effects are in the model.
 
         ``unit`` names their factor: by default that of the clusters, or else the largest. A unit's
         rows are taken by ``order``, by a date index, or as they stand.

@@ -16,7 +16,7 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Floats, Mask
 from linreg.inference.combinations import leans, rounding_in
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, power_of_two, rounded_product
-from linreg.linalg.fixed_effects.combinations import Solutions, slices_of, solutions
+from linreg.linalg.fixed_effects.combinations import Solutions, slices_of, solutions, weighted
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
 from linreg.linalg.solver import row_lengths
@@ -182,7 +182,7 @@ def _variances(
             yield places, classical, df
             continue
         variances = own**2 * meat.diagonal[levels]
-        variances += _dots(2 * own[:, None] * pulled[levels] + weights @ among, weights)
+        variances += _dots(2 * own[:, None] * pulled[levels] + weighted(weights, among), weights)
         variances += _dots(2 * part.times(meat.across, across) + c @ meat.slopes, c)
         along, lengths = part.times(meat.probes[0], probes) + c @ meat.probes[1], np.sqrt(classical)
         is_lost = leans(along[:, : meat.nested_count].T, lengths)

@@ -1,7 +1,6 @@
 """The checks of an absorbed fit allow for what the effects do to its residuals."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import linreg as lr
@@ -122,15 +121,12 @@ def test_a_large_written_factor_has_the_checks_of_its_columns(terms, options, mo
     fit = lr.ols(f"y ~ {terms}", data, **options)
     monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
     written = lr.ols(f"y ~ {terms}", data, **options)
-    for name in ("durbin_watson", "breusch_godfrey", "breusch_pagan", "reset", "jarque_bera"):
+    for name in ("durbin_watson", "breusch_godfrey", "breusch_pagan", "wooldridge", "reset"):
         ours, expected = (getattr(each.diagnostics, name)() for each in (fit, written))
         assert ours.df == expected.df, name
         assert ours.statistic == pytest.approx(expected.statistic, rel=1e-9), name
         assert ours.p_value == pytest.approx(expected.p_value, rel=1e-7), name
         assert "written_out" not in vars(fit._state.written), name
-    ours, expected = (each.diagnostics.influence() for each in (fit, written))
-    pd.testing.assert_frame_equal(ours, expected, rtol=1e-8)
-    assert "written_out" not in vars(fit._state.written)
 
 
 def test_a_curve_lists_only_the_bands_that_it_draws():

@@ -48,6 +48,12 @@ class Solutions(NamedTuple):
     parts: Iterator[Part]
 
 
+def weighted(weights: Floats, square: Floats) -> Floats:
+    """``weights @ square``, which is quicker as a sparse product if few levels have any weight."""
+    is_sparse = 30 * np.count_nonzero(weights) < weights.size
+    return np.asarray((scipy.sparse.csr_array(weights) if is_sparse else weights) @ square)
+
+
 def slices_of(count: int, width: int) -> list[slice]:
     """Runs of ``count`` items, so short that ``width`` numbers for each take little memory."""
     return even_slices(count, min(count * width // _MOST_HELD + 1, max(count, 1)))
@@ -95,7 +101,7 @@ def _with_shared_levels(factors: AbsorbedFactors, d: Any, common: Floats) -> Sol
         weights = np.ones((at.stop - at.start, len(sums)))
         weights[:, :-1] = left[at].toarray() - links[levels[at]].toarray() * own[at, None]
         variances = own[at] * (entries[at] + 2 * common[levels[at]])
-        variances += np.einsum("ij,ij->i", weights @ products, weights)
+        variances += np.einsum("ij,ij->i", weighted(weights, products), weights)
         return Part(at, levels[at], own[at], weights, variances)
 
     return Solutions(shared, map(part, slices_of(count, len(sums))))
