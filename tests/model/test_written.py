@@ -1,6 +1,7 @@
 """A large factor that is written as a term is absorbed, and gives what its columns would."""
 
 import contextlib
+import functools
 import pickle
 import re
 import warnings
@@ -137,7 +138,6 @@ OTHERS = {
     "effect": lambda fit, _: fit.effect("x"),
     "standardized": lambda fit, _: fit.standardized(),
     "saved": lambda fit, _: lr.from_json(fit.to_json()).tidy(),
-    "saved vcov": lambda fit, _: lr.from_json(fit.to_json()).vcov,
 }
 CHECKS = {
     name: lambda fit, _, name=name: getattr(fit.diagnostics, name)()
@@ -173,6 +173,16 @@ def compare(right, cov, seed, calls):
 @pytest.mark.parametrize("right", MODELS)
 def test_every_member_is_that_of_the_written_out_fit(right, cov):
     compare(right, cov, MODELS.index(right) + COVARIANCES.index(cov), COMMON | OTHERS)
+
+
+@pytest.mark.parametrize("seed", range(len(MODELS)))
+def test_a_saved_fit_answers_as_a_written_out_one_does(seed):
+    def once_saved(call):
+        return lambda fit, data: call(saved(fit), data)
+
+    saved = functools.cache(lambda fit: lr.from_json(fit.to_json()))
+    calls = COMMON | OTHERS | {name: CHECKS[name] for name in ("vif", "condition_number")}
+    compare(MODELS[seed], "classical", seed, {name: once_saved(calls[name]) for name in calls})
 
 
 @pytest.mark.sweep

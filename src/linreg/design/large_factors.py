@@ -1,6 +1,6 @@
 """Factors that are written as terms, ``+ C(firm)``, with so many levels that they are absorbed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,21 +18,24 @@ _MOST_WEIGHTS = 2_000_000
 
 
 def large_factors(design: Design, length: int) -> list[Term]:
-    """The terms worth absorbing in ``length`` rows: columns with many levels, in no interaction."""
+    """The terms that are worth absorbing in ``length`` rows."""
+    if not FEWEST_MEMBERS <= len(design.columns) < length:
+        return []
+    large = (term for term in design.terms if len(term.columns) >= FEWEST_MEMBERS)
+    found = absorbable(design, large)
+    return found if length * sum(len(term.columns) for term in found) >= FEWEST_CELLS else []
+
+
+def absorbable(design: Design, terms: Iterable[Term]) -> list[Term]:
+    """Those of the terms that can be absorbed: columns with levels that are in no interaction."""
     model = design.model
-    if not FEWEST_MEMBERS <= len(design.columns) < length or model.absorbed or model.endogenous:
+    if model.absorbed or model.endogenous or design.hidden_count:
         return []
     crossed = {part for term in design.terms if len(term.parts) > 1 for part in term.parts}
-    found = [
-        term
-        for term in design.terms
-        if len(term.columns) >= FEWEST_MEMBERS and term.categorical and not crossed & {*term.parts}
-        if isinstance(category_of(design, term).source, int)
-    ]
-    is_worth = length * sum(len(term.columns) for term in found) >= FEWEST_CELLS
+    factors = (term for term in terms if term.categorical and crossed.isdisjoint(term.parts))
+    found = [term for term in factors if isinstance(category_of(design, term).source, int)]
     # Absorbed effects span a constant, so the columns that they stand for must.
-    spans_constant = model.intercept or any(has_every_level(design, term) for term in found)
-    return found if is_worth and spans_constant and not design.hidden_count else []
+    return found if model.intercept or any(has_every_level(design, each) for each in found) else []
 
 
 def category_of(design: Design, term: Term) -> Category:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+from linreg.design.design import Design
+from linreg.design.large_factors import within_design
 from linreg.errors import DataError, LinregError, ModelError
 from linreg.model.estimate import fitted_solution
 from linreg.model.estimator import Estimator
-from linreg.model.solving import estimate_of
+from linreg.model.solving import LeastSquares, as_written, estimate_of
 from linreg.model.state import State
-from linreg.stored.absorbed import read_absorbed, write_absorbed
+from linreg.stored.absorbed import read_absorbed, read_absorbed_term, write_absorbed
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
-from linreg.stored.fields import DamageError, Field, damaged
+from linreg.stored.fields import DamageError, Field, Json, damaged
 from linreg.stored.model import choose_functions, read_design, write_design
 from linreg.stored.sample import read_row_facts, write_sample
 from linreg.stored.solution import (
@@ -27,7 +30,14 @@ _Estimators = Sequence[type[Estimator]]
 
 def to_text(state: State) -> str:
     """The state as JSON, without its rows. It is read back at once, as a check."""
-    estimator = state.estimator
+    if state.written and (state.has_sandwich or len(state.written.factors) > 1):
+        state = replace(state)  # the levels' errors would need the rows, so they are written out
+    estimator, solved = state.estimator, state.solved
+    absorbed: dict[str, Json] = {}
+    if solved.absorbed:
+        absorbed["absorbed"] = write_absorbed(solved, solved.absorbed)
+    if state.written:
+        absorbed["absorbed_term"] = state.design.terms.index(state.written.factors[0])
     own = estimator.write(state)
     text, content = seal(
         {
@@ -37,9 +47,9 @@ def to_text(state: State) -> str:
             "estimator": estimator.name,
             **({estimator.section: own} if estimator.section else {}),
             "covariance": write_covariance(state),
-            "basis": write_basis(state.basis),
-            **({"absorbed": write_absorbed(state, state.absorbed)} if state.absorbed else {}),
-            "solution": write_solution(fitted_solution(state)),
+            "basis": write_basis(solved.basis),
+            **absorbed,
+            "solution": write_solution(fitted_solution(solved)),
         }
     )
     try:  # now, while the data are still at hand, rather than years later
@@ -78,6 +88,21 @@ def _estimator(content: Field, estimators: _Estimators) -> type[Estimator]:
 
 def _read_state(content: Field, functions: Functions, estimator: type[Estimator]) -> State:
     design = read_design(content.get("model"), functions)
+    if not content.has("absorbed_term"):
+        return _read_solved(content, design, estimator)
+    factors = read_absorbed_term(content.get("absorbed_term"), design)
+    within = _read_solved(content, within_design(design, factors), estimator)
+    is_classical = isinstance(within.estimator, LeastSquares) and not within.has_sandwich
+    content.get("absorbed_term").require(is_classical, "that of classical least squares")
+    is_whole = within.absorbed and within.absorbed.totals.all() and not within.absorbed.withheld
+    content.get("absorbed").require(is_whole, "that of every level")
+    state = as_written(design, factors, within)
+    state.note = within.note
+    return state
+
+
+def _read_solved(content: Field, design: Design, estimator: type[Estimator]) -> State:
+    """The state whose factor is that of this design's columns."""
     basis = read_basis(content.get("basis"), design)
     solution = read_solution_of(content.get("solution"), basis)
     aliased = solution.factor.aliased

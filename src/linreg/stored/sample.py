@@ -31,7 +31,7 @@ def write_sample(state: State) -> Json:
         if not (variable.is_factor or np.isnan(ranges[i, 0])):
             values = write_numbers([*ranges[i], *(spreads[i] if i < len(spreads) else ())])
             described[i] = dict(zip(("min", "max", "mean", "sd"), values, strict=False))
-    is_implied = state.spans_constant and not state.basis.layout.has_ones
+    is_implied = state.spans_constant and not state.solved.basis.layout.has_ones
     return {
         "observations": int(state.observations),
         "rows_used": int(counts.length),
@@ -44,7 +44,7 @@ def write_sample(state: State) -> Json:
         "sum_log_precision": write_number(state.log_precision),
         "explained_length": None if math.isnan(state.explained) else write_number(state.explained),
         "spans_constant": bool(state.spans_constant),
-        "constant": write_numbers(state.remember(constant_direction)) if is_implied else None,
+        "constant": write_numbers(constant_direction(state.solved)) if is_implied else None,
         "variables": described,
         "offset_means": write_numbers(state.remember(offset_means)),
         "greatest_leverage": write_number(state.remember(greatest_leverage)),
