@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import linreg as lr
 
@@ -38,10 +39,44 @@ def test_frequency_weights_equal_repeated_rows():
     assert_allclose(lr.ols("y ~ x", DATA, freq="w", cov=COV).tidy(), repeated.tidy(), rtol=1e-9)
 
 
-def test_the_default_has_the_usual_lags_and_fewer_df():
-    fit = FIT.with_cov(lr.DriscollKraay("year"))
-    assert_allclose(fit.se, FIT.with_cov(lr.DriscollKraay("year", 2)).se)
-    assert fit.test("x = 0").df == int(29 / (1 + 2 * (4 / 9 + 1 / 9)))
+def persistent(rng, rho, units=8, periods=50):
+    """x and the errors each have a common and an own part, all AR(1)."""
+    series = lfilter([1], [1, -rho], rng.normal(size=(2, units + 1, periods + 40)))[..., 40:]
+    x, y = (series[:, :1] + series[:, 1:]).reshape(2, -1)
+    firm, year = np.divmod(np.arange(units * periods), periods)
+    return pd.DataFrame({"y": y, "x": x, "z": rng.normal(size=len(x)), "firm": firm, "year": year})
+
+
+def test_the_default_takes_its_lags_and_df_from_the_periods_totals():
+    data = persistent(np.random.default_rng(0), 0.8)
+    fit = lr.ols("y ~ x | firm", data, cov=lr.DriscollKraay("year"))
+    within = data.x - data.groupby("firm").x.transform("mean")
+    totals = (within * fit.residuals).groupby(data.year).sum().to_numpy()
+    r = totals[1:] @ totals[:-1] / (totals @ totals)
+    rho, apart = 49 * (r + 1 / 50) / 45, abs(np.subtract.outer(range(50), range(50)))
+    lags = int(1.1447 * (200 * rho**2 / (1 - rho**2) ** 2) ** (1 / 3))
+    kernel, true = np.maximum(1 - apart / (lags + 1), 0), np.sum(rho**apart)
+    factor = true / np.sum(kernel * (r * 50 / 49) ** apart) / (1 - true / 50**2)
+    variance = totals @ kernel @ totals / (within @ within) ** 2 * 399 / 391 * factor
+    assert_allclose(fit.se.x**2, variance, rtol=1e-10)
+    assert fit.test("x").df == 50**2 // np.maximum(2 * kernel**2, rho**apart).sum()
+
+
+def test_no_recoding_changes_the_default():
+    data = persistent(np.random.default_rng(1), 0.8).eval("x = (64 * x) // 1")
+    fit = lr.ols("y ~ x + z | firm", data, cov=lr.DriscollKraay("year"))
+    for terms in ("z + C(firm) + x", "0 + C(firm) + x + I(1e-8 * z)", "x + I(z + 1e6) | firm"):
+        assert_allclose(fit.update(f"y ~ {terms}").tidy().loc["x"], fit.tidy().loc["x"], rtol=1e-7)
+    near, far = (fit.update("y ~ x + z", data.eval(f"x = x + {at}")) for at in (0, 1e9))
+    assert_allclose(far.se[1:], near.se[1:], rtol=1e-7)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("rho", "most"), [(0, 0.06), (0.8, 0.1)])
+def test_the_size_of_the_default(rho, most):
+    rng, cov = np.random.default_rng(0), lr.DriscollKraay("year")
+    found = [lr.ols("y ~ x | firm", persistent(rng, rho), cov=cov).p_values.x for _ in range(1000)]
+    assert 0.02 < np.mean(np.array(found) <= 0.05) < most
 
 
 def test_time_may_be_dates_values_or_a_level_of_the_index():

@@ -1,6 +1,8 @@
 """Driscoll and Kraay's (1998) errors: Newey-West on the total score of each period of a panel.
 
-With no lags they are CR1 by period, but as in fixest every effect counts in the correction.
+With no lags they are CR1 by period, but as in fixest every effect counts in the correction. By
+default the totals are taken for AR(1) series, and the most persistent sets the lags, the df and a
+factor for what the lags miss, as `HAC()` would for a mean.
 """
 
 import math
@@ -12,11 +14,19 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.covariance.autoregressive import (
+    autocorrelations,
+    kernel_df,
+    over_pairs,
+    residual_variance,
+)
 from linreg.covariance.cluster import CR1
 from linreg.covariance.lagged import Kernel, Series, kernel_sum
 from linreg.covariance.scores import Totals, whitened_totals
 from linreg.data.time_order import TIME, name_among, time_and_unit
 from linreg.errors import DataError, OptionError, check_count
+from linreg.inference.combinations import rounding_in
+from linreg.model.aliasing import is_aliased
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.level_coordinates import Points
 from linreg.model.state import State
@@ -32,7 +42,7 @@ class DriscollKraay:
         Each row's period: the name of a column or of a level of the index, or values.
     lags
         The last lag, in periods that have rows; tests then have T - 1 df, for T periods. By default
-        it is the whole part of T^(1/4), and the df are fewer, to allow for the lags' noise.
+        the lags, an allowance for the autocorrelation beyond them, and the df come from the data.
 
     Examples
     --------
@@ -69,32 +79,47 @@ class LaggedPeriods(CR1):
     require_chunks = CovarianceType.require_chunks
 
     def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
-        scores, kernel = Points(whitened_totals(totals)), Kernel(self._lags(count))
-        meat = kernel_sum(Series(scores, np.ones(totals.shape[1])), scores, kernel)
-        correction = (state.sandwich_observations - 1) / state.df_resid * count / (count - 1)
-        return plain._replace(meat=meat * correction, corrections=(correction,))
+        scores = whitened_totals(totals)
+        lags, factor, df, remark = self._bandwidth(state, scores, count)
+        series = Series(Points(scores), np.ones(scores.shape[1]))
+        correction = (state.sandwich_observations - 1) / state.df_resid * factor
+        meat = kernel_sum(series, series.predictors, Kernel(lags)) * correction
+        detail = (
+            f"Errors are Driscoll-Kraay, with lags up to {lags:,} over the {count:,} periods of "
+            f"{self.time}{remark}. Tests have {df:,} df."
+        )
+        return plain._replace(meat=meat, df=df, detail=detail, corrections=(correction,), lags=lags)
+
+    def _bandwidth(self, state: State, scores: Floats, periods: int) -> tuple[int, float, int, str]:
+        """The lags, a factor for the meat, the df, and a remark on them for the summary."""
+        if self.lags is not None:
+            return int(self.lags), periods / (periods - 1), periods - 1, ""
+        lengths, apart = np.array([periods]), np.arange(periods)
+        products = np.array([_persistence(state, scores), 1 / periods]) * (periods - 1)
+        rho, of_totals = np.maximum(autocorrelations(products, lengths, 1, periods - 1), 0)
+        # Andrews's (1991) rule for Bartlett's kernel, from the lags of fixest and plm up.
+        wanted = int(1.1447 * (periods * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3))
+        lags = max(min(wanted, periods // 3), math.isqrt(math.isqrt(periods)))
+        true, expected = (
+            over_pairs(kernel.weights(apart), lengths) / periods
+            for kernel in (Kernel(decay=rho), Kernel(lags, of_totals))
+        )
+        factor = true / expected / residual_variance(true, periods, periods - 1)
+        df = min(kernel_df(lags, rho, lengths, of_products=True), periods - 1)
+        return lags, factor, df, f", rescaled for an autocorrelation of {rho:.2f}"
 
     def row_meat(self, state: State) -> RowMeat:
         plain = super().row_meat(state)
-        count = plain.sums.shape[0]
-        return plain._replace(kernel=plain.kernel @ Kernel(self._lags(count)).matrix(count))
+        weights = Kernel(state.covariance.lags).matrix(plain.sums.shape[0])
+        return plain._replace(kernel=plain.kernel @ weights)
 
     def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:
-        (periods,), lags = counts, self._lags(counts[0])
+        (periods,) = counts
         if periods < 2:
             raise DataError(f"Driscoll-Kraay needs at least 2 periods, but {self.time!r} has one.")
-        if lags >= periods:
-            raise OptionError(f"lags={lags} is too many for {periods:,} periods.")
-        # The sum of Bartlett's squared weights is the variance of the meat over that with no lags.
-        noise = 1 if self.lags is not None else 1 + lags * (2 * lags + 1) / (3 * lags + 3)
-        df = max(int((periods - 1) / noise), 1)
-        return df, (
-            f"Errors are Driscoll-Kraay, with lags up to {lags:,} over the {periods:,} periods of "
-            f"{self.time}. Tests have {df:,} df."
-        )
-
-    def _lags(self, periods: int) -> int:
-        return math.isqrt(math.isqrt(periods)) if self.lags is None else int(self.lags)
+        if self.lags is not None and self.lags >= periods:
+            raise OptionError(f"lags={self.lags} is too many for {periods:,} periods.")
+        return periods - 1, ""
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
         """The inverse of a matrix with v df is too large, by about (v + q - 1) / v."""
@@ -125,3 +150,36 @@ class LaggedPeriods(CR1):
 
     def infer_nested(self, state: State) -> Floats | None:
         return None
+
+
+def _persistence(state: State, scores: Floats) -> float:
+    """The greatest autocorrelation at lag 1 of any combination of the slopes' ``scores`` (r, T).
+
+    Among k series of T, chance alone makes one persistent. So as k nears T / 2, this gives way to
+    the autocorrelation of them all together.
+    """
+    scores = _slope_directions(state) @ scores
+    _, sizes, series = np.linalg.svd(scores, full_matrices=False)
+    if not (is_seen := sizes**2 > rounding_in(sizes**2)).any():
+        return 0.0
+    lagged = series[is_seen, 1:] @ series[is_seen, :-1].T
+    greatest = np.linalg.eigvalsh(lagged + lagged.T)[-1] / 2
+    pooled = np.average(lagged.diagonal(), weights=sizes[is_seen] ** 2)
+    return float(np.interp(len(lagged) - 1, [0, scores.shape[1] / 2], [greatest, pooled]))
+
+
+def _slope_directions(state: State) -> Floats:
+    """Orthonormal whitened rows, (k, r), for the coefficients other than fixed effects.
+
+    Leaving those out, and their intercept, gives the same errors whether or not they are absorbed.
+    A model with nothing else keeps them.
+    """
+    design, is_slope = state.design, state.is_kept[:-1].copy()
+    is_slope[: design.coefficient_count] &= ~is_aliased(state)
+    for term in design.terms:
+        if len(term.columns) > 1 and term.categorical.issuperset(term.parts):
+            is_slope[term.columns] = is_slope[: int(design.has_intercept)] = False
+    if not is_slope.any():
+        return np.eye(state.rank)
+    rows = state.solution.factor.inverse.high[:-1][is_slope][:, state.is_kept]
+    return np.linalg.qr(rows.T)[0].T

@@ -16,6 +16,7 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
+from linreg.covariance.autoregressive import autocorrelations, kernel_df, residual_variance
 from linreg.covariance.blind_columns import lone_columns
 from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
@@ -174,18 +175,14 @@ def _rescaled(state: State, cov: NeweyWest, timeline: Timeline) -> Covariance:
     """Newey-West times the ratio of the true covariance to its expectation, for AR(1) errors."""
     n, lengths = state.observations, timeline.lengths
     longest, lags = int(lengths.max()), _lags(lengths)
-    rho, of_residuals = _autocorrelations(state, timeline)
+    products = timeline.add_up(neighbour_products, 1)[0] if longest > 1 else np.zeros(2)
+    rho, of_residuals = autocorrelations(products, lengths, state.rank, state.df_resid)
     bartlett, ar = Kernel(lags), Kernel(decay=rho)
     sums = functools.partial(_sums, bartlett, ar, Kernel(lags, of_residuals))
     reach = max(bartlett.reach(longest), ar.reach(longest))
     (observed, true, expected), by = timeline.add_up(sums, reach)
-    # Errors of variance 1 leave residuals whose squares sum to n - trace(true).
-    residual_variance = max(n - true.trace(), state.df_resid / 10) / n
-    meat = _stretched(observed, expected * residual_variance, true)
-    # A product of a predictor and an error has heavy tails, and so about half the df.
-    apart, tails = np.arange(reach + 1), 2 if state.df_model else 1
-    overlap = np.maximum(tails * bartlett.weights(apart) ** 2, ar.weights(apart))
-    df = min(max(int(n**2 / _over_pairs(overlap, lengths) + 1e-9), 2), state.df_resid)
+    meat = _stretched(observed, expected * residual_variance(true.trace(), n, state.df_resid), true)
+    df = min(kernel_df(lags, rho, lengths, of_products=bool(state.df_model)), state.df_resid)
     detail = (
         f"{_in_words(min(lags, longest - 1), by)}, rescaled for an autocorrelation of "
         f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
@@ -217,22 +214,6 @@ def _lags(lengths: Integers) -> int:
     return min(max(int(math.sqrt(n**3 / squares) / 5 + 1e-9), 1), _MOST_LAGS)
 
 
-def _autocorrelations(state: State, timeline: Timeline) -> tuple[float, float]:
-    """At lag 1: that of the errors, without the bias of order 1 / n, and that of the residuals.
-
-    With m pairs of neighbours, sum(e[t] e[t-1]) / sigma² is about rho (m - 2 k - 2) - sum(q[t]'
-    q[t-1]).
-    """
-    n = state.observations
-    if not (pairs := n - len(timeline.lengths)):
-        return 0.0, 0.0
-    of_errors, of_predictors = timeline.add_up(neighbour_products, 1)[0]
-    rho = (of_errors + of_predictors) / max(pairs - 2 * state.rank - 2, pairs / 2)
-    limit = 1 - 0.3 / math.sqrt(n)  # 0.97 for 100 observations
-    both = np.clip([rho, of_errors / state.df_resid * n / pairs], -limit, limit)
-    return float(both[0]), float(both[1])
-
-
 def _sums(bartlett: Kernel, true: Kernel, expected: Kernel, series: Series) -> Floats:
     of_design = (kernel_sum(series, series.predictors, kernel) for kernel in (true, expected))
     return np.array([_newey_west(bartlett, series), *of_design])
@@ -256,11 +237,3 @@ def _stretched(observed: Floats, expected: Floats, true: Floats) -> Floats:
     root = vectors @ half @ half.T * np.sqrt(variances)
     stretched: Floats = root @ root.T
     return stretched
-
-
-def _over_pairs(weights: Floats, lengths: Integers) -> float:
-    """The sum of the weight for their lag, over all ordered pairs of observations within units."""
-    apart = np.arange(len(weights))
-    both_ways = np.where(apart, 2, 1) * weights
-    sizes, counts = np.unique(lengths, return_counts=True)
-    return float(counts @ [(size - apart[:size]) @ both_ways[:size] for size in sizes])

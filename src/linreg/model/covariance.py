@@ -177,6 +177,8 @@ class Covariance(NamedTuple):
     """What CR2's df follow from: a record of `covariance.meat_variance`, along its ``axes``."""
     corrections: tuple[float, ...] = ()
     """What multiplies the squared totals of each grouping, which a fit with rows knows."""
+    lags: int = 0
+    """The last lag between those totals, if they are periods."""
     saved_tests: Any = None
     """A `covariance.saved_tests.SavedTests`, in a saved fit whose tests would need the rows."""
 
