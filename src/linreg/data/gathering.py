@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import AnyArray, Floats, Integers, Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.data import columns, variables, written
 from linreg.data.clusters import read_clusters
+from linreg.data.copying import Numbers, copy_numbers
 from linreg.data.labels import own_copy
 from linreg.data.numbers import all_finite, read_weights
 from linreg.data.rows import Rows
@@ -24,7 +25,6 @@ MISSING_POLICIES = ("drop", "raise")
 _MOST_CACHED_CELLS = 200_000
 _MOVED_AT_ONCE = 50_000
 
-_Numbers = list[tuple[int | slice, AnyArray]]
 Others = dict[int, columns.Labels | columns.Times]
 Inspector = Callable[[Rows, Integers], object]
 """Sees the rows as they were copied, and the positions of those that are to be dropped."""
@@ -72,11 +72,13 @@ def copy_complete(
     borrow: bool = False,
     compared: Collection[str] = (),
     inspect: Inspector | None = None,
+    summed: bool = False,
 ) -> tuple[Rows, Others]:
     """The complete rows with their numbers in place, and the labels and times yet to be encoded.
 
     With ``borrow``, for rows that will not be kept, a long array that needs no change is not
     copied. The ``compared`` columns keep every digit of long whole numbers, in `Rows.computed`.
+    With ``summed``, for a model of just these columns, the rows may get their `Rows.products`.
     """
     index = None if table.index is None else own_copy(table.index)
     values = np.empty((len(requests), table.length))
@@ -88,10 +90,10 @@ def copy_complete(
         rows.weights = counts if rows.precision is None else counts * rows.precision
     numbers, others, rows.variables = _read(table, requests, known)
     is_plain = borrow and rows.weights is None and not groupings and not compared
-    if is_plain and _is_ready(numbers, values.shape):
-        rows.values = numbers[0][1]
+    if is_plain and (matrix := _ready(numbers, values.shape)) is not None:
+        rows.values = matrix
         return rows, others
-    suspects = _copy(numbers, values)
+    suspects = []
     if rows.weights is not None and not rows.weights.min(initial=1) > 0:
         suspects.append(np.flatnonzero(~(rows.weights > 0)))
     if groupings:
@@ -99,6 +101,9 @@ def copy_complete(
         rows.clusters = read_clusters(table, groupings, read)
         gaps = (np.flatnonzero(codes < 0) for codes in rows.clusters.values())
         suspects += filter(len, gaps)
+    summed = summed and rows.weights is None and not others and not suspects
+    incomplete, rows.products = copy_numbers(numbers, values, summed)
+    suspects += incomplete
     for position, (name, as_levels) in enumerate(requests) if compared else ():
         if name in compared and not as_levels:
             lost = written.remainders(table.column(name), values[position])
@@ -126,9 +131,9 @@ def _read_weights(table: Table, requests: tuple[Request, ...], given: Any, role:
 
 def _read(
     table: Table, requests: tuple[Request, ...], known: tuple[Variable, ...] | None
-) -> tuple[_Numbers, Others, tuple[Variable, ...]]:
+) -> tuple[Numbers, Others, tuple[Variable, ...]]:
     """The numbers to copy with where they go, the labels or times, and the numbers' types."""
-    numbers: _Numbers = []
+    numbers: Numbers = []
     others: Others = {}
     found = list(known or variables.plain_variables(requests))
     start = 0
@@ -147,6 +152,9 @@ def _read(
         if matrix is not None and row is not None and is_number:
             numbers.append((position, matrix[row]))
             continue
+        if is_number and not as_levels and (chunked := table.chunked(name)):
+            numbers.append((position, chunked))
+            continue
         raw = table.column(name)
         if known is None:
             reading = columns.read(name, raw, as_levels=as_levels)
@@ -163,7 +171,7 @@ def _read(
     for target, source in numbers:
         if source.dtype.type in written.NARROW_FLOATS:
             for i in range(start) if isinstance(target, slice) else [target]:
-                found[i] = found[i]._replace(bits=min(8 * source.itemsize, found[i].bits))
+                found[i] = found[i]._replace(bits=min(8 * source.dtype.itemsize, found[i].bits))
     return numbers, others, tuple(found)
 
 
@@ -172,36 +180,14 @@ def _holds_booleans(raw: Vector) -> bool:
     return kind == "b" or (kind == "O" and pd.api.types.infer_dtype(raw) == "boolean")
 
 
-def _is_ready(numbers: _Numbers, shape: tuple[int, ...]) -> bool:
-    """Whether one long array already holds all the values, as finite float64."""
-    if len(numbers) != 1 or (matrix := numbers[0][1]).size <= _MOST_CACHED_CELLS:
-        return False
-    if matrix.shape != shape or matrix.dtype != np.float64:
-        return False
-    return all(map_blocks(lambda block: all_finite(matrix[:, block]), shape[1], shape[0]))
-
-
-def _copy(numbers: _Numbers, values: Floats) -> list[Integers]:
-    """Copy the numbers into ``values``, and return the rows in which one is not finite."""
-
-    # Whole rows are checked first: read in order, they reach the cache far sooner than by columns.
-    matrix = numbers[0][1] if numbers else values
-    is_by_rows = matrix.size > _MOST_CACHED_CELLS and matrix.strides[0] < matrix.strides[-1]
-    is_by_rows = is_by_rows and matrix.dtype.itemsize <= 8  # a longer float may overflow when cast
-
-    def copy_block(block: slice) -> Integers | None:
-        is_checked = is_by_rows and all_finite(matrix[:, block])
-        for target, source in numbers:
-            values[target, block] = source[..., block]
-        if all_finite(values[len(matrix) if is_checked else 0 :, block]):
-            return None
-        return block.start + np.nonzero(~np.isfinite(values[:, block]).all(axis=0))[0]  # type: ignore[no-any-return]
-
-    # Separate columns gain nothing from short blocks, and each copy has its overhead.
-    width = min(len(values), 16) if len(numbers) > 16 else len(values)
-    found = map_blocks(copy_block, values.shape[1], width)
-    blocks = [rows for rows in found if rows is not None]
-    return [np.concatenate(blocks)] if blocks else []
+def _ready(numbers: Numbers, shape: tuple[int, ...]) -> Floats | None:
+    """The one long array that already holds all the values, as finite float64, if there is one."""
+    if len(numbers) != 1 or not isinstance(matrix := numbers[0][1], np.ndarray):
+        return None
+    if matrix.size <= _MOST_CACHED_CELLS or matrix.shape != shape or matrix.dtype != np.float64:
+        return None
+    checks = map_blocks(lambda block: all_finite(matrix[:, block]), shape[1], shape[0])
+    return matrix if all(checks) else None
 
 
 def _account_for(rows: Rows, suspects: Integers, missing: str) -> None:

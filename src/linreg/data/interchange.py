@@ -140,6 +140,25 @@ def as_column(values: Any, role: str) -> AnyArray | pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(chunks), copy=False)
 
 
+class Chunked:
+    """Floats that are not one array. Indexed as ``[..., rows]``, it joins only those rows."""
+
+    def __init__(self, chunks: Any) -> None:
+        self._chunks, self.dtype = chunks, np.dtype(chunks.type.to_pandas_dtype())
+
+    def __getitem__(self, key: tuple[Any, slice]) -> AnyArray:
+        return np.asarray(self._chunks[key[1]].to_numpy())
+
+
+def chunked(values: Any, role: str) -> Chunked | None:
+    """A table's column, if it holds floats that `as_column` would have to copy."""
+    if not is_arrow(values) or str(getattr(values, "dtype", "")) == "Object":
+        return None
+    chunks = _chunks(values, role)
+    is_split = chunks.num_chunks > 1 or chunks.null_count
+    return Chunked(chunks) if is_split and _arrow().types.is_floating(chunks.type) else None
+
+
 def _objects_error(role: str) -> DataError:
     return DataError(
         f"There are lists, records or other objects in {role}. "

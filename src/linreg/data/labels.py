@@ -21,5 +21,5 @@ def holds_dates(labels: pd.Index) -> bool:
 def own_copy(index: pd.Index) -> pd.Index:
     """A copy that no edit of the original reaches. Copies of a range would share its values."""
     if type(index) is pd.RangeIndex:
-        return pd.RangeIndex(index.start, index.stop, index.step, name=index.name)
+        return pd.RangeIndex.from_range(range(index.start, index.stop, index.step), index.name)
     return index.copy(deep=True)

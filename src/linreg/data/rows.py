@@ -20,6 +20,7 @@ _NANOSECONDS_PER_DAY = 86_400e9
 # An array of n x p numbers is refused past this size, unless the data are nearly as large.
 _MOST_HELD_CELLS = 1_000_000_000
 _MOST_TIMES_THE_DATA = 10
+_SAMPLE = 128
 
 
 class Counts(NamedTuple):
@@ -46,6 +47,13 @@ class Counts(NamedTuple):
             )
 
 
+class CrossProducts(NamedTuple):
+    """The plain ``gram``, (v + 1, v + 1), of ones and the variables less ``origins`` (v, 1)."""
+
+    origins: Floats
+    gram: Floats
+
+
 @dataclass(slots=True)
 class Rows:
     """Finite float64 values, a row of ``values`` for each variable. Never changed once built."""
@@ -70,6 +78,8 @@ class Rows:
     """What the caller's own functions returned, by the text of the call; `written.remainders`."""
     stored_dates: pd.Index | None = None
     """The source's `Table.stored_dates`, which order the rows but do not label them."""
+    products: CrossProducts | None = field(default=None, init=False)
+    """Those that were taken during the copy. Rows that are made from these do not inherit them."""
 
     @property
     def length(self) -> int:
@@ -239,6 +249,11 @@ class Rows:
     def with_computed(self, call: str, values: Floats) -> "Rows":
         """These rows with one more computed column, (n,)."""
         return replace(self, computed={**self.computed, call: values})
+
+
+def sample_step(length: int) -> int:
+    """The step that leaves enough rows to place an origin. It is odd, as patterns seldom are."""
+    return length // _SAMPLE | 1
 
 
 def no_rows(variables: tuple[Variable, ...]) -> Rows:

@@ -112,6 +112,13 @@ class Table:
         values: Vector = self._source[self._keys[positions[0]]]
         return values if is_frame else self.conform(values, f"column {name!r}")
 
+    def chunked(self, name: str) -> interchange.Chunked | None:
+        """A long column of an Arrow or polars table, if it is best copied from its chunks."""
+        is_long = self.length > _MOST_COPIED_CELLS and interchange.is_arrow(self._source)
+        if not is_long or self._keys is None or (position := self.position(name)) is None:
+            return None
+        return interchange.chunked(self._source[self._keys[position]], f"column {name!r}")
+
     def numbers(self) -> AnyArray | None:
         """All columns as one array, (columns, n), if they are plain numbers and that is cheap."""
         source, width = self._source, len(self.names)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, sample_step
 from linreg.design.columns import Atom
 from linreg.design.layout import Built, Layout
 from linreg.linalg.extended import Pair, exact_sum, multiply
@@ -20,7 +20,6 @@ from linreg.linalg.solver import SMALLEST_VALUE, OutOfRangeError
 from linreg.terms.categorical import Category
 from linreg.terms.expressions import Frame, Scope
 
-_SAMPLE = 128
 _MOST_EVEN_WEIGHT = 8
 """The greatest weight, over the mean one, at which a sample will do."""
 
@@ -143,8 +142,8 @@ class Basis(NamedTuple):
 
 
 def sample_of(rows: Rows) -> slice:
-    """Enough rows to place an origin. The step is odd, as patterns in data seldom are."""
-    return slice(None, None, rows.length // _SAMPLE | 1)
+    """Enough rows to place an origin."""
+    return slice(None, None, sample_step(rows.length))
 
 
 def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool) -> Basis:
@@ -167,7 +166,10 @@ def place_origins(sources: Sources, layout: Layout, rows: Rows, resistant: bool)
 
     origins = np.zeros(layout.width)
     for columns, stored in layout.runs:
-        origins[columns] = typical(rows.values[stored, selection])
+        if rows.products and not resistant:
+            origins[columns] = rows.products.origins[stored, 0]
+        else:
+            origins[columns] = typical(rows.values[stored, selection])
     frame = Frame(sources.scope, rows, selection)
     atom_origins = {i: float(typical(frame.column(sources.atoms[i].node))) for i in layout.moved}
     return Basis(sources, layout, layout.placed(origins), atom_origins)

@@ -1,5 +1,6 @@
 """From what the caller passed to a design and its rows."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option, counted
 from linreg.formula.model import Model, array_model, formula_model
-from linreg.formula.syntax import Call, Node
+from linreg.formula.syntax import Call, Name, Node
 from linreg.terms.expressions import Family, Functions
 from linreg.terms.polynomial import OrthogonalPolynomials
 
@@ -83,9 +84,18 @@ def prepare(
     functions: Functions | None = None,
 ) -> tuple[Design, Rows]:
     """Gather the complete rows and learn the design from them."""
-    rows = usable_rows(model, table, weights, freq, groupings, missing)
+    summed = center is False and _is_sum_of_columns(model)
+    rows = usable_rows(model, table, weights, freq, groupings, missing, summed)
     design, rows = learn_design(model, rows, called_by(model, functions))
     return design if center is False else centered(design, rows, center), rows
+
+
+@functools.lru_cache(maxsize=64)
+def _is_sum_of_columns(model: Model) -> bool:
+    """Whether ``[X y]`` is an intercept and the data's own columns, if those hold numbers."""
+    terms = (*model.terms, (model.response,))
+    are_names = all(len(term) == 1 and isinstance(term[0], Name) for term in terms)
+    return are_names and model.intercept and not (model.offsets or model.absorbed)
 
 
 def usable_rows(
@@ -95,8 +105,9 @@ def usable_rows(
     freq: Any,
     groupings: Mapping[str, Any] | None,
     missing: str,
+    summed: bool = False,
 ) -> Rows:
-    """The model's complete rows, of which there must be some."""
+    """The model's complete rows, of which there must be some. `copy_complete` has ``summed``."""
     check_option("missing", missing, MISSING_POLICIES)
     rows = gather(
         table,
@@ -107,6 +118,7 @@ def usable_rows(
         missing=missing,
         compared=model.compared,
         inspect=refuse_total if model.response else None,
+        summed=summed,
     )
     if not rows.length:
         raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)

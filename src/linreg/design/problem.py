@@ -11,7 +11,7 @@ from linreg.data.rows import Rows
 from linreg.design.basis import Basis, amplification, size_and_spread
 from linreg.design.rebase import rebase_of
 from linreg.design.sparse_basis import is_sparse, sparse_columns
-from linreg.linalg.problem import Problem, Rebase
+from linreg.linalg.problem import Problem, Rebase, Summed
 
 
 def problem_of(basis: Basis, rows: Rows) -> Problem:
@@ -34,6 +34,11 @@ def _problem(
     block: Callable[[slice], Floats] = functools.partial(basis.block, rows)
     if is_sparse(basis, rows.length):
         block = sparse_columns(basis, rows)
+    elif rows.products and basis.layout.has_ones and not basis.layout.built:
+        stored = np.r_[tuple(run for _, run in basis.layout.runs)]
+        if np.array_equal(basis.origins[1:], rows.products.origins[stored]):
+            places = np.append(0, stored + 1)
+            block = Summed(block, rows.length, rows.products.gram[np.ix_(places, places)])
     return Problem(
         rows.length,
         basis.layout.width,

@@ -10,6 +10,7 @@ error grows with their number. So a product over rows is cut into pieces, whose 
 import contextlib
 import functools
 import itertools
+import math
 import operator
 import os
 import sys
@@ -34,10 +35,12 @@ _BLOCK_CELLS = 250_000
 _WIDE_BLOCK_CELLS = 1_200_000
 # NumPy buffers arithmetic on shorter runs, which doubles its cost.
 _SHORTEST_BLOCK = 3000
+# Beside a wide design's products that costs little, and its blocks take much memory.
+_SHORTEST_WIDE_BLOCK = 2000
 # A block near the size of the whole doubles the memory, which the allocator must then fetch anew.
 _FEWEST_BLOCKS = 6
 # Starting the threads costs about as much as they save on this many cells.
-_FEWEST_THREADED_CELLS = 1_000_000
+FEWEST_THREADED_CELLS = 1_000_000
 # The passes are bound by memory and by the interpreter lock well before this.
 _MOST_THREADS = 4
 WIDEST_NARROW = 48
@@ -66,7 +69,8 @@ def map_products(
     cells = length * width * (_COPIES_WHEN_SLICED if slices else 1)
     is_narrow = width <= WIDEST_NARROW
     count = cells // (_BLOCK_CELLS if is_narrow else _WIDE_BLOCK_CELLS)
-    blocks = _split(length, max(count, _FEWEST_BLOCKS))
+    shortest = _SHORTEST_BLOCK if is_narrow else _SHORTEST_WIDE_BLOCK
+    blocks = _split(length, max(count, _FEWEST_BLOCKS), shortest)
     return map_items(work, blocks, cells) if is_narrow and not slices else map(work, blocks)
 
 
@@ -94,8 +98,8 @@ def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[F
     return functools.reduce(merge, totals)
 
 
-def _split(length: int, count: int) -> list[slice]:
-    return even_slices(length, min(count, length // _SHORTEST_BLOCK))
+def _split(length: int, count: int, shortest: int = _SHORTEST_BLOCK) -> list[slice]:
+    return even_slices(length, min(count, length // shortest))
 
 
 def even_slices(length: int, count: int) -> list[slice]:
@@ -108,7 +112,7 @@ def map_items(work: Callable[[_Item], _Result], items: list[_Item], cells: int) 
 
     If several items fail, the error is that of the first, as it would be on one thread.
     """
-    if cells < _FEWEST_THREADED_CELLS:
+    if cells < FEWEST_THREADED_CELLS:
         return list(map(work, items))
     results: dict[int, _Result] = {}
     failures: dict[int, BaseException] = {}
@@ -167,19 +171,24 @@ def _thread_limit() -> int:
     return min(cores, _MOST_THREADS, (asked.isdecimal() and int(asked)) or cores)
 
 
-def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM) -> Floats:
+def cross(a: Floats, b: Floats, longest: int = LONGEST_SUM, *, unthreaded: bool = False) -> Floats:
     """``a @ b.T``, (j, k), for blocks (j, m) and (k, m), or for two stacks of them.
 
     The BLAS sums at most ``longest`` rows at once; `linalg.passes.summation_error` is the error.
+    ``unthreaded`` cuts a wide product into narrow ones, for a caller that runs on our threads.
     """
     if a.shape[-1] <= longest:
         return a.dot(b.T) if a.ndim == 2 else a @ b.swapaxes(-1, -2)
     height, width = a.shape[-2], b.shape[-2]
     side = 2 * longest  # of the tiles of a wide product, whose partial sums then stay cached
-    if height * width <= 2 * side**2:
+    if unthreaded:
+        counts = [math.ceil(size / WIDEST_NARROW) for size in (height, width)]
+    elif height * width > 2 * side**2:
+        counts = [max(round(size / side), 1) for size in (height, width)]
+    else:
         return _cross_in_pieces(a, b, longest)
     products = np.empty((*a.shape[:-1], width))
-    tiles = (even_slices(size, max(round(size / side), 1)) for size in (height, width))
+    tiles = map(even_slices, (height, width), counts)
     for down, across in itertools.product(*tiles):
         if a is b and across.start < down.start:
             products[..., down, across] = products[..., across, down].swapaxes(-1, -2)

@@ -17,7 +17,7 @@ from linreg.linalg.blocks import (
     sum_blocks,
 )
 from linreg.linalg.extended import ROUNDOFF
-from linreg.linalg.problem import Problem
+from linreg.linalg.problem import Problem, Summed
 from linreg.linalg.sparse import SparseColumns
 
 _HOUSEHOLDER_PANEL = 32
@@ -52,6 +52,9 @@ def gram_matrix(problem: Problem) -> Floats:
     """The weighted cross products of ``[X y]``, (w, w)."""
     if isinstance(problem.block, SparseColumns):
         return problem.block.gram(problem.length, problem.weights, False).high  # type: ignore[no-any-return]
+    known = problem.block
+    if isinstance(known, Summed) and known.length == problem.length and problem.weights is None:
+        return known.gram.copy()
 
     def cross_products(rows: slice) -> Floats:
         block = problem.weigh(problem.block(rows), rows)

@@ -52,6 +52,17 @@ class Rebase(NamedTuple):
         return add(coefficients.take(own).scaled(stays[:, None]), moved.transposed())
 
 
+class Summed(NamedTuple):
+    """A `Problem.block` whose unweighted cross products over ``length`` rows are already known."""
+
+    block: Callable[[slice], Floats]
+    length: int
+    gram: Floats
+
+    def __call__(self, rows: slice) -> Floats:
+        return self.block(rows)
+
+
 class Problem(NamedTuple):
     """Minimise the weighted residuals of the last column on the others.
 
