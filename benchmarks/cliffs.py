@@ -54,6 +54,12 @@ def cliffs(seed):
         lambda data: lr.segmented(SLOPES, data, on="x1"),
         megabytes=3 * 48,
     )
+    yield Cliff(
+        "ols_stream, 3,000 levels, ten chunks",
+        lambda: [chunk for _, chunk in table(seed, 3000).groupby(lambda row: row // 10_000)],
+        lambda chunks: lr.ols_stream(WITH_FACTOR, iter(chunks)).tidy(),
+        seconds=1,
+    )
     for adjust in ("tukey", "holm"):
         yield Cliff(
             f"means().pairs({adjust!r}), 1,000 levels",

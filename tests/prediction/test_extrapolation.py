@@ -115,10 +115,12 @@ def test_a_stream_bounds_the_leverage_within_an_absorbed_factor(weights):
     assert 1 <= greatest_leverage(stream._state) / exact < 4
 
 
-def test_a_long_stream_with_a_large_factor_marks_no_fitted_row():
-    frame = table(30_000)
-    fit = lr.ols_stream("y ~ x + z + C(firm)", chunks(frame, 10_000))
+@pytest.mark.parametrize(("terms", "most"), [("z + C(firm)", 2), ("z:C(firm)", np.inf)])
+def test_a_long_stream_with_a_large_factor_marks_no_fitted_row(terms, most):
+    frame, formula = table(30_000), f"y ~ x + {terms}"
+    fit = lr.ols_stream(formula, chunks(frame, 10_000))
     assert not flags(fit, frame).any()
+    assert greatest_leverage(fit._state) < most * greatest_leverage(lr.ols(formula, frame)._state)
 
 
 def test_a_row_that_cannot_be_estimated_is_extrapolated():

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import linreg as lr
-from linreg.design import sparse_basis
+from linreg.design import large_factors, sparse_basis
 from linreg.estimators.streaming import accumulation, learning
 from linreg.linalg import condensing
 from tests.estimators.streaming.cutting import cut, every, hard_problem, merged
@@ -45,6 +45,16 @@ LEARNED = [
     "y ~ ns(z, df=3, boundary=[0, 1e9]) + g",
     "y ~ sqrt(day) + hinge(day, '2022-01-01')",
     "y ~ bs(day, knots=['2022-01-01'])",
+]
+LARGE = [
+    "y ~ x + z + C(id)",
+    "y ~ name + x * g + day",
+    "y ~ 0 + C(id) + z + h",
+    "log(y) ~ C(id, contrast='sum') + I(x^2) + x + offset(k / 10)",
+    "y ~ C(name, ref='unit 44') + z + I(name == 'unit 3'):z",
+    "y ~ sqrt(id) + C(id) + z",
+    "y ~ C(id) + z + I(z + id)",
+    "y ~ C(id)",
 ]
 WEIGHTS = [{}, {"weights": "w"}, {"freq": "f"}, {"weights": "w", "freq": "f"}]
 COVARIANCES = ["HC0", "HC1", "HC2", "HC3", lr.Cluster("firm"), lr.Cluster(["firm", "g"]), lr.HAC()]
@@ -206,3 +216,17 @@ def test_a_large_factor_is_summed_by_its_codes(route, weights, formula, monkeypa
     monkeypatch.setattr(sparse_basis, "FEWEST_CELLS", 0)
     data = messy(weights, 1500).assign(id=lambda d: d.index % (40 + 5 * (d.index > 900)))
     check(route, formula, data, every(data, 400), **WEIGHTS[weights])
+
+
+@pytest.mark.parametrize("route", [once, merged])
+@pytest.mark.parametrize(("seed", "formula"), list(enumerate(LARGE)))
+def test_a_large_factor_in_no_interaction_is_absorbed(route, seed, formula, monkeypatch):
+    monkeypatch.setattr(large_factors, "FEWEST_CELLS", 0)
+    data = messy(seed, 905).assign(id=lambda d: d.index % (40 + 5 * (d.index > 500)))
+    data["name"] = "unit " + data.id.astype(str)
+    options = {"center": bool(seed % 3), **WEIGHTS[seed % 4]}
+    # The last chunk has too few levels to choose by itself.
+    actual, expected = check(route, formula, data, every(data, 300), **options)
+    assert actual._state.written or "I(z + id)" in formula
+    for ask in (lambda fit: fit.anova(1), lambda fit: lr.from_json(fit.to_json()).tidy()):
+        assert_frame_equal(quietly(ask, actual)[0], quietly(ask, expected)[0], rtol=1e-6)

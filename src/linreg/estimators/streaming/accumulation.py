@@ -13,8 +13,11 @@ from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.basis import sample_of
 from linreg.design.centering import atoms_to_center
+from linreg.design.columns import Term
 from linreg.design.condensed import restated
 from linreg.design.conversion import Converter, Span
+from linreg.design.design import Design
+from linreg.design.large_factors import has_every_level, large_factors, within_design
 from linreg.design.problem import unmapped_problem
 from linreg.errors import DataError
 from linreg.estimators.streaming.learning import frame_of
@@ -28,7 +31,7 @@ from linreg.estimators.streaming.row_statistics import (
     RowStatistics,
     sample_with_weights,
 )
-from linreg.estimators.streaming.summed_columns import Levels, SummedColumns
+from linreg.estimators.streaming.summed_columns import Levels, SummedColumns, provisional_design
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node
 from linreg.linalg import condensing
@@ -41,6 +44,8 @@ from linreg.terms.expressions import Frame, Scope
 
 # A sample with this many rows, and as many for each cross product, shows what the others are like.
 _SAMPLED, _SAMPLED_EACH = 5000, 20
+# Beside an absorbed factor, other large ones are written out. So it must be this many times larger.
+_DOMINANT = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,10 @@ class Part:
     """Without the response. None if it would cost too much."""
     level_means: RunningLevelMeans | None
     """If a factor is absorbed."""
+    large: str | None
+    """The label of that factor, if it is written as a term."""
+    is_whole: bool = True
+    """False once it has met a part that chose another ``large`` factor, or none."""
 
     @functools.cached_property
     def span(self) -> Span:
@@ -90,19 +99,37 @@ class Accumulation:
     model: Model
     learned: Scope
     center: Any
+    may_absorb: bool
+    """Whether to absorb a large factor that is written as a term."""
+    large: str | None = None
+    """The label of one that every part is to absorb. Without it, each goes by its first chunk."""
+
+    def large_factor(self, design: Design, length: int) -> Term | None:
+        """The term to absorb, given the design of a first chunk of so many rows."""
+        if self.large or not self.may_absorb:
+            return next((term for term in design.terms if term.label == self.large), None)
+        factors = large_factors(design, length)
+        total = sum(len(term.columns) for term in factors)
+        for term in factors:
+            is_dominant = len(term.columns) >= _DOMINANT * (total - len(term.columns))
+            if is_dominant and (design.model.intercept or has_every_level(design, term)):
+                return term
+        return None
 
     def summarise(self, chunks: Iterable[Chunk]) -> Part | None:
         """Condense consecutive chunks; None if there are none."""
         running = None
         with np.errstate(all="ignore"):
             for chunk in chunks:
-                running = running or _Running(self, chunk.rows.variables)
+                running = running or _Running(self, chunk.rows)
                 running.add(chunk)
                 del chunk
             return running.part() if running else None
 
     def merge(self, earlier: Part, later: Part) -> Part:
         """Condense two neighbouring parts into one, about their common means."""
+        if earlier.large != later.large or not (earlier.is_whole and later.is_whole):
+            return replace(earlier if earlier.large else later, is_whole=False)
         variables = joined_variables(earlier.variables, later.variables)
         later = redated(later, variables)
         levels = {
@@ -117,7 +144,8 @@ class Accumulation:
             rows = condensing.condensed(condensing.start(stacked, statistics.totals.observations))
             outer = outer and other and outer.joined(other, rows.high[:-1])
             means = means and more and means.joined(more.recoded(later.variables, variables))
-        return Part(earlier.summed, variables, levels, origins, rows, statistics, outer, means)
+        columns = earlier.summed, variables, levels, origins
+        return Part(*columns, rows, statistics, outer, means, earlier.large)
 
 
 def _means(earlier: Mapping[Node, Moments], later: Mapping[Node, Moments]) -> dict[Node, float]:
@@ -151,8 +179,11 @@ def redated(part: Part, variables: tuple[Variable, ...]) -> Part:
 class _Running:
     """Consecutive chunks, summed in one span for as long as that serves."""
 
-    def __init__(self, plan: Accumulation, variables: tuple[Variable, ...]) -> None:
-        self._plan, self._summed = plan, SummedColumns(plan.model, plan.learned, variables)
+    def __init__(self, plan: Accumulation, first: Rows) -> None:
+        design = provisional_design(plan.model, plan.learned, first.variables)
+        self._large = large = plan.large_factor(design, first.length)
+        self._plan = plan
+        self._summed = SummedColumns(within_design(design, [large]) if large else design)
         self._variables: tuple[Variable, ...] = ()
         self._levels: Levels = {}
         self._origins: dict[Node, float]
@@ -164,9 +195,8 @@ class _Running:
         self._turn = 0
         self._groups = cell_groups(self._summed.design)
         model, nodes = plan.model, [atom.node for atom in self._summed.atoms]
-        numeric = [
-            Name(0, each.name) for each in variables[: len(model.predictors)] if not each.is_factor
-        ]
+        predictors = first.variables[: len(model.predictors)]
+        numeric = [Name(0, each.name) for each in predictors if not each.is_factor]
         centred = [nodes[i] for i in atoms_to_center(self._summed.design, plan.center)]
         self._averaged = list(dict.fromkeys([*numeric, *model.offsets, *centred]))
         self._not_atoms = [node for node in self._averaged if node not in nodes]
@@ -174,8 +204,8 @@ class _Running:
     def part(self) -> Part:
         assert self._statistics is not None
         columns = self._summed, self._variables, self._levels, self._origins
-        rows = condensing.condensed(self._run)
-        return Part(*columns, rows, self._statistics, self._outer, self._means)
+        rows, large = condensing.condensed(self._run), self._large and self._large.label
+        return Part(*columns, rows, self._statistics, self._outer, self._means, large)
 
     def add(self, chunk: Chunk) -> None:
         model, length = self._plan.model, chunk.rows.length

@@ -18,6 +18,7 @@ from linreg.design.centering import atoms_to_center, warn_if_model_changed
 from linreg.design.condensed import Condensed
 from linreg.design.conversion import Converter, Span
 from linreg.design.design import Design
+from linreg.design.large_factors import within_design
 from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option
@@ -37,7 +38,7 @@ from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
 from linreg.linalg.solver import OutOfRangeError, row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import least_squares_condensed, out_of_range, with_transform
+from linreg.model.solving import as_written, least_squares_condensed, out_of_range, with_transform
 from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, may_hide_constraints
 from linreg.prediction.extrapolation import leverage_limit
@@ -87,16 +88,18 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     scope = scope.for_columns(model.requests, variables)
     learn_in_passes(passes, scope)
 
-    plan = Accumulation(model, scope, center)
+    plan = Accumulation(model, scope, center, may_absorb=choice.is_classical)
     passes.reader = replace(passes.reader, is_only_pass=not passes.record and choice.is_classical)
     record, part = passes.run(plan.summarise, plan.merge)
+    if not part.is_whole:  # only partitions disagree, and those can be read again
+        record, part = passes.run(replace(plan, large=part.large).summarise, plan.merge)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
             f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
             "that column's type, and chunks as a callable that starts the stream again."
         )
     state = _solved(plan, record, part, solver, source.why_no_rows)
-    refuse_if_swamped(state, part.statistics, passes)
+    refuse_if_swamped(state.solved, part.statistics, passes)
     warn_if_degenerate(state)
     if choice.is_classical:
         return state
@@ -138,28 +141,33 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
     record.counts.warn_of_missing()
     variables = record.final_variables()
     part = redated(part, variables)
-    summed = part.summed
     computed = {
         each.source: tuple(sorted(part.levels[each.name]))
-        for each in summed.categories
+        for each in part.summed.categories
         if not isinstance(each.source, int)
     }
     design = recall_design(
         plan.model, variables, replace(plan.learned, levels=computed, awaits_levels=False)
     )
-    weighted = part.weighted_moments()
-    moments = {**weighted, **part.statistics.moments}
+    moments = {**part.weighted_moments(), **part.statistics.moments}
     atoms = design.sources.atoms
     if chosen := atoms_to_center(design, plan.center):
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
     row_facts = _row_facts(design, record, part, moments, why)
-    condensed, outer, means = _about_means(part, weighted)
+    if not (large := [term for term in design.terms if term.label == part.large]):
+        return _fitted(design, part, row_facts, solver)
+    within = _fitted(within_design(design, large), part, row_facts, solver)
+    return as_written(design, large, within, solver)
+
+
+def _fitted(design: Design, part: Part, row_facts: RowFacts, solver: str) -> State:
+    condensed, outer, means = _about_means(part)
     if may_hide_constraints(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
             constraints=constraints_in(
-                design, row_facts.moments[0], columns, summed.atoms, rows, rows[0]
+                design, row_facts.moments[0], columns, part.summed.atoms, rows, rows[0]
             )
         )
     totals, lowest, highest, sample = part.statistics[:4]
@@ -171,13 +179,16 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
         means = means.restated(Converter(condensed.span).matrix(own))
         norms = row_lengths(condensed.in_terms_of(own)[0].high)
         name = ":".join(design.model.absorbed[0])
-        absorbed = means.recoded(part.variables, variables).absorbed(name, norms)
-        state = with_transform(state, absorbed)
+        means = means.recoded(part.variables, design.sources.scope.variables)
+        state = with_transform(state, means.absorbed(name, norms))
     else:
         state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
     if outer is None or state.row_facts is None:
         return state
-    leverage = min(_greatest_leverage(state, condensed.span, outer), row_facts.greatest_leverage)
+    leverage = _greatest_leverage(state, condensed.span, outer)
+    if means and part.large:  # the levels are columns too
+        leverage += 1 / means.totals.min()
+    leverage = min(leverage, row_facts.greatest_leverage)
     return replace(state, row_facts=state.row_facts._replace(greatest_leverage=leverage))
 
 
@@ -208,11 +219,10 @@ def _row_facts(
     return RowFacts(why, record.counts, *described, leverage, part.statistics.cells, ())
 
 
-def _about_means(
-    part: Part, weighted: Mapping[Node, Moments]
-) -> tuple[Condensed, OuterRows | None, RunningLevelMeans | None]:
+def _about_means(part: Part) -> tuple[Condensed, OuterRows | None, RunningLevelMeans | None]:
     """`Part.in_span`, about the origins of a fit in memory."""
-    summed, origins = part.summed, {node: each.mean.high for node, each in weighted.items()}
+    summed, weighted = part.summed, part.weighted_moments()
+    origins = {node: each.mean.high for node, each in weighted.items()}
     span = summed.span(part.variables, part.levels, origins)
     rows, outer, means = part.in_span(span)
     root_weight = math.sqrt(part.statistics.totals.total_weight)

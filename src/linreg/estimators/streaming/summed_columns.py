@@ -17,6 +17,7 @@ from linreg.data.variables import Variable
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Column, Powers
 from linreg.design.conversion import Span
+from linreg.design.design import Design
 from linreg.design.layout import lay_out
 from linreg.design.learning import Learner
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
@@ -38,20 +39,23 @@ class _Unnamed(Learner):
         return part._replace(category=replace(part.category, name=str(part.position)))
 
 
-class SummedColumns:
-    """A model's atoms, categories and products, none of which depend on its levels."""
+def provisional_design(model: Model, learned: Scope, variables: tuple[Variable, ...]) -> Design:
+    """The design with the levels so far, and two at least, since one would make no column."""
+    padded = tuple(
+        each._replace(levels=(*each.levels, object())) if len(each.levels) == 1 else each
+        for each in variables
+    )
+    computed: dict[Node, tuple[float, ...]] = dict.fromkeys(
+        _computed_factors(model, learned), (0.0, 1.0)
+    )
+    return _Unnamed(model, no_rows(padded), replace(learned, levels=computed)).design()
 
-    def __init__(self, model: Model, learned: Scope, variables: tuple[Variable, ...]) -> None:
-        # Two levels make one column of each product, and one level would make none.
-        padded = tuple(
-            each._replace(levels=(*each.levels, object())[:2]) if each.is_factor else each
-            for each in variables
-        )
-        computed: dict[Node, tuple[float, ...]] = dict.fromkeys(
-            _computed_factors(model, learned), (0.0, 1.0)
-        )
-        learner = _Unnamed(model, no_rows(padded), replace(learned, levels=computed))
-        self.design = design = learner.design()
+
+class SummedColumns:
+    """A design's atoms, categories and products, none of which depend on its levels."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
         self.atoms = design.sources.atoms
         self.categories = list({each.name: each for each in design.sources.categories}.values())
         numbers = {category.name: i for i, category in enumerate(self.categories)}
