@@ -185,6 +185,8 @@ class AbsorbedFactors:
 
 
 def _is_nested(codes: Integers, size: int, clusters: Integers) -> bool:
+    if np.array_equal(codes, clusters):  # the usual case, and far quicker to see
+        return True
     cluster_of = np.empty(size, clusters.dtype)
     for rows in (slice(10_000), slice(None)):  # a few rows are enough to rule out most factors
         cluster_of[codes[rows]] = clusters[rows]
