@@ -18,7 +18,5 @@ def solved_alone(monkeypatch):
 
 @pytest.fixture
 def small_batches(monkeypatch, small_blocks):
-    """Makes short windows take the threaded route of long ones, in pieces."""
-    monkeypatch.setattr("linreg.many.running._BATCH_SUMS", 1)
-    monkeypatch.setattr("linreg.many.running._FEWEST_ROWS", 20)
-    monkeypatch.setattr("linreg.many.running.BATCH_CELLS", 100)
+    """Makes short windows take the route of long ones, in pieces."""
+    monkeypatch.setattr("linreg.many.running._MOST_ROWS", 20)

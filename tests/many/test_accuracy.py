@@ -87,6 +87,7 @@ def market():
         "clock ~ t + x",
         "y ~ t + I(t^2) + I(t^3)",
         "y ~ day + I(day^2)",
+        "y ~ poly(t, 4) + poly(a, 2)",
         "y ~ a + open",
         "y ~ a * C(open)",
         "I(y * open) ~ a",

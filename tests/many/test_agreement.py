@@ -19,13 +19,17 @@ TOGETHER = [
     "y ~ f / x",
     "y ~ C(f, contrast='sum') + C(p > 2) + x",
     "y ~ day + x",
+    "y ~ poly(x, 3) * h",
+    "y ~ 0 + h + poly(x, p, degree=2)",
+    "y ~ poly(day, 2) + poly(log(p), 2)",
 ]
 LEARNED = [
-    "y ~ poly(x, 2) + f",
+    "y ~ poly(scale(x), 2) + f",
     "scale(y) ~ scale(z) + I(x - mean(x))",
     "y ~ bs(p, df=4)",
     "y ~ C(x > mean(x))",
     "y ~ 0 + day",
+    "y ~ 0 + poly(x, 2)",
     "y ~ sqrt(day)",
 ]
 OPTIONS = [
@@ -64,7 +68,9 @@ def test_long_windows_are_the_same_in_pieces(small_batches, solved_alone, window
 
 
 @pytest.mark.parametrize("cov", ["HC0", "HC1", "HC2", "HC3", lr.HAC(2), lr.Cluster("f")], ids=str)
-@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ x * f", "y ~ 0 + x + z", "y ~ 0 + h + x"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ 1", "y ~ x * f", "y ~ 0 + x + z", "y ~ 0 + h + x", "y ~ poly(x, 2)"]
+)
 @pytest.mark.parametrize("seed", [0, 4])
 def test_robust_errors_equal_those_of_ols(cov, formula, seed):
     data, options = panel(seed, offset=1e3 * seed, gaps=seed > 0), {"cov": cov, **OPTIONS[seed]}
@@ -76,7 +82,9 @@ def test_robust_errors_equal_those_of_ols(cov, formula, seed):
     assert assert_equal_to_ols(fits, formula, windows_of(data, 40, 4), **options) == 3
 
 
-@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + f", "y ~ x * h", "y ~ 0 + f", "y ~ k + x"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ x", "y ~ x + f", "y ~ x * h", "y ~ 0 + f", "y ~ k + x", "y ~ poly(k, 2)"]
+)
 def test_tiny_groups_and_windows_fail_just_where_ols_does(formula):
     data = panel(3, 200, 45)
     fits = quietly(lr.ols_by, formula, data, by="key")

@@ -3,12 +3,12 @@
 Each step is then arithmetic on long contiguous runs, where LAPACK would be called once a matrix.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
-from linreg.linalg.extended import Pair, add, multiply
+from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.factor import RESOLVABLE_GROWTH
 
 _PANEL = 4
@@ -22,6 +22,7 @@ class Elimination(NamedTuple):
     """
 
     triangle: Floats
+    """Unset below the diagonal; see `upper`."""
     inverse: Floats
     pivots: Floats
     reciprocals: Floats
@@ -29,27 +30,45 @@ class Elimination(NamedTuple):
     squares: Floats
     """The diagonal of the Gram matrix."""
 
+    def take(self, fits: Integers) -> "Elimination":
+        return Elimination(*(part.take(fits, axis=-1) for part in self))
 
-def pairs_in(width: int) -> int:
-    """The entries in an upper triangle of this width."""
-    return width * (width + 1) // 2
+    def upper(self) -> Floats:
+        """The triangle with its zeros, which the common path has no need to write."""
+        return np.triu(self.triangle.transpose(2, 0, 1)).transpose(1, 2, 0)
+
+    def inflations(self) -> Floats:
+        """Each leftover's sum of squares if nothing in it cancelled, (k, fits)."""
+        sums = np.empty_like(self.squares)
+        for j, total in enumerate(sums):
+            column = self.inverse[: j + 1, j]
+            np.einsum("if,if,if->f", self.squares[: j + 1], column, column, out=total)
+        return sums
 
 
-def packed_rows(packed: Floats, width: int) -> list[Floats]:
-    """The rows of an upper triangle that is stored row after row, each from its diagonal on."""
-    last = pairs_in(width)
-    return [packed[last - pairs_in(k) : last - pairs_in(k - 1)] for k in range(width, 0, -1)]
+def packed_rows(packed: Floats) -> list[Floats]:
+    """The rows of upper triangles that are stored row after row, each from its diagonal on."""
+    width, last = math.isqrt(2 * len(packed)), len(packed)
+    return [packed[last - k * (k + 1) // 2 :][:k] for k in range(width, 0, -1)]
 
 
-def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimination:
-    """Factor Gram matrices (pairs, fits), passing over ``skipped`` columns and weak pivots."""
-    shape = width, packed.shape[-1]
-    triangle, inverse = np.empty((width, *shape)), np.empty((width, *shape))
+def eliminate(
+    packed: Floats, skipped: Mask | None = None, out: Floats | None = None
+) -> Elimination:
+    """Factor Gram matrices (pairs, fits), passing over ``skipped`` columns and weak pivots.
+
+    The triangle and its inverse go in ``out``, (2, k, k, fits), if given.
+    """
+    rows = packed_rows(packed)
+    width, shape = len(rows), (len(rows), packed.shape[1])
+    triangle, inverse = np.empty((2, width, *shape)) if out is None else out
     pivots, reciprocals, squares = np.empty((3, *shape))
-    for j, row in enumerate(packed_rows(packed, width)):
+    for j, row in enumerate(rows):
         squares[j] = row[0]
         if j:
-            row = row - np.einsum("kf,kjf->jf", triangle[:j, j] * pivots[:j], triangle[:j, j:])
+            explained = triangle[j, j:]
+            np.einsum("kf,kjf->jf", triangle[:j, j] * pivots[:j], triangle[:j, j:], out=explained)
+            row = np.subtract(row, explained, out=explained)
         pivots[j] = row[0]
         is_usable = row[0] * RESOLVABLE_GROWTH > squares[j]
         if skipped is not None and j < len(skipped):
@@ -58,8 +77,7 @@ def eliminate(packed: Floats, width: int, skipped: Mask | None = None) -> Elimin
         if not is_usable.all():
             reciprocals[j, ~is_usable] = 0.0
         np.multiply(row[1:], reciprocals[j], out=triangle[j, j + 1 :])
-        triangle[j, :j] = inverse[j, :j] = 0.0
-        triangle[j, j] = inverse[j, j] = 1.0
+        inverse[j, :j], inverse[j, j], triangle[j, j] = 0.0, 1.0, 1.0
     for i in range(width - 2, -1, -1):
         negated = np.negative(triangle[i, i + 1 :])
         inverse[i, i + 1] = negated[0]
@@ -81,15 +99,6 @@ def column_sums(weights: Floats, matrices: Floats) -> Floats:
     return np.einsum("if,ijf->jf", weights, matrices)  # type: ignore[no-any-return]
 
 
-def column_squares(weights: Floats, matrices: Floats) -> Floats:
-    """``weights @ matrix**2`` for each fit, where the matrices are upper triangles."""
-    sums = np.empty_like(weights)
-    for j, total in enumerate(sums):
-        column = matrices[: j + 1, j]
-        np.einsum("if,if,if->f", weights[: j + 1], column, column, out=total)
-    return sums
-
-
 def row_squares(matrices: Floats, weights: Floats) -> Floats:
     """``matrix**2 @ weights`` for each fit, where the matrices are zero below the diagonal."""
     sums = np.empty((len(matrices), weights.shape[-1]))
@@ -98,11 +107,8 @@ def row_squares(matrices: Floats, weights: Floats) -> Floats:
     return sums
 
 
-def precise_times(a: Floats, b: Floats) -> Pair:
-    """The product of each pair of upper triangles, in extended precision."""
-    total = Pair(*np.zeros((2, *a.shape)))
-    for k in range(len(a)):
-        at = np.s_[: k + 1, k:]
-        part = multiply(Pair(a[: k + 1, k, None]), Pair(b[None, k, k:]))
-        total.high[at], total.low[at] = add(total.take(at), part)
-    return total
+def combined(weights: Floats, block: Floats) -> Floats:
+    """Each run's combinations (k, j, runs) of the columns in a block (k, runs, rows)."""
+    out = np.empty((weights.shape[1], *block.shape[1:]))
+    np.matmul(np.ascontiguousarray(weights.T), block.swapaxes(0, 1), out=out.swapaxes(0, 1))
+    return out

@@ -4,25 +4,17 @@ The error model is that of `linalg.factor.from_triangle`, and the test that of `
 """
 
 import functools
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import math
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.design.narrow_floats import roundoff_of
-from linreg.linalg.extended import ROUNDOFF, Pair, exact_sum
+from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
-from linreg.many.columns import ColumnBuilder, Preconditioner
-from linreg.many.elimination import (
-    column_squares,
-    column_sums,
-    eliminate,
-    precise_times,
-    row_squares,
-    times,
-)
+from linreg.many.columns import Columns, Preconditioner, Sums
+from linreg.many.elimination import column_sums, eliminate, row_squares, times
+from linreg.many.powers import learn_polynomials
 from linreg.many.results import Results, singular
 from linreg.model.degeneracy import why_exact
 
@@ -36,151 +28,140 @@ _BUILT_MARGIN = 30.0
 _R_SQUARED_TOLERANCE = 1e-7
 
 
-class BatchSums(NamedTuple):
-    """What was summed over the rows of a batch of fits, which lie along the last axis."""
+class Batch:
+    """The estimates of some fits, along the last axis. ``is_good`` marks those to be trusted."""
 
-    fits: Integers
-    origins: Integers
-    gram: Floats
-    """Packed upper triangles."""
-    extras: Mapping[Any, Floats]
-    preconditioner: Preconditioner | None
-    rounding: float
-    """The relative error of the sums; see `passes.summation_error`."""
-
-
-class BatchEstimates:
-    """A batch's estimates. ``is_good`` marks the fits that keep the promise."""
-
-    def __init__(self, builder: ColumnBuilder, results: Results, sums: BatchSums) -> None:
-        self.builder, self.results, self.sums = builder, results, sums
-        first, last = sums.fits[0], sums.fits[-1]
-        is_run = last - first == len(sums.fits) - 1 and (np.diff(sums.fits) == 1).all()
-        self.fits = fits = slice(first, last + 1) if is_run else sums.fits
-        self.is_absent, self.rank = results.is_absent[:, fits], results.rank[fits]
-        self.count = results.observations[fits]
+    def __init__(
+        self,
+        columns: Columns,
+        results: Results,
+        fits: Integers,
+        origins: Integers,
+        sums: Sums,
+        first: Preconditioner | None,
+        unit: float,
+    ) -> None:
+        """Solve the ``fits`` from ``sums`` about their ``origins``, of relative error ``unit``."""
+        self.columns, self.results, self.fits = columns, results, fits
+        self._sums, self._first, self._unit = sums, first, unit
+        # A slice is several times quicker.
+        self._at = at = slice(fits[0], fits[-1] + 1) if (np.diff(fits) == 1).all() else fits
+        self.is_absent, self.rank = results.is_absent[:, at], results.rank[at]
+        self.count = results.observations[at]
         self.df = self.count - self.rank
-        self._lacks_levels = bool(self.is_absent.any())
-        self._unit = sums.rounding
-        self._is_precise = bool(sums.preconditioner and sums.preconditioner.is_precise)
-        skipped = self.is_absent if self._lacks_levels else None
-        self.factor = factor = eliminate(sums.gram, builder.width, skipped)
+        self._origins = columns.origin_values(origins, fits)
+        out = columns.buffers.get("work", 2, columns.width, columns.width, len(fits))
+        self.factor = factor = eliminate(sums["columns"], self.is_absent, out)
         self.weights = factor.reciprocals[:-1]
-        self._origins = builder.origin_values(sums.origins, fits)
-
-        self.inverse, self.effects = factor.inverse, factor.triangle[:-1, -1]
-        self._squares = factor.squares
-        if sums.preconditioner:
-            rough = sums.preconditioner.rough
-            self.inverse = times(rough.inverse, factor.inverse)
-            self.effects = times(factor.triangle[:-1], rough.triangle[:, -1:])[:, 0]
-            self._squares = self._extras("squares")
-        self._weight = sums.extras.get("weight", self._squares[0])
-        self._inflations = column_squares(factor.squares, factor.inverse)
-        self._total_growth = np.einsum("jf,jf->f", self._inflations[:-1], self.weights)
-        self.singular_at, self._is_perfect = self._dependencies()
-        self.is_exact = self._is_perfect | (self.df == 0)
+        self._inverse, self._squares = factor.inverse, factor.squares
+        self.effects = factor.triangle[:-1, -1]
+        if first:
+            rough = first.rough["columns"]
+            self._inverse = times(rough.inverse, factor.inverse)
+            self._squares = self._totals("squares")
+            self.effects = times(factor.upper()[:-1], rough.triangle[:, -1:])[:, 0]
+        self.effects = self.effects * np.sqrt(factor.pivots[:-1] * (self.weights > 0))
+        """Q'y, (p, fits)."""
+        self._weight = sums.get("weight", self._squares[0])
+        self._inflations = factor.inflations()
+        self._growth = np.einsum("jf,jf->f", self._inflations[:-1], self.weights)
+        is_dependent = self._surely_dependent()
+        self._is_aliased = is_dependent[:-1] & ~self.is_absent
+        self.is_exact = is_dependent[-1] | (self.df == 0)
         self.residual = np.sqrt(np.where(self.is_exact, 0.0, factor.pivots[-1]))
         self.sigma = self.residual / np.sqrt(self.df)
 
-        self.mapped = self._mapped()
-        self.coefficients = 0.0 - self.mapped[:, -1]
+        self._polynomials = {
+            atom: learn_polynomials(
+                sums["powers", atom], first and first.rough["powers", atom], unit
+            )
+            for atom in columns.polynomials
+        }
+        self.mapped, doubt = self._mapped()
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
         self.errors = self.unit_errors * self.sigma
-        self.wald_f: Floats | float = np.nan
-        self.is_good = self._is_accurate() & self._is_clear_of_rounding()
+        self.is_good = self._is_accurate(doubt) & self._is_clear_of_rounding()
         self.explained = self._explained()
 
     @functools.cached_property
     def _absolute(self) -> Floats:
         """The inverse as its rounding sees it: with no cancellation between its two factors."""
         own: Floats = np.abs(self.factor.inverse)
-        first = self.sums.preconditioner
-        return times(np.abs(first.rough.inverse), own) if first else own
+        return times(np.abs(self._first.rough["columns"].inverse), own) if self._first else own
 
-    def _extras(self, kind: str) -> Floats:
-        return np.array([self.sums.extras[kind, j] for j in range(self.builder.width)])
+    def _totals(self, kind: str) -> Floats:
+        return np.array([self._sums[kind, j] for j in range(self.columns.width)])
 
-    @functools.cached_property
-    def _shifts(self) -> list[Pair]:
-        """Each atom's origin, measured from where the design's own columns have their zero."""
-        shifts = list(map(Pair, self._origins))
-        for atom in self.builder.centred:
+    def _mapped(self) -> tuple[Floats, Floats | None]:
+        """The inverse for the design's own columns, (p, p + 1, fits), and its error if notable."""
+        columns, first, own = self.columns, self._first, self.factor.inverse
+        shifts = {atom: Pair(origin) for atom, origin in self._origins.items()}
+        for atom in columns.centred:
             # The mean is rounded, as `ols` rounds the one that it subtracts.
-            mean = self._origins[atom] + self.sums.extras["mean", atom] / self.count
+            mean = self._origins[atom] + self._sums["mean", atom] / self.count
             shifts[atom] = exact_sum(self._origins[atom], -mean)
-        return shifts
+        moves = columns.moves(shifts, {i: its.triangle for i, its in self._polynomials.items()})
+        mapped = first.rough["columns"].inverse if first else own
+        # Otherwise nothing reads the inverse again.
+        is_simple = columns.has_ones and columns.source.cov.is_classical
+        if first or columns.polynomials or columns.rounded_dates or not is_simple:
+            mapped = mapped.copy()
+        if self.is_absent.any():
+            mapped[:-1] *= ~self.is_absent[:, None]
+        if first:  # what cancels on the way back is in the rough factor, which is exact as it is
+            pair = Pair(mapped, np.zeros_like(mapped))
+            for target, j, factors in moves:
+                part = functools.reduce(multiply, [*factors, pair.take(np.s_[j, j:])])
+                at = np.s_[target, j:]
+                pair.high[at], pair.low[at] = add(pair.take(at), part)
+            doubt = 4 * ROUNDOFF * times(np.abs(mapped), np.abs(own))
+            mapped = times(mapped, own)
+        else:
+            for target, j, factors in moves:
+                mapped[target, j:] += math.prod(each.high for each in factors) * mapped[j, j:]
+            if not self._polynomials:
+                return mapped[:-1], None
+            doubt = np.zeros_like(mapped)
+        # An error in a mean or in a polynomial passes a share of each coefficient to lower ones.
+        shifts = dict.fromkeys(shifts, Pair(0.0))
+        for atom in columns.centred if first else ():
+            shifts[atom] = Pair(4 * ROUNDOFF * self._sums["deviation", atom] / self.count)
+        shares = {atom: its.shares() for atom, its in self._polynomials.items()}
+        for target, j, factors in columns.moves(shifts, shares):
+            doubt[target] += np.abs(math.prod(each.high for each in factors) * mapped[j])
+        return mapped[:-1], doubt[:-1]
 
-    def _mapped(self) -> Floats:
-        """The inverse in terms of the design's own columns."""
-        first, builder = self.sums.preconditioner, self.builder
-        if not (first and first.is_precise):
-            is_needed_later = (
-                first or not builder.layout.has_ones or builder.has_sandwich or builder.rounds_dates
-            )
-            mapped = self._without_absent(self.inverse.copy() if is_needed_later else self.inverse)
-            self.builder.move_back(mapped, [shift.high for shift in self._shifts])
-            return mapped[:-1]
-        inverse = precise_times(first.rough.inverse, self.factor.inverse)
-        inverse = Pair(*map(self._without_absent, inverse))
-        self.builder.move_back_precisely(inverse, self._shifts)
-        return np.asarray(inverse.high[:-1])
-
-    def _mapped_bounds(self) -> Floats:
-        """`_mapped` without cancellation. A mean is as uncertain as the deviations behind it."""
-        shifts = [np.abs(shift.high) for shift in self._shifts]
-        for atom in self.builder.centred:
-            shifts[atom] += self.sums.extras["deviation", atom] / self.count
-        bounds = self._without_absent(self._absolute.copy())
-        self.builder.move_back(bounds, shifts, bound=True)
-        return bounds[:-1]
-
-    def _without_absent(self, matrices: Floats) -> Floats:
-        if self._lacks_levels:
-            matrices[:-1] *= ~self.is_absent[:, None]
-        return matrices
-
-    def _dependencies(self) -> tuple[Integers, Mask]:
-        """The first column that is surely aliased, or -1, and whether the fit is surely perfect."""
-        is_dependent = self._squares == 0
-        self._has_zeros = bool(is_dependent.any())
-        if self._has_zeros and self.builder.squares_can_underflow:
+    def _surely_dependent(self) -> Mask:
+        """The columns, y last, that `ols` is sure to find that the earlier ones determine."""
+        columns, is_dependent = self.columns, self._squares == 0
+        if is_dependent.any() and columns.squares_can_underflow:
             is_dependent[:] = False
-        if self._is_precise:
-            sizes = self._least_magnitudes()
-            below = np.array([*[ALIASED_BELOW] * (self.builder.width - 1), PERFECT_BELOW])[:, None]
-            limits = below * column_sums(sizes, np.abs(self.inverse))
-            limits = np.minimum(limits, LARGEST_LEFTOVER * sizes) / _MARGIN
-            # A product about an outlying row can be far larger than it is about the means.
-            limits /= np.float_power(self.count, max(self.builder.degree - 1, 0))
-            for position, _ in self._plain_origins():  # whose own share no origin changes
-                own = below[position] * sizes[position] / _MARGIN
-                np.maximum(limits[position], own, out=limits[position])
-            leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
-            if (is_rounding := (leftovers < limits**2) & self._is_in_range()).any():
-                is_dependent |= is_rounding & ~self.builder.has_far_rows[self.fits]
-        is_aliased = is_dependent[:-1] & ~self.is_absent
-        first = np.full(len(self.count), -1)
-        if is_aliased.any():
-            first = np.where(is_aliased.any(axis=0), is_aliased.argmax(axis=0), -1)
-        return first, is_dependent[-1]
+        if not (self._first and self._first.is_precise):
+            return np.asarray(is_dependent)
+        # No more than `Factor.magnitudes`, however far the origin is from the mean.
+        sizes, means = np.sqrt(self._spreads()), self._totals("sum") / self._weight
+        for j, origin in self._plain_origins():
+            sizes[j] += np.abs(origin + means[j]) * np.sqrt(self._weight)
+        below = np.array([*[ALIASED_BELOW] * (columns.width - 1), PERFECT_BELOW])[:, None]
+        limits = below * column_sums(sizes, np.abs(self._inverse))
+        limits = np.minimum(limits, LARGEST_LEFTOVER * sizes)
+        # A product about an outlying row can be far larger than it is about the means.
+        limits /= np.float_power(self.count, max(columns.degree - 1, 0))
+        for j, _ in self._plain_origins():  # whose own share no origin changes
+            limits[j] = np.maximum(limits[j], below[j] * sizes[j])
+        leftovers = np.abs(self.factor.pivots) + self._unit * self._inflations
+        if (is_rounding := (leftovers < (limits / _MARGIN) ** 2) & self._is_in_range()).any():
+            is_dependent |= is_rounding & ~columns.has_far_rows[self.fits]
+        return np.asarray(is_dependent)
 
-    def _squares_about_mean(self) -> Floats:
-        """No more than the true ones."""
-        means = self._extras("sum") / self._weight
-        return np.asarray(self._squares * (1 - 4 * self._unit) - means * means * self._weight)
-
-    def _least_magnitudes(self) -> Floats:
-        """No more than `Factor.magnitudes`, however far the origin is from the mean."""
-        means = self._extras("sum") / self._weight
-        sizes: Floats = np.sqrt(np.maximum(self._squares_about_mean(), 0.0))
-        for position, origin in self._plain_origins():
-            sizes[position] += np.abs(origin + means[position]) * np.sqrt(self._weight)
-        return sizes
+    def _spreads(self) -> Floats:
+        """No more than the columns' sums of squares about their means."""
+        explained = self._totals("sum") ** 2 / self._weight
+        return np.asarray(np.maximum(self._squares * (1 - 4 * self._unit) - explained, 0.0))
 
     def _plain_origins(self) -> list[tuple[int, Floats]]:
-        built = {each.position for each in self.builder.layout.built}
-        plain = (each for each in self.builder.columns if each.position not in built)
+        built = {each.position for each in self.columns.built}
+        plain = (each for each in self.columns.all if each.position not in built)
         return [(each.position, self._origins[atom]) for each in plain for atom in each.moved]
 
     def _is_in_range(self) -> Mask | bool:
@@ -190,38 +171,46 @@ class BatchEstimates:
         is_usable = (squares < _MOST_SQUARES) & ((squares > _FEWEST_SQUARES) | (squares == 0))
         return np.asarray(is_usable.all(axis=0))
 
-    def _is_accurate(self) -> Mask:
-        weights, preconditioner = self.weights, self.sums.preconditioner
+    def _is_accurate(self, doubt: Floats | None) -> Mask:
+        columns, first, weights = self.columns, self._first, self.weights
         # Squared, as those of a sum of squares are; see `factor.growth_of` for the bound.
-        growth = self._total_growth - (self.rank - 2)
+        growth = self._growth - (self.rank - 2)
         cancelled = np.sqrt(self._inflations[-1])
         relative = np.where(self.is_exact, 0.0, cancelled / self.residual)
         self.error = self._unit * (growth + relative * relative)
         self.fitted_error = self._unit * np.sqrt(growth) * cancelled
-        # `ols` rounds days and means, and where that shows, only `ols` can give its answer.
-        if self.builder.rounds_dates:
-            self._allow_for(self.builder.lost_in_dates(np.sqrt(self._squares), self._origins))
-        slack: Any = 0.0
-        if preconditioner:
-            plain = rounding = ROUNDOFF * (2 + 2 * self.builder.degree)
-            if preconditioner.is_precise:
-                rounding *= self.builder.width * ROUNDOFF
+        for polynomials in self._polynomials.values():
+            self.error += polynomials.error
+        if first or self._polynomials:
             # The product with the rough inverse rounds each row as Householder's QR would.
+            rounding = ROUNDOFF * (2 + 2 * columns.degree)
+            rounding *= columns.width * ROUNDOFF if first and first.is_precise else 1.0
             self._allow_for(rounding * np.sqrt(self._squares))
-            # So do the product of the two inverses, and the way back to the design's columns.
-            bounds = (plain if self.builder.centred else rounding) * self._mapped_bounds()
-            shares = np.sqrt(row_squares(bounds[:, :-1], weights)) / self.unit_errors
+        if columns.rounded_dates:
+            self._allow_for(self._lost_in_dates())
+        floor, errors = self.residual / np.sqrt(self.count), self.fitted_error
+        if doubt is not None:
+            shares = np.sqrt(row_squares(doubt[:, :-1], weights)) / self.unit_errors
             self.error += np.where(self.is_absent, 0.0, shares).max(axis=0)
-            slack = bounds[:, -1]
-        is_within = self.fitted_error <= PROMISE * self.residual / np.sqrt(self.count)
-        if preconditioner or not is_within.all():
-            floor = self.unit_errors * (self.residual / np.sqrt(self.count))
-            allowed = PROMISE * np.maximum(np.abs(self.coefficients), floor)
-            each = self.fitted_error * self.unit_errors + slack <= allowed
-            is_within = (each | self.is_absent).all(axis=0)
-        is_within &= np.isfinite(self.coefficients.sum(axis=0) + self.unit_errors.sum(axis=0))
-        is_within &= ((weights > 0) | self.is_absent).all(axis=0)
-        return np.asarray(is_within & (self.error <= PROMISE))
+            errors = errors + doubt[:, -1] / self.unit_errors
+        is_within = errors <= PROMISE * floor
+        if not is_within.all():
+            is_within = is_within | (
+                errors * self.unit_errors <= PROMISE * np.abs(self.mapped[:, -1])
+            )
+        is_within = ((is_within & (weights > 0)) | self.is_absent).all(axis=0)
+        is_finite = np.isfinite(self.mapped[:, -1].sum(axis=0) + self.unit_errors.sum(axis=0))
+        return np.asarray(is_within & is_finite & (self.error <= PROMISE))
+
+    def _lost_in_dates(self) -> Floats:
+        """How far the columns move when days are rounded. Where that shows, only `ols` will do."""
+        dates, lengths = set(self.columns.rounded_dates), np.sqrt(self._squares)
+        is_dated = [[not dates.isdisjoint(dict(each.column.powers))] for each in self.columns.all]
+        unmoved: Floats = lengths * is_dated
+        days = {atom: Pair(origin * (atom in dates)) for atom, origin in self._origins.items()}
+        for target, j, factors in self.columns.moves(days, {}):
+            unmoved[j] += np.abs(math.prod(each.high for each in factors)) * lengths[target]
+        return 2 * ROUNDOFF * self.columns.degree * unmoved
 
     def _allow_for(self, changes: Floats) -> None:
         """Add to the errors the effect of changes of these lengths in the columns."""
@@ -232,45 +221,38 @@ class BatchEstimates:
 
     def _is_clear_of_rounding(self) -> Mask:
         """Whether the ordinary solver would find no aliased column and no perfect fit here."""
-        extras, squares = self.sums.extras, self._squares
-        if self._has_zeros:
-            squares = np.where(squares > 0, squares, np.inf)
         # Each column's `Factor.magnitudes` over its length, squared and halved, or more.
-        ratios = np.ones_like(squares)
-        for position, origin in self._plain_origins():
-            ratios[position] += origin * origin * self._weight / squares[position]
-        for position, column, _, _ in self.builder.layout.built:
+        ratios, squares = np.ones_like(self._squares), self._squares
+        for j, origin in self._plain_origins():
+            ratios[j] += origin * origin * self._weight / squares[j]
+        ratios[squares == 0] = 1.0
+        for j, column, _, _ in self.columns.built:
             for atom, power in column.powers:
-                size, spread = extras["size", atom], extras["spread", atom]
-                ratios[position] += _BUILT_MARGIN * power * np.where(spread > 0, size / spread, 1.0)
-            ratios[position] **= 2
-        if self.sums.preconditioner:
-            sizes = column_sums(np.sqrt(ratios * self._squares), np.abs(self.inverse))
+                size, spread = self._sums["size", atom], self._sums["spread", atom]
+                ratios[j] += _BUILT_MARGIN * power * np.where(spread > 0, size / spread, 1.0)
+            ratios[j] **= 2
+        if self._first:
+            sizes = column_sums(np.sqrt(ratios * squares), np.abs(self._inverse))
             noise, response = (sizes[:-1] ** 2 * self.weights).max(axis=0), sizes[-1] ** 2
         else:  # bounds by the Cauchy-Schwarz inequality, which save a pass over the matrices
             total = ratios.sum(axis=0)
-            noise, response = total * self._total_growth, total * self._inflations[-1]
+            noise, response = total * self._growth, total * self._inflations[-1]
         self._response_noise = _MARGIN * PERFECT_BELOW * np.sqrt(2 * response)
-        below = max(ALIASED_BELOW, roundoff_of(self.builder.source.rows.variables))
-        is_clear = 2 * noise < (_MARGIN * below) ** -2
+        is_clear = 2 * noise < (_MARGIN * ALIASED_BELOW) ** -2
         is_clear &= self.is_exact | (self._response_noise < self.residual)
-        return np.asarray(is_clear & self._is_in_range() & (self.singular_at < 0))
+        return np.asarray(is_clear & self._is_in_range() & ~self._is_aliased.any(axis=0))
 
     def _explained(self) -> Floats:
         """The root of the explained sum of squares. A fit for which it is in doubt is not good."""
-        layout = self.builder.layout
-        effects = self.factor.pivots[:-1] * np.sqrt(self.weights)
-        effects *= self.effects
-        if layout.has_ones:
-            effects = effects[1:]
-        else:
-            ones = column_sums(self._extras("sum"), self.inverse)[:-1]
+        effects = self.effects[int(self.columns.has_ones) :]
+        if not self.columns.has_ones:
+            ones = column_sums(self._totals("sum"), self._inverse)[:-1]
             ones *= np.sqrt(self.weights / self._weight)
             lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
             doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
-            if self.builder.spans_constant:
+            if self.columns.spans_constant:
                 level = np.einsum("jf,jf->f", ones, effects)
-                effects -= ones * level
+                effects = effects - ones * level
                 length = np.hypot.reduce([*effects, self.residual])
                 self.is_good &= doubt * np.abs(level) <= _R_SQUARED_TOLERANCE * length
             else:  # numeric columns may sum to a constant, which the ordinary solver can tell
@@ -283,32 +265,33 @@ class BatchEstimates:
 
     def record(self) -> None:
         """Enter the good fits and the singular ones in the results. The rest stay open."""
-        results, fits, good = self.results, self.fits, self.is_good
-        design = self.builder.source.design
-        scales = np.array([[column.scale] for column in design.columns])
-        if self._lacks_levels or not good.all():
-            scales = np.where(good & ~self.is_absent, scales, np.nan)
-        results.coefficients[:, fits] = self.coefficients / scales
-        results.errors[:, fits] = self.errors / np.abs(scales)
-        results.residual[fits] = np.where(good, self.residual, np.nan)
-        results.explained[fits] = self.explained
-        results.wald_f[fits] = self.wald_f
-        results.spans_constant[fits] = self.builder.spans_constant
-        results.is_open[fits] = ~good
-        results.has_tests[fits] = good & ~self.is_exact
+        results, fits, at, good = self.results, self.fits, self._at, self.is_good
+        design, is_kept = self.columns.source.design, good & ~self.is_absent
+        scales = np.array([[1 / column.scale] for column in design.columns])
+        if self._polynomials or not is_kept.all():
+            scales = np.where(is_kept, scales, np.nan)
+        for j, column, _, _ in self.columns.all:
+            for atom, power in column.powers:
+                if atom in self._polynomials:
+                    scales[j] *= self._polynomials[atom].lengths[power]
+        results.coefficients[:, at] = 0.0 - self.mapped[:, -1] * scales
+        results.errors[:, at] = self.errors * np.abs(scales)
+        results.residual[at] = np.where(good, self.residual, np.nan)
+        results.explained[at] = self.explained
+        results.spans_constant[at] = self.columns.spans_constant
+        results.is_open[at], results.has_tests[at] = ~good, good & ~self.is_exact
         if (exact := good & self.is_exact).any():
             causes = np.where(self.df == 0, self.count, -1 * (self.explained == 0))
-            results.explain(self.sums.fits[exact], causes[exact], _why_exact)
-        if (aliased := self.singular_at >= 0).any():
+            results.explain(fits[exact], causes[exact], _why_exact)
+        # `ols` may refuse a polynomial before it comes to the aliased column.
+        if self._is_aliased.any() and not self._polynomials:
+            aliased, at = self._is_aliased.any(axis=0), self._is_aliased.argmax(axis=0)
             results.is_singular[fits] |= aliased
             if design.sources.categories:  # only `ols` can tell what lies within a factor
-                spreads = self._squares_about_mean() if self._is_precise else self._squares
-                aliased &= spreads[self.singular_at, np.arange(len(aliased))] <= 0
-            results.refuse(
-                self.sums.fits[aliased],
-                self.singular_at[aliased],
-                lambda column: singular(design.columns[column].name),
-            )
+                is_precise = self._first and self._first.is_precise
+                spreads = self._spreads() if is_precise else self._squares
+                aliased &= spreads[at, np.arange(len(at))] == 0
+            results.refuse(fits[aliased], at[aliased], lambda j: singular(design.columns[j].name))
 
 
 def _why_exact(cause: int) -> str:

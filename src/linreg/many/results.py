@@ -28,17 +28,17 @@ class Results:
         self.is_singular = np.zeros(count, dtype=bool)
         """The fits that have an aliased column. Those that have not failed are NaN there alone."""
         self.reasons = np.empty(count, dtype=object)
-        self.coefficients = np.full((width, count), np.nan)
-        self.errors = np.full((width, count), np.nan)
-        self.residual: Floats = np.full(count, np.nan)
+        # As one array they get huge pages, which are several times quicker to come by.
+        table = np.full((2 * width + (width if df_vary else 1) + 4, count), np.nan)
+        self.coefficients, self.errors = table[:width], table[width : 2 * width]
+        self.residual: Floats = table[-3]
         """The root of the residual sum of squares. It is NaN for a fit that failed."""
-        self.explained = np.full(count, np.nan)
+        self.explained = table[-2]
         self.spans_constant = np.zeros(count, dtype=bool)
-        self.df_f = (observations - self.rank).astype(float)
-        """The denominator's, in the overall F test."""
-        self.df_t = np.tile(self.df_f, (width if df_vary else 1, 1))
-        """A row for each coefficient, or a single row if all have the same degrees of freedom."""
-        self.wald_f = np.full(count, np.nan)
+        self.df_f, self.df_t = table[-4], table[2 * width : -4]
+        """Those of the overall F test, and of t: one row, or a row for each coefficient."""
+        table[2 * width : -3] = observations - self.rank
+        self.wald_f = table[-1]
         """The overall F statistic, under a covariance other than the classical one."""
 
     @property

@@ -7,19 +7,21 @@ from linreg.design.dependence import is_learned
 from linreg.errors import LinregError
 from linreg.inference import coefficients
 from linreg.inference.hypotheses import regression_f
-from linreg.many.columns import ColumnBuilder, builder_for
-from linreg.many.direct import STAGES, solve_directly
+from linreg.many.columns import Columns
+from linreg.many.powers import as_powers
 from linreg.many.results import Results, singular
 from linreg.many.running import solve_running
 from linreg.many.screening import screen_fits
 from linreg.many.source import SharedRows
+from linreg.many.sums import Stage, solve_directly
 from linreg.model.aliasing import aliased_columns, aliases, dependencies
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 
 # A single fit costs less by the ordinary solver than one more stage does.
 _FEWEST_FOR_A_STAGE = 2
-_BATCH_BYTES = 24_000_000
+# With more, LAPACK on one fit at a time is as quick.
+_MOST_COEFFICIENTS = 150
 
 
 def solve_all(
@@ -33,9 +35,9 @@ def solve_all(
     with np.errstate(all="ignore"):
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
         is_short = (results.is_open & (results.observations < results.rank)).any()
-        builder = builder_for(source) if source.cov.in_batches and not is_short else None
-        if builder is not None:
-            _solve_together(builder, results, overlapping)
+        is_narrow = len(source.design.columns) <= _MOST_COEFFICIENTS
+        if source.cov.in_batches and is_narrow and not is_short:
+            _solve_together(source, results, overlapping)
     if results.is_singular.any() and source.aliased_by_design:
         results.is_open |= results.is_singular
     if results.is_open.any():
@@ -45,20 +47,23 @@ def solve_all(
     return results
 
 
-def _solve_together(builder: ColumnBuilder, results: Results, overlapping: bool) -> None:
-    if builder.has_sandwich and builder.spans_constant and not builder.layout.has_ones:
-        return  # the overall test is then not one of some of the coefficients
-    # Having once freed this much, glibc keeps a batch's memory for the next. Fetching it from the
-    # system each time would take longer than the arithmetic. It is never touched, so it is free.
-    np.empty(_BATCH_BYTES, np.uint8)
-    stages = [(solve_directly, stage) for stage in STAGES]
-    if overlapping and not builder.has_sandwich:
+def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> None:
+    if not (powers := as_powers(source.design)):
+        return
+    columns, is_classical = Columns(source, powers), source.cov.is_classical
+    # Under a sandwich, the overall test must be one of some of the coefficients.
+    has_test = is_classical or columns.has_ones or not columns.spans_constant
+    if not (columns.can_move_back and has_test):
+        return
+    # `ols` rounds orthogonal polynomials to float64, so more precision would not give its answer.
+    stages = list(Stage)[: 2 if columns.polynomials else 3]
+    routes = [(solve_directly, stage) for stage in stages]
+    if overlapping and is_classical:
         # A window that its bundle's preconditioner does not suit may do with one of its own.
-        stages = [*((solve_running, stage) for stage in STAGES), *stages[1:]]
-    for route, stage in stages:
-        if np.count_nonzero(results.is_open) < _FEWEST_FOR_A_STAGE:
-            return
-        route(builder, results, stage)
+        routes = [*((solve_running, stage) for stage in stages), *routes[1:]]
+    for route, stage in routes:
+        if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
+            route(columns, results, stage)
 
 
 def _solve_one_by_one(source: SharedRows, results: Results) -> None:
