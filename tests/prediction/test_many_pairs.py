@@ -54,7 +54,11 @@ def test_many_pairs_equal_those_taken_one_by_one(case, monkeypatch):
     assert_allclose(quick, slow, rtol=1e-9)
 
 
-@pytest.mark.parametrize(("k", "df"), [(3, 1), (3, 10**7), (50, 150), (1000, 30), (1414, 10**5)])
+@pytest.mark.parametrize(
+    ("k", "df"),
+    [(3, 10**7), (50, 150), (1414, 10**5)]
+    + [pytest.param(*each, marks=pytest.mark.sweep) for each in [(3, 1), (1000, 30)]],
+)
 def test_tails_from_the_table_equal_the_integral_until_they_underflow(k, df):
     q = np.append([0, np.nan], np.random.default_rng(k).uniform(0, 9, 6000) ** 2)
     assert_allclose(upper_tail(q, k, df)[:400], upper_tail(q[:400], k, df), rtol=2e-12)

@@ -12,7 +12,6 @@ from linreg.prediction.reference_grid import Averages, estimates_of
 _MOST_CANCELLED = 1000
 
 
-@np.errstate(invalid="ignore")
 def differences(
     state: State, means: Averages, first: Integers, second: Integers
 ) -> tuple[Floats, Floats, Mask]:
@@ -23,7 +22,7 @@ def differences(
     """
     # What all the means share goes first, and exactly, by measuring them from the best known.
     lengths = np.nan_to_num(row_lengths(estimates_of(state, means).whitened), nan=np.inf)
-    origin = means.take(lengths.argmin(keepdims=True))
+    origin = means.take(np.array([lengths.argmin()]))
     values, whitened, broken = estimates_of(state, means.minus(origin))
     unit = row_lengths(whitened[~broken]).max() or 1.0  # so that squares stay in range
     whitened = whitened / unit
@@ -40,9 +39,10 @@ def differences(
         is_lost |= variances < _MOST_CANCELLED * rounding_in(meat) * classical
         if (nested := state.covariance.nested) is not None:
             products = nested @ whitened.T
-            has_none = leans(products[:, first] - products[:, second], np.sqrt(classical))
+            has_none = leans(products[:, first] - products[:, second], np.sqrt(np.abs(classical)))
             variances[has_none], is_lost[has_none] = np.nan, False
         in_doubt |= is_lost
-    estimates, errors = values[first] - values[second], unit * sigma(state) * np.sqrt(variances)
+    estimates = values[first] - values[second]
+    errors = unit * sigma(state) * np.sqrt(np.abs(variances))  # a negative one is in doubt
     in_doubt |= _MOST_CANCELLED * np.fmax(np.abs(estimates), errors) < np.abs(values[first])
     return estimates, errors, in_doubt | broken[first] | broken[second]

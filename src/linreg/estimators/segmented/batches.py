@@ -3,7 +3,7 @@
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.estimators.segmented.sample import SortedFit
+from linreg.estimators.segmented.sample import Kind, SortedFit
 from linreg.estimators.segmented.spacing import Spacing
 from linreg.estimators.segmented.sums import RunningSums, level_sums, running_sums
 
@@ -15,7 +15,7 @@ _STEP_LENGTHS = np.array([0.5, 0.2])[:, None]
 _CELLS_AT_ONCE = 1_000_000
 
 
-def _products(a: RunningSums, b: RunningSums, has_hinges: bool, has_steps: bool) -> Floats:
+def _products(a: RunningSums, b: RunningSums, kind: Kind) -> Floats:
     """Products of the columns of two sets of breaks, less the base's part. Hinges come first."""
     rows = RunningSums(*(field[..., :, None] for field in a))
     columns = RunningSums(*(field[..., None, :] for field in b))
@@ -23,26 +23,25 @@ def _products(a: RunningSums, b: RunningSums, has_hinges: bool, has_steps: bool)
     overlaps = rows.sides == columns.sides
     lead = (columns.anchors - rows.anchors) * rows.sides
     moment = np.minimum(rows.hinges[0], columns.hinges[0])
+    last = (*range(1, a.steps.ndim), 0)  # puts the columns of the base last
 
     def net(whole: Floats, first: Floats, second: Floats) -> Floats:
         whole *= overlaps
-        whole -= np.moveaxis(first[2:], 0, -1) @ np.moveaxis(second[2:], 0, -2)
+        whole -= first[2:].transpose(last) @ second[2:].transpose(last).swapaxes(-1, -2)
         return whole
 
-    blocks = []
-    if has_hinges:
-        whole = np.minimum(rows.squares, columns.squares) + np.abs(lead) * moment
-        blocks.append(net(whole, a.hinges, b.hinges))
-    if has_steps:
-        blocks.append(net(np.minimum(rows.steps[0], columns.steps[0]), a.steps, b.steps))
-    if len(blocks) == 1:
-        return blocks[0]
+    if kind != "hinge":
+        steps = net(np.minimum(rows.steps[0], columns.steps[0]), a.steps, b.steps)
+    if kind == "jump":
+        return steps
+    hinges = net(np.minimum(rows.squares, columns.squares) + abs(lead) * moment, a.hinges, b.hinges)
+    if kind == "hinge":
+        return hinges
     upper = net(moment + np.maximum(lead, 0) * columns.steps[0], a.hinges, b.steps)
-    if a is b:
-        lower = upper.swapaxes(-1, -2)
-    else:
+    lower = upper.swapaxes(-1, -2)
+    if a is not b:
         lower = net(moment + np.maximum(-lead, 0) * rows.steps[0], a.steps, b.hinges)
-    halves = np.concatenate([blocks[0], upper], -1), np.concatenate([lower, blocks[1]], -1)
+    halves = np.concatenate([hinges, upper], -1), np.concatenate([lower, steps], -1)
     return np.concatenate(halves, -2)
 
 
@@ -59,7 +58,6 @@ class Scorer:
     def __init__(self, fit: SortedFit, spacing: Spacing):
         self.fit, self.axis, self.spacing = fit, fit.axis, spacing
         self.is_hinge = fit.kind == "hinge"
-        self._has_hinges = fit.kind != "jump"
         ((_, self._sums),) = running_sums(fit, len(fit.x))
 
     def _sums_at(self, breaks: Floats) -> RunningSums:
@@ -74,20 +72,19 @@ class Scorer:
 
     def products(self, first: Floats, second: Floats) -> Floats:
         """The products of two sets of breaks' columns, with the base partialled out."""
-        sums = self._sums_at(first), self._sums_at(second)
-        return _products(*sums, self._has_hinges, not self.is_hinge)
+        return _products(self._sums_at(first), self._sums_at(second), self.fit.kind)
 
-    def equations(self, breaks: Floats, with_steps: bool = False) -> tuple[Floats, Floats]:
+    def equations(self, breaks: Floats, kind: Kind | None = None) -> tuple[Floats, Floats]:
         """The normal equations of the breaks' columns, with the base partialled out."""
         pieces = min(breaks.size * self.fit.basis.levels // _CELLS_AT_ONCE + 1, len(breaks))
         if pieces > 1 and breaks.ndim > 1:
             some = np.array_split(breaks, pieces)
-            grams, sides = zip(*(self.equations(each, with_steps) for each in some), strict=True)
+            grams, sides = zip(*(self.equations(each, kind) for each in some), strict=True)
             return np.concatenate(grams), np.concatenate(sides)
-        sums, has_steps = self._sums_at(breaks), with_steps or not self.is_hinge
-        gram = _products(sums, sums, self._has_hinges, has_steps)
-        parts = [(sums.squares, sums.hinges[1])] if self._has_hinges else []
-        parts += [(sums.steps[0], sums.steps[1])] if has_steps else []
+        sums, kind = self._sums_at(breaks), kind or self.fit.kind
+        gram = _products(sums, sums, kind)
+        parts = [(sums.squares, sums.hinges[1])] if kind != "jump" else []
+        parts += [(sums.steps[0], sums.steps[1])] if kind != "hinge" else []
         lengths, targets = np.concatenate(parts, axis=-1)
         diagonal = np.einsum("...ii->...i", gram)
         diagonal[...] = np.abs(diagonal) + _RIDGE * lengths
@@ -103,7 +100,7 @@ class Scorer:
     def _newton_steps(self, breaks: Floats, is_held: Mask) -> Floats:
         """The joint move of hinges from Muggeo's (2003) linearisation, exact within the gaps."""
         sides, count = self._sums.sides[self.axis.sites(breaks)], breaks.shape[-1]
-        gram, targets = self.equations(breaks, with_steps=True)
+        gram, targets = self.equations(breaks, "both")
         diagonal = np.einsum("...ii->...i", gram)[..., count:]
         diagonal[is_held] = 1e100  # in effect, drops the column that would move the hinge
         slopes = _solve(gram, targets)
@@ -132,7 +129,7 @@ class Scorer:
 
     def climb(self, breaks: Floats, offsets: Integers, rounds: int) -> tuple[Floats, Floats]:
         """Each set moved to its best neighbour until none is better: distinct sets, best first."""
-        breaks, gains = self.ranked(breaks, self.gains(breaks))
+        breaks, gains = self.ranked(breaks)
         active = np.arange(len(breaks))
         for _ in range(rounds):
             trials = self._neighbours(breaks[active], offsets)
@@ -146,8 +143,8 @@ class Scorer:
                 break
         return self.ranked(breaks, gains)
 
-    @staticmethod
-    def ranked(breaks: Floats, gains: Floats) -> tuple[Floats, Floats]:
+    def ranked(self, breaks: Floats, gains: Floats | None = None) -> tuple[Floats, Floats]:
         """The sets in falling order of gain, with one kept of any that are equally good."""
+        gains = self.gains(breaks) if gains is None else gains
         order = np.unique(-gains.round(13), return_index=True)[1]
         return breaks[order], gains[order]

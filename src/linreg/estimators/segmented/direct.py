@@ -75,7 +75,7 @@ def _triangle(fit: SortedFit, columns: Callable[[SortedFit], list[Floats]]) -> F
         left = np.hstack([upper.T, [*columns(part), part.residuals]])
         for column, effect in zip(left[:, len(upper) :], effects, strict=True):
             column -= part.basis.along(effect)
-        upper = np.linalg.qr(left.T, mode="r")
+        upper[:] = np.linalg.qr(left.T, mode="r")
     lengths = np.square(effects).sum(axis=1) + np.square(upper).sum(axis=0)
     return upper if (upper.diagonal() ** 2 > _SPANNED_BELOW * lengths)[:-1].all() else None
 

@@ -48,9 +48,8 @@ class Search:
         parts = [part for term in base.design.terms for part in term.parts]
         has_slope = any(names_in(part) & names_in(on) for part in parts)
         self.kind: Kind = "hinge" if not jump else "both" if has_slope else "jump"
-        self.is_plain = base.design.model.intercept and parts == (
-            [] if self.kind == "jump" else [on]
-        )
+        line = [] if self.kind == "jump" else [on]
+        self.is_plain = base.design.model.intercept and parts == line
 
     @functools.cached_property
     def _sorted(self) -> SortedFit:

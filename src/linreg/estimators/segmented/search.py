@@ -11,14 +11,14 @@ from linreg.estimators.segmented.direct import extend, rss_at, settle, with_fixe
 from linreg.estimators.segmented.partition import best_partition
 from linreg.estimators.segmented.sample import SortedFit
 from linreg.estimators.segmented.several import LEAST_IMPROVEMENT, MOST_ROUNDS, finalists
-from linreg.estimators.segmented.single import RSS_TOLERANCE, best_addition, jump_gains
+from linreg.estimators.segmented.single import RSS_TOLERANCE, best_addition, jump_rss
 from linreg.estimators.segmented.spacing import Spacing
 
 # A far row keeps the pull of one this many times the length of the near rows' x away.
 _REACH = 300
 
 
-def _require_room(fit: SortedFit, spacing: Spacing, count: int, min_size: int) -> None:
+def _require_room(fit: SortedFit, spacing: Spacing, count: int) -> None:
     room, distinct = spacing.capacity(count), len(fit.axis.values)
     if room == count:
         return
@@ -30,8 +30,8 @@ def _require_room(fit: SortedFit, spacing: Spacing, count: int, min_size: int) -
             + (f" Ask for at most {counted(room, 'break')}." if room else "")
         )
     raise DataError(
-        f"Too few rows for {counted(count, 'break')} with {min_size:,} observations in every "
-        f"segment: there is room for {counted(room, 'break')}. Lower min_size"
+        f"Too few rows for {counted(count, 'break')} with {spacing.min_size:,} observations in "
+        f"every segment: there is room for {counted(room, 'break')}. Lower min_size"
         + (", or ask for fewer breaks." if room else ".")
     )
 
@@ -114,8 +114,10 @@ def find_breaks(fit: SortedFit, count: int, min_size: int) -> Floats:
     are the best that `several` finds, and no single break can be moved to a better place.
     """
     spacing = Spacing(fit, min_size)
-    _require_room(fit, spacing, count, min_size)
-    if (breaks := _best_breaks(fit, spacing, count)) is None:
+    _require_room(fit, spacing, count)
+    with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
+        breaks = _best_breaks(fit, spacing, count)
+    if breaks is None:
         raise DataError(
             f"There is no place for {counted(count, 'break')} that the model's other terms do not "
             "already fit. Remove terms that depend on x, or use data with more distinct x values."
@@ -140,8 +142,7 @@ def jump_profile(
     previous, _, following = np.concatenate([[-np.inf], places, [np.inf]])[which : which + 3]
     is_allowed = Spacing(base, min_size).between(previous, following, axis.values[:-1])
     fit = with_fixed(base, np.delete(places, which))
-    rss = jump_gains(fit)
-    np.subtract(fit.rss, rss, out=rss)
+    rss = jump_rss(fit)
     # The least RSS is the yardstick for the rest, and the one that cancels most.
     rss[sites[which]] = rss_at(fit, places[[which]])
     rss.clip(0, out=rss)[~is_allowed] = np.inf

@@ -129,11 +129,6 @@ class _Grid:
         return self.scorer.spacing.repair(np.hstack([np.tile(fixed, (len(added), 1)), added]))
 
 
-def _best(scorer: Scorer, sets: list[Floats], most: int) -> Floats:
-    pool = np.vstack(sets)
-    return scorer.ranked(pool, scorer.gains(pool))[0][:most]
-
-
 def _grow(grid: _Grid, count: int) -> Floats:
     scorer = grid.scorer
     levels = [np.empty((1, 0))]
@@ -146,7 +141,7 @@ def _grow(grid: _Grid, count: int) -> Floats:
             most = _PEAKS * _PARENTS // len(parents)
             sets += [grid.additions(parent, added, most) for parent in parents]
         sets += [grid.runs(levels[size - run][0], run, 2) for run in (2, 3) if run <= size]
-        levels.append(_best(scorer, sets, _CLIMBERS))
+        levels.append(scorer.ranked(np.vstack(sets))[0][:_CLIMBERS])
     return levels[-1]
 
 
@@ -183,13 +178,12 @@ def _climb(scorer: Scorer, starts: Floats) -> tuple[Floats, Floats]:
 def finalists(fit: SortedFit, spacing: Spacing, count: int) -> Floats:
     """The best few sets that the running sums can find."""
     scorer = Scorer(fit, spacing)
-    with np.errstate(all="ignore"):  # redundant columns divide by zero, and are then passed over
-        grid = _Grid(scorer, _spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
-        sets, gains = _climb(scorer, _grow(grid, count))
-        for _ in range(MOST_ROUNDS):
-            starts = _best(scorer, [sets[:1], *_exchanges(grid, sets[0])], _CLIMBERS)
-            found, found_gains = _climb(scorer, starts)
-            if found_gains[0] <= gains[0] + LEAST_IMPROVEMENT:
-                break
-            sets, gains = found, found_gains
+    grid = _Grid(scorer, _spread_nodes(scorer, _GRID_FOR_TWO if count == 2 else _GRID))
+    sets, gains = _climb(scorer, _grow(grid, count))
+    for _ in range(MOST_ROUNDS):
+        starts = scorer.ranked(np.vstack([sets[:1], *_exchanges(grid, sets[0])]))[0]
+        found, found_gains = _climb(scorer, starts)
+        if found_gains[0] <= gains[0] + LEAST_IMPROVEMENT:
+            break
+        sets, gains = found, found_gains
     return sets

@@ -77,13 +77,13 @@ def _meeting_points(whole: RunningSums, net: RunningSums) -> Floats:
     return net.anchors - net.sides * jump / slope  # type: ignore[no-any-return]
 
 
-@np.errstate(all="ignore")
-def jump_gains(fit: SortedFit) -> Floats:
-    """The fall in RSS from a jump in each gap, or minus infinity if the base spans it."""
-    gains = np.empty(len(fit.axis.values) - 1)
-    for sites, whole, net in _scan(fit):
-        gains[sites] = _gains(fit, whole, net, net.anchors)[0]
-    return gains
+def jump_rss(fit: SortedFit) -> Floats:
+    """The RSS with a jump in each gap, or infinity if the base spans it."""
+    rss = np.full(len(fit.axis.values) - 1, fit.rss)
+    with np.errstate(all="ignore"):
+        for sites, whole, net in _scan(fit):
+            rss[sites] -= _gains(fit, whole, net, net.anchors)[0]
+    return rss
 
 
 def _shortlist(before: float, places: Floats, gains: Floats, errors: Floats) -> Floats:
@@ -111,7 +111,6 @@ def _settle_tie(fit: SortedFit, places: Floats, rss: Floats) -> float:
     return float((within if len(within) else tied).min())
 
 
-@np.errstate(all="ignore")
 def best_addition(base: SortedFit, spacing: Spacing, fixed: Floats) -> float | None:
     """The best place for one more break, given the ``fixed`` ones; None if none can be used."""
     fit = with_fixed(base, fixed)

@@ -14,7 +14,7 @@ class Spacing:
     """
 
     def __init__(self, fit: SortedFit, min_size: int):
-        self.values, self._before, self._min_size = fit.axis.values, fit.axis.before, min_size
+        self.values, self._before, self.min_size = fit.axis.values, fit.axis.before, min_size
         self.is_hinge = fit.kind == "hinge"
         self.distinct = 1 if fit.kind == "jump" else 2
         self._padded = np.concatenate([[-np.inf], self.values, [np.inf]])
@@ -23,16 +23,16 @@ class Spacing:
         """The first place for a break after another, or after minus infinity."""
         first = self.values.searchsorted(previous, "left" if self.is_hinge else "right")
         stop, before = first + self.distinct, self._before
-        if self._min_size > 1:
-            stop = np.maximum(stop, before.searchsorted(before[first] + self._min_size))
+        if self.min_size > 1:
+            stop = np.maximum(stop, before.searchsorted(before[first] + self.min_size))
         return self._padded.take(stop, mode="clip")
 
     def latest(self, following: Floats | float) -> Floats:
         """The last place for a break before another, or before infinity."""
         stop = self.values.searchsorted(following, "right")
         first, before = stop - self.distinct, self._before
-        if self._min_size > 1:
-            enough = before.searchsorted(before[stop] - self._min_size, "right") - 1
+        if self.min_size > 1:
+            enough = before.searchsorted(before[stop] - self.min_size, "right") - 1
             first = np.minimum(first, enough)
         return self._padded.take(first + self.is_hinge, mode="clip")
 
