@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.design.narrow_floats import roundoff_of
 from linreg.linalg.extended import ROUNDOFF, Pair, add, exact_sum, multiply
 from linreg.linalg.factor import ALIASED_BELOW, LARGEST_LEFTOVER, PERFECT_BELOW
 from linreg.linalg.solver import PROMISE
@@ -238,7 +239,8 @@ class Batch:
             total = ratios.sum(axis=0)
             noise, response = total * self._growth, total * self._inflations[-1]
         self._response_noise = _MARGIN * PERFECT_BELOW * np.sqrt(2 * response)
-        is_clear = 2 * noise < (_MARGIN * ALIASED_BELOW) ** -2
+        below = max(ALIASED_BELOW, roundoff_of(self.columns.source.rows.variables))
+        is_clear = 2 * noise < (_MARGIN * below) ** -2
         is_clear &= self.is_exact | (self._response_noise < self.residual)
         return np.asarray(is_clear & self._is_in_range() & ~self._is_aliased.any(axis=0))
 
