@@ -58,6 +58,13 @@ def test_rows_without_a_cluster_are_left_out_of_the_sums():
     assert_same(fit.with_cov("classical"), DATA[9000:])
 
 
+def test_gaps_are_found_among_many_separate_columns():
+    data = pd.DataFrame(np.random.default_rng(2).normal(size=(60_000, 18))).add_prefix("x")
+    data.iloc[[5, 59_999], 17] = np.nan
+    with pytest.warns(lr.DataWarning, match="Dropped 2 "):
+        assert list(lr.ols("x0 ~ 0 + .", data).dropped_rows) == [5, 59_999]
+
+
 def test_an_infinity_is_named():
     with pytest.raises(lr.DataError, match="'b' is infinite at row 70001"):
         lr.ols("y ~ a + b", DATA.assign(b=DATA.b.mask(DATA.index == 70_001, np.inf)))

@@ -8,10 +8,18 @@ from linreg.arrays import AnyArray, Floats, Integers
 from linreg.data.interchange import Chunked
 from linreg.data.numbers import all_finite
 from linreg.data.rows import CrossProducts, sample_step
-from linreg.linalg.blocks import FEWEST_THREADED_CELLS, cross, map_blocks, merge_in_levels
+from linreg.linalg.blocks import (
+    FEWEST_THREADED_CELLS,
+    cross,
+    map_blocks,
+    map_items,
+    merge_in_levels,
+)
 
 # A wider table's products gain more from the BLAS's threads than from ours.
 _WIDEST_SUMMED = 140
+# More separate columns gain nothing from short blocks, and each copy has its overhead.
+_MOST_COPIED_TOGETHER = 16
 
 Numbers = list[tuple[int | slice, AnyArray | Chunked]]
 """Columns, or arrays with a row for each column, and where each goes among the variables."""
@@ -33,6 +41,11 @@ def copy_numbers(
             values[target, block] = source[..., block]
         return values[:, block]
 
+    def copy_whole(pair: tuple[int | slice, AnyArray | Chunked]) -> bool:
+        target, source = pair
+        values[target] = source[..., :]
+        return all_finite(values[target])
+
     def gaps_in(block: slice) -> Integers:
         found = np.flatnonzero(~np.isfinite(values[:, block]).all(axis=0))
         if len(found):
@@ -49,17 +62,18 @@ def copy_numbers(
             return cross(columns, columns, unthreaded=True)
         return sums
 
-    products = None
-    is_summed = is_summed and values.size >= FEWEST_THREADED_CELLS and width <= _WIDEST_SUMMED
+    products, is_long = None, values.size >= FEWEST_THREADED_CELLS
+    is_summed = is_summed and is_long and width <= _WIDEST_SUMMED
     if is_summed and (sample := _complete_sample(numbers, width, length)) is not None:
         with np.errstate(all="ignore"):  # the solver tells overflow from the sums
             origins = sample.mean(axis=1, keepdims=True)
             parts = map_blocks(copy_and_sum, length, 1 + width)
             products = CrossProducts(origins, merge_in_levels(operator.iadd, parts))
+    elif is_long and len(numbers) > _MOST_COPIED_TOGETHER:
+        if not all(map_items(copy_whole, numbers, values.size)):
+            map_blocks(gaps_in, length, width)
     else:
-        # Separate columns gain nothing from short blocks, and each copy has its overhead.
-        cells = 16 if len(numbers) > 16 else width
-        map_blocks(lambda block: all_finite(copy(block)) or gaps_in(block), length, cells)
+        map_blocks(lambda block: all_finite(copy(block)) or gaps_in(block), length, width)
     return [np.concatenate(sorted(gaps, key=lambda rows: rows[0]))] if gaps else [], products
 
 
