@@ -5,6 +5,7 @@ column of the design are multiplied by the roots of the weights: they ask if the
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -29,6 +30,10 @@ from linreg.model.state import State, weighted_residuals
 from linreg.model.transform import read_basis
 
 _EQUAL = "the errors have equal variance"
+_NOT_FOR_PANELS = (
+    "With many levels of few rows this rejects too often, as the residuals of a level share its "
+    "error. white() and summary() allow for that."
+)
 # With their squares and products, these make 350 columns.
 _MOST_FOR_WHITE = 25
 
@@ -39,7 +44,8 @@ def breusch_pagan(state: State) -> HypothesisTest:
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
     if state.written:
-        return _test(name, _on_written_levels(state.solved), state.observations)
+        test = _test(name, _on_written_levels(state.solved), state.observations)
+        return replace(test, note=test.note or _NOT_FOR_PANELS)
     if state.absorbed:
         return _test(name, _in_levels(state), state.df_resid)
     return _test(name, _after_constant(state, state.remember(on_design)), state.observations)

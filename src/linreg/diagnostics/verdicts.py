@@ -175,6 +175,7 @@ def _influence(state: State) -> Finding:
 
 
 def _equal_variance(state: State) -> Finding:
+    state = state.solved  # a column for each level of a large factor would set off false alarms
     # White's test also sees a spread that grows towards both ends.
     white = [variance.white] if state.df_model <= _WIDEST_FOR_WHITE else []
     best, p_value = _best(state, variance.breusch_pagan, *white)
@@ -196,7 +197,7 @@ def _equal_variance(state: State) -> Finding:
 def _independence(state: State) -> Finding:
     if state.observations > state.rows.length:
         raise ModelError("Rows with frequency weights are in no order of time.")
-    in_panel = _available(state, wooldridge) if state.absorbed else []
+    in_panel = _available(state, wooldridge) if state.solved.absorbed else []
     if in_panel and in_panel[0].df[1] + 1 >= _FEWEST_UNITS:
         test, p_value = _strongest(in_panel)
         evidence = (
@@ -217,7 +218,7 @@ def _independence(state: State) -> Finding:
         "lr.Cluster. If they are sorted by a predictor, a curve is missing; if by the response, "
         "this means nothing."
     )
-    if state.absorbed:
+    if state.solved.absorbed:
         advice = "If the rows of a unit are in time order, cluster by the units with lr.Cluster."
     return Finding(verdict, evidence, (), advice)
 

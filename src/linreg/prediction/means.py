@@ -1,8 +1,10 @@
 """Marginal means (Searle, Speed and Milliken, 1980), and their pairwise differences."""
 
+import functools
 import html
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -33,10 +35,11 @@ from linreg.model.aliasing import dependencies
 from linreg.model.state import State
 from linreg.prediction.differences import differences
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.level_means import every_level, means_with_levels
 from linreg.prediction.multiplicity import ADJUSTMENTS, adjusted, with_control
 from linreg.prediction.nesting import nested_shares
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
-from linreg.prediction.with_effects import errors_with_mean_effect
+from linreg.prediction.with_effects import errors_with_mean_effect, for_errors
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import critical_t, t_beyond, t_ratios, two_sided
 from linreg.terms.categorical import level_text
@@ -115,7 +118,7 @@ class Means(_Noted):
     """
 
     _metadata: ClassVar[list[str]] = ["_origin", "_note"]
-    _origin: _Origin
+    _origin: _Origin | Callable[[], _Origin]
 
     @checks_arguments
     def pairs(
@@ -159,7 +162,7 @@ class Means(_Noted):
                 "Tukey's adjustment is for all pairs, and Dunnett's for comparisons with the level "
                 "that control= names. Leave out adjust= to get the one that suits."
             )
-        origin = self._origin
+        origin = self._origin() if callable(self._origin) else self._origin
         level = origin.level if level is None else check_level(level)
         return with_note(_pairs(origin, adjust, level, control), self._note)
 
@@ -182,14 +185,48 @@ def marginal_means(
                 f"{name!r} is absorbed, and means average over its effects. See details.effects, "
                 f"or write it as a factor: + C({name})."
             )
+    absorbs = _may_absorb(state)
+    means = _means(state, factors, groups, held, weights == "proportional", level, absorbs)
+    if absorbs and set(factors) & set(itertools.chain(*state.solved.design.model.absorbed)):
+        # The effects do not cancel in these pairs, which therefore need the levels' columns.
+        arguments = state, factors, groups, held, weights == "proportional", level, False
+        means._origin = functools.partial(_origin_of, *arguments)
+    return means
+
+
+def _may_absorb(state: State) -> bool:
+    """Whether the means of a fit with large factors can come from the one that absorbs them."""
+    return for_errors(state) is not state and state.rank == len(state.design.columns)
+
+
+def _origin_of(*arguments: Any) -> Any:
+    return _means(*arguments)._origin
+
+
+def _means(
+    state: State,
+    factors: list[str],
+    groups: list[str],
+    held: dict[str, Any],
+    is_proportional: bool,
+    level: float,
+    absorbs: bool,
+) -> Means:
+    named = [*groups, *factors]
+    if absorbs:
+        state = state.solved
+        held = every_level(state) | held
     grid = ReferenceGrid(state, held, named)
     labels = {name: _labels(grid, name) for name in named}
-    averaged, is_proportional = grid.averaged_over(named), weights == "proportional"
+    averaged = grid.averaged_over(named)
     if is_proportional:
         grid.proportional = [name for name in averaged if grid.is_factor(name)]
     grid.nested = nested_shares(grid, factors, groups, is_proportional)
     averages = grid.averages(named)
-    if state.absorbed:
+    if absorbs:
+        estimate, se, df = means_with_levels(grid, named, averages)
+        broken = np.zeros(len(se), dtype=bool)
+    elif state.absorbed:
         centred = add(averages.columns, Pair(-state.absorbed.means[:, None]))
         averages = averages._replace(columns=centred)
         estimate, whitened, broken = estimates_of(state, averages, state.basis.response_origin)
@@ -223,7 +260,7 @@ def _note_of_weights(grid: ReferenceGrid, averaged: list[str]) -> str:
         for kind, names in kinds.items()
         if names
     ]
-    if absorbed := grid.state.absorbed:
+    if (absorbed := grid.state.absorbed) and not grid.state.design.model.absorbs_terms:
         parts.append(f"over the effects of {listing(absorbed.names, 6, str)} as in the fitted rows")
     return f"Averaged {', and '.join(parts)}." if parts else ""
 

@@ -196,7 +196,7 @@ class ReferenceGrid:
 
     def points(self, names: list[str]) -> Floats:
         """The stored values, a column for each combination of the named axes."""
-        return self._values(*self._combinations(names))
+        return self._values(*self.combinations(names))
 
     def averages_at(
         self, names: list[str], points: Floats, slope_in: str | None = None
@@ -215,7 +215,7 @@ class ReferenceGrid:
         With ``slope_in``, it is the derivatives in that predictor that are averaged.
         """
         design, width = self.state.design, self.basis.layout.width
-        cells, count = self._combinations(kept)
+        cells, count = self.combinations(kept)
         high, low = np.zeros((2, width, count))
         offsets = np.zeros(count)
 
@@ -271,7 +271,7 @@ class ReferenceGrid:
         free = [name for name in involved if name not in self.nested]
         at_shares = free if self.effect_of else {*self.at_shares, *self.proportional}
         if observed := [name for name in free if name in at_shares and name not in kept]:
-            tables.append(Shares(observed, self._shares_among_chosen(observed)))
+            tables.append(Shares(observed, self.shares_among_chosen(observed)))
         if not tables:
             return values, names
         left, dimension = [x for x in free if x not in observed], lambda x: involved.index(x) + 1
@@ -280,10 +280,12 @@ class ReferenceGrid:
             operands += [table.weights, [*map(dimension, table.names)]]
         return np.einsum(*operands, [0, *map(dimension, left)], optimize=True), left
 
-    def _shares_among_chosen(self, names: list[str]) -> Floats:
+    def shares_among_chosen(self, names: list[str]) -> Floats:
+        """`shares`; under proportional weights, among the rows at the levels that ``at`` chose."""
         if not self.proportional:
             return self.shares(names)
-        others = [name for name in self.chosen if name not in names and self.is_factor(name)]
+        narrowed = (x for x in self.chosen if self.axes[x].size != len(self.stored_levels(x)))
+        others = [name for name in narrowed if name not in names and self.is_factor(name)]
         shares = self.exact_shares([*names, *others])
         if not shares.any():
             raise ModelError("No fitted row has the levels in at=, so there are no proportions.")
@@ -365,7 +367,7 @@ class ReferenceGrid:
         built = [each for each in layout.built if each.position in wanted]
         return self.basis._replace(layout=layout._replace(built=built))
 
-    def _combinations(self, names: list[str]) -> tuple[dict[str, Integers], int]:
+    def combinations(self, names: list[str]) -> tuple[dict[str, Integers], int]:
         """Which value of each named axis each of their combinations has, and how many there are."""
         count = stride = math.prod(self.axes[name].size for name in names)
         if count * max(self.basis.layout.width, self.depth) > MOST_NUMBERS:

@@ -1,6 +1,7 @@
 """Estimates that take in absorbed effects have the errors of the fit with every level written."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse, stats
 
@@ -138,3 +139,49 @@ def test_a_bootstrap_or_a_saved_sandwich_says_why_effects_have_no_errors():
             table = each.predict(sample()[:2], interval="confidence")
         assert table.se.isna().all()
         assert table.fit.notna().all()
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC1", lr.Cluster("m"), lr.Cluster("f")])
+def test_intervals_of_a_large_written_factor_need_no_column_for_each_level(cov, monkeypatch):
+    data = panel(n=3000, units=150).assign(m=np.arange(3000) % 40)
+    new = data[:300].assign(x=data.z, t=data.t[0])
+    fit = lr.ols("y ~ x + z + C(t) + C(f)", data, cov=cov)
+    found = fit.predict(new, interval="prediction")
+    assert "written_out" not in vars(fit._state.written)
+    monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
+    written = lr.ols("y ~ x + z + C(t) + C(f)", data, cov=cov)
+    assert written._state.written is None
+    pd.testing.assert_frame_equal(found, written.predict(new, interval="prediction"), rtol=1e-9)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("cov", ["classical", "HC1", lr.Cluster("m"), lr.Cluster("f")])
+@pytest.mark.parametrize(
+    ("factor", "options"),
+    [
+        ("g", {}),
+        ("g", {"weights": "proportional"}),
+        ("g", {"weights": "proportional", "at": {"f": [9, 3, 4], "t": [1, 2]}}),
+        ("g", {"by": "f", "at": {"f": [5, 1], "x": 2}}),
+        ("f", {"by": "g"}),
+    ],
+)
+def test_means_beside_a_large_written_factor_need_no_column_for_each_level(
+    cov, factor, options, monkeypatch
+):
+    data = panel(n=5000, units=60).assign(m=np.arange(5000) % 40, x=lambda d: d.x + 100)
+    formula, keywords = "y ~ x * g + C(t) + C(f) + offset(z)", {"cov": cov, "weights": "w"}
+    fit = lr.ols(formula, data, **keywords)
+    found = fit.means(factor, **options)
+    assert "written_out" not in vars(fit._state.written)
+    monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
+    expected = lr.ols(formula, data, **keywords).means(factor, **options)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+    assert found._note == expected._note
+    pd.testing.assert_frame_equal(*(x.pairs(adjust="holm") for x in (found, expected)), rtol=1e-7)
+
+
+def test_the_checkup_of_a_large_written_factor_raises_no_alarm_at_short_units():
+    x, y = np.random.default_rng(0).normal(size=(2, 3000))
+    fit = lr.ols("y ~ x + C(f)", {"x": x, "y": y, "f": np.arange(3000) // 3})
+    assert not {"equal variance", "independence"} & set(fit.diagnostics.summary().problems)
