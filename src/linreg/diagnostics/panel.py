@@ -104,7 +104,7 @@ def other_effects(factors: AbsorbedFactors, which: int) -> Floats:
     That is exact if the other factors have few levels, and otherwise true on average.
     """
     codes, length = factors.codes[which], len(factors.codes[which])
-    if not (rank := factors.rank - np.count_nonzero(np.bincount(codes))):
+    if not (rank := factors.rank - int(np.count_nonzero(np.bincount(codes)))):
         return np.empty((0, length))
     count = min(rank + _SPARE_COLUMNS, _MOST_COLUMNS, max(_MOST_CELLS // length, _FEWEST_COLUMNS))
     roots = 1.0 if factors.weights is None else np.sqrt(factors.weights)

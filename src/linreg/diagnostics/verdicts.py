@@ -117,7 +117,7 @@ def _culprits(tests: Mapping[_Key, HypothesisTest]) -> list[_Key]:
 
 
 def _linearity(state: State) -> Finding:
-    by_variable = suspects.curvature_by_variable(state)
+    by_variable = suspects.curvature_by_variable(state.solved)
     tests = [*_available(state, specification.reset), *by_variable.values()]
     best, p_value = _strongest(tests)
     if p_value >= ALPHA:
@@ -198,7 +198,7 @@ def _independence(state: State) -> Finding:
     if state.observations > state.rows.length:
         raise ModelError("Rows with frequency weights are in no order of time.")
     in_panel = _available(state, wooldridge) if state.solved.absorbed else []
-    if in_panel and in_panel[0].df[1] + 1 >= _FEWEST_UNITS:
+    if in_panel and np.max(in_panel[0].df or 0) + 1 >= _FEWEST_UNITS:
         test, p_value = _strongest(in_panel)
         evidence = (
             f"Within a unit, neighbouring residuals correlate by {_size(test):.2f} more than the "

@@ -99,7 +99,8 @@ def _is_estimable(state: State, levels: Any, common: Floats | None) -> Mask:
     null = state.absorbed.null_vectors
     if common is None:
         return is_estimable(null, levels)
-    with_common = scipy.sparse.hstack([levels, np.ones((levels.shape[0], 1))], "csr")
+    ones = scipy.sparse.csr_array(np.ones((levels.shape[0], 1)))
+    with_common = scipy.sparse.hstack([levels, ones], "csr")
     return is_estimable(np.column_stack([null, null @ common]), with_common)
 
 

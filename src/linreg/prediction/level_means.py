@@ -30,7 +30,7 @@ def means_with_levels(
     assert absorbed is not None
     cells, count = grid.combinations(named)
     common = np.zeros(len(absorbed.totals))
-    levels = scipy.sparse.csr_array((count, len(common)))
+    levels: Any = scipy.sparse.csr_array((count, len(common)))
     for name, start in zip(absorbed.names, absorbed.starts, strict=False):
         places = start + grid.axes[name].values[0].astype(np.intp)
         if name in named:

@@ -185,3 +185,4 @@ def test_the_checkup_of_a_large_written_factor_raises_no_alarm_at_short_units():
     x, y = np.random.default_rng(0).normal(size=(2, 3000))
     fit = lr.ols("y ~ x + C(f)", {"x": x, "y": y, "f": np.arange(3000) // 3})
     assert not {"equal variance", "independence"} & set(fit.diagnostics.summary().problems)
+    assert "written_out" not in vars(fit._state.written)
