@@ -57,7 +57,6 @@ def test_the_axes_are_orthonormal_and_hold_the_levels(right):
     axes = level_coordinates(state)
     turn = axes.to_whitened(np.eye(axes.size))
     assert_allclose(turn @ turn.T, np.eye(state.rank), atol=1e-12)
-    assert_allclose(axes.from_whitened(np.eye(state.rank)), turn.T, atol=1e-12)
     levels = state.solution.factor.triangle[state.is_kept][:, axes.family] * axes.scales
     assert_allclose(turn[:, : len(axes.family)], levels, atol=1e-12)
 
@@ -151,7 +150,7 @@ def test_the_bisquare_recovers_a_level_that_one_outlier_drags_away():
 @pytest.mark.parametrize("what", ["HAC", "rlm", "cross_validate"])
 def test_no_array_of_every_level_for_every_row_is_held(what):
     rng = np.random.default_rng(0)
-    n, formula = 40_000, "y ~ x + C(g)"
+    n, formula = 60_000, "y ~ x + C(g)"
     data = {"y": rng.normal(size=n), "x": rng.normal(size=n), "g": np.arange(n) % 400}
     tracemalloc.start()
     try:

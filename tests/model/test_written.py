@@ -50,6 +50,7 @@ COVARIANCES = (
     lr.Cluster(["wide", "time"]),
     lr.HAC(2),
     lr.DriscollKraay("time", lags=1),
+    lr.DriscollKraay("time"),
 )
 
 
@@ -89,7 +90,8 @@ def outcome(call):
         except lr.LinregError as error:
             result = f"{type(error).__name__}: {error}"
     said = [str(each.message) for each in caught if "rest in effect" not in str(each.message)]
-    return result, said
+    # Of why a prediction has no error, an absorbed fit gives every reason that it may have.
+    return result, [re.sub(r"(NaN for \d+ of \d+ estimates).*", r"\1", each) for each in said]
 
 
 def assert_same(found, expected, name):

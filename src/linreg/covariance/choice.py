@@ -90,7 +90,7 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
 
 def _on_written(state: State, written: Written, choice: CovarianceType) -> State:
     """`with_covariance`, quietly, for a fit that absorbs large factors among its terms."""
-    if can_stay_absorbed(choice):
+    if can_stay_absorbed(written, choice):
         within = with_covariance(written.within, choice, quiet=True)
         if is_counted_alike(changed := replace(written, within=within, sums=HeldSums())):
             changed.fixed_effects = fixed_effects(changed)

@@ -16,7 +16,7 @@ from linreg.arrays import Floats
 from linreg.covariance.blind_columns import nested_columns
 from linreg.covariance.effective_clusters import caution
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
-from linreg.covariance.scores import Totals, squared_totals, summing_matrix, with_intersection
+from linreg.covariance.scores import squared_totals, summing_matrix, with_intersection
 from linreg.covariance.sums import Sums
 from linreg.data.clusters import as_groupings, readable_again
 from linreg.errors import DataError, check_option
@@ -106,7 +106,7 @@ class CR1(CovarianceType):
         kernel = scipy.sparse.diags_array(corrections)
         return RowMeat(scipy.sparse.vstack(sums, "csr"), kernel, nested_columns(state, ways))
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
+    def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
         """A subclass's covariance, given CR1 and its clusters' total scores and number."""
         return plain
 

@@ -17,7 +17,7 @@ from linreg.covariance.blind_columns import as_mixtures, nested_columns, root_we
 from linreg.covariance.cluster import CR1
 from linreg.covariance.meat_variance import VarianceByCluster
 from linreg.covariance.nested_effects import MIXTURES, mixtures_of, together
-from linreg.covariance.scores import Totals, summing_matrix, without_gaps
+from linreg.covariance.scores import summing_matrix, without_gaps
 from linreg.errors import ModelError, OptionError
 from linreg.inference.combinations import leans
 from linreg.linalg.blocks import cross
@@ -49,7 +49,7 @@ class CR3(CR1):
             raise OptionError(f"{self.name} takes one grouping. For two, use kind='CR1'.")
         return groupings
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
+    def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
         axes, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power

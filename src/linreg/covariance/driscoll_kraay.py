@@ -22,7 +22,6 @@ from linreg.covariance.autoregressive import (
 )
 from linreg.covariance.cluster import CR1
 from linreg.covariance.lagged import Kernel, Series, kernel_sum
-from linreg.covariance.scores import Totals, whitened_totals
 from linreg.data.time_order import TIME, name_among, time_and_unit
 from linreg.errors import DataError, OptionError, check_count
 from linreg.inference.combinations import rounding_in
@@ -78,10 +77,9 @@ class LaggedPeriods(CR1):
     if_few = "Under Driscoll-Kraay errors, the clusters are the periods."
     require_chunks = CovarianceType.require_chunks
 
-    def adjusted(self, state: State, plain: Covariance, totals: Totals, count: int) -> Covariance:
-        scores = whitened_totals(totals)
-        lags, factor, df, remark = self._bandwidth(state, scores, count)
-        series = Series(Points(scores), np.ones(scores.shape[1]))
+    def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
+        lags, factor, df, remark = self._bandwidth(state, totals, count)
+        series = Series(Points(totals), np.ones(totals.shape[1]))
         correction = (state.sandwich_observations - 1) / state.df_resid * factor
         meat = kernel_sum(series, series.predictors, Kernel(lags)) * correction
         detail = (

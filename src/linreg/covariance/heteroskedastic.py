@@ -12,20 +12,24 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
 from linreg.covariance.blind_columns import lone_columns
+from linreg.covariance.lagged import Kernel, Series, kernel_sum
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
-from linreg.covariance.scores import score_factors, squared_points, summing_matrix, whitened_sum
+from linreg.covariance.scores import score_factors, summing_matrix
 from linreg.covariance.sums import Sums
 from linreg.errors import ModelError
+from linreg.linalg.blocks import cross
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.level_coordinates import Points, on_points
+from linreg.model.level_coordinates import level_coordinates, weighted_points
 from linreg.model.leverage import (
     ORDINARY_LEVERAGE,
     is_absorbed_whole,
     leverage_of,
     precise_remainders,
 )
-from linreg.model.state import State
+from linreg.model.state import State, weighted_residuals
+
+_WIDEST_HELD = 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,19 +81,28 @@ class Heteroskedastic(CovarianceType):
     def _meat(self, state: State) -> Floats:
         rows, precise = state.rows, functools.cache(lambda: self._precise_remainders(state))
 
-        def on_block(block: slice, points: Points, residuals: Floats) -> Floats:
-            remainders = None
+        def roots(block: slice, remainders: Floats | None) -> Any:
+            weights = self.score_weights(remainders, state.sandwich_observations, state.df_resid)
+            return np.sqrt(weights if rows.frequency is None else weights * rows.frequency[block])
+
+        def on_block(block: slice, values: Floats) -> Floats:
+            scores, remainders = values[:-1], None
             if self._uses_leverage and state.absorbed:
                 remainders = precise()[block]
             elif self._uses_leverage:
-                h = leverage_of(points, rows, block)
+                h = leverage_of(scores, rows, block)
                 remainders = 1 - h if h.max() <= ORDINARY_LEVERAGE else precise()[block]
-            weights = self.score_weights(remainders, state.sandwich_observations, state.df_resid)
-            if rows.frequency is not None:
-                weights = weights * rows.frequency[block]
-            return squared_points(points, score_factors(state, block, residuals) * np.sqrt(weights))
+            scores *= score_factors(state, block, values[-1]) * roots(block, remainders)
+            return cross(scores, scores)
 
-        return whitened_sum(state, state.sum_rows(*on_points(state, on_block)))
+        by_level = state.remember(level_coordinates)
+        if by_level is not None and by_level.rest.shape[1] <= _WIDEST_HELD:
+            # This is Newey-West with no lags, which keeps a slope for each level as codes.
+            errors = weighted_residuals(state) / state.scale
+            errors *= roots(slice(None), precise() if self._uses_leverage else None)
+            series = Series(weighted_points(state), errors, None, by_level)
+            return kernel_sum(series, series.scores, Kernel(0))
+        return state.sum_rows(on_block, state.whitened_and_residual)
 
     def _precise_remainders(self, state: State) -> Floats:
         remainders, within = precise_remainders(state)

@@ -9,7 +9,6 @@ import scipy  # which loads scipy.sparse only when it is used
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
-from linreg.covariance.scores import whitened_square
 from linreg.data.time_order import TimeOrder, time_order
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross
@@ -163,9 +162,9 @@ def kernel_sum(series: Series, points: Points, kernel: Kernel) -> Floats:
             among_levels[level] = np.bincount(codes, own * near, by_level.size) / 2
     among_levels += among_levels.T
     with_levels = np.array([np.bincount(codes, own * near, levels) for near in nearby])
-    return whitened_square(
-        by_level, among_levels, np.hstack([with_levels.reshape(-1, levels), square])
-    )
+    last_rows = np.hstack([with_levels.reshape(-1, levels), square])
+    among_levels[levels:], among_levels[:, levels:] = last_rows, last_rows.T
+    return by_level.to_whitened(by_level.to_whitened(among_levels).T)
 
 
 def _smoothed(values: Floats, kernel: Kernel, reach: int, units: Integers | None) -> Floats:

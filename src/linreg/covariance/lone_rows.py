@@ -12,7 +12,6 @@ from linreg.covariance.nested_effects import may_be_singular, mixtures_of, toget
 from linreg.covariance.sums import Sums
 from linreg.inference.combinations import rounding_in
 from linreg.model.covariance import Covariance
-from linreg.model.level_coordinates import Points, level_coordinates, on_points
 from linreg.model.leverage import leverage_of
 from linreg.model.state import State
 
@@ -58,29 +57,23 @@ def _lone_among_absorbed(state: State) -> list[Floats]:
     absorbed, rows = state.absorbed, state.rows
     assert absorbed is not None
 
-    def on_block(block: slice, points: Points, residuals: Floats) -> Floats:
-        h = leverage_of(points, rows, block)
+    def on_block(block: slice, values: Floats) -> Floats:
+        h, residuals = leverage_of(values[:-1], rows, block), values[-1]
         weights = np.ones(len(h)) if rows.precision is None else rows.precision[block]
         near = np.flatnonzero(np.square(residuals / state.scale) * weights < _NO_RESIDUAL * h)
         near = near[h[near] > 1 - _NEARLY_ONE]  # a singleton's is zero
         if len(near) and absorbed.has_variances:
             of_effects = absorbed.variances(rows.take(block.start + near)) * weights[near]
             near = near[h[near] + of_effects > _NEARLY_ONE]
-        return points.rest[:, near].T
+        return values[:-1, near].T
 
-    return [found for found in state.map_rows(*on_points(state, on_block)) if len(found)]
+    return [found for found in state.map_rows(on_block, state.whitened_and_residual) if len(found)]
 
 
 def _nearly_lone(state: State) -> list[Floats]:
     """The whitened rows whose leverage is nearly 1, in pieces of shape (m, r)."""
-    by_level = state.remember(level_coordinates)
 
-    def on_block(block: slice, points: Points, _: Floats) -> Floats:
-        near = np.flatnonzero(leverage_of(points, state.rows, block) > _NEARLY_ONE)
-        rest, levels, codes, own = points.take(near)
-        if by_level is None or not len(near):
-            return rest.T
-        on_levels = (np.arange(levels)[:, None] == codes) * own
-        return by_level.to_whitened(np.vstack([on_levels, rest])).T
+    def on_block(block: slice, whitened: Floats) -> Floats:
+        return whitened.T[leverage_of(whitened, state.rows, block) > _NEARLY_ONE]
 
-    return [rows for rows in state.map_rows(*on_points(state, on_block)) if len(rows)]
+    return [rows for rows in state.map_rows(on_block, state.is_kept) if len(rows)]

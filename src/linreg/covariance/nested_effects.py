@@ -18,7 +18,6 @@ from scipy import linalg
 
 from linreg.arrays import Floats, Mask
 from linreg.covariance.nesting import Effects, FindNesting, effects_of
-from linreg.covariance.scores import Totals, whitened_totals
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.rebase import rebase_of
@@ -28,7 +27,6 @@ from linreg.linalg.extended import Pair
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import is_aliased
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import level_coordinates
 from linreg.model.reported import reported_solution
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
@@ -44,10 +42,8 @@ _WIDEST_FOR_EIGENVALUES = 200
 _SINGULAR_BELOW = 1e-10
 _ZERO_SUM = 1e-8
 _ROUNDING = 1e-13
-# Beyond this, the totals of a large factor would take too much memory to write out.
-_MOST_CLUSTERS_PER_COLUMN = 2
 
-_TotalsOf = Callable[[State], Sequence[Totals]]
+_TotalsOf = Callable[[State], Sequence[Floats]]
 
 
 class Nested(NamedTuple):
@@ -61,7 +57,7 @@ class Nested(NamedTuple):
 
 def find_nested(
     state: State,
-    ways: Sequence[Totals],
+    ways: Sequence[Floats],
     meats: Sequence[Floats],
     find_nesting: FindNesting,
     totals_of: _TotalsOf,
@@ -87,7 +83,7 @@ def find_nested(
     )
 
 
-def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> list[Floats]:
+def _own_means(state: State, ways: Sequence[Floats], totals_of: _TotalsOf) -> list[Floats]:
     """For each grouping, mixtures of the clusters whose means the model fits, with any terms.
 
     Indicators made by hand do that, and so do enough predictors that are constant within clusters.
@@ -95,24 +91,16 @@ def _own_means(state: State, ways: Sequence[Totals], totals_of: _TotalsOf) -> li
     if not state.spans_constant or state.absorbed:
         return []
     constant, factor = state.remember(constant_direction), state.solution.factor
-    most = (
-        math.inf
-        if state.remember(level_coordinates) is None
-        else _MOST_CLUSTERS_PER_COLUMN * state.rank
-    )
-    few = (each for each in ways if each.shape[1] <= most)
-    if not any(np.abs(constant @ whitened_totals(each)).min() < _ZERO_SUM for each in few):
+    if not any(np.abs(constant @ each).min() < _ZERO_SUM for each in ways):
         return []  # no cluster's residuals sum to zero
     # With a constant in place of the residuals, each total is the cluster's indicator, projected.
     ones = Pair(factor.inverse.high[:, state.is_kept] @ constant * sigma(state), 0.0)
     mixtures = []
     for totals in totals_of(replace(state, estimate=state.estimate._replace(combination=ones))):
-        if totals.shape[1] <= most:
-            projected = whitened_totals(totals).T
-            shares = projected @ constant  # of the total weight, and so the squared lengths
-            spanned = projected[row_lengths(projected) ** 2 > (1 - _SINGULAR_BELOW) * shares]
-            if len(spanned):
-                mixtures.append(mixtures_of(spanned))
+        shares = constant @ totals  # of the total weight, and so the squared lengths
+        spanned = totals.T[row_lengths(totals.T) ** 2 > (1 - _SINGULAR_BELOW) * shares]
+        if len(spanned):
+            mixtures.append(mixtures_of(spanned))
     return mixtures
 
 

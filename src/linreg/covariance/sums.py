@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.covariance.effective_clusters import Concentrations, held_concentrations
 from linreg.covariance.lagged import HeldTimeline, Timeline
 from linreg.covariance.nesting import FindNesting, nesting_of
-from linreg.covariance.scores import Totals, cluster_totals, with_intersection
+from linreg.covariance.scores import cluster_totals, with_intersection
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.absorbed import singletons
 from linreg.model.state import State
@@ -18,7 +19,7 @@ from linreg.model.state import State
 class ClusterSums(NamedTuple):
     """What one pass gives for the groupings in `Rows.clusters`."""
 
-    totals: Sequence[Totals]
+    totals: Sequence[Floats]
     """The scores' sums by each grouping, and then by their intersection if there are two."""
     find_nesting: FindNesting
     concentrations: Concentrations

@@ -1,21 +1,27 @@
 """A sandwich for a fit whose large factors are written as terms, and absorbed."""
 
+from itertools import compress
+
 import numpy as np
 
 from linreg.arrays import Mask
 from linreg.covariance.cluster import CR1
+from linreg.covariance.driscoll_kraay import LaggedPeriods
 from linreg.covariance.hac import NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.design.precedence import NEGLIGIBLE
-from linreg.model.aliasing import aliased_columns
+from linreg.model.aliasing import aliased_columns, is_aliased
 from linreg.model.covariance import CovarianceType
 from linreg.model.written import Written
 
 
-def can_stay_absorbed(choice: CovarianceType) -> bool:
+def can_stay_absorbed(written: Written, choice: CovarianceType) -> bool:
     """Whether this covariance gives the absorbed fit the errors of the written-out one."""
     if isinstance(choice, NeweyWest):
         return choice.lags is not None
+    if isinstance(choice, LaggedPeriods) and choice.lags is None:  # the slopes must choose them
+        columns = compress(written.within.design.columns, ~is_aliased(written.within))
+        return any(column.powers for column in columns)
     return choice.is_classical or isinstance(choice, Heteroskedastic | CR1)
 
 

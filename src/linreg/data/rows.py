@@ -131,10 +131,11 @@ class Rows:
 
     def room_for(self, count: int) -> Floats:
         """An empty array of ``count`` numbers for each row, unless that is far too large."""
-        self._check_room(count, self.length)
+        self.check_room(count, self.length)
         return np.empty((count, self.length))
 
-    def _check_room(self, count: int, length: int) -> None:
+    def check_room(self, count: int, length: int) -> None:
+        """Refuse an array of ``count`` numbers for each of ``length`` rows, if it is too large."""
         if count > _MOST_TIMES_THE_DATA * len(self.values) and count * length > _MOST_HELD_CELLS:
             raise ModelError(
                 f"This needs {count:,} numbers for each of {length:,} rows, which take "
@@ -145,7 +146,7 @@ class Rows:
         """Values for these rows, placed among blanks for the source's other rows."""
         if self.positions is None:
             return values
-        self._check_room(math.prod(values.shape[1:]), self.source_length)
+        self.check_room(math.prod(values.shape[1:]), self.source_length)
         whole = np.full((self.source_length, *values.shape[1:]), blank, dtype=values.dtype)
         whole[self.positions] = values
         return whole

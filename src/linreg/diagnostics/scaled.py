@@ -15,6 +15,7 @@ from linreg.diagnostics import influence
 from linreg.errors import OptionError, suggestion
 from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
+from linreg.model.leverage import with_leverages
 from linreg.model.state import State, residuals, weighted_residuals
 from linreg.prediction.predict import expected
 from linreg.prediction.profiles import Observed, predictor
@@ -86,6 +87,6 @@ def suspects(state: State) -> Suspects:
     """The rows that a plot of influence marks."""
     # Labels may repeat, so the rows are asked for by position.
     rows = replace(state.rows, source_index=None, positions=None, source_length=state.rows.length)
-    table = influence.outliers(replace(state, kept_rows=rows), 0.05)
+    table = influence.outliers(replace(with_leverages(state), kept_rows=rows), 0.05)
     positions, flags = table.index.to_numpy(), table["influential"].to_numpy()
     return Suspects(positions[flags], positions[~flags])

@@ -9,11 +9,9 @@ from linreg.arrays import Floats
 from linreg.errors import ModelError, check_level
 from linreg.inference.combinations import covariance_of, df_of, quiet_errors_of, with_own_tests
 from linreg.inference.level_combinations import level_errors
-from linreg.inference.level_variances import coefficient_errors
-from linreg.model.aliasing import aliased_columns, aliases
+from linreg.model.aliasing import aliased_columns
 from linreg.model.effects import weighted_effects
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import level_coordinates
 from linreg.model.reported import reported_inverse, reported_solution
 from linreg.model.state import State
 from linreg.stats.student import t_ratios, t_table, two_sided
@@ -42,12 +40,6 @@ def _errors(state: State) -> Floats:
     solution = reported_solution(state)
     if state.covariance.meat is None:
         errors = solution.unit_errors * sigma(state)
-    elif (by_level := state.remember(level_coordinates)) is not None:
-        errors = coefficient_errors(state, by_level)
-        if len(moved := state.remember(aliases).moved):
-            errors[moved] = quiet_errors_of(
-                state, _whitened(state)[moved], solution.unit_errors[moved]
-            )
     else:
         errors = quiet_errors_of(state, _whitened(state), solution.unit_errors)
     return _blank_aliased(state, errors)

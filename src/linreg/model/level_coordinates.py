@@ -2,10 +2,13 @@
 
 A family's columns, scaled to length 1, are orthonormal already. They are the first axes, and what
 is orthogonal to them gives the rest. All of it is read from the factor.
+
+They serve what passes over the whitened rows again and again, and so cannot absorb the factor once:
+reweighting, the search for breaks, and the lagged sums that rescale HAC errors.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +18,6 @@ from linreg.design.sparse_basis import sparse_columns
 from linreg.linalg.blocks import combine, cross
 from linreg.linalg.extended import Pair
 from linreg.model.state import State
-
-_Result = TypeVar("_Result")
 
 # The turn is made in float64, which loses this factor of its precision.
 _MOST_GROWTH = 1e4
@@ -56,14 +57,6 @@ class LevelCoordinates(NamedTuple):
             whitened[rows] = corner @ turned[levels] + self.rest[rows] @ later
             later += self.reach[:, levels] @ turned[levels]
         return whitened
-
-    def from_whitened(self, whitened: Floats) -> Floats:
-        turned = np.zeros((self.size, whitened.shape[1]))
-        earlier = turned[len(self.family) :]
-        for rows, levels, corner in self._panels():
-            turned[levels] = corner.T @ whitened[rows] + self.reach[:, levels].T @ earlier
-            earlier += self.rest[rows].T @ whitened[rows]
-        return turned
 
 
 def level_coordinates(state: State) -> LevelCoordinates | None:
@@ -109,13 +102,6 @@ class Points(NamedTuple):
             return Points(self.rest[:, which])
         return Points(self.rest[:, which], self.levels, self.codes[which], self.own[which])
 
-    def products(self, other: "Points") -> Floats:
-        """The inner products, a row for each of these points."""
-        products = combine(self.rest.T, other.rest)
-        if self.levels:
-            products += (self.codes[:, None] == other.codes) * np.outer(self.own, other.own)
-        return products
-
     def total(self, weights: Floats) -> Floats:
         on_rest: Floats = cross(weights[None], self.rest)[0]
         if not self.levels:
@@ -125,14 +111,6 @@ class Points(NamedTuple):
     def along(self, vector: Floats) -> Floats:
         values: Floats = combine(vector[None, self.levels :], self.rest)[0]
         return values + self.own * vector[self.codes] if self.levels else values
-
-
-def joined(parts: list[Points]) -> Points:
-    """The points of consecutive blocks as one set."""
-    rests, levels, codes, own = zip(*parts, strict=True)
-    if not levels[0]:
-        return Points(np.hstack(rests))
-    return Points(np.hstack(rests), levels[0], np.concatenate(codes), np.concatenate(own))
 
 
 def level_reader(
@@ -146,22 +124,6 @@ def level_reader(
         return family.codes, family.values.high * axes.scales[family.codes]
 
     return on_block
-
-
-def on_points(
-    state: State, work: Callable[[slice, Points, Floats], _Result], new: Rows | None = None
-) -> tuple[Callable[[slice, Floats], _Result], Any]:
-    """The arguments with which `State.map_rows` calls ``work`` on points and their residuals."""
-    if (axes := state.remember(level_coordinates)) is None:
-        return lambda b, values: work(
-            b, Points(values[:-1]), values[-1]
-        ), state.whitened_and_residual
-    read, levels = level_reader(state, axes, state.rows if new is None else new), len(axes.family)
-
-    def on_block(block: slice, values: Floats) -> _Result:
-        return work(block, Points(values[:-1], levels, *read(block)), values[-1])
-
-    return on_block, axes.combinations
 
 
 def weighted_points(state: State) -> Points:

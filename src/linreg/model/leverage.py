@@ -10,17 +10,11 @@ import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
+from linreg.linalg.blocks import combine, cross
 from linreg.linalg.extended import ROUNDOFF, Pair
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import slices_for_rows
 from linreg.model.estimator import Capability
-from linreg.model.level_coordinates import (
-    Points,
-    joined,
-    level_coordinates,
-    level_reader,
-    on_points,
-)
 from linreg.model.state import State, residuals, weighted_residuals
 
 # Past these, 1 - h and RSS - e²/(1 - h) cancel, and are summed over the other rows instead.
@@ -41,25 +35,30 @@ class Deletions(NamedTuple):
     """The residual sum of squares without the observation, over that with it."""
 
 
-def leverage_of(points: Points, rows: Rows, block: slice) -> Floats:
-    """h = w q'q for one observation at each row of a block, given its whitened ``points`` q."""
-    squares = points.squares()
+def squared_lengths(whitened: Floats) -> Floats:
+    """q'q, shape (m,), for each column q of ``whitened`` (r, m)."""
+    return np.einsum("ij,ij->j", whitened, whitened)  # type: ignore[no-any-return]
+
+
+def leverage_of(whitened: Floats, rows: Rows, block: slice) -> Floats:
+    """h = w q'q for one observation at each row of a block, given its ``whitened`` q, (r, m)."""
+    squares = squared_lengths(whitened)
     return squares if rows.precision is None else squares * rows.precision[block]
 
 
 def leverages(state: State) -> Floats:
     """The diagonal of the hat matrix, shape (n,)."""
-    if _has_absorbed_leverages(state):
-        return leverages(state.solved)
-    work = on_points(state, lambda block, points, _: leverage_of(points, state.rows, block))
-    leverage = np.concatenate(state.map_rows(*work))
+    state = with_leverages(state)
+    blocks = state.map_rows(lambda block, q: leverage_of(q, state.rows, block), state.is_kept)
+    leverage = np.concatenate(blocks)
     if state.absorbed:
         leverage += state.remember(absorbed_leverages)
     return leverage.clip(max=1.0)
 
 
-def _has_absorbed_leverages(state: State) -> bool:
-    return bool(state.written) and state.solved.supports(Capability.DELETION)
+def with_leverages(state: State) -> State:
+    """The fit that absorbs any large factors, unless its leverages are out of reach."""
+    return state.solved if state.solved.supports(Capability.DELETION) else state
 
 
 def absorbed_leverages(state: State) -> Floats:
@@ -85,8 +84,8 @@ def precise_remainders(state: State) -> tuple[Floats, float]:
 
 def deletions(state: State) -> Deletions:
     """What leaving out each observation does, in arrays of shape (n,); for `State.remember`."""
-    if _has_absorbed_leverages(state):
-        return state.solved.remember(deletions)
+    if (solved := with_leverages(state)) is not state:
+        return solved.remember(deletions)
     leverage = leverages(state)
     if not state.df_resid:
         return Deletions(np.ones_like(leverage), *np.full((2, len(leverage)), np.nan))
@@ -97,11 +96,11 @@ def deletions(state: State) -> Deletions:
         cancels = (share < _LEAST_ORDINARY_SHARE) & (state.df_resid > 1)
         is_delicate = (leverage > ORDINARY_LEVERAGE) | cancels
         if is_delicate.any():
-            alone = is_delicate & _is_alone(state)
+            alone = is_delicate & (is_absorbed_whole(state) if state.absorbed else False)
             remainder[alone] = share[alone] = np.nan
-            delicate, axes = np.flatnonzero(is_delicate & ~alone), state.remember(level_coordinates)
+            delicate = np.flatnonzero(is_delicate & ~alone)
             # About as many at once as a block has coordinates, so that their products fit in one.
-            step = max(state.rank if axes is None else axes.rest.shape[1], _FEWEST_AT_ONCE)
+            step = max(state.rank, _FEWEST_AT_ONCE)
             for start in range(0, len(delicate), step):
                 some = delicate[start : start + step]
                 remainder[some], share[some] = _from_others(state, some, leverage, scaled)
@@ -116,27 +115,14 @@ def polished_residuals(state: State) -> Floats:
     the span of the predictors, so regressing the residuals on them once more removes it.
     """
     is_near_one = (state.remember(deletions).remainder < 1 - ORDINARY_LEVERAGE).any()
-    if state.solved.absorbed or not is_near_one:
+    if with_leverages(state).absorbed or not is_near_one:
         return weighted_residuals(state)
     rows, raw = state.rows, state.remember(residuals)
     scores = raw if rows.weights is None else raw * rows.weights
-    error = state.sum_rows(*on_points(state, lambda block, q, _: q.total(scores[block])))
-    polished: Floats = raw - np.concatenate(
-        state.map_rows(*on_points(state, lambda _, q, __: q.along(error)))
-    )
+    error = state.sum_rows(lambda block, q: cross(scores[None, block], q), state.is_kept)
+    moves = state.map_rows(lambda _, q: combine(error, q)[0], state.is_kept)
+    polished: Floats = raw - np.concatenate(moves)
     return polished if rows.precision is None else polished * np.sqrt(rows.precision)
-
-
-def _is_alone(state: State) -> Mask:
-    """Which rows plainly have leverage 1, as the only observation of a large factor's level has."""
-    rows = state.rows
-    if state.absorbed:
-        return is_absorbed_whole(state)
-    if (axes := state.remember(level_coordinates)) is None:
-        return np.zeros(rows.length, dtype=bool)
-    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
-    counts = (own != 0) * (1.0 if rows.frequency is None else rows.frequency)
-    return np.asarray((own != 0) & (np.bincount(codes, counts)[codes] == 1))
 
 
 def _from_others(
@@ -149,16 +135,15 @@ def _from_others(
     def inside(block: slice) -> Integers:
         return np.flatnonzero((delicate >= block.start) & (delicate < block.stop))
 
-    def pick(block: slice, points: Points, _: Floats) -> Points:
-        return points.take(delicate[inside(block)] - block.start)
+    def pick(block: slice, whitened: Floats) -> Floats:
+        return whitened[:, delicate[inside(block)] - block.start]
 
-    own = joined(state.map_rows(*on_points(state, pick)))
-
+    own = np.hstack(state.map_rows(pick, state.is_kept))
     of_effects = _hat_of_effects(state, delicate)
 
     def sum_over_others(slope: Floats | float, level: float) -> Floats:
-        def on_block(block: slice, points: Points, _: Floats) -> Floats:
-            hat = own.products(points)
+        def on_block(block: slice, whitened: Floats) -> Floats:
+            hat = combine(own.T, whitened)
             if of_effects is not None:
                 hat += of_effects[:, block]
             hat *= roots[block] * roots[delicate, None]
@@ -169,7 +154,7 @@ def _from_others(
             counts[inside(block), delicate[inside(block)] - block.start] -= 1
             return np.einsum("ij,ij->i", squares, counts)  # type: ignore[no-any-return]
 
-        return state.sum_rows(*on_points(state, on_block))
+        return state.sum_rows(on_block, state.is_kept)
 
     noise = _whitening_error(state) ** 2
     spread = sum_over_others(1.0, 0.0)
@@ -192,8 +177,7 @@ def _hat_of_effects(state: State, some: Integers) -> Floats | None:
 def _whitening_error(state: State) -> float:
     """The error in a row of the hat matrix: the factor's, and that of the products with it."""
     factor = state.fitted_factor
-    is_turned = state.remember(level_coordinates) is not None  # which is done in float64
-    slices = 0 if is_turned else slices_for_rows(factor, residuals=True)
+    slices = slices_for_rows(factor, residuals=True)
     in_products = combination_error(len(factor.norms), slices) * factor.growth
     if state.absorbed:
         in_products += _ROUNDING_OF_EFFECTS

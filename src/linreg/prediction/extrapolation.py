@@ -10,7 +10,7 @@ from linreg.data.written import spellings
 from linreg.design.knots import arguments_of
 from linreg.design.points import names_in
 from linreg.errors import PredictionWarning, counted, warn
-from linreg.model.level_coordinates import on_points
+from linreg.model.leverage import squared_lengths
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
 
@@ -27,7 +27,7 @@ def greatest_leverage(state: State) -> float:
         return state.row_facts.greatest_leverage
     if state.written:
         return float(leverages_of(state, state.rows).max())
-    return float(max(state.map_rows(*on_points(state, lambda _, q, __: q.squares().max()))))
+    return float(max(state.map_rows(lambda _, q: squared_lengths(q).max(), state.is_kept)))
 
 
 def leverage_limit(counts: Counts) -> float:
@@ -39,8 +39,7 @@ def leverages_of(state: State, new: Rows) -> Floats:
     """x'(X'WX)⁻¹x for each row."""
     if state.written and (absorbed := state.solved.absorbed) and absorbed.has_variances:
         return leverages_of(state.solved, new) + absorbed.variances(new)
-    work, columns = on_points(state, lambda _, q, __: q.squares(), new)
-    return np.concatenate(state.map_rows(work, columns, new))
+    return np.concatenate(state.map_rows(lambda _, q: squared_lengths(q), state.is_kept, new))
 
 
 def are_remote(state: State, leverages: Floats) -> Mask:

@@ -22,12 +22,11 @@ from linreg.errors import (
     counted,
     warn,
 )
-from linreg.inference.combinations import df_of, warn_of_lost_errors
-from linreg.inference.level_variances import point_variances
+from linreg.inference.combinations import df_of, unit_variances, warn_of_lost_errors
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.estimator import Capability
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import Points, on_points
+from linreg.model.leverage import squared_lengths
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
@@ -139,13 +138,13 @@ def expected(
     def on_block(block: slice, values: Floats) -> None:
         np.subtract(origin, values[-1], out=mean[block])
 
-    def with_variance(block: slice, points: Points, residuals: Floats) -> None:
-        on_block(block, residuals[None])
-        unit_variance[block] = variances = point_variances(solved, points)
+    def with_variance(block: slice, values: Floats) -> None:
+        on_block(block, values)
+        unit_variance[block] = variances = unit_variances(solved, values[:-1])
         if leverages is not None:  # else they are the variances
-            leverages[block] = points.squares()
+            leverages[block] = squared_lengths(values[:-1])
         if not all_finite(variances):  # a sandwich has other reasons to give NaN
-            unit_variance[block][~np.isfinite(points.squares())] = np.inf
+            unit_variance[block][~np.isfinite(squared_lengths(values[:-1]))] = np.inf
 
     def watch(block: slice, values: Floats) -> None:
         assert outside is not None
@@ -153,7 +152,8 @@ def expected(
 
     is_withheld = _lacks_means(state, rows) if variance else False
     with np.errstate(all="ignore"):
-        work, columns = on_points(solved, with_variance, rows) if variance else (on_block, [-1])
+        columns = solved.whitened_and_residual if variance else [-1]
+        work = with_variance if variance else on_block
         solved.map_rows(work, columns, rows, watch if is_watched else None)
         if outside is not None and is_watched:
             distances = unit_variance if leverages is None else leverages

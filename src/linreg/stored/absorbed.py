@@ -19,11 +19,8 @@ from linreg.stored.fields import Field, Json, write_numbers
 def write_absorbed(state: State, absorbed: Absorbed) -> Json:
     """The section, with what rounding took from the effects if predictions need it."""
     # A written factor's every level has an error, for which its means are needed.
-    if (
-        absorbed.withheld is None
-        and absorbed.is_private.any()
-        and not state.design.model.absorbs_terms
-    ):
+    is_needed = state.design.model.absorbs_terms
+    if absorbed.withheld is None and absorbed.is_private.any() and not is_needed:
         absorbed = _without_rows(state, absorbed)
     (high, low), withheld = absorbed.effects, absorbed.withheld
     precise = bool(state.solution.factor.slices)

@@ -76,7 +76,7 @@ def hold_out(state: State, folds: Folds, *, limit_refits: bool) -> HeldOut:
             raise type(error)(f"With {name} held out: {error}") from None
         unconverged += not trained.estimate.converged
         is_choice_repeated |= bool(trained.note)
-        if not dependency and trained.solution.factor.aliased and np.isnan(predicted[held]).any():
+        if not dependency and trained.has_aliases and np.isnan(predicted[held]).any():
             dependency = dependencies(trained)
     return HeldOut(folds, observed, predicted, unconverged, dependency, is_choice_repeated)
 

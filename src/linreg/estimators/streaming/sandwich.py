@@ -12,7 +12,7 @@ import pandas as pd
 from linreg.arrays import AnyArray, Floats
 from linreg.covariance.effective_clusters import shares, watched
 from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_in, nesting_of
-from linreg.covariance.scores import cluster_totals, whitened_totals, with_intersection
+from linreg.covariance.scores import cluster_totals, with_intersection
 from linreg.covariance.sums import ClusterSums
 from linreg.data.text import warn_of_lookalikes
 from linreg.estimators.streaming.lagged import StreamTimeline
@@ -109,7 +109,7 @@ class _Groups(NamedTuple):
             each: found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
             for each, found in by_code.items()
         }
-        scores = whitened_totals(cluster_totals(state, [codes])[0])
+        scores = cluster_totals(state, [codes])[0]
         own_shares = shares(state, watched(state), state.rows, [codes])[0]
         totals = np.vstack([scores, own_shares, np.bincount(codes, counted)])
         return cls((_Cells(labels, totals),), nesting)
