@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from linreg.design.centering import why_model_changed, with_means
