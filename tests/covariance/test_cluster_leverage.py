@@ -143,6 +143,12 @@ def test_a_fit_keeps_its_df_in_raw_units():
         assert_allclose(fit.uncentered().test().df, raw.test().df, rtol=1e-9)
 
 
+def test_blocks_of_rows_that_miss_some_clusters_give_what_all_rows_do(monkeypatch):
+    by_blocks = lr.ols("y ~ x + z | g", sample([9000, 3, 2000, 40, 5000]), weights="w", cov=CR2)
+    monkeypatch.setattr(cluster_leverage, "_MOST_BY_BLOCKS", 0)
+    assert_allclose(by_blocks.with_cov(CR2).tidy(), by_blocks.tidy(), rtol=1e-10)
+
+
 def test_a_saved_fit_holds_nothing_for_each_cluster():
     def size(clusters):
         text = lr.ols("y ~ x * z", sample([1] * clusters), cov=CR2).to_json()

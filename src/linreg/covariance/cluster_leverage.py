@@ -6,6 +6,7 @@ power of I - P, which is only r by r, acts on its total score instead.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from linreg.covariance.nested_effects import MIXTURES, mixtures_of, together
 from linreg.covariance.scores import summing_matrix, without_gaps
 from linreg.errors import ModelError, OptionError
 from linreg.inference.combinations import leans
-from linreg.linalg.blocks import cross
+from linreg.linalg.blocks import WIDEST_NARROW, cross, in_order
 from linreg.linalg.extended import Pair
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.solver import row_lengths
@@ -31,6 +32,8 @@ from linreg.model.state import State
 
 _MOST_CELLS = 50_000_000
 _WIDEST_POOLED = 24
+# Blocks of rows stay cached, but each costs a product for every cluster.
+_MOST_BY_BLOCKS = 100
 # Under the first, 1 - leverage is worked out from the other clusters; under the second it is zero.
 _HEAVY_BELOW = 0.1
 _NESTED_BELOW = 1e-18
@@ -67,7 +70,7 @@ class CR3(CR1):
         """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
         (codes,), roots = state.rows.clusters.values(), root_weights(state)
         _, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
-        values = weighted_rows(state, codes, self.name)[1]
+        values = weighted_rows(state, codes, self.name).whole()
         values[-1] /= sigma(state)
         codes, is_nested = without_gaps(codes), remainders < _NESTED_BELOW
 
@@ -145,35 +148,80 @@ class Leverages(NamedTuple):
 def leverages_of(state: State, name: str) -> Leverages:
     """Those of the fit's one grouping. ``name`` is the covariance's, for an error."""
     (codes,) = state.rows.clusters.values()
-    sizes = np.bincount(codes)
-    axes, values = weighted_rows(state, codes, name)
-    # Short integers are sorted in one pass.
-    order = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    for row in values:  # in place, as fresh memory would cost more than the sums
-        row[:] = row.take(order)
-    ends = np.cumsum(sizes[sizes > 0]).tolist()
-    clusters = list(map(slice, [0, *ends], ends))
-    products = np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
+    codes = without_gaps(codes)
+    rows = weighted_rows(state, codes, name)
+    axes, count = rows.axes, codes.max() + 1
+    products = np.zeros((count, len(axes), len(axes) + 1))
+    add_up = in_order(lambda _, found: np.add(products, found, out=products))
+
+    def on_block(block: slice, values: Floats) -> None:
+        add_up(block, _products_by_cluster(values, codes[block], count))
+
+    if count <= _MOST_BY_BLOCKS and len(axes) <= WIDEST_NARROW:
+        rows.map(on_block)
+    else:
+        products = _products_by_cluster(rows.whole(), codes, count)
     shares, scores = products[..., :-1], products[..., -1] / sigma(state)
     leverages, vectors = np.linalg.eigh(shares)
     remainders = 1 - leverages
     # Near 1 the subtraction loses digits, but I - P is also the sum of the other clusters' shares.
-    for g in np.flatnonzero((remainders < _HEAVY_BELOW).any(axis=1)):
+    heavy = np.flatnonzero((remainders < _HEAVY_BELOW).any(axis=1))
+    values = rows.whole() if len(heavy) else np.empty(0)
+    for g in heavy:
         near = remainders[g] < _HEAVY_BELOW
-        outside = vectors[g][:, near].T @ values[:-1]
-        outside[:, clusters[g]] = 0
+        outside = vectors[g][:, near].T @ values[:-1] * (codes != g)
         turn, lengths, _ = np.linalg.svd(outside, full_matrices=False)
         remainders[g, near], vectors[g][:, near] = lengths**2, vectors[g][:, near] @ turn
     return Leverages(axes, shares, scores, remainders, vectors)
 
 
-def weighted_rows(state: State, codes: Integers | None, name: str) -> tuple[Floats, Floats]:
-    """Axes, shape (k, r), and the weighted rows along them and then the residuals, (k + 1, n).
+def _products_by_cluster(values: Floats, codes: Integers, count: int) -> Floats:
+    """``values[:-1] @ values.T`` within each of ``count`` clusters. It reorders the values."""
+    # Short integers are sorted in one pass.
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    for row in values:  # in place, as fresh memory would cost more than the sums
+        row[:] = row.take(order)
+    ends = np.cumsum(np.bincount(codes, minlength=count)).tolist()
+    clusters = map(slice, [0, *ends], ends)
+    return np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
+
+
+class WeightedRows(NamedTuple):
+    """A fit's weighted rows along k ``axes``, shape (k, r), and then its residuals."""
+
+    state: State
+    axes: Floats
+    columns: Any
+    """For `State.map_rows`. They come after the absorbed ``effects``, shape (m, n)."""
+    effects: Floats
+
+    def map(self, work: Callable[[slice, Floats], None]) -> None:
+        """Call ``work`` on each block of them, shape (k + 1, rows)."""
+        weights = self.state.rows.weights
+
+        def on_block(block: slice, values: Floats) -> None:
+            if weights is not None:
+                values *= np.sqrt(weights[block])
+            if self.effects.size:
+                values = np.vstack([self.effects[:, block], values])
+            work(block, values)
+
+        self.state.map_rows(on_block, self.columns)
+
+    def whole(self) -> Floats:
+        """All the blocks side by side."""
+        whole = self.state.room_for_rows(len(self.axes) + 1)
+        self.map(lambda block, values: np.copyto(whole[:, block], values))
+        return whole
+
+
+def weighted_rows(state: State, codes: Integers | None, name: str) -> WeightedRows:
+    """The rows that leverages come from. ``name`` is the covariance's, for an error.
 
     A large or absorbed factor nested in the clusters is left out: it changes nothing for the rest.
     Without the clusters' ``codes``, each row stands alone.
     """
-    rows, by_level = state.rows, state.remember(level_coordinates)
+    by_level = state.remember(level_coordinates)
     columns: Pair | list[int]
     if by_level is not None and codes is not None and _is_nested(state, by_level, codes):
         axes, columns = by_level.rest.T, by_level.combinations
@@ -195,13 +243,11 @@ def weighted_rows(state: State, codes: Integers | None, name: str) -> tuple[Floa
             f"{name} needs a matrix of {width:,} by {width:,} for each of {count:,} clusters, "
             "which is too much memory. Use Cluster(by, kind='CR1'), which needs none."
         )
-    values = state.all_rows(columns)
-    if rows.weights is not None:
-        values *= np.sqrt(rows.weights)
     if factors is None or not is_crossed.any():
-        return axes, values
+        return WeightedRows(state, axes, columns, np.empty(0))
     effects = _crossed_effects(state, factors, is_crossed)
-    return np.vstack([np.zeros((len(effects), state.rank)), axes]), np.vstack([effects, values])
+    axes = np.vstack([np.zeros((len(effects), state.rank)), axes])
+    return WeightedRows(state, axes, columns, effects)
 
 
 def _is_nested(state: State, by_level: LevelCoordinates, codes: Integers) -> bool:

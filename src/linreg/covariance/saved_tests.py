@@ -58,7 +58,8 @@ class SavedTests(NamedTuple):
                 f"An interval at level {level} needs the rows of the data. A saved "
                 f"{state.covariance.name} has those at {listing(LEVELS)}."
             )
-        return float(p_value), *reaches[LEVELS.index(level), ::way].tolist()
+        below, above = reaches[LEVELS.index(level), ::way].tolist()
+        return float(p_value), below, above
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
         if not state.covariance.choice.df_vary:

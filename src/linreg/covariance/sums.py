@@ -43,14 +43,17 @@ class Sums(Protocol):
 
 
 class HeldSums:
-    """The `Sums` of a fit that has its rows."""
+    """The `Sums` of a fit that has its rows. ``totals_of`` may stand in for `cluster_totals`."""
+
+    def __init__(self, totals_of: Callable[..., Sequence[Floats]] = cluster_totals) -> None:
+        self._totals_of = totals_of
 
     def add_up(self, state: State, statistic: Callable[[State], Any]) -> Any:
         return statistic(state)
 
     def by_cluster(self, state: State) -> ClusterSums:
         ways = [*state.rows.clusters.values()]
-        totals = cluster_totals(state, crossed := with_intersection(ways))
+        totals = self._totals_of(state, crossed := with_intersection(ways))
         counts, within = [each.shape[1] for each in totals], 0
         if (absorbed := state.absorbed) and (factors := absorbed.factors):
             if absorbed.singleton_count:

@@ -15,20 +15,22 @@ With signs v, the refit moves by b = sum(v u), and has the scores v Du - DPb alo
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.covariance.bootstrap import Resampling, is_least_squares
 from linreg.covariance.cluster import CR1
 from linreg.covariance.cluster_leverage import leverages_of, weighted_rows
 from linreg.covariance.heteroskedastic import Heteroskedastic
-from linreg.covariance.sums import Sums
+from linreg.covariance.scores import cluster_totals
+from linreg.covariance.sums import HeldSums, Sums
 from linreg.errors import ModelError
 from linreg.inference.combinations import unit_variances
 from linreg.model.covariance import Covariance, CovarianceType
+from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 
 _CELLS_AT_A_TIME = 100_000
@@ -96,24 +98,34 @@ class WildBootstrap(Resampling):
                 "The wild bootstrap needs least squares on fixed columns, which a fit from "
                 f"{state.estimator.name} does not have. Use Bootstrap('pairs')."
             )
-        units = self.units(state)[1]
-        covariance = self._sandwich.estimate(state, sums)
-        enumerated = 2**units if self._enumerates(units) else 0
+        count = self.units(state)[1]
+        units = None if why_no_inference(state) else _units(state, self.allows_dependence)
+
+        def totals_of(fit: State, ways: Sequence[Integers]) -> Sequence[Floats]:
+            """The errors need no second pass over the rows."""
+            if units is None or fit is not state:
+                return cluster_totals(fit, ways)
+            return [units.axes.T @ units.scores.T]
+
+        covariance = self._sandwich.estimate(state, HeldSums(totals_of))
+        enumerated = 2**count if self._enumerates(count) else 0
         errors = "HC1" if self.by is None else f"clustered, with {covariance.df:,} df"
         detail = (
-            f"Tests and their intervals are from a {self.in_words(units, enumerated)}, under each "
+            f"Tests and their intervals are from a {self.in_words(count, enumerated)}, under each "
             f"null hypothesis. Standard errors and other intervals are {errors}."
         )
         if enumerated and 2 / enumerated > 0.01:
             detail += f" No p-value can be under {2 / enumerated:.3g}."
         warning = covariance.warning and f"{covariance.warning} {_IF_FEW}"
         detail = f"{detail} {warning}".strip()
-        return covariance._replace(name=self.name, detail=detail, choice=self, warning=warning)
+        return covariance._replace(
+            name=self.name, detail=detail, choice=self, warning=warning, units=units
+        )
 
     def t_test(
         self, state: State, direction: Floats, t: float, level: float | None
     ) -> tuple[float, float, float]:
-        units = state.remember(_units)
+        units = state.covariance.units
         se = math.sqrt(unit_variances(state, direction[:, None])[0])
         along = direction[None] @ units.axes.T
         # The null's scores are the fit's, plus t times those that are one error along it. So one
@@ -138,7 +150,7 @@ class WildBootstrap(Resampling):
     def joint_p_value(self, state: State, directions: Floats, distances: Floats) -> float:
         known, key = state.remember(_joint_p_values), (directions.tobytes(), distances.tobytes())
         if key not in known:
-            units, distances = state.remember(_units), distances / state.scale
+            units, distances = state.covariance.units, distances / state.scale
             along = directions @ units.axes.T
             null = units.scores + units.times((distances @ along)[None, None])
             is_less = []
@@ -200,13 +212,14 @@ class WildBootstrap(Resampling):
         return (total - int(min(map(np.count_nonzero, is_less)))) / total
 
 
-def _units(state: State) -> _Units:
-    """The sums that every test needs; for `State.remember`."""
-    if state.covariance.choice.allows_dependence:
+def _units(state: State, is_clustered: bool) -> _Units:
+    """The sums that every test needs."""
+    if is_clustered:
         axes, _, scores, remainders, vectors = leverages_of(state, "The wild bootstrap")
         roots = vectors * np.sqrt((1 - remainders).clip(0))[:, None]
     else:
-        axes, values = weighted_rows(state, None, "The wild bootstrap")
+        rows = weighted_rows(state, None, "The wild bootstrap")
+        axes, values = rows.axes, rows.whole()
         if (repeats := state.rows.frequency) is not None:
             values = np.repeat(values / np.sqrt(repeats), repeats.astype(np.intp), axis=1)
         scores, roots = (values[:-1] * values[-1]).T / state.scale, values[:-1].T[..., None]

@@ -179,6 +179,8 @@ class Covariance(NamedTuple):
     """What multiplies the squared totals of each grouping, which a fit with rows knows."""
     lags: int = 0
     """The last lag between those totals, if they are periods."""
+    units: Any = None
+    """The sums by cluster from which `covariance.wild` makes its draws."""
     saved_tests: Any = None
     """A `covariance.saved_tests.SavedTests`, in a saved fit whose tests would need the rows."""
 
