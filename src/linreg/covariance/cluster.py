@@ -87,7 +87,7 @@ class CR1(CovarianceType):
         corrections = tuple(
             sign * g / (g - 1) * of_rows for sign, g in zip((1, 1, -1), counts, strict=False)
         )
-        meat = sum(times * each for times, each in zip(corrections, meats, strict=True))
+        meat: Any = sum(times * each for times, each in zip(corrections, meats, strict=True))
         covariance = covariance._replace(
             meat=meat, nested=nested, fixed_effects=fixed_effects, corrections=corrections
         )

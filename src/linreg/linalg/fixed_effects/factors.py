@@ -43,7 +43,8 @@ class AbsorbedFactors:
 
     def left_of(self, columns: Floats) -> Floats:
         """Unweighted ``columns`` (w, n) less their effects, in float64."""
-        return self.within(lambda block, _: Pair(columns[:, block]), len(columns)).columns.high
+        within = self.within(lambda block, _: Pair(columns[:, block]), len(columns))
+        return np.asarray(within.columns.high)
 
     def split(self, values: AnyArray) -> list[AnyArray]:
         """Values for all the levels, (..., L), as an array for each factor."""
@@ -133,7 +134,7 @@ class AbsorbedFactors:
             places, distinct = pd.MultiIndex.from_arrays(codes).factorize()
             if len(distinct) > _MOST_SOLVED:
                 raise out_of_reach(equations)
-            rows = (self.indicators(np.transpose([levels])).toarray() for levels in distinct)
+            rows = (self.indicators([*np.transpose([levels])]).toarray() for levels in distinct)
             return np.array([np.vdot(d, self.solve(d)) for d in rows]).take(places)
         variances = equations.inverse_totals[equations.levels[first]][codes[first]]
         if equations.others:
