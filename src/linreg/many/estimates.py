@@ -45,6 +45,7 @@ class Batch:
         """Solve the ``fits`` from ``sums`` about their ``origins``, of relative error ``unit``."""
         self.columns, self.results, self.fits = columns, results, fits
         self._sums, self._first, self._unit = sums, first, unit
+        self._is_precise = bool(first and first.is_precise)
         # A slice is several times quicker.
         self._at = at = slice(fits[0], fits[-1] + 1) if (np.diff(fits) == 1).all() else fits
         self.is_absent, self.rank = results.is_absent[:, at], results.rank[at]
@@ -73,10 +74,8 @@ class Batch:
         self.sigma = self.residual / np.sqrt(self.df)
 
         self._polynomials = {
-            atom: learn_polynomials(
-                sums["powers", atom], first and first.rough["powers", atom], unit
-            )
-            for atom in columns.polynomials
+            i: learn_polynomials(sums["powers", i], first and first.rough["powers", i], unit)
+            for i in columns.polynomials
         }
         self.mapped, doubt = self._mapped()
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
@@ -102,25 +101,24 @@ class Batch:
             mean = self._origins[atom] + self._sums["mean", atom] / self.count
             shifts[atom] = exact_sum(self._origins[atom], -mean)
         moves = columns.moves(shifts, {i: its.triangle for i, its in self._polynomials.items()})
-        mapped = first.rough["columns"].inverse if first else own
-        # Otherwise nothing reads the inverse again.
+        mapped = first.rough["columns"].inverse if first and self._is_precise else self._inverse
         is_simple = columns.has_ones and columns.source.cov.is_classical
+        # Otherwise nothing reads the inverse again.
         if first or columns.polynomials or columns.rounded_dates or not is_simple:
             mapped = mapped.copy()
         if self.is_absent.any():
             mapped[:-1] *= ~self.is_absent[:, None]
-        if first:  # what cancels on the way back is in the rough factor, which is exact as it is
+        if self._is_precise:  # what cancels is in the rough factor, which is exact as it stands
             pair = Pair(mapped, np.zeros_like(mapped))
             for target, j, factors in moves:
                 part = functools.reduce(multiply, [*factors, pair.take(np.s_[j, j:])])
                 at = np.s_[target, j:]
                 pair.high[at], pair.low[at] = add(pair.take(at), part)
-            doubt = 4 * ROUNDOFF * times(np.abs(mapped), np.abs(own))
-            mapped = times(mapped, own)
-        else:
+            mapped, doubt = times(mapped, own), 4 * ROUNDOFF * times(np.abs(mapped), np.abs(own))
+        else:  # this rounds no more than the columns were rounded, which the errors allow for
             for target, j, factors in moves:
                 mapped[target, j:] += math.prod(each.high for each in factors) * mapped[j, j:]
-            if not self._polynomials:
+            if not (columns.polynomials or (first and columns.centred)):
                 return mapped[:-1], None
             doubt = np.zeros_like(mapped)
         # An error in a mean or in a polynomial passes a share of each coefficient to lower ones.
@@ -137,7 +135,7 @@ class Batch:
         columns, is_dependent = self.columns, self._squares == 0
         if is_dependent.any() and columns.squares_can_underflow:
             is_dependent[:] = False
-        if not (self._first and self._first.is_precise):
+        if not self._is_precise:
             return np.asarray(is_dependent)
         # No more than `Factor.magnitudes`, however far the origin is from the mean.
         sizes, means = np.sqrt(self._spreads()), self._totals("sum") / self._weight
@@ -185,7 +183,7 @@ class Batch:
         if first or self._polynomials:
             # The product with the rough inverse rounds each row as Householder's QR would.
             rounding = ROUNDOFF * (2 + 2 * columns.degree)
-            rounding *= columns.width * ROUNDOFF if first and first.is_precise else 1.0
+            rounding *= columns.width * ROUNDOFF if self._is_precise else 1.0
             self._allow_for(rounding * np.sqrt(self._squares))
         if columns.rounded_dates:
             self._allow_for(self._lost_in_dates())
@@ -290,8 +288,7 @@ class Batch:
             aliased, at = self._is_aliased.any(axis=0), self._is_aliased.argmax(axis=0)
             results.is_singular[fits] |= aliased
             if design.sources.categories:  # only `ols` can tell what lies within a factor
-                is_precise = self._first and self._first.is_precise
-                spreads = self._spreads() if is_precise else self._squares
+                spreads = self._spreads() if self._is_precise else self._squares
                 aliased &= spreads[at, np.arange(len(at))] == 0
             results.refuse(fits[aliased], at[aliased], lambda j: singular(design.columns[j].name))
 

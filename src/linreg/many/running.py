@@ -44,11 +44,9 @@ def solve_running(columns: Columns, results: Results, stage: Stage) -> None:
     pairs = math.comb(columns.width + 1, 2)
     budget = min(max(_BATCH_SUMS // pairs, _FEWEST_ROWS), _MOST_ROWS, _MOST_SUMS // pairs)
 
-    def solve(
-        windows: Integers, origins: Integers, sums: Sums, first: Preconditioner | None
-    ) -> None:
+    def solve(windows: Integers, own: Integers, sums: Sums, first: Preconditioner | None) -> None:
         unit = summation_error(int((stops[windows] - starts[windows]).max()))
-        Batch(columns, results, fits[windows], origins, sums, first, unit).record()
+        Batch(columns, results, fits[windows], own, sums, first, unit).record()
 
     def solve_short(bundles: Integers) -> None:
         own, middle, first = origins[bundles], middles[bundles], None
@@ -62,12 +60,11 @@ def solve_running(columns: Columns, results: Results, stage: Stage) -> None:
         solve(windows, own[owners], sums, first and first.take(owners))
 
     def solve_long(bundle: int) -> None:
-        own, middle, first = origins[[bundle]], middles[bundle], None
-
+        own, middle, first, step = origins[[bundle]], middles[bundle], None, budget // 4
         if stage is not Stage.PLAIN:
-            plain = _Totals(columns, own, None, budget).of(starts.item(middle), stops.item(middle))
+            plain = _Totals(columns, own, None, step).of(starts.item(middle), stops.item(middle))
             first = preconditioner(plain, stage)
-        totals = _Totals(columns, own, first, budget)
+        totals = _Totals(columns, own, first, step)
         every = np.arange(firsts[bundle], ends[bundle])
         moved = starts[every] - starts[every[0]], stops[every] - stops[every[0]]
         cuts = np.diff(moved[0] // (budget // 2) + moved[1] // (budget // 2))
@@ -79,6 +76,7 @@ def solve_running(columns: Columns, results: Results, stage: Stage) -> None:
                 values += core[name]
             solve(windows, own[owners], sums, first and first.take(owners))
 
+    # Threads would gain nothing: the steps are too short to run free of the interpreter lock.
     short = np.flatnonzero(sizes <= budget)
     for batch in batches_of(sizes[short], budget):
         solve_short(short[batch])
@@ -97,18 +95,20 @@ class _Totals:
     known: dict[tuple[int, int], Sums] = field(default_factory=dict)
 
     def of(self, start: int, stop: int) -> Sums:
-        if (start, stop) not in self.known:
-            low, high = start // self.step, (stop - 1) // self.step
-            if low >= high:
-                run = np.array([start]), np.array([stop])
-                sums = summed(padded(self.columns, *run, self.origin, self.first))
-            else:
-                level = (low ^ high).bit_length() - 1
-                cut = (high >> level << level) * self.step
-                before, after = self.of(start, cut), self.of(cut, stop)
-                sums = {name: before[name] + after[name] for name in before}
+        if (start, stop) in self.known:
+            return self.known[start, stop]
+        low, high = start // self.step, (stop - 1) // self.step
+        if low >= high:
+            run = np.array([start]), np.array([stop])
+            sums = summed(padded(self.columns, *run, self.origin, self.first))
+        else:
+            level = (low ^ high).bit_length() - 1
+            cut = (high >> level << level) * self.step
+            before, after = self.of(start, cut), self.of(cut, stop)
+            sums = {name: before[name] + after[name] for name in before}
+        if low >= high or start % self.step == stop % self.step == 0:
             self.known[start, stop] = sums
-        return self.known[start, stop]
+        return sums
 
 
 def _bundles(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
@@ -133,7 +133,10 @@ def _arms(
     starts: Integers,
     stops: Integers,
 ) -> Sums:
-    """Each window's sums from its start up to its owner's left row, and after the right one."""
+    """Each window's sums from its start up to its owner's left row, and after the right one.
+
+    ``lefts``, ``rights`` and ``origins`` are (owners,); the last three arguments are (windows,).
+    """
     found: Sums = {}
     for rows, step, lasts in ((lefts, -1, starts), (rights, 1, stops - 1)):
         reaches = (lasts - rows[owners]) * step
