@@ -41,6 +41,12 @@ def table(seed, levels, n=100_000):
 
 
 def cliffs(seed):
+    yield Cliff(
+        "rolling with poly(x1, 2), 20,000 rows",
+        lambda: table(seed, 1, 20_000),
+        lambda data: lr.rolling("y ~ poly(x1, 2)", data, 250).se,
+        seconds=0.2,
+    )
     for count in (1, 2):
         yield Cliff(
             f"segmented(breaks={count}), 1,000 levels",
