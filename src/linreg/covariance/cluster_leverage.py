@@ -34,6 +34,8 @@ _MOST_CELLS = 50_000_000
 _WIDEST_POOLED = 24
 # Blocks of rows stay cached, but each costs a product for every cluster.
 _MOST_BY_BLOCKS = 100
+# The rows are orthonormal, so a sum of this many errs by under 1e-13.
+_LONGEST_SUM = 800
 # Under the first, 1 - leverage is worked out from the other clusters; under the second it is zero.
 _HEAVY_BELOW = 0.1
 _NESTED_BELOW = 1e-18
@@ -183,7 +185,7 @@ def _products_by_cluster(values: Floats, codes: Integers, count: int) -> Floats:
         row[:] = row.take(order)
     ends = np.cumsum(np.bincount(codes, minlength=count)).tolist()
     clusters = map(slice, [0, *ends], ends)
-    return np.array([cross(values[:-1, each], values[:, each]) for each in clusters])
+    return np.array([cross(values[:-1, each], values[:, each], _LONGEST_SUM) for each in clusters])
 
 
 class WeightedRows(NamedTuple):
