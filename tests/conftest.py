@@ -85,6 +85,6 @@ def textbook(reference_data):
 def small_blocks(monkeypatch):
     """Makes a short table take the blocked, threaded route of a long one."""
     monkeypatch.setattr("linreg.linalg.blocks._BLOCK_CELLS", 1)
-    monkeypatch.setattr("linreg.linalg.blocks._FEWEST_THREADED_CELLS", 1)
+    monkeypatch.setattr("linreg.linalg.blocks.FEWEST_THREADED_CELLS", 1)
     monkeypatch.setattr("linreg.linalg.blocks._MOST_UNTHREADED_MULTIPLIES", 24 * 24)
     monkeypatch.setattr("linreg.linalg.blocks._SHORTEST_BLOCK", 97)

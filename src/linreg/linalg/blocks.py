@@ -57,7 +57,8 @@ def map_blocks(work: Callable[[slice], _Result], length: int, width: int) -> Ite
     """
     if length * width < 2 * _BLOCK_CELLS or length < 2 * _SHORTEST_BLOCK:
         return (work(slice(0, length)),)
-    return map_items(work, _split(length, length * width // _BLOCK_CELLS), length * width)
+    blocks = _split(length, length * width // _BLOCK_CELLS, _SHORTEST_BLOCK)
+    return map_items(work, blocks, length * width)
 
 
 def map_products(
@@ -98,7 +99,7 @@ def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[F
     return functools.reduce(merge, totals)
 
 
-def _split(length: int, count: int, shortest: int = _SHORTEST_BLOCK) -> list[slice]:
+def _split(length: int, count: int, shortest: int) -> list[slice]:
     return even_slices(length, min(count, length // shortest))
 
 
