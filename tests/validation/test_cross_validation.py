@@ -92,7 +92,7 @@ def test_k_folds_equal_refits(data, formula):
 
 @pytest.mark.parametrize("formula", FIXED)
 def test_a_fixed_span_needs_no_refit(data, formula, monkeypatch):
-    monkeypatch.setattr("linreg.validation.folds.Folds.training", None)
+    monkeypatch.setattr("linreg.data.folds.Folds.training", None)
     for folds in (4, "loo"):
         assert lr.cross_validate(lr.ols(formula, data), folds).predictions.notna().all()
 

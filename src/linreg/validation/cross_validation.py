@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.data.folds import partitions
 from linreg.data.rows import Rows
 from linreg.errors import (
     LinregWarning,
@@ -22,7 +23,6 @@ from linreg.fit.fit import Fit
 from linreg.metrics import all_metrics, metrics_by
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
-from linreg.validation.folds import partitions
 from linreg.validation.held_out import HeldOut, hold_out
 
 _SELECTED_ONCE = (

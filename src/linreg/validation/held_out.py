@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Mask
+from linreg.data.folds import Folds
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import DataError, LinregError, OptionError
@@ -18,7 +19,6 @@ from linreg.model.state import State
 from linreg.prediction.predict import expected, inestimable
 from linreg.terms.expressions import Frame
 from linreg.validation import shortcuts
-from linreg.validation.folds import Folds
 from linreg.validation.invariance import has_fixed_span
 
 _MOST_REFITS = 2000

@@ -10,11 +10,11 @@ import itertools
 import numpy as np
 
 from linreg.arrays import Floats, Integers
+from linreg.data.folds import Folds
 from linreg.design.sparse_basis import is_sparse
 from linreg.linalg.blocks import cross, map_items
 from linreg.model.leverage import deletions
 from linreg.model.state import State, residuals
-from linreg.validation.folds import Folds
 
 # Rounding grows as one over the least share of the information that a training part has in any
 # direction.

@@ -11,6 +11,7 @@ from pandas.api.types import is_list_like
 
 from linreg.arrays import Integers
 from linreg.data import interchange
+from linreg.data.folds import generator
 from linreg.data.tables import Table, as_table
 from linreg.errors import (
     ArgumentError,
@@ -20,7 +21,6 @@ from linreg.errors import (
     checks_arguments,
     counted,
 )
-from linreg.validation.folds import generator
 
 
 @checks_arguments

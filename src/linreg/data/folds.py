@@ -58,7 +58,7 @@ def partitions(
     if is_list_like(folds):
         if groups is not None:
             raise OptionError("Give groups= or a fold for each row, not both.")
-        return [Folds(*_read_labels(rows, folds, "folds"), bool(ordered))]
+        return [Folds(*read_labels(rows, folds, "folds"), bool(ordered))]
     noun = "row" if groups is None else "group"
     if groups is None and ordered and (times := times_of(rows)[0]) is not None:
         # Rows of one time stay together, or some would be predicted from their own period.
@@ -67,7 +67,7 @@ def partitions(
     elif groups is None:
         units, names = np.arange(rows.length), _numbered(rows.length)
     else:
-        units, names = _read_labels(rows, groups, "groups")
+        units, names = read_labels(rows, groups, "groups")
     if isinstance(folds, str):
         if folds != "loo":
             raise OptionError(
@@ -94,7 +94,7 @@ def _numbered(count: int) -> pd.Index:
     return pd.RangeIndex(1, count + 1)
 
 
-def _read_labels(rows: Rows, given: Any, role: str) -> tuple[Integers, pd.Index]:
+def read_labels(rows: Rows, given: Any, role: str) -> tuple[Integers, pd.Index]:
     """A code for each row, and the labels in order."""
     if isinstance(given, str):
         values = _stored(rows, given)
