@@ -40,7 +40,36 @@ def table(seed, levels, n=100_000):
     return frame.assign(g=g, h=h, y=y + rng.normal(size=levels)[g])
 
 
+def _large_factors(seed):
+    def fitted(n=100_000):
+        return lambda: lr.ols(WITH_FACTOR, table(seed, 3000, n))
+
+    yield Cliff(
+        "clustered fit, 9,000 levels",
+        lambda: table(seed, 9000),
+        lambda data: lr.ols(WITH_FACTOR, data, cov=lr.Cluster("g")).tidy(),
+        seconds=0.2,
+        megabytes=100,
+    )
+    for member, seconds in (("coef", 0.5), ("se", math.inf)):
+        yield Cliff(
+            f"two factors of 3,000 levels, every {member}",
+            lambda: table(seed, 3000, 30_000),
+            lambda data, member=member: getattr(lr.ols(WITH_FACTOR + " + C(h)", data), member),
+            seconds=seconds,
+        )
+    yield Cliff("vif(), 3,000 levels", fitted(), lambda fit: fit.diagnostics.vif(), seconds=1)
+    yield Cliff(
+        "to_json and from_json, 3,000 levels",
+        fitted(),
+        lambda fit: lr.from_json(fit.to_json()).tidy(),
+        seconds=1,
+    )
+    yield Cliff("anova(3), 3,000 levels", fitted(30_000), lambda fit: fit.anova(3), seconds=1)
+
+
 def cliffs(seed):
+    yield from _large_factors(seed)
     yield Cliff(
         "rolling with poly(x1, 2), 20,000 rows",
         lambda: table(seed, 1, 20_000),

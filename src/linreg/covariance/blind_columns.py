@@ -12,7 +12,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.covariance.nested_effects import MIXTURES
 from linreg.covariance.nesting import cells_of, effects_of, nesting_in
-from linreg.model.state import State
+from linreg.model.state import State, weighted_residuals
 from linreg.terms.expressions import Frame
 
 _ROUNDING = 1e-8
@@ -21,6 +21,8 @@ _ROUNDING = 1e-8
 def lone_columns(state: State) -> Floats:
     """Mixtures, (3, n), of the rows of leverage 1."""
     rows = state.rows
+    if np.abs(weighted_residuals(state)).min() > 10 * _ROUNDING * state.scale:  # theirs is zero
+        return np.zeros((MIXTURES, rows.length))
     is_lone = np.abs(_left_of_noise(state)).max(axis=0) < _ROUNDING
     if rows.frequency is not None:
         is_lone &= rows.frequency == 1

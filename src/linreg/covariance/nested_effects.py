@@ -17,7 +17,7 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats, Mask
-from linreg.covariance.nesting import Effects, FindNesting, effects_of
+from linreg.covariance.nesting import Effects, FindNesting, effects_of, nesting_in
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.rebase import rebase_of
@@ -30,6 +30,7 @@ from linreg.model.goodness import sigma
 from linreg.model.reported import reported_solution
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State
+from linreg.model.written import Written
 from linreg.terms.categorical import Code
 
 WHY_NESTED = (
@@ -124,15 +125,28 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
 
 def takes_in_nested(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
-    if written := state.written:
-        if not state.has_sandwich:
-            return np.zeros(state.design.coefficient_count, dtype=bool)
+    if state.written and state.has_sandwich:
         found = np.isnan(standard_errors(state)) & ~is_aliased(state)
-        found[written.slopes] = takes_in_nested(written.within)
+        found &= _may_be_nested(state.written)
+        found[state.written.slopes] = takes_in_nested(state.solved)
         return found
     if (mixtures := state.covariance.nested) is None:
         return np.zeros(state.design.coefficient_count, dtype=bool)
     return coefficients_leaning(state, mixtures)
+
+
+def _may_be_nested(written: Written) -> Mask:
+    """The levels' coefficients, (p,), that lack an error for this reason if they lack one."""
+    within, found = written.within, np.ones(len(written.design.columns), dtype=bool)
+    is_clustered = written.fixed_effects is not None
+    if is_clustered and within.covariance.nested is None:
+        assert within.absorbed is not None
+        factors, ways = within.absorbed.groupings, [*within.rows.clusters.values()]
+        cells = ((each.codes(within.rows, slice(None)), each.size) for each in factors)
+        is_nested = np.concatenate([nesting_in(*each, ways).is_nested for each in cells])
+        for positions, weights in written.runs():
+            found[positions] = abs(weights) @ is_nested > _ZERO_SUM
+    return found
 
 
 def coefficients_leaning(state: State, mixtures: Floats) -> Mask:

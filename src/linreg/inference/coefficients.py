@@ -49,8 +49,10 @@ def _written_errors(state: State) -> tuple[Floats, Floats] | None:
     """The errors and df, each (p,), where large factors' coefficients are contrasts of effects."""
     assert state.written is not None
     within, slopes = state.written.within, state.written.slopes
-    errors, df = np.empty((2, len(state.design.columns)))
+    errors, df = np.full((2, len(state.design.columns)), np.nan)
     errors[slopes], df[slopes] = standard_errors(within), degrees_of_freedom(within)
+    if state.written.are_all_nested:
+        return errors, df
     whitening = reported_inverse(within).take(np.s_[:, :-1])
     for positions, weights in state.written.runs():
         whitened = -weighted_effects(within, weights, whitening)

@@ -86,7 +86,7 @@ def level_covariance(
     if state.covariance.meat is None:
         found = solved @ sums.T + whitened @ whitened.T
     else:
-        meat = state.remember(_level_meat)
+        meat = state.remember(level_meat)
         found = solved @ meat.times(solved) + whitened @ meat.slopes @ whitened.T
         found += 2 * solved @ meat.across @ whitened.T  # made symmetric below
     covariance = np.full((len(has_error), len(has_error)), np.nan)
@@ -145,7 +145,7 @@ class _LevelMeat(NamedTuple):
         return np.hstack([self.totals.T @ (self.kernel @ (self.totals @ g)) for g in pieces])
 
 
-def _level_meat(state: State) -> _LevelMeat:
+def level_meat(state: State) -> _LevelMeat:
     factors, scoring = _factors(state), state.estimator.scoring(state)
     sums, kernel, probes, variance = state.covariance.choice.row_meat(scoring)
     nested_count = len(probes)
@@ -171,7 +171,7 @@ def _variances(
 ) -> Iterator[tuple[slice, Floats, Floats]]:
     """For each part of the solutions: its places, their variances were sigma 1, and their df."""
     shared = solved.shared
-    if meat := state.covariance.meat is not None and state.remember(_level_meat):
+    if meat := state.covariance.meat is not None and state.remember(level_meat):
         pulled = meat.times(shared)
         among, across, probes = shared @ pulled, shared @ meat.across, shared @ meat.probes[0]
     for part in solved.parts:

@@ -8,7 +8,8 @@ import numpy as np
 from linreg.design.columns import Term
 from linreg.design.large_factors import with_terms
 from linreg.inference.coefficients import standard_errors
-from linreg.inference.level_combinations import _level_meat as level_meat
+from linreg.inference.level_combinations import level_meat
+from linreg.inference.subspaces import length_beyond
 from linreg.inference.wald import FTest, f_test, is_beyond_rank
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import is_aliased
@@ -16,6 +17,8 @@ from linreg.model.state import State, residuals
 
 # With less variance than this in some direction, a meat is left to `wald_test` to judge.
 _NEARLY_SINGULAR = 1e-5
+# These sums are in float64, which loses this factor of its precision.
+_MOST_GROWTH = 1e4
 
 
 def lacks_errors(state: State, columns: range) -> bool:
@@ -47,40 +50,49 @@ def factor_test(state: State, term: Term) -> tuple[float, FTest] | None:
     if state.kept_rows is None or not state.scale > 0:
         return None
     others = [each for each in state.design.terms if each != term]
-    df, length = gain(with_only(state, others), state)
+    df, length = gain(without := with_only(state, others), state)
     if not state.has_sandwich:
         f = (length / state.scale) ** 2 / df if df else math.nan
     elif not df or is_beyond_rank(state, df) or lacks_errors(state, term.columns):
         f = math.nan
-    else:
+    elif (distance := _in_errors(state, without)) is None:
         return None
+    else:
+        f = distance**2 / df
     return length, f_test(f, df, state.df_tests)
 
 
 def sandwich_f(state: State) -> float | None:
-    """Wald's F of all the predictors, or None if it takes the meat among all the levels.
+    """Wald's F of all the predictors, or None if it takes the meat among all the levels."""
+    if lacks_errors(state, range(state.design.model.intercept, len(state.design.columns))):
+        return math.nan
+    distance = _in_errors(state, None)
+    return None if distance is None else distance**2 / state.df_model
 
-    With one factor and independent rows that part of the meat is diagonal, so it is eliminated.
-    The fit's distance from a constant is then the least over all constants.
+
+def _in_errors(state: State, without: State | None) -> float | None:
+    """The least distance, in standard errors, from the fit to one ``without`` its large factor.
+
+    With None, that is to a constant. It can be had for one factor and independent rows, where the
+    meat among the levels is diagonal, and so is eliminated first.
     """
     within, absorbed = state.solved, state.solved.absorbed
     assert absorbed is not None
-    if lacks_errors(state, range(state.design.model.intercept, len(state.design.columns))):
-        return math.nan
     if len(absorbed.names) > 1 or state.covariance.choice.allows_dependence:
         return None
     meat, totals = within.remember(level_meat), absorbed.totals
+    if not meat.diagonal.all():
+        return None
     pulls = meat.across / meat.diagonal[:, None]
     variances, axes = np.linalg.eigh(meat.slopes - meat.across.T @ pulls)
     spectrum = np.append(meat.diagonal / totals, variances)
-    if not spectrum.min() > _NEARLY_SINGULAR * spectrum.max():
-        return None
-    # The products of the indicators and the whitened columns with y, and with a constant.
     factor = within.solution.factor
-    on_levels = np.column_stack([absorbed.effects.high[-1], np.ones(len(totals))]) * totals[:, None]
-    on_slopes = np.outer(factor.triangle[within.is_kept, -1], [1, 0]) - pulls.T @ on_levels
-    y, ones = np.vstack(
-        [on_levels / np.sqrt(meat.diagonal)[:, None], (on_slopes.T @ axes / np.sqrt(variances)).T]
-    ).T
-    length = row_lengths((y - ones * (y @ ones) / (ones @ ones))[None]).item()
-    return (length / state.scale) ** 2 / state.df_model
+    if not spectrum.min() > _NEARLY_SINGULAR * spectrum.max() or factor.growth > _MOST_GROWTH:
+        return None
+    # The products of the indicators and of the whitened columns with a constant, the slopes and y.
+    columns = [*([] if without is None else np.flatnonzero(without.is_kept[1:])), -1]
+    on_levels = np.vstack([np.ones(len(totals)), absorbed.effects.high[columns]]) * totals
+    on_slopes = np.vstack([np.zeros(within.rank), factor.triangle[within.is_kept].T[columns]])
+    on_slopes = (on_slopes - on_levels @ pulls) @ axes / np.sqrt(variances)
+    scaled = np.hstack([on_levels / np.sqrt(meat.diagonal), on_slopes])
+    return length_beyond(scaled[-1], scaled[:-1]) / state.scale

@@ -7,8 +7,7 @@ from linreg.linalg.blocks import cross
 from linreg.linalg.solver import PROMISE
 from linreg.many.elimination import combined, eliminate, row_squares, times
 from linreg.many.estimates import Batch
-from linreg.model.level_coordinates import Points
-from linreg.model.leverage import ORDINARY_LEVERAGE
+from linreg.model.leverage import ORDINARY_LEVERAGE, squared_lengths
 
 # A meat nearer to singular than this is left to the ordinary solver, which may call it so.
 _MOST_SPREAD = 1e8
@@ -30,7 +29,7 @@ def apply_sandwich(batch: Batch, block: Floats, rows: Integers) -> None:
     frequency = columns.source.rows.frequency
     counts = 1.0 if frequency is None else frequency.take(rows, mode="clip")
     factors /= np.sqrt(counts)
-    leverage = Points(whitened.reshape(size, -1)).squares().reshape(factors.shape) / counts
+    leverage = squared_lengths(whitened.reshape(size, -1)).reshape(factors.shape) / counts
     n, df = batch.count[:, None], batch.df[:, None]
     factors *= np.sqrt(cov.score_weights(1 - leverage, n, df))
     # A weight that depends on the leverage passes on the error in 1 - h.

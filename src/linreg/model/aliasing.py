@@ -124,7 +124,8 @@ def dependencies(state: State, limit: int = 5) -> str:
         else:
             numeric = [columns[i].name for i in np.flatnonzero(others)]
             beside = f", with {listing(numeric, 4, str)}" if numeric else ""
-            reasons.append(f"{name} follows from the absorbed {' and '.join(factors)}{beside}")
+            kind = "levels of" if state.design.model.absorbs_terms else "absorbed"
+            reasons.append(f"{name} follows from the {kind} {' and '.join(factors)}{beside}")
     shown = "; ".join(reasons[:limit])
     return shown if count <= limit else f"{shown}; and {count - limit:,} more"
 

@@ -93,11 +93,7 @@ class Points(NamedTuple):
     own: Any = None
     """Its coordinate there."""
 
-    def squares(self) -> Floats:
-        squares: Floats = np.einsum("ij,ij->j", self.rest, self.rest)
-        return squares + self.own**2 if self.levels else squares
-
-    def take(self, which: Integers) -> "Points":
+    def take(self, which: Integers | slice) -> "Points":
         if not self.levels:
             return Points(self.rest[:, which])
         return Points(self.rest[:, which], self.levels, self.codes[which], self.own[which])

@@ -60,6 +60,13 @@ class Written:
             )
         return state
 
+    @property
+    def are_all_nested(self) -> bool:
+        """Whether the large factors lie within the clusters so that no level has an error."""
+        if self.fixed_effects is None or self.within.covariance.fixed_effects is not None:
+            return False  # the mask may then be a small factor's doing
+        return bool(np.delete(self.fixed_effects | ~self.aliases.is_solved, self.slopes).all())
+
     def condensed(self) -> Condensed:
         """Rows that stand in for all, given one factor: each level's means, and what they leave."""
         within, (term,) = self.within, self.factors

@@ -45,6 +45,7 @@ def average_effect(
     state: State, name: str, delta: float, at: Any, by: Any, level: float
 ) -> pd.DataFrame:
     """`effects.effect` averaged over the fitted rows, or over those of a table in ``at``."""
+    state = effects.for_effect(state, str(name), at) if by is None else state
     level, design, name = check_level(level), state.design, str(name)
     table = at if effects.is_table(at) else None
     held = {} if table is not None else effects.read_starts(name, at, predictor_names(design))

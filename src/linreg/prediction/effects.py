@@ -59,7 +59,8 @@ class _Starts(NamedTuple):
 def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.DataFrame:
     """l'b with error sqrt(l'Vl), for l = row(x + delta) - row(x), or d row / dx if delta is 0."""
     level = check_level(level)
-    check_move(state, name := str(name), delta)
+    state = for_effect(state, name := str(name), at)
+    check_move(state, name, delta)
     if isinstance(at, pd.Series) and at.index.isin(predictor_names(state.design)).any():
         at = at.to_frame().T.infer_objects()  # one row of a frame, and not values of the predictor
     start = int(delta < 0) if name in state.remember(flag_names) else None
@@ -73,6 +74,12 @@ def effect(state: State, name: str, delta: float, at: Any, level: float) -> pd.D
         columns = {key: rows.spread(each) for key, each in columns.items()}
         index = rows.source_labels()
     return with_note(pd.DataFrame(columns, index), _note_of_means(starts))
+
+
+def for_effect(state: State, name: str, at: Any) -> State:
+    """The fit that absorbs any large factors, unless the effect's points have to do with them."""
+    absorbed = state.solved.absorbed
+    return state.solved if absorbed and at is None and name not in absorbed.names else state
 
 
 def is_table(at: Any) -> bool:

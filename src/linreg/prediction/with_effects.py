@@ -18,7 +18,7 @@ from linreg.model.state import State
 def for_errors(state: State) -> State:
     """The fit that absorbs any large factors, if it can give their errors; or else this one."""
     absorbed, choice = state.solved.absorbed, state.covariance.choice
-    is_able = absorbed and absorbed.factors and absorbed.has_variances
+    is_able = absorbed and absorbed.has_variances and (absorbed.factors or not state.has_sandwich)
     return state.solved if is_able and not (choice.refits or choice.has_own_tests) else state
 
 

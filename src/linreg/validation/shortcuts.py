@@ -43,7 +43,7 @@ def by_folds(state: State, folds: Folds) -> tuple[Floats, list[int]]:
     The whole fit's residuals are regressed on the whitened predictors of each training part.
     """
     errors = np.full(state.rows.length, np.nan)
-    if state.rank >= _WIDEST_CODED and (state.written or is_sparse(state.basis, len(errors))):
+    if state.written or (state.rank >= _WIDEST_CODED and is_sparse(state.basis, len(errors))):
         return errors, list(folds.tested)
     runs, weights, left = _runs(state, folds), state.rows.weights, []
     whole = np.diag([*np.ones(state.rank), state.solution.factor.residual**2])
