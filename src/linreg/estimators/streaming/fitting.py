@@ -22,10 +22,9 @@ from linreg.design.large_factors import within_design
 from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option
-from linreg.estimators.streaming.accumulation import Accumulation, Part, redated
+from linreg.estimators.streaming.accumulation import Accumulation
 from linreg.estimators.streaming.learning import learn_in_passes
-from linreg.estimators.streaming.level_means import RunningLevelMeans
-from linreg.estimators.streaming.outer_rows import OuterRows
+from linreg.estimators.streaming.part import Part, means_of
 from linreg.estimators.streaming.pass_record import PassRecord, dated
 from linreg.estimators.streaming.reading import Passes, Reader
 from linreg.estimators.streaming.row_statistics import Moments
@@ -88,11 +87,12 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     scope = scope.for_columns(model.requests, variables)
     learn_in_passes(passes, scope)
 
-    plan = Accumulation(model, scope, center, may_absorb=choice.is_classical)
+    plan = Accumulation(model, scope, center, absorb=choice.is_classical)
     passes.reader = replace(passes.reader, is_only_pass=not passes.record and choice.is_classical)
-    record, part = passes.run(plan.summarise, plan.merge)
+    record, part = passes.run(plan.summarise, Part.joined)
     if not part.is_whole:  # only partitions disagree, and those can be read again
-        record, part = passes.run(replace(plan, large=part.large).summarise, plan.merge)
+        plan = replace(plan, absorb=part.summed.large or False)
+        record, part = passes.run(plan.summarise, Part.joined)
     if not term and (term := _term_of_dates(model, scope, part.variables)):
         raise DataError(
             f"{term} uses dates, which the first {source.piece} did not show. Give the reader "
@@ -140,7 +140,7 @@ def _is_levels(node: Node, scope: Scope) -> bool:
 def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why: str) -> State:
     record.counts.warn_of_missing()
     variables = record.final_variables()
-    part = redated(part, variables)
+    part = part.redated(variables)
     computed = {
         each.source: tuple(sorted(part.levels[each.name]))
         for each in part.summed.categories
@@ -155,14 +155,14 @@ def _solved(plan: Accumulation, record: PassRecord, part: Part, solver: str, why
         design = design.with_centers({i: moments[atoms[i].node].mean.high for i in chosen})
         warn_if_model_changed(design)
     row_facts = _row_facts(design, record, part, moments, why)
-    if not (large := [term for term in design.terms if term.label == part.large]):
+    if not (large := [term for term in design.terms if term.label == part.summed.large]):
         return _fitted(design, part, row_facts, solver)
     within = _fitted(within_design(design, large), part, row_facts, solver)
     return as_written(design, large, within, solver)
 
 
 def _fitted(design: Design, part: Part, row_facts: RowFacts, solver: str) -> State:
-    condensed, outer, means = _about_means(part)
+    part, condensed = _about_means(part)
     if may_hide_constraints(design):
         rows, columns = condensed.rows.high, condensed.span.columns[:-1]
         row_facts = row_facts._replace(
@@ -172,7 +172,7 @@ def _fitted(design: Design, part: Part, row_facts: RowFacts, solver: str) -> Sta
         )
     totals, lowest, highest, sample = part.statistics[:4]
     sample = np.c_[lowest, highest, sample[:-1]]
-    if means:
+    if means := part.level_means:
         within = Condensed(condensed.span, means.within, condensed.magnitudes, False)
         state = least_squares_condensed(design, within, totals, row_facts, solver, sample)
         own = Span((*design.columns, design.response), state.basis)
@@ -183,23 +183,23 @@ def _fitted(design: Design, part: Part, row_facts: RowFacts, solver: str) -> Sta
         state = with_transform(state, means.absorbed(name, norms))
     else:
         state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
-    if outer is None or state.row_facts is None:
-        return state
-    leverage = _greatest_leverage(state, condensed.span, outer)
-    if means and part.large:  # the levels are columns too
-        leverage += 1 / means.totals.min()
-    leverage = min(leverage, row_facts.greatest_leverage)
+    assert state.row_facts is not None
+    leverage = min(_greatest_leverage(state, part), row_facts.greatest_leverage)
     return replace(state, row_facts=state.row_facts._replace(greatest_leverage=leverage))
 
 
-def _greatest_leverage(state: State, span: Span, outer: OuterRows) -> float:
-    design, factor = state.design, state.solution.factor
-    weights = Converter(span).matrix(Span((*design.columns, design.response), state.basis))
+def _greatest_leverage(state: State, part: Part) -> float:
+    """A bound on x'(X'WX)⁻¹x in the data; see `outer_rows`."""
+    if part.outer is None:
+        return math.inf
+    design, factor, absorbed = state.design, state.solution.factor, state.absorbed
+    weights = Converter(part.span).matrix(Span((*design.columns, design.response), state.basis))
     whitening = factor.inverse.high[:-1, state.is_kept].T
-    found = outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_length()
-    if state.absorbed:  # a row is no further from its level's mean than both are from the origin
-        found += row_lengths((whitening @ state.absorbed.effects.high[:-1]).T).max()
-    return (found * (1 + 1e-14 * factor.growth)) ** 2  # the outermost rows are plain float64
+    found = part.outer.restated(weights.high[:-1, :-1]).restated(whitening).greatest_length()
+    if absorbed:  # a row is no further from its level's mean than both are from the origin
+        found += row_lengths((whitening @ absorbed.effects.high[:-1]).T).max()
+    of_levels = 1 / float(absorbed.totals.min()) if absorbed and part.summed.large else 0.0
+    return (found * (1 + 1e-14 * factor.growth)) ** 2 + of_levels  # the outer rows are float64
 
 
 def _row_facts(
@@ -219,12 +219,11 @@ def _row_facts(
     return RowFacts(why, record.counts, *described, leverage, part.statistics.cells, ())
 
 
-def _about_means(part: Part) -> tuple[Condensed, OuterRows | None, RunningLevelMeans | None]:
-    """`Part.in_span`, about the origins of a fit in memory."""
+def _about_means(part: Part) -> tuple[Part, Condensed]:
+    """The part about the origins of a fit in memory, and its rows as the solver takes them."""
     summed, weighted = part.summed, part.weighted_moments()
-    origins = {node: each.mean.high for node, each in weighted.items()}
-    span = summed.span(part.variables, part.levels, origins)
-    rows, outer, means = part.in_span(span)
+    part = part.moved(part.variables, part.levels, means_of(weighted))
+    span, rows = part.span, part.rows
     root_weight = math.sqrt(part.statistics.totals.total_weight)
 
     def size_and_spread(atom: int, origin: float) -> tuple[float, float]:
@@ -237,4 +236,4 @@ def _about_means(part: Part) -> tuple[Condensed, OuterRows | None, RunningLevelM
     except OutOfRangeError as error:
         raise out_of_range(summed.label(span.columns[error.args[0]])) from None
     magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
-    return Condensed(span, rows, magnitudes, True), outer, means
+    return part, Condensed(span, rows, magnitudes, True)

@@ -44,23 +44,20 @@ class OuterRows(NamedTuple):
         """No row is longer."""
         return float(row_lengths(self.points.T).max(initial=np.linalg.norm(self.axes, 2)))
 
-    def joined(self, other: "OuterRows", shape: Floats) -> "OuterRows":
-        """Those of both sets of rows, whose cross products ``shape`` (p, k) roughly has."""
+    def joined(self, other: "OuterRows", run: condensing.Run) -> "OuterRows":
+        """Those of both sets of rows, which the run has."""
         axes = self.axes if self.axes.any() else other.axes
         if self.axes.any() and other.axes.any():
-            axes = _covering(self.axes, other.axes, _scales(shape))
+            axes = _covering(self.axes, other.axes, _scales(run))
         both = OuterRows(np.hstack([self.points, other.points]), axes)
-        return both._thinned(shape) if both.points.shape[1] > _MOST_KEPT else both
+        return both._thinned(run) if both.points.shape[1] > _MOST_KEPT else both
 
-    def watcher(self, is_inside: Mask) -> condensing.Watcher:
-        """Marks in ``is_inside`` (n,) most rows of the ellipsoid, as they are being condensed."""
-
-        def watch(rows: slice, block: Floats, dither: float) -> None:
-            if self.screen is not None:  # a number too large for float32 gives inf or NaN
-                points = block[:-1].astype(self.screen.dtype, copy=False)
-                is_inside[rows] = _squares(self.screen, points) <= dither**2
-
-        return watch
+    def are_inside(self, points: Floats, dither: float) -> Mask | bool:
+        """True for most points (p, m) of the ellipsoid, given as a `condensing.Watcher` is."""
+        if self.screen is None:
+            return False
+        # A number too large for float32 gives inf or NaN, and so does not pass.
+        return _squares(self.screen, points.astype(self.screen.dtype, copy=False)) <= dither**2
 
     def with_rows(
         self, basis: Basis, rows: Rows, run: condensing.Run, one_in: int = 1
@@ -81,15 +78,15 @@ class OuterRows(NamedTuple):
                 points = points.compress(~(_squares(outer.inverse, points) <= 1), axis=1)
             outer = outer._replace(points=np.hstack([outer.points, points]))
             if outer.points.shape[1] > _MOST_KEPT:
-                outer = outer._thinned(run.shape[:-1, :-1], _FEWEST_KEPT // one_in)
+                outer = outer._thinned(run, _FEWEST_KEPT // one_in)
         if outer.screen is None and outer.inverse is not None:
             outer = outer._replace(screen=_screen(outer.inverse, run))
         return outer
 
-    def _thinned(self, shape: Floats, count: int = _FEWEST_KEPT) -> "OuterRows":
+    def _thinned(self, run: condensing.Run, count: int = _FEWEST_KEPT) -> "OuterRows":
         """With the ellipsoid grown over all but the ``count`` points of most leverage."""
-        scales = _scales(shape)
-        shape, inverse = _with_inverse(shape, scales)
+        scales = _scales(run)
+        shape, inverse = _with_inverse(run.shape[:-1, :-1], scales)
         leverages = _squares(inverse, self.points)
         limit = np.partition(leverages, -count)[-count]
         # The margin lets in the repeats of a row that lies on the surface.
@@ -108,9 +105,9 @@ def _squares(inverse: Floats, points: Floats) -> Floats:
     return np.einsum("ij,ij->j", in_ball, in_ball)  # type: ignore[no-any-return]
 
 
-def _scales(shape: Floats) -> Floats:
+def _scales(run: condensing.Run) -> Floats:
     """Each column's length. Any value that turns up in a column of zeros is then far outside."""
-    return np.maximum(row_lengths(shape), 1e-150)[:, None]
+    return np.maximum(row_lengths(run.shape[:-1]), 1e-150)[:, None]
 
 
 def _with_inverse(axes: Floats, scales: Floats) -> tuple[Floats, Floats]:

@@ -9,11 +9,8 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.formula.syntax import Node
-from linreg.linalg.blocks import map_blocks
 from linreg.linalg.extended import Pair, add, exact_sum
-from linreg.linalg.problem import Problem
 from linreg.linalg.solver import row_lengths
-from linreg.linalg.sparse import SparseColumns
 from linreg.model.solving import Totals
 from linreg.model.state import CellCounts
 
@@ -93,32 +90,3 @@ def sample_with_weights(rows: Rows) -> Floats:
 
 def _thinned(values: Floats) -> Floats:
     return values[..., :: values.shape[-1] // _SAMPLE or 1]
-
-
-class Extremes:
-    """Each variable's range. It is taken while a pass has the rows in the cache, if one does."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self._found: list[tuple[Floats, Floats]] = []
-
-    def _note(self, some: slice) -> None:
-        values = self._rows.values[:, some]
-        self._found.append((values.min(axis=1), values.max(axis=1)))
-
-    def watching(self, problem: Problem) -> Problem:
-        """The problem, made to note the ranges of each block that is read."""
-
-        def block(some: slice) -> Floats:
-            self._note(some)
-            return problem.block(some)
-
-        is_sparse = isinstance(problem.block, SparseColumns)
-        return problem if is_sparse else problem._replace(block=block)
-
-    def ranges(self) -> tuple[Floats, Floats]:
-        """Each variable's least and greatest value."""
-        if not self._found:
-            map_blocks(self._note, self._rows.length, len(self._rows.values))
-        lowest, highest = zip(*self._found, strict=True)
-        return np.min(lowest, axis=0), np.max(highest, axis=0)

@@ -18,6 +18,7 @@ from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Column, Powers
 from linreg.design.conversion import Span
 from linreg.design.design import Design
+from linreg.design.large_factors import has_every_level, large_factors, within_design
 from linreg.design.layout import lay_out
 from linreg.design.learning import Learner
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
@@ -29,6 +30,8 @@ from linreg.terms.expressions import Frame, Scope
 
 Levels = Mapping[str, tuple[Any, ...]]
 """Those of each category, by its name, in order of appearance."""
+# Beside an absorbed factor, other large ones are written out. So it must be this many times larger.
+_DOMINANT = 8
 
 
 class _Unnamed(Learner):
@@ -39,7 +42,7 @@ class _Unnamed(Learner):
         return part._replace(category=replace(part.category, name=str(part.position)))
 
 
-def provisional_design(model: Model, learned: Scope, variables: tuple[Variable, ...]) -> Design:
+def _provisional_design(model: Model, learned: Scope, variables: tuple[Variable, ...]) -> Design:
     """The design with the levels so far, and two at least, since one would make no column."""
     padded = tuple(
         each._replace(levels=(*each.levels, object())) if len(each.levels) == 1 else each
@@ -51,11 +54,28 @@ def provisional_design(model: Model, learned: Scope, variables: tuple[Variable, 
     return _Unnamed(model, no_rows(padded), replace(learned, levels=computed)).design()
 
 
-class SummedColumns:
-    """A design's atoms, categories and products, none of which depend on its levels."""
+def _dominant_factor(design: Design, length: int) -> str | None:
+    factors = large_factors(design, length)
+    for term in factors:
+        others = sum(len(each.columns) for each in factors if each is not term)
+        spans_constant = design.model.intercept or has_every_level(design, term)
+        if spans_constant and len(term.columns) >= _DOMINANT * others:
+            return term.label
+    return None
 
-    def __init__(self, design: Design) -> None:
-        self.design = design
+
+class SummedColumns:
+    """A model's atoms, categories and products, none of which depend on its levels.
+
+    One factor that is written as a term may be absorbed instead. ``absorb`` is its label, or True
+    for any that the ``first`` rows show to be large.
+    """
+
+    def __init__(self, model: Model, learned: Scope, first: Rows, absorb: str | bool) -> None:
+        design = _provisional_design(model, learned, first.variables)
+        self.large = _dominant_factor(design, first.length) if absorb is True else absorb or None
+        large = [term for term in design.terms if term.label == self.large]
+        self.design = design = within_design(design, large) if large else design
         self.atoms = design.sources.atoms
         self.categories = list({each.name: each for each in design.sources.categories}.values())
         numbers = {category.name: i for i, category in enumerate(self.categories)}
