@@ -28,8 +28,7 @@ from linreg.linalg import condensing
 from linreg.linalg.blocks import even_slices
 from linreg.linalg.condensing import Run
 from linreg.linalg.extended import Pair
-from linreg.linalg.solver import OutOfRangeError
-from linreg.model.solving import Totals, out_of_range
+from linreg.model.solving import Totals
 from linreg.prediction.cells import cell_groups, count_cells
 from linreg.terms.expressions import Frame, Scope
 
@@ -114,8 +113,9 @@ class _Running:
         outside = _some(rows, np.flatnonzero(~is_inside)) if is_inside.any() else rows
         part.outer = part.outer and part.outer.with_rows(part.span.basis, outside, run)
         if (model := self._summed.design.model).absorbed:
-            means = RunningLevelMeans.of(model, part.span.basis, rows)
-            part.level_means = part.level_means.joined(means) if part.level_means else means
+            with part.naming_columns():
+                means = RunningLevelMeans.of(model, part.span.basis, rows)
+                part.level_means = part.level_means.joined(means) if part.level_means else means
         self._so_far = part, run
 
     def _from_sample(self, frame: Frame, levels: Levels) -> tuple[Part, Run] | None:
@@ -143,10 +143,8 @@ class _Running:
             width = len(part.span.columns) - 1
             part.outer = OuterRows(np.empty((width, 0)), np.zeros((width, 1)))
         problem = unmapped_problem(part.span.basis, rows)
-        try:
+        with part.naming_columns():
             return part, condensing.start(earlier, count, problem, self._turn)
-        except OutOfRangeError as error:
-            raise out_of_range(summed.label(part.span.columns[error.args[0]])) from None
 
     def _statistics(self, frame: Frame, ends: Floats) -> RowStatistics:
         """``ends`` (v, k) include each variable's least and greatest value."""

@@ -35,9 +35,9 @@ from linreg.fit.reading import Options
 from linreg.formula.calls import builtin_name
 from linreg.formula.model import Model
 from linreg.formula.syntax import Name, Node, children, render, walk
-from linreg.linalg.solver import OutOfRangeError, row_lengths
+from linreg.linalg.solver import row_lengths
 from linreg.model.degeneracy import warn_if_degenerate
-from linreg.model.solving import as_written, least_squares_condensed, out_of_range, with_transform
+from linreg.model.solving import as_written, least_squares_condensed, with_transform
 from linreg.model.state import RowFacts, State
 from linreg.prediction.constraints import constraints_in, may_hide_constraints
 from linreg.prediction.extrapolation import leverage_limit
@@ -231,9 +231,7 @@ def _about_means(part: Part) -> tuple[Part, Condensed]:
         spread = weighted[node].length / root_weight
         return part.statistics.sizes.get(node, abs(origin) + spread), spread
 
-    try:
+    with part.naming_columns():
         magnitudes = row_lengths(rows.high) * amplification(span.basis, size_and_spread)
-    except OutOfRangeError as error:
-        raise out_of_range(summed.label(span.columns[error.args[0]])) from None
     magnitudes += np.abs(span.basis.origins[:, 0]) * root_weight
     return part, Condensed(span, rows, magnitudes, True)

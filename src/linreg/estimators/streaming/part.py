@@ -1,7 +1,8 @@
 """Consecutive rows, condensed. Two such parts join into one."""
 
+import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,8 @@ from linreg.estimators.streaming.summed_columns import Levels, SummedColumns
 from linreg.formula.syntax import Name, Node
 from linreg.linalg import condensing
 from linreg.linalg.extended import Pair, exact_sum
-from linreg.linalg.solver import row_lengths
+from linreg.linalg.solver import OutOfRangeError, row_lengths
+from linreg.model.solving import out_of_range
 
 
 @dataclass
@@ -42,6 +44,14 @@ class Part:
     def span(self) -> Span:
         return self.summed.span(self.variables, self.levels, self.origins)
 
+    @contextlib.contextmanager
+    def naming_columns(self) -> Iterator[None]:
+        """Make the error for a column that is too large or small say which it is."""
+        try:
+            yield
+        except OutOfRangeError as error:
+            raise out_of_range(self.summed.label(self.span.columns[error.args[0]])) from None
+
     def moved(
         self, variables: tuple[Variable, ...], levels: Levels, origins: Mapping[Node, float]
     ) -> "Part":
@@ -64,7 +74,7 @@ class Part:
         both, other = (each.moved(variables, levels, origins) for each in (self, later))
         both.statistics = self.statistics.joined(later.statistics)
         stacked = Pair(*map(np.hstack, zip(both.rows, other.rows, strict=True)))
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), both.naming_columns():
             run = condensing.start(stacked, both.statistics.totals.observations)
             both.rows = condensing.condensed(run)
             both.outer = both.outer and other.outer and both.outer.joined(other.outer, run)
