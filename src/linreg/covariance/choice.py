@@ -71,6 +71,7 @@ def as_stored(cov: Any) -> CovarianceType:
 def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
     """The fit under a caller's ``cov=``; if ``quiet``, without its `cautions` as warnings."""
     choice = covariance_type(cov)
+    state.require_factor("A covariance")
     if not choice.refits:
         state.require(Capability.SANDWICH, "A covariance other than Bootstrap('pairs')")
     if written := state.written:

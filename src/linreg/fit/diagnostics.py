@@ -46,6 +46,9 @@ class Diagnostics:
     def __repr__(self) -> str:
         return "<Diagnostics of a fit: start with .summary()>"
 
+    def _of_design(self, name: str) -> State:
+        return self._state.require_factor(f"diagnostics.{name}()")
+
     def _of_residuals(self, name: str) -> State:
         """The state, if it has least-squares residuals for this member to check."""
         what = f"diagnostics.{name}()"
@@ -90,7 +93,7 @@ class Diagnostics:
         wt  1.77   1      1.33
         hp  1.77   1      1.33
         """
-        return collinearity.vif(self._state)
+        return collinearity.vif(self._of_design("vif"))
 
     @checks_arguments
     def condition_number(self) -> float:
@@ -103,7 +106,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.condition_number())
         588
         """
-        return collinearity.condition_number(self._state)
+        return collinearity.condition_number(self._of_design("condition_number"))
 
     @checks_arguments
     def condition_indices(self, center: bool = False) -> pd.DataFrame:
@@ -119,7 +122,7 @@ class Diagnostics:
         >>> fit.diagnostics.condition_indices()["condition_index"].round(1).tolist()
         [1.0, 5.6, 9.7]
         """
-        return collinearity.condition_indices(self._state, center)
+        return collinearity.condition_indices(self._of_design("condition_indices"), center)
 
     @checks_arguments
     def principal_axes(self) -> pd.DataFrame:
@@ -132,7 +135,7 @@ class Diagnostics:
         >>> fit.diagnostics.principal_axes()["share"].round(2).tolist()
         [0.83, 0.17]
         """
-        return collinearity.principal_axes(self._state)
+        return collinearity.principal_axes(self._of_design("principal_axes"))
 
     # Influence
 

@@ -73,6 +73,9 @@ def fit_again(
     """Estimate an ``old`` fit's model on its rows, but for what the other arguments change."""
     keywords = {**old.keywords, **changes}
     cov = keywords.pop("cov", "classical")
+    is_same = old.kept_rows is None and formula is None and data is None and not changes
+    if is_same and (state := estimator.fit_without_rows(old)):
+        return replace(state, note=old.note, keywords=keywords)
     design, rows, cov = reused(estimator, old, formula, data, changes, cov)
     state = _estimated(estimator, design, rows, cov, keywords)
     if formula is None and data is None and old.estimator.written_design(old) is old.design:

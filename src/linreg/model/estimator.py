@@ -79,6 +79,10 @@ class Estimator:
         """Estimate, without warnings. See `model.estimate` for the way to build the result."""
         raise NotImplementedError
 
+    def fit_without_rows(self, old: State) -> State | None:
+        """`fit` from the factor of an ``old`` fit that holds no rows, if that is enough."""
+        return None
+
     def warn(self, state: State) -> None:
         """Give the warnings that a user's own call should have, and a refit should not."""
 
@@ -123,6 +127,10 @@ class Estimator:
 
     def untested_columns(self, state: State) -> list[int]:
         """The positions of coefficients whose t ratio does not follow t when they are zero."""
+        return []
+
+    def unselected_columns(self, state: State) -> list[int]:
+        """The positions of coefficients that it set to zero, which a summary leaves out."""
         return []
 
     def uncertain_along(self, state: State) -> Node | None:

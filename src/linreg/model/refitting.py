@@ -55,7 +55,7 @@ def _carried_over(old: State, new: State) -> Covariance:
     meat, factor = old.covariance.meat, new.solution.factor
     if meat is None or np.array_equal(meat, meat.flat[:1] * np.eye(len(meat)), equal_nan=True):
         return old.covariance
-    rows = old.remember(_condensed).in_terms_of(_span(new))[0]
+    rows = old.remember(condensed_of).in_terms_of(_span(new))[0]
     whitening = factor.inverse.take((slice(None), new.is_kept)).transposed()
     turn = rounded_product(whitening, rows, FULL_SLICES, factor.norms)[:, old.is_kept]
     turned = turn @ meat @ turn.T
@@ -69,7 +69,7 @@ def _carried_over(old: State, new: State) -> Covariance:
 
 def from_factor(state: State, design: Design, what: str) -> State:
     """Least squares on a design within the span of a fit that holds no rows."""
-    old, row_facts = state.design, state.row_facts
+    old, row_facts = state.require_factor(f"Without rows, {what}").design, state.row_facts
     assert row_facts is not None
     (lowest, highest), (means, spreads) = row_facts.ranges, row_facts.moments
     stored = [old.sources.scope.positions[request] for request in design.model.requests]
@@ -82,7 +82,7 @@ def from_factor(state: State, design: Design, what: str) -> State:
     )
     totals = Totals(state.observations, state.total_weight, state.log_precision)
     try:
-        solved = least_squares_condensed(design, state.remember(_condensed), totals, row_facts)
+        solved = least_squares_condensed(design, state.remember(condensed_of), totals, row_facts)
     except NotSpannedError:
         raise state.lacks_rows(f"With columns that the fit does not determine, {what}") from None
     solution = with_inherited_errors(solved.solution, state.fitted_factor, state.observations)
@@ -95,5 +95,6 @@ def _span(state: State) -> Span:
     return Span((*state.design.columns, state.design.response), state.basis)
 
 
-def _condensed(state: State) -> Condensed:
+def condensed_of(state: State) -> Condensed:
+    """Rows that stand in for the fit's own, from its factor; for `State.remember`."""
     return Condensed.of_factor(_span(state), state.fitted_factor, state.spans_constant)

@@ -56,6 +56,8 @@ class Estimate(NamedTuple):
     converged: bool = True
     findings: Any = None
     """The estimator's own record, which nothing else reads."""
+    effective_parameters: Any = None
+    """The trace of the hat matrix, if a penalty makes that less than the number of coefficients."""
 
 
 class RowFacts(NamedTuple):
@@ -85,7 +87,7 @@ class State:
     design: Design
     basis: Basis
     solution: Solution
-    """That of least squares, whatever the estimator."""
+    """That of least squares, whatever the estimator, if the state `has_factor`."""
     estimate: Estimate
     observations: int
     total_weight: float
@@ -133,6 +135,11 @@ class State:
         return len(self.design.columns) - len(self.solution.factor.aliased)
 
     @property
+    def has_factor(self) -> bool:
+        """False if it was made by `model.unfactored`, and has no whitened coordinates."""
+        return bool(self.solved.solution.factor.triangle.size)
+
+    @property
     def has_aliases(self) -> bool:
         return self.rank < len(self.design.columns)
 
@@ -163,6 +170,8 @@ class State:
     @property
     def parameters(self) -> int:
         """The coefficients and the other parameters, which hidden columns would count twice."""
+        if (effective := self.estimate.effective_parameters) is not None:
+            return effective  # type: ignore[no-any-return]
         taken = self.transform.parameters if self.transform else 0
         return self.rank - self.design.hidden_count + len(self.estimate.other_parameters) + taken
 
@@ -206,8 +215,8 @@ class State:
 
     @property
     def is_kept(self) -> Mask:
-        """Which columns of ``[X y]`` are predictors that are not aliased."""
-        kept = np.zeros(len(self.design.columns) + 1, dtype=bool)
+        """Which columns of the factor's inverse are predictors that are not aliased."""
+        kept = np.zeros(self.solution.factor.inverse.high.shape[1], dtype=bool)
         kept[:-1] = True
         if aliased := self.solution.factor.aliased:
             kept[list(aliased)] = False
@@ -236,6 +245,10 @@ class State:
         if capability not in self.estimator.capabilities and not self.supports(capability):
             raise ModelError(self.estimator.why_not(what, capability))
         return self
+
+    def require_factor(self, what: str) -> "State":
+        """The state, unless it lacks the factor, which the user's call ``what`` needs."""
+        return self if self.has_factor else self.require(Capability.SUMS_OF_SQUARES, what)
 
     def refuse_absorbed(self, what: str, advice: str = "") -> "State":
         """The state, unless it has absorbed effects, which the user's call ``what`` cannot take."""

@@ -28,12 +28,13 @@ def constraints(state: State) -> tuple[Constraint, ...]:
     names = numeric_names(design)
     if row_facts is not None and row_facts.constraints is not None:
         return tuple(each for each in row_facts.constraints if each.keys() <= set(names))
-    if not may_hide_constraints(design):
+    # With no more rows than predictors, any data keep some equations.
+    if not may_hide_constraints(design) or len(names) > state.counts.length:
         return ()
     means, atoms = state.remember(moments)[0], design.sources.atoms
     are_plain = _plain_columns(design.columns, atoms).keys() >= set(names)
-    is_unchanged = not (state.solved.absorbed or design.model.endogenous)  # in the factor
-    if state.spans_constant and is_unchanged and (are_plain or row_facts is not None):
+    is_in_factor = state.has_factor and not (state.solved.absorbed or design.model.endogenous)
+    if state.spans_constant and is_in_factor and (are_plain or row_facts is not None):
         block = state.solution.factor.triangle[state.is_kept].T
         ones = state.remember(constant_direction)
         return constraints_in(design, means, design.columns, atoms, block, ones)

@@ -25,6 +25,8 @@ def greatest_leverage(state: State) -> float:
     """
     if state.row_facts is not None:
         return state.row_facts.greatest_leverage
+    if not state.has_factor:
+        return math.inf
     if state.written:
         return float(leverages_of(state, state.rows).max())
     return float(max(state.map_rows(lambda _, q: squared_lengths(q).max(), state.is_kept)))

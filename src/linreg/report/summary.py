@@ -71,7 +71,8 @@ def summary(state: State, level: float, fold: bool) -> Report:
     table = coefficient_table(state, level)
     if state.covariance.choice.df_vary:
         table["df"] = degrees_of_freedom(state)
-    table = table.iloc[outside(state.design, folded)]
+    zeros = state.estimator.unselected_columns(state) if fold else []
+    table = table.iloc[sorted({*outside(state.design, folded)} - {*zeros})]
     lines = [heading(state.design, term) for term in folded]
     grid, legend = _coefficients(table, lines, level), [MARKS_LEGEND]
     if not state.supports(Capability.WALD):
@@ -79,7 +80,7 @@ def summary(state: State, level: float, fold: bool) -> Report:
     sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([*legend, *_omissions(state, table, folded), *_notes(state)]))
+    sections.append(Notes([*legend, *_omissions(state, table, folded, len(zeros)), *_notes(state)]))
     return Report(f"{state.estimator.heading(state)}: {formula_text(state, 400)}", sections)
 
 
@@ -100,8 +101,8 @@ def _criterion(value: float) -> str:
 def _overview(state: State) -> Facts:
     size = [
         ("Observations", f"{state.observations:,}"),
-        ("Model df", f"{state.df_model:,}"),
-        ("Residual df", f"{state.df_resid:,}"),
+        ("Model df", f"{round(state.df_model, 2):,}"),
+        ("Residual df", f"{round(state.df_resid, 2):,}"),
         ("Sigma", number(goodness.sigma(state), 4)),
     ]
     fit, method = [], state.estimator.facts(state)
@@ -141,9 +142,10 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> TextTa
     return TextTable([*table.index, *lines], columns, marks={"p-value": marks})
 
 
-def _omissions(state: State, table: pd.DataFrame, folded: list[Term]) -> list[str]:
-    counts = (f"the {len(term.columns):,} coefficients of {term.label}" for term in folded)
-    notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if folded else []
+def _omissions(state: State, table: pd.DataFrame, folded: list[Term], zeros: int) -> list[str]:
+    counts = [f"the {len(term.columns):,} coefficients of {term.label}" for term in folded]
+    counts += [f"{counted(zeros, 'coefficient')} of zero"] if zeros else []
+    notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if counts else []
     return [*notes, state.covariance.choice.why_nested] if table["nested"].any() else notes
 
 
@@ -198,10 +200,9 @@ def _of_absorbed(state: State) -> list[str]:
 
 
 def _notes(state: State) -> list[str]:
-    design, overall = state.design, overall_f(state)
-    about_f = overall.note if state.supports(Capability.WALD) else ""
-    if about_f and math.isnan(overall.statistic):
-        about_f = f"F tests that {overall.null}. {about_f}"
+    design, about_f = state.design, ""
+    if state.supports(Capability.WALD) and (overall := overall_f(state)).note:
+        about_f = f"F tests that {overall.null}. " * math.isnan(overall.statistic) + overall.note
     notes = [note for note in (state.note, state.covariance.detail, about_f) if note]
     has_sums = state.supports(Capability.SUMS_OF_SQUARES)
     if has_sums and state.kept_rows is not None and is_ambiguous(state.rows):

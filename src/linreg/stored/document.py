@@ -133,6 +133,7 @@ def _read_solved(content: Field, design: Design, estimator: type[Estimator]) -> 
         row_facts=read_row_facts(sample, design, rank, is_constant_implied=is_implied),
         transform=absorbed,
     )
+    content.get("solution").require(state.has_factor or not estimator.capabilities, "a factor")
     state = estimator.read(estimator.section and content.get(estimator.section), state)
     content.get("model").require(
         design.hidden_count <= len(state.estimate.other_parameters), "free of hidden columns"

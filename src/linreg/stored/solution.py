@@ -14,6 +14,7 @@ from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution, read_solution
 from linreg.model.covariance import CLASSICAL, Covariance
 from linreg.model.state import State
+from linreg.model.unfactored import unfactored
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
 # The format's own lists and limits, which stay if those for new fits change.
@@ -25,6 +26,14 @@ def write_solution(solution: Solution) -> Json:
     """The ``solution`` section: the coefficients, the factor and its inverse."""
     factor = solution.factor
     high, low = factor.inverse
+    if not factor.triangle.size:
+        return {
+            "coefficients": write_numbers(solution.coefficients),
+            "combination": write_numbers(high[:, 0]),
+            "combination_remainder": write_numbers((low + np.zeros_like(high))[:, 0]),
+            "column_lengths": write_numbers(factor.norms),
+            "residual_length": write_number(factor.residual),
+        }
     return {
         "coefficients": write_numbers(solution.coefficients),
         "unit_errors": write_numbers(solution.unit_errors),
@@ -46,6 +55,13 @@ def write_solution(solution: Solution) -> Json:
 def read_solution_of(field: Field, basis: Basis) -> Solution:
     """The solution in a ``solution`` section, whose factor is that of the basis's columns."""
     width = basis.layout.width
+    if field.has("combination"):
+        parts = (field.get(key).numbers(width) for key in ("combination", "combination_remainder"))
+        combination = Pair(*(part[:, None] for part in parts))
+        lengths = field.get("column_lengths").lengths(width), field.get("residual_length").number(0)
+        with np.errstate(all="ignore"):
+            solution = unfactored(basis, combination, *lengths)
+        return solution._replace(coefficients=field.get("coefficients").numbers(width - 1))
     triangle, high = (field.get(name).triangle(width) for name in ("triangle", "inverse"))
     remainder = field.get("inverse_remainder")
     aliased = [each.whole(0, width - 2) for each in field.get("aliased").items()]
@@ -121,7 +137,7 @@ def _read_tests(field: Field, state: State) -> SavedTests:
 
 def read_covariance(field: Field, state: State) -> State:
     """The state with the covariance in a ``covariance`` section."""
-    kind, matrix = field.get("kind").choice((*TYPES, "M-estimate")), field.get("matrix")
+    kind, matrix = field.get("kind").choice((*TYPES, "none", "M-estimate")), field.get("matrix")
     choice = TYPES.get(kind, CLASSICAL).with_settings(field)
     if choice.columns() and not (field.has("by_name") and field.get("by_name").flag()):
         choice = replace(choice, stands_for_values=True)  # type: ignore[type-var]
