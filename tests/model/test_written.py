@@ -15,7 +15,8 @@ from numpy.testing import assert_allclose
 import linreg as lr
 from linreg.design import large_factors
 from linreg.model import solving
-from tests.linalg.levels import route
+from tests.exact import promise_error
+from tests.linalg.levels import exact_fit, panel, route
 
 MODELS = (
     "x + z + g",
@@ -210,6 +211,37 @@ def test_the_common_calls_write_nothing_out(right, cov):
         for name in {*names} - {"pickle"}:  # which cannot take the mock
             result, _ = outcome(lambda name=name: calls[name](fit, data))
             assert "Error" not in str(result)[:30], name
+
+
+EXACT = (
+    "x + z + g",
+    "0 + g + x",
+    "h + g + x + I(x^2) + offset(u)",
+    "level + x + region + g",
+    "z + x + C(g, contrast='sum')",
+    "x + C(g, contrast='helmert')",
+)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_every_coefficient_and_error_has_ten_digits_whatever_the_origins_and_units(seed):
+    data, keywords = panel(seed, n=100, levels=7, hard=True)
+    with absorbing():
+        fit = lr.ols(f"y ~ {EXACT[seed % len(EXACT)]}", data, **keywords)
+    assert fit._state.written
+    assert fit.sigma == 0 or promise_error(fit, exact_fit(fit, data, **keywords)) < 1e-10
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_no_figure_overflows_in_extreme_units(unit):
+    data, _ = table(0)
+    found = []
+    for does in (False, True):
+        with absorbing(does):
+            fit = lr.ols("y ~ x + z + g", data.assign(x=data.x * unit, y=data.y * unit), cov="HC1")
+        figures = fit.t_values, fit.diagnostics.vif().vif, fit.anova().f, fit.glance().f
+        found.append(np.hstack([*figures, fit.diagnostics.condition_number()]))
+    assert_allclose(*found, rtol=1e-8)
 
 
 def test_a_saved_fit_predicts_exactly_as_it_did_without_being_written_out():

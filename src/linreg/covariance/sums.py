@@ -65,10 +65,10 @@ class HeldSums:
             within = rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
             if state.design.model.absorbs_terms and within:  # as `find_nested` counts terms
                 is_nested = factors.nested_in(ways)
-                nested = (
-                    list(compress(each, is_nested)) for each in (factors.codes, factors.sizes)
-                )
-                within = (rank if all(is_nested) else AbsorbedFactors(*nested, None).rank) - 1
+                if not all(is_nested):
+                    codes = [*compress(factors.codes, is_nested)]
+                    rank = AbsorbedFactors(codes, [*compress(factors.sizes, is_nested)], None).rank
+                within = rank - 1
         return ClusterSums(
             totals,
             lambda effects: nesting_of(state, effects, ways),

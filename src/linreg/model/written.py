@@ -170,7 +170,7 @@ class _Deferred:
         return getattr(self._find(), name)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._find())
+        yield from self._find()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self._find()), tuple(self)
