@@ -1,5 +1,6 @@
 """A model's columns, with all that was learned from the data to make them."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -55,13 +56,11 @@ class Design:
     breakpoints' uncertainty into every error and interval (Muggeo, 2003).
     """
     _labels: pd.Index = field(init=False)
-    _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
         labels = pd.Index(self.names, dtype=None if self.columns else object)
         np.asarray(labels).flags.writeable = False  # pandas 2 lets index.values be written to
         object.__setattr__(self, "_labels", labels)
-        object.__setattr__(self, "_layout", self._lay_out(NOTHING_BARRED))
 
     def __repr__(self) -> str:
         return f"<Design of {self.formula[:200]}: {self.coefficient_count} columns>"
@@ -198,6 +197,10 @@ class Design:
     def layout(self, barred: frozenset[int] | None) -> Layout:
         """The layout in which no moved origin leans on a ``barred`` column; None moves none."""
         return self._layout if barred == NOTHING_BARRED else self._lay_out(barred)
+
+    @functools.cached_property
+    def _layout(self) -> Layout:  # a design whose large factors are absorbed may never need it
+        return self._lay_out(NOTHING_BARRED)
 
     def _lay_out(self, barred: frozenset[int] | None) -> Layout:
         columns = *self.columns, self.response
