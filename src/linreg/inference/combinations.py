@@ -47,7 +47,7 @@ def unit_variances(state: State, whitened: Floats) -> Floats:
     """
     classical: Floats = np.einsum("ij,ij->j", whitened, whitened)
     if (meat := state.covariance.meat) is None:
-        return classical
+        return classical if state.has_factor else classical * np.nan
     variances: Floats = np.einsum("ij,ij->j", combine(meat, whitened), whitened)
     variances[variances < rounding_in(meat) * classical] = np.nan
     if (nested := state.covariance.nested) is not None:

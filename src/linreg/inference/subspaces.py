@@ -48,9 +48,10 @@ def coefficient_rows(state: State) -> Pair:
 
 def combine_coefficients(state: State, weights: Floats, values: Floats | float = 0.0) -> Pair:
     """For each row of ``weights @ coef - values``, its whitened row and value: (m, r + 1)."""
-    used = np.flatnonzero(weights.any(axis=0) & state.is_kept[:-1])
+    used = np.flatnonzero(weights.any(axis=0))
+    used = np.setdiff1d(used, state.solution.factor.aliased, assume_unique=True)
     rows = state.remember(coefficient_rows).take(used)
-    shift = np.zeros((len(weights), state.rank + 1))
+    shift = np.zeros((len(weights), rows.high.shape[1]))
     shift[:, -1] -= values
     if not len(used):
         return add(Pair(shift), Pair(0.0))

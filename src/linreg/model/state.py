@@ -232,8 +232,7 @@ class State:
     @property
     def whitened_and_residual(self) -> list[int]:
         """The columns for `map_rows` that give the whitened predictors and then the residuals."""
-        aliased = set(self.solution.factor.aliased)
-        return [*(i for i in range(len(self.design.columns)) if i not in aliased), -1]
+        return [*np.flatnonzero(self.is_kept).tolist(), -1]
 
     def supports(self, *capabilities: Capability) -> bool:
         """Whether the estimator has them all. A covariance that refits gives it errors."""
