@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
-from linreg.diagnostics.verdicts import PROBLEM, SLIGHT, Finding, findings
+from linreg.diagnostics.checkup import remedies, verdicts
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, SLIGHT, Diagnosis
 from linreg.errors import listing
 from linreg.model.state import State
 from linreg.report.document import Notes
@@ -22,6 +24,16 @@ _QUESTIONS = {
 }
 
 
+class Finding(NamedTuple):
+    """A row of `Checkup.table`."""
+
+    verdict: str
+    evidence: str
+    at_fault: tuple[object, ...]
+    """Row labels or terms."""
+    advice: str
+
+
 @dataclass(frozen=True, repr=False)
 class Checkup(Report):
     """A verdict on each assumption of a fit. It prints as one page.
@@ -35,6 +47,7 @@ class Checkup(Report):
     """
 
     findings: Mapping[str, Finding]
+    _problems: tuple[str, ...]
 
     @property
     def problems(self) -> list[str]:
@@ -47,7 +60,7 @@ class Checkup(Report):
         >>> "independence" in fit.diagnostics.summary().problems
         True
         """
-        return _problems(self.findings)
+        return list(self._problems)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -63,19 +76,18 @@ class Checkup(Report):
         return pd.DataFrame(list(self.findings.values()), index=list(self.findings))
 
 
-def _problems(found: Mapping[str, Finding]) -> list[str]:
-    return [name for name, finding in found.items() if finding.verdict == PROBLEM]
-
-
 def checkup(state: State) -> Checkup:
     """The verdict on each assumption of a fit, under a headline that names those that fail."""
-    found = findings(state)
-    problems = _problems(found)
-    headline = f"Needs attention: {', '.join(problems)}." if problems else "No problem was found."
-    if len(problems) > 1:
-        headline += " Mend the first and check again, since one fault can set off several alarms."
-    sections = [Notes([headline]), *(_section(name, each) for name, each in found.items())]
-    return Checkup(f"Checks of {formula_text(state, 200)}", sections, found)
+    found = verdicts.diagnose(state)
+    findings = {name: _finding(state, each) for name, each in found.items()}
+    sections = [Notes([verdicts.headline(found)]), *map(_section, findings, findings.values())]
+    title = f"Checks of {formula_text(state, 200)}"
+    return Checkup(title, sections, findings, tuple(verdicts.problems(found)))
+
+
+def _finding(state: State, found: Diagnosis) -> Finding:
+    at_fault = state.rows.labels()[list(found.rows)].tolist() if found.rows else found.terms
+    return Finding(found.verdict, found.evidence, tuple(at_fault), remedies.advice(state, found))
 
 
 def _section(name: str, finding: Finding) -> Notes:

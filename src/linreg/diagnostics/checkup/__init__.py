@@ -1,0 +1,1 @@
+"""The checkup: a diagnosis of each assumption, and the remedy for each fault."""

@@ -1,0 +1,57 @@
+"""Whether the predictors can be told apart."""
+
+import math
+
+import pandas as pd
+
+from linreg.design.centering import why_model_changed, with_means
+from linreg.design.design import Design
+from linreg.design.knots import arguments_of, knot_of
+from linreg.diagnostics import collinearity
+from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, Diagnosis, Fault
+from linreg.model.aliasing import aliased_names
+from linreg.model.solving import least_squares
+from linreg.model.state import State
+
+_VIF = 10
+
+
+def check(state: State) -> Diagnosis:
+    design = state.design
+    if aliased := aliased_names(state):
+        evidence = "Some columns are exact combinations of others, and were left out."
+        return Diagnosis(PROBLEM, evidence, Fault.ALIASED, math.inf, terms=tuple(aliased))
+    inflation = _inflation(state)
+    if len(inflation) < 2:
+        return Diagnosis(FINE, "With fewer than two terms there is none.")
+    evidence = (
+        f"The largest VIF is {inflation.iloc[0]:,.1f}, for {inflation.index[0]}: its intervals are "
+        f"{math.sqrt(inflation.iloc[0]):,.1f} times as wide as with unrelated predictors."
+    )
+    culprits = tuple(inflation.index[inflation > _VIF])
+    if culprits and _are_one_broken_curve(design, culprits):
+        return Diagnosis(SLIGHT, evidence, Fault.HINGES, inflation.iloc[0], terms=culprits)
+    has_products = any(len(term.parts) > 1 for term in design.terms) or any(
+        power > 1 for column in design.columns for _, power in column.powers
+    )
+    if culprits and has_products:
+        centred = with_means(design, state.rows)
+        if (
+            not why_model_changed(centred)
+            and _inflation(least_squares(centred, state.rows)).max() <= _VIF
+        ):
+            return Diagnosis(SLIGHT, evidence, Fault.UNCENTRED, inflation.iloc[0], terms=culprits)
+    verdict = PROBLEM if culprits else FINE
+    return Diagnosis(verdict, evidence, Fault.OVERLAP, inflation.iloc[0], terms=culprits)
+
+
+def _inflation(state: State) -> pd.Series:
+    """Each term's VIF, on the scale of a single column's, the largest first."""
+    return (collinearity.vif(state)["adjusted"] ** 2).dropna().sort_values(ascending=False)
+
+
+def _are_one_broken_curve(design: Design, labels: tuple[str, ...]) -> bool:
+    """Whether these terms are only one variable and hinges or jumps in it."""
+    parts = (part for term in design.terms if term.label in labels for part in term.parts)
+    variables = {knot.argument if (knot := knot_of(design, part)) else part for part in parts}
+    return len(variables) == 1 and variables <= arguments_of(design, "knot")
