@@ -97,7 +97,8 @@ class _Running:
         is_inside, ends = np.zeros(rows.length, dtype=bool), []
 
         def watch(some: slice, block: Floats, dither: float) -> None:
-            ends.append(_ends(rows.values[:, some]))
+            values = rows.values[:, some]
+            ends.extend((values.min(axis=1), values.max(axis=1)))
             if part and part.outer:
                 is_inside[some] = part.outer.are_inside(block[:-1], dither)
 
@@ -108,7 +109,7 @@ class _Running:
         if not (part and run and is_alike):
             part, run = self._started(frame, levels)
             is_inside &= bool(before)  # a sample's ellipsoid goes with its run
-        own = self._statistics(frame, np.hstack(ends) if ends else rows.values)
+        own = self._statistics(frame, np.transpose(ends) if ends else rows.values)
         part.statistics = before.statistics.joined(own) if before else own
         outside = _some(rows, np.flatnonzero(~is_inside)) if is_inside.any() else rows
         part.outer = part.outer and part.outer.with_rows(part.span.basis, outside, run)
@@ -153,7 +154,8 @@ class _Running:
         sample = Frame(frame.scope, rows, sample_of(rows))
         return RowStatistics(
             Totals.of(rows),
-            *_ends(ends).T,
+            ends.min(axis=1),
+            ends.max(axis=1),
             sample_with_weights(rows),
             {node: Moments.of(frame.column(node), rows.frequency) for node in averaged},
             {
@@ -163,10 +165,6 @@ class _Running:
             },
             {group: count_cells(self._summed.design, frame, group) for group in self._groups},
         )
-
-
-def _ends(values: Floats) -> Floats:
-    return np.array([values.min(axis=1), values.max(axis=1)]).T
 
 
 def _some(rows: Rows, which: Integers) -> Rows:
