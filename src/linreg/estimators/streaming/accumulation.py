@@ -94,7 +94,8 @@ class _Running:
         if before and levels != before.levels:
             levels = {name: joined_levels(own, levels[name]) for name, own in before.levels.items()}
         part, run = self._so_far or self._from_sample(frame, levels) or (None, None)
-        is_inside, ends = np.zeros(rows.length, dtype=bool), []
+        is_inside = np.zeros(rows.length, dtype=bool)
+        ends: list[Floats] = []
 
         def watch(some: slice, block: Floats, dither: float) -> None:
             values = rows.values[:, some]
