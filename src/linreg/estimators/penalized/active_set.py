@@ -1,0 +1,208 @@
+"""The lasso and the elastic net, exactly: minimise |y - b @ x|² / 2 + l1 Σ|b| + l2 Σb² / 2.
+
+Once it is known which coefficients are not zero (the active set) and what their signs are, they
+solve a linear system. So the search is for that set, as in Osborne, Presnell and Turlach (2000):
+step towards the solution of the system, drop a coefficient that reaches zero on the way, and on
+arriving add columns whose gradient exceeds l1. Every step lowers the objective, and the search ends
+only when the optimality conditions, computed afresh from the residuals, hold to rounding.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.errors import DataError
+from linreg.estimators.penalized.sample import reduced, squares
+
+# The rounding in a gradient, relative to the terms that it is summed from.
+_ROUNDING = 4e-15
+# A squared pivot below this share of its column's has lost half its digits to cancellation.
+_SMALL_PIVOT = 1e-8
+_STRETCH = 8
+_SPARE_COLUMNS = 300
+
+
+def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
+    """The coefficients (k, q) of columns ``x`` (q, m) at k pairs of decreasing penalties.
+
+    Of very many columns, only those nearest to entering are searched for a stretch of penalties.
+    One product then checks the others, and the path goes on from the last solution that held.
+    """
+    path = np.zeros((len(l1), len(x)))
+    if not len(x):
+        return path
+    search = _Search(x, y)
+    nearness, done = np.abs(x @ y), 0
+    spare = _SPARE_COLUMNS
+    while done < len(l1):
+        nearness[search.columns[search.active]] = np.inf
+        left_out = max(len(x) - len(search.active) - spare, 0)
+        # A little lower, so that rounding does not part duplicates.
+        cut = np.partition(nearness, left_out)[left_out] * (1 - 1e-9) if left_out else 0.0
+        is_searched = nearness >= cut
+        columns = np.flatnonzero(is_searched)
+        search.restrict(x, columns)
+        stretch = range(done, min(done + _STRETCH, len(l1)) if left_out else len(l1))
+        residuals = np.empty((len(stretch), len(y)))
+        for k in stretch:
+            search.settle(l1[k], l2[k])
+            path[k, columns], residuals[k - done] = search.coefficients, search.residuals
+        if not left_out:
+            break
+        gradients = np.abs(x @ residuals.T).T / l1[stretch, None]
+        missed = ((gradients > 1) & ~is_searched).any(axis=1)
+        held = int(missed.argmax()) if missed.any() else len(stretch)
+        done += held
+        path[done : stretch.stop] = 0.0
+        nearness = gradients[min(held, len(stretch) - 1) :].max(axis=0)
+        spare = _SPARE_COLUMNS if held else 2 * spare
+    return path
+
+
+class _Search:
+    """An active set, with its signs and coefficients, that moves from one penalty to the next."""
+
+    def __init__(self, x: Floats, y: Floats) -> None:
+        self.x, self.y, self.residuals = x, y, y
+        self.columns = np.arange(len(x))
+        self.all_lengths = np.sqrt(squares(x))
+        self.y_length = math.sqrt(y @ y)
+        self.coefficients = np.zeros(len(x))
+        self.active: Integers = np.empty(0, np.intp)
+        self.signs = np.empty(0)
+        self.l2 = 0.0
+        self.upper: Floats | None = np.empty((0, 0))
+        """The Cholesky factor of the active columns' products plus l2; None if out of date."""
+
+    def restrict(self, x: Floats, columns: Integers) -> None:
+        """Search these ``columns`` of all ``x``, among which are the active ones."""
+        values = self.coefficients[self.active]
+        self.active = np.searchsorted(columns, self.columns[self.active])
+        self.x, self.columns, self.lengths = x[columns], columns, self.all_lengths[columns]
+        self.coefficients = np.zeros(len(columns))
+        self.coefficients[self.active] = values
+        self.gradient = self.x @ self.residuals
+
+    def settle(self, l1: float, l2: float) -> None:
+        """Move to the solution at these penalties."""
+        if l2 != self.l2:
+            self.l2, self.upper = l2, None
+        slack = self._slack(l1)
+        for _ in range(100 + 20 * len(self.x)):
+            self._descend(slack)
+            self.residuals = self.y - self.coefficients.dot(self.x)
+            self.gradient = self.x.dot(self.residuals)
+            terms = self.y_length + np.abs(self.coefficients).dot(self.lengths)
+            rounding = _ROUNDING * terms * self.lengths
+            slack = self._slack(l1)
+            if np.count_nonzero(np.abs(slack) > rounding[self.active]):
+                continue
+            excess = np.abs(self.gradient) - 4 * rounding
+            excess[self.active] = 0.0
+            worst = excess.max() - l1
+            if worst <= 0:
+                return
+            # In their own order, so that the first of several duplicates is the one to enter.
+            self._add((excess > l1 + 0.5 * worst).nonzero()[0])
+            slack = self._slack(l1)
+        raise DataError(
+            f"The columns are too nearly collinear for a penalty as small as {l1 + l2:.3g}. "
+            "Use a larger penalty, or center the columns."
+        )
+
+    def _slack(self, l1: float) -> Floats:
+        """By how much each active column misses its optimality condition."""
+        slack = self.gradient[self.active] - l1 * self.signs
+        return slack - self.l2 * self.coefficients[self.active] if self.l2 else slack
+
+    def _descend(self, slack: Floats) -> None:
+        """Take up the ``slack``, dropping each coefficient that would change sign."""
+        while len(slack):
+            values, step = self.coefficients[self.active], self._solve(slack)
+            target = values + step
+            crossing = (target * self.signs < 0).nonzero()[0]
+            if not len(crossing):
+                self.coefficients[self.active] = target
+                return
+            shares = -values[crossing] / step[crossing]
+            share = shares.min()
+            values += share * step
+            leaving = crossing[shares <= share]
+            values[leaving] = 0.0
+            self.coefficients[self.active] = values
+            slack = (1 - share) * slack[self._drop(leaving)]
+
+    def _solve(self, slack: Floats) -> Floats:
+        """(x x' + l2)⁻¹ slack, for the active columns x."""
+        if self.upper is None:
+            x = self.x[self.active]
+            if self._is_woodbury(len(x)):
+                upper = _cholesky(x.T, self.l2)
+                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2  # type: ignore[no-any-return]
+            self.upper = _cholesky(x, self.l2)
+        return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))  # type: ignore[no-any-return]
+
+    def _is_woodbury(self, size: int) -> bool:
+        """Whether Woodbury's identity gives a smaller system, and l2 is safe to divide by."""
+        return size > len(self.y) and self.l2 > 1e-13 * (self.lengths @ self.lengths)
+
+    def _add(self, entering: Integers) -> None:
+        """Make columns active. Only the first may depend on the active ones: it will oust one."""
+        if self._is_woodbury(len(self.active) + len(entering)):
+            self.upper = None
+        if self.upper is None:
+            self.active = np.concatenate([self.active, entering])
+        else:
+            self.upper = self._extended(self.upper, entering)
+        added = self.active[len(self.signs) :]
+        self.signs = np.concatenate([self.signs, np.sign(self.gradient[added])])
+
+    def _extended(self, upper: Floats, entering: Integers) -> Floats:
+        for column in entering:
+            size, values = len(upper), self.x[column]
+            above = self.x.dot(values)[self.active]
+            if size:
+                above = blas.dtrsv(upper, above, trans=1)
+            square = self.lengths[column] ** 2 + self.l2
+            pivot = square - above.dot(above)
+            if pivot < _SMALL_PIVOT * square:
+                if column != entering[0]:
+                    break
+                on_active = blas.dtrsv(upper, above)
+                rest = values - on_active @ self.x[self.active]
+                pivot = rest @ rest + self.l2 * (1 + on_active @ on_active) + 1e-28 * square
+            grown = np.zeros((size + 1, size + 1), order="F")
+            grown[:size, :size], grown[:size, size] = upper, above
+            grown[size, size] = math.sqrt(pivot)
+            upper, self.active = grown, np.concatenate([self.active, [column]])
+            if pivot < _SMALL_PIVOT * square:
+                break
+        return upper
+
+    def _drop(self, leaving: Integers) -> Mask:
+        """Remove these positions from the active set, and say which were kept."""
+        kept = np.ones(len(self.active), bool)
+        kept[leaving] = False
+        self.active, self.signs = self.active[kept], self.signs[kept]
+        if self.upper is not None:
+            for position in leaving[::-1]:
+                self.upper = _without(self.upper, position)
+        return kept
+
+
+def _cholesky(x: Floats, l2: float) -> Floats:
+    """The upper triangular factor of x x' + l2."""
+    return np.asfortranarray(reduced(np.hstack([x, math.sqrt(l2) * np.eye(len(x))])).T)
+
+
+def _without(upper: Floats, j: int) -> Floats:
+    """The Cholesky factor without column j, whose row is folded into the triangle below it."""
+    size = len(upper) - 1
+    smaller = np.zeros((size, size), order="F")
+    smaller[:j, :j], smaller[:j, j:] = upper[:j, :j], upper[:j, j + 1 :]
+    if j < size:
+        below, row = upper[j + 1 :, j + 1 :], upper[j : j + 1, j + 1 :]
+        smaller[j:, j:] = lapack.dtpqrt(0, min(size - j, 8), below, row)[0]
+    return smaller
