@@ -1,4 +1,4 @@
-"""`rlm`: regression that resists outliers in the response."""
+"""`rlm`: regression that resists outliers."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -21,7 +21,8 @@ def rlm(
     data: Any = None,
     X: Any = None,
     y: Any = None,
-    loss: str = "huber",
+    method: str = "m",
+    loss: str | None = None,
     tuning: float | None = None,
     max_iterations: int = 200,
     intercept: bool = True,
@@ -32,22 +33,26 @@ def rlm(
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fit:
-    """Fit a linear model by M-estimation: ``rlm(formula, data)`` or ``rlm(X, y)``.
+    """Fit a linear model that resists outliers: ``rlm(formula, data)`` or ``rlm(X, y)``.
 
-    Rows with large residuals get less weight, which ``fit.robust_weights`` shows. It is no guard
-    against rows with outlying predictors. The keywords not listed here are those of `linreg.ols`.
+    Rows with large residuals get less weight, which ``fit.robust_weights`` shows. The keywords
+    not listed here are those of `linreg.ols`.
 
     Parameters
     ----------
+    method
+        ``"m"`` resists outliers in the response alone. ``"mm"`` resists up to half of the rows,
+        however far out their predictors lie, as R's ``lmrob`` does.
     loss
-        ``"huber"`` bounds the pull of an outlier; ``"bisquare"`` ignores a gross one altogether.
+        ``"huber"``, the default of ``"m"``, bounds the pull of an outlier. ``"bisquare"``, the
+        only loss of ``"mm"``, ignores a gross one altogether.
     tuning
         The residual, in sigmas, at which Huber's weight starts to fall or the bisquare's reaches
         zero. By default 1.345 and 4.685, which lose 5% efficiency if the errors are normal.
     max_iterations
         After this many, the fit is returned with a warning and ``converged`` False.
     cov
-        ``"classical"`` for Huber's errors, or a pairs `linreg.Bootstrap`.
+        ``"classical"`` for the method's own errors, or a pairs `linreg.Bootstrap`.
 
     Examples
     --------
@@ -55,8 +60,11 @@ def rlm(
     >>> fit = lr.rlm([1, 2, 3, 4, 5, 6, 7], [1.1, 1.9, 3.1, 40, 4.9, 6.1, 6.9], loss="bisquare")
     >>> fit.coef.round(2).tolist(), float(fit.robust_weights[3])
     ([0.06, 0.98], 0.0)
+    >>> x, y = [1, 2, 3, 4, 5, 6, 70], [1.1, 1.9, 3.1, 4, 4.9, 6.1, 6.9]
+    >>> lr.rlm(x, y, method="mm").coef.round(2).tolist()
+    [0.04, 0.99]
     """
-    estimator = MEstimator(loss, tuning, max_iterations)
+    estimator = MEstimator(method, loss, tuning, max_iterations)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
     options = Options(center, weights, freq, cov, missing, functions)
     return Fit(fit_call(estimator, inputs, options))

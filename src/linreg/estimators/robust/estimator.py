@@ -11,16 +11,21 @@ from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import ModelWarning, OptionError, check_count, check_option, counted, warn
 from linreg.estimators.robust.m_estimation import LOSSES, Loss, Reweighting, m_estimate, undecided
+from linreg.estimators.robust.mm_estimation import mm_fit
+from linreg.linalg.high_breakdown import MM_TUNING, S_TUNING
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Details, Estimator
 from linreg.model.state import State
 from linreg.stored.fields import Field, Json, write_number
 
+_METHODS = {"m": "huber", "mm": "bisquare"}  # with the loss of each, unless another is chosen
+
 
 @dataclass(frozen=True)
 class RobustDetails(Details):
-    """The loss and its tuning constant, and how many times the rows were reweighted."""
+    """The method, the loss and its tuning constant, and how many times the rows were reweighted."""
 
+    method: str
     loss: str
     tuning: float
     iterations: int
@@ -35,23 +40,37 @@ class MEstimator(Estimator):
     capabilities = frozenset({Capability.WALD})
     section = "robust"
 
-    loss: str
+    method: str
+    loss: str | None
     tuning: float | None
     max_iterations: int
 
     def __post_init__(self) -> None:
-        check_option("loss", self.loss, LOSSES)
-        tuning = LOSSES[self.loss].tuning if self.tuning is None else self.tuning
+        check_option("method", self.method, _METHODS)
+        check_option("loss", self._loss_name, LOSSES)
+        tuning = self._loss.tuning if self.tuning is None else self.tuning
         if not isinstance(tuning, numbers.Real) or not 0 < tuning < math.inf:
             raise OptionError(f"tuning={tuning!r} is not valid. Give a positive number.")
         check_count("max_iterations", self.max_iterations, 1)
+        if self.method == "mm" and (self._loss_name != "bisquare" or tuning < S_TUNING):
+            raise OptionError(
+                f"method='mm' resists outliers only with loss='bisquare' and a tuning of "
+                f"{S_TUNING} or more. Leave both as None, or use method='m'."
+            )
+
+    @property
+    def _loss_name(self) -> str:
+        return _METHODS[self.method] if self.loss is None else self.loss
 
     @property
     def _loss(self) -> Loss:
-        loss = LOSSES[self.loss]
-        return loss if self.tuning is None else loss._replace(tuning=float(self.tuning))
+        loss = LOSSES[self._loss_name]
+        usual = MM_TUNING if self.method == "mm" else loss.tuning
+        return loss._replace(tuning=usual if self.tuning is None else float(self.tuning))
 
     def fit(self, design: Design, rows: Rows) -> State:
+        if self.method == "mm":
+            return mm_fit(self, design, rows, self._loss.tuning, self.max_iterations)
         return m_estimate(self, design, rows, self._loss, self.max_iterations)
 
     def warn(self, state: State) -> None:
@@ -59,14 +78,14 @@ class MEstimator(Estimator):
             limit = counted(self.max_iterations, "iteration")
             warn(
                 f"The robust fit did not converge in {limit}, so its figures are not to be "
-                "trusted. Raise max_iterations, or try the other loss.",
+                "trusted. Raise max_iterations, or try another loss or method.",
                 ModelWarning,
             )
-        elif self.loss == "bisquare" and (reason := undecided(state, self._loss)):
+        elif self._loss_name == "bisquare" and (reason := undecided(state, self._loss)):
             warn(
                 f"The robust estimate is not unique: {reason}. Other coefficients fit as well or "
-                "better, and rounding may have chosen these. Use loss='huber', or merge levels and "
-                "cells that have few rows.",
+                "better, and rounding may have chosen these. Use loss='huber' with method='m', or "
+                "merge levels and cells that have few rows.",
                 ModelWarning,
             )
 
@@ -77,18 +96,19 @@ class MEstimator(Estimator):
         )
 
     def details(self, state: State) -> RobustDetails:
-        return RobustDetails(self.loss, self._loss.tuning, state.estimate.findings.iterations)
+        iterations = state.estimate.findings.iterations
+        return RobustDetails(self.method, self._loss_name, self._loss.tuning, iterations)
 
     def row_weights(self, state: State) -> Floats:
         findings: Reweighting = state.estimate.findings
         return findings.weights
 
     def in_brief(self, state: State) -> str:
-        return f"{self.loss} loss"
+        return "MM-estimate" if self.method == "mm" else f"{self._loss_name} loss"
 
     def facts(self, state: State) -> list[tuple[str, str]]:
         return [
-            ("Loss", self.loss),
+            ("Loss", self._loss_name),
             ("Tuning constant", f"{self._loss.tuning:g}"),
             ("Iterations", str(state.estimate.findings.iterations)),
             ("Converged", "yes" if state.estimate.converged else "NO"),
@@ -99,7 +119,8 @@ class MEstimator(Estimator):
 
     def write(self, state: State) -> Json:
         return {
-            "loss": self.loss,
+            "method": self.method,
+            "loss": self._loss_name,
             "tuning": write_number(self._loss.tuning),
             "scale": write_number(state.scale),
             "iterations": int(state.estimate.findings.iterations),
@@ -110,9 +131,10 @@ class MEstimator(Estimator):
     @classmethod
     def read(cls, field: Field, state: State) -> State:
         loss, tuning = field.get("loss").choice(LOSSES), field.get("tuning").positive()
+        method = field.get("method").choice(_METHODS) if field.has("method") else "m"
         return with_estimate(
             state,
-            cls(loss, tuning, field.get("iteration_limit").whole(1)),
+            cls(method, loss, tuning, field.get("iteration_limit").whole(1)),
             scale=field.get("scale").number(0, finite=False),
             converged=field.get("converged").flag(),
             findings=Reweighting(np.empty(0), field.get("iterations").whole()),

@@ -32,9 +32,9 @@ _NORMAL_MEDIAN = 0.6745
 _TOLERANCE = 1e-8
 # Residuals updated step by step carry the rounding of those steps, so they are recomputed once the
 # steps have been this many times the scale.
-_MOST_DRIFT = 1e3
+MOST_DRIFT = 1e3
 # A row counts as fitted exactly within this many times the rounding of the response.
-_EXACT_WITHIN = 1e3
+EXACT_WITHIN = 1e3
 # The weights leave some coefficient next to no data below this relative eigenvalue.
 _LEAST_SUPPORT = 1e-10
 # The iteration brings the fit at least this near, in tuning constants, to a row that sets it.
@@ -76,7 +76,7 @@ def m_estimate(
 ) -> State:
     """Start from least squares, and take the scale anew at each step from the median residual."""
     state = require_in_range(least_squares(design, rows, resistant=True))
-    noise, tuning = _noise(design, rows), loss.tuning
+    noise, tuning = noise_of(design, rows), loss.tuning
     if state.residual_length:
         state, residuals, iterations = _iterate(estimator, state, loss, most_iterations, noise)
     else:
@@ -87,7 +87,7 @@ def m_estimate(
         weights, slopes = loss.weight(size), loss.slope(size)
         meat = np.eye(state.rank) * _variance(state, weights * size * tuning, slopes)
     else:
-        weights, meat = (np.abs(residuals) <= _EXACT_WITHIN * noise).astype(float), None
+        weights, meat = (np.abs(residuals) <= EXACT_WITHIN * noise).astype(float), None
     detail = "Sigma is the median absolute residual over 0.6745. R-squared and AIC do not apply."
     findings = Reweighting(weights, iterations)
     state = with_estimate(state, estimator, scale=state.scale, findings=findings)
@@ -115,7 +115,7 @@ def _iterate(
         )
 
     while True:
-        if drift > _MOST_DRIFT * scale:
+        if drift > MOST_DRIFT * scale:
             state, steps = moved_by(steps, max(scale, noise)), np.zeros_like(steps)
             residuals = weighted_residuals(state)
             scale, drift, converged = _scale(residuals, rows), 0.0, False
@@ -177,7 +177,7 @@ def undecided(state: State, loss: Loss) -> str:
     return ""
 
 
-def _noise(design: Design, rows: Rows) -> float:
+def noise_of(design: Design, rows: Rows) -> float:
     """The rounding of a typical response, or of the smallest other one if most are zero."""
     roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
     sizes = np.abs(design.observed(rows) * roots)

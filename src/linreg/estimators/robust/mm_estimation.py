@@ -1,0 +1,128 @@
+"""The MM-estimate of a design, and its covariance. `linalg.high_breakdown` does the search."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from linreg.arrays import Floats, Mask
+from linreg.data.rows import Rows
+from linreg.design.design import Design
+from linreg.errors import ModelError
+from linreg.estimators.robust.m_estimation import EXACT_WITHIN, MOST_DRIFT, Reweighting, noise_of
+from linreg.linalg.blocks import combine, cross
+from linreg.linalg.high_breakdown import (
+    LEAST_SUPPORT,
+    S_TUNING,
+    MMEstimate,
+    mm_estimate,
+    room,
+    weighted_gram,
+)
+from linreg.model.covariance import Covariance
+from linreg.model.degeneracy import require_in_range
+from linreg.model.estimate import moved, with_estimate
+from linreg.model.estimator import Estimator
+from linreg.model.leverage import squared_lengths
+from linreg.model.outlying import predictor_distances
+from linreg.model.solving import least_squares
+from linreg.model.state import State, weighted_residuals
+
+# With more columns, and many outliers, perhaps no random start is free of them.
+_MOST_FOR_RANDOM_STARTS = 8
+# Each search gains at least ten digits on an outlier that dwarfs the other residuals.
+_MOST_SEARCHES = 40
+_ALONE = 1 - 1e-6
+_DETAIL = "Sigma is the scale of the S-estimate. R-squared and AIC do not apply."
+
+
+def mm_fit(
+    estimator: Estimator, design: Design, rows: Rows, tuning: float, most_iterations: int
+) -> State:
+    """The state of an MM-estimate, whose last stage has the bisquare with this ``tuning``."""
+    state = require_in_range(least_squares(design, rows, resistant=True))
+    if not state.residual_length:
+        scale, findings = 0.0 if state.df_resid else math.nan, Reweighting(np.ones(rows.length), 0)
+        state = with_estimate(state, estimator, scale=scale, findings=findings)
+        return replace(state, covariance=Covariance("MM-estimate", detail=_DETAIL))
+    columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), None
+    if rows.precision is not None:
+        columns *= np.sqrt(rows.precision)
+    if state.rank > _MOST_FOR_RANDOM_STARTS:
+        distances, limit = predictor_distances(state)
+        trust = np.maximum(distances / limit, 1.0) ** -4
+    for _ in range(_MOST_SEARCHES):
+        found = mm_estimate(
+            columns,
+            weighted_residuals(state),
+            rows.frequency,
+            noise=noise,
+            trust=trust,
+            tuning=tuning,
+            most_iterations=most_iterations,
+        )
+        state = with_estimate(state, estimator, moved(state, found.coefficients), scale=found.scale)
+        drift = math.hypot(*found.coefficients) / math.sqrt(state.observations)
+        # After a long move the residuals are mostly its rounding, so the search is made again.
+        if drift <= MOST_DRIFT * found.scale:
+            break
+    if found.scale > found.floor:
+        scale, weights = found.scale, room(found.residuals, tuning * found.scale) ** 2
+    else:
+        scale, weights = 0.0, (np.abs(found.residuals) <= EXACT_WITHIN * found.floor).astype(float)
+    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    is_alone = _leverages(rows, columns, weights, counts) > _ALONE
+    meat = _meat(columns, counts, found, tuning, is_alone) if scale else None
+    findings, converged = Reweighting(weights, found.iterations), found.converged or not scale
+    state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
+    return replace(state, covariance=Covariance("MM-estimate", meat, detail=_DETAIL))
+
+
+def _leverages(rows: Rows, columns: Floats, weights: Floats, counts: Floats) -> Floats:
+    """Those of the rows under their robust weights; an error if these leave a coefficient out."""
+    supports, axes = np.linalg.eigh(weighted_gram(columns, weights * counts))
+    if (supports < LEAST_SUPPORT).any():
+        row = rows.label(int(np.abs(axes[:, 0] @ columns).argmax()))
+        raise ModelError(
+            f"The MM-estimate rejects {row}, and the rows that it keeps say next to nothing of "
+            "some coefficient. If a predictor there is far out, as a code for a missing value is, "
+            "mend it or drop the row. If its level has a few scattered rows, merge that level."
+        )
+    return weights * counts * squared_lengths(combine((axes / np.sqrt(supports)).T, columns))
+
+
+def _meat(
+    columns: Floats, counts: Floats, found: MMEstimate, tuning: float, is_alone: Mask
+) -> Floats:
+    """The sandwich of Croux, Dhaene and Hoorelbeke (2003), which allows for the estimated scale.
+
+    With u and u0 the MM and S residuals in sigmas, a row's influence is
+
+        inverse(sum(psi'(u) qq')) (psi(u) q - (rho(u0) - 1/2) d),
+
+    where d = sum(psi'(u) u q) / sum(rho'(u0) u0) carries the scale's error to the coefficients.
+    """
+    u, left = found.residuals / found.scale, room(found.residuals, tuning * found.scale)
+    psi, slopes = u * left**2, left * (5 * left - 4)
+    s_left = room(found.s_residuals, S_TUNING * found.scale)
+    rho = 1 - s_left * s_left * s_left
+    d, shared = cross(np.array([slopes * u, psi * rho]) * counts, columns)
+    d /= np.sum(6 * s_left**2 * (1 - s_left) * counts)
+    squares = psi**2
+    if is_alone.any():
+        # Such a row is fitted exactly whatever its error, so it is given that of a typical row.
+        others = counts * ~is_alone
+        typical = np.average(squares, weights=others) / np.average(slopes, weights=others) ** 2
+        squares[is_alone] = typical
+    filling = weighted_gram(columns, squares * counts) - np.outer(d, shared) - np.outer(shared, d)
+    filling += np.sum((rho**2 - 0.25) * counts) * np.outer(d, d)
+    if (np.linalg.eigvalsh(filling) < 0).any():
+        # Their formula takes the mean of rho for 1/2, which in few rows can make a variance
+        # negative. This term completes the sum of the squared influences.
+        filling += np.sum((0.5 - rho) * counts) * np.outer(d, d)
+    curvatures, axes = np.linalg.eigh(weighted_gram(columns, slopes * counts))
+    if (curvatures <= 0).any():  # no minimum, and so no errors
+        return np.full_like(filling, np.nan)
+    bread = (axes / curvatures) @ axes.T
+    meat = bread @ filling @ bread
+    return np.asarray(meat + meat.T) / 2

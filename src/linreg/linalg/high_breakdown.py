@@ -1,0 +1,298 @@
+"""The MM-estimate (Yohai, 1987) on arrays: a fit that up to half of the rows cannot carry away.
+
+The S-estimate has the least robust scale of residuals. It is sought as by Salibián-Barrera and
+Yohai (2006): exact fits to random sets of rows are improved on a sample, and the best on all rows.
+A bisquare M-estimate then starts from it, and holds its scale.
+
+Arrays have a row for each column of the design, or for each candidate fit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers
+from linreg.linalg.blocks import combine, cross, sum_blocks
+
+S_TUNING = 1.54764
+"""With this constant the mean bisquare loss of a standard normal is 1/2, the breakdown point."""
+MM_TUNING = 4.685061
+"""This one gives 95% efficiency under normal errors."""
+LEAST_SUPPORT = 1e-11
+"""Weights leave a direction without data if its sum of squares, 1 without them, is under this."""
+
+_STARTS, _SURVIVORS, _FINALISTS = 500, 12, 4
+# A start costs the cube of the number of columns, and with many it is seldom free of outliers.
+_MOST_START_WORK = 5e7
+_SMALL_SAMPLE, _LARGE_SAMPLE, _ROWS_PER_COLUMN = 300, 2000, 20
+# A sample may misjudge which of two fits has the smaller scale, unless by more than this factor.
+_CLOSE = 1.15
+_INDEPENDENT = 1e-10
+_ROUNDING = 1e-13
+# Converged: the estimating equations hold to about this many standard errors.
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-8, 0.05
+_MOST_STEPS = 200
+
+
+class MMEstimate(NamedTuple):
+    coefficients: Floats
+    """Shape (p,)."""
+    residuals: Floats
+    """Shape (n,)."""
+    scale: float
+    """That of the S-estimate. It is ``floor`` if over half of the rows are fitted exactly."""
+    floor: float
+    """The least scale that can be told from rounding."""
+    s_residuals: Floats
+    """Those of the S-estimate, shape (n,)."""
+    iterations: int
+    converged: bool
+
+
+class _Data(NamedTuple):
+    columns: Floats
+    response: Floats
+    counts: Floats
+    target: float
+    """What the losses add up to at the S-scale."""
+    floor: float
+    rows: Integers | slice = slice(None)
+    """Where these rows stand among all."""
+
+    def residuals(self, coefficients: Floats) -> Floats:
+        fitted = combine(coefficients, self.columns)
+        return np.subtract(self.response, fitted, out=fitted)
+
+    def sample(self, order: Integers, chances: Floats, size: int) -> "_Data":
+        """Rows evenly through ``order`` by their ``chances``, with counts that undo those."""
+        if self.counts.sum() <= size:
+            rows, counts = order, self.counts[order]
+        else:
+            drawn = _at_shares((chances * self.counts)[order], (np.arange(size) + 0.5) / size)
+            places, times = np.unique(drawn, return_counts=True)
+            rows = order[places]
+            counts = times / chances[rows]
+            counts *= self.counts.sum() / counts.sum()
+        columns, response = self.columns.take(rows, axis=1), self.response[rows]
+        return _Data(columns, response, counts, self.target, self.floor, rows)
+
+
+def mm_estimate(
+    columns: Floats,
+    response: Floats,
+    counts: Floats | None = None,
+    *,
+    noise: float = 0.0,
+    trust: Floats | None = None,
+    tuning: float = MM_TUNING,
+    most_iterations: int = _MOST_STEPS,
+    rough: bool = False,
+) -> MMEstimate:
+    """The MM-regression of ``response`` (n,) on ``columns`` (p, n), whatever the order of the rows.
+
+    The columns are orthonormal, if each row counts ``counts`` (n,) times, and the response is best
+    given as least-squares residuals. A scale under ``noise`` is rounding. ``trust`` (n,), from 0
+    to 1, adds a start from least absolute deviations so weighted, which serves where there are too
+    many columns for random starts. A ``rough`` estimate is that of a sample, which is enough to
+    tell the outliers; its residuals are still those of all rows.
+    """
+    width, length = columns.shape
+    counts = np.ones(length) if counts is None else counts
+    total, sizes = float(counts.sum()), np.abs(response)
+    unit = float(np.median(sizes[:: length // _LARGE_SAMPLE + 1])) or float(sizes.max()) or 1.0
+    floor = max(noise / unit, _ROUNDING)
+    data = _Data(columns, response / unit, counts, (total - width) / 2, floor)
+    # Rows are drawn in an order of their own, which no change of units or origin alters. Those of
+    # high leverage are drawn more often, or a sample would miss the rare levels of a factor.
+    chances = 1 + np.einsum("ij,ij->j", columns, columns) * (total / max(width, 1))
+    order = np.argsort(sizes * (math.sqrt(total) / (sizes.max() or 1.0)) + chances)
+    small = data.sample(order, chances, max(_SMALL_SAMPLE, _ROWS_PER_COLUMN * width))
+    large = data.sample(order, chances, max(_LARGE_SAMPLE, 2 * _ROWS_PER_COLUMN * width))
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        count = min(_STARTS, 8 * 2 ** min(width, 8)) if rough else _STARTS
+        count = min(count, int(_MOST_START_WORK / max(width, 1) ** 3))
+        starts = [np.zeros((1, width)), _exact_fits(small, count)]
+        starts = [_best(small, np.vstack(starts), 1, _SURVIVORS)]
+        if trust is not None:
+            starts.append(_least_absolute(large, trust[large.rows]))
+        finalists = _best(large, np.vstack(starts), 2 if rough else 8, 1 if rough else _FINALISTS)
+        last, tolerance = (large, _ROUGH_TOLERANCE) if rough else (data, _TOLERANCE)
+        if not rough and total > _LARGE_SAMPLE:
+            finalists = _rivals(large, finalists)
+        found = (_minimise(last, each, None, S_TUNING, tolerance) for each in finalists)
+        start = end = min(found, key=lambda each: each.scale)
+        if start.scale > floor:
+            end = _minimise(last, start.fit, start.scale, tuning, tolerance, most_iterations)
+    residuals, s_residuals = data.residuals(np.array([end.fit, start.fit])) * unit
+    converged = start.converged and end.converged
+    scales = start.scale * unit, floor * unit
+    return MMEstimate(end.fit * unit, residuals, *scales, s_residuals, end.steps, converged)
+
+
+def room(residuals: Floats, reach: Floats | float) -> Floats:
+    """1 - (residual / reach)², or 0 beyond. The bisquare's weight is its square; 1 - loss, cube."""
+    left: Floats = residuals * (1 / reach)
+    left *= left
+    return np.maximum(np.subtract(1, left, out=left), 0, out=left)
+
+
+def weighted_gram(columns: Floats, weights: Floats) -> Floats:
+    """X'WX, (p, p), for ``columns`` (p, n) and ``weights`` (n,) of either sign."""
+    return sum_blocks(
+        lambda block: cross(columns[:, block] * weights[block], columns[:, block]),
+        len(weights),
+        len(columns),
+    )
+
+
+def _at_shares(sizes: Floats, shares: Floats) -> Integers:
+    """The items that lie at these shares of the way through their ``sizes``, laid end to end."""
+    ends = sizes.cumsum()
+    return ends.searchsorted(shares * ends[-1])
+
+
+def _exact_fits(data: _Data, count: int) -> Floats:
+    """Fits (count, p) through p random rows each, none of which the earlier ones determine.
+
+    With factors nearly every set that is drawn blindly is singular (Koller and Stahel, 2017).
+    """
+    points, width, random = data.columns.T, len(data.columns), np.random.default_rng(0)
+    least = _INDEPENDENT * np.linalg.norm(points, axis=1)
+    fits, axes = np.zeros((count, width)), np.zeros((count, width, width))
+
+    def new_part(vectors: Floats, known: Floats) -> Floats:
+        for _ in range(2):  # once leaves too much rounding
+            along = np.einsum("mkp,mp->mk", known, vectors)
+            vectors = vectors - np.einsum("mk,mkp->mp", along, known)
+        return vectors
+
+    for step, shares in enumerate(random.random((width, count)) if count else ()):
+        rows, known = _at_shares(data.counts, shares), axes[:, :step]
+        new = new_part(points[rows], known)
+        if len(stuck := np.flatnonzero(np.linalg.norm(new, axis=1) <= least[rows])):
+            probes = new_part(random.normal(size=(len(stuck), width)), known[stuck])
+            ends = ((np.abs(probes @ data.columns) > least) * data.counts).cumsum(axis=1)
+            rows[stuck] = (ends > random.random((len(stuck), 1)) * ends[:, -1:]).argmax(axis=1)
+            new[stuck] = new_part(points[rows[stuck]], known[stuck])
+        lengths = np.linalg.norm(new, axis=1)
+        lengths[lengths <= least[rows]] = np.inf  # the sample has no such row
+        axes[:, step] = new / lengths[:, None]
+        misses = data.response[rows] - np.einsum("mp,mp->m", points[rows], fits)
+        fits += axes[:, step] * (misses / lengths)[:, None]
+    return fits
+
+
+def _scales(data: _Data, residuals: Floats, guesses: Floats | None, within: float) -> Floats:
+    """The S-scale (m,) of each row of ``residuals`` (m, n), to about ``within`` squared.
+
+    The total loss is concave in 1 / scale², so Newton's method closes in on that from below.
+    """
+    if guesses is None:
+        sizes = np.abs(residuals[:, :: residuals.shape[1] // _LARGE_SAMPLE + 1])
+        guesses = 1.5 * np.sort(sizes, axis=1)[:, sizes.shape[1] // 2]
+    scales, spare = np.maximum(guesses, data.floor), data.counts.sum() - data.target
+    unsettled = np.arange(len(scales))
+    for _ in range(_MOST_STEPS):
+        old = scales[unsettled]
+        left = room(residuals, S_TUNING * old[:, None])
+        weights = left * left
+        squares = np.einsum("mn,n->m", weights, data.counts)
+        cubes = np.einsum("mn,mn,n->m", weights, left, data.counts)
+        growth = 1 + (cubes - spare) / np.maximum(3 * (squares - cubes), _ROUNDING)
+        scales[unsettled] = new = np.maximum(old / np.sqrt(np.maximum(growth, 0.1)), data.floor)
+        if not (is_open := np.abs(new - old) > within * old).any():
+            break
+        if not is_open.all():
+            unsettled, residuals = unsettled[is_open], residuals[is_open]
+    return scales
+
+
+def _reweighted(data: _Data, residuals: Floats, weights: Floats) -> Floats:
+    """The regression (m, p) of each row of ``residuals`` (m, n) under its own ``weights``."""
+    columns, width = data.columns, len(data.columns)
+    if len(weights) > width:
+        products = (columns[:, None] * columns).reshape(width**2, columns.shape[1])
+        grams = cross(weights, products, unthreaded=True).reshape(len(weights), width, width)
+    else:
+        grams = np.array([weighted_gram(columns, each) for each in weights])
+    scores = cross(weights * residuals, columns, unthreaded=True)
+    return np.linalg.solve(grams + _ROUNDING * np.eye(width), scores[..., None])[..., 0]
+
+
+def _best(data: _Data, fits: Floats, steps: int, count: int) -> Floats:
+    """The ``count`` of the fits (m, p) that have the least scale after ``steps`` reweightings."""
+    residuals = data.residuals(fits)
+    scales = _scales(data, residuals, None, 0.2)
+    for _ in range(steps):
+        weights = room(residuals, S_TUNING * scales[:, None]) ** 2 * data.counts
+        fits = fits + _reweighted(data, residuals, weights)
+        residuals = data.residuals(fits)
+        scales = _scales(data, residuals, scales, 0.05)
+    return fits[scales.argsort(kind="stable")[:count]]
+
+
+def _least_absolute(data: _Data, trust: Floats) -> Floats:
+    """Nearly the fit (1, p) of least weighted absolute deviations (Hubert and Rousseeuw, 1997)."""
+    fit, weights = np.zeros((1, len(data.columns))), trust[None]
+    residuals = data.response[None]
+    for _ in range(15):
+        fit += _reweighted(data, residuals, weights * data.counts)
+        residuals = data.residuals(fit)
+        least = _scales(data, residuals, None, 0.05) / 4
+        weights = trust * least / np.maximum(np.abs(residuals), least)
+    return fit
+
+
+class _Minimum(NamedTuple):
+    fit: Floats
+    scale: float
+    steps: int
+    converged: bool
+
+
+def _rivals(data: _Data, fits: Floats) -> Floats:
+    """The distinct local S-estimates near ``fits`` whose scale is close to the least."""
+    found = [_minimise(data, each, None, S_TUNING, 1e-4) for each in fits]
+    least = min(each.scale for each in found)
+    distinct = {round(each.scale / least, 6): each.fit for each in found}
+    return np.array([fit for ratio, fit in distinct.items() if ratio < _CLOSE])
+
+
+def _minimise(
+    data: _Data,
+    fit: Floats,
+    held: float | None,
+    tuning: float,
+    tolerance: float,
+    most_steps: int = _MOST_STEPS,
+) -> _Minimum:
+    """Descend to a minimum of the bisquare loss at a ``held`` scale, or if None of the S-scale.
+
+    Reweighting always descends, but slowly. So Newton's step is tried first, and kept if it does.
+    """
+    columns, counts = data.columns, data.counts
+
+    def at(fit: Floats, guess: Floats | None) -> tuple[Floats, Floats, Floats, float]:
+        residuals = data.residuals(fit[None])
+        scale = np.array([held]) if held else _scales(data, residuals, guess, tolerance**0.75)
+        left = room(residuals[0], tuning * scale[0])
+        loss = -np.einsum("n,n,n->", left * left, left, counts) if held else scale[0]
+        return residuals[0], scale, left, float(loss)
+
+    residuals, scale, left, loss = at(fit, None)
+    for steps in range(most_steps + 1):
+        weights = left * left * counts
+        score = cross((weights * residuals)[None], columns)[0]
+        imbalance = math.hypot(*score)
+        enough = max(tolerance * scale[0], data.floor)
+        if imbalance <= enough or steps == most_steps:
+            break
+        curvatures, axes = np.linalg.eigh(weighted_gram(columns, left * (5 * left - 4) * counts))
+        step = axes @ (score @ axes / np.maximum(curvatures, LEAST_SUPPORT))
+        trial = at(fit + step, scale) if curvatures[0] > -LEAST_SUPPORT else None
+        if trial is None or not trial[-1] <= loss + _ROUNDING * abs(loss):
+            step = _reweighted(data, residuals[None], weights[None])[0]
+            trial = at(fit + step, scale)
+        fit, (residuals, scale, left, loss) = fit + step, trial
+    return _Minimum(fit, float(scale[0]), steps, imbalance <= enough)
