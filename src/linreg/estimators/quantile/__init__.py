@@ -1,0 +1,1 @@
+"""Regression for a quantile of the response."""

@@ -1,0 +1,114 @@
+"""Hendricks and Koenker's (1992) sandwich, which R calls "nid".
+
+V = q (1 - q) H⁻¹ J H⁻¹, with J = Σ w² xx' and H = Σ w f xx'. A row's density f at its quantile is
+2h over the gap there between the fits at q + h and q - h.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from linreg.covariance.nested_effects import mixtures_of
+from linreg.errors import ModelWarning, counted, warn
+from linreg.estimators.quantile.vertex import Search
+from linreg.linalg.blocks import cross
+from linreg.model.covariance import Classical, Covariance
+from linreg.model.state import State
+
+_FEWEST_BEYOND = 5
+# Under this share of the greatest density, a direction has none.
+_NO_DENSITY_BELOW = 1e-13
+
+
+class LocalDensity(Classical):
+    """What the default ``cov=`` stands for in a quantile regression."""
+
+    name = "nid"
+    why_nested = (
+        "An estimate has no standard error where the response has no measurable density at the "
+        "quantile: with heavy ties, or too few rows beyond it or in a level."
+    )
+
+    def why_no_variance(self) -> str:
+        return self.why_nested
+
+
+NID = LocalDensity()
+
+
+class Deferred:
+    """Stands in for a `Covariance` that costs two more fits, until it is first read."""
+
+    name, choice = NID.name, NID
+
+    def __init__(self, estimate: Callable[[], Covariance]) -> None:
+        self._estimate = functools.cache(estimate)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._estimate(), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Covariance, tuple(self._estimate())
+
+
+def bandwidth(q: float, observations: int) -> float:
+    """Hall and Sheather's h for 95% intervals, halved until q ± h are quantiles."""
+    z = special.ndtri(q)
+    shape = 1.5 * math.exp(-z * z) / (2 * math.pi) / (2 * z * z + 1)
+    h = float(special.ndtri(0.975) ** 2 * shape / observations) ** (1 / 3)
+    while h >= min(q, 1 - q):
+        h /= 2
+    return h
+
+
+def why_no_errors(state: State, q: float, on_fit: int) -> str:
+    """Why no estimate is near normal, if that is so, given the observations that are ``on_fit``."""
+    n, rank = state.observations, state.rank
+    if (beyond := n * min(q, 1 - q)) < (needed := max(_FEWEST_BEYOND, rank)) - 1e-9:
+        return (
+            f"Standard errors are NaN: {beyond:.3g} of the {n:,} observations are expected beyond "
+            f"the quantile {q:g}, and they need {needed}. Use more rows, or a q nearer to 0.5."
+        )
+    # Then the response moves in steps of over two standard errors, in each of `rank` equal cells.
+    if on_fit - rank > 2 * math.sqrt(rank * n * q * (1 - q)):
+        return (
+            f"Standard errors are NaN: {on_fit:,} of the {n:,} observations are tied on the fit, so "
+            "the estimates move in jumps. Model the mean with ols, or spread whole numbers over "
+            "their unit by adding uniform noise."
+        )
+    return ""
+
+
+def without_errors(state: State, reason: str) -> Covariance:
+    """The covariance in which every error is NaN, with a warning of the reason."""
+    warn(reason, ModelWarning)
+    unknown = np.full((state.rank, state.rank), np.nan)
+    return Covariance(NID.name, unknown, None, reason, NID, mixtures_of(np.eye(state.rank)))
+
+
+def sandwich(state: State, q: float, search: Search) -> Covariance:
+    """The covariance of the fit at ``q``. A row where the two other fits meet has no density."""
+    rows, points, h = state.rows, search.points, bandwidth(q, state.observations)
+    gaps = search.gaps(q - h, q + h)
+    is_open = gaps > 0
+    densities = np.divide(2 * h * state.scale, gaps, out=np.zeros(rows.length), where=is_open)
+    weighted = points if rows.weights is None else points * rows.weights
+    sizes, axes = np.linalg.eigh(cross(weighted * densities, points))
+    is_known = sizes > _NO_DENSITY_BELOW * sizes[-1]
+    bread = axes[:, is_known] / sizes[is_known] @ axes[:, is_known].T
+    scores = cross(weighted, points if rows.precision is None else points * rows.precision)
+    meat = q * (1 - q) * bread @ scores @ bread
+    detail, nested = "", None
+    if closed := int(np.sum(~is_open if rows.frequency is None else rows.frequency[~is_open])):
+        detail = (
+            f"The fits at {q - h:.3g} and {q + h:.3g}, from which the errors come, meet or cross "
+            f"at {counted(closed, 'observation')}."
+        )
+    if not is_known.all():
+        nested = mixtures_of(axes[:, ~is_known].T)
+        warn(f"Some standard errors are NaN. {detail} {NID.why_nested}", ModelWarning)
+    return Covariance(NID.name, (meat + meat.T) / 2, None, detail, NID, nested)
