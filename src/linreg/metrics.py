@@ -10,6 +10,7 @@ Examples
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,11 @@ def r2(y_true: Any, y_pred: Any) -> float:
     return _r2(*_pair(y_true, y_pred))
 
 
-def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> pd.Series:
+_Losses = Callable[[Floats, Floats], dict[str, Floats]]
+"""From y and its predictions, any further errors of each row by name, whose means are measures."""
+
+
+def all_metrics(y: Floats, predicted: Floats, counts: Floats | None, losses: _Losses) -> pd.Series:
     """Every measure of finite arrays (n,), in which a row stands for ``counts`` observations."""
     values = [
         np.average(_absolute_errors(y, predicted), weights=counts),
@@ -115,11 +120,14 @@ def all_metrics(y: Floats, predicted: Floats, counts: Floats | None = None) -> p
         np.average(_symmetric_errors(y, predicted), weights=counts),
         _r2(y, predicted, counts),
     ]
-    return pd.Series(np.array(values), ["mae", "mse", "rmse", "mape", "smape", "r2"], copy=False)
+    own = losses(y, predicted)
+    values += [np.average(each, weights=counts) for each in own.values()]
+    names = ["mae", "mse", "rmse", "mape", "smape", "r2", *own]
+    return pd.Series(np.array(values), names, copy=False)
 
 
 def metrics_by(
-    groups: Integers, y: Floats, predicted: Floats, counts: Floats | None
+    groups: Integers, y: Floats, predicted: Floats, counts: Floats | None, losses: _Losses
 ) -> pd.DataFrame:
     """A row of the count and every measure for each group, with no warning if not finite."""
     found, first, codes = np.unique(groups, return_index=True, return_inverse=True)
@@ -140,6 +148,7 @@ def metrics_by(
             "mape": means(_relative_errors(y, predicted)),
             "smape": means(_symmetric_errors(y, predicted)),
             "r2": np.where(variance > 0, 1 - squared / variance, np.nan),
+            **{name: means(each) for name, each in losses(y, predicted).items()},
         }
     return pd.DataFrame(columns, found)
 

@@ -15,6 +15,7 @@ from linreg.design.design import Design
 from linreg.errors import ModelError
 from linreg.formula.model import Model
 from linreg.formula.syntax import Node
+from linreg.model.covariance import CLASSICAL, CovarianceType
 
 if TYPE_CHECKING:
     from linreg.model.state import State
@@ -68,6 +69,10 @@ class Estimator:
     """Whether it takes a fit with instruments and leaves them out, as a baseline for that fit."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
+    why_no_prediction_interval: ClassVar[str] = ""
+    """The refusal of one, if new responses do not scatter by sigma about its predictions."""
+    own_covariance: ClassVar[CovarianceType] = CLASSICAL
+    """What the default ``cov=`` stands for in its fits."""
     section: ClassVar[str | None] = None
     """Its key in a saved fit, for what `write` gives."""
 
@@ -118,6 +123,10 @@ class Estimator:
         """The weight from 0 to 1 that it gave each row, shape (n,), if it weighs them."""
         return None
 
+    def losses(self, y: Floats, predicted: Floats) -> dict[str, Floats]:
+        """Its own measures of each prediction's error, (n,) each, whose means join the metrics."""
+        return {}
+
     def parameter_table(self, state: State, level: float) -> pd.DataFrame:
         """`INTERVAL_COLUMNS` for each of `Estimate.other_parameters`."""
         return pd.DataFrame(columns=INTERVAL_COLUMNS, dtype=float)
@@ -159,6 +168,10 @@ class Estimator:
     def facts(self, state: State) -> list[tuple[str, str]]:
         """Labelled figures for the head of the summary."""
         return []
+
+    def footer(self, state: State) -> dict[str, str]:
+        """Labelled figures for its column in a table of several fits."""
+        return {}
 
     def sections(self, state: State, level: float) -> list[Any]:
         """Sections of `report.document` to follow the coefficients."""

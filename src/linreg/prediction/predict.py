@@ -15,6 +15,7 @@ from linreg.design.design import too_large
 from linreg.errors import (
     ArgumentError,
     DataError,
+    ModelError,
     OptionError,
     PredictionWarning,
     check_level,
@@ -88,7 +89,8 @@ def score(state: State, data: Any) -> pd.Series:
         if not rows.length:
             raise DataError("There is no complete row to score.")
     predicted, _ = expected(state, rows)
-    return metrics.all_metrics(design.observed(rows), predicted, rows.frequency)
+    y = design.observed(rows)
+    return metrics.all_metrics(y, predicted, rows.frequency, state.estimator.losses)
 
 
 def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:
@@ -230,6 +232,8 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
 
 def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
     """The precision weights of the responses to be predicted."""
+    if reason := state.estimator.why_no_prediction_interval:
+        raise ModelError(reason)
     if weights is None:
         if not state.counts.has_precision:
             return 1.0

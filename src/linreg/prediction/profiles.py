@@ -245,7 +245,8 @@ def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int
     critical = np.broadcast_to(critical_t(df, level) * sigma(state), means.size).reshape(
         means.shape
     )
-    wide = None if state.counts.has_precision else critical * np.sqrt(variances + 1)
+    lacks_band = state.counts.has_precision or state.estimator.why_no_prediction_interval
+    wide = None if lacks_band else critical * np.sqrt(variances + 1)
     narrow = critical * np.sqrt(variances)
     return Curves(observed, knots, setting.held, names, line_of_row, along, means, narrow, wide)
 

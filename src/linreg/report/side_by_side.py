@@ -56,15 +56,14 @@ def side_by_side(
                 f"labels= names {name!r}, which is not a row. {suggestion(name, [*rows, *lines])}"
             )
     footers = {name: _footer(state, digits) for name, state in states.items()}
-    facts = [
-        fact for fact in next(iter(footers.values())) if any(f[fact] for f in footers.values())
-    ]
+    every = dict.fromkeys(fact for footer in footers.values() for fact in footer)
+    facts = [fact for fact in every if any(footer.get(fact) for footer in footers.values())]
     columns, column_marks = {}, {}
     for name, found in entries.items():
         cells = [found.get(row, ("", "", "")) for row in rows]
         body = [text for estimate, _, se in cells for text in (estimate, se and f"({se}")]
         footer = ["yes" if line in effects[name] else "no" for line in lines]
-        footer += [footers[name][fact] for fact in facts]
+        footer += [footers[name].get(fact, "") for fact in facts]
         columns[name] = [*body, *footer]
         # The closing bracket stands with the marks, so that the digits line up.
         after = [text for _, stars, se in cells for text in (stars * marks, se and ")")]
@@ -126,6 +125,7 @@ def _footer(state: State, digits: int) -> dict[str, str]:
     r2 = fraction(goodness.r2(state), digits) if has_sums else ""
     return {
         "Response": response if len(response) <= 30 else f"{response[:27]}...",
+        **state.estimator.footer(state),
         "Instrumented": listing(map(spelled, state.design.model.endogenous), 3, str),
         "Observations": f"{state.observations:,}",
         "R-squared": r2 if state.spans_constant else "",

@@ -45,17 +45,18 @@ class CrossValidation:
     [4.0, 3.5, 1.5]
     """
 
-    __slots__ = ("_counts", "_formula", "_labels", "_metrics", "_notes", "_repeats")
+    __slots__ = ("_counts", "_formula", "_labels", "_losses", "_metrics", "_notes", "_repeats")
 
     def __init__(self, state: State, repeats: list[HeldOut], notes: list[str]) -> None:
         self._formula, self._labels = state.design.formula, state.rows.labels()
         self._repeats, self._notes, self._counts = repeats, notes, state.rows.frequency
+        self._losses = state.estimator.losses
         scored = [self._scored(each)[1:] for each in repeats]
         y, predicted, counts = (
             parts[0] if len(parts) == 1 or parts[0] is None else np.concatenate(parts)
             for parts in zip(*scored, strict=True)
         )
-        self._metrics = all_metrics(y, predicted, counts)
+        self._metrics = all_metrics(y, predicted, counts, self._losses)
 
     def __repr__(self) -> str:
         folds, repeats = self._repeats[0].folds, len(self._repeats)
@@ -69,6 +70,8 @@ class CrossValidation:
     @property
     def metrics(self) -> pd.Series:
         """``mae, mse, rmse, mape, smape, r2`` of all the held-out predictions together.
+
+        A fit from `quantreg` also has ``check_loss``, which is the one to judge it by.
 
         Examples
         --------
@@ -122,7 +125,7 @@ class CrossValidation:
         """
         tables = {}
         for repeat, each in enumerate(self._repeats, 1):
-            table = metrics_by(*self._scored(each))
+            table = metrics_by(*self._scored(each), self._losses)
             table = table.reindex(each.folds.tested).fillna({"nobs": 0}).astype({"nobs": int})
             tables[repeat] = table.set_axis(each.folds.labels[table.index].rename("fold"))
         return tables[1] if len(tables) == 1 else pd.concat(tables, names=["repeat"])

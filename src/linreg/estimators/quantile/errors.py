@@ -76,8 +76,8 @@ def why_no_errors(state: State, q: float, on_fit: int) -> str:
     # Then the response moves in steps of over two standard errors, in each of `rank` equal cells.
     if on_fit - rank > 2 * math.sqrt(rank * n * q * (1 - q)):
         return (
-            f"Standard errors are NaN: {on_fit:,} of the {n:,} observations are tied on the fit, so "
-            "the estimates move in jumps. Model the mean with ols, or spread whole numbers over "
+            f"Standard errors are NaN: {on_fit:,} of the {n:,} observations are tied on the fit, "
+            "so the estimates move in jumps. Model the mean with ols, or spread whole numbers over "
             "their unit by adding uniform noise."
         )
     return ""

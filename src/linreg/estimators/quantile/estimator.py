@@ -57,7 +57,7 @@ class Quantile(Estimator):
     own_covariance = errors.NID
     why_no_prediction_interval = (
         "A fit from quantreg describes one quantile, and not the scatter about it. Use "
-        "interval='confidence'; for a 90% prediction interval, predict from fits at q=0.05 and 0.95."
+        "interval='confidence', or for a 90% prediction interval the fits at q=0.05 and q=0.95."
     )
 
     q: float
@@ -113,7 +113,7 @@ class Quantile(Estimator):
         return residuals * (self.q - (residuals < 0))
 
     def losses(self, y: Floats, predicted: Floats) -> dict[str, Floats]:
-        return {"check_loss": self._check(y - predicted), "share_below": 1.0 * (y < predicted)}
+        return {"check_loss": self._check(y - predicted)}
 
     def warn(self, state: State) -> None:
         if not self.details(state).unique:
