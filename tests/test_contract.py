@@ -73,15 +73,20 @@ class Case(NamedTuple):
     textbook: Callable
     has: str
     """The ``needs`` of the checks that it must pass. It must refuse all others."""
+    refuses: str = ""
+    """A pattern for the names of further checks that it must refuse."""
 
 
 LINEAR = "errors json sandwich sums likelihood deletion"
+PENALIZED = "json penalty", "diagnostics|with_cov"
 ESTIMATORS = {
     "ols": Case(lr.ols, {}, "Least squares", textbook.least_squares, f"{LINEAR} submodels"),
     "rlm": Case(lr.rlm, {}, "Robust regression", textbook.huber, "errors json weights"),
     "bend": Case(lr.segmented, {"on": "x"}, "Segmented", textbook.bend, LINEAR),
     "jump": Case(lr.segmented, {"on": "x", "jump": True}, "Segmented", textbook.jump, LINEAR),
     "iv": Case(iv, {}, "Two-stage least squares", textbook.two_stage, "errors json sandwich"),
+    "ridge": Case(lr.ridge, {"penalty": 0.01}, "Ridge", textbook.ridge, *PENALIZED),
+    "lasso": Case(lr.lasso, {"penalty": 0.01}, "Lasso", textbook.lasso, *PENALIZED),
     "toy": Case(toy, {}, "Shrunken regression", textbook.shrunken, ""),
 }
 
@@ -230,7 +235,7 @@ def _(fit, book, case):
 @check("solver")
 @check("details")
 def _(fit, book, case):
-    assert fit.solver in ("normal", "qr")
+    assert fit.solver in ("path", "normal", "qr")
     assert all(getattr(fit.details, key) == value for key, value in case.options.items())
     return pickle.loads(pickle.dumps(fit)).tidy(), book.tidy
 
@@ -238,8 +243,9 @@ def _(fit, book, case):
 @check("centers")
 @check("uncentered")
 def _(fit, book, case):
-    centred = call(case, center=["z"])
-    assert centred.centers.to_dict() == pytest.approx({"z": DATA.z.mean()})
+    name = "x" if "penalty" in case.has else "z"  # a centred square has another penalty
+    centred = call(case, center=[name])
+    assert centred.centers.to_dict() == pytest.approx({name: DATA[name].mean()})
     return centred.uncentered().tidy(), book.tidy
 
 
@@ -646,6 +652,21 @@ def _(fit, book, case):
     return book.mean(book.at(x=2, t=t, z=z)).round(1), np.full(len(t), lines.levels[4])
 
 
+@check("plot.path", "penalty")
+def _(fit, book, case):
+    *lines, own = drawn(fit, "path").lines
+    at = lines[0].get_xdata() == own.get_xdata()[0]
+    heights = [line.get_ydata()[at].item() for line in lines]
+    return sorted(heights), sorted((book.b * book.X.std(0))[1:])
+
+
+@check("plot.validation", "penalty")
+def _(fit, book, case):
+    chosen = fit.update(penalty="cv", folds=3) if "penalty" in case.has else fit
+    penalties, errors = drawn(chosen, "validation").lines[0].get_data()
+    return errors[50], lr.cross_validate(fit.update(penalty=penalties[50]), 3).metrics["mse"]
+
+
 @check("plot.pairs")
 def _(fit, book, case):
     return marks(fit.plot.pairs(["z"], ax=Figure().subplots(2, 2)).axes[2]), [DATA.z, book.y]
@@ -660,7 +681,7 @@ def fitted(estimator):
 @pytest.mark.parametrize(("estimator", "name"), [(e, n) for e in ESTIMATORS for n in CHECKS])
 def test_the_answer_is_the_textbooks_or_a_refusal_that_names_the_estimator(estimator, name):
     (needs, pair), case = CHECKS[name], ESTIMATORS[estimator]
-    if needs in ("", *case.has.split()):
+    if needs in ("", *case.has.split()) and not (case.refuses and re.match(case.refuses, name)):
         ours, theirs = (np.asarray(each, float) for each in pair(*fitted(estimator)))
         assert ours.shape == theirs.shape
         assert_allclose(ours, theirs, rtol=1e-6, atol=1e-8)

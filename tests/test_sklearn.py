@@ -1,4 +1,4 @@
-"""`LinearRegressor` behaves as scikit-learn's own regressors do."""
+"""The regressors behave as scikit-learn's own do."""
 
 import pickle
 import subprocess
@@ -16,14 +16,14 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import DataConversionWarning
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import ElasticNet, LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.utils import estimator_checks
 
 import linreg as lr
-from linreg.sklearn import LinearRegressor
+from linreg.sklearn import LassoRegressor, LinearRegressor, RidgeRegressor
 
 
 def sample(n, p, seed=0):
@@ -33,7 +33,12 @@ def sample(n, p, seed=0):
 
 
 CHECKS = estimator_checks.parametrize_with_checks(
-    [LinearRegressor(), LinearRegressor(fit_intercept=False)]
+    [
+        LinearRegressor(),
+        LinearRegressor(fit_intercept=False),
+        LassoRegressor(penalty=0.01, l1_ratio=0.9),
+        RidgeRegressor(penalty=0.01),
+    ]
 )
 
 
@@ -193,3 +198,16 @@ except linreg.MissingExtraError as error:
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.startswith("False\n")
     assert "linreg[sklearn]: pip install scikit-learn" in printed
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.3, 0.01])
+@pytest.mark.parametrize("shape", [(50, 6), (20, 60)])
+def test_the_penalty_is_the_alpha_of_an_elastic_net_on_scaled_features(shape, l1_ratio):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=shape) * rng.uniform(1, 9, shape[1]), rng.uniform(1, 3, shape[0])
+    y = X[:, :3].sum(axis=1) + rng.normal(size=len(X))
+    scaled = StandardScaler().fit_transform(X, sample_weight=weights)
+    theirs = ElasticNet(0.5, l1_ratio=l1_ratio, tol=1e-14, max_iter=10**5).fit(scaled, y, weights)
+    ours = LassoRegressor(penalty=0.5, l1_ratio=l1_ratio).fit(X, y, weights)
+    assert_allclose(ours.predict(X), theirs.predict(scaled), atol=1e-8)
+    assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 
 FORMULA = "y ~ x + t + hinge(t, 5) + z + I(z^2) + g"
 SHRINKAGE = 0.6
@@ -56,11 +56,13 @@ class Textbook:
     weights: np.ndarray | None = None
     instruments: np.ndarray | None = None
     """If there are any, J is the design's fit on them."""
+    effective: float | None = None
+    """The number of parameters, if a penalty lessens it."""
 
     def __post_init__(self):
         self.y, self.J = self.data.y.to_numpy(), self.columns(self.data).to_numpy()
         self.n, self.p = len(self.y), len(self.b)
-        self.X, self.k = self.J[:, : self.p], self.p + len(self.knots)
+        self.X, self.k = self.J[:, : self.p], self.effective or self.p + len(self.knots)
         if self.instruments is not None:
             self.J = self.instruments @ solve(self.instruments, self.J)
         self.df, self.fitted = self.n - self.k, self.X @ self.b
@@ -209,6 +211,35 @@ def bend(data):
         places.append(at - step / slope)
     knot = min(places, key=lambda at: rss(np.c_[X, np.maximum(x - at, 0)], data.y))
     return least_squares(data, _broken_at(knot), [knot], hidden=1)
+
+
+def _penalized(data, slopes_and_df):
+    """From a function of the correlations, and the standardised columns' covariances with y."""
+    X, y = plain_columns(data).to_numpy()[:, 1:], data.y.to_numpy()
+    slopes, df = slopes_and_df(np.corrcoef(X.T), stats.zscore(X).T @ y / len(y))
+    slopes = slopes / X.std(0)
+    e = y - X @ slopes
+    sigma = e.std() * np.sqrt(len(y) / (len(y) - df - 1))
+    return Textbook(data, np.r_[e.mean(), slopes], sigma, effective=df + 1)
+
+
+def ridge(data, penalty=0.01):
+    def closed_form(R, c):
+        inverse = np.linalg.inv(R + penalty * np.eye(len(R)))
+        return inverse @ c, np.trace(inverse @ R)
+
+    return _penalized(data, closed_form)
+
+
+def lasso(data, penalty=0.01):
+    """By its dual: least squares in the columns' covariances with the residuals, within bounds."""
+
+    def dual(R, c):
+        root = np.linalg.inv(np.linalg.cholesky(R))
+        found = optimize.lsq_linear(root, root @ c, (-penalty, penalty), "bvls", tol=1e-14)
+        return np.linalg.solve(R, c - found.x), np.count_nonzero(found.active_mask)
+
+    return _penalized(data, dual)
 
 
 def shrunken(data):

@@ -37,6 +37,7 @@ from linreg.report.report import Report
 if TYPE_CHECKING:
     from linreg.estimators.iv.call import iv
     from linreg.estimators.loading import from_json
+    from linreg.estimators.penalized.call import lasso, ridge
     from linreg.estimators.robust.call import rlm
     from linreg.estimators.segmented.call import segmented
     from linreg.estimators.streaming.call import ols_stream
@@ -102,6 +103,7 @@ __all__ = [
     "design_matrix",
     "from_json",
     "iv",
+    "lasso",
     "metrics",
     "ols",
     "ols_by",
@@ -109,6 +111,7 @@ __all__ = [
     "piecewise",
     "plot_fits",
     "polynomial",
+    "ridge",
     "rlm",
     "rolling",
     "segmented",
@@ -122,6 +125,7 @@ __all__ = [
 _LAZY = {
     "estimators.iv.call": ["iv"],
     "estimators.loading": ["from_json"],
+    "estimators.penalized.call": ["lasso", "ridge"],
     "estimators.robust.call": ["rlm"],
     "estimators.segmented.call": ["segmented"],
     "estimators.streaming.call": ["ols_stream"],

@@ -1,4 +1,4 @@
-"""`LinearRegressor`: least squares as a scikit-learn estimator."""
+"""Least squares, ridge and the lasso as scikit-learn estimators."""
 
 from typing import Any, Self
 
@@ -9,10 +9,13 @@ from scipy import linalg
 from linreg.arrays import Floats
 from linreg.covariance.choice import Cov, as_stored, covariance_type, groupings_of, with_covariance
 from linreg.data.numbers import HEAVIEST, LIGHTEST
+from linreg.data.tables import Table
 from linreg.data.vectors import as_array
 from linreg.design.preparation import from_arrays, prepare
 from linreg.errors import DataError, check_option, checks_arguments, counted, missing_extra
+from linreg.estimators.penalized.estimator import Lasso
 from linreg.fit.fit import Fit
+from linreg.formula.model import Model
 from linreg.linalg.solver import SOLVERS
 from linreg.model.aliasing import null_vectors
 from linreg.model.solving import least_squares
@@ -24,14 +27,65 @@ try:
 except ImportError:
     raise missing_extra("linreg.sklearn", "scikit-learn", "sklearn") from None
 
-__all__ = ["LinearRegressor"]
+__all__ = ["LassoRegressor", "LinearRegressor", "RidgeRegressor"]
 
 _SPARSE_FORMATS = ("csr", "csc", "coo")
 # 2 GB as float64, which the fit holds a second time.
 _MOST_SPARSE_CELLS = 250_000_000
 
 
-class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Reads input by scikit-learn's rules, and predicts from ``coef_``."""
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Floats, Floats | None, Any]:
+        """X, y and the weights as checked arrays, and the name of y."""
+        check_option("fit_intercept", self.fit_intercept, (True, False))
+        X, y, sample_weight = map(_unmasked, (X, y, sample_weight))
+        response = getattr(y, "name", None) or None
+        X, y = validate_data(
+            self, X, y, accept_sparse=_SPARSE_FORMATS, dtype=[np.float64, np.float32]
+        )
+        X = _dense(X)
+        if y.dtype != np.float64:  # converted, it may turn out to hold NaN
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        weights = None if sample_weight is None else _read_weights(sample_weight, len(y))
+        return X, y, weights, response
+
+    def _model(self, X: Any, y: Any, response: Any) -> tuple[Model, Table]:
+        if hasattr(self, "feature_names_in_"):
+            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
+        if response is not None:
+            y = pd.Series(y, name=response, copy=False)
+        return from_arrays(X, y, bool(self.fit_intercept))
+
+    def _with_coefficients(self, coefficients: Floats) -> Self:
+        first = int(self.fit_intercept)
+        self.intercept_ = float(coefficients[0]) if first else 0.0
+        self.coef_ = coefficients[first:]
+        return self
+
+    @checks_arguments
+    def predict(self, X: Any) -> Floats:
+        """``X @ coef_ + intercept_``. For intervals, use ``fit_.predict``.
+
+        Examples
+        --------
+        >>> from linreg.sklearn import LinearRegressor
+        >>> LinearRegressor().fit([[1], [2], [3], [4]], [2, 3, 5, 6]).predict([[5]]).round(2)
+        array([7.5])
+        """
+        check_is_fitted(self, "coef_")
+        X = _unmasked(X)
+        X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, dtype=np.float64, reset=False)
+        return np.asarray(X @ self.coef_ + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearRegressor(_Regressor):
     """Least squares for pipelines and searches, with the whole `linreg.Fit` as ``fit_``.
 
     Input follows scikit-learn's rules: numbers only, no NaN, and rows matched by position.
@@ -92,7 +146,6 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         >>> model.coef_.round(2)
         array([1.5])
         """
-        check_option("fit_intercept", self.fit_intercept, (True, False))
         check_option("solver", self.solver, SOLVERS)
         cov = covariance_type(self.cov)
         if isinstance(X, pd.DataFrame):
@@ -102,51 +155,96 @@ class LinearRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             for name, way in groupings_of(cov).items()
         }
         intercept = bool(self.fit_intercept)
-        X, y, sample_weight = map(_unmasked, (X, y, sample_weight))
-        response = getattr(y, "name", None) or None
-        X, y = validate_data(
-            self, X, y, accept_sparse=_SPARSE_FORMATS, dtype=[np.float64, np.float32]
-        )
-        X = _dense(X)
-        if y.dtype != np.float64:  # converted, it may turn out to hold NaN
-            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        weights = None if sample_weight is None else _read_weights(sample_weight, len(y))
+        X, y, weights, response = self._read(X, y, sample_weight)
         self.fit_: Fit | None = None
         if (len(y) if weights is None else np.count_nonzero(weights)) < X.shape[1] + intercept:
             self.intercept_, self.coef_ = _underdetermined(X, y, weights, intercept)
             return self
-        if hasattr(self, "feature_names_in_"):
-            X = pd.DataFrame(X, columns=self.feature_names_in_, copy=False)
-        if response is not None:
-            y = pd.Series(y, name=response, copy=False)
         # Not by `ols`, whose warnings of NaN coefficients would be untrue of `coef_`.
-        design, rows = prepare(*from_arrays(X, y, intercept), weights=weights, groupings=groupings)
+        design, rows = prepare(*self._model(X, y, response), weights=weights, groupings=groupings)
         state = least_squares(design, rows, self.solver)
         self.fit_ = Fit(with_covariance(state, as_stored(cov)))
-        coefficients = _shortest_coefficients(state, intercept)
-        self.intercept_ = float(coefficients[0]) if intercept else 0.0
-        self.coef_ = coefficients[intercept:]
-        return self
+        return self._with_coefficients(_shortest_coefficients(state, intercept))
+
+
+class LassoRegressor(_Regressor):
+    """`linreg.lasso` for pipelines and searches, with the whole `linreg.Fit` as ``fit_``.
+
+    The parameters are that function's. It standardises the features itself, so ``penalty`` is the
+    ``alpha`` of scikit-learn's ``ElasticNet`` after a ``StandardScaler``. But ``coef_`` is in
+    the features' own units.
+
+    Examples
+    --------
+    >>> from linreg.sklearn import LassoRegressor
+    >>> X, y = [[1, 0], [2, 1], [3, 1], [4, 0]], [2, 3, 5, 6]
+    >>> LassoRegressor(penalty=0.5).fit(X, y).coef_.round(2)
+    array([0.95, 0.  ])
+    """
+
+    def __init__(
+        self,
+        *,
+        penalty: float | str = "cv",
+        l1_ratio: float = 1.0,
+        keep: Any = (),
+        folds: Any = None,
+        seed: int = 0,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.keep = keep
+        self.folds = folds
+        self.seed = seed
+        self.fit_intercept = fit_intercept
 
     @checks_arguments
-    def predict(self, X: Any) -> Floats:
-        """``X @ coef_ + intercept_``. For intervals, use ``fit_.predict``.
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model, and return the estimator. ``sample_weight`` are precision weights.
 
         Examples
         --------
-        >>> from linreg.sklearn import LinearRegressor
-        >>> LinearRegressor().fit([[1], [2], [3], [4]], [2, 3, 5, 6]).predict([[5]]).round(2)
-        array([7.5])
+        >>> from linreg.sklearn import LassoRegressor
+        >>> LassoRegressor(penalty=9).fit([[1], [2], [3], [4]], [2, 3, 5, 6]).intercept_
+        4.0
         """
-        check_is_fitted(self, "coef_")
-        X = _unmasked(X)
-        X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, dtype=np.float64, reset=False)
-        return np.asarray(X @ self.coef_ + self.intercept_)
+        X, y, weights, response = self._read(X, y, sample_weight)
+        folds = self.folds.to_numpy() if isinstance(self.folds, pd.Series) else self.folds
+        if isinstance(self.penalty, str) and len(y) == 1:  # in the words that scikit-learn expects
+            raise DataError("A penalty cannot be chosen from 1 sample. Give a number.")
+        estimator = Lasso(self.penalty, self.l1_ratio, self.keep, folds, None, False, self.seed)
+        model, table = self._model(X, y, response)
+        self.fit_ = Fit(estimator.fit(*prepare(model, table, weights=weights)))
+        return self._with_coefficients(self.fit_.coef.to_numpy(copy=True))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+
+class RidgeRegressor(LassoRegressor):
+    """`linreg.ridge` for pipelines and searches: `LassoRegressor` with an ``l1_ratio`` of 0.
+
+    Examples
+    --------
+    >>> from linreg.sklearn import RidgeRegressor
+    >>> RidgeRegressor(penalty=1).fit([[1], [2], [3], [4]], [2, 3, 5, 6]).coef_.round(2)
+    array([0.7])
+    """
+
+    l1_ratio = 0.0
+
+    def __init__(
+        self,
+        *,
+        penalty: float | str = "cv",
+        keep: Any = (),
+        folds: Any = None,
+        seed: int = 0,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.penalty = penalty
+        self.keep = keep
+        self.folds = folds
+        self.seed = seed
+        self.fit_intercept = fit_intercept
 
 
 def _unmasked(values: Any) -> Any:
@@ -160,7 +258,7 @@ def _dense(X: Any) -> Any:
     if X.shape[0] * X.shape[1] > _MOST_SPARSE_CELLS:
         raise DataError(
             f"A sparse X is fitted as a dense one, and {X.shape[0]:,} by {X.shape[1]:,} is over "
-            f"the limit of {_MOST_SPARSE_CELLS:,} cells. Use an iterative estimator, such as Ridge."
+            f"the limit of {_MOST_SPARSE_CELLS:,} cells. Use one of scikit-learn's own estimators."
         )
     return X.toarray()
 

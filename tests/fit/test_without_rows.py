@@ -131,6 +131,8 @@ REFUSED = {
 }
 # Each has a test of its own, here or beside its source.
 OTHERWISE = {
+    "plot.path",
+    "plot.validation",
     "update",
     "diagnostics",
     "summary",

@@ -70,6 +70,8 @@ class Record:
     def solver(self) -> str:
         """How the fit was solved: ``"normal"`` (the normal equations) or ``"qr"``.
 
+        A penalised fit has ``"path"``.
+
         Examples
         --------
         >>> import linreg as lr

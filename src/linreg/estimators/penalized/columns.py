@@ -1,0 +1,163 @@
+"""A design's columns as the penalised solvers take them, and their slopes as coefficients."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.data.numbers import all_finite
+from linreg.data.rows import Rows
+from linreg.design.basis import Basis, place_origins, sample_of
+from linreg.design.conversion import NotSpannedError, Span
+from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.layout import Layout
+from linreg.design.rebase import rebase_of
+from linreg.estimators.penalized.paths import Sample
+from linreg.linalg.blocks import map_blocks
+from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, product
+from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE
+from linreg.model.refitting import condensed_of
+from linreg.model.solving import out_of_range
+from linreg.model.state import State
+
+# Up to this many times its spread from zero, a column's mean keeps all the digits that count.
+_NEAR_ZERO = 1e3
+_SAME = 1e-10
+
+
+class Columns(NamedTuple):
+    """The columns of ``[X y]`` but for the intercept. Each is the basis's less a constant."""
+
+    design: Design
+    basis: Basis
+    sample: Sample
+    values: Floats
+    """A row for each column, in which any that repeats another still does."""
+    shifts: Floats
+    """The basis's columns less the sample's, (p + 1,)."""
+
+    @property
+    def means(self) -> Pair:
+        """Those of the basis's columns, (p + 1,)."""
+        return add(Pair(self.sample.means), Pair(self.shifts))
+
+    @property
+    def sizes(self) -> Floats:
+        """The root mean square of each column of the basis, with any intercept's."""
+        sizes = np.hypot(self.means.high, self.sample.scales)
+        return np.append(1.0, sizes) if self.design.has_intercept else sizes
+
+    def combinations(self, slopes: Floats, slices: int = FULL_SLICES) -> Pair:
+        """``[-beta, 1]`` in the basis, a column for each row of ``slopes`` (k, p)."""
+        high = np.vstack([-slopes.T, np.ones(len(slopes))])
+        if not self.design.has_intercept:
+            return Pair(high)
+        mean = product(self.means.take(None), Pair(high), slices, self.sizes[1:])
+        low = np.zeros((len(high) + 1, len(slopes)))
+        low[:1] -= mean.low
+        return Pair(np.vstack([-mean.high, high]), low)
+
+    def coefficients(self, slopes: Floats) -> Floats:
+        """The design's own coefficients, a row for each row of ``slopes``."""
+        mapped = rebase_of(self.basis).apply(self.combinations(slopes, 0), 0, self.sizes)
+        return 0.0 - mapped[:-1].T
+
+    def twins(self, chosen: Mask) -> list[tuple[int, int]]:
+        """Pairs of a column that is left out and a ``chosen`` (p,) one that it repeats.
+
+        Two random sums over the rows tell standardised columns apart, at the cost of one pass.
+        """
+        probes = np.random.default_rng(0).uniform(-1, 1, (2, self.values.shape[1]))
+        probes -= probes.mean(axis=1, keepdims=True) * self.design.has_intercept
+        scales = np.where(self.sample.scales, self.sample.scales, np.nan)[:-1]
+        first, second = probes @ self.values[:-1].T / scales
+        first, second = np.abs(first), second * np.sign(first)
+        left, pairs = np.flatnonzero(~chosen), []
+        for i in np.flatnonzero(chosen).tolist():
+            distances = np.hypot(first[left] - first[i], second[left] - second[i])
+            is_same = distances <= _SAME * math.hypot(first[i], second[i])
+            pairs += [(j, i) for j in left[is_same].tolist()]
+        return pairs
+
+
+def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> Columns:
+    """The columns on some rows. ``free`` (p,) marks those without a penalty."""
+    first = int(design.has_intercept)
+    with np.errstate(all="ignore"):
+        basis = place_origins(design.sources, _layout(design), rows, resistant=False)
+        values, shifts = _stored(basis, rows) or _computed(design, basis, rows)
+    sample = Sample.of_rows(values, rows.weights, free, bool(first), folds)
+    return _in_range(Columns(design, basis, sample, values, shifts))
+
+
+def of_factor(state: State, free: Mask) -> Columns:
+    """The columns of a least-squares fit that holds no rows."""
+    design, condensed = state.design, state.remember(condensed_of)
+    first, layout, total = int(design.has_intercept), _layout(design), state.total_weight
+    try:
+        if (ones := condensed.ones()) is None:
+            raise NotSpannedError
+        basis = condensed.problem_for(design, state.observations, layout)[0]
+        rows = condensed.in_terms_of(Span((*design.columns, design.response), basis))[0]
+    except NotSpannedError:
+        raise state.lacks_rows("Without an intercept, standardising the columns") from None
+    rows = rows.take(np.s_[first:])
+    means = rows.high @ ones.high / total
+    root = add(rows, multiply(Pair(-means[:, None]), ones)).high
+    sample = Sample.of_root(root, means, total, free, bool(first))
+    values = root if first else rows.high
+    return _in_range(Columns(design, basis, sample, values, np.zeros(len(means))))
+
+
+def _layout(design: Design) -> Layout:
+    """Only the intercept may make up for a moved origin, or the penalty would change with it."""
+    layout = design.layout(NOTHING_BARRED)
+    if design.has_intercept and not layout.built:
+        return layout
+    return design.layout(frozenset(range(design.has_intercept, layout.width)))
+
+
+def _stored(basis: Basis, rows: Rows) -> tuple[Floats, Floats] | None:
+    """The rows' own array and the shifts, if it holds the columns, which saves a copy."""
+    if basis.layout.built or len(basis.layout.runs) != 1:
+        return None
+    ((columns, stored),) = basis.layout.runs
+    values, origins = rows.values[stored], basis.origins[columns, 0]
+    is_near = np.abs(origins) <= _NEAR_ZERO * np.ptp(values[:, sample_of(rows)], axis=1)
+    return (values, -origins) if basis.layout.has_ones and is_near.all() else None
+
+
+def _computed(design: Design, basis: Basis, rows: Rows) -> tuple[Floats, Floats]:
+    """The columns and the shifts. Powers and products stay unrounded until they are shifted."""
+    first = int(design.has_intercept)
+    values = rows.room_for(basis.layout.width - first)
+    degrees = (sum(power for _, power in each.column.powers) for each in basis.layout.built)
+    is_precise = first and max(degrees, default=0) > 1
+    shifts = basis.block(rows, slice(0, 1))[first:] if is_precise else np.zeros((len(values), 1))
+
+    def fill(block: slice) -> None:
+        if is_precise:
+            high, low = basis.precise_block(rows, block).take(np.s_[first:])
+            values[:, block] = (high - shifts) + low
+        else:
+            values[:, block] = basis.block(rows, block)[first:]
+
+    list(map_blocks(fill, rows.length, basis.layout.width))
+    if not all_finite(values):
+        raise _out_of_range(design, ~np.isfinite(values).all(axis=1))
+    return values, shifts[:, 0]
+
+
+def _in_range(columns: Columns) -> Columns:
+    """The solvers work on squares."""
+    scales = columns.sample.scales
+    is_usable = (math.sqrt(SMALLEST_VALUE) < scales) & (scales < math.sqrt(LARGEST_VALUE))
+    if (is_outside := ~is_usable & (scales != 0)).any():
+        raise _out_of_range(columns.design, is_outside)
+    return columns
+
+
+def _out_of_range(design: Design, is_outside: Mask) -> Exception:
+    columns = (*design.columns[design.has_intercept :], design.response)
+    return out_of_range(f"{columns[is_outside.argmax()].name} squared")

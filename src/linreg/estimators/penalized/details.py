@@ -1,0 +1,115 @@
+"""What a penalised fit found along its path, and how that is shown and saved."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from linreg.arrays import Floats
+from linreg.model.estimator import Details
+from linreg.model.state import State
+from linreg.stored.fields import Field, Json, write_numbers
+
+
+class Findings(NamedTuple):
+    """The fits at k falling penalties."""
+
+    penalties: Floats
+    coefficients: Floats
+    """Shape (k, p), with any intercept."""
+    df: Floats
+    """The effective number of coefficients, with any intercept."""
+    errors: Floats
+    """Shape (2, k): the held-out mean squared error and its standard error; NaN if not sought."""
+    scales: Floats
+    """The standard deviation of each of the p columns."""
+    chosen: int
+    """The position of the fit's own penalty."""
+    folds: int
+    """How many were held out: 0 if none were, or if rows were left out one by one."""
+    ties: str
+    """Which columns were left out for others that they repeat, as a sentence; or nothing."""
+
+    @property
+    def penalty(self) -> float:
+        return float(self.penalties[self.chosen])
+
+    @property
+    def is_validated(self) -> bool:
+        return not np.isnan(self.errors[0]).all()
+
+
+@dataclass(frozen=True)
+class PenalizedDetails(Details):
+    """The penalty that was given or chosen, and the fits at others."""
+
+    penalty: float
+    l1_ratio: float
+    df: float
+    """The effective number of coefficients, with the intercept: the trace of the hat matrix."""
+    selected: list[str] = field(repr=False)
+    """The coefficients that are not zero, without the intercept."""
+    path: pd.DataFrame = field(repr=False)
+    """The coefficients, with a row for each penalty."""
+    curve: pd.DataFrame = field(repr=False)
+    """For each penalty: ``df``, the number ``selected``, and any held-out ``mse`` and ``se``."""
+    scales: pd.Series = field(repr=False)
+    """The standard deviation of each column, times which its coefficient is penalised."""
+
+    def __repr__(self) -> str:
+        return (
+            f"PenalizedDetails(penalty={self.penalty:.6g}, l1_ratio={self.l1_ratio:g}, "
+            f"df={self.df:.4g}, selected=<{len(self.selected):,} names>, "
+            f"path=<{len(self.path)} penalties>, curve=<{', '.join(self.curve)}>, scales)"
+        )
+
+
+def details_of(state: State, l1_ratio: float) -> PenalizedDetails:
+    """The state's findings, labelled."""
+    found: Findings = state.estimate.findings
+    labels, first = state.design.labels, int(state.design.has_intercept)
+    penalties, is_used = (
+        pd.Index(found.penalties, name="penalty", copy=True),
+        found.coefficients != 0,
+    )
+    curve = {"df": found.df, "selected": is_used[:, first:].sum(axis=1)}
+    curve |= {"mse": found.errors[0], "se": found.errors[1]} if found.is_validated else {}
+    return PenalizedDetails(
+        found.penalty,
+        l1_ratio,
+        float(found.df[found.chosen]),
+        labels()[first:][is_used[found.chosen, first:]].tolist(),
+        pd.DataFrame(found.coefficients, penalties, labels(), copy=True),
+        pd.DataFrame(curve, penalties.copy(), copy=True),
+        pd.Series(found.scales, labels(), name="sd", copy=True),
+    )
+
+
+def write_findings(found: Findings) -> Json:
+    """The findings as JSON values."""
+    return {
+        "penalties": write_numbers(found.penalties),
+        "coefficients": list(map(write_numbers, found.coefficients)),
+        "df": write_numbers(found.df),
+        "errors": list(map(write_numbers, found.errors)),
+        "scales": write_numbers(found.scales),
+        "chosen": found.chosen,
+        "folds": found.folds,
+        "ties": found.ties,
+    }
+
+
+def read_findings(saved: Field, width: int) -> Findings:
+    """What `write_findings` wrote for a design of ``width`` columns."""
+    count = len(saved.get("penalties").items())
+    return Findings(
+        saved.get("penalties").lengths(count),
+        np.array([row.numbers(width) for row in saved.get("coefficients").items(count)]),
+        saved.get("df").lengths(count),
+        np.array([row.numbers(count, finite=False) for row in saved.get("errors").items(2)]),
+        saved.get("scales").lengths(width),
+        saved.get("chosen").whole(0, count - 1),
+        saved.get("folds").whole(),
+        saved.get("ties").text(),
+    )
