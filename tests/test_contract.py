@@ -87,6 +87,9 @@ ESTIMATORS = {
     "iv": Case(iv, {}, "Two-stage least squares", textbook.two_stage, "errors json sandwich"),
     "ridge": Case(lr.ridge, {"penalty": 0.01}, "Ridge", textbook.ridge, *PENALIZED),
     "lasso": Case(lr.lasso, {"penalty": 0.01}, "Lasso", textbook.lasso, *PENALIZED),
+    "quantreg": Case(
+        lr.quantreg, {"q": textbook.QUANTILE}, "Quantile", textbook.quantile, "errors json quantile"
+    ),
     "toy": Case(toy, {}, "Shrunken regression", textbook.shrunken, ""),
 }
 
@@ -121,11 +124,12 @@ def values(needs, expected):
         check(name, needs)(pair)
 
 
-def metrics(y, predicted):
+def metrics(y, predicted, q=None):
     e = np.asarray(y - predicted)
     relative = np.mean(abs(e / y)), np.mean(2 * abs(e) / (abs(y) + abs(predicted)))
     mse = np.mean(e**2)
-    return [np.mean(abs(e)), mse, mse**0.5, *relative, 1 - mse / np.var(y)]
+    own = [] if q is None else [np.mean(np.maximum(q * e, (q - 1) * e))]
+    return [np.mean(abs(e)), mse, mse**0.5, *relative, 1 - mse / np.var(y), *own]
 
 
 def lags(e, count):
@@ -155,7 +159,7 @@ values(
         "fitted": lambda b: b.fitted,
         "residuals": lambda b: b.e,
         "predict": lambda b: b.fitted,
-        "metrics": lambda b: metrics(b.y, b.fitted),
+        "metrics": lambda b: metrics(b.y, b.fitted, b.q),
         "sigma": lambda b: b.sigma,
         "nobs": lambda b: b.n,
         "df_model": lambda b: b.k - 1,
@@ -378,10 +382,20 @@ def _(fit, book, case):
     return fit.predict(NEW), book.mean(book.columns(NEW))
 
 
+def scatter(fit, book, case):
+    """The noise in each kind of interval that the fit has."""
+    if "quantile" not in case.has:
+        return {"confidence": 0, "prediction": book.sigma}
+    with pytest.raises(lr.ModelError, match="fit from quantreg"):
+        fit.predict(NEW, "prediction")
+    return {"confidence": 0}
+
+
 @check("predict intervals", "errors")
 def _(fit, book, case):
-    ours = [fit.predict(NEW, kind).iloc[:, :4] for kind in ("confidence", "prediction")]
-    return ours, [book.table(book.columns(NEW).values, s)[BAND] for s in (0, book.sigma)]
+    kinds = scatter(fit, book, case)
+    ours = [fit.predict(NEW, kind).iloc[:, :4] for kind in kinds]
+    return ours, [book.table(book.columns(NEW).values, s)[BAND] for s in kinds.values()]
 
 
 @check("means")
@@ -416,8 +430,9 @@ def _(fit, book, case):
 def _(fit, book, case):
     held = {"x": 8, "z": 5, "g": "a"}
     (y,) = book.mean(book.at(t=5, **held))
-    found = fit.inverse_predict(y, at=held).iloc[0]
-    band = book.table(book.at(t=found.iloc[:3].to_numpy(float), **held), book.sigma)
+    kind, noise = scatter(fit, book, case).popitem()
+    found = fit.inverse_predict(y, interval=kind, at=held).iloc[0]
+    band = book.table(book.at(t=found.iloc[:3].to_numpy(float), **held), noise)
     return [band.estimate[0], band.upper[1], band.lower[2]], [y] * 3
 
 
@@ -500,7 +515,7 @@ def _(fit, book, case):
         held = (found.folds == fold).to_numpy()
         trained = case.textbook(DATA[~held])
         expected[held] = trained.mean(trained.columns(DATA[held]))
-    return [*found.predictions, *found.metrics], [*expected, *metrics(book.y, expected)]
+    return [*found.predictions, *found.metrics], [*expected, *metrics(book.y, expected, book.q)]
 
 
 for search in (lr.stepwise, lr.best_subsets, functools.partial(lr.select_degree, on="x")):
@@ -552,7 +567,7 @@ def _(fit, book, case):
 
 @check("plot.scale_location")
 def _(fit, book, case):
-    return marks(drawn(fit, "scale_location"))[1], np.sqrt(abs(standard(book, case)))
+    return marks(drawn(fit, "scale_location"))[1] ** 2, abs(standard(book, case))
 
 
 @check("plot")
@@ -635,7 +650,8 @@ def _(fit, book, case):
     ax = drawn(fit, "curve", "z", at={"x": 2})
     band = book.table(book.at(x=2, z=ax.lines[0].get_xdata()), book.sigma)
     assert any("95%" in text.get_text() for text in ax.get_legend().texts) == ("errors" in case.has)
-    return [line.get_ydata() for line in ax.lines], band[["estimate", "lower", "upper"]].T
+    shown = ["estimate"] if "quantile" in case.has else ["estimate", "lower", "upper"]
+    return [line.get_ydata() for line in ax.lines], band[shown].T
 
 
 @check("lr.plot_fits")

@@ -10,6 +10,7 @@ from scipy import integrate, optimize, stats
 
 FORMULA = "y ~ x + t + hinge(t, 5) + z + I(z^2) + g"
 SHRINKAGE = 0.6
+QUANTILE = 0.437  # no count of rows times this is whole, so its solutions are unique
 
 
 def sample(seed, n=80):
@@ -56,6 +57,7 @@ class Textbook:
     weights: np.ndarray | None = None
     instruments: np.ndarray | None = None
     """If there are any, J is the design's fit on them."""
+    q: float | None = None
     effective: float | None = None
     """The number of parameters, if a penalty lessens it."""
 
@@ -184,6 +186,27 @@ def huber(data):
     correction = 1 + p * slopes.var(ddof=1) / (n * slopes.mean() ** 2)
     spread = np.sqrt(np.sum((weights * e) ** 2) / (n - p)) * correction / slopes.mean()
     return Textbook(data, b, scale, spread, weights=weights)
+
+
+def least_check_loss(X, y, q, weights=1.0):
+    """The coefficients, as the multipliers of the dual linear program."""
+    limits = np.outer(np.ones(len(y)) * weights, [q - 1, q])
+    return -optimize.linprog(-y, A_eq=X.T, b_eq=np.zeros(X.shape[1]), bounds=limits).eqlin.marginals
+
+
+def quantile(data, q=QUANTILE):
+    """With Hendricks and Koenker's sandwich, at Hall and Sheather's bandwidth."""
+    X, y, z = plain_columns(data).to_numpy(), data.y.to_numpy(), stats.norm.ppf(q)
+    h = (stats.norm.ppf(0.975) ** 2 * 1.5 * stats.norm.pdf(z) ** 2 / (2 * z**2 + 1) / len(y)) ** (
+        1 / 3
+    )
+    low, b, high = (least_check_loss(X, y, each) for each in (q - h, q, q + h))
+    gaps, sizes = X @ (high - low), abs(y - X @ b)
+    bread = np.linalg.inv(X.T * np.where(gaps > 1e-9, 2 * h / np.maximum(gaps, 1e-9), 0) @ X)
+    book = Textbook(data, b, np.median(sizes[sizes > 1e-9]) / 0.6745, q=q)
+    book.V = q * (1 - q) * bread @ X.T @ X @ bread
+    book.se = np.sqrt(np.diag(book.V))
+    return book
 
 
 def _broken_at(knot):

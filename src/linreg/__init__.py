@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from linreg.estimators.iv.call import iv
     from linreg.estimators.loading import from_json
     from linreg.estimators.penalized.call import lasso, ridge
+    from linreg.estimators.quantile.call import quantreg
     from linreg.estimators.robust.call import rlm
     from linreg.estimators.segmented.call import segmented
     from linreg.estimators.streaming.call import ols_stream
@@ -111,6 +112,7 @@ __all__ = [
     "piecewise",
     "plot_fits",
     "polynomial",
+    "quantreg",
     "ridge",
     "rlm",
     "rolling",
@@ -126,6 +128,7 @@ _LAZY = {
     "estimators.iv.call": ["iv"],
     "estimators.loading": ["from_json"],
     "estimators.penalized.call": ["lasso", "ridge"],
+    "estimators.quantile.call": ["quantreg"],
     "estimators.robust.call": ["rlm"],
     "estimators.segmented.call": ["segmented"],
     "estimators.streaming.call": ["ols_stream"],

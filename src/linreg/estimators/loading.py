@@ -3,6 +3,7 @@
 from linreg.errors import checks_arguments
 from linreg.estimators.iv.estimator import TwoStage
 from linreg.estimators.penalized.estimator import Lasso, Ridge
+from linreg.estimators.quantile.estimator import Quantile
 from linreg.estimators.robust.estimator import MEstimator
 from linreg.estimators.segmented.estimator import Segmented
 from linreg.fit.fit import Fit
@@ -10,7 +11,7 @@ from linreg.model.solving import LeastSquares
 from linreg.stored.document import from_text
 from linreg.terms.expressions import Functions
 
-_SAVED = (Lasso, LeastSquares, MEstimator, Ridge, Segmented, TwoStage)
+_SAVED = (Lasso, LeastSquares, MEstimator, Quantile, Ridge, Segmented, TwoStage)
 
 
 @checks_arguments

@@ -70,8 +70,8 @@ class Quantile(Estimator):
                 "q= is one quantile. For several, make fits = {q: fit.update(q=q) for q in "
                 "(0.1, 0.5, 0.9)}, which table(fits) and plot_fits(fits) show together."
             )
-        if not isinstance(self.q, numbers.Real) or not 0 < float(self.q) < 1:
-            raise OptionError(f"q={self.q!r} is not valid. Give a number between 0 and 1.")
+        if not isinstance(self.q, numbers.Real) or not 1e-6 <= float(self.q) <= 1 - 1e-6:
+            raise OptionError(f"q={self.q!r} is not valid. Give a share, from 1e-6 to 1 - 1e-6.")
         object.__setattr__(self, "q", float(self.q))
 
     def fit(self, design: Design, rows: Rows) -> State:
@@ -120,6 +120,11 @@ class Quantile(Estimator):
             warn(_NOT_UNIQUE, ModelWarning)
 
     def why_not(self, what: str, capability: Capability) -> str:
+        if capability is Capability.SANDWICH:
+            return (
+                f"{what} does not apply to a fit from quantreg, whose own errors allow for unequal "
+                "spread. For clusters, use cov=Bootstrap(cluster=...)."
+            )
         return (
             f"{what} belongs to least squares, and does not apply to a fit from quantreg. Compare "
             "such fits by test(), or by the check_loss of cross_validate(); or use ols(fit)."

@@ -134,7 +134,7 @@ def _descend(
     step, own = np.zeros(rank), np.where(corners == FREE, 0.0, weights[corners])
     left[held] = np.inf  # so that no edge reaches them
     pull, scores = outside.copy(), np.zeros(len(left))
-    is_least = has_level_edge = False
+    is_least, has_level_edge = not rank, False
     for pivot in range(_MOST_PIVOTS_PER_CORNER * rank):
         if pivot % _PIVOTS_PER_INVERSION == 0:
             edges = np.linalg.inv(_rows_of(program, corners)).T
