@@ -1,6 +1,7 @@
 """The groups of rows whose errors may be correlated: clusters, and HAC's times and units."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from linreg.data.added_columns import kept_column
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.text import warn_of_lookalikes
-from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, ranks
+from linreg.data.time_order import TIME, UNIT, column_or_level, kept_ranks, name_among, ranks
+from linreg.data.variables import decode
 from linreg.data.vectors import named_columns
 from linreg.data.written import LARGEST_EXACT
 from linreg.errors import DataError, OptionError, listing
@@ -103,6 +105,48 @@ def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]
         if name in stored and not _same_groups(codes[name], rows.values[stored[name]]):
             codes[f"groups of {name}"] = codes.pop(name)
     return codes
+
+
+def with_named(rows: Rows, wanted: Mapping[str, Any], table: Table | None = None) -> Rows:
+    """The rows with the times and units that are ``wanted``, in `Rows.named` and as codes.
+
+    Each is a name or values. A name is sought in the ``table``, and then in what the rows hold.
+    """
+    endings = tuple(ending for ending in (TIME, UNIT) if name_among(wanted, ending))
+    named = {key: _values(rows, key, given, table) for key, given in wanted.items()}
+    codes = read_clusters(Table({}, [], rows.length, None), named)
+    for key, each in codes.items():
+        if each.min() < 0:
+            raise DataError(
+                f"{key} is missing at {rows.label(int(each.argmin()))}, which is in the fit. "
+                "Fill it in, or fit without that row."
+            )
+
+    def others(held: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: each for key, each in held.items() if not key.endswith(endings)}
+
+    return replace(rows, named=others(rows.named) | named, clusters=others(rows.clusters) | codes)
+
+
+def _values(rows: Rows, key: str, given: Any, table: Table | None) -> pd.Index:
+    values: Any = given
+    if isinstance(given, str):
+        stored = [variable.name for variable in rows.variables]
+        if table is not None and (given in table or given in table.index_levels):
+            values = column_or_level(table, given, key)
+        elif key in rows.named:
+            return rows.named[key]
+        elif given in stored:
+            values = decode(*kept_column(rows, given, ""), False)
+        elif rows.source_index is not None and given in rows.source_index.names:
+            values = rows.labels().get_level_values(given)
+        else:
+            raise DataError(
+                f"The fit does not keep the values of {given!r}. Give data= that has them, or pass "
+                f"them as {'time' if key.endswith(TIME) else 'unit'}=."
+            )
+    source, kept = rows.table_for(values)
+    return pd.Index(source.conform(values, key), copy=True, tupleize_cols=False)[kept]
 
 
 def _named(rows: Rows, key: str, name: str) -> Integers:

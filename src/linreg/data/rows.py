@@ -78,6 +78,8 @@ class Rows:
     """What the caller's own functions returned, by the text of the call; `written.remainders`."""
     stored_dates: pd.Index | None = None
     """The source's `Table.stored_dates`, which order the rows but do not label them."""
+    named: Mapping[str, pd.Index] = field(default_factory=dict)
+    """The values themselves of the `Estimator.columns`, such as times, by their keys."""
     products: CrossProducts | None = field(default=None, init=False)
     """Those that were taken during the copy. Rows that are made from these do not inherit them."""
 
@@ -187,6 +189,7 @@ class Rows:
             missing_in=Counter(parent.missing_in) + Counter(self.missing_in),
             clusters={key: codes[kept] for key, codes in parent.clusters.items()}
             | {**self.clusters},
+            named={key: values[kept] for key, values in parent.named.items()},
         )
 
     def between(self, start: int, stop: int) -> "Rows":
@@ -203,6 +206,7 @@ class Rows:
         return {
             **{name: each[which] for name, each in weights.items() if each is not None},
             "clusters": {name: codes[which] for name, codes in self.clusters.items()},
+            "named": {key: values[which] for key, values in self.named.items()},
             "computed": {call: values[which] for call, values in self.computed.items()},
         }
 

@@ -54,6 +54,12 @@ class Diagnostics:
         what = f"diagnostics.{name}()"
         return require_rows(self._state.require(Capability.SUMS_OF_SQUARES, what), what)
 
+    def _of_innovations(self, name: str) -> State:
+        """`_of_residuals`, for a check that innovations can take as well."""
+        if self._state.estimator.has_innovations:
+            return require_rows(self._state, f"diagnostics.{name}()")
+        return self._of_residuals(name)
+
     def _of_deletions(self, name: str) -> State:
         """The state, if it has a hat matrix too."""
         return self._of_residuals(name).require(Capability.DELETION, f"diagnostics.{name}()")
@@ -280,7 +286,7 @@ class Diagnostics:
         >>> fit.diagnostics.acf(2).round(2).tolist()
         [1.0, 0.76, 0.46]
         """
-        return autocorrelation.acf(self._of_residuals("acf"), lags, order)
+        return autocorrelation.acf(self._of_innovations("acf"), lags, order)
 
     # Normality
 
@@ -295,7 +301,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.jarque_bera().p_value, 3)
         0.017
         """
-        return normality.jarque_bera(self._of_residuals("jarque_bera"))
+        return normality.jarque_bera(self._of_innovations("jarque_bera"))
 
     @checks_arguments
     def omnibus(self) -> HypothesisTest:
@@ -308,7 +314,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.omnibus().p_value, 3)
         0.011
         """
-        return normality.omnibus(self._of_residuals("omnibus"))
+        return normality.omnibus(self._of_innovations("omnibus"))
 
     @checks_arguments
     def shapiro_wilk(self) -> HypothesisTest:
@@ -321,7 +327,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.shapiro_wilk().p_value, 3)
         0.022
         """
-        return normality.shapiro_wilk(self._of_residuals("shapiro_wilk"))
+        return normality.shapiro_wilk(self._of_innovations("shapiro_wilk"))
 
     # Equal variance
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from linreg.covariance.choice import as_stored, covariance_type, groupings_of, with_covariance
+from linreg.data.clusters import with_named
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, prepare, to_be_fitted
 from linreg.errors import ArgumentError, OptionError, check_option, listing
-from linreg.fit.reusing import reused
+from linreg.fit.reusing import reused, table_like
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.estimator import Estimator
 from linreg.model.state import State
@@ -55,15 +56,17 @@ def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
         changes = {key: value for key, value in keywords.items() if not _is_default(key, value)}
         return fit_again(estimator, old, formula, data, changes)
     is_formula, first, second = main_arguments(estimator.name, inputs, options.functions)
-    cov = keywords.pop("cov")
+    cov, own = keywords.pop("cov"), estimator.columns()
     if is_formula:
-        model, table = to_be_fitted(first, second, options.reserved, options.functions)
+        reserved = (*options.reserved, *own.values())
+        model, table = to_be_fitted(first, second, reserved, options.functions)
     else:
         model, table = from_arrays(first, second, bool(inputs.intercept))
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     design, rows = prepare(
-        estimator.model_for(model, table), table, groupings=groupings_of(cov), **keywords
+        estimator.model_for(model, table), table, groupings=groupings_of(cov) | own, **keywords
     )
+    rows = with_named(rows, own, table) if own else rows
     return _estimated(estimator, design, rows, as_stored(cov), keywords)
 
 
@@ -77,6 +80,8 @@ def fit_again(
     if is_same and (state := estimator.fit_without_rows(old)):
         return replace(state, note=old.note, keywords=keywords)
     design, rows, cov = reused(estimator, old, formula, data, changes, cov)
+    if own := estimator.columns():
+        rows = with_named(rows, own, None if data is None else table_like(design, data))
     state = _estimated(estimator, design, rows, cov, keywords)
     if formula is None and data is None and old.estimator.written_design(old) is old.design:
         state.note = state.note or old.note  # the terms are still those chosen on these rows

@@ -32,7 +32,7 @@ def reused(
     """
     design = old.estimator.written_design(old)
     functions = {**design.sources.scope.functions, **(changes.get("functions") or {})}
-    new = None if data is None else _table(design, data)
+    new = None if data is None else table_like(design, data)
     model = _model(design.model, formula, new, functions)
     if formula is None and model.endogenous and estimator.drops_instruments:
         model = _model(model, written_out(replace(model, endogenous=())), new, functions)
@@ -61,7 +61,7 @@ def reused(
     return design, kept.within(rows), cov
 
 
-def _table(design: Design, data: Any) -> Table:
+def table_like(design: Design, data: Any) -> Table:
     """``data`` as a table; for a fit of arrays they may be ``(X, y)``."""
     if not (isinstance(data, tuple) and len(data) == 2 and design.model.from_arrays):
         return as_table(data, "data")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.design import Design
@@ -46,6 +46,31 @@ class KnotSearch(NamedTuple):
     jump: bool
 
 
+class Likelihood(NamedTuple):
+    """The maximum of a likelihood that is not that of independent errors."""
+
+    log: float
+    error_parameters: int
+    """How many describe the errors, besides their variance."""
+    observations: int
+    is_restricted: bool
+    """Whether it is REML's, which is that of the residuals and so depends on the terms."""
+    family: str
+    """Within one family, errors with fewer parameters are a special case of those with more."""
+
+
+class Forecasts(NamedTuple):
+    """What the fitted rows' errors say of those of some m new rows, were their weights 1."""
+
+    places: Integers
+    errors: Floats
+    """The expected errors (m,): combinations of the fit's residuals."""
+    whitened: Floats
+    """The same combinations of its whitened rows, (r, m)."""
+    shares: Floats
+    """The share of each error's variance that is left, (m,)."""
+
+
 @dataclass(frozen=True)
 class Details:
     """What only a fit's own estimator has, as `Fit.details` gives it."""
@@ -67,6 +92,8 @@ class Estimator:
     """This and ``takes_absorbed`` admit those parts of a formula."""
     drops_instruments: ClassVar[bool] = False
     """Whether it takes a fit with instruments and leaves them out, as a baseline for that fit."""
+    has_innovations: ClassVar[bool] = False
+    """Whether its errors are correlated, so that checks and plots read its `innovations`."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
     why_no_prediction_interval: ClassVar[str] = ""
@@ -79,6 +106,10 @@ class Estimator:
     def model_for(self, model: Model, table: Table) -> Model:
         """The model, made to read any other column of the table that the options name."""
         return model
+
+    def columns(self) -> dict[str, Any]:
+        """The time and unit that its rows must hold, as `time_order.time_and_unit` has them."""
+        return {}
 
     def fit(self, design: Design, rows: Rows) -> State:
         """Estimate, without warnings. See `model.estimate` for the way to build the result."""
@@ -118,6 +149,18 @@ class Estimator:
 
     def details(self, state: State) -> Details:
         return Details()
+
+    def likelihood(self, state: State) -> Likelihood | None:
+        """Its own, unless that follows from the residual sum of squares."""
+        return None
+
+    def innovations(self, state: State) -> Floats:
+        """The weighted residuals (n,) made uncorrelated, with the variance sigma²."""
+        raise NotImplementedError
+
+    def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
+        """For those complete ``rows`` of a new table whose errors are correlated with the fit's."""
+        return None
 
     def row_weights(self, state: State) -> Floats | None:
         """The weight from 0 to 1 that it gave each row, shape (n,), if it weighs them."""

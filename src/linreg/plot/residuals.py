@@ -42,10 +42,14 @@ def draw_smooth(
 
 
 def _residual_name(state: State) -> str:
+    if state.estimator.has_innovations:
+        return "Scaled innovation"
     return "Residual" if state.rows.precision is None else "Weighted residual"
 
 
 def _standardized_name(state: State) -> str:
+    if state.estimator.has_innovations:
+        return "standardized innovation"
     return "standardized residual" if state.supports(Capability.DELETION) else "residual / scale"
 
 
@@ -171,11 +175,13 @@ def _boxes(state: State, groups: Observed, ax: Any) -> Axes:
 
 def acf(state: State, lags: int | None, order: Any, level: float, ax: Any) -> Axes:
     """Draw the residuals' autocorrelations, with the limits for independent errors."""
-    state.require(Capability.SUMS_OF_SQUARES, "The autocorrelation function")
+    if not (has_innovations := state.estimator.has_innovations):
+        state.require(Capability.SUMS_OF_SQUARES, "The autocorrelation function")
     limit = shapes.white_noise_limit(state.observations, check_level(level))
     # Lag 0 is always 1, and would flatten the rest.
     values, drawn = autocorrelation.acf(state, lags, order).iloc[1:], axes(ax)
-    name_axes(drawn, "Lag", "Autocorrelation", "Autocorrelation of the residuals")
+    what = "innovations" if has_innovations else "residuals"
+    name_axes(drawn, "Lag", "Autocorrelation", f"Autocorrelation of the {what}")
     if says_why_empty(state, drawn):
         return drawn
     drawn.plot(values.index, values, "o", color=BLUE, markersize=4)

@@ -58,6 +58,7 @@ def predict(
 
     if interval is None:
         mean, _ = expected(state, rows)
+        _carry_forward(state, table, rows, mean)
         return pd.Series(
             mean if table is None else rows.spread(mean), labels, name="fit", copy=False
         )
@@ -65,12 +66,38 @@ def predict(
     mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
     if precision is not None:
         unit_variance += 1 / precision
+        _carry_forward(state, table, rows, mean, unit_variance, precision)
     se, lower, upper = _limits(state, rows, mean, unit_variance, level)
     columns = {"fit": mean, "se": se, "lower": lower, "upper": upper}
     if table is not None:
         columns = {name: rows.spread(values) for name, values in columns.items()}
         extrapolated = rows.spread(extrapolated, False)
     return pd.DataFrame({**columns, "extrapolated": extrapolated}, labels, copy=False)
+
+
+def _carry_forward(
+    state: State,
+    table: Table | None,
+    rows: Rows,
+    mean: Floats,
+    variance: Floats | None = None,
+    precision: Floats | float | None = None,
+) -> None:
+    """Turn predictions and their variances into any `Estimator.forecasts`, in place."""
+    if table is None or not (found := state.estimator.forecasts(state, table, rows)):
+        return
+    if precision is None and state.counts.has_precision:
+        raise OptionError(
+            "A forecast from a weighted fit depends on the weights of the new rows. Pass "
+            "interval='prediction' and weights=."
+        )
+    later = found.places
+    sd = np.broadcast_to(1.0 if precision is None else precision**-0.5, rows.length)[later]
+    mean[later] += found.errors * sd
+    if variance is not None:
+        whitened = state.all_rows(state.is_kept, rows.take(later)) - found.whitened * sd
+        left = unit_variances(state, whitened) + found.shares * sd**2
+        variance[later] = np.where(np.isnan(variance[later]), np.nan, left)
 
 
 def score(state: State, data: Any) -> pd.Series:
@@ -89,6 +116,7 @@ def score(state: State, data: Any) -> pd.Series:
         if not rows.length:
             raise DataError("There is no complete row to score.")
     predicted, _ = expected(state, rows)
+    _carry_forward(state, None if data is None else table, rows, predicted)
     y = design.observed(rows)
     return metrics.all_metrics(y, predicted, rows.frequency, state.estimator.losses)
 
