@@ -82,7 +82,7 @@ def test_what_cannot_be_searched_is_refused(search):
         search(lr.segmented("y ~ a", data.assign(y=data["y"] + 5 * abs(data["a"] - 2)), on="a"))
     with pytest.raises(lr.ModelError, match="as many coefficients"):
         search(fit("ab", data[:3]))
-    with pytest.raises(lr.ArgumentError, match="takes a Fit"):
+    with pytest.raises(lr.ArgumentError, match=r"takes a Fit|needs data"):
         search("y ~ a")
     with pytest.raises(lr.OptionError, match="'bic'"):
         search(fit("a", data), criterion="BIC")

@@ -12,10 +12,17 @@ from linreg.inference.hypotheses import why_untestable
 from linreg.inference.wald import wald_test
 from linreg.model.goodness import akaike, normal_loglik, schwarz
 from linreg.model.state import State
-from linreg.selection.candidates import Candidate, Candidates
+from linreg.selection.candidates import Candidate
 
 CRITERIA = ("aic", "bic", "p", "adj_r2")
-IN_WORDS = {"aic": "AIC", "bic": "BIC", "p": "p-value", "adj_r2": "adjusted R-squared", "cp": "Cp"}
+IN_WORDS = {
+    "aic": "AIC",
+    "bic": "BIC",
+    "p": "p-value",
+    "bonferroni": "Bonferroni p-value",
+    "adj_r2": "adjusted R-squared",
+    "cp": "Cp",
+}
 
 
 def check_size(name: str, value: object, least: int) -> int:
@@ -27,8 +34,8 @@ def check_size(name: str, value: object, least: int) -> int:
 class Criteria:
     """The statistics of candidates. As for a fit, a perfect one has no likelihood."""
 
-    def __init__(self, candidates: Candidates) -> None:
-        self.state, self.unit = candidates.state, candidates.unit
+    def __init__(self, state: State, unit: float) -> None:
+        self.state, self.unit = state, unit
         self.n, self._log_rss_unit = self.state.observations, 2 * math.log(self.unit)
 
     def df(self, model: Candidate) -> int:

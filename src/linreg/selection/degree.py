@@ -79,7 +79,7 @@ def select_degree(
     degrees = range(polynomial.lowest, polynomial.highest(max_degree) + 1)
     largest = polynomial.fit(degrees[-1])
     candidates = Candidates(largest, [[column] for column in polynomial.columns(largest)])
-    criteria = Criteria(candidates)
+    criteria = Criteria(candidates.state, candidates.unit)
     tests = PartialF(
         state,
         lambda terms: polynomial.fit(terms.bit_length()),

@@ -14,7 +14,10 @@ from linreg.terms.polynomial import monomial
 
 def members(terms: int) -> Iterator[int]:
     """The positions of a set's terms, in order."""
-    return (i for i in range(terms.bit_length()) if terms >> i & 1)
+    while terms:
+        lowest = terms & -terms
+        yield lowest.bit_length() - 1
+        terms ^= lowest
 
 
 def powers_in(design: Design, parts: Iterable[Node]) -> Counter[Node]:

@@ -59,7 +59,7 @@ class Selection:
         """
         from linreg.plot.paths import selection_path
 
-        column = "p_value" if self.criterion == "p" else self.criterion
+        column = "p_value" if self.criterion in ("p", "bonferroni") else self.criterion
         return selection_path(self.table, column, ax, best=self.chosen)
 
 

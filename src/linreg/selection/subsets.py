@@ -84,7 +84,7 @@ def best_subsets(
     if not models:
         raise ModelError("No term fits within that size. Raise max_size, or add the intercept.")
 
-    criteria = Criteria(candidates)
+    criteria = Criteria(candidates.state, candidates.unit)
     labels = [tuple(state.design.terms[i].label for i in members(each.terms)) for each in models]
     table = pd.DataFrame(
         {"terms": labels, **criteria.table(models, "rss", "adj_r2", "cp", "aic", "bic")},
