@@ -167,7 +167,8 @@ def too_few_rows(
     reason = f"missing values in {counts.missing_text}" if counts.missing_count else "zero weights"
     cause = f" after {dropped:,} were dropped for {reason}" if dropped else ""
     needed = f", of which {coefficients - repeats:,} are for distinct columns" if repeats else ""
-    other = ", or fit with a penalty by ridge or lasso" if observations > 1 else ""
+    other = ", fit with a penalty by ridge or lasso, or choose terms by stepwise(formula, data)"
+    other = other if observations > 1 else ""
     return DataError(
         f"The data have {counted(observations, 'usable row')}{cause}, but the model has "
         f"{counted(coefficients, 'coefficient')}{needed}. Use more rows or fewer terms{other}."

@@ -93,8 +93,8 @@ def stepwise(
     """
     candidates: Candidates | RowCandidates
     if isinstance(fit, Fit):
-        given = data, y, weights, freq, functions
-        if any(each is not None for each in given) or intercept is not True or missing != "drop":
+        is_changed = intercept is not True or str(missing) != "drop"
+        if is_changed or any(each is not None for each in (data, y, weights, freq, functions)):
             raise ArgumentError(
                 "stepwise(fit) takes the fit's rows and options. Change them with fit.update()."
             )
