@@ -133,9 +133,9 @@ def test_factors_nested_in_the_clusters_leave_the_rank():
     a, b, c = layout("three", np.random.default_rng(0))
     factors = absorbing([a, b, c])
     assert factors.nested_in([b // 2]) == [False, True, False]
-    assert factors.rank_outside([b // 2]) == 7 + 4 - 1
-    assert factors.rank_outside([a, b, c]) == 1
-    assert factors.rank_outside([np.arange(90)]) == factors.rank
+    assert factors.rank_outside(factors.nested_in([b // 2])) == 7 + 4 - 1
+    assert factors.rank_outside(factors.nested_in([a, b, c])) == 1
+    assert factors.rank_outside(factors.nested_in([np.arange(90)])) == factors.rank
 
 
 def hard_layout(kind, random, n=20_000):

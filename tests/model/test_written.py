@@ -75,7 +75,7 @@ def table(seed, n=200):
 def absorbing(does=True):
     """Take a factor of six columns for a large one, and absorb it or write it out."""
     with (
-        mock.patch.object(large_factors, "FEWEST_MEMBERS", 6),
+        mock.patch.object(large_factors, "MOST_ORDINARY_LEVELS", 6),
         mock.patch.object(large_factors, "FEWEST_CELLS", 0 if does else np.inf),
         route("dense"),
     ):

@@ -1,5 +1,6 @@
 """The covariances that ``cov=`` may name, and a fit under any of them."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +11,16 @@ from linreg.covariance.bootstrap import Bootstrap
 from linreg.covariance.cluster import CR1, Cluster
 from linreg.covariance.cluster_leverage import CR2, CR3
 from linreg.covariance.driscoll_kraay import DriscollKraay, LaggedPeriods
+from linreg.covariance.fixed_levels import Cells, FixedLevels
 from linreg.covariance.hac import HAC, NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.nested_effects import takes_in_nested
 from linreg.covariance.pairs import PairsBootstrap
 from linreg.covariance.sums import HeldSums, Sums
 from linreg.covariance.wild import WildBootstrap
-from linreg.covariance.written import can_stay_absorbed, fixed_effects, is_counted_alike
+from linreg.covariance.written import can_stay_absorbed, fixed_effects
 from linreg.data.clusters import clusters_of
+from linreg.design.large_factors import fixed_factors
 from linreg.errors import ModelWarning, OptionError, listing, warn
 from linreg.inference.coefficients import standard_errors
 from linreg.model.aliasing import is_aliased
@@ -91,11 +94,14 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
 
 def _on_written(state: State, written: Written, choice: CovarianceType) -> State:
     """`with_covariance`, quietly, for a fit that absorbs large factors among its terms."""
-    if can_stay_absorbed(written, choice):
+    if can_stay_absorbed(choice):
         within = with_covariance(written.within, choice, quiet=True)
-        if is_counted_alike(changed := replace(written, within=within, sums=HeldSums())):
-            changed.fixed_effects = fixed_effects(changed)
-            return changed.state(state.note, state.keywords)
+        again = functools.partial(
+            with_sandwich, choice=within.covariance.choice, sums=HeldSums(), quiet=True
+        )
+        changed = replace(written, within=within, with_sandwich=again)
+        changed.fixed_effects = fixed_effects(changed)
+        return changed.state(state.note, state.keywords)
     whole = replace(written.written_out, note=state.note, keywords=state.keywords)
     return with_covariance(whole, choice, quiet=True)
 
@@ -104,6 +110,8 @@ def with_sandwich(
     state: State, choice: CovarianceType, sums: Sums, *, quiet: bool = False
 ) -> State:
     """The fit under a covariance whose columns its rows hold, which ``sums`` reads."""
+    if not choice.is_classical and fixed_factors(state.design) and state.kept_rows is not None:
+        state = replace(state, fixed_levels=FixedLevels.of(sums.add_up(state, Cells)))
     state = replace(state, covariance=choice.estimate(state.estimator.scoring(state), sums))
     return state if quiet else _with_warnings(state)
 

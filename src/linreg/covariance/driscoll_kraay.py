@@ -22,9 +22,11 @@ from linreg.covariance.autoregressive import (
 )
 from linreg.covariance.cluster import CR1
 from linreg.covariance.lagged import Kernel, Series, kernel_sum
+from linreg.covariance.scores import summing_matrix
 from linreg.data.time_order import TIME, name_among, time_and_unit
 from linreg.errors import DataError, OptionError, check_count
 from linreg.inference.combinations import rounding_in
+from linreg.linalg.fixed_effects.combinations import slices_of
 from linreg.model.aliasing import is_aliased
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.level_coordinates import Points
@@ -156,7 +158,10 @@ def _persistence(state: State, scores: Floats) -> float:
     Among k series of T, chance alone makes one persistent. So as k nears T / 2, this gives way to
     the autocorrelation of them all together.
     """
-    scores = _slope_directions(state) @ scores
+    if len(directions := _slope_directions(state)):
+        scores = directions @ scores
+    elif state.absorbed:  # a model of nothing but fixed effects goes by theirs
+        scores = np.vstack([scores, _scores_of_levels(state)])
     _, sizes, series = np.linalg.svd(scores, full_matrices=False)
     if not (is_seen := sizes**2 > rounding_in(sizes**2)).any():
         return 0.0
@@ -166,18 +171,26 @@ def _persistence(state: State, scores: Floats) -> float:
     return float(np.interp(len(lagged) - 1, [0, scores.shape[1] / 2], [greatest, pooled]))
 
 
+def _scores_of_levels(state: State) -> Floats:
+    """Rows (T, T) whose products between periods are those of the levels' whitened scores."""
+    assert state.absorbed is not None
+    assert state.absorbed.factors is not None
+    factors, (periods,) = state.absorbed.factors, state.rows.clusters.values()
+    totals = summing_matrix(state, periods) @ factors.indicators(factors.codes)
+    solved = (factors.solve(totals[some].toarray()) for some in slices_of(*totals.shape))
+    squares, vectors = np.linalg.eigh(np.hstack([totals @ each.T for each in solved]))
+    return np.asarray((vectors * np.sqrt(squares.clip(0))).T)
+
+
 def _slope_directions(state: State) -> Floats:
     """Orthonormal whitened rows, (k, r), for the coefficients other than fixed effects.
 
     Leaving those out, and their intercept, gives the same errors whether or not they are absorbed.
-    A model with nothing else keeps them.
     """
     design, is_slope = state.design, state.is_kept[:-1].copy()
     is_slope[: design.coefficient_count] &= ~is_aliased(state)
     for term in design.terms:
         if len(term.columns) > 1 and term.categorical.issuperset(term.parts):
             is_slope[term.columns] = is_slope[: int(design.has_intercept)] = False
-    if not is_slope.any():
-        return np.eye(state.rank)
     rows = state.solution.factor.inverse.high[:-1][is_slope][:, state.is_kept]
     return np.linalg.qr(rows.T)[0].T

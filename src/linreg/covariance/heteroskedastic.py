@@ -12,6 +12,7 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
 from linreg.covariance.blind_columns import lone_columns
+from linreg.covariance.fixed_levels import is_fitted_by_levels
 from linreg.covariance.lagged import Kernel, Series, kernel_sum
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
 from linreg.covariance.scores import score_factors, summing_matrix
@@ -21,12 +22,7 @@ from linreg.linalg.blocks import cross
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.level_coordinates import level_coordinates, weighted_points
-from linreg.model.leverage import (
-    ORDINARY_LEVERAGE,
-    is_absorbed_whole,
-    leverage_of,
-    precise_remainders,
-)
+from linreg.model.leverage import ORDINARY_LEVERAGE, leverage_of, precise_remainders
 from linreg.model.state import State, weighted_residuals
 
 _WIDEST_HELD = 100
@@ -58,7 +54,8 @@ class Heteroskedastic(CovarianceType):
         if why_no_inference(state):
             return Covariance(self.name, choice=self)
         covariance = Covariance(self.name, sums.add_up(state, self._meat), choice=self)
-        return covariance if self._uses_leverage else with_lone_rows(state, covariance, sums)
+        has_refused_them = self._uses_leverage and not state.fixed_levels
+        return covariance if has_refused_them else with_lone_rows(state, covariance, sums)
 
     def row_meat(self, state: State) -> RowMeat:
         rows = state.rows
@@ -106,9 +103,8 @@ class Heteroskedastic(CovarianceType):
 
     def _precise_remainders(self, state: State) -> Floats:
         remainders, within = precise_remainders(state)
-        if state.absorbed and not state.design.model.absorbs_terms:
-            # A row that the effects fit exactly has no score, as a singleton has none.
-            remainders = np.where(is_absorbed_whole(state), 1.0, remainders)
+        # A row that the fixed effects fit exactly has no score, as a singleton has none.
+        remainders = np.where(is_fitted_by_levels(state), 1.0, remainders)
         if (is_one := np.isnan(remainders)).any():
             raise ModelError(
                 f"{self.name} divides by 1 - leverage, and {state.rows.label(int(is_one.argmax()))}"

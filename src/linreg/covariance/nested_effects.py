@@ -20,6 +20,7 @@ from linreg.arrays import Floats, Mask
 from linreg.covariance.nesting import Effects, FindNesting, effects_of, nesting_in
 from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
+from linreg.design.large_factors import category_of, fixed_factors
 from linreg.design.rebase import rebase_of
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.combinations import leans, rounding_in
@@ -53,7 +54,7 @@ class Nested(NamedTuple):
     mixtures: Floats | None = None
     fixed_effects: Mask | None = None
     uncounted: int = 0
-    """How many parameters the small-sample correction leaves out."""
+    """How many parameters the small-sample correction leaves out, besides fixed effects."""
 
 
 def find_nested(
@@ -73,15 +74,27 @@ def find_nested(
     factors = [each for each in found if not each.powers and found[each].are_all_nested]
     columns = _spanned(state, {each: nesting.is_nested for each, nesting in found.items()})
     mixed = _mixed(state, columns)
-    indicators = [columns[each] for each in factors if each in columns]
+    indicators = {each: columns[each] for each in factors if each in columns}
     # A factor that is wholly nested spans each of its clusters, so there is no need to look.
     own_means = [] if len(indicators) >= len(ways) else _own_means(state, ways, totals_of)
     whole = together([mixed[each] for each in mixed if Effects(each.categories) in factors])
     return Nested(
         together([*mixed.values(), *own_means]),
         None if whole is None else coefficients_leaning(state, whole),
-        _rank_within(state, indicators) if state.absorbed else max(_rank(state, indicators) - 1, 0),
+        _uncounted(state, indicators),
     )
+
+
+def _uncounted(state: State, indicators: Mapping[Effects, Any]) -> int:
+    """The rank that nested factors' indicators add to a constant and the fixed effects."""
+    design = state.design
+    terms = fixed_factors(design) if state.fixed_levels else []
+    fixed = [Effects((design.sources.categories.index(category_of(design, t)),)) for t in terms]
+    if not (others := [indicators[each] for each in indicators if each not in fixed]):
+        return 0
+    own = [*_spanned(state, {each: np.ones(each.shape(design), bool) for each in fixed}).values()]
+    rank = _rank_within if state.absorbed else _rank
+    return rank(state, others + own) - (rank(state, own) if own or state.absorbed else 1)
 
 
 def _own_means(state: State, ways: Sequence[Floats], totals_of: _TotalsOf) -> list[Floats]:

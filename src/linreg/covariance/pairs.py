@@ -76,9 +76,10 @@ class PairsBootstrap(Resampling):
         if left_out := np.count_nonzero(~is_used):
             detail += f" It leaves out {left_out:,} that could not determine the coefficients."
         warning, fixed_effects = "", None
-        if df is None and state.absorbed and state.parameters > _MOST_SHARE_BY_ROWS * units:
+        has_effects = state.absorbed or state.fixed_levels
+        if df is None and has_effects and state.parameters > _MOST_SHARE_BY_ROWS * units:
             warning = (
-                "The absorbed levels have so few rows that drawing rows overstates the errors. "
+                "The fixed effects have so few rows that drawing rows overstates the errors. "
                 "Draw whole units, as in Bootstrap(cluster='firm')."
             )
         if df is not None:

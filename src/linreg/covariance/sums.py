@@ -1,13 +1,13 @@
 """How a covariance reads a fit's rows, whether they are held or come in chunks."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.covariance.effective_clusters import Concentrations, held_concentrations
+from linreg.covariance.fixed_levels import level_codes
 from linreg.covariance.lagged import HeldTimeline, Timeline
 from linreg.covariance.nesting import FindNesting, nesting_of
 from linreg.covariance.scores import cluster_totals, with_intersection
@@ -26,7 +26,7 @@ class ClusterSums(NamedTuple):
     counts: Sequence[int]
     """The number of clusters behind each of the totals, but for those of singletons alone."""
     absorbed_within: int
-    """How many absorbed effects are nested in the clusters, but for singletons and a constant."""
+    """How many fixed effects are nested in the clusters, but for singletons and a constant."""
 
 
 class Sums(Protocol):
@@ -55,20 +55,18 @@ class HeldSums:
         ways = [*state.rows.clusters.values()]
         totals = self._totals_of(state, crossed := with_intersection(ways))
         counts, within = [each.shape[1] for each in totals], 0
-        if (absorbed := state.absorbed) and (factors := absorbed.factors):
-            if absorbed.singleton_count:
+        if fixed := state.fixed_levels or state.absorbed:
+            factors = fixed.factors
+            if state.fixed_levels:  # whose factors have a row for each cell
+                factors = AbsorbedFactors(*level_codes(state), None)
+            rank = factors.rank - fixed.singleton_count  # each singleton adds one
+            if fixed.singleton_count:
                 others = ~singletons(factors, state.rows)
                 codes, crossed = ([x[others] for x in each] for each in (factors.codes, crossed))
                 factors = AbsorbedFactors(codes, factors.sizes, None)
                 counts = [int(np.count_nonzero(np.bincount(each))) for each in crossed]
-            rank = absorbed.parameters - absorbed.singleton_count  # each singleton adds one
-            within = rank - factors.rank_outside(crossed[:2]) if len(crossed[0]) else 0
-            if state.design.model.absorbs_terms and within:  # as `find_nested` counts terms
-                is_nested = factors.nested_in(ways)
-                if not all(is_nested):
-                    codes = [*compress(factors.codes, is_nested)]
-                    rank = AbsorbedFactors(codes, [*compress(factors.sizes, is_nested)], None).rank
-                within = rank - 1
+            if len(crossed[0]):
+                within = rank - factors.rank_outside(factors.nested_in(crossed[:2]))
         return ClusterSums(
             totals,
             lambda effects: nesting_of(state, effects, ways),

@@ -10,32 +10,47 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Integers
 from linreg.design.columns import Term
 from linreg.design.design import Design
-from linreg.design.layout import FEWEST_MEMBERS
 from linreg.design.sparse_basis import FEWEST_CELLS
 from linreg.terms.categorical import Category
 
+MOST_ORDINARY_LEVELS = 32
 _MOST_WEIGHTS = 2_000_000
 
 
-def large_factors(design: Design, length: int) -> list[Term]:
-    """The terms that are worth absorbing in ``length`` rows."""
-    if not FEWEST_MEMBERS <= len(design.columns) < length:
+def fixed_factors(design: Design) -> list[Term]:
+    """The terms with so many levels that robust errors and checks treat them as after a bar."""
+    if len(design.columns) < MOST_ORDINARY_LEVELS:
         return []
-    large = (term for term in design.terms if len(term.columns) >= FEWEST_MEMBERS)
-    found = absorbable(design, large)
+    factors = _plain_factors(design, design.terms)
+    many = [t for t in factors if len(category_of(design, t).levels) > MOST_ORDINARY_LEVELS]
+    return _spanning_constant(design, many)
+
+
+def large_factors(design: Design, length: int) -> list[Term]:
+    """The `fixed_factors`, if absorbing them is the quicker way to fit ``length`` rows."""
+    found = absorbable(design, fixed_factors(design)) if len(design.columns) < length else []
     return found if length * sum(len(term.columns) for term in found) >= FEWEST_CELLS else []
 
 
-def absorbable(design: Design, terms: Iterable[Term]) -> list[Term]:
-    """Those of the terms that can be absorbed: columns with levels that are in no interaction."""
+def absorbable(design: Design, terms: list[Term]) -> list[Term]:
+    """Those of the terms that can be absorbed."""
     model = design.model
-    if model.absorbed or model.endogenous or design.hidden_count:
+    if not terms or model.absorbed or model.endogenous or design.hidden_count:
         return []
+    return _spanning_constant(design, _plain_factors(design, terms))
+
+
+def _plain_factors(design: Design, terms: Iterable[Term]) -> list[Term]:
+    """Those of the terms that are a column with levels, and in no interaction."""
     crossed = {part for term in design.terms if len(term.parts) > 1 for part in term.parts}
-    factors = (term for term in terms if term.categorical and crossed.isdisjoint(term.parts))
-    found = [term for term in factors if isinstance(category_of(design, term).source, int)]
-    # Absorbed effects span a constant, so the columns that they stand for must.
-    return found if model.intercept or any(has_every_level(design, each) for each in found) else []
+    factors = (t for t in terms if t.categorical and t.columns and crossed.isdisjoint(t.parts))
+    return [term for term in factors if isinstance(category_of(design, term).source, int)]
+
+
+def _spanning_constant(design: Design, factors: list[Term]) -> list[Term]:
+    """The factors, or none if they span no constant, as absorbed effects would."""
+    has_constant = design.model.intercept or design.model.absorbed
+    return factors if has_constant or any(has_every_level(design, t) for t in factors) else []
 
 
 def category_of(design: Design, term: Term) -> Category:

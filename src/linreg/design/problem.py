@@ -38,7 +38,8 @@ def _problem(
         stored = np.r_[tuple(run for _, run in basis.layout.runs)]
         if np.array_equal(basis.origins[1:], rows.products.origins[stored]):
             places = np.append(0, stored + 1)
-            block = Summed(block, rows.length, rows.products.gram[np.ix_(places, places)])
+            gram = rows.products.gram[np.ix_(places, places)]
+            block = Summed(block, rows.length, gram)  # type: ignore[assignment]  # it is callable
     return Problem(
         rows.length,
         basis.layout.width,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers
+from linreg.covariance.fixed_levels import level_codes
 from linreg.data.rows import Rows
 from linreg.data.time_order import is_ambiguous, sorted_by, time_order
 from linreg.diagnostics.auxiliary import RowBlock, add_columns, untestable
@@ -18,10 +19,8 @@ from linreg.model.state import State, weighted_residuals
 
 _MOST_LAGS_TESTED = 1000
 _MOST_REPEATED = 10_000_000
-_NOT_FOR_PANELS = (
-    "If neighbouring rows share a level of few rows, their residuals correlate even if their "
-    "errors do not. wooldridge() and durbin_watson() allow for that."
-)
+# A chi-squared with 1 df and this noncentrality rejects 5.6% of the time at the 5% level.
+_MOST_NONCENTRALITY = 0.05
 
 
 def sequence_of(rows: Rows, order: Any = None) -> Integers:
@@ -88,25 +87,41 @@ def acf(state: State, lags: int | None = None, order: Any = None) -> pd.Series:
 def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> HypothesisTest:
     """n R² of the residuals on the design and their own lags (Breusch, 1978; Godfrey, 1978).
 
-    Residuals before the first count as zero.
+    Residuals before the first count as zero. With fixed effects, n is the residual df.
     """
     n = state.observations
-    state.refuse_absorbed(
-        "The Breusch-Godfrey test",
-        "They make a unit's residuals correlate even if its errors do not. Use wooldridge().",
-    )
     state = state.solved
     lags = check_count("lags", lags, 1, min(max(n - 1, 1), _MOST_LAGS_TESTED))
     name, null = "Breusch-Godfrey test", f"the errors are uncorrelated up to lag {lags}"
     sequence = sequence_of(state.rows, order)
     if reason := why_no_inference(state):
         return untestable(name, null, "chi-squared", reason)
+    levels = level_codes(state)[0]
+    if _noncentrality(levels, sequence, lags) > _MOST_NONCENTRALITY:
+        raise ModelError(
+            f"The {name} does not take these fixed effects. What they absorb makes a unit's "
+            "residuals correlate even if its errors do not. Use wooldridge() or durbin_watson()."
+        )
     padded = np.concatenate([np.zeros(lags), series(state, sequence) * math.sqrt(n)])
     earlier = np.lib.stride_tricks.sliding_window_view(padded, n)[:-1]
 
     def lagged(block: RowBlock) -> Floats:
         return earlier[:, block.places] / block.roots  # they carry their own rows' weights
 
-    test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, n)
-    note = _NOT_FOR_PANELS if state.absorbed else test.note
-    return replace(test, estimate=first_autocorrelation(state, sequence), note=note)
+    # Fixed effects take a share of the lags' variance that does not vanish as n grows.
+    size = state.df_resid if levels else n
+    test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, size)
+    return replace(test, estimate=first_autocorrelation(state, sequence))
+
+
+def _noncentrality(levels: list[Integers], sequence: Integers, lags: int) -> float:
+    """That which fixed effects give n R² under the null hypothesis.
+
+    Two residuals of a level of T rows correlate by about -1 / T, whatever their errors.
+    """
+    shifts = np.zeros(lags)
+    for codes in levels:
+        codes = codes[sequence]
+        shares = 1 / np.bincount(codes)[codes]
+        shifts += [shares[lag:] @ (codes[lag:] == codes[:-lag]) for lag in range(1, lags + 1)]
+    return float(shifts @ shifts / len(sequence))

@@ -1,6 +1,6 @@
 """The shape of the residuals' distribution. Frequency weights count as repeated rows.
 
-The singletons of absorbed factors are left out: their residuals are zero whatever their errors.
+The singletons of fixed effects are left out: their residuals are zero whatever their errors.
 """
 
 import math
@@ -11,8 +11,10 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.covariance.fixed_levels import level_codes
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.absorbed import singletons
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
@@ -31,17 +33,24 @@ class Shape(NamedTuple):
 
 def _counts(state: State) -> Floats | None:
     """How many times each row counts, (n,); None for once each."""
-    counts, absorbed = state.rows.frequency, state.absorbed
-    if not (absorbed and absorbed.factors and absorbed.singleton_count):
+    counts, (codes, sizes) = state.rows.frequency, level_codes(state)
+    if not any((np.bincount(each) == 1).any() for each in codes):
         return counts
-    return np.where(singletons(absorbed.factors, state.rows), 0.0, 1 if counts is None else counts)
+    is_single = singletons(AbsorbedFactors(codes, sizes, None), state.rows)
+    return np.where(is_single, 0.0, 1 if counts is None else counts)
+
+
+def observations_of(state: State) -> int:
+    """How many the tests count."""
+    counts = state.remember(_counts)
+    return state.observations if counts is None else int(counts.sum())
 
 
 def shape(state: State) -> Shape:
     """The residuals' skew m3 / m2^1.5 and kurtosis m4 / m2^2, from their central moments."""
     if not state.residual_length:
         return Shape(math.nan, math.nan)
-    counts = _counts(state)
+    counts = state.remember(_counts)
     values = weighted_residuals(state) / state.residual_length
     values -= np.average(values, weights=counts)
     squares = values * values
@@ -61,14 +70,14 @@ def _chi_squared_test(name: str, statistic: float) -> HypothesisTest:
 def jarque_bera(state: State) -> HypothesisTest:
     """n/6 (skew² + (kurtosis - 3)² / 4) (Jarque and Bera, 1980)."""
     skew, kurtosis = state.remember(shape)
-    statistic = state.sandwich_observations / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    statistic = observations_of(state) / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
     return _chi_squared_test("Jarque-Bera test", statistic)
 
 
 def omnibus(state: State) -> HypothesisTest:
     """D'Agostino and Pearson's K²: the squared normal scores of skew and kurtosis, summed."""
     skew, kurtosis = state.remember(shape)
-    n = float(state.sandwich_observations)
+    n = float(observations_of(state))
     statistic = math.nan
     if n >= _FEWEST_FOR_OMNIBUS:
         statistic = _skew_score(skew, n) ** 2 + _kurtosis_score(kurtosis, n) ** 2
@@ -97,7 +106,7 @@ def _kurtosis_score(kurtosis: float, n: float) -> float:
 
 def shapiro_wilk(state: State) -> HypothesisTest:
     """W, the squared correlation of the sorted residuals with normal scores (Royston, 1995)."""
-    n, counts = state.sandwich_observations, _counts(state)
+    n, counts = observations_of(state), state.remember(_counts)
     if not _FEWEST_FOR_SHAPIRO <= n <= MOST_FOR_SHAPIRO:
         advice = " Use jarque_bera()." if n > MOST_FOR_SHAPIRO else ""
         raise ModelError(

@@ -5,7 +5,6 @@ column of the design are multiplied by the roots of the weights: they ask if the
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -17,7 +16,6 @@ from linreg.diagnostics.auxiliary import (
     RowBlock,
     explained_after,
     factor_of,
-    less_absorbed,
     untestable,
 )
 from linreg.errors import ModelError
@@ -26,14 +24,11 @@ from linreg.linalg.blocks import combine
 from linreg.linalg.factor import Factor
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.leverage import leverages
+from linreg.model.solving import absorbing
 from linreg.model.state import State, weighted_residuals
 from linreg.model.transform import read_basis
 
 _EQUAL = "the errors have equal variance"
-_NOT_FOR_PANELS = (
-    "With many levels of few rows this rejects too often, as the residuals of a level share its "
-    "error. white() and summary() allow for that."
-)
 # With their squares and products, these make 350 columns.
 _MOST_FOR_WHITE = 25
 
@@ -43,27 +38,10 @@ def breusch_pagan(state: State) -> HypothesisTest:
     name = "Breusch-Pagan test"
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
-    if state.written:
-        test = _test(name, _on_written_levels(state.solved), state.observations)
-        return replace(test, note=test.note or _NOT_FOR_PANELS)
+    state = state.remember(absorbing)
     if state.absorbed:
         return _test(name, _in_levels(state), state.df_resid)
     return _test(name, _after_constant(state, state.remember(on_design)), state.observations)
-
-
-def _on_written_levels(state: State) -> Explained:
-    """Koenker's regression with a column for each level, from the fit that absorbs them."""
-
-    def ones_and_squares(block: RowBlock) -> Floats:
-        return np.array([1 / block.roots, np.square(block.residuals) * block.roots])
-
-    within = less_absorbed(state, ones_and_squares)
-    factor = factor_of(state, lambda b: np.vstack([b.predictors, within(b)]) * b.roots)
-    df = state.hat_rank + (state.rank not in factor.aliased) - 1
-    total = _squares_on(state, lambda block: np.ones((1, len(block.roots))))
-    is_varied = total.residual > NEGLIGIBLE * total.norms[-1]
-    rest = (factor.residual / total.residual) ** 2 if is_varied else np.nan
-    return Explained(1 - rest, rest, df, state.observations - df - 1)
 
 
 def _in_levels(state: State, *, with_products: bool = False) -> Explained:
@@ -111,7 +89,7 @@ def white(state: State) -> HypothesisTest:
     The df are the rank of those columns, so the square of a dummy does not count.
     """
     name = "White test"
-    state = state.solved
+    state = state.remember(absorbing)
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
     if (count := state.rank if state.absorbed else state.df_model) > _MOST_FOR_WHITE:

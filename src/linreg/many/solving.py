@@ -4,6 +4,7 @@ import numpy as np
 
 from linreg.covariance.choice import cautions
 from linreg.design.dependence import is_learned
+from linreg.design.large_factors import fixed_factors
 from linreg.errors import LinregError
 from linreg.inference import coefficients
 from linreg.inference.hypotheses import regression_f
@@ -36,7 +37,8 @@ def solve_all(
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
         is_short = (results.is_open & (results.observations < results.rank)).any()
         is_narrow = len(source.design.columns) <= _MOST_COEFFICIENTS
-        if source.cov.in_batches and is_narrow and not is_short:
+        is_plain = source.cov.is_classical or not fixed_factors(source.design)  # see `fixed_levels`
+        if source.cov.in_batches and is_narrow and is_plain and not is_short:
             _solve_together(source, results, overlapping)
     if results.is_singular.any() and source.aliased_by_design:
         results.is_open |= results.is_singular

@@ -21,7 +21,7 @@ from linreg.model.state import State, residuals, weighted_residuals
 ORDINARY_LEVERAGE = 0.99
 _LEAST_ORDINARY_SHARE = 1e-3
 _FEWEST_AT_ONCE = 64
-_ROUNDING_OF_EFFECTS = 1e-10
+ROUNDING_OF_EFFECTS = 1e-10
 # Nearer to 1, ten digits of 1 - h take a sum over all the other rows, which a chunk lacks.
 _LEAST_REMAINDER_IN_CHUNK = 1e-5
 
@@ -70,7 +70,7 @@ def absorbed_leverages(state: State) -> Floats:
 
 def is_absorbed_whole(state: State) -> Mask:
     """Which rows the absorbed effects alone give leverage 1, as they do a singleton."""
-    return state.remember(absorbed_leverages) > 1 - _ROUNDING_OF_EFFECTS
+    return state.remember(absorbed_leverages) > 1 - ROUNDING_OF_EFFECTS
 
 
 def precise_remainders(state: State) -> tuple[Floats, float]:
@@ -180,5 +180,5 @@ def _whitening_error(state: State) -> float:
     slices = slices_for_rows(factor, residuals=True)
     in_products = combination_error(len(factor.norms), slices) * factor.growth
     if state.absorbed:
-        in_products += _ROUNDING_OF_EFFECTS
+        in_products += ROUNDING_OF_EFFECTS
     return 10 * factor.errors.predictors + in_products + 100 * ROUNDOFF

@@ -17,7 +17,7 @@ from linreg.design.condensed import Condensed
 from linreg.design.conversion import Span
 from linreg.design.counting import rows_needed
 from linreg.design.design import NOTHING_BARRED, Design
-from linreg.design.large_factors import large_factors, within_design
+from linreg.design.large_factors import absorbable, fixed_factors, large_factors, within_design
 from linreg.design.layout import Layout
 from linreg.design.narrow_floats import blurred_columns
 from linreg.design.preparation import learn_like, too_few_rows
@@ -116,11 +116,17 @@ _LEAST_SQUARES = LeastSquares()
 
 def as_written(design: Design, factors: list[Term], within: State, solver: str = "auto") -> State:
     """The design's state, given its fit ``within`` its `large_factors`."""
-    assert within.absorbed is not None
-    within.absorbed.singleton_count = 0  # they count as the levels of any other term do
     solve = functools.partial(_written_out, solver)
     written = Written(design, factors, within, _LEAST_SQUARES, solve)
     return written.state() if written.is_faithful else solve(written)
+
+
+def absorbing(state: State) -> State:
+    """A least-squares fit with its `fixed_factors` absorbed, whichever way it was solved."""
+    design = state.design
+    if state.written or not (factors := absorbable(design, fixed_factors(design))):
+        return state.solved
+    return least_squares(within_design(design, factors), state.rows)
 
 
 def _written_out(solver: str, written: Written) -> State:

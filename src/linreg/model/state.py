@@ -104,6 +104,8 @@ class State:
     """The shared keywords of the call that were names or flags, for `Fit.update`."""
     transform: Transform | None = None
     """What changes the basis's columns before they are solved for, if anything."""
+    fixed_levels: Any = None
+    """Under a sandwich, the `covariance.fixed_levels.FixedLevels` of written-out fixed effects."""
     written: "Written | None" = field(default=None, init=False)
     """Set if large factors among the terms were absorbed. A changed copy of the state lacks it."""
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
@@ -164,8 +166,9 @@ class State:
 
     @property
     def sandwich_observations(self) -> int:
-        """Those that have a score: all but the singletons of absorbed factors."""
-        return self.observations - (self.absorbed.singleton_count if self.absorbed else 0)
+        """Those that have a score: all but the singletons of fixed effects."""
+        effects = self.fixed_levels or self.solved.absorbed
+        return self.observations - (effects.singleton_count if effects else 0)
 
     @property
     def parameters(self) -> int:

@@ -39,8 +39,8 @@ class Written:
     estimator: Estimator
     solve: Callable[["Written"], State]
     """Gives the classical fit of all the columns."""
-    sums: Any = None
-    """The `covariance.sums.Sums` with which ``within`` got its covariance."""
+    with_sandwich: Callable[[State], State] | None = None
+    """Gives that fit the covariance of ``within``."""
     fixed_effects: Mask | None = None
     """That of the `Covariance` of all the columns."""
 
@@ -91,7 +91,8 @@ class Written:
     @functools.cached_property
     def covariance(self) -> Any:
         """The covariance of all the columns."""
-        return self.within.covariance.choice.estimate(self.written_out, self.sums)
+        assert self.with_sandwich is not None
+        return self.with_sandwich(self.written_out).covariance
 
     @functools.cached_property
     def aliases(self) -> Aliases:

@@ -191,11 +191,6 @@ def _of_absorbed(state: State) -> list[str]:
             "The residual df are a lower bound, as some absorbed effects may repeat others. So "
             "sigma and the standard errors may be a little too large."
         )
-    if absorbed.singleton_count:
-        notes.append(
-            f"Fitted exactly by their own effects: {counted(absorbed.singleton_count, 'singleton')}"
-            ", which no standard error counts."
-        )
     return notes
 
 
@@ -218,6 +213,12 @@ def _notes(state: State) -> list[str]:
     if counts.has_frequency:
         notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
     notes += _of_absorbed(state)
+    singletons = state.observations - state.sandwich_observations
+    if singletons and (state.absorbed or state.has_sandwich):
+        notes.append(
+            f"Fitted exactly by their own effects: {counted(singletons, 'singleton')}, which no "
+            "standard error of a slope counts."
+        )
     if state.has_aliases:
         notes.append(f"Aliased, and so not estimated: {aliasing.dependencies(state)}.")
     reason = why_no_inference(state)

@@ -121,7 +121,7 @@ def test_a_large_written_factor_has_the_checks_of_its_columns(terms, options, mo
     fit = lr.ols(f"y ~ {terms}", data, **options)
     monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", np.inf)
     written = lr.ols(f"y ~ {terms}", data, **options)
-    for name in ("durbin_watson", "breusch_godfrey", "breusch_pagan", "wooldridge", "reset"):
+    for name in ("durbin_watson", "white", "breusch_pagan", "wooldridge", "reset"):
         ours, expected = (getattr(each.diagnostics, name)() for each in (fit, written))
         assert ours.df == expected.df, name
         assert ours.statistic == pytest.approx(expected.statistic, rel=1e-9), name

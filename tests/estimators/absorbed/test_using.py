@@ -44,7 +44,7 @@ REFUSED = {
     "inverse_predict": lambda: FIT.inverse_predict(20),
     "segments": lambda: FIT.segments(),
     "Type III": lambda: FIT.anova(3),
-    "Breusch-Godfrey": lambda: FIT.diagnostics.breusch_godfrey(),
+    "Breusch-Godfrey": lambda: FIT.diagnostics.breusch_godfrey(order="f"),
     "Davies": lambda: FIT.diagnostics.break_test("x"),
     "HAC": lambda: FIT.with_cov(lr.HAC()),
     "'t'": lambda: FIT.means("g", by="t"),

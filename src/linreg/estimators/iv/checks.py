@@ -169,5 +169,6 @@ def _plain_meat(state: State, fit: State, ways: list[Integers]) -> Floats | None
     choice = state.covariance.choice
     if choice.allows_dependence:
         return with_covariance(fit, choice, quiet=True).covariance.meat
-    meat = with_covariance(fit, "HC0", quiet=True).covariance.meat
+    fit = with_covariance(fit, "HC0", quiet=True)
+    meat = fit.covariance.meat
     return None if meat is None else meat * (fit.sandwich_observations / _free_rows(fit))

@@ -84,9 +84,9 @@ class AbsorbedFactors:
             for codes, size in zip(self.codes, self.sizes, strict=True)
         ]
 
-    def rank_outside(self, ways: Sequence[Integers]) -> int:
-        """The rank of a constant and the factors that are not `nested_in` these groupings."""
-        kept = [j for j, is_nested in enumerate(self.nested_in(ways)) if not is_nested]
+    def rank_outside(self, are_nested: Sequence[bool]) -> int:
+        """The rank of a constant and the factors that are not nested, as `nested_in` tells."""
+        kept = [j for j, is_nested in enumerate(are_nested) if not is_nested]
         if len(kept) == len(self.codes):
             return self.rank
         if not kept:

@@ -34,7 +34,7 @@ def level_sums(codes: Sequence[Integers], sizes: Integers) -> Callable[[Floats],
         for j, each in enumerate(codes):
             for i, run in enumerate(even_slices(height, runs[j])):
                 np.add(each[rows][run], starts[j] + i * sizes[j], out=places[run, j])
-        parts = ones[: places.size], places.ravel(), ends[: height + 1]
+        parts: Any = ones[: places.size], places.ravel(), ends[: height + 1]
         return scipy.sparse.csc_array(parts, (starts[-1], height))
 
     matrices = map_items(transposed_indicators, pieces, length * count)
