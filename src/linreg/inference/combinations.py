@@ -33,7 +33,7 @@ def quiet_errors_of(state: State, whitened: Floats, lengths: Floats | None = Non
     """The standard errors (m,) of the rows of ``whitened`` (m, r), whose lengths may be given."""
     lengths = row_lengths(whitened) if lengths is None else lengths
     if state.covariance.meat is None:
-        return lengths * (sigma(state) if state.has_factor else np.nan)
+        return lengths * sigma(state)
     directions = whitened / np.where(lengths, lengths, 1.0)[:, None]
     errors: Floats = lengths * sigma(state) * np.sqrt(unit_variances(state, directions.T))
     return errors
@@ -47,7 +47,7 @@ def unit_variances(state: State, whitened: Floats) -> Floats:
     """
     classical: Floats = np.einsum("ij,ij->j", whitened, whitened)
     if (meat := state.covariance.meat) is None:
-        return classical if state.has_factor else classical * np.nan
+        return classical
     variances: Floats = np.einsum("ij,ij->j", combine(meat, whitened), whitened)
     variances[variances < rounding_in(meat) * classical] = np.nan
     if (nested := state.covariance.nested) is not None:

@@ -1,8 +1,8 @@
 """A state for an estimator that needs no least-squares factor, and may have no use for one.
 
-With more columns than rows there is none, and its p x p arrays would dwarf the data. Such a state
-has no whitened coordinates: of the factor's inverse only the last column is left, the one that
-gives the fitted values. See `State.has_factor`.
+With more columns than rows there is none, and its p x p arrays would dwarf the data. Of the
+factor's inverse such a state keeps the last column, which gives the fitted values. One column of
+zeros stands for all the whitened ones. Its variance is NaN, and so is every standard error.
 """
 
 import math
@@ -15,6 +15,9 @@ from linreg.design.rebase import rebase_of
 from linreg.linalg.extended import FULL_SLICES, Pair
 from linreg.linalg.factor import Errors, Factor
 from linreg.linalg.solver import Solution
+from linreg.model.covariance import Covariance
+
+NO_COVARIANCE = Covariance("none", np.full((1, 1), np.nan))
 
 
 def unfactored(basis: Basis, combination: Pair, norms: Floats, residual: float) -> Solution:
@@ -24,9 +27,10 @@ def unfactored(basis: Basis, combination: Pair, norms: Floats, residual: float) 
     They decide how precisely predictions are summed.
     """
     cancelled = math.hypot(*(norms * combination.high[:, 0]).tolist())
+    inverse = Pair(*(np.hstack([np.zeros_like(part), part]) for part in combination))
     factor = Factor(
         triangle=np.empty((0, len(norms))),
-        inverse=combination,
+        inverse=inverse,
         norms=norms,
         magnitudes=norms,
         residual=residual,
@@ -34,5 +38,5 @@ def unfactored(basis: Basis, combination: Pair, norms: Floats, residual: float) 
         errors=Errors(math.nan, math.nan, math.nan),
         slices=FULL_SLICES,
     )
-    mapped = rebase_of(basis).apply(combination, FULL_SLICES, norms)
-    return Solution(factor, mapped, 0.0 - mapped[:-1, 0], np.full(len(norms) - 1, np.nan), "path")
+    mapped = rebase_of(basis).apply(inverse, FULL_SLICES, norms)
+    return Solution(factor, mapped, 0.0 - mapped[:-1, -1], np.full(len(norms) - 1, np.nan), "path")

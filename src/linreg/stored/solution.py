@@ -29,8 +29,8 @@ def write_solution(solution: Solution) -> Json:
     if not factor.triangle.size:
         return {
             "coefficients": write_numbers(solution.coefficients),
-            "combination": write_numbers(high[:, 0]),
-            "combination_remainder": write_numbers((low + np.zeros_like(high))[:, 0]),
+            "combination": write_numbers(high[:, -1]),
+            "combination_remainder": write_numbers(low[:, -1]),
             "column_lengths": write_numbers(factor.norms),
             "residual_length": write_number(factor.residual),
         }
@@ -149,7 +149,7 @@ def read_covariance(field: Field, state: State) -> State:
         meat = matrix.matrix(state.rank, finite=False)
     else:
         with np.errstate(invalid="ignore"):
-            meat = np.eye(state.rank) * matrix.number(finite=False)
+            meat = np.eye(state.rank if state.has_factor else 1) * matrix.number(finite=False)
     df = field.get("df").whole_or_null(1)
     covariance = Covariance(kind, meat, df, field.get("note").text(), choice)
     if not field.has("nested"):  # format 1 leaves the effects nested in clusters to be inferred

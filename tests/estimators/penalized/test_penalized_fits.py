@@ -47,6 +47,7 @@ def test_the_df_of_ridge_are_the_trace_of_its_hat_matrix_and_give_sigma():
     df = 1 + np.trace(Z @ np.linalg.solve(Z.T @ Z + 12 * 0.3 * np.eye(20), Z.T))
     assert_allclose([fit.details.df, fit.df_model, fit.df_resid], [df, df - 1, 12 - df])
     assert_allclose(fit.sigma**2, fit.residuals @ fit.residuals / (12 - df))
+    assert np.isnan(fit.update(penalty=1e-3).sigma)
 
 
 @BOTH
@@ -216,3 +217,16 @@ def test_a_wrong_option_is_named(options, message):
 def test_a_table_holds_it_beside_least_squares():
     fit = lr.ols("y ~ x + z", DATA)
     assert pd.Series(str(lr.table(fit, lr.ridge(fit))).splitlines()).str.count(r"\*\*\*")[2] == 1
+
+
+def test_the_differences_of_many_levels_have_no_errors_either():
+    fit = lr.ridge("y ~ x + C(i)", table(1, 600).assign(i=np.arange(600) % 300), penalty=0.1)
+    pairs = fit.means("i").pairs()
+    assert_allclose(pairs.estimate.iloc[0], -fit.coef["i[1]"])
+    assert pairs.drop(columns="estimate").isna().all(axis=None)
+
+
+def test_extreme_units_give_the_same_fit():
+    plain, extreme = lr.lasso("y ~ x + z", DATA), lr.lasso("vast ~ huge + tiny", DATA)
+    assert_allclose(extreme.coef / [1e100, 1e-20, 1e210], plain.coef, rtol=1e-9)
+    assert_allclose(lr.from_json(extreme.to_json()).predict(DATA) / 1e100, plain.fitted, rtol=1e-9)

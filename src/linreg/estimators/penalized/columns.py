@@ -50,13 +50,12 @@ class Columns(NamedTuple):
 
     def combinations(self, slopes: Floats, slices: int = FULL_SLICES) -> Pair:
         """``[-beta, 1]`` in the basis, a column for each row of ``slopes`` (k, p)."""
-        high = np.vstack([-slopes.T, np.ones(len(slopes))])
-        if not self.design.has_intercept:
-            return Pair(high)
-        mean = product(self.means.take(None), Pair(high), slices, self.sizes[1:])
-        low = np.zeros((len(high) + 1, len(slopes)))
-        low[:1] -= mean.low
-        return Pair(np.vstack([-mean.high, high]), low)
+        high, low = np.zeros((2, len(slopes), len(self.sizes)))
+        high[:, self.design.has_intercept : -1], high[:, -1] = -slopes, 1.0
+        if self.design.has_intercept:  # it gives the residuals a mean of zero
+            means = self.means.take(np.s_[:, None])
+            high[:, :1], low[:, :1] = product(Pair(-high[:, 1:]), means, slices, self.sizes[1:])
+        return Pair(high, low).transposed()
 
     def coefficients(self, slopes: Floats) -> Floats:
         """The design's own coefficients, a row for each row of ``slopes``."""

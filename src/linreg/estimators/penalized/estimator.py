@@ -32,12 +32,10 @@ from linreg.estimators.penalized.details import (
     write_findings,
 )
 from linreg.estimators.penalized.paths import penalty_grid, solve_path
-from linreg.model.covariance import Covariance
-from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.solving import Totals
 from linreg.model.state import Estimate, RowFacts, State
-from linreg.model.unfactored import unfactored
+from linreg.model.unfactored import NO_COVARIANCE, unfactored
 from linreg.report.coefficient_rows import chosen_names
 from linreg.report.numbers import number
 from linreg.stored.fields import Field, Json, write_number
@@ -194,15 +192,17 @@ class Lasso(Estimator):
 
     def _with_findings(self, state: State, found: Findings) -> State:
         df = float(found.df[found.chosen])
+        # Residuals that have not one degree of freedom are shrunken too, and tell nothing of sigma.
+        left = state.observations - df
         estimate = state.estimate._replace(
             estimator=self,
-            scale=root_mean_square(state.solution.factor.residual, state.observations - df),
+            scale=state.solution.factor.residual / math.sqrt(left) if left >= 1 else math.nan,
             residual_length=math.nan,
             explained=math.nan,
             findings=found,
             effective_parameters=df,
         )
-        return replace(state, estimate=estimate, covariance=Covariance("none"))
+        return replace(state, estimate=estimate, covariance=NO_COVARIANCE)
 
     # What it tells
 
@@ -248,6 +248,8 @@ class Lasso(Estimator):
     def notes(self, state: State) -> list[str]:
         found: Findings = state.estimate.findings
         notes = ["The estimates are shrunken, and have no errors or tests. The df are effective."]
+        if math.isnan(state.scale):
+            notes.append("Sigma is NaN, as less than one degree of freedom is left for it.")
         if found.is_validated:
             kind = counted(found.folds, "ordered fold" if self.ordered else "fold")
             notes.append(
