@@ -179,3 +179,12 @@ def test_a_root_serves_as_well_as_the_rows_and_names_redundant_columns():
     sample = Sample.of_root(root, rows.means, weights.sum(), free, True)
     assert list(np.flatnonzero(sample.redundant)) == [8]
     assert_allclose(*(solve_path(s, 1, penalties).coefficients for s in (sample, rows)), rtol=1e-11)
+
+
+def test_leave_one_out_passes_over_a_row_that_free_columns_fit_exactly_in_any_units():
+    values, penalties = problem(30, 9)[0], np.array([1e-6, 1e-7])
+    rest = Sample.of_rows(values[1:, 1:].copy(), None, np.zeros(8, bool), True)
+    values[0], values[-1] = np.arange(30) == 0, values[-1] * 1e100
+    whole = Sample.of_rows(values, None, np.arange(9) == 0, True)
+    expected = np.array(leave_one_out(rest, penalties)) * 1e200
+    assert_allclose(leave_one_out(whole, penalties), expected, rtol=1e-5)  # the scales differ

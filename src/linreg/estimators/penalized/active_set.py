@@ -61,6 +61,14 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
     return path
 
 
+def hat_trace(x: Floats, l2: float) -> float:
+    """The trace of x'(x x' + l2)⁻¹x, for columns ``x`` (q, m)."""
+    if not len(x):
+        return 0.0
+    inverse = lapack.dtrtri(_cholesky(x if len(x) <= x.shape[1] else x.T, l2))[0]
+    return float(len(inverse) - l2 * squares(inverse).sum())
+
+
 class _Search:
     """An active set, with its signs and coefficients, that moves from one penalty to the next."""
 
@@ -145,8 +153,8 @@ class _Search:
         return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))  # type: ignore[no-any-return]
 
     def _is_woodbury(self, size: int) -> bool:
-        """Whether Woodbury's identity gives a smaller system, and l2 is safe to divide by."""
-        return size > len(self.y) and self.l2 > 1e-13 * (self.lengths @ self.lengths)
+        """Whether Woodbury's identity gives a much smaller system, and l2 is safe to divide by."""
+        return size > 2 * len(self.y) and self.l2 > 1e-13 * (self.lengths @ self.lengths)
 
     def _add(self, entering: Integers) -> None:
         """Make columns active. Only the first may depend on the active ones: it will oust one."""
@@ -194,7 +202,11 @@ class _Search:
 
 def _cholesky(x: Floats, l2: float) -> Floats:
     """The upper triangular factor of x x' + l2."""
-    return np.asfortranarray(reduced(np.hstack([x, math.sqrt(l2) * np.eye(len(x))])).T)
+    products = blas.dsyrk(1.0, x.T, trans=1)
+    if l2 < _SMALL_PIVOT * products.trace():
+        return np.asfortranarray(reduced(np.hstack([x, math.sqrt(l2) * np.eye(len(x))])).T)
+    np.fill_diagonal(products, products.diagonal() + l2)
+    return lapack.dpotrf(products, overwrite_a=True)[0]  # type: ignore[no-any-return]
 
 
 def _without(upper: Floats, j: int) -> Floats:

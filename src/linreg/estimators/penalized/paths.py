@@ -11,11 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.estimators.penalized.active_set import elastic_net
+from linreg.estimators.penalized.active_set import elastic_net, hat_trace
 from linreg.estimators.penalized.sample import Sample, squares
 from linreg.linalg.blocks import even_slices
 
 __all__ = ["Path", "Sample", "fold_errors", "leave_one_out", "penalty_grid", "solve_path"]
+
+_BLOCK_ROWS = 2000
+# A singular value below this share of the largest is rounding, and so is 1 - leverage below this.
+_NULL, _EXACT = 1e-13, 1e-11
 
 
 class Path(NamedTuple):
@@ -49,12 +53,11 @@ def solve_path(sample: Sample, l1_ratio: float, penalties: Floats) -> Path:
     l2 = penalties * (1 - l1_ratio)
     if l1_ratio == 1:  # the active columns are independent
         df = np.count_nonzero(path, axis=1).astype(float)
+    elif l1_ratio:
+        df = np.array([hat_trace(x[b != 0], ridge) for b, ridge in zip(path, l2, strict=True)])
     else:
-        df, active, spectrum = np.empty(len(path)), None, np.empty(0)
-        for k, is_active in enumerate((path != 0) | (l1_ratio == 0)):
-            if active is None or (is_active != active).any():
-                active, spectrum = is_active, _singular_values(x[is_active]) ** 2
-            df[k] = (spectrum / (spectrum + l2[k])).sum()
+        spectrum = _singular_values(x) ** 2
+        df = (spectrum / (spectrum + l2[:, None])).sum(axis=1)
     return Path(sample.in_raw_units(path), df + len(free), squares(y - path @ x))
 
 
@@ -88,51 +91,74 @@ def leave_one_out(
     """Ridge's weighted mean squared leave-one-out error (k,), and its standard error (k,).
 
     A row's error is its residual over 1 - its leverage, which holds the scales and the total
-    penalty fixed. With ``frequency`` (n,), one of a row's observations leaves at a time.
+    penalty fixed. With ``frequency`` (n,), one of a row's observations leaves at a time. A row that
+    the free columns fit exactly cannot be predicted without itself, and does not count.
     """
     assert sample.rows is not None
     values, weights = sample.rows
-    x, y, penalized, free, on_free = sample.standardized
     counts = np.ones(len(weights)) if frequency is None else frequency
-    shares = weights / weights.sum()
-    directions, singular, right = _svd(x)
-    # Each row's scores on the principal components and the free columns, and its least squares
-    # residual, are all combinations of its values.
-    loadings = np.zeros((len(singular) + len(free) + 1, len(values)))
-    standardized = np.vstack([(directions / singular).T, -directions @ (right @ y / singular)])
-    components = np.r_[: len(singular), -1]
-    loadings[np.ix_(components, penalized)] = standardized / sample.scales[penalized]
-    loadings[np.ix_(components, free)] = -standardized @ on_free[:-1]
-    loadings[-1, free] -= on_free[-1]
-    loadings[-1, -1] = 1.0
-    root = sample.whole.root[free] / np.sqrt(weights.sum())
-    if not sample.intercept:
-        root = np.column_stack([root, sample.means[free]])
-    loadings[len(singular) : -1, free] = np.linalg.inv(np.linalg.qr(root.T, mode="r")).T
+    shares, unit = weights / weights.sum(), sample.scales[-1] or 1.0
+    loadings, singular, effects = _loadings(sample, unit)
     shrinkage = penalties[:, None] / (singular**2 + penalties[:, None])
-    moments = []
-    for block in even_slices(len(weights), -(-len(weights) // 2000)):
+    moments, count = [], 0.0
+    for block in even_slices(len(weights), -(-len(weights) // _BLOCK_ROWS)):
         rows = values[:, block]
         if sample.intercept:
             rows = rows - sample.origin[:, None]
             rows -= sample.whole.means[:, None]
         scores, own = loadings @ rows, shares[block] / counts[block]
-        unexplained = 1 - own * (sample.intercept + squares(scores[:-1].T))
-        # Least squares fits such a row exactly, and rounding would swamp what the penalty adds.
-        is_fitted = unexplained < 1e-11
-        unexplained[is_fitted] = scores[-1, is_fitted] = 0.0
-        principal = scores[: len(singular)]
-        errors = (shrinkage * (right @ y)) @ principal + scores[-1]
-        errors /= shrinkage @ (principal**2 * own) + np.where(is_fitted, 1e-300, unexplained)
-        errors **= 2
-        mean = errors @ shares[block] / shares[block].sum()
-        errors -= mean[:, None]
-        errors **= 2
-        moments.append((np.full(len(mean), shares[block].sum()), mean, errors @ shares[block]))
-    share, means, within = np.moveaxis(moments, 1, 0)
-    mean = (share * means).sum(axis=0)
-    variance = (within + share * (means - mean) ** 2).sum(axis=0)
-    return mean, np.sqrt(variance / (counts.sum() - 1))
+        principal, on_free, (residuals,) = np.split(scores, [len(singular), -1])
+        leverages = principal**2 * own
+        beside_free = 1 - own * (sample.intercept + squares(on_free.T))
+        beside_all = beside_free - leverages.sum(axis=0)
+        # Where least squares fits a row exactly, rounding would swamp what the penalty adds.
+        is_fitted, is_counted = beside_all < _EXACT, beside_free >= _EXACT
+        beside_all[is_fitted] = residuals[is_fitted] = 0.0
+        beside_all[~is_counted] = np.inf
+        errors = (shrinkage * effects) @ principal + residuals
+        errors /= shrinkage @ leverages + beside_all
+        if is_counted.any():
+            moments.append(_moments(np.square(errors, out=errors), shares[block] * is_counted))
+            count += counts[block][is_counted].sum()
+    if count < 2:
+        return np.full(len(penalties), np.nan), np.full(len(penalties), np.nan)
+    totals, means, variances = zip(*moments, strict=True)
+    mean = np.average(means, axis=0, weights=totals)
+    variance = np.average(variances + (means - mean) ** 2, axis=0, weights=totals)
+    return unit**2 * mean, unit**2 * np.sqrt(variance / (count - 1))
+
+
+def _moments(values: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
+    """The total weight, and the weighted mean and variance of each row. It overwrites them."""
+    total = weights.sum()
+    means = values @ weights / total
+    values -= means[:, None]
+    return total, means, np.square(values, out=values) @ weights / total
+
+
+def _loadings(sample: Sample, unit: float) -> tuple[Floats, Floats, Floats]:
+    """The combinations (r + f + 1, p + 1) of a row's values that `leave_one_out` needs.
+
+    They give its r principal components and its f free columns, all uncorrelated and of mean
+    square 1, and then its least squares residual. Beside them are the components' singular values
+    (r,) and the response's slopes on them (r,). The response is in multiples of ``unit``.
+    """
+    x, y, penalized, free, on_free = sample.standardized
+    directions, singular, right = _svd(x)
+    components, effects = (directions / singular).T, right @ y
+    combinations = np.vstack([components, -effects @ components])
+    loadings = np.zeros((len(singular) + len(free) + 1, len(sample.means)))
+    places = np.r_[: len(singular), -1]
+    loadings[np.ix_(places, penalized)] = combinations / sample.scales[penalized]
+    loadings[np.ix_(places, free)] = -combinations @ on_free[:-1]
+    loadings[-1, free] -= on_free[-1]
+    loadings[-1, -1] = 1.0
+    loadings[-1] /= unit
+    root = sample.whole.root[free] / np.sqrt(sample.whole.weight)
+    if not sample.intercept:
+        root = np.column_stack([root, sample.means[free]])
+    loadings[len(singular) : -1, free] = np.linalg.inv(np.linalg.qr(root.T, mode="r")).T
+    return loadings, singular, effects / unit
 
 
 def _solutions(sample: Sample, l1_ratio: float, penalties: Floats) -> Floats:
@@ -147,10 +173,10 @@ def _solutions(sample: Sample, l1_ratio: float, penalties: Floats) -> Floats:
 def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:
     """The singular value decomposition, without the directions that are only rounding."""
     left, singular, right = np.linalg.svd(x, full_matrices=False)
-    kept = singular > 1e-13 * singular.max(initial=0.0)
+    kept = singular > _NULL * singular.max(initial=0.0)
     return left[:, kept], singular[kept], right[kept]
 
 
 def _singular_values(x: Floats) -> Floats:
     singular = np.linalg.svd(x, compute_uv=False)
-    return singular[singular > 1e-13 * singular.max(initial=0.0)]  # type: ignore[no-any-return]
+    return singular[singular > _NULL * singular.max(initial=0.0)]  # type: ignore[no-any-return]
