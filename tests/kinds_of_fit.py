@@ -96,6 +96,8 @@ KINDS = {
     "own functions": _ols("y ~ tanh(twice(z)) + center(log(x))", functions=FUNCTIONS),
     "huber": lambda data: lr.rlm("y ~ x * g", data),
     "bisquare": lambda data: lr.rlm("line ~ x + z", data, loss="bisquare"),
+    "ridge": lambda data: lr.ridge("y ~ x * g + double", data, weights="w"),
+    "lasso": lambda data: lr.lasso("y ~ poly(x, 2) + z + g", data, keep="g", folds=3),
     "bend": _segmented("y ~ x + z * g", center=True),
     "bends": _segmented("y ~ x", breaks=2, cov="HC1"),
     "chosen bends": _segmented("y ~ x + z", breaks="auto"),

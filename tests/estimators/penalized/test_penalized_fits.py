@@ -230,3 +230,15 @@ def test_extreme_units_give_the_same_fit():
     plain, extreme = lr.lasso("y ~ x + z", DATA), lr.lasso("vast ~ huge + tiny", DATA)
     assert_allclose(extreme.coef / [1e100, 1e-20, 1e210], plain.coef, rtol=1e-9)
     assert_allclose(lr.from_json(extreme.to_json()).predict(DATA) / 1e100, plain.fitted, rtol=1e-9)
+
+
+def test_groups_may_be_named_and_are_then_no_predictor():
+    data = DATA[["y", "x", "z", "firm"]]
+    fit, expected = (
+        lr.ridge("y ~ .", data, groups="firm"),
+        lr.ridge("y ~ x + z", data, groups=data.firm),
+    )
+    for each in (fit, fit.update(), fit.update(data=data), fit.update(". ~ . + x")):
+        assert_frame_equal(each.details.curve, expected.details.curve)
+    assert lr.cross_validate(fit, 2).metrics.equals(lr.cross_validate(expected, 2).metrics)
+    assert str(lr.ols(fit).summary()) == str(lr.ols("y ~ .", data[["y", "x", "z"]]).summary())

@@ -9,12 +9,18 @@ from pandas.api.types import is_list_like
 from linreg.arrays import Floats, Integers
 from linreg.data.folds import partitions, read_labels
 from linreg.data.rows import Rows
+from linreg.data.time_order import UNIT
 from linreg.errors import ModelError, OptionError
 from linreg.estimators.penalized.paths import Sample, fold_errors, leave_one_out
 from linreg.progress import progress_bar
 
 _FOLDS = 10
 _MOST_FOLDS = 2000
+
+
+def held_as(role: str) -> str:
+    """The name by which a fit's rows hold the ``folds`` or ``groups`` that were given as values."""
+    return f"<{role}>"
 
 
 class Validation(NamedTuple):
@@ -33,9 +39,13 @@ class Validation(NamedTuple):
     def of(cls, rows: Rows, estimator: Any) -> "Validation":
         """Read an estimator's ``folds``, ``groups``, ``ordered`` and ``seed``."""
         options, given = {}, {}
+        # Named groups were read as a panel's units, which a later fit must not take them for.
+        names = {key: key.removesuffix(UNIT) for key in estimator.columns()}
+        if names:
+            rows = replace(rows, clusters={names.get(k, k): v for k, v in rows.clusters.items()})
         for role in ("folds", "groups"):
             options[role] = given[role] = getattr(estimator, role)
-            key = f"<{role}>"
+            key = held_as(role)
             if is_list_like(given[role]):
                 codes = read_labels(rows, given[role], role)[0]
                 rows, options[role] = replace(rows, clusters={**rows.clusters, key: codes}), key

@@ -10,6 +10,7 @@ from pandas.api.types import is_list_like
 
 from linreg.arrays import Mask
 from linreg.data.rows import Rows
+from linreg.data.time_order import time_and_unit
 from linreg.design.design import Design
 from linreg.errors import (
     ModelError,
@@ -22,7 +23,7 @@ from linreg.errors import (
     warn,
 )
 from linreg.estimators.penalized import columns as reading
-from linreg.estimators.penalized.choosing import Validation, best_position, held_out_errors
+from linreg.estimators.penalized.choosing import Validation, best_position, held_as, held_out_errors
 from linreg.estimators.penalized.columns import Columns
 from linreg.estimators.penalized.details import (
     Findings,
@@ -78,6 +79,10 @@ class Lasso(Estimator):
         check_count("seed", self.seed, 0)
 
     # Fitting
+
+    def columns(self) -> dict[str, Any]:
+        is_named = isinstance(self.groups, str) and self.groups != held_as("groups")
+        return time_and_unit(None, self.groups) if is_named and self.penalty in _RULES else {}
 
     def fit(self, design: Design, rows: Rows) -> State:
         # Folds play no part beside a given penalty, and may be the caller's own data.
