@@ -20,6 +20,11 @@ from linreg.model.covariance import Classical, Covariance
 from linreg.model.state import State
 
 _FEWEST_BEYOND = 5
+_TAIL = 0.2
+_THIN_TAIL = (
+    f"With under {_FEWEST_BEYOND} observations beyond the quantile for each coefficient, the "
+    "errors run small: a 95% interval may cover only 80% to 90%."
+)
 # Under this share of the greatest density, a direction has none.
 _NO_DENSITY_BELOW = 1e-13
 
@@ -70,21 +75,22 @@ def why_no_errors(state: State, q: float, on_fit: int) -> str:
     n, rank = state.observations, state.rank
     if (beyond := n * min(q, 1 - q)) < (needed := max(_FEWEST_BEYOND, rank)) - 1e-9:
         return (
-            f"Standard errors are NaN: {beyond:.3g} of the {n:,} observations are expected beyond "
-            f"the quantile {q:g}, and they need {needed}. Use more rows, or a q nearer to 0.5."
+            f"{beyond:.3g} of the {n:,} observations are expected beyond the quantile {q:g}, and "
+            f"errors need {needed}. Use more rows, or a q nearer to 0.5."
         )
     # Then the response moves in steps of over two standard errors, in each of `rank` equal cells.
     if on_fit - rank > 2 * math.sqrt(rank * n * q * (1 - q)):
         return (
-            f"Standard errors are NaN: {on_fit:,} of the {n:,} observations are tied on the fit, "
-            "so the estimates move in jumps. Model the mean with ols, or spread whole numbers over "
-            "their unit by adding uniform noise."
+            f"{on_fit:,} of the {n:,} observations are tied on the fit, so the estimates move in "
+            "jumps. Model the mean with ols, or spread whole numbers over their unit by adding "
+            "uniform noise."
         )
     return ""
 
 
 def without_errors(state: State, reason: str) -> Covariance:
     """The covariance in which every error is NaN, with a warning of the reason."""
+    reason = f"Standard errors are NaN: {reason}"
     warn(reason, ModelWarning)
     unknown = np.full((state.rank, state.rank), np.nan)
     return Covariance(NID.name, unknown, None, reason, NID, mixtures_of(np.eye(state.rank)))
@@ -111,4 +117,7 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     if not is_known.all():
         nested = mixtures_of(axes[:, ~is_known].T)
         warn(f"Some standard errors are NaN. {detail} {NID.why_nested}", ModelWarning)
+    if (tail := min(q, 1 - q)) < _TAIL and tail * state.observations < _FEWEST_BEYOND * state.rank:
+        warn(_THIN_TAIL, ModelWarning)
+        detail = f"{detail} {_THIN_TAIL}".strip()
     return Covariance(NID.name, (meat + meat.T) / 2, None, detail, NID, nested)

@@ -149,7 +149,14 @@ class Quantile(Estimator):
 
     def notes(self, state: State) -> list[str]:
         sigma = "Sigma is the median absolute residual of the rows off the fit, over 0.6745."
-        return [sigma] if self.details(state).unique else [_NOT_UNIQUE, sigma]
+        notes = "" if self.details(state).unique else _NOT_UNIQUE, self.caution(state), sigma
+        return list(filter(None, notes))
+
+    def caution(self, state: State) -> str:
+        if not state.covariance.choice.refits:
+            return ""
+        reason = errors.why_no_errors(state, self.q, self.details(state).on_fit)
+        return reason and f"The bootstrap's errors are not to be trusted: {reason}"
 
     def write(self, state: State) -> Json:
         found = self.details(state)
