@@ -17,6 +17,7 @@ from benchmarks.interfaces import interface_jobs
 from benchmarks.levels import level_jobs
 from benchmarks.long_stream import long_stream_row
 from benchmarks.many import many_jobs
+from benchmarks.quantiles import quantile_jobs
 from benchmarks.reading import reading_jobs
 from benchmarks.resampling import resampling_jobs
 from benchmarks.scaling import scaling_jobs
@@ -40,6 +41,7 @@ GROUPS = {
     "clusters": few_cluster_jobs,
     "resampling": resampling_jobs,
     "instruments": instrumenting_jobs,
+    "quantiles": quantile_jobs,
     "scaling": scaling_jobs,
 }
 

@@ -19,12 +19,14 @@ def _r_has(package):
     return shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode
 
 
-def _in_r(search, X, y):
+def in_r(script, X, y, *options):
+    """An R script in this folder as a peer. It prints its seconds, and then its answer."""
+
     def run():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "values"
             np.vstack([y, X.T]).tofile(path)
-            command = ["Rscript", Path(__file__).with_name("choosing.R"), path, str(len(y)), search]
+            command = ["Rscript", Path(__file__).with_name(script), path, str(len(y)), *options]
             return np.array(subprocess.check_output(command).split(), dtype=float)
 
     return Contender(run, lambda out: out[1:], lambda out: out[0])
@@ -34,13 +36,13 @@ def _stepwise(X, y, targets):
     ours = Contender(
         lambda: lr.stepwise(lr.ols(X, y)).table, lambda table: table["sigma"] ** 2 * table["df"]
     )
-    peers = {"R step": _in_r("step", X, y)} if _r_has("stats") else {}
+    peers = {"R step": in_r("choosing.R", X, y, "step")} if _r_has("stats") else {}
     return Job(f"stepwise by AIC, {len(X):,} x {X.shape[1]}", ours, peers, targets)
 
 
 def _subsets(name, X, y, targets):
     ours = Contender(lambda: lr.best_subsets(lr.ols(X, y)).table, lambda t: t.loc[1:, "rss"])
-    peers = {"R leaps": _in_r("leaps", X, y)} if _r_has("leaps") else {}
+    peers = {"R leaps": in_r("choosing.R", X, y, "leaps")} if _r_has("leaps") else {}
     return Job(f"{name}, {len(X):,} x {X.shape[1]}", ours, peers, targets)
 
 

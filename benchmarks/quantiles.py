@@ -1,7 +1,7 @@
 """Median regression. Neither side works out standard errors."""
 
 import linreg as lr
-from benchmarks.choosing import in_r, r_has
+from benchmarks.choosing import _r_has, in_r
 from benchmarks.generated import regression
 from benchmarks.timing import Contender, Job
 
@@ -9,7 +9,7 @@ from benchmarks.timing import Contender, Job
 def _median(rows, seed, targets):
     X, y = regression(rows, 10, seed)
     ours = Contender(lambda: lr.quantreg(X, y).coef)
-    peers = {"R quantreg": in_r("quantiles.R", X, y)} if targets and r_has("quantreg") else {}
+    peers = {"R quantreg": in_r("quantiles.R", X, y)} if targets and _r_has("quantreg") else {}
     # The interior point stops at about six digits.
     return Job(f"median, {rows:,} x 10", ours, peers, targets, tolerance=1e-5)
 

@@ -96,6 +96,8 @@ KINDS = {
     "own functions": _ols("y ~ tanh(twice(z)) + center(log(x))", functions=FUNCTIONS),
     "huber": lambda data: lr.rlm("y ~ x * g", data),
     "bisquare": lambda data: lr.rlm("line ~ x + z", data, loss="bisquare"),
+    "quantile": lambda data: lr.quantreg("y ~ x + z", data, q=0.3, weights="w"),
+    "tied quantile": lambda data: lr.quantreg("k ~ g", data),
     "ridge": lambda data: lr.ridge("y ~ x * g + double", data, weights="w"),
     "lasso": lambda data: lr.lasso("y ~ poly(x, 2) + z + g", data, keep="g", folds=3),
     "bend": _segmented("y ~ x + z * g", center=True),
@@ -130,4 +132,6 @@ def intervals(fit, new):
     weights = 2.0 if fit._state.counts.has_precision else None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lr.LinregWarning)
+        if fit._state.estimator.why_no_prediction_interval:
+            return fit.predict(new, interval="confidence")
         return fit.predict(new, interval="prediction", weights=weights)

@@ -47,6 +47,7 @@ FITTERS = {
     "ols of arrays": lambda d, **o: figures_of(lr.ols(some(d, "x", "z"), d["y"], **o)),
     "powers": lambda d, **o: lr.ols("y ~ x * z + I(x^2) + I(x^3)", d, **o).fitted,
     "rlm": lambda d, **o: figures_of(lr.rlm("y ~ x + z + g", d, **o)),
+    "quantreg": lambda d, **o: lr.quantreg("y ~ x + z", d, q=0.437, **o).fitted,
     "segmented": lambda d, **o: lr.segmented("y ~ x + z + g", d, on="x", **o).rss,
     "cross_validate": of_fit(lambda fit: lr.cross_validate(fit, "loo").metrics),
     "stepwise": of_fit(lambda fit: lr.stepwise(fit, "forward").table.aic),

@@ -224,7 +224,7 @@ def test_the_summary_lacks_only_the_residuals(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_standardized_coefficients_need_only_an_intercept(kind):
     fit = fit_of(kind)
-    if fit.design.model.intercept and fit._state.estimator.name not in ("rlm", "ridge", "lasso"):
+    if fit.design.model.intercept and "r2" in fit.glance():
         assert_allclose(stripped(fit).standardized(), fit.standardized(), rtol=1e-10)
 
 

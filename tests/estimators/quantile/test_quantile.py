@@ -35,6 +35,7 @@ def loss(e, q, weights=1):
     return np.sum(weights * e * (q - (e < 0)))
 
 
+@quietly
 @pytest.mark.parametrize("n", [50, 30_000])
 @pytest.mark.parametrize("q", [0.02, 0.5, 0.8])
 def test_the_rows_on_the_fit_can_balance_all_the_others(n, q):
@@ -97,7 +98,7 @@ def test_a_solution_that_is_not_unique_is_reported_everywhere():
     for each in (fit, lr.from_json(fit.to_json())):
         assert "not unique" in str(each.summary())
         assert "Unique" in str(lr.table(each))
-    assert lr.quantreg("y ~ 1", {"y": [1, 2, 2, 3]}).details.unique
+    assert lr.quantreg("y ~ 1", {"y": [*range(10), *range(9, 19)]}).details.unique
 
 
 @pytest.mark.parametrize("change", ["x = x + 1e9", "x = x * 1e-8", "y = y + 1e9", "y = y * 1e-8"])
@@ -133,9 +134,9 @@ def test_aliased_columns_and_rows_of_zeros_change_nothing():
     ("q", "response", "cause"), [(0.01, "y", "expected beyond"), (0.5, "k", "tied on the fit")]
 )
 def test_errors_that_would_mean_nothing_are_nan_with_the_cause(q, response, cause):
-    fit = lr.quantreg(f"{response} ~ x", sample(), q=q)
     with pytest.warns(lr.ModelWarning, match=cause):
-        assert fit.tidy().iloc[:, 1:].isna().all(axis=None)
+        fit = lr.quantreg(f"{response} ~ x", sample(), q=q)
+    assert fit.tidy().iloc[:, 1:].isna().all(axis=None)
     for each in (fit, lr.from_json(fit.to_json()), pickle.loads(pickle.dumps(fit))):
         assert cause in " ".join(str(each.summary()).split())
         assert np.isnan(each.test().p_value)

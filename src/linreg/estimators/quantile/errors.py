@@ -89,9 +89,8 @@ def why_no_errors(state: State, q: float, on_fit: int) -> str:
 
 
 def without_errors(state: State, reason: str) -> Covariance:
-    """The covariance in which every error is NaN, with a warning of the reason."""
+    """The covariance in which every error is NaN, for this reason."""
     reason = f"Standard errors are NaN: {reason}"
-    warn(reason, ModelWarning)
     unknown = np.full((state.rank, state.rank), np.nan)
     return Covariance(NID.name, unknown, None, reason, NID, mixtures_of(np.eye(state.rank)))
 

@@ -104,10 +104,14 @@ class Quantile(Estimator):
     def _covariance(self, state: State) -> Covariance:
         if not state.scale or not state.rank:
             return Covariance(errors.NID.name, choice=errors.NID)
-        if reason := errors.why_no_errors(state, self.q, self.details(state).on_fit):
+        if reason := self._why_no_errors(state):
             return errors.without_errors(state, reason)
         with progress_bar(self.progress, unit=" pivots", leave=False) as advance:
             return errors.sandwich(state, self.q, Search(state, advance))
+
+    def _why_no_errors(self, state: State) -> str:
+        on_fit = self.details(state).on_fit
+        return errors.why_no_errors(state, self.q, on_fit) if state.scale > 0 else ""
 
     def _check(self, residuals: Floats) -> Floats:
         return residuals * (self.q - (residuals < 0))
@@ -118,6 +122,8 @@ class Quantile(Estimator):
     def warn(self, state: State) -> None:
         if not self.details(state).unique:
             warn(_NOT_UNIQUE, ModelWarning)
+        if reason := self._why_no_errors(state):
+            warn(f"No standard error is valid, and the default is NaN: {reason}", ModelWarning)
 
     def why_not(self, what: str, capability: Capability) -> str:
         if capability is Capability.SANDWICH:
@@ -155,7 +161,7 @@ class Quantile(Estimator):
     def caution(self, state: State) -> str:
         if not state.covariance.choice.refits:
             return ""
-        reason = errors.why_no_errors(state, self.q, self.details(state).on_fit)
+        reason = self._why_no_errors(state)
         return reason and f"The bootstrap's errors are not to be trusted: {reason}"
 
     def write(self, state: State) -> Json:
