@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, signal, stats
 
 FORMULA = "y ~ x + t + hinge(t, 5) + z + I(z^2) + g"
 SHRINKAGE = 0.6
@@ -75,6 +75,7 @@ class Textbook:
         self.se = np.sqrt(np.diag(self.V))[: self.p]
         self.h = np.sum(self.J @ self.bread * self.J, axis=1)
         self.loglik = stats.norm.logpdf(self.e, scale=np.sqrt(self.rss / self.n)).sum()
+        self.innovations, self.counted = self.e, self.k  # what checks and criteria read
 
     def at(self, **values):
         """Rows of the design, with other numbers at their means."""
@@ -206,6 +207,32 @@ def quantile(data, q=QUANTILE):
     book = Textbook(data, b, np.median(sizes[sizes > 1e-9]) / 0.6745, q=q)
     book.V = q * (1 - q) * bread @ X.T @ X @ bread
     book.se = np.sqrt(np.diag(book.V))
+    return book
+
+
+def ar_covariance(ar, times):
+    """That of an autoregression at these whole times, from its moving-average weights."""
+    weights = signal.lfilter([1], [1, *np.negative(ar)], np.eye(1, 2000)[0])
+    times = np.asarray(times, int)
+    return signal.correlate(weights, weights)[1999:][abs(np.subtract.outer(times, times))]
+
+
+def autoregressive(data):
+    """AR(1) errors by maximum likelihood. The rows' labels are their times."""
+    X, y, n = plain_columns(data).to_numpy(), data.y.to_numpy(), len(data)
+
+    def given(rho):
+        root = np.linalg.cholesky(rho ** abs(np.subtract.outer(*[data.index.to_numpy()] * 2)))
+        J, z = np.linalg.solve(root, X), np.linalg.solve(root, y)
+        e = left_over(J, z)
+        loglik = stats.norm.logpdf(e, scale=np.sqrt(e @ e / n)).sum() - np.log(np.diag(root)).sum()
+        return loglik, J, z, e
+
+    rho = optimize.brentq(lambda r: given(r + 1e-5)[0] - given(r - 1e-5)[0], -0.9, 0.9)
+    loglik, J, z, e = given(rho)
+    book = Textbook(data, solve(J, z), np.sqrt(e @ e / n))
+    book.V = np.linalg.inv(J.T @ J) * (e @ e) / book.df
+    book.se, book.loglik, book.innovations, book.counted = np.diag(book.V) ** 0.5, loglik, e, 9
     return book
 
 

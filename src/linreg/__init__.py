@@ -35,6 +35,7 @@ from linreg.report.checkup import Checkup
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
+    from linreg.estimators.gls.call import gls
     from linreg.estimators.iv.call import iv
     from linreg.estimators.loading import from_json
     from linreg.estimators.penalized.call import lasso, ridge
@@ -103,6 +104,7 @@ __all__ = [
     "cross_validate",
     "design_matrix",
     "from_json",
+    "gls",
     "iv",
     "lasso",
     "metrics",
@@ -125,6 +127,7 @@ __all__ = [
 
 # Loaded on first use, so that a program that only fits does not wait for the rest.
 _LAZY = {
+    "estimators.gls.call": ["gls"],
     "estimators.iv.call": ["iv"],
     "estimators.loading": ["from_json"],
     "estimators.penalized.call": ["lasso", "ridge"],

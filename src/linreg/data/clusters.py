@@ -132,14 +132,16 @@ def _values(rows: Rows, key: str, given: Any, table: Table | None) -> pd.Index:
     values: Any = given
     if isinstance(given, str):
         stored = [variable.name for variable in rows.variables]
-        if table is not None and (given in table or given in table.index_levels):
-            values = column_or_level(table, given, key)
+        if table is not None and given in table:
+            values = table.column(given)
+        elif table is not None and table.index is not None and given in table.index.names:
+            values = table.index.get_level_values(given).to_series(table.index)
         elif key in rows.named:
             return rows.named[key]
         elif given in stored:
-            values = decode(*kept_column(rows, given, ""), False)
+            return pd.Index(decode(*kept_column(rows, given, ""), False))
         elif rows.source_index is not None and given in rows.source_index.names:
-            values = rows.labels().get_level_values(given)
+            return rows.labels().get_level_values(given)
         else:
             raise DataError(
                 f"The fit does not keep the values of {given!r}. Give data= that has them, or pass "

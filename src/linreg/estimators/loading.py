@@ -1,6 +1,7 @@
 """`from_json`, and the estimators that a saved fit can name."""
 
 from linreg.errors import checks_arguments
+from linreg.estimators.gls.estimator import Autoregressive
 from linreg.estimators.iv.estimator import TwoStage
 from linreg.estimators.penalized.estimator import Lasso, Ridge
 from linreg.estimators.quantile.estimator import Quantile
@@ -11,7 +12,7 @@ from linreg.model.solving import LeastSquares
 from linreg.stored.document import from_text
 from linreg.terms.expressions import Functions
 
-_SAVED = (Lasso, LeastSquares, MEstimator, Quantile, Ridge, Segmented, TwoStage)
+_SAVED = (Autoregressive, Lasso, LeastSquares, MEstimator, Quantile, Ridge, Segmented, TwoStage)
 
 
 @checks_arguments

@@ -32,6 +32,8 @@ class _Figures:
             counts = 1.0 if rows.frequency is None else rows.frequency
             self.log_precision = source.spans.sums(np.log(rows.precision) * counts)
 
+    likelihood = None
+
     def require(self, capability: Capability, what: str) -> None:
         """Least squares has them all."""
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.model.estimator import Capability
+from linreg.model.estimator import Capability, Likelihood
 
 _Number = TypeVar("_Number", float, Floats, covariant=True)
 _LOG_2_PI = math.log(2 * math.pi)
@@ -31,6 +31,8 @@ class Figures(Protocol[_Number]):
     def log_precision(self) -> _Number: ...
     @property
     def scale(self) -> _Number: ...
+    @property
+    def likelihood(self) -> Likelihood | None: ...
     def require(self, capability: Capability, what: str) -> object: ...
 
 
@@ -107,23 +109,32 @@ def schwarz(loglik: _Number, k: _Number, n: _Number) -> _Number:
 def loglik(state: Figures[_Number]) -> _Number:
     """The normal log-likelihood at its maximum, where the variance is RSS / n."""
     state.require(Capability.LIKELIHOOD, "The likelihood, like AIC and BIC,")
+    if own := state.likelihood:
+        return own.log  # type: ignore[return-value]
     n, log = state.observations, _maths(state.observations).log
     log_variance: _Number = 2 * log(_positive(state.residual_length)) - log(n)
     return normal_loglik(log_variance, n, state.log_precision)
 
 
+def _counts(state: Figures[_Number]) -> tuple[Any, Any]:
+    """The k and the n of the criteria."""
+    if own := state.likelihood:
+        return state.parameters + own.error_parameters, own.observations
+    return state.parameters, state.observations
+
+
 def aic(state: Figures[_Number]) -> _Number:
     """Akaike's criterion, with k the estimated parameters but for the variance."""
-    return akaike(loglik(state), state.parameters)
+    return akaike(loglik(state), _counts(state)[0])
 
 
 def aicc(state: Figures[_Number]) -> _Number:
     """AIC + 2k(k + 1) / (n - k - 1) (Hurvich and Tsai, 1989)."""
-    k = state.parameters
-    spare: _Number = _positive(state.df_resid - 1)
-    return aic(state) + 2 * k * (k + 1) / spare
+    k, n = _counts(state)
+    penalty: _Number = 2 * k * (k + 1) / _positive(n - k - 1)
+    return aic(state) + penalty
 
 
 def bic(state: Figures[_Number]) -> _Number:
     """Schwarz's criterion, with k as in `aic`."""
-    return schwarz(loglik(state), state.parameters, state.observations)
+    return schwarz(loglik(state), *_counts(state))

@@ -20,7 +20,7 @@ from linreg.linalg.factor import Factor
 from linreg.linalg.solver import Solution, slices_for_rows
 from linreg.model.absorbed import Absorbed
 from linreg.model.covariance import Covariance
-from linreg.model.estimator import Capability, Estimator
+from linreg.model.estimator import Capability, Estimator, Likelihood
 from linreg.model.transform import Transform, read_basis
 
 if TYPE_CHECKING:
@@ -208,6 +208,10 @@ class State:
         return self.estimate.estimator
 
     @property
+    def likelihood(self) -> Likelihood | None:
+        return self.estimator.likelihood(self)
+
+    @property
     def fitted_factor(self) -> Factor:
         """The factor of a response that least squares would fit as the estimate fits the real one.
 
@@ -361,6 +365,11 @@ def residuals(state: State) -> Floats:
 
 
 def weighted_residuals(state: State) -> Floats:
-    """Residuals times the roots of the precision weights, so that all have one variance."""
+    """Residuals times the roots of the precision weights, so that all have one variance.
+
+    If the errors are correlated, they are the innovations.
+    """
+    if state.estimator.has_innovations:
+        return state.estimator.innovations(state)
     raw, precision = state.remember(residuals), state.rows.precision
     return raw if precision is None else raw * np.sqrt(precision)

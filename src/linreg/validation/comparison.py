@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from linreg.data.rows import Rows
 from linreg.errors import DataError, ModelWarning, checks_arguments, counted, listing, warn
@@ -12,6 +13,7 @@ from linreg.fit.arguments import named_fits
 from linreg.inference.subspaces import effects
 from linreg.inference.wald import f_test, wald_test
 from linreg.model.estimator import Capability
+from linreg.model.goodness import loglik
 from linreg.model.row_facts import constant_direction
 from linreg.model.state import State, residuals
 from linreg.validation.nesting import SAME_WITHIN, lies_within, restriction, restriction_by_terms
@@ -25,11 +27,12 @@ class _Test(NamedTuple):
     p_value: float = math.nan
     reason: str = ""
     """Why there is no F."""
+    chi_squared: float = math.nan
 
 
 @checks_arguments
 def compare(*fits: Any) -> pd.DataFrame:
-    """Compare least-squares fits of one response on the same rows.
+    """Compare fits of one response on the same rows.
 
     Fits that hold no rows are matched by their counts and sums of squares, and nested by terms.
 
@@ -44,6 +47,7 @@ def compare(*fits: Any) -> pd.DataFrame:
         A row for each fit: ``nobs, df_resid, sigma, r2, adj_r2, rss, loglik, aic, aicc, bic``,
         then ``df, f, p_value`` against the fit above it if either contains the other. F uses the
         covariance of the larger of the two. Where it is NaN, ``attrs["notes"]`` says why.
+        With a fit from `linreg.gls` the test is the likelihood ratio, in ``chi_squared``.
 
     Examples
     --------
@@ -60,13 +64,15 @@ def compare(*fits: Any) -> pd.DataFrame:
     names, states = list(named), [fit._state for fit in named.values()]
     for name, state in zip(names, states, strict=True):
         for capability in (Capability.SUMS_OF_SQUARES, Capability.LIKELIHOOD):
-            state.require(capability, f"Comparing {name!r} by likelihood and F")
+            if not state.likelihood:
+                state.require(capability, f"Comparing {name!r} by likelihood and F")
     for name, state in zip(names[1:], states[1:], strict=True):
-        if difference := _difference(states[0], state):
+        if difference := _difference(states[0], state) or _difference_of_kind(states[0], state):
             raise DataError(f"{names[0]!r} and {name!r} cannot be compared: {difference}")
     tests = [_Test(), *map(_test, states, states[1:])]
-    columns = {name: [getattr(fit, name) for fit in named.values()] for name in _CRITERIA}
-    columns |= {name: [getattr(test, name) for test in tests] for name in _Test._fields[:-1]}
+    columns = {name: [_figure(fit, name) for fit in named.values()] for name in _CRITERIA}
+    tested = ["df", "f", *["chi_squared"] * any(state.likelihood for state in states), "p_value"]
+    columns |= {name: [getattr(test, name) for test in tests] for name in tested}
     table = pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False))
     untested = {name: test for name, test in zip(names, tests, strict=True) if test.reason}
     table.attrs["notes"] = {name: test.reason for name, test in untested.items()}
@@ -74,6 +80,25 @@ def compare(*fits: Any) -> pd.DataFrame:
         if test.df > 0:  # nested, so that a test was to be expected
             warn(f"There is no F test for {name!r}. {test.reason}", ModelWarning)
     return table
+
+
+def _figure(fit: Any, name: str) -> Any:
+    is_lacking = name in ("r2", "adj_r2", "rss") and fit._state.likelihood
+    return math.nan if is_lacking else getattr(fit, name)
+
+
+def _difference_of_kind(first: State, second: State) -> str:
+    """A restricted likelihood is of the residuals, so it depends on the terms and their units."""
+    restricted = [bool(own and own.is_restricted) for own in (first.likelihood, second.likelihood)]
+    if not any(restricted):
+        return ""
+    if not all(restricted):
+        return "only one is by REML. Fit that with method='ml'."
+    if sorted(first.design.names) == sorted(second.design.names) and lies_within(first, second):
+        spreads = (np.linalg.slogdet(s.solution.mapped[s.kept_square])[1] for s in (first, second))
+        if math.isclose(*spreads, abs_tol=1e-6):
+            return ""
+    return "REML likelihoods of different terms are of different data. Fit both with method='ml'."
 
 
 def _difference(first: State, second: State) -> str:
@@ -105,6 +130,10 @@ def _difference(first: State, second: State) -> str:
 
 def _difference_in_sums(first: State, second: State) -> str:
     """What shows, without rows, that the two are of different rows, weights or responses."""
+    if first.likelihood or second.likelihood:
+        raise (second if first.row_facts is None else first).lacks_rows(
+            "compare with correlated errors"
+        )
     if first.absorbed or second.absorbed:
         raise (second if first.row_facts is None else first).lacks_rows(
             "compare with absorbed effects"
@@ -175,6 +204,8 @@ def _test(previous: State, current: State) -> _Test:
     for state in (small, large):
         if state.estimate.other_parameters:
             return _Test(reason=state.estimator.why_not("The F test", Capability.SUBMODELS))
+    if small.likelihood or large.likelihood:
+        return _likelihood_ratio(small, large)
     if {*map(frozenset, small.design.model.absorbed)} != {
         *map(frozenset, large.design.model.absorbed)
     }:
@@ -197,6 +228,22 @@ def _test(previous: State, current: State) -> _Test:
         reason = "The larger fit leaves no residual, or its covariance is singular for these terms."
         return _Test(df, reason=reason)
     return _Test(df, found.statistic, found.p_value)
+
+
+def _likelihood_ratio(one: State, other: State) -> _Test:
+    """The test between fits of which one has both the other's terms and its kind of errors."""
+
+    def extra(state: State) -> int:
+        return state.likelihood.error_parameters if state.likelihood else 0
+
+    small, large = sorted((one, other), key=lambda state: state.hat_rank + extra(state))
+    families = {own.family for own in (small.likelihood, large.likelihood) if own}
+    if len(families) > 1 or extra(small) > extra(large) or not lies_within(small, large):
+        return _Test(reason="Neither it nor the fit above contains the other.")
+    if not (df := large.hat_rank + extra(large) - small.hat_rank - extra(small)):
+        return _Test(0, reason="It is the same model as the fit above.")
+    statistic = max(2 * (loglik(large) - loglik(small)), 0.0)
+    return _Test(df, p_value=float(special.chdtrc(df, statistic)), chi_squared=statistic)
 
 
 def _test_of_effects(small: State, large: State) -> _Test:
