@@ -112,3 +112,10 @@ def test_default_driscoll_kraay_goes_by_the_effects_if_there_are_no_slopes():
     found, expected = (each.predict(data, "confidence").se for each in fits)
     assert expected.notna().all()
     assert_allclose(found, expected, rtol=1e-7)
+
+
+def test_units_of_unequal_length_do_not_pass_for_heavy_tails():
+    rng = np.random.default_rng(0)
+    unit = np.arange(40_000).repeat(np.where(np.arange(40_000) % 10, 2, 20))
+    fit = lr.ols("y ~ 1 | unit", {"y": rng.normal(size=len(unit)), "unit": unit})
+    assert fit.diagnostics.jarque_bera().p_value > 0.01

@@ -255,6 +255,24 @@ def test_a_saved_fit_predicts_exactly_as_it_did_without_being_written_out():
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
+@pytest.mark.parametrize("right", ["x + lone", "level + x + g + other", "0 + g + x + apart"])
+@pytest.mark.parametrize("cov", COVARIANCES, ids=range(len(COVARIANCES)))
+def test_very_many_levels_are_saved_with_their_errors_alone(right, cov, monkeypatch):
+    monkeypatch.setattr("linreg.stored.written.MOST_SAVED_WHOLE", 0)
+    data, keywords = table(1)
+    with absorbing():
+        fit, _ = outcome(lambda: lr.ols(f"y ~ {right}", data, cov=cov, **keywords))
+        saved = lr.from_json(lr.from_json(fit.to_json()).to_json())
+        calls = COMMON | OTHERS
+        del calls["summary"]  # which has the residuals only if there are rows
+        assert "x " in str(saved.summary())
+        for name, call in calls.items():
+            found, expected = (outcome(functools.partial(call, x, data))[0] for x in (saved, fit))
+            is_refused = isinstance(found, str) and "needs the rows" in found
+            if name in ("tidy", "glance", "table", "predict") or not is_refused:
+                assert_same(found, expected, name)
+
+
 @pytest.mark.parametrize("cov", COVARIANCES, ids=range(len(COVARIANCES)))
 def test_slopes_and_errors_are_those_after_a_bar(cov):
     data, keywords = table(1)

@@ -28,7 +28,7 @@ from linreg.model.covariance import CLASSICAL, CovarianceType
 from linreg.model.estimate import with_scale
 from linreg.model.estimator import Capability
 from linreg.model.state import State
-from linreg.model.written import Written
+from linreg.model.written import Written, without_level_errors
 
 Cov = str | Cluster | HAC | DriscollKraay | Bootstrap
 """What a caller may give as ``cov=``."""
@@ -94,12 +94,14 @@ def with_covariance(state: State, cov: Any, *, quiet: bool = False) -> State:
 
 def _on_written(state: State, written: Written, choice: CovarianceType) -> State:
     """`with_covariance`, quietly, for a fit that absorbs large factors among its terms."""
+    if written.saved and len(written.factors) > 1:
+        raise state.lacks_rows("Another covariance")
     if can_stay_absorbed(choice):
         within = with_covariance(written.within, choice, quiet=True)
         again = functools.partial(
             with_sandwich, choice=within.covariance.choice, sums=HeldSums(), quiet=True
         )
-        changed = replace(written, within=within, with_sandwich=again)
+        changed = replace(written, within=within, with_sandwich=again, saved=None)
         changed.fixed_effects = fixed_effects(changed)
         return changed.state(state.note, state.keywords)
     whole = replace(written.written_out, note=state.note, keywords=state.keywords)
@@ -125,6 +127,7 @@ def _with_warnings(state: State) -> State:
 
 def cautions(state: State) -> list[str]:
     """What the user must be told of the coefficients' errors under a sandwich; usually nothing."""
+    state = without_level_errors(state, fixed_factors(state.design))
     covariance, lost = state.covariance, _unexpected_nan_errors(state)
     messages = [covariance.warning] if covariance.warning else []
     if np.count_nonzero(lost):
@@ -145,6 +148,8 @@ def _unexpected_nan_errors(state: State) -> Mask:
     """The coefficients with no error. Nested fixed effects are meant to have none."""
     has_error = ~np.isnan(standard_errors(state))
     lost = ~has_error & ~is_aliased(state)
+    if len(factors := fixed_factors(state.design)) > 1:  # see `without_level_errors`
+        lost[np.concatenate([term.columns for term in factors])] = False
     if (expected := state.covariance.fixed_effects) is not None and has_error.any():
         lost &= ~expected
     return lost

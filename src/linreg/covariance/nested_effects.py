@@ -138,6 +138,8 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
 
 def takes_in_nested(state: State) -> Mask:
     """The coefficients that take in a nested effect, as the intercept does."""
+    if state.written and state.written.saved:
+        return state.written.saved.takes_in_nested
     if state.written and state.has_sandwich:
         found = np.isnan(standard_errors(state)) & ~is_aliased(state)
         found &= _may_be_nested(state.written)

@@ -12,6 +12,7 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.covariance.fixed_levels import level_codes
+from linreg.design.large_factors import MOST_ORDINARY_LEVELS
 from linreg.errors import ModelError
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
@@ -46,12 +47,26 @@ def observations_of(state: State) -> int:
     return state.observations if counts is None else int(counts.sum())
 
 
+def _errors(state: State) -> Floats:
+    """The weighted residuals, (n,), each over the root of what large factors leave of its variance.
+
+    Otherwise levels of unequal size would pass for heavy tails.
+    """
+    rows, values = state.rows, weighted_residuals(state) / state.residual_length
+    precision = 1.0 if rows.precision is None else rows.precision
+    for codes, size in zip(*level_codes(state), strict=True):
+        if size > MOST_ORDINARY_LEVELS:
+            left = 1 - precision / np.bincount(codes, rows.weights)[codes]
+            values /= np.sqrt(np.where(left > 0, left, 1))
+    return values
+
+
 def shape(state: State) -> Shape:
     """The residuals' skew m3 / m2^1.5 and kurtosis m4 / m2^2, from their central moments."""
     if not state.residual_length:
         return Shape(math.nan, math.nan)
     counts = state.remember(_counts)
-    values = weighted_residuals(state) / state.residual_length
+    values = _errors(state)
     values -= np.average(values, weights=counts)
     squares = values * values
     m2, m3, m4 = (
@@ -115,7 +130,7 @@ def shapiro_wilk(state: State) -> HypothesisTest:
         )
     statistic = p_value = math.nan
     if not math.isnan(state.remember(shape).skew):
-        values = weighted_residuals(state) / state.residual_length
+        values = _errors(state)
         values = np.sort(values if counts is None else values.repeat(counts.astype(np.intp)))
         values -= values.mean()
         coefficients = _shapiro_coefficients(n)

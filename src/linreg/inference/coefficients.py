@@ -48,13 +48,15 @@ def _errors(state: State) -> Floats:
 def _written_errors(state: State) -> tuple[Floats, Floats] | None:
     """The errors and df, each (p,), where large factors' coefficients are contrasts of effects."""
     assert state.written is not None
+    if saved := state.written.saved:
+        return saved.errors.copy(), saved.df
     within, slopes = state.written.within, state.written.slopes
     errors, df = np.full((2, len(state.design.columns)), np.nan)
     errors[slopes], df[slopes] = standard_errors(within), degrees_of_freedom(within)
     if state.written.are_all_nested:
         return errors, df
     whitening = reported_inverse(within).take(np.s_[:, :-1])
-    for positions, weights in state.written.runs():
+    for positions, weights in state.written.runs(with_levels=not state.written.is_folded):
         whitened = -weighted_effects(within, weights, whitening)
         try:
             errors[positions], df[positions] = level_errors(within, weights, whitened)

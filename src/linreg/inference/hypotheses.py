@@ -38,6 +38,8 @@ def regression_f(state: State) -> FTest:
     """
     if state.absorbed:
         return wald_test(state, regression_subspace(state))
+    if state.written and state.written.saved:
+        return FTest(*state.written.saved.overall)
     if is_beyond_rank(state, tested := state.rank - state.spans_constant):
         return f_test(math.nan, tested, state.df_tests)
     if not state.has_sandwich:
@@ -70,8 +72,11 @@ def why_untestable(state: State) -> str:
         f"The {covariance.name} covariance has no positive variance in some direction of this "
         "hypothesis, as with fewer groups than equations, so it cannot be tested."
     )
-    every = range(len(state.design.columns))
-    has_nested = lacks_errors(state, every) if state.written else covariance.nested is not None
+    if state.written:
+        every = range(len(state.design.columns))
+        has_nested = np.any(covariance.fixed_effects) or lacks_errors(state, every)
+    else:
+        has_nested = covariance.nested is not None
     return f"{why} {covariance.choice.why_nested}" if has_nested else why
 
 

@@ -42,7 +42,7 @@ from linreg.model.estimate import root_mean_square
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.state import Estimate, RowFacts, State
 from linreg.model.transform import Transform
-from linreg.model.written import Written
+from linreg.model.written import SavedErrors, Written
 
 _SetUp = Callable[[Layout], tuple[Basis, Problem]]
 Transformer = Callable[[Basis, Rows], Transform]
@@ -114,10 +114,16 @@ def _as_within(state: State) -> State:
 _LEAST_SQUARES = LeastSquares()
 
 
-def as_written(design: Design, factors: list[Term], within: State, solver: str = "auto") -> State:
+def as_written(
+    design: Design,
+    factors: list[Term],
+    within: State,
+    solver: str = "auto",
+    saved: SavedErrors | None = None,
+) -> State:
     """The design's state, given its fit ``within`` its `large_factors`."""
     solve = functools.partial(_written_out, solver)
-    written = Written(design, factors, within, _LEAST_SQUARES, solve)
+    written = Written(design, factors, within, _LEAST_SQUARES, solve, saved=saved)
     return written.state() if written.is_faithful else solve(written)
 
 
@@ -133,6 +139,8 @@ def _written_out(solver: str, written: Written) -> State:
     within = written.within
     if within.row_facts is None:
         return least_squares(written.design, within.rows, solver)
+    if written.saved:
+        raise within.lacks_rows("With so many levels, the covariance of their effects")
     totals = Totals(within.observations, within.total_weight, within.log_precision)
     return least_squares_condensed(written.design, written.condensed(), totals, within.row_facts)
 

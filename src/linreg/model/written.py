@@ -8,7 +8,7 @@ meat of all p columns has them `written_out` then, which is slow but right.
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
@@ -29,6 +29,16 @@ from linreg.model.state import State
 from linreg.model.written_aliases import are_dependencies_known, written_aliases
 
 
+class SavedErrors(NamedTuple):
+    """What a saved fit has in place of the covariance of all p columns. Each array is (p,)."""
+
+    errors: Floats
+    df: Floats
+    takes_in_nested: Mask
+    overall: tuple[Any, ...]
+    """The `inference.wald.FTest` of all the predictors."""
+
+
 @dataclass(eq=False)
 class Written:
     """Large factors as the formula has them, and the fit that absorbs them."""
@@ -43,6 +53,9 @@ class Written:
     """Gives that fit the covariance of ``within``."""
     fixed_effects: Mask | None = None
     """That of the `Covariance` of all the columns."""
+    saved: SavedErrors | None = None
+    is_folded: bool = False
+    """If so, the levels' errors are not worked out, and are NaN."""
 
     @functools.cached_property
     def slopes(self) -> Integers:
@@ -91,21 +104,23 @@ class Written:
     @functools.cached_property
     def covariance(self) -> Any:
         """The covariance of all the columns."""
+        whole = self.written_out  # which refuses a fit that was saved under a sandwich
         assert self.with_sandwich is not None
-        return self.with_sandwich(self.written_out).covariance
+        return self.with_sandwich(whole).covariance
 
     @functools.cached_property
     def aliases(self) -> Aliases:
         """The columns without a coefficient, chosen as they are when all are written out."""
         return written_aliases(self.design, self.factors, self.within)
 
-    def runs(self) -> Iterator[tuple[Integers, Any]]:
+    def runs(self, *, with_levels: bool = True) -> Iterator[tuple[Integers, Any]]:
         """The positions of the intercept and the levels' coefficients, with their `level_weights`.
 
         An aliased level's effect is zero, so the others' are measured from it.
         """
         design, factors = self.design, self.factors
         positions = np.delete(np.arange(len(design.columns)), self.slopes)
+        positions = positions if with_levels else positions[: design.model.intercept]
         among = {i: each for i, each in self.aliases.dependencies if i not in self.slopes}
         if among:
             shares = scipy.sparse.csr_array(np.transpose(list(among.values())))
@@ -155,6 +170,14 @@ class Written:
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle without what was written out."""
         return Written, tuple(getattr(self, name) for name in self.__match_args__)
+
+
+def without_level_errors(state: State, hidden: list[Term]) -> State:
+    """The fit for a report that leaves out these terms. Several factors' errors are costly."""
+    written = state.written
+    if not written or len(written.factors) == 1 or any(t not in hidden for t in written.factors):
+        return state
+    return replace(written, is_folded=True).state(state.note, state.keywords)
 
 
 def _without(record: Any, *names: str) -> dict[str, Any]:

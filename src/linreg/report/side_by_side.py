@@ -10,6 +10,7 @@ from linreg.model import goodness
 from linreg.model.effects import r2_within
 from linreg.model.estimator import Capability
 from linreg.model.state import State
+from linreg.model.written import without_level_errors
 from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
 from linreg.report.document import Notes, TextTable
 from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
@@ -31,7 +32,12 @@ def side_by_side(
     """A column for each named fit, and a row for each ``chosen`` coefficient or for all."""
     designs = [state.design for state in states.values()]
     row_of = shared_names(designs)
-    entries = {name: _entries(state, row_of, digits) for name, state in states.items()}
+    # Only a name with brackets can bring a folded level back.
+    is_folded = fold and chosen is None and not any("[" in str(name) for name in labels)
+    entries = {
+        name: _entries(without_level_errors(s, long_terms(s.design) * is_folded), row_of, digits)
+        for name, s in states.items()
+    }
     known = dict.fromkeys(row for found in entries.values() for row in found)
     effects = {name: _effects(state, row_of) for name, state in states.items()}
     terms = [pair for each in effects.values() for pair in each.items()]

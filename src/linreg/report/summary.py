@@ -15,6 +15,7 @@ from linreg.model import aliasing, goodness
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
 from linreg.model.state import State
+from linreg.model.written import without_level_errors
 from linreg.report.coefficient_rows import coefficient_table, heading, long_terms, outside
 from linreg.report.document import Facts, Notes, Section, TextTable
 from linreg.report.numbers import (
@@ -68,9 +69,9 @@ def summary(state: State, level: float, fold: bool) -> Report:
     """A fit's figures, coefficients with intervals at ``level``, residuals and notes."""
     check_option("fold", fold, (True, False))
     folded = long_terms(state.design) if fold else []
-    table = coefficient_table(state, level)
+    table = coefficient_table(shown := without_level_errors(state, folded), level)
     if state.covariance.choice.df_vary:
-        table["df"] = degrees_of_freedom(state)
+        table["df"] = degrees_of_freedom(shown)
     zeros = state.estimator.unselected_columns(state) if fold else []
     table = table.iloc[sorted({*outside(state.design, folded)} - {*zeros})]
     lines = [heading(state.design, term) for term in folded]

@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from linreg.design.columns import Term
 from linreg.design.design import Design
-from linreg.design.large_factors import absorbable
 from linreg.linalg.extended import FULL_SLICES, Pair, add, product
 from linreg.model.absorbed import Absorbed, Grouping, Withheld, stored_positions
 from linreg.model.aliasing import breaks_dependency
@@ -70,13 +68,6 @@ def _without_rows(state: State, absorbed: Absorbed) -> Absorbed:
         totals=np.where(is_lone, 0, absorbed.totals),
         withheld=Withheld(absorbed.means, bool(hides_aliases)),
     )
-
-
-def read_absorbed_term(field: Field, design: Design) -> list[Term]:
-    """The large factor whose position among the terms this is, as a list of one."""
-    found = absorbable(design, [design.terms[field.whole(0, len(design.terms) - 1)]])
-    field.require(found, "the position of a factor that can be absorbed")
-    return found
 
 
 def read_absorbed(field: Field, design: Design) -> Absorbed:

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from linreg.design.design import Design
 from linreg.design.large_factors import within_design
 from linreg.errors import DataError, LinregError, ModelError
 from linreg.model.estimate import fitted_solution
 from linreg.model.estimator import Estimator
-from linreg.model.solving import LeastSquares, as_written, estimate_of
+from linreg.model.solving import estimate_of
 from linreg.model.state import State
-from linreg.stored.absorbed import read_absorbed, read_absorbed_term, write_absorbed
+from linreg.stored.absorbed import read_absorbed, write_absorbed
 from linreg.stored.basis import read_basis, write_basis
 from linreg.stored.envelope import seal, unseal
 from linreg.stored.fields import DamageError, Field, Json, damaged
@@ -23,6 +22,7 @@ from linreg.stored.solution import (
     write_covariance,
     write_solution,
 )
+from linreg.stored.written import as_saved, read_factors, read_written, write_terms
 from linreg.terms.expressions import Functions
 
 _Estimators = Sequence[type[Estimator]]
@@ -30,14 +30,13 @@ _Estimators = Sequence[type[Estimator]]
 
 def to_text(state: State) -> str:
     """The state as JSON, without its rows. It is read back at once, as a check."""
-    if state.written and (state.has_sandwich or len(state.written.factors) > 1):
-        state = replace(state)  # the levels' errors would need the rows, so they are written out
+    state = as_saved(state)
     estimator, solved = state.estimator, state.solved
     absorbed: dict[str, Json] = {}
     if solved.absorbed:
         absorbed["absorbed"] = write_absorbed(solved, solved.absorbed)
     if state.written:
-        absorbed["absorbed_term"] = state.design.terms.index(state.written.factors[0])
+        absorbed["absorbed_terms"] = write_terms(state)
     own = estimator.write(state)
     text, content = seal(
         {
@@ -46,7 +45,7 @@ def to_text(state: State) -> str:
             "note": state.note,
             "estimator": estimator.name,
             **({estimator.section: own} if estimator.section else {}),
-            "covariance": write_covariance(state),
+            "covariance": write_covariance(solved),
             "basis": write_basis(solved.basis),
             **absorbed,
             "solution": write_solution(fitted_solution(solved)),
@@ -88,17 +87,11 @@ def _estimator(content: Field, estimators: _Estimators) -> type[Estimator]:
 
 def _read_state(content: Field, functions: Functions, estimator: type[Estimator]) -> State:
     design = read_design(content.get("model"), functions)
-    if not content.has("absorbed_term"):
+    if not content.has("absorbed_terms"):
         return _read_solved(content, design, estimator)
-    factors = read_absorbed_term(content.get("absorbed_term"), design)
+    factors = read_factors(terms := content.get("absorbed_terms"), design)
     within = _read_solved(content, within_design(design, factors), estimator)
-    is_classical = isinstance(within.estimator, LeastSquares) and not within.has_sandwich
-    content.get("absorbed_term").require(is_classical, "that of classical least squares")
-    is_whole = within.absorbed and within.absorbed.totals.all() and not within.absorbed.withheld
-    content.get("absorbed").require(is_whole, "that of every level")
-    state = as_written(design, factors, within)
-    state.note = within.note
-    return state
+    return read_written(terms, design, factors, within)
 
 
 def _read_solved(content: Field, design: Design, estimator: type[Estimator]) -> State:

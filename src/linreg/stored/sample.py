@@ -31,6 +31,9 @@ def write_sample(state: State) -> Json:
         if not (variable.is_factor or np.isnan(ranges[i, 0])):
             values = write_numbers([*ranges[i], *(spreads[i] if i < len(spreads) else ())])
             described[i] = dict(zip(("min", "max", "mean", "sd"), values, strict=False))
+    # A saved fit that absorbs several factors has no leverages to compare with the greatest.
+    is_unused = state.written and len(state.written.factors) > 1
+    greatest = leverage_limit(counts) if is_unused else state.remember(greatest_leverage)
     is_implied = state.spans_constant and not state.solved.basis.layout.has_ones
     return {
         "observations": int(state.observations),
@@ -47,7 +50,7 @@ def write_sample(state: State) -> Json:
         "constant": write_numbers(constant_direction(state.solved)) if is_implied else None,
         "variables": described,
         "offset_means": write_numbers(state.remember(offset_means)),
-        "greatest_leverage": write_number(state.remember(greatest_leverage)),
+        "greatest_leverage": write_number(greatest),
         "cells": _write_cells(state),
         "constraints": [
             [[name, write_number(weight)] for name, weight in each.items()]
