@@ -33,7 +33,8 @@ class Validation(NamedTuple):
     codes: Integers | None
     """Each row's fold; None for ridge's leave-one-out, which needs no refit."""
     ordered: bool
-    count: int
+    tested: int
+    """How many folds are predicted."""
 
     @classmethod
     def of(cls, rows: Rows, estimator: Any) -> "Validation":

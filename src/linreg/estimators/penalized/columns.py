@@ -144,7 +144,7 @@ def _computed(design: Design, basis: Basis, rows: Rows) -> tuple[Floats, Floats]
 
     list(map_blocks(fill, rows.length, basis.layout.width))
     if not all_finite(values):
-        raise _out_of_range(design, ~np.isfinite(values).all(axis=1))
+        raise _out_of_range(design, np.asarray(~np.isfinite(values).all(axis=1)))
     return values, shifts[:, 0]
 
 

@@ -61,7 +61,7 @@ class PenalizedDetails(Details):
         return (
             f"PenalizedDetails(penalty={self.penalty:.6g}, l1_ratio={self.l1_ratio:g}, "
             f"df={self.df:.4g}, selected=<{len(self.selected):,} names>, "
-            f"path=<{len(self.path)} penalties>, curve=<{', '.join(self.curve)}>, scales)"
+            f"path=<{len(self.path)} penalties>, curve=<{', '.join(self.curve.columns)}>, scales)"
         )
 
 

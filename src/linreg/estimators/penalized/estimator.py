@@ -168,7 +168,7 @@ class Lasso(Estimator):
         coefficients[chosen] = solution.coefficients
         scales = np.append(np.zeros(first), sample.scales[:-1])
         scales *= [abs(column.scale) for column in design.columns]
-        folds = validation.count if validation else 0
+        folds = validation.tested if validation else 0
         ties = self._ties(columns, path.coefficients[chosen] != 0)
         df = path.df + first
         found = Findings(penalties, coefficients, df, errors, scales, chosen, folds, ties)
