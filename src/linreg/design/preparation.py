@@ -82,9 +82,13 @@ def prepare(
     groupings: Mapping[str, Any] | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
+    for_factor: bool = True,
 ) -> tuple[Design, Rows]:
-    """Gather the complete rows and learn the design from them."""
-    summed = center is False and _is_sum_of_columns(model)
+    """Gather the complete rows and learn the design from them.
+
+    Rows that are ``for_factor`` may come with their cross products, which least squares uses.
+    """
+    summed = for_factor and center is False and _is_sum_of_columns(model)
     rows = usable_rows(model, table, weights, freq, groupings, missing, summed)
     design, rows = learn_design(model, rows, called_by(model, functions))
     return design if center is False else centered(design, rows, center), rows

@@ -64,7 +64,11 @@ def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
         model, table = from_arrays(first, second, bool(inputs.intercept))
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     design, rows = prepare(
-        estimator.model_for(model, table), table, groupings=groupings_of(cov) | own, **keywords
+        estimator.model_for(model, table),
+        table,
+        groupings=groupings_of(cov) | own,
+        for_factor=estimator.needs_factor,
+        **keywords,
     )
     rows = with_named(rows, own, table) if own else rows
     return _estimated(estimator, design, rows, as_stored(cov), keywords)

@@ -87,6 +87,8 @@ class Estimator:
     """That of its public function."""
     title: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    needs_factor: ClassVar[bool] = True
+    """Whether it starts from least squares. If not, see `model.unfactored`."""
     takes_absorbed: ClassVar[bool] = False
     takes_instruments: ClassVar[bool] = False
     """This and ``takes_absorbed`` admit those parts of a formula."""

@@ -119,6 +119,7 @@ def test_folds_given_as_values_follow_their_rows_and_no_others():
         complete.update(data=table(1).dropna())
 
 
+@pytest.mark.sweep
 @BOTH
 def test_a_wide_fit_forms_nothing_square(function):
     X, y = wide(12, 1500)

@@ -54,6 +54,7 @@ class Lasso(Estimator):
     name = "lasso"
     title = "Lasso"
     section = "penalized"
+    needs_factor = False
 
     penalty: Any
     l1_ratio: float
