@@ -50,7 +50,7 @@ nav:
       - from-r.md
       - from-fixest.md
   - Guide:
-      - Fit: [fitting.md, formulas.md, Data: data.md, centering.md, robust.md, penalized.md]
+      - Fit: [fitting.md, formulas.md, Data: data.md, centering.md, robust.md, quantiles.md, penalized.md]
       - Curves: [polynomials.md, segmented.md, transformations.md]
       - Infer: [inference.md, bootstrap.md, panels.md, instruments.md, time.md, means.md, surfaces.md, calibration.md, correlations.md]
       - Check: [diagnostics.md, residual-tests.md]
