@@ -64,7 +64,7 @@ def bandwidth(q: float, observations: int) -> float:
     """Hall and Sheather's h for 95% intervals, halved until q ± h are quantiles."""
     z = special.ndtri(q)
     shape = 1.5 * math.exp(-z * z) / (2 * math.pi) / (2 * z * z + 1)
-    h = float(special.ndtri(0.975) ** 2 * shape / observations) ** (1 / 3)
+    h = math.cbrt(special.ndtri(0.975) ** 2 * shape / observations)
     while h >= min(q, 1 - q):
         h /= 2
     return h

@@ -107,7 +107,8 @@ def minimize(
 
 def step_through(program: Program, corners: Integers, residuals: Floats) -> Floats:
     """The step (r,) that takes away these ``residuals`` of the corners."""
-    return np.linalg.solve(_rows_of(program, corners), np.where(corners == FREE, 0, residuals))
+    moves = np.where(corners == FREE, 0, residuals)
+    return np.asarray(np.linalg.solve(_rows_of(program, corners), moves), float)
 
 
 def _rows_of(program: Program, corners: Integers) -> Floats:

@@ -136,4 +136,4 @@ class Search:
 def _precise_residuals(combination: Pair, columns: Pair) -> Floats:
     """Each to 30 digits of its own row's terms, however large those of other rows are."""
     sizes = 1 / np.maximum(np.abs(combination.high), 1e-150)
-    return rounded_product(combination.take(None), columns, FULL_SLICES, sizes)[0]
+    return rounded_product(combination.take(None), columns, FULL_SLICES, sizes).ravel()
