@@ -5,6 +5,7 @@ import warnings
 
 import linreg as lr
 from benchmarks.absorbing import absorbing_jobs, long_panel_row
+from benchmarks.autoregressive import autoregressive_jobs
 from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
 from benchmarks.choosing import choosing_jobs
@@ -42,6 +43,7 @@ GROUPS = {
     "resampling": resampling_jobs,
     "instruments": instrumenting_jobs,
     "quantiles": quantile_jobs,
+    "gls": autoregressive_jobs,
     "scaling": scaling_jobs,
 }
 

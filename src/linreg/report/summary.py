@@ -162,6 +162,7 @@ def _residuals(state: State) -> Facts:
     names = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum")
     quartiles = [number(value, 4) for value in normality.residual_quartiles(state)]
     title = "Residuals" if state.rows.precision is None else "Weighted residuals"
+    title = "Innovations, scaled to sigma" if state.estimator.has_innovations else title
     spread = list(zip(names, quartiles, strict=True))
     if not state.supports(Capability.SUMS_OF_SQUARES):
         return Facts([spread], title)

@@ -20,6 +20,7 @@ from linreg.estimators.gls.series import in_series
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Estimator, Forecasts, Likelihood
 from linreg.model.state import State
+from linreg.report.numbers import number
 from linreg.stats.autoregression import Maximum
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
@@ -120,7 +121,7 @@ class Autoregressive(Estimator):
         return f"AR({self.ar}) errors by {self.method.upper()}"
 
     def facts(self, state: State) -> list[tuple[str, str]]:
-        return details.facts(state)
+        return [("Innovation sd", number(self.details(state).innovation_sd, 4))]
 
     def footer(self, state: State) -> dict[str, str]:
         return {"Errors": f"AR({self.ar})"}
@@ -129,7 +130,8 @@ class Autoregressive(Estimator):
         return [details.coefficients_table(state, level)]
 
     def notes(self, state: State) -> list[str]:
-        return [note for note in (state.estimate.findings.timing, self.caution(state)) if note]
+        timing = state.estimate.findings.timing
+        return list(filter(None, (timing, details.about_innovations(state), self.caution(state))))
 
     def caution(self, state: State) -> str:
         return details.caution(state)

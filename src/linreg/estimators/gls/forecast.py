@@ -31,7 +31,7 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
     if times is None:
         return None
     steps = findings.calendar.steps(findings.time, times[rows.in_source])
-    if (series := findings.series) is None:
+    if (series := findings.series) is None or state.kept_rows is None:
         _warn(rows, steps > findings.end, "a saved fit holds no residuals to carry forward")
         return None
     lasts = _last_places(state.rows, series, table)[rows.in_source]
