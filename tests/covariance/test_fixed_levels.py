@@ -56,6 +56,18 @@ def test_both_spellings_have_the_same_errors(cov, factors, fewest_cells, monkeyp
     assert_same_slopes(lr.from_json(written.to_json()), barred)
 
 
+@pytest.mark.parametrize("factors", FACTORS, ids="+".join)
+@pytest.mark.parametrize("cov", STREAMED, ids=range(len(STREAMED)))
+def test_a_stream_has_them_too(cov, factors):
+    data, (written, barred) = workers(), spellings(factors)
+    chunks = [data[start : start + 100] for start in range(0, len(data), 100)]
+    expected = lr.ols(barred, data, cov=cov, weights="w")
+    assert_same_slopes(lr.ols_stream(written, chunks, cov=cov, weights="w"), expected)
+    if len(factors) > 1:
+        mixed = f"y ~ x + z + C({factors[1]}) | worker"
+        assert_same_slopes(lr.ols_stream(mixed, chunks, cov=cov, weights="w"), expected)
+
+
 @pytest.mark.parametrize("cov", COVARIANCES[:4], ids=range(4))
 def test_a_large_factor_beside_a_bar_counts_as_if_after_it(cov):
     formulas = "y ~ x + z + C(worker) | firm", "y ~ x + z | worker + firm"

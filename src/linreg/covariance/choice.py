@@ -112,7 +112,7 @@ def with_sandwich(
     state: State, choice: CovarianceType, sums: Sums, *, quiet: bool = False
 ) -> State:
     """The fit under a covariance whose columns its rows hold, which ``sums`` reads."""
-    if not choice.is_classical and fixed_factors(state.design) and state.kept_rows is not None:
+    if not choice.is_classical and fixed_factors(state.design):
         state = replace(state, fixed_levels=FixedLevels.of(sums.add_up(state, Cells)))
     state = replace(state, covariance=choice.estimate(state.estimator.scoring(state), sums))
     return state if quiet else _with_warnings(state)

@@ -88,8 +88,8 @@ def find_nested(
 def _uncounted(state: State, indicators: Mapping[Effects, Any]) -> int:
     """The rank that nested factors' indicators add to a constant and the fixed effects."""
     design = state.design
-    terms = fixed_factors(design) if state.fixed_levels else []
-    fixed = [Effects((design.sources.categories.index(category_of(design, t)),)) for t in terms]
+    categories = (category_of(design, term) for term in fixed_factors(design))
+    fixed = [Effects((design.sources.categories.index(each),)) for each in categories]
     if not (others := [indicators[each] for each in indicators if each not in fixed]):
         return 0
     own = [*_spanned(state, {each: np.ones(each.shape(design), bool) for each in fixed}).values()]

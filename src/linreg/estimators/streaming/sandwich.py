@@ -11,6 +11,7 @@ import pandas as pd
 
 from linreg.arrays import AnyArray, Floats
 from linreg.covariance.effective_clusters import shares, watched
+from linreg.covariance.fixed_levels import level_codes
 from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_in, nesting_of
 from linreg.covariance.scores import cluster_totals, with_intersection
 from linreg.covariance.sums import ClusterSums
@@ -20,9 +21,6 @@ from linreg.estimators.streaming.reading import Chunk, Passes
 from linreg.estimators.streaming.sources import Merge, Summary
 from linreg.model.leverage import is_absorbed_whole
 from linreg.model.state import State
-
-_ABSORBED = Effects(())
-"""The key of the absorbed factor's nesting, which no term has."""
 
 
 class StreamSums(NamedTuple):
@@ -42,16 +40,13 @@ class StreamSums(NamedTuple):
                 warn_of_lookalikes(name, pd.unique(labels).tolist())
         ways = [cells._replace(labels=[labels]).pooled() for labels in cells.labels]
         crossed = ways if len(ways) == 1 else [*ways, cells]
-        within = 0
-        if (absorbed := state.absorbed) and groups.nesting[_ABSORBED].are_all_nested:
-            within = max(absorbed.parameters - absorbed.singleton_count - 1, 0)
         squares = np.array([np.square(each.totals[state.rank : -1]).sum(axis=1) for each in ways])
         return ClusterSums(
             [each.totals[: state.rank] for each in crossed],
             lambda asked: [groups.nesting[each] for each in asked],
             lambda positions: squares[:, watched(state).searchsorted(positions)],
             [int(np.count_nonzero(each.totals[-1])) for each in crossed],
-            within,
+            _within(state, groups.fixed),
         )
 
     def timeline(self, state: State, time: str | None) -> StreamTimeline:
@@ -62,6 +57,17 @@ class StreamSums(NamedTuple):
         self, state: State, of_state: Callable[[State, Chunk], Summary], merge: Merge[Summary]
     ) -> Summary:
         return self.passes.fold(functools.partial(_on_chunk, state, of_state), merge)[1]
+
+
+def _within(state: State, nestings: list[Nesting]) -> int:
+    """`ClusterSums.absorbed_within`, given the nesting of each of the fixed effects."""
+    are_nested = [each.are_all_nested for each in nestings]
+    if not any(are_nested):
+        return 0
+    if levels := state.fixed_levels:
+        return int(levels.counted.rank - levels.counted.rank_outside(are_nested))
+    assert state.absorbed is not None
+    return max(state.absorbed.parameters - state.absorbed.singleton_count - 1, 0)
 
 
 def _on_chunk(state: State, of_state: Callable[[State, Chunk], Summary], chunk: Chunk) -> Summary:
@@ -91,6 +97,8 @@ class _Cells(NamedTuple):
 class _Groups(NamedTuple):
     pieces: tuple[_Cells, ...]
     nesting: dict[Effects, Nesting]
+    fixed: list[Nesting]
+    """That of each of the `level_codes`, but for singletons."""
 
     @classmethod
     def of(cls, effects: list[Effects], state: State, chunk: Chunk) -> "_Groups":
@@ -99,25 +107,28 @@ class _Groups(NamedTuple):
         codes = with_intersection(ways)[-1]
         _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
         labels = [each[way[firsts]] for each, way in zip(levels, ways, strict=True)]
-        by_code, counted = dict(zip(effects, nesting_of(state, effects, ways), strict=True)), None
-        if state.absorbed:
-            (factor,), counted = state.absorbed.groupings, ~is_absorbed_whole(state)
-            by_code[_ABSORBED] = nesting_in(
-                factor.codes(state.rows, slice(None)), factor.size, ways
-            )
-        nesting = {
-            each: found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
-            for each, found in by_code.items()
-        }
+
+        def by_label(found: Nesting) -> Nesting:
+            return found._replace(cluster=np.array([*map(np.take, levels, found.cluster)]))
+
+        nesting = dict(zip(effects, map(by_label, nesting_of(state, effects, ways)), strict=True))
+        (of_factors, sizes), counted = level_codes(state), np.ones(len(codes), dtype=bool)
+        if state.fixed_levels:
+            counted = state.fixed_levels.is_counted(of_factors)
+        elif state.absorbed:
+            counted = ~is_absorbed_whole(state)
+        factors = zip(of_factors, sizes, strict=True)
+        fixed = [nesting_in(np.where(counted, each, size), size, ways) for each, size in factors]
         scores = cluster_totals(state, [codes])[0]
         own_shares = shares(state, watched(state), state.rows, [codes])[0]
         totals = np.vstack([scores, own_shares, np.bincount(codes, counted)])
-        return cls((_Cells(labels, totals),), nesting)
+        return cls((_Cells(labels, totals),), nesting, [*map(by_label, fixed)])
 
     def joined(self, later: "_Groups") -> "_Groups":
         """Pooled only when the pieces have doubled, or the cost would go as chunks times groups."""
         nesting = {each: found.joined(later.nesting[each]) for each, found in self.nesting.items()}
-        groups = _Groups(self.pieces + later.pieces, nesting)
+        fixed = [*map(Nesting.joined, self.fixed, later.fixed)]
+        groups = _Groups(self.pieces + later.pieces, nesting, fixed)
         first, *rest = (piece.totals.shape[1] for piece in groups.pieces)
         return groups.pooled() if sum(rest) >= first else groups
 
