@@ -95,6 +95,7 @@ KINDS = {
     "HAC": _ols("y ~ x + z", cov=lr.HAC(2), weights="w"),
     "own functions": _ols("y ~ tanh(twice(z)) + center(log(x))", functions=FUNCTIONS),
     "huber": lambda data: lr.rlm("y ~ x * g", data),
+    "mm": lambda data: lr.rlm("y ~ x * g", data, method="mm"),
     "bisquare": lambda data: lr.rlm("line ~ x + z", data, loss="bisquare"),
     "quantile": lambda data: lr.quantreg("y ~ x + z", data, q=0.3, weights="w"),
     "tied quantile": lambda data: lr.quantreg("k ~ g", data),

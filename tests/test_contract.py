@@ -603,6 +603,17 @@ def _(fit, book, case):
     return np.sort(points.T), np.sort(book.influence[["leverage", "student_residual"]].T)
 
 
+@check("diagnostics.outlier_map", "weights")
+def _(fit, book, case):
+    return fit.diagnostics.outlier_map().std_residual, book.e / book.sigma
+
+
+@check("plot.outlier_map", "weights")
+def _(fit, book, case):
+    points = np.ma.vstack([each.get_offsets() for each in drawn(fit, "outlier_map").collections])
+    return np.sort(points[:, 1]), np.sort(book.e / book.sigma)
+
+
 @check("plot.cooks_distance", "deletion")
 def _(fit, book, case):
     stems = np.array(drawn(fit, "cooks_distance").collections[0].get_segments())

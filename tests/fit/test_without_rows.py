@@ -110,7 +110,7 @@ REFUSED = {
         "diagnostics",
         plainly(
             "summary influence cooks_distance dfbetas press outliers durbin_watson acf white reset "
-            "wooldridge "
+            "wooldridge outlier_map "
             "breusch_godfrey jarque_bera omnibus shapiro_wilk breusch_pagan break_test lack_of_fit",
             lambda fit: fit.diagnostics,
         ),
@@ -118,7 +118,8 @@ REFUSED = {
     **within(
         "plot",
         plainly(
-            "pairs residuals scale_location qq histogram box acf influence cooks_distance",
+            "pairs residuals scale_location qq histogram box acf influence cooks_distance "
+            "outlier_map",
             lambda fit: fit.plot,
         ),
     ),

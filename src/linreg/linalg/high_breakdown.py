@@ -21,17 +21,20 @@ MM_TUNING = 4.685061
 """This one gives 95% efficiency under normal errors."""
 LEAST_SUPPORT = 1e-11
 """Weights leave a direction without data if its sum of squares, 1 without them, is under this."""
+MOST_FOR_RANDOM_STARTS = 8
+"""With more columns, and many outliers, perhaps no random start is free of them."""
 
 _STARTS, _SURVIVORS, _FINALISTS = 500, 12, 4
 # A start costs the cube of the number of columns, and with many it is seldom free of outliers.
-_MOST_START_WORK = 5e7
+_MOST_START_WORK, _MOST_ROUGH_WORK = 5e7, 1e6
 _SMALL_SAMPLE, _LARGE_SAMPLE, _ROWS_PER_COLUMN = 300, 2000, 20
 # A sample may misjudge which of two fits has the smaller scale, unless by more than this factor.
 _CLOSE = 1.15
+_HIGH_CHANCE = 4  # that of a row with three times the mean leverage
 _INDEPENDENT = 1e-10
 _ROUNDING = 1e-13
 # Converged: the estimating equations hold to about this many standard errors.
-_TOLERANCE, _ROUGH_TOLERANCE = 1e-8, 0.05
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-8, 0.2
 _MOST_STEPS = 200
 
 
@@ -94,8 +97,8 @@ def mm_estimate(
     The columns are orthonormal, if each row counts ``counts`` (n,) times, and the response is best
     given as least-squares residuals. A scale under ``noise`` is rounding. ``trust`` (n,), from 0
     to 1, adds a start from least absolute deviations so weighted, which serves where there are too
-    many columns for random starts. A ``rough`` estimate is that of a sample, which is enough to
-    tell the outliers; its residuals are still those of all rows.
+    many columns for random starts; by default it falls with the leverage. A ``rough`` estimate is
+    that of a sample, which is enough to tell the outliers; its residuals are those of all rows.
     """
     width, length = columns.shape
     counts = np.ones(length) if counts is None else counts
@@ -109,17 +112,11 @@ def mm_estimate(
     order = np.argsort(sizes * (math.sqrt(total) / (sizes.max() or 1.0)) + chances)
     small = data.sample(order, chances, max(_SMALL_SAMPLE, _ROWS_PER_COLUMN * width))
     large = data.sample(order, chances, max(_LARGE_SAMPLE, 2 * _ROWS_PER_COLUMN * width))
+    if trust is None and width > MOST_FOR_RANDOM_STARTS and chances.max() > _HIGH_CHANCE:
+        trust = np.minimum(_HIGH_CHANCE / chances, 1.0) ** 4
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        count = min(_STARTS, 8 * 2 ** min(width, 8)) if rough else _STARTS
-        count = min(count, int(_MOST_START_WORK / max(width, 1) ** 3))
-        starts = [np.zeros((1, width)), _exact_fits(small, count)]
-        starts = [_best(small, np.vstack(starts), 1, _SURVIVORS)]
-        if trust is not None:
-            starts.append(_least_absolute(large, trust[large.rows]))
-        finalists = _best(large, np.vstack(starts), 2 if rough else 8, 1 if rough else _FINALISTS)
+        finalists = _search(small, large, trust, rough)
         last, tolerance = (large, _ROUGH_TOLERANCE) if rough else (data, _TOLERANCE)
-        if not rough and total > _LARGE_SAMPLE:
-            finalists = _rivals(large, finalists)
         found = (_minimise(last, each, None, S_TUNING, tolerance) for each in finalists)
         start = end = min(found, key=lambda each: each.scale)
         if start.scale > floor:
@@ -150,6 +147,25 @@ def _at_shares(sizes: Floats, shares: Floats) -> Integers:
     """The items that lie at these shares of the way through their ``sizes``, laid end to end."""
     ends = sizes.cumsum()
     return ends.searchsorted(shares * ends[-1])
+
+
+def _search(small: _Data, large: _Data, trust: Floats | None, rough: bool) -> Floats:
+    """The few fits (m, p) that are worth carrying to convergence, from two samples of the rows."""
+    width = len(small.columns)
+    count = (_MOST_ROUGH_WORK if rough else _MOST_START_WORK) / max(width, 1) ** 3
+    if rough:  # enough for a few clean starts, if half of the rows are bad
+        count = min(count, max(4 << width, 32))
+    fits = np.vstack([np.zeros((1, width)), _exact_fits(small, int(min(count, _STARTS)))])
+    fits = _best(small, fits, 1, _SURVIVORS)
+    if trust is not None:
+        fits = np.vstack([fits, _least_absolute(large, trust[large.rows])])
+    if rough:
+        return _best(large, fits, 1, 1)
+    fits = _best(large, fits, 8, _FINALISTS)
+    found = [_minimise(large, each, None, S_TUNING, 1e-4) for each in fits]
+    least = min(each.scale for each in found)
+    distinct = {round(each.scale / least, 6): each.fit for each in found}
+    return np.array([fit for ratio, fit in distinct.items() if ratio < _CLOSE])
 
 
 def _exact_fits(data: _Data, count: int) -> Floats:
@@ -251,14 +267,6 @@ class _Minimum(NamedTuple):
     converged: bool
 
 
-def _rivals(data: _Data, fits: Floats) -> Floats:
-    """The distinct local S-estimates near ``fits`` whose scale is close to the least."""
-    found = [_minimise(data, each, None, S_TUNING, 1e-4) for each in fits]
-    least = min(each.scale for each in found)
-    distinct = {round(each.scale / least, 6): each.fit for each in found}
-    return np.array([fit for ratio, fit in distinct.items() if ratio < _CLOSE])
-
-
 def _minimise(
     data: _Data,
     fit: Floats,
@@ -295,4 +303,4 @@ def _minimise(
             step = _reweighted(data, residuals[None], weights[None])[0]
             trial = at(fit + step, scale)
         fit, (residuals, scale, left, loss) = fit + step, trial
-    return _Minimum(fit, float(scale[0]), steps, imbalance <= enough)
+    return _Minimum(fit, float(scale[0]), steps, bool(imbalance <= enough))

@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.model.state import State
 from linreg.stats.quantiles import quantiles
 from linreg.stats.robust_distances import distance_limit, robust_distances
 from linreg.terms.expressions import Frame
+
+_SAMPLE = 200
+# Beside a value this many spreads out, whitened rows have too few digits left for the bulk.
+_REMOTE = 1e9
+_BULK, _BLURRED = 1e5, 1e-13
 
 
 class Distances(NamedTuple):
@@ -31,6 +36,21 @@ def numeric_predictors(state: State) -> Floats:
         if max(np.average(values == each, weights=rows.frequency) for each in middles) < 0.5:
             kept.append(values)
     return np.array(kept, float).reshape(len(kept), rows.length)
+
+
+def remote_rows(state: State) -> Integers:
+    """The rows in which a predictor is so far out that it can only be a code or a slip."""
+    frame = Frame(state.design.sources.scope, state.rows)
+    for values in map(frame.column, state.design.degrees()):
+        sample = np.sort(values[:: len(values) // _SAMPLE + 1])
+        half = len(sample) // 2
+        spread = (sample[half:] - sample[: len(sample) - half]).min()  # of the shortest half
+        if 0 < spread < np.ptp(values) / _REMOTE:
+            is_remote = np.abs(values - sample[half]) > _REMOTE * spread / 2
+            # Else the half is one value but for rounding, or the values span many magnitudes.
+            if spread > max(np.ptp(values[~is_remote]) / _BULK, _BLURRED * abs(sample[half])):
+                return np.flatnonzero(is_remote)
+    return np.empty(0, np.intp)
 
 
 def predictor_distances(state: State) -> Distances:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.diagnostics import influence as measures
+from linreg.diagnostics import outlier_map as kinds_of_row
 from linreg.diagnostics.scaled import plain_residuals, suspects
 from linreg.errors import listing
 from linreg.model.estimator import Capability
 from linreg.model.leverage import deletions
+from linreg.model.outlying import predictor_distances
 from linreg.model.state import State
 from linreg.plot import marks, residuals
 from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, Figure, axes, grid, legend, name_axes, plain
@@ -19,6 +21,7 @@ _MOST_LABELS, _FEW_LABELS = 14, 5
 _MOST_BUBBLES = 100
 _MOST_STEMS = 500
 _LEAST_AREA, _MOST_AREA = 8, 260
+_KIND_STYLES = ("#e69f00", "^"), ("#009e73", "s"), (RED, "D")
 
 
 def _left_out(state: State, values: Floats) -> str:
@@ -105,6 +108,35 @@ def robust_weights(state: State, y: Floats, ax: Any) -> Axes:
     drawn.set_ylim(-0.08, 1.08)
     name_axes(drawn, "Position of the row", "Robust weight", "Robust weights")
     marks.label_rows(drawn, state.rows, marks.largest(1 - y, _FEW_LABELS), x, y)
+    return drawn
+
+
+def outlier_map(state: State, ax: Any) -> Axes:
+    """Draw robust residuals against robust distances, with a mark for each kind of row."""
+    table, drawn = kinds_of_row.outlier_map(state, "plot.outlier_map()"), axes(ax)
+    name_axes(drawn, "Robust distance of the predictors", "Standardized residual", "Outlier map")
+    if residuals.says_why_empty(state, drawn):
+        return drawn
+    x, y, rows = table["distance"].to_numpy(), table["std_residual"].to_numpy(), state.rows
+    codes, entries = table["kind"].cat.codes.to_numpy(), []
+    marks.points(drawn, np.where(codes, np.nan, x), y, rows.frequency)
+    for code, (colour, marker) in enumerate(_KIND_STYLES, 1):
+        if len(chosen := marks.thinned(x, y, np.flatnonzero(codes == code), marks.MOST_MARKS)):
+            marks.series(drawn, x, y, rows.frequency, chosen, colour, marker, 28)
+            entries.append((drawn.collections[-1], kinds_of_row.KINDS[code]))
+    across, up = state.remember(predictor_distances).limit, kinds_of_row.RESIDUAL_LIMIT
+    for height in (-up, up):
+        drawn.axhline(height, **GUIDE)
+    if np.isfinite(across):
+        drawn.axvline(across, **GUIDE)
+    drawn.margins(0.1)
+    if entries:
+        low, high = drawn.get_ylim()
+        drawn.set_ylim(low - 0.1 * (high - low), high)
+        legend(drawn, entries, loc="lower center", ncols=3, borderpad=0.3)
+    beyond = np.maximum(np.abs(y) / up, x / across) - 1
+    most = _FEW_LABELS if rows.length > marks.MOST_MARKS else _MOST_LABELS
+    marks.label_rows(drawn, rows, marks.largest(beyond, most), x, y)
     return drawn
 
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy import special
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 
 _STARTS, _SURVIVORS, _MOST_STEPS = 200, 10, 30
 _MOST_START_WORK = 1e5
@@ -30,23 +30,21 @@ def robust_distances(points: Floats, counts: Floats | None = None) -> tuple[Floa
     """
     counts = np.ones(points.shape[1]) if counts is None else counts
     total = float(counts.sum())
-    points = _whitened(points, counts / total)
+    given, points = points, _whitened(points, counts / total)
     if not (width := len(points)):
         return np.zeros(len(counts)), 0
     order = np.argsort(np.einsum("kn,kn->n", points, points))  # the same for any order of the rows
     ends = counts[order].cumsum()
 
-    def sample(size: int) -> Floats:
+    def sample(size: int) -> Integers:
         size = int(min(total, max(size, _ROWS_PER_COLUMN * width)))
-        return points[:, order[ends.searchsorted((np.arange(size) + 0.5) * total / size)]]
+        return order[ends.searchsorted((np.arange(size) + 0.5) * total / size)]
 
-    small, large = sample(_SMALL_SAMPLE), sample(_LARGE_SAMPLE)
+    some_rows = sample(_SMALL_SAMPLE)
+    small, large = points[:, some_rows], points[:, sample(_LARGE_SAMPLE)]
     count = min(_STARTS, int(_MOST_START_WORK / width**2))
     ranks = np.random.default_rng(0).random((count, small.shape[1])).argsort(axis=1)
-    # With many columns no random start is clean, but the points nearest the medians may be.
-    spreads = np.abs(small - np.median(small, axis=1, keepdims=True))
-    spreads /= np.maximum(np.median(spreads, axis=1, keepdims=True), _LEAST_VARIANCE)
-    central = _nearest_half(np.sum(spreads**2, axis=0)[None], width)
+    central = _nearest_half(_outlyingness(given[:, some_rows], small), width)
     shapes = _shapes(small, np.vstack([central, ranks <= width]))
     for some, steps, survivors in (small, 2, _SURVIVORS), (large, _MOST_STEPS, 1):
         for _ in range(steps):
@@ -72,6 +70,26 @@ def _whitened(points: Floats, shares: Floats) -> Floats:
     variances, axes = np.linalg.eigh((points * shares) @ points.T)
     is_kept = variances > _LEAST_VARIANCE * variances.max(initial=0)
     return np.asarray((axes[:, is_kept] / np.sqrt(variances[is_kept])).T @ points)
+
+
+def _outlyingness(points: Floats, whitened: Floats) -> Floats:
+    """Rough measures (m, n) that give starts, since with many columns no random one is clean.
+
+    They are the distance from the medians, and that along each of the lines on which a cluster
+    would show: the most skewed column, the main axis, and the direction of skew.
+    """
+
+    def scores(values: Floats) -> Floats:
+        values = values - np.median(values, axis=1, keepdims=True)
+        spreads = np.median(np.abs(values), axis=1, keepdims=True)
+        return np.asarray(values / np.where(spreads, spreads, np.inf))
+
+    columns = scores(points)
+    main = np.linalg.eigh(columns @ columns.T)[1][:, -1] @ columns
+    skew = whitened @ np.sum(whitened**2, axis=0) @ whitened
+    most_skewed = columns[np.abs(np.sum(columns**3, axis=1)).argmax()]
+    lines = scores(np.array([most_skewed, main, skew]))
+    return np.vstack([np.sum(columns**2, axis=0), lines**2])
 
 
 def _shrinkage(share: float, width: int) -> float:

@@ -9,7 +9,16 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.design.design import Design
-from linreg.errors import ModelWarning, OptionError, check_count, check_option, counted, warn
+from linreg.errors import (
+    ModelWarning,
+    OptionError,
+    check_count,
+    check_option,
+    counted,
+    listing,
+    warn,
+)
+from linreg.estimators.robust.capture import capturing_rows
 from linreg.estimators.robust.m_estimation import LOSSES, Loss, Reweighting, m_estimate, undecided
 from linreg.estimators.robust.mm_estimation import mm_fit
 from linreg.linalg.high_breakdown import MM_TUNING, S_TUNING
@@ -73,7 +82,28 @@ class MEstimator(Estimator):
             return mm_fit(self, design, rows, self._loss.tuning, self.max_iterations)
         return m_estimate(self, design, rows, self._loss, self.max_iterations)
 
+    def _capturing(self, state: State) -> int:
+        saved: int | None = state.estimate.findings.capturing
+        if self.method == "mm" or state.kept_rows is None:
+            return saved or 0
+        return len(state.remember(capturing_rows))
+
+    def caution(self, state: State) -> str:
+        if not (count := self._capturing(state)):
+            return ""
+        return (
+            f"The M-estimate is drawn towards {counted(count, 'row')} with outlying predictors, "
+            "against the trend of the rest, so its coefficients and tests are not to be trusted. "
+            "Use rlm(fit, method='mm')."
+        )
+
+    def notes(self, state: State) -> list[str]:
+        return [caution] if (caution := self.caution(state)) else []
+
     def warn(self, state: State) -> None:
+        if caution := self.caution(state):
+            labels = state.rows.labels()[state.remember(capturing_rows)]
+            warn(f"{caution} Row labels: {listing(labels, 10, str)}.", ModelWarning)
         if not state.estimate.converged:
             limit = counted(self.max_iterations, "iteration")
             warn(
@@ -103,6 +133,9 @@ class MEstimator(Estimator):
         findings: Reweighting = state.estimate.findings
         return findings.weights
 
+    def heading(self, state: State) -> str:
+        return f"{self.title} (MM)" if self.method == "mm" else self.title
+
     def in_brief(self, state: State) -> str:
         return "MM-estimate" if self.method == "mm" else f"{self._loss_name} loss"
 
@@ -126,16 +159,18 @@ class MEstimator(Estimator):
             "iterations": int(state.estimate.findings.iterations),
             "iteration_limit": int(self.max_iterations),
             "converged": bool(state.estimate.converged),
+            "capturing_rows": self._capturing(state),
         }
 
     @classmethod
     def read(cls, field: Field, state: State) -> State:
         loss, tuning = field.get("loss").choice(LOSSES), field.get("tuning").positive()
         method = field.get("method").choice(_METHODS) if field.has("method") else "m"
+        capturing = field.get("capturing_rows").whole() if field.has("capturing_rows") else 0
         return with_estimate(
             state,
             cls(method, loss, tuning, field.get("iteration_limit").whole(1)),
             scale=field.get("scale").number(0, finite=False),
             converged=field.get("converged").flag(),
-            findings=Reweighting(np.empty(0), field.get("iterations").whole()),
+            findings=Reweighting(np.empty(0), field.get("iterations").whole(), capturing),
         )

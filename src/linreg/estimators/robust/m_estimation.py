@@ -69,6 +69,8 @@ class Reweighting(NamedTuple):
     weights: Floats
     """Shape (n,), or empty in a fit that was saved."""
     iterations: int
+    capturing: int | None = None
+    """How many rows have captured it, in a fit that was saved. Else the rows tell."""
 
 
 def m_estimate(

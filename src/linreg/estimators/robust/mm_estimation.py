@@ -13,6 +13,7 @@ from linreg.estimators.robust.m_estimation import EXACT_WITHIN, MOST_DRIFT, Rewe
 from linreg.linalg.blocks import combine, cross
 from linreg.linalg.high_breakdown import (
     LEAST_SUPPORT,
+    MOST_FOR_RANDOM_STARTS,
     S_TUNING,
     MMEstimate,
     mm_estimate,
@@ -24,16 +25,15 @@ from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.leverage import squared_lengths
-from linreg.model.outlying import predictor_distances
+from linreg.model.outlying import predictor_distances, remote_rows
 from linreg.model.solving import least_squares
 from linreg.model.state import State, weighted_residuals
 
-# With more columns, and many outliers, perhaps no random start is free of them.
-_MOST_FOR_RANDOM_STARTS = 8
 # Each search gains at least ten digits on an outlier that dwarfs the other residuals.
 _MOST_SEARCHES = 40
-_ALONE = 1 - 1e-6
+_ALONE, _HIGH_LEVERAGE = 1 - 1e-6, 0.2
 _DETAIL = "Sigma is the scale of the S-estimate. R-squared and AIC do not apply."
+_FEW_ROWS = " Some coefficients rest on few rows, so their standard errors may be too small."
 
 
 def mm_fit(
@@ -45,10 +45,15 @@ def mm_fit(
         scale, findings = 0.0 if state.df_resid else math.nan, Reweighting(np.ones(rows.length), 0)
         state = with_estimate(state, estimator, scale=scale, findings=findings)
         return replace(state, covariance=Covariance("MM-estimate", detail=_DETAIL))
+    if len(remote := remote_rows(state)):
+        raise ModelError(
+            f"A predictor in {rows.label(remote[0])} is so far out that the other rows are lost in "
+            "its rounding. Mend it or drop the row; if it is a code for a missing value, use NaN."
+        )
     columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), None
     if rows.precision is not None:
         columns *= np.sqrt(rows.precision)
-    if state.rank > _MOST_FOR_RANDOM_STARTS:
+    if state.rank > MOST_FOR_RANDOM_STARTS:
         distances, limit = predictor_distances(state)
         trust = np.maximum(distances / limit, 1.0) ** -4
     for _ in range(_MOST_SEARCHES):
@@ -71,11 +76,13 @@ def mm_fit(
     else:
         scale, weights = 0.0, (np.abs(found.residuals) <= EXACT_WITHIN * found.floor).astype(float)
     counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
-    is_alone = _leverages(rows, columns, weights, counts) > _ALONE
+    leverages = _leverages(rows, columns, weights, counts)
+    is_alone = leverages > _ALONE
     meat = _meat(columns, counts, found, tuning, is_alone) if scale else None
     findings, converged = Reweighting(weights, found.iterations), found.converged or not scale
     state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
-    return replace(state, covariance=Covariance("MM-estimate", meat, detail=_DETAIL))
+    detail = _DETAIL + _FEW_ROWS * bool((leverages[~is_alone] > _HIGH_LEVERAGE).any())
+    return replace(state, covariance=Covariance("MM-estimate", meat, detail=detail))
 
 
 def _leverages(rows: Rows, columns: Floats, weights: Floats, counts: Floats) -> Floats:
@@ -88,7 +95,7 @@ def _leverages(rows: Rows, columns: Floats, weights: Floats, counts: Floats) -> 
             "some coefficient. If a predictor there is far out, as a code for a missing value is, "
             "mend it or drop the row. If its level has a few scattered rows, merge that level."
         )
-    return weights * counts * squared_lengths(combine((axes / np.sqrt(supports)).T, columns))
+    return weights * squared_lengths(combine((axes / np.sqrt(supports)).T, columns))
 
 
 def _meat(
