@@ -82,6 +82,7 @@ PENALIZED = "json penalty", "diagnostics|with_cov"
 ESTIMATORS = {
     "ols": Case(lr.ols, {}, "Least squares", textbook.least_squares, f"{LINEAR} submodels"),
     "rlm": Case(lr.rlm, {}, "Robust regression", textbook.huber, "errors json weights"),
+    "mm": Case(lr.rlm, {"method": "mm"}, "Robust regression", textbook.mm, "errors json weights"),
     "bend": Case(lr.segmented, {"on": "x"}, "Segmented", textbook.bend, LINEAR),
     "jump": Case(lr.segmented, {"on": "x", "jump": True}, "Segmented", textbook.jump, LINEAR),
     "iv": Case(iv, {}, "Two-stage least squares", textbook.two_stage, "errors json sandwich"),

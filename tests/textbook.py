@@ -236,6 +236,38 @@ def autoregressive(data):
     return book
 
 
+def mm(data):
+    """The least S-scale by reweighting from random starts, then the bisquare at that scale."""
+    X, y = plain_columns(data).to_numpy(), data.y.to_numpy()
+    (n, p), random = X.shape, np.random.default_rng(0)
+
+    def inside(e, reach):
+        return np.maximum(1 - (e / reach) ** 2, 0)
+
+    def reweighted(e, reach):
+        weighted = X.T * inside(e, reach)[:, None] ** 2
+        return y - (np.linalg.pinv(weighted @ X) @ (weighted @ y)[..., None])[..., 0] @ X.T
+
+    sets = random.random((300, n)).argsort(axis=1)[:, : p + 2]
+    e0, s = y - (X @ np.linalg.pinv(X[sets]) @ y[sets, None])[..., 0], np.full((300, 1), 2.0)
+    for step in range(600):
+        s *= np.sqrt(np.sum(1 - inside(e0, 1.54764 * s) ** 3, 1, keepdims=True) * 2 / (n - p))
+        e0, best = reweighted(e0, 1.54764 * s), s[:, 0].argsort()[: 300 if step < 15 else 5]
+        e0, s = e0[best], s[best]
+    e, e0, s = e0[:1], e0[0], s[0, 0]
+    for _ in range(200):
+        e = reweighted(e, 4.685061 * s)
+    u, left, left0 = e[0] / s, inside(e[0], 4.685061 * s), inside(e0, 1.54764 * s)
+    psi, slope, rho = u * left**2, left * (5 * left - 4), 1 - left0**3
+    A = s * np.linalg.inv(X.T * slope @ X)
+    a, c = A @ X.T @ (slope * u) / np.sum(6 * left0**2 * (1 - left0)), A @ X.T @ (psi * rho)
+    book = Textbook(data, solve(X, y - e[0]), s, weights=left**2)
+    book.V = A @ (X.T * psi**2 @ X) @ A - np.outer(a, c) - np.outer(c, a)
+    book.V += np.sum(rho**2 - 0.25) * np.outer(a, a)
+    book.se = np.sqrt(np.diag(book.V))
+    return book
+
+
 def _broken_at(knot):
     return lambda d: plain_columns(d).assign(
         hinge=np.maximum(d.x - knot, 0), jump=1.0 * (d.x > knot)

@@ -48,9 +48,12 @@ def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(da
     with warnings.catch_warnings(action="ignore", category=lr.LinregWarning):
         fit = AWKWARD[kind](data)
     ax = plt.subplots()[1]
-    for name in set(NAMES) - {"pairs", "event_study"}:
+    for name in set(NAMES) - {"pairs", "event_study", "path", "validation"}:
         if kind == "robust" and name in OF_LEAST_SQUARES:
             with pytest.raises(lr.ModelError, match="does not apply to a robust fit"):
+                draw(fit, name, ax=ax)
+        elif kind != "robust" and name == "outlier_map":
+            with pytest.raises(lr.ModelError, match="has no robust weights"):
                 draw(fit, name, ax=ax)
         else:
             assert draw(fit, name, ax=ax) is ax

@@ -8,6 +8,7 @@ Arrays have a row for each column of the design, or for each candidate fit.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class _Data(NamedTuple):
     target: float
     """What the losses add up to at the S-scale."""
     floor: float
+    on_step: Callable[[], object]
     rows: Integers | slice = slice(None)
     """Where these rows stand among all."""
 
@@ -78,7 +80,7 @@ class _Data(NamedTuple):
             counts = times / chances[rows]
             counts *= self.counts.sum() / counts.sum()
         columns, response = self.columns.take(rows, axis=1), self.response[rows]
-        return _Data(columns, response, counts, self.target, self.floor, rows)
+        return self._replace(columns=columns, response=response, counts=counts, rows=rows)
 
 
 def mm_estimate(
@@ -91,6 +93,7 @@ def mm_estimate(
     tuning: float = MM_TUNING,
     most_iterations: int = _MOST_STEPS,
     rough: bool = False,
+    on_step: Callable[[], object] = lambda: None,
 ) -> MMEstimate:
     """The MM-regression of ``response`` (n,) on ``columns`` (p, n), whatever the order of the rows.
 
@@ -99,13 +102,14 @@ def mm_estimate(
     to 1, adds a start from least absolute deviations so weighted, which serves where there are too
     many columns for random starts; by default it falls with the leverage. A ``rough`` estimate is
     that of a sample, which is enough to tell the outliers; its residuals are those of all rows.
+    ``on_step`` is called at each step of a descent.
     """
     width, length = columns.shape
     counts = np.ones(length) if counts is None else counts
     total, sizes = float(counts.sum()), np.abs(response)
     unit = float(np.median(sizes[:: length // _LARGE_SAMPLE + 1])) or float(sizes.max()) or 1.0
     floor = max(noise / unit, _ROUNDING)
-    data = _Data(columns, response / unit, counts, (total - width) / 2, floor)
+    data = _Data(columns, response / unit, counts, (total - width) / 2, floor, on_step)
     # Rows are drawn in an order of their own, which no change of units or origin alters. Those of
     # high leverage are drawn more often, or a sample would miss the rare levels of a factor.
     chances = 1 + np.einsum("ij,ij->j", columns, columns) * (total / max(width, 1))
@@ -290,6 +294,7 @@ def _minimise(
 
     residuals, scale, left, loss = at(fit, None)
     for steps in range(most_steps + 1):
+        data.on_step()
         weights = left * left * counts
         score = cross((weights * residuals)[None], columns)[0]
         imbalance = math.hypot(*score)

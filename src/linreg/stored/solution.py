@@ -139,7 +139,8 @@ def read_covariance(field: Field, state: State) -> State:
     """The state with the covariance in a ``covariance`` section."""
     own = state.estimator.own_covariance
     types = TYPES | {own.name: own}
-    kind, matrix = field.get("kind").choice((*types, "none", "M-estimate")), field.get("matrix")
+    kind = field.get("kind").choice((*types, "none", "M-estimate", "MM-estimate"))
+    matrix = field.get("matrix")
     choice = types.get(kind, CLASSICAL).with_settings(field)
     if choice.columns() and not (field.has("by_name") and field.get("by_name").flag()):
         choice = replace(choice, stands_for_values=True)  # type: ignore[type-var]

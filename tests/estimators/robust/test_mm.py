@@ -147,3 +147,8 @@ def test_a_saved_fit_keeps_its_method_and_its_errors():
 def test_options_that_would_lose_the_breakdown_point_are_refused(options):
     with pytest.raises(lr.OptionError, match="bisquare"):
         mm(*sample(0), **options)
+
+
+def test_progress_is_shown_on_request(capsys):
+    mm(*sample(0), progress=True)
+    assert "steps" in capsys.readouterr().err

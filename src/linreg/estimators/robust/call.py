@@ -25,6 +25,7 @@ def rlm(
     loss: str | None = None,
     tuning: float | None = None,
     max_iterations: int = 200,
+    progress: bool = False,
     intercept: bool = True,
     center: bool | Iterable[str] = False,
     weights: Any = None,
@@ -51,6 +52,8 @@ def rlm(
         zero. By default 1.345 and 4.685, which lose 5% efficiency if the errors are normal.
     max_iterations
         After this many, the fit is returned with a warning and ``converged`` False.
+    progress
+        Show the steps of an MM-estimate as they are made. It needs the extra ``progress``.
     cov
         ``"classical"`` for the method's own errors, or a pairs `linreg.Bootstrap`.
 
@@ -64,7 +67,7 @@ def rlm(
     >>> lr.rlm(x, y, method="mm").coef.round(2).tolist()
     [0.04, 0.99]
     """
-    estimator = MEstimator(method, loss, tuning, max_iterations)
+    estimator = MEstimator(method, loss, tuning, max_iterations, progress)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
     options = Options(center, weights, freq, cov, missing, functions)
     return Fit(fit_call(estimator, inputs, options))

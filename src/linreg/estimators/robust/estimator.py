@@ -1,5 +1,6 @@
 """The estimator behind `rlm`."""
 
+import itertools
 import math
 import numbers
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from linreg.linalg.high_breakdown import MM_TUNING, S_TUNING
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Details, Estimator
 from linreg.model.state import State
+from linreg.progress import progress_bar
 from linreg.stored.fields import Field, Json, write_number
 
 _METHODS = {"m": "huber", "mm": "bisquare"}  # with the loss of each, unless another is chosen
@@ -53,8 +55,10 @@ class MEstimator(Estimator):
     loss: str | None
     tuning: float | None
     max_iterations: int
+    progress: bool = False
 
     def __post_init__(self) -> None:
+        check_option("progress", self.progress, (True, False))
         check_option("method", self.method, _METHODS)
         check_option("loss", self._loss_name, LOSSES)
         tuning = self._loss.tuning if self.tuning is None else self.tuning
@@ -78,9 +82,13 @@ class MEstimator(Estimator):
         return loss._replace(tuning=usual if self.tuning is None else float(self.tuning))
 
     def fit(self, design: Design, rows: Rows) -> State:
-        if self.method == "mm":
-            return mm_fit(self, design, rows, self._loss.tuning, self.max_iterations)
-        return m_estimate(self, design, rows, self._loss, self.max_iterations)
+        if self.method == "m":
+            return m_estimate(self, design, rows, self._loss, self.max_iterations)
+        tuning, steps = self._loss.tuning, itertools.count(1)
+        with progress_bar(self.progress, unit=" steps", leave=False) as show:
+            return mm_fit(
+                self, design, rows, tuning, self.max_iterations, lambda: show(next(steps))
+            )
 
     def _capturing(self, state: State) -> int:
         saved: int | None = state.estimate.findings.capturing

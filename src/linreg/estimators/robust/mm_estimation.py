@@ -1,6 +1,7 @@
 """The MM-estimate of a design, and its covariance. `linalg.high_breakdown` does the search."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +38,12 @@ _FEW_ROWS = " Some coefficients rest on few rows, so their standard errors may b
 
 
 def mm_fit(
-    estimator: Estimator, design: Design, rows: Rows, tuning: float, most_iterations: int
+    estimator: Estimator,
+    design: Design,
+    rows: Rows,
+    tuning: float,
+    most_iterations: int,
+    on_step: Callable[[], object],
 ) -> State:
     """The state of an MM-estimate, whose last stage has the bisquare with this ``tuning``."""
     state = require_in_range(least_squares(design, rows, resistant=True))
@@ -65,6 +71,7 @@ def mm_fit(
             trust=trust,
             tuning=tuning,
             most_iterations=most_iterations,
+            on_step=on_step,
         )
         state = with_estimate(state, estimator, moved(state, found.coefficients), scale=found.scale)
         drift = math.hypot(*found.coefficients) / math.sqrt(state.observations)
