@@ -21,6 +21,7 @@ from benchmarks.many import many_jobs
 from benchmarks.quantiles import quantile_jobs
 from benchmarks.reading import reading_jobs
 from benchmarks.resampling import resampling_jobs
+from benchmarks.resisting import resisting_jobs
 from benchmarks.scaling import scaling_jobs
 from benchmarks.surface import surface_jobs
 from benchmarks.timing import measure, table_row
@@ -44,6 +45,7 @@ GROUPS = {
     "instruments": instrumenting_jobs,
     "quantiles": quantile_jobs,
     "gls": autoregressive_jobs,
+    "resisting": resisting_jobs,
     "scaling": scaling_jobs,
 }
 
