@@ -94,7 +94,8 @@ def minimize(
         some = program if is_whole else program.take(near)
         outside = np.zeros(rank) if is_whole else program.pull(is_below, near)
         start = np.where(corners == FREE, FREE, near.searchsorted(corners))
-        found = _descend(some, left[near], start, outside, tilt, level)
+        with np.errstate(all="ignore"):  # a residual may be zero
+            found = _descend(some, left[near], start, outside, tilt, level)
         corners = np.where(found.corners == FREE, FREE, near[found.corners])
         step += found.step
         left -= program.along(found.step)
@@ -130,23 +131,19 @@ def _descend(
 
     ``outside`` is the pull of the other rows. ``left``, the residuals, and ``corners`` are changed.
     """
-    q, points, weights = program[:3]
+    points, weights = program.points, program.weights
     rank, held = len(corners), corners[corners != FREE]
     step, own = np.zeros(rank), np.where(corners == FREE, 0.0, weights[corners])
     left[held] = np.inf  # so that no edge reaches them
-    pull, scores = outside.copy(), np.zeros(len(left))
+    is_below = np.signbit(left)
+    pull = outside + program.pull(is_below, held[:0])  # in which the corners count as above
     is_least, has_level_edge = not rank, False
     for pivot in range(_MOST_PIVOTS_PER_CORNER * rank):
         if pivot % _PIVOTS_PER_INVERSION == 0:
             edges = np.linalg.inv(_rows_of(program, corners)).T
-        latest = q - np.signbit(left)
-        latest[corners[corners != FREE]] = 0
-        changed = np.flatnonzero(latest != scores)
-        pull += points[:, changed] @ ((latest[changed] - scores[changed]) * weights[changed])
-        scores = latest
         # Each edge raises the fit at one corner by 1, or lowers it. The steepest is taken.
-        duals, sizes = edges @ pull, np.sqrt(np.einsum("ij,ij->i", edges, edges))
-        slopes = np.array([(1 - q) * own - duals, q * own + duals]) / sizes
+        duals, sizes = edges.dot(pull), np.sqrt(np.square(edges).sum(axis=1))
+        slopes = np.array([own - duals, duals]) / sizes
         side, freed = divmod(int(slopes.argmin()), rank)
         if slopes[side, freed] >= -level:
             is_level = slopes <= level
@@ -155,29 +152,31 @@ def _descend(
             if tilts[side, freed] >= 0:
                 is_least, has_level_edge = True, bool(is_level.any())
                 break
-        sign = 1 - 2 * side
-        rates = program.along(sign * edges[freed])
+        direction = -edges[freed] if side else edges[freed]
+        rates = program.along(direction)
         row = _turning_row(left, rates, weights, (level - slopes[side, freed]) * sizes[freed])
         if row is None:
             break
         distance = left[row] / rates[row]
-        step += sign * distance * edges[freed]
+        step += distance * direction
         left -= distance * rates
         if corners[freed] != FREE:
-            left[corners[freed]] = -sign * distance
+            left[corners[freed]] = distance if side else -distance
         corners[freed], own[freed], left[row] = row, weights[row], np.inf
-        shares = edges @ points[:, row]
+        was_below, is_below = is_below, np.signbit(left)
+        (crossed,) = (is_below != was_below).nonzero()
+        pull += points.take(crossed, axis=1).dot(np.copysign(weights[crossed], left[crossed]))
+        shares = edges.dot(points[:, row])
         edge = edges[freed] / shares[freed]
         edges -= shares[:, None] * edge
         edges[freed] = edge
         program.count_pivot()
-    return Vertex(corners, step, np.signbit(left), is_least, has_level_edge)
+    return Vertex(corners, step, is_below, is_least, has_level_edge)
 
 
 def _turning_row(left: Floats, rates: Floats, weights: Floats, descent: float) -> int | None:
     """The row at which the loss stops falling: each that the fit passes lessens the ``descent``."""
-    with np.errstate(all="ignore"):
-        lateness = -rates / left  # negative for the rows ahead, and least for the first
+    lateness = -rates / left  # negative for the rows ahead, and least for the first
     count = 64
     while True:
         first = lateness.argpartition(min(count, len(left) - 1))[:count]
