@@ -97,6 +97,7 @@ KINDS = {
     "huber": lambda data: lr.rlm("y ~ x * g", data),
     "mm": lambda data: lr.rlm("y ~ x * g", data, method="mm"),
     "bisquare": lambda data: lr.rlm("line ~ x + z", data, loss="bisquare"),
+    "autoregressive": lambda data: lr.gls("y ~ x * g", data, ar=2, weights="w"),
     "quantile": lambda data: lr.quantreg("y ~ x + z", data, q=0.3, weights="w"),
     "tied quantile": lambda data: lr.quantreg("k ~ g", data),
     "ridge": lambda data: lr.ridge("y ~ x * g + double", data, weights="w"),

@@ -77,7 +77,7 @@ class Case(NamedTuple):
     """A pattern for the names of further checks that it must refuse."""
 
 
-LINEAR = "errors json sandwich sums likelihood deletion"
+LINEAR = "errors json sandwich sums checks likelihood deletion"
 PENALIZED = "json penalty", "diagnostics|with_cov"
 ESTIMATORS = {
     "ols": Case(lr.ols, {}, "Least squares", textbook.least_squares, f"{LINEAR} submodels"),
@@ -90,6 +90,14 @@ ESTIMATORS = {
     "lasso": Case(lr.lasso, {"penalty": 0.01}, "Lasso", textbook.lasso, *PENALIZED),
     "quantreg": Case(
         lr.quantreg, {"q": textbook.QUANTILE}, "Quantile", textbook.quantile, "errors json quantile"
+    ),
+    "gls": Case(
+        lr.gls,
+        {"method": "ml"},
+        "Generalised",
+        textbook.autoregressive,
+        "errors json likelihood checks",
+        "with_cov",
     ),
     "toy": Case(toy, {}, "Shrunken regression", textbook.shrunken, ""),
 }
@@ -186,9 +194,9 @@ values(
     "likelihood",
     {
         "loglik": lambda b: b.loglik,
-        "aic": lambda b: 2 * b.k - 2 * b.loglik,
-        "aicc": lambda b: 2 * b.k * b.n / (b.n - b.k - 1) - 2 * b.loglik,
-        "bic": lambda b: np.log(b.n) * b.k - 2 * b.loglik,
+        "aic": lambda b: 2 * b.counted - 2 * b.loglik,
+        "aicc": lambda b: 2 * b.counted * b.n / (b.n - b.counted - 1) - 2 * b.loglik,
+        "bic": lambda b: np.log(b.n) * b.counted - 2 * b.loglik,
     },
 )
 values(
@@ -199,15 +207,20 @@ values(
         "tss": lambda b: b.tss,
         "r2": lambda b: 1 - b.rss / b.tss,
         "adj_r2": lambda b: 1 - b.rss / b.df / b.y.var(ddof=1),
-        "diagnostics.acf": lambda b: lags(b.e, 19),
-        "diagnostics.jarque_bera": lambda b: stats.jarque_bera(b.e).statistic,
-        "diagnostics.omnibus": lambda b: stats.normaltest(b.e).statistic,
-        "diagnostics.shapiro_wilk": lambda b: stats.shapiro(b.e).statistic,
         "diagnostics.breusch_godfrey": lambda b: b.score(np.c_[b.J, np.r_[0, b.e[:-1]]], b.e),
         "diagnostics.breusch_pagan": lambda b: b.score(b.J, b.e**2),
         "diagnostics.white": lambda b: b.score(products(b.J), b.e**2),
         "diagnostics.reset": lambda b: b.gain(stats.zscore(b.fitted)[:, None] ** [2, 3]),
         "diagnostics.lack_of_fit": lack_of_fit,
+    },
+)
+values(
+    "checks",
+    {
+        "diagnostics.acf": lambda b: lags(b.innovations, 19),
+        "diagnostics.jarque_bera": lambda b: stats.jarque_bera(b.innovations).statistic,
+        "diagnostics.omnibus": lambda b: stats.normaltest(b.innovations).statistic,
+        "diagnostics.shapiro_wilk": lambda b: stats.shapiro(b.innovations).statistic,
     },
 )
 values(
@@ -328,7 +341,7 @@ def _(fit, book, case):
 @check("lr.compare", "likelihood")
 def _(fit, book, case):
     found = lr.compare(lr.ols("y ~ 1", DATA), fit) if not book.knots else lr.compare(fit)
-    return found.iloc[-1][["df_resid", "aic"]], [book.df, 2 * book.k - 2 * book.loglik]
+    return found.iloc[-1][["df_resid", "aic"]], [book.df, 2 * book.counted - 2 * book.loglik]
 
 
 APART = abs(np.subtract.outer(DATA.index, DATA.index))
@@ -553,12 +566,12 @@ def scale(book):
 
 
 def standard(book, case):
-    return book.influence.std_residual if "deletion" in case.has else book.e / scale(book)
+    return book.influence.std_residual if "deletion" in case.has else book.innovations / scale(book)
 
 
 @check("plot.residuals")
 def _(fit, book, case):
-    return marks(drawn(fit, "residuals")), [book.fitted, book.e]
+    return marks(drawn(fit, "residuals")), [book.fitted, book.innovations]
 
 
 @check("plot.qq")
@@ -577,25 +590,27 @@ def _(fit, book, case):
     assert ("Cook" in last.get_title()) == ("deletion" in case.has)
     if "weights" in case.has:
         assert_allclose(marks(last)[1], book.weights, rtol=1e-6)
-    return marks(first)[1], book.e
+    return marks(first)[1], book.innovations
 
 
 @check("plot.histogram")
 def _(fit, book, case):
     ax = drawn(fit, "histogram")
     (bars, cuts, _), (x, normal) = ax.patches[0].get_data(), ax.lines[1].get_data()
-    counted = np.histogram(book.e.clip(cuts[0], cuts[-1]), cuts, density=True)[0]
+    counted = np.histogram(book.innovations.clip(cuts[0], cuts[-1]), cuts, density=True)[0]
     return [*bars, *normal], [*counted, *stats.norm.pdf(x, scale=scale(book))]
 
 
 @check("plot.box")
 def _(fit, book, case):
-    return np.unique(drawn(fit, "box").lines[0].get_ydata()), np.quantile(book.e, [0.25, 0.75])
+    return np.unique(drawn(fit, "box").lines[0].get_ydata()), np.quantile(
+        book.innovations, [0.25, 0.75]
+    )
 
 
-@check("plot.acf", "sums")
+@check("plot.acf", "checks")
 def _(fit, book, case):
-    return drawn(fit, "acf", 5).lines[0].get_ydata(), lags(book.e, 5)[1:]
+    return drawn(fit, "acf", 5).lines[0].get_ydata(), lags(book.innovations, 5)[1:]
 
 
 @check("plot.influence", "deletion")

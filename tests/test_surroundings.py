@@ -18,7 +18,9 @@ DATA = table().reset_index(drop=True)
 QUESTIONS = ANSWERED | {name: ask for name, ask in REFUSED.items() if "plot" not in name}
 
 
-@pytest.mark.parametrize("kind", ["interactions", "extreme", "perfect", "bisquare", "jump", "HAC"])
+@pytest.mark.parametrize(
+    "kind", ["interactions", "extreme", "perfect", "bisquare", "jump", "HAC", "autoregressive"]
+)
 def test_no_call_minds_numpy_being_told_to_raise(kind):
     new = new_data(kind)
     expected = [outcome(ask, fit_of(kind), new) for ask in QUESTIONS.values()]

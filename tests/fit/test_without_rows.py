@@ -159,7 +159,7 @@ def assert_same(a, b):
         pd.testing.assert_frame_equal(a, b, check_exact=True)
     elif isinstance(b, pd.Series):
         pd.testing.assert_series_equal(a, b, check_exact=True)
-    elif dataclasses.is_dataclass(b):
+    elif dataclasses.is_dataclass(b) and not hasattr(b, "_state"):
         assert_same(*(list(vars(each).values()) for each in (a, b)))
     else:
         assert repr(a) == repr(b)

@@ -17,7 +17,7 @@ from linreg.linalg.blocks import cross, sum_blocks
 
 LIMIT = math.atanh(1 - 1e-7)
 """The search is over the atanh of the partial autocorrelations, up to this size."""
-_STARTS = (-2.0, -1.0, -0.3, 0.3, 0.7, 1.2, 2.0, 3.0, 4.5, 6.0)
+_STARTS = (-2.0, -1.0, -0.3, 0.3, 0.7, 1.2, 2.0, 3.0, 4.5, 6.0, 7.5)
 _STEP = 1e-4  # of the differences that stand for derivatives
 _LONGEST_WINDOW = 200
 _MOST_WINDOW_CELLS = 5_000_000
@@ -60,10 +60,14 @@ class Process(NamedTuple):
     def given(self, lags: Integers) -> tuple[Floats, Floats]:
         """The best prediction of an error from those at each row of rising ``lags``, (k, L).
 
-        The results are its weights (k, L), and the variance that it leaves (k,).
+        The results are its weights (k, L), and the variance that it leaves (k,). A lag of 0 fills
+        out a short row, and gets no weight.
         """
         lags = np.hstack([np.zeros((len(lags), 1), lags.dtype), lags])
+        is_real = lags > 0
+        is_real[:, 0] = True
         joint = self.correlation(np.abs(lags[:, :, None] - lags[:, None]))
+        joint = np.where(is_real[:, :, None] & is_real[:, None], joint, np.eye(lags.shape[1]))
         weights = np.linalg.solve(joint[:, 1:, 1:], joint[:, 1:, :1])[..., 0]
         return weights, self.variance * (1 - (weights * joint[:, 0, 1:]).sum(axis=1))
 
@@ -79,7 +83,7 @@ class Windows(NamedTuple):
 
     @property
     def places(self) -> Integers:
-        """The positions of each row and then of its window, (L + 1, m)."""
+        """The positions of each row and then of its window, (L + 1, m). Fillers may wrap round."""
         return self.rows - np.arange(self.lags.shape[1] + 1)[:, None]
 
     def filters(self, process: Process) -> tuple[Floats, Floats]:
@@ -110,11 +114,13 @@ def spacing_of(times: Integers, is_first: Mask, order: int) -> Spacing:
     depths = np.where(is_first, 0, places - np.roll(window_starts(times, is_first, order), 1))
     is_regular = (depths == order) & (times - np.roll(times, order) == order)
     rest, others = np.flatnonzero(~is_regular), []
-    if depths.max() > max(_LONGEST_WINDOW, order):
+    is_sparse = order > 1 and 10 * np.count_nonzero(np.diff(times) == 1) < (~is_first).sum()
+    if is_sparse or depths.max() > _LONGEST_WINDOW:
         raise _too_many_gaps(order)
-    for depth in np.unique(depths[rest]):
-        rows = rest[depths[rest] == depth]
-        lags = times[rows, None] - times[rows[:, None] - np.arange(1, depth + 1)]
+    sizes = np.maximum(depths[rest], order)  # the short windows are filled out, to make one batch
+    for size in np.unique(sizes):
+        rows, back = rest[sizes == size], np.arange(1, size + 1)
+        lags = (times[rows, None] - times[rows[:, None] - back]) * (back <= depths[rows, None])
         lags, patterns = np.unique(lags, axis=0, return_inverse=True)
         others.append(Windows(rows, lags, patterns.ravel()))
     if sum(each.lags.size * each.lags.shape[1] for each in others) > _MOST_WINDOW_CELLS:
@@ -216,9 +222,13 @@ def maximum(columns: Floats, spacing: Spacing, *, reml: bool = True) -> Maximum:
         point = np.zeros(order)
         for axis in np.eye(order):
             point = min((point + start * axis for start in (0, *_STARTS)), key=deviance)
-        options: Any = {"ftol": 1e-13, "gtol": 1e-7}
+        options: Any = {"ftol": 1e-13, "gtol": 1e-7, "maxcor": 10 + 2 * order, "maxfun": 10**6}
         bounds = [(-LIMIT, LIMIT)] * order
         point = optimize.minimize(per_row, point, jac="3-point", bounds=bounds, options=options).x
+        # If every gap is even, the data cannot tell the process from one of alternating signs.
+        mirrored = point * (-1) ** np.arange(1, order + 1)
+        if point[0] < 0 and deviance(mirrored) < deviance(point) + 1e-8:
+            point = mirrored
         # REML levels off towards a unit root, where the search would stop anywhere.
         edge = min(_at_limits(point), key=deviance)
         if deviance(edge) < deviance(point) + 1e-5:

@@ -103,6 +103,13 @@ def test_no_change_of_units_or_origin_alters_a_conclusion(change):
     assert after.details.ljung_box().p_value == pytest.approx(before.details.ljung_box().p_value)
 
 
+def test_a_factor_with_many_levels_gives_what_its_indicators_do():
+    data = panel(units=60, length=60)
+    columns = pd.get_dummies(data[["x", "firm"]], columns=["firm"], drop_first=True, dtype=float)
+    theirs = lr.gls(columns, data.y, time=data.t, unit=data.firm)
+    assert_allclose(fit_of(data, "y ~ x + C(firm)").tidy(), theirs.tidy(), rtol=1e-6)
+
+
 def test_an_aliased_column_changes_nothing_else():
     with pytest.warns(lr.ModelWarning, match="Aliased"):
         fit = fit_of(panel(), "y ~ x + I(2*x) + t")
@@ -161,6 +168,7 @@ def test_compare_gives_likelihood_ratios_and_refuses_reml_across_terms():
     assert lr.compare(fits[1].update(ar=2), fits[2]).p_value.isna().all()
 
 
+@pytest.mark.sweep
 def test_a_bootstrap_draws_whole_units():
     data = panel(units=12, length=8)
     fit, random = fit_of(data, cov=lr.Bootstrap(cluster="firm", draws=19)), np.random.default_rng(0)

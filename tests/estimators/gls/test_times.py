@@ -15,7 +15,7 @@ X, SHOCKS = np.random.default_rng(0).normal(size=(2, N))
 WHOLE = pd.DataFrame({"x": X, "y": X + signal.lfilter([1], [1, -0.5], SHOCKS), "k": range(N)})
 KEPT = np.delete(np.arange(N), [3, 10, 11, 12, 40, 42])
 DATA, STEPS = WHOLE.iloc[KEPT], np.arange(N + 2)
-FREQUENCIES = ["D", "B", "W", "2W", "28D", "h", "15min", "250ms"]
+FREQUENCIES = ["D", "B", "W", "2W", "28D", "36h", "h", "15min", "250ms"]
 FREQUENCIES += ["MS", "ME", "BMS", "BME", "WOM-3FRI", "QS", "QE", "YS", "YE"]
 TIMES = {name: pd.date_range("2019-02-01", periods=N + 2, freq=name) for name in FREQUENCIES}
 TIMES |= {
@@ -83,6 +83,18 @@ def test_a_panel_may_be_laid_out_in_any_way():
         lr.gls("y ~ x", by_time.assign(y=DATA.y), unit="firm")
 
 
+def test_irregular_days_are_counted_in_days_and_even_gaps_give_a_positive_correlation():
+    days = np.cumsum(np.resize([2, 3, 7], N))
+    fit = lr.gls("y ~ x", WHOLE, time=pd.Timestamp("2020") + pd.to_timedelta(days, "D"))
+    spread = WHOLE.set_axis(days).reindex(range(days[-1] + 1))
+    assert_same(fit, lr.gls("y ~ x", spread))
+    with pytest.raises(lr.ModelError, match="too many gaps for AR"):
+        fit.update(ar=2)
+    doubled = lr.gls("y ~ x", WHOLE.set_axis(2 * WHOLE.k).reindex(range(2 * N)))
+    assert_allclose(doubled.details.ar**2, lr.gls("y ~ x", WHOLE).details.ar, rtol=1e-6)
+    assert doubled.details.ar > 0
+
+
 def test_the_rows_that_a_fold_holds_out_are_gaps():
     data = WHOLE.set_axis([f"row {k}" for k in range(N)])
     found = lr.cross_validate(lr.gls("y ~ x", data), 3)
@@ -95,7 +107,7 @@ def test_the_rows_that_a_fold_holds_out_are_gaps():
     ("times", "message"),
     [
         (np.random.default_rng(0).uniform(size=N), "not whole steps apart"),
-        (TIMES["D"][:N] + pd.to_timedelta(np.arange(N) ** 2, "h"), "not whole steps apart"),
+        (TIMES["D"][:N] + pd.to_timedelta(np.arange(N) ** 3, "s"), "not whole steps apart"),
         (TIMES["MS"][:N].strftime("%Y%m").astype(int), "a year and a part"),
         (TIMES["D"][:N].shift(-60).strftime("%Y%m%d").astype(int), "a year and a part"),
         ([f"week {k}" for k in range(N)], "holds text"),

@@ -12,8 +12,8 @@ from linreg.errors import DataError
 NUMBER, MONTH, BUSINESS_DAY, DAY, SECOND = UNITS = "", "month", "business day", "day", "second"
 # Months written as decimal years are often rounded, which moves them by up to this much of a step.
 _SLACK = 0.07
-# With fewer neighbours one step apart, that step is an accident of irregular times.
-_LEAST_ADJACENT_SHARE = 0.1
+# With neighbours more steps apart than this, the step is an accident of irregular times.
+_LONGEST_USUAL_GAP = 1000
 # Whole numbers that spell a year and a part of it: what the year is multiplied by, the last part.
 _CODES = ((10, 4), (100, 53), (10_000, 1231))
 
@@ -35,7 +35,7 @@ class Calendar(NamedTuple):
 
 
 def calendar_of(name: str, times: pd.Index) -> Calendar:
-    """The calendar whose step is the least distance between these times, which may repeat."""
+    """The calendar with the longest step that fits these times, which may repeat."""
     distinct = _plain(
         times if times.is_monotonic_increasing and times.is_unique else times.unique()
     )
@@ -46,9 +46,13 @@ def calendar_of(name: str, times: pd.Index) -> Calendar:
     if unit == NUMBER:
         _refuse_codes(name, counts)
     gaps = np.diff(counts)
-    is_adjacent = gaps < 1.5 * gaps.min()
-    if gaps.min() > 0 and is_adjacent.mean() >= _LEAST_ADJACENT_SHARE:
-        steps = np.append(0, np.rint(gaps / gaps[is_adjacent].mean()).cumsum())
+    guesses = [gaps[gaps <= 1.4 * gaps.min()].mean()]
+    if not (gaps % 1).any() and gaps.max() < 2**53:
+        guesses.append(np.gcd.reduce(gaps.astype(np.int64)))
+    for guess in guesses:
+        if not (gaps.min() > 0 and np.median(gaps) <= _LONGEST_USUAL_GAP * guess):
+            continue
+        steps = np.append(0, np.rint(gaps / guess).cumsum())
         step = (counts[-1] - counts[0]) / steps[-1]
         if np.abs((counts - counts[0]) / step - steps).max() <= _SLACK and steps[-1] < 2**53:
             return Calendar(unit, float(counts[0]), float(step))
@@ -76,7 +80,7 @@ def _unit(name: str, times: pd.Index) -> str:
     days = local.astype("datetime64[D]")
     if reading.kind == columns.DURATIONS or not len(gaps := np.diff(days).astype(int)):
         return SECOND
-    if not gaps.min():
+    if not gaps.min() or np.ptp(local - days) > np.timedelta64(6, "h"):
         return SECOND
     # Near enough to one place in the month: its end, its first business day, its third Friday.
     if gaps.min() >= 25 and np.ptp((days - days.astype("datetime64[M]")).astype(int)) < 7:

@@ -68,7 +68,7 @@ def generalized(
     # [Q e], with the residuals brought near a length of 1.
     factor, unit = plain.solution.factor, float(power_of_two(np.array(plain.residual_length)))
     mapping = factor.inverse.take(np.s_[:, plain.whitened_and_residual])
-    mapping = mapping.scaled(np.append(np.ones(plain.rank), 1 / unit))
+    mapping = Pair(*np.broadcast_arrays(*mapping)).scaled(np.append(np.ones(plain.rank), 1 / unit))
     columns = in_turn(plain, series, plain.all_rows(mapping))
     found = maximum(columns, spacing, reml=reml)
     process = Process.of(found.partials)

@@ -61,7 +61,7 @@ def in_series(rows: Rows) -> tuple[Rows, Series]:
     else:
         if (key := order.by + _POSITIONS) not in rows.named:
             rows = replace(rows, named={**rows.named, key: _positions(rows, order.rows, units)})
-        name, calendar, steps = ROWS, Calendar(NUMBER, 0, 1), rows.named[key].to_numpy()
+        name, calendar, steps = ROWS, Calendar(NUMBER, 0.0, 1.0), rows.named[key].to_numpy()
     return rows, Series(turn, steps[turn], is_first, name, calendar, order.by)
 
 
