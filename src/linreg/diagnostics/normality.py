@@ -65,15 +65,18 @@ def shape(state: State) -> Shape:
     """The residuals' skew m3 / m2^1.5 and kurtosis m4 / m2^2, from their central moments."""
     if not state.residual_length:
         return Shape(math.nan, math.nan)
-    counts = state.remember(_counts)
-    values = _errors(state)
-    values -= np.average(values, weights=counts)
+    return shape_of(_errors(state) * math.sqrt(state.observations), state.remember(_counts))
+
+
+def shape_of(values: Floats, counts: Floats | None = None) -> Shape:
+    """The `shape` of ``values`` (n,) whose mean square is near 1, each taken ``counts`` times."""
+    values = values - np.average(values, weights=counts)
     squares = values * values
     m2, m3, m4 = (
         float(np.average(power, weights=counts))
         for power in (squares, squares * values, squares * squares)
     )
-    if m2 * state.observations < 1e-24:  # all equal, which a fit without a constant allows
+    if m2 < 1e-24:  # all equal, which a fit without a constant allows
         return Shape(math.nan, math.nan)
     return Shape(m3 / m2**1.5, m4 / m2**2)
 
@@ -83,9 +86,13 @@ def _chi_squared_test(name: str, statistic: float) -> HypothesisTest:
 
 
 def jarque_bera(state: State) -> HypothesisTest:
+    """`jarque_bera_of` the residuals."""
+    return jarque_bera_of(state.remember(shape), observations_of(state))
+
+
+def jarque_bera_of(moments: Shape, n: int) -> HypothesisTest:
     """n/6 (skew² + (kurtosis - 3)² / 4) (Jarque and Bera, 1980)."""
-    skew, kurtosis = state.remember(shape)
-    statistic = observations_of(state) / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    statistic = n / 6 * (moments.skew**2 + (moments.kurtosis - 3) ** 2 / 4)
     return _chi_squared_test("Jarque-Bera test", statistic)
 
 
@@ -120,7 +127,7 @@ def _kurtosis_score(kurtosis: float, n: float) -> float:
 
 
 def shapiro_wilk(state: State) -> HypothesisTest:
-    """W, the squared correlation of the sorted residuals with normal scores (Royston, 1995)."""
+    """`shapiro_wilk_of` the residuals."""
     n, counts = observations_of(state), state.remember(_counts)
     if not _FEWEST_FOR_SHAPIRO <= n <= MOST_FOR_SHAPIRO:
         advice = " Use jarque_bera()." if n > MOST_FOR_SHAPIRO else ""
@@ -128,17 +135,22 @@ def shapiro_wilk(state: State) -> HypothesisTest:
             f"The Shapiro-Wilk test takes {_FEWEST_FOR_SHAPIRO} to {MOST_FOR_SHAPIRO:,} "
             f"observations, and this fit has {n:,}.{advice}"
         )
-    statistic = p_value = math.nan
-    if not math.isnan(state.remember(shape).skew):
-        values = _errors(state)
-        values = np.sort(values if counts is None else values.repeat(counts.astype(np.intp)))
-        values -= values.mean()
-        coefficients = _shapiro_coefficients(n)
-        # 1 - W is what the scores leave over, which does not cancel as W nears 1.
-        misfit = values - (coefficients @ values) * coefficients
-        shortfall = float(misfit @ misfit / (values @ values))
-        statistic, p_value = 1 - shortfall, _shapiro_p_value(shortfall, n)
-    return HypothesisTest("Shapiro-Wilk test", _NORMAL, "W", statistic, p_value)
+    if math.isnan(state.remember(shape).skew):
+        return HypothesisTest("Shapiro-Wilk test", _NORMAL, "W", math.nan, math.nan)
+    values = _errors(state)
+    return shapiro_wilk_of(values if counts is None else values.repeat(counts.astype(np.intp)))
+
+
+def shapiro_wilk_of(values: Floats) -> HypothesisTest:
+    """W, the squared correlation of the sorted ``values`` with normal scores (Royston, 1995)."""
+    values = np.sort(values)
+    values -= values.mean()
+    coefficients = _shapiro_coefficients(len(values))
+    # 1 - W is what the scores leave over, which does not cancel as W nears 1.
+    misfit = values - (coefficients @ values) * coefficients
+    shortfall = float(misfit @ misfit / (values @ values))
+    p_value = _shapiro_p_value(shortfall, len(values))
+    return HypothesisTest("Shapiro-Wilk test", _NORMAL, "W", 1 - shortfall, p_value)
 
 
 def _shapiro_coefficients(n: int) -> Floats:
