@@ -96,6 +96,8 @@ class Estimator:
     """Whether it takes a fit with instruments and leaves them out, as a baseline for that fit."""
     has_innovations: ClassVar[bool] = False
     """Whether its errors are correlated, so that checks and plots read its `innovations`."""
+    fits_quantile: ClassVar[bool] = False
+    """Whether its fitted values are a quantile, so that checks read the residuals' signs."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
     why_no_prediction_interval: ClassVar[str] = ""

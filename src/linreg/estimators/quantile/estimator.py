@@ -53,6 +53,7 @@ class Quantile(Estimator):
     name = "quantreg"
     title = "Quantile regression"
     capabilities = frozenset({Capability.WALD})
+    fits_quantile = True
     section = "quantile"
     own_covariance = errors.NID
     why_no_prediction_interval = (
