@@ -10,7 +10,7 @@ only when the optimality conditions, computed afresh from the residuals, hold to
 import math
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, qr_delete
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import DataError
@@ -20,8 +20,10 @@ from linreg.estimators.penalized.sample import reduced, squares
 _ROUNDING = 4e-15
 # A squared pivot below this share of its column's has lost half its digits to cancellation.
 _SMALL_PIVOT = 1e-8
+# Screening: the penalties between checks of all columns, and the inactive ones that are searched.
 _STRETCH = 8
 _SPARE_COLUMNS = 300
+_PIECE_CELLS = 24_000
 
 
 def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
@@ -51,7 +53,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
             path[k, columns], residuals[k - done] = search.coefficients, search.residuals
         if not left_out:
             break
-        gradients = np.abs(x @ residuals.T).T / l1[stretch, None]
+        gradients = np.abs(_products(x, residuals)) / l1[stretch, None]
         missed = ((gradients > 1) & ~is_searched).any(axis=1)
         held = int(missed.argmax()) if missed.any() else len(stretch)
         done += held
@@ -59,6 +61,12 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         nearness = gradients[min(held, len(stretch) - 1) :].max(axis=0)
         spare = _SPARE_COLUMNS if held else 2 * spare
     return path
+
+
+def _products(x: Floats, residuals: Floats) -> Floats:
+    """``residuals @ x.T``, in pieces that stay cached and are too small for the BLAS to thread."""
+    piece = max(_PIECE_CELLS // x.shape[1], 1)
+    return np.hstack([residuals.dot(x[i : i + piece].T) for i in range(0, len(x), piece)])
 
 
 def hat_trace(x: Floats, l2: float) -> float:
@@ -215,6 +223,8 @@ def _without(upper: Floats, j: int) -> Floats:
     smaller = np.zeros((size, size), order="F")
     smaller[:j, :j], smaller[:j, j:] = upper[:j, :j], upper[:j, j + 1 :]
     if j < size:
-        below, row = upper[j + 1 :, j + 1 :], upper[j : j + 1, j + 1 :]
-        smaller[j:, j:] = lapack.dtpqrt(0, min(size - j, 8), below, row)[0]
+        # Rotations: LAPACK's blocked update wakes the BLAS's threads, which costs more than it.
+        identity = np.eye(size + 1 - j, order="F")
+        rotated = qr_delete(identity, upper[j:, j:], 0, which="col", check_finite=False)[1]
+        smaller[j:, j:] = rotated[:-1]
     return smaller

@@ -4,6 +4,7 @@ A *root* of some rows is an array (columns, m) with ``root @ root.T`` equal to t
 Few rows are their own root and many reduce to a square one, so one solver serves both shapes.
 """
 
+import contextlib
 import functools
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,8 +15,8 @@ from scipy.linalg import lapack
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.blocks import even_slices
 
-# Cross products lose twice as many digits as the rows do: at this condition number, about five.
-_WORST_CONDITION = 300.0
+# Correlations with so small an eigenvalue cost five digits. Below it, QR takes over from Cholesky.
+_LEAST_EIGENVALUE = 1e-5
 # A spread this small beside the mean is the rounding of the values themselves.
 _CONSTANT = 4 * np.finfo(float).eps
 # A column that keeps less than this share of its length beside the free ones depends on them.
@@ -37,15 +38,13 @@ def reduced(root: Floats) -> Floats:
     lengths = np.sqrt(products.diagonal())
     products[lengths == 0, lengths == 0] = 1.0
     units = np.where(lengths > 0, lengths, 1.0)
-    upper, failed = lapack.dpotrf(products / units / units[:, None])
-    if not failed and _is_well_conditioned(upper):
-        return upper.T * lengths[:, None]  # type: ignore[no-any-return]
+    products /= np.outer(units, units)
+    # NumPy's Cholesky, since SciPy's has threads of its own, which would wait for the product's.
+    with contextlib.suppress(np.linalg.LinAlgError):
+        lower = np.linalg.cholesky(products)
+        if lapack.dpocon(lower.T, 1.0)[0] > _LEAST_EIGENVALUE:
+            return lower * lengths[:, None]  # type: ignore[no-any-return]
     return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T
-
-
-def _is_well_conditioned(upper: Floats) -> bool:
-    """Whether no column of unit length is nearly a combination of the others, by its VIF."""
-    return bool(squares(lapack.dtrtri(upper)[0]).max() < _WORST_CONDITION**2)
 
 
 class Part(NamedTuple):
@@ -76,8 +75,8 @@ class Part(NamedTuple):
         weights = np.array([part.weight for part in parts])
         offsets = np.array([part.means - parts[0].means for part in parts])
         shift = weights @ offsets / weights.sum()
-        between = (offsets - shift).T * np.sqrt(weights)
-        root = np.hstack([*(part.root for part in parts), between])
+        between = (offsets - shift) * np.sqrt(weights)[:, None]
+        root = np.hstack([*(part.root for part in parts), between.T])
         return cls(weights.sum(), parts[0].means + shift, reduced(root))
 
 
