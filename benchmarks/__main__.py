@@ -18,6 +18,7 @@ from benchmarks.interfaces import interface_jobs
 from benchmarks.levels import level_jobs
 from benchmarks.long_stream import long_stream_row
 from benchmarks.many import many_jobs
+from benchmarks.penalizing import penalizing_jobs
 from benchmarks.quantiles import quantile_jobs
 from benchmarks.reading import reading_jobs
 from benchmarks.resampling import resampling_jobs
@@ -46,6 +47,7 @@ GROUPS = {
     "quantiles": quantile_jobs,
     "gls": autoregressive_jobs,
     "resisting": resisting_jobs,
+    "penalized": penalizing_jobs,
     "scaling": scaling_jobs,
 }
 
