@@ -1,8 +1,8 @@
-# Reads the columns, prints the seconds that lmrob takes, then its coefficients.
+# Reads y and the predictors, prints the seconds that lmrob takes, then its coefficients.
 arguments <- commandArgs(trailingOnly = TRUE)
 values <- matrix(readBin(arguments[1], "double", file.size(arguments[1]) / 8), ncol = 11)
-X <- values[, 1:10]
-y <- values[, 11]
+X <- values[, -1]
+y <- values[, 1]
 fit <- function() robustbase::lmrob(y ~ X)
 model <- fit()  # the first call loads code
 seconds <- median(replicate(3, system.time(fit())[["elapsed"]]))

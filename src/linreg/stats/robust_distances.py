@@ -62,6 +62,15 @@ def robust_distances(points: Floats, counts: Floats | None = None) -> tuple[Floa
     return np.sqrt(squares[0] * _shrinkage(_COVERED, width)), width
 
 
+def line_distances(points: Floats) -> Floats:
+    """The most median deviations (n,) by which each point lies out on a line that shows clusters.
+
+    In many dimensions a cluster adds too little volume for the MCD to leave it out.
+    """
+    whitened = _whitened(points, np.full(points.shape[1], 1 / points.shape[1]))
+    return np.asarray(np.sqrt(_outlyingness(points, whitened)[1:].max(axis=0)))
+
+
 def _whitened(points: Floats, shares: Floats) -> Floats:
     """The points along uncorrelated axes of variance 1, less any that the others determine."""
     points = points - points[:, :1]

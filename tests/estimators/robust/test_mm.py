@@ -58,6 +58,10 @@ def test_the_slopes_survive_a_third_of_the_rows_bad_and_at_high_leverage(seed, n
     assert not fit.robust_weights[: n // 3].any()
 
 
+def test_a_cluster_is_found_among_too_many_columns_for_any_random_start():
+    assert not mm(*sample(0, 1500, 40)).robust_weights[:500].any()
+
+
 @pytest.mark.sweep
 def test_under_normal_errors_little_efficiency_is_lost_and_intervals_cover():
     samples = [sample(seed, 200, bad=0) for seed in range(400)]

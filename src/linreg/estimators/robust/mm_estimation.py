@@ -26,12 +26,14 @@ from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.leverage import squared_lengths
-from linreg.model.outlying import predictor_distances, remote_rows
+from linreg.model.outlying import numeric_predictors, predictor_distances, remote_rows
 from linreg.model.solving import least_squares
 from linreg.model.state import State, weighted_residuals
+from linreg.stats.robust_distances import line_distances
 
 # Each search gains at least ten digits on an outlier that dwarfs the other residuals.
 _MOST_SEARCHES = 40
+_MOST_FOR_MCD, _FAR_ON_A_LINE = 15, 3.0
 _ALONE, _HIGH_LEVERAGE = 1 - 1e-6, 0.2
 _DETAIL = "Sigma is the scale of the S-estimate. R-squared and AIC do not apply."
 _FEW_ROWS = " Some coefficients rest on few rows, so their standard errors may be too small."
@@ -56,12 +58,9 @@ def mm_fit(
             f"A predictor in {rows.label(remote[0])} is so far out that the other rows are lost in "
             "its rounding. Mend it or drop the row; if it is a code for a missing value, use NaN."
         )
-    columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), None
+    columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), _trust(state)
     if rows.precision is not None:
         columns *= np.sqrt(rows.precision)
-    if state.rank > MOST_FOR_RANDOM_STARTS:
-        distances, limit = predictor_distances(state)
-        trust = np.maximum(distances / limit, 1.0) ** -4
     for _ in range(_MOST_SEARCHES):
         found = mm_estimate(
             columns,
@@ -90,6 +89,17 @@ def mm_fit(
     state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
     detail = _DETAIL + _FEW_ROWS * bool((leverages[~is_alone] > _HIGH_LEVERAGE).any())
     return replace(state, covariance=Covariance("MM-estimate", meat, detail=detail))
+
+
+def _trust(state: State) -> Floats | None:
+    """Weights (n,) that leave leverage points out of a start, if random ones may not do."""
+    if state.rank <= MOST_FOR_RANDOM_STARTS:
+        return None
+    distances, limit = predictor_distances(state)
+    excess = np.maximum(distances / limit, 1.0)
+    if len(state.design.degrees()) > _MOST_FOR_MCD and len(points := numeric_predictors(state)):
+        excess = np.maximum(excess, line_distances(points) / _FAR_ON_A_LINE)
+    return excess**-4
 
 
 def _leverages(rows: Rows, columns: Floats, weights: Floats, counts: Floats) -> Floats:
