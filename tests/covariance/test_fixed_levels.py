@@ -131,3 +131,10 @@ def test_units_of_unequal_length_do_not_pass_for_heavy_tails():
     unit = np.arange(40_000).repeat(np.where(np.arange(40_000) % 10, 2, 20))
     fit = lr.ols("y ~ 1 | unit", {"y": rng.normal(size=len(unit)), "unit": unit})
     assert fit.diagnostics.jarque_bera().p_value > 0.01
+
+
+def test_another_estimator_takes_a_fit_with_a_large_factor(monkeypatch):
+    fit = lr.ols("y ~ x + C(worker)", workers(count=400).query("worker % 5 > 2"))
+    expected = lr.gls(fit).coef
+    monkeypatch.setattr("linreg.design.sparse_basis.FEWEST_CELLS", 0)
+    assert_allclose(lr.gls(fit).coef, expected, rtol=1e-6)

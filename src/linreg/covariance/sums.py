@@ -56,8 +56,8 @@ class HeldSums:
         totals = self._totals_of(state, crossed := with_intersection(ways))
         counts, within = [each.shape[1] for each in totals], 0
         if fixed := state.fixed_levels or state.absorbed:
-            factors = fixed.factors
-            if state.fixed_levels:  # whose factors have a row for each cell
+            factors: Any = fixed.factors
+            if state.fixed_levels:  # whose factors have a row for each cell, not each row
                 factors = AbsorbedFactors(*level_codes(state), None)
             rank = factors.rank - fixed.singleton_count  # each singleton adds one
             if fixed.singleton_count:

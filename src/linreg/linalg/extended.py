@@ -36,7 +36,8 @@ class Pair(NamedTuple):
 
     def scaled(self, scales: Any) -> "Pair":
         """Both parts times ``scales``, which is exact for zeros and powers of two."""
-        return Pair(self.high * scales, self.low * scales)
+        has_low = np.ndim(self.low) or self.low  # a scalar zero must not take the scales' shape
+        return Pair(self.high * scales, self.low * scales if has_low else 0.0)
 
 
 def exact_sum(a: Any, b: Any) -> Pair:

@@ -27,7 +27,8 @@ def unfactored(basis: Basis, combination: Pair, norms: Floats, residual: float) 
     They decide how precisely predictions are summed.
     """
     cancelled = math.hypot(*(norms * combination.high[:, 0]).tolist())
-    inverse = Pair(*(np.hstack([np.zeros_like(part), part]) for part in combination))
+    zeros = np.zeros_like(combination.high)
+    inverse = Pair(*(np.hstack([zeros, zeros + part]) for part in combination))
     factor = Factor(
         triangle=np.empty((0, len(norms))),
         inverse=inverse,
