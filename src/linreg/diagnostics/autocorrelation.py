@@ -11,6 +11,7 @@ from linreg.arrays import Floats, Integers
 from linreg.covariance.fixed_levels import level_codes
 from linreg.data.rows import Rows
 from linreg.data.time_order import is_ambiguous, sorted_by, time_order
+from linreg.design.large_factors import MOST_ORDINARY_LEVELS
 from linreg.diagnostics.auxiliary import RowBlock, add_columns, untestable
 from linreg.errors import ModelError, check_count
 from linreg.inference.result import HypothesisTest
@@ -87,7 +88,7 @@ def acf(state: State, lags: int | None = None, order: Any = None) -> pd.Series:
 def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> HypothesisTest:
     """n R² of the residuals on the design and their own lags (Breusch, 1978; Godfrey, 1978).
 
-    Residuals before the first count as zero. With fixed effects, n is the residual df.
+    Residuals before the first count as zero. With a factor of many levels, n is the residual df.
     """
     n = state.observations
     state = state.solved
@@ -96,7 +97,7 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     sequence = sequence_of(state.rows, order)
     if reason := why_no_inference(state):
         return untestable(name, null, "chi-squared", reason)
-    levels = level_codes(state)[0]
+    levels, sizes = level_codes(state)
     if _noncentrality(levels, sequence, lags) > _MOST_NONCENTRALITY:
         raise ModelError(
             f"The {name} does not take these fixed effects. What they absorb makes a unit's "
@@ -108,8 +109,8 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     def lagged(block: RowBlock) -> Floats:
         return earlier[:, block.places] / block.roots  # they carry their own rows' weights
 
-    # Fixed effects take a share of the lags' variance that does not vanish as n grows.
-    size = state.df_resid if levels else n
+    # Many levels take a share of the lags' variance that does not vanish as n grows.
+    size = state.df_resid if max(sizes, default=0) > MOST_ORDINARY_LEVELS else n
     test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, size)
     return replace(test, estimate=first_autocorrelation(state, sequence))
 

@@ -150,7 +150,7 @@ def weighted_gram(columns: Floats, weights: Floats) -> Floats:
 def _at_shares(sizes: Floats, shares: Floats) -> Integers:
     """The items that lie at these shares of the way through their ``sizes``, laid end to end."""
     ends = sizes.cumsum()
-    return ends.searchsorted(shares * ends[-1])
+    return np.asarray(ends.searchsorted(shares * ends[-1]))
 
 
 def _search(small: _Data, large: _Data, trust: Floats | None, rough: bool) -> Floats:
@@ -237,7 +237,9 @@ def _reweighted(data: _Data, residuals: Floats, weights: Floats) -> Floats:
     else:
         grams = np.array([weighted_gram(columns, each) for each in weights])
     scores = cross(weights * residuals, columns, unthreaded=True)
-    return np.linalg.solve(grams + _ROUNDING * np.eye(width), scores[..., None])[..., 0]
+    return np.asarray(
+        np.linalg.solve(grams + _ROUNDING * np.eye(width), scores[..., None])[..., 0], np.float64
+    )
 
 
 def _best(data: _Data, fits: Floats, steps: int, count: int) -> Floats:
