@@ -139,7 +139,7 @@ def test_without_matplotlib_the_error_names_the_extra(data, monkeypatch):
     fit = lr.ols("y ~ x + z + g", data)
     for name in NAMES:
         with pytest.raises(ImportError, match=r"linreg\[plot\]") as caught:
-            draw(fit, name)
+            draw(lr.rlm(fit, method="mm") if name == "outlier_map" else fit, name)
         assert isinstance(caught.value, lr.LinregError)
 
 
