@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import linreg as lr
 from linreg.estimators.penalized.paths import (
     Sample,
     fold_errors,
@@ -188,3 +189,12 @@ def test_leave_one_out_passes_over_a_row_that_free_columns_fit_exactly_in_any_un
     whole = Sample.of_rows(values, None, np.arange(9) == 0, True)
     expected = np.array(leave_one_out(rest, penalties)) * 1e200
     assert_allclose(leave_one_out(whole, penalties), expected, rtol=1e-5)  # the scales differ
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
+def test_a_vanishing_penalty_gives_least_squares_on_ill_conditioned_columns(l1_ratio):
+    x, noise = np.random.default_rng(0).uniform(1, 3, (2, 60))
+    values = np.vstack([x ** np.arange(1, 8)[:, None], np.sin(3 * x) + noise / 10])
+    sample = Sample.of_rows(values, None, np.zeros(7, bool), True)
+    slopes = solve_path(sample, l1_ratio, np.array([1e-25])).coefficients[0]
+    assert_allclose(slopes, lr.ols(values[:-1].T, values[-1]).coef.iloc[1:], rtol=1e-8)

@@ -20,6 +20,8 @@ from linreg.estimators.penalized.sample import reduced, squares
 _ROUNDING = 4e-15
 # A squared pivot below this share of its column's has lost half its digits to cancellation.
 _SMALL_PIVOT = 1e-8
+# Terms this much larger than y cancel, and a slack within rounding may still hide wrong digits.
+_MOST_CANCELLED = 30.0
 # Screening: the penalties between checks of all columns, and the inactive ones that are searched.
 _STRETCH = 8
 _SPARE_COLUMNS = 300
@@ -105,7 +107,7 @@ class _Search:
         """Move to the solution at these penalties."""
         if l2 != self.l2:
             self.l2, self.upper = l2, None
-        slack = self._slack(l1)
+        slack, refinements = self._slack(l1), 2
         for _ in range(100 + 20 * len(self.x)):
             self._descend(slack)
             self.residuals = self.y - self.coefficients.dot(self.x)
@@ -118,11 +120,14 @@ class _Search:
             excess = np.abs(self.gradient) - 4 * rounding
             excess[self.active] = 0.0
             worst = excess.max() - l1
-            if worst <= 0:
+            if worst > 0:
+                # In their own order, so that the first of several duplicates is the one to enter.
+                self._add((excess > l1 + 0.5 * worst).nonzero()[0])
+                slack = self._slack(l1)
+            elif refinements and terms > _MOST_CANCELLED * self.y_length:
+                refinements -= 1
+            else:
                 return
-            # In their own order, so that the first of several duplicates is the one to enter.
-            self._add((excess > l1 + 0.5 * worst).nonzero()[0])
-            slack = self._slack(l1)
         raise DataError(
             f"The columns are too nearly collinear for a penalty as small as {l1 + l2:.3g}. "
             "Use a larger penalty, or center the columns."
