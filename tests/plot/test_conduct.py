@@ -137,9 +137,10 @@ def test_without_matplotlib_the_error_names_the_extra(data, monkeypatch):
     for module in [name for name in sys.modules if name.startswith("matplotlib")]:
         monkeypatch.setitem(sys.modules, module, None)
     fit = lr.ols("y ~ x + z + g", data)
+    others = dict.fromkeys(("path", "validation"), lr.ridge(fit)) | {"outlier_map": lr.rlm(fit)}
     for name in NAMES:
         with pytest.raises(ImportError, match=r"linreg\[plot\]") as caught:
-            draw(lr.rlm(fit, method="mm") if name == "outlier_map" else fit, name)
+            draw(others.get(name, fit), name)
         assert isinstance(caught.value, lr.LinregError)
 
 
