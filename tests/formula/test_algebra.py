@@ -84,3 +84,10 @@ def test_a_column_named_like_a_constant_needs_backticks():
     with pytest.raises(lr.FormulaError, match="write `TRUE`"):
         lr.ols("y ~ TRUE", data)
     assert lr.ols("y ~ `TRUE`", data).coef.tolist() == lr.ols("y ~ a", DATA).coef.tolist()
+
+
+def test_a_backtick_in_a_name_is_written_twice():
+    data = {"y": [1, 3, 2, 5, 4], "a` + `b": [1, 2, 3, 4, 6], "a": [0, 1, 0, 1, 1]}
+    fit = lr.ols("y ~ `a`` + ``b`", data)
+    assert list(fit.coef.index) == ["Intercept", "a` + `b"]
+    assert list(fit.update("log(.) ~ .").coef.index) == ["Intercept", "a` + `b"]

@@ -10,6 +10,7 @@ from linreg.data.rows import Counts, Rows
 from linreg.data.tables import Table, as_table
 from linreg.data.totals import refuse_total
 from linreg.data.vectors import named_vector
+from linreg.data.written import remainder_of
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design
@@ -136,6 +137,15 @@ def learn_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]
         atoms = enumerate(design.sources.atoms)
         design = with_means(design, rows, [i for i, atom in atoms if atom.node in centred])
     return design, rows
+
+
+def rows_for(model: Model, old: Design, rows: Rows) -> Rows:
+    """The rows of an ``old`` design, with only the variables that another model requests."""
+    stored = [old.sources.scope.positions[request] for request in model.requests]
+    variables = tuple(rows.variables[i] for i in stored)
+    needed = set(map(remainder_of, model.compared))
+    computed = {key: values for key, values in rows.computed.items() if key in needed}
+    return replace(rows, values=rows.values[stored], variables=variables, computed=computed)
 
 
 def recall_like(example: Design, model: Model) -> Design:

@@ -22,6 +22,7 @@ from linreg.formula.syntax import (
     Text,
     children,
     error_at,
+    in_backticks,
 )
 
 LONGEST_FORMULA = 100_000
@@ -30,7 +31,7 @@ DEEPEST_NESTING = 100
 _TOKENS = rf"""
       (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<name>{NAME_PATTERN})
-    | (?P<quoted>`[^`]*`)
+    | (?P<quoted>(?:`[^`]*`)+)
     | (?P<text>"[^"]*"|'[^']*')
     | (?P<symbol>\*\*|%in%|[=!<>]=|[-+*/:^~(),=<>&|!\[\]])
     | (?P<end>\Z)
@@ -112,7 +113,7 @@ def _tokens(text: str, whole: Mapping[str, str]) -> Iterator[_Token]:
         kind = str(match.lastgroup)
         found, at = match[kind], match.start(kind)
         if kind == "known":
-            yield _Token("quoted", f"`{whole[_squeeze(found)]}`", at)
+            yield _Token("quoted", in_backticks(whole[_squeeze(found)]), at)
         else:
             yield _Token(kind, "^" if found == "**" else found, at)
 
@@ -207,7 +208,7 @@ class _Parser:
         if kind == "text":
             return Text(at, text[1:-1])
         if kind == "quoted":
-            return Name(at, text[1:-1], quoted=True)
+            return Name(at, text[1:-1].replace("``", "`"), quoted=True)
         if text in PREFIX_PRECEDENCE:
             return Prefix(at, text, self.expression(PREFIX_PRECEDENCE[text], depth))
         if kind == "name" and not self.takes("("):

@@ -129,7 +129,12 @@ def walk(node: Node) -> Iterator[Node]:
 
 def quote(name: str) -> str:
     """A column's name as a formula must spell it."""
-    return name if name != "." and re.fullmatch(NAME_PATTERN, name) else f"`{name}`"
+    return name if name != "." and re.fullmatch(NAME_PATTERN, name) else in_backticks(name)
+
+
+def in_backticks(name: str) -> str:
+    """A name between backticks, with any of its own doubled."""
+    return f"`{name.replace('`', '``')}`"
 
 
 def label(node: Node) -> str:

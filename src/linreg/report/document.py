@@ -41,6 +41,8 @@ class Notes(NamedTuple):
 
     paragraphs: Sequence[str]
     title: str = ""
+    code: str = ""
+    """A line to follow them, which is to be copied, and so is never broken."""
 
 
 Section = Facts | TextTable | Notes

@@ -24,6 +24,7 @@ def render_html(title: str, sections: Sequence[Section]) -> str:
             parts.append(_table(section))
         else:
             parts += [f'<p style="margin:0.3em 0">{html.escape(p)}</p>' for p in section.paragraphs]
+            parts += [f"<pre>{html.escape(section.code)}</pre>"] if section.code else []
     # The classes keep MathJax from reading a $ in a name as mathematics.
     return f'<div class="linreg tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -22,6 +22,8 @@ def render_latex(title: str, sections: Sequence[Section]) -> str:
             blocks.append(_table(section))
         else:
             blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
+            if section.code:
+                blocks.append(f"{{\\footnotesize\\ttfamily {_escape(section.code)}\\par}}")
     return with_letters("\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks)) + "\n"
 
 

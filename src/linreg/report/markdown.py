@@ -28,6 +28,7 @@ def render_markdown(title: str, sections: Sequence[Section]) -> str:
             blocks.append(_table(["", *section.columns], aligns, rows))
         else:
             blocks += [_STARTS_A_LIST.sub(r"\1\\\2", _escape(text)) for text in section.paragraphs]
+            blocks += [f"    {section.code}"] if section.code else []
     return "\n\n".join(blocks) + "\n"
 
 

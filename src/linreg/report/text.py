@@ -20,6 +20,7 @@ def render_text(title: str, sections: Sequence[Section]) -> str:
             lines += _table(section)
         else:
             lines += [line for paragraph in section.paragraphs for line in wrap(paragraph)]
+            lines += [f"    {section.code}"] if section.code else []
         lines.append("")
     return "\n".join(line.rstrip() for line in lines).rstrip()
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from linreg.covariance.choice import with_covariance
 from linreg.data.variables import Request
-from linreg.data.written import remainder_of
-from linreg.design.preparation import learn_like, recall_like
+from linreg.design.preparation import learn_like, recall_like, rows_for
 from linreg.formula.calls import builtin_name, truth_value
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Name, Node, render, walk
@@ -30,13 +29,7 @@ def with_terms(state: State, terms: Iterable[Parts]) -> State:
     model = _model(old.model, terms, functions)
     if state.kept_rows is None:
         return from_factor(state, recall_like(old, model), "selection")
-    stored = [old.sources.scope.positions[request] for request in model.requests]
-    variables = tuple(state.rows.variables[i] for i in stored)
-    needed = set(map(remainder_of, model.compared))
-    computed = {key: values for key, values in state.rows.computed.items() if key in needed}
-    rows = replace(
-        state.rows, values=state.rows.values[stored], variables=variables, computed=computed
-    )
+    rows = rows_for(model, old, state.rows)
     solved = replace(state.estimator.fit(*learn_like(old, model, rows)), keywords=state.keywords)
     return with_covariance(solved, state.covariance.choice)
 
