@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -139,7 +139,7 @@ def _values(rows: Rows, key: str, given: Any, table: Table | None) -> pd.Index:
         elif key in rows.named:
             return rows.named[key]
         elif given in stored:
-            return pd.Index(decode(*kept_column(rows, given, ""), False))
+            return cast(pd.Index, pd.Index(decode(*kept_column(rows, given, ""), False)))
         elif rows.source_index is not None and given in rows.source_index.names:
             return rows.labels().get_level_values(given)
         else:

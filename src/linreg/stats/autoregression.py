@@ -5,6 +5,7 @@ Given the past, an error depends only on those back to the last p at consecutive
 products are all that the likelihood needs. Without gaps, all but a series' first p rows do.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ LIMIT = math.atanh(1 - 1e-7)
 """The search is over the atanh of the partial autocorrelations, up to this size."""
 _STARTS = (-2.0, -1.0, -0.3, 0.3, 0.7, 1.2, 2.0, 3.0, 4.5, 6.0, 7.5)
 _STEP = 1e-4  # of the differences that stand for derivatives
+_MOST_NEWTON_STEPS = 10
+_FAR_FROM_UNIT_ROOT = 200  # in deviance, which moving the other coordinates will not make good
 _LONGEST_WINDOW = 200
 _MOST_WINDOW_CELLS = 5_000_000
 
@@ -55,7 +58,7 @@ class Process(NamedTuple):
         while left.any():
             recent = np.where(left[:, None] % 2, recent @ power, recent)
             left, power = left // 2, power @ power
-        return recent[places.reshape(lags.shape), 0]
+        return np.asarray(recent[places.reshape(lags.shape), 0])
 
     def given(self, lags: Integers) -> tuple[Floats, Floats]:
         """The best prediction of an error from those at each row of rising ``lags``, (k, L).
@@ -68,7 +71,7 @@ class Process(NamedTuple):
         is_real[:, 0] = True
         joint = self.correlation(np.abs(lags[:, :, None] - lags[:, None]))
         joint = np.where(is_real[:, :, None] & is_real[:, None], joint, np.eye(lags.shape[1]))
-        weights = np.linalg.solve(joint[:, 1:, 1:], joint[:, 1:, :1])[..., 0]
+        weights = np.asarray(np.linalg.solve(joint[:, 1:, 1:], joint[:, 1:, :1])[..., 0], float)
         return weights, self.variance * (1 - (weights * joint[:, 0, 1:]).sum(axis=1))
 
 
@@ -183,7 +186,7 @@ class Likelihood:
                 filters, deviations = windows.filters(process)
                 scaled = (filters / deviations[:, None])[patterns]
                 parts.append(np.einsum("ml,lwm->wm", scaled, lagged))
-                log_determinant += 2 * counts @ np.log(deviations)
+                log_determinant += 2 * float(counts @ np.log(deviations))
             whitened = np.hstack(parts)
             logs = 2 * np.log(np.linalg.cholesky(cross(whitened, whitened)).diagonal())
         except np.linalg.LinAlgError:  # so near several unit roots that rounding is all there is
@@ -208,43 +211,57 @@ class Maximum(NamedTuple):
 
 def maximum(columns: Floats, spacing: Spacing, *, reml: bool = True) -> Maximum:
     """Estimate the errors' autoregression by REML or ML. ``columns`` are as for `Likelihood`."""
-    from scipy import optimize
-
     likelihood, order = Likelihood(columns, spacing), spacing.order
-
-    def deviance(point: Floats) -> float:
-        return likelihood.deviance(point, reml)
-
-    def per_row(point: Floats) -> float:  # whose curvature is near 1, as the search assumes
-        return min(deviance(point) / likelihood.length, 1e3)
-
+    deviance = functools.partial(likelihood.deviance, reml=reml)
+    restricted = functools.partial(likelihood.deviance, reml=True)
     with np.errstate(all="ignore"):
         point = np.zeros(order)
         for axis in np.eye(order):
             point = min((point + start * axis for start in (0, *_STARTS)), key=deviance)
-        options: Any = {"ftol": 1e-13, "gtol": 1e-7, "maxcor": 10 + 2 * order, "maxfun": 10**6}
-        bounds = [(-LIMIT, LIMIT)] * order
-        point = optimize.minimize(per_row, point, jac="3-point", bounds=bounds, options=options).x
+        point = _descended(deviance, point, likelihood.length)
         # If every gap is even, the data cannot tell the process from one of alternating signs.
         mirrored = point * (-1) ** np.arange(1, order + 1)
         if point[0] < 0 and deviance(mirrored) < deviance(point) + 1e-8:
             point = mirrored
+        point, covariance, converged = _polished(deviance, point)
+        edge = min(_at_limits(point), key=restricted)
+        if order > 1 and restricted(edge) < restricted(point) + _FAR_FROM_UNIT_ROOT:
+            edge = _descended(restricted, edge, likelihood.length)
         # REML levels off towards a unit root, where the search would stop anywhere.
-        edge = min(_at_limits(point), key=deviance)
         if deviance(edge) < deviance(point) + 1e-5:
             unknown = np.full((order, order), np.nan)
             return Maximum(np.tanh(edge), unknown, deviance(edge), 0.0, True)
-        slope, curvature = _derivatives(deviance, point)
-        covariance, converged = np.full((order, order), np.nan), False
-        if np.isfinite(curvature).all() and np.linalg.eigvalsh(curvature)[0] > 0:
-            covariance = 2 * np.linalg.inv(curvature)
-            step = covariance @ slope / 2
-            converged = bool(slope @ step < 1e-4)
-            if np.abs(step).max() < 1e-2:  # Newton's, which doubles the digits
-                point = point - step
-        nearest = min(likelihood.deviance(each, True) for each in _at_limits(point))
-        distance = max(nearest - likelihood.deviance(point, True), 0.0)
+        distance = max(restricted(edge) - restricted(point), 0.0)
         return Maximum(np.tanh(point), covariance, deviance(point), distance, converged)
+
+
+def _descended(deviance: Callable[[Floats], float], start: Floats, length: int) -> Floats:
+    """A point near the least deviance. A coordinate that starts at its limit stays there."""
+    from scipy import optimize
+
+    def per_row(point: Floats) -> float:  # whose curvature is near 1, as the search assumes
+        return min(deviance(point) / length, 1e3)
+
+    bounds = [(each, each) if abs(each) == LIMIT else (-LIMIT, LIMIT) for each in start]
+    if (np.abs(start) == LIMIT).all():
+        return start
+    options: Any = {"ftol": 1e-13, "gtol": 1e-7, "maxcor": 30, "maxiter": 200, "maxfun": 10**6}
+    return optimize.minimize(per_row, start, jac="3-point", bounds=bounds, options=options).x
+
+
+def _polished(deviance: Callable[[Floats], float], point: Floats) -> tuple[Floats, Floats, bool]:
+    """The point after Newton's steps, its covariance, and whether the steps became negligible."""
+    for _ in range(_MOST_NEWTON_STEPS):
+        slope, curvature = _derivatives(deviance, point)
+        if not (np.isfinite(curvature).all() and np.linalg.eigvalsh(curvature)[0] > 0):
+            break
+        covariance = np.asarray(2 * np.linalg.inv(curvature), float)
+        step = covariance @ slope / 2
+        if np.abs(step).max() < _STEP:
+            return point - step, covariance, True
+        trials = (np.clip(point - step / 4**k, -LIMIT, LIMIT) for k in range(4))
+        point = min(trials, key=deviance)
+    return point, np.full((len(point), len(point)), np.nan), False
 
 
 def _at_limits(point: Floats) -> Iterator[Floats]:
@@ -257,7 +274,7 @@ def _derivatives(function: Callable[[Floats], float], point: Floats) -> tuple[Fl
 
     def slope(at: Floats, step: float) -> Floats:
         moves = step * np.eye(len(at))
-        return np.array([function(at + move) - function(at - move) for move in moves]) / (2 * step)
+        return np.array([(function(at + move) - function(at - move)) / 2 / step for move in moves])
 
     wide = 20 * _STEP  # second differences magnify rounding more
     moves = wide * np.eye(len(point))

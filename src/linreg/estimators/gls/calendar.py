@@ -1,6 +1,6 @@
 """Times as whole steps: of a number, of months, of business days, of days or of the clock."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -68,7 +68,7 @@ def _plain(times: pd.Index) -> pd.Index:
     if not isinstance(times, pd.CategoricalIndex):
         return times
     if times.categories.dtype.kind in "fiumM" or isinstance(times.categories, pd.PeriodIndex):
-        return pd.Index(times.to_numpy())
+        return cast(pd.Index, pd.Index(times.to_numpy()))
     return pd.Index(np.where(times.codes < 0, np.nan, times.codes))
 
 

@@ -69,6 +69,7 @@ def _named(table: Table, name: str) -> pd.Index | None:
 def _last_places(fitted: Rows, series: Series, table: Table) -> Integers:
     """For each row of the table, the place in turn of its unit's last row; -1 for another unit."""
     lasts = np.flatnonzero(np.roll(series.is_first, -1))
+    known: pd.Index | None
     if name := name_among(fitted.named, UNIT):
         known, new = fitted.named[name + UNIT], _named(table, name)
     elif len(lasts) > 1:
