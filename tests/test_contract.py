@@ -78,7 +78,7 @@ class Case(NamedTuple):
 
 
 LINEAR = "errors json sandwich sums checks likelihood deletion"
-PENALIZED = "json penalty", "diagnostics|with_cov"
+PENALIZED = "json penalty", r"diagnostics.(?!summary)|with_cov"
 ESTIMATORS = {
     "ols": Case(lr.ols, {}, "Least squares", textbook.least_squares, f"{LINEAR} submodels"),
     "rlm": Case(lr.rlm, {}, "Robust regression", textbook.huber, "errors json weights"),
@@ -512,7 +512,7 @@ def _(fit, book, case):
     return found.statistic**2, book.gain(np.maximum(DATA[["z"]].to_numpy() - found.estimate, 0))
 
 
-@check("diagnostics.summary", "deletion")
+@check("diagnostics.summary")
 def _(fit, book, case):
     # The data bend and jump, which only a fit with both has allowed for.
     is_whole = book.p == 10

@@ -78,9 +78,7 @@ class Diagnostics:
         >>> lr.ols(x, [v**2 + v % 3 for v in x]).diagnostics.summary().problems[0]
         'linearity'
         """
-        # With absorbed effects, only the check of influence is lost if leverages are out of reach.
-        checked = self._of_residuals if self._state.absorbed else self._of_deletions
-        return checkup(checked("summary"))
+        return checkup(require_rows(self._state, "diagnostics.summary()"))
 
     # Collinearity
 

@@ -162,6 +162,10 @@ class Estimator:
         """The weighted residuals (n,) made uncorrelated, with the variance sigma²."""
         raise NotImplementedError
 
+    def innovations_p_value(self, state: State) -> float:
+        """That of the Ljung-Box test that its `innovations` are uncorrelated."""
+        raise NotImplementedError
+
     def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
         """For those complete ``rows`` of a new table whose errors are correlated with the fit's."""
         return None

@@ -58,7 +58,7 @@ def test_singletons_are_not_called_influential():
 
 def test_a_check_that_is_refused_gives_the_reason():
     text = lr.ols("y ~ 1 | f", panel()).diagnostics.summary().to_text()
-    assert "The Breusch-Pagan test does not apply" in " ".join(text.split())
+    assert "no predictor with rows enough" in " ".join(text.split())
 
 
 def serial_panel(random, sizes, rho=0.0):

@@ -339,7 +339,7 @@ def test_advice_on_a_curve_fits_the_kind_of_model():
     data = bent(0).assign(y=lambda d: d.y + 2 * np.cos(1.1 * d.x) + 0.02 * d.x**3)
     for fit, words in [
         (lr.segmented("y ~ x", data), "more breaks"),
-        (lr.ols("y ~ 0 + x", data), "no intercept"),
+        (lr.ols("y ~ 0 + x", data.assign(y=data.y + 20)), "no intercept"),
     ]:
         assert words in fit.diagnostics.summary().table["advice"]["linearity"]
 

@@ -13,11 +13,17 @@ from linreg.model.aliasing import aliased_names
 from linreg.model.solving import least_squares
 from linreg.model.state import State
 
+# The textbook's limit: intervals are then over three times as wide as they need be.
 _VIF = 10
 
 
 def check(state: State) -> Diagnosis:
+    """Aliased columns, weak instruments, or a large VIF."""
     design = state.design
+    if design.model.endogenous and (weakness := state.estimator.caution(state)):
+        return Diagnosis(PROBLEM, weakness, Fault.WEAK_INSTRUMENTS, math.inf, gain=math.inf)
+    if design.model.endogenous:  # whose own VIFs would only repeat the first stage
+        state = least_squares(design, state.rows)
     if aliased := aliased_names(state):
         evidence = "Some columns are exact combinations of others, and were left out."
         return Diagnosis(PROBLEM, evidence, Fault.ALIASED, math.inf, terms=tuple(aliased))

@@ -38,8 +38,6 @@ class Fault(enum.Enum):
     """The residuals wander like a random walk, which no covariance allows for."""
     WITHIN_UNITS = enum.auto()
     """The residuals of a panel are correlated within its units."""
-    GROUPED = enum.auto()
-    """Neighbouring rows are alike because they share a level of the factor in ``variables``."""
     FEW_CLUSTERS = enum.auto()
     FEW_TREATED = enum.auto()
     """The coefficients of ``terms`` rest on one cluster, or on very few."""
@@ -77,3 +75,8 @@ class Diagnosis(NamedTuple):
     """The positions, among the fit's rows, of those at fault, the worst first."""
     follows: str = ""
     """The assumption whose failure explains this departure, which needs no remedy of its own."""
+    gain: float = 0.0
+    """The log-likelihood that is gained by allowing for the fault, which orders the problems.
+
+    It is infinite for a fault that spoils every test, whatever the likelihood.
+    """

@@ -1,70 +1,68 @@
-"""Weighing tests, and putting them in words."""
+"""Weighing evidence, and putting it in words."""
 
-import contextlib
-import math
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import NamedTuple
 
-from linreg.diagnostics.checkup.diagnosis import (
-    FINE,
-    PROBLEM,
-    SLIGHT,
-)
-from linreg.errors import ModelError
-from linreg.inference.result import HypothesisTest
-from linreg.model.state import State
+import numpy as np
+from scipy import special
 
-_Key = TypeVar("_Key")
+from linreg.arrays import AnyArray, Floats
+from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, Diagnosis
+from linreg.diagnostics.checkup.trial import Trial
 
 # Five tests at this level leave about one clean data set in twenty with a false alarm.
 ALPHA = 0.01
+# With fewer residual degrees of freedom no test has a fair chance of finding anything.
+FEWEST_DF = 4
+# A factor with more levels is not split by level: most would have too few rows to show anything.
+MOST_LEVELS = 20
 
 
-def verdict_of(p_value: float, is_large: bool) -> str:
-    return FINE if p_value >= ALPHA else PROBLEM if is_large else SLIGHT
+class Examined(NamedTuple):
+    """A diagnosis, and the trial that allows for what it found."""
+
+    found: Diagnosis
+    trial: Trial
+    price: float = 0.0
+    """The `price` of the parameters that this took."""
+
+
+def price(df: int, tests: float = 1) -> float:
+    """The gain in log-likelihood that makes df parameters significant, as the best of ``tests``."""
+    return float(special.chdtri(df, ALPHA / tests)) / 2
+
+
+def verdict_of(p_value: float, *, is_large: bool) -> str:
+    """A departure is a problem if it is both significant and large."""
+    return FINE if not p_value < ALPHA else PROBLEM if is_large else SLIGHT
 
 
 def p_text(p_value: float) -> str:
-    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {min(p_value, 1):.2g}"
 
 
-def adjusted(best: HypothesisTest, p_value: float) -> str:
-    return f"{best.name}, {'adjusted ' * (p_value != best.p_value)}{p_text(p_value)}"
+def in_words(names: tuple[str, ...] | list[str]) -> str:
+    """Names as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def available(state: State, *tests: Callable[[State], HypothesisTest]) -> list[HypothesisTest]:
-    found = []
-    for test in tests:
-        with contextlib.suppress(ModelError):
-            found.append(test(state))
-    return [result for result in found if not math.isnan(result.p_value)]
+def sentence(trial: Trial, clause: str, verdict: str = FINE) -> str:
+    """The clause as a sentence, which says what the trial allows for."""
+    if trial.allowed:
+        clause = f"allowing for {in_words(trial.allowed)}, {clause}"
+    return f"{clause[0].upper()}{clause[1:]}.{' That is small.' * (verdict == SLIGHT)}"
 
 
-def best_of(
-    state: State, *tests: Callable[[State], HypothesisTest]
-) -> tuple[HypothesisTest, float]:
-    """`strongest` of the available tests. With absorbed effects, a refusal gives its reason."""
-    if not (found := available(state, *tests)) and state.absorbed:
-        tests[0](state)
-    return strongest(found)
+def shares_below(values: Floats) -> Floats:
+    """Each value's rank as a share from 0 to 1. Those that differ by rounding alone are tied."""
+    order = np.argsort(values)
+    ranked = values[order]
+    starts = np.flatnonzero(np.diff(ranked, prepend=-np.inf) > 1e-9 * (ranked[-1] - ranked[0]))
+    counts = np.diff(starts, append=len(values))
+    shares = np.empty(len(values))
+    shares[order] = np.repeat(starts + counts / 2, counts) / len(values)
+    return shares
 
 
-def strongest(tests: list[HypothesisTest]) -> tuple[HypothesisTest, float]:
-    """The test with the least p-value, and that p-value allowing for there being several."""
-    if not tests:
-        raise ModelError("The model has too few rows or predictors for this check, or needs none.")
-    best = min(tests, key=lambda test: (test.p_value, -size_of(test)))
-    return best, min(best.p_value * len(tests), 1.0)
-
-
-def size_of(test: HypothesisTest) -> float:
-    return test.estimate or 0.0
-
-
-def culprits_of(tests: Mapping[_Key, HypothesisTest]) -> list[_Key]:
-    """Those that are significant alone, and not far behind the worst, which they may only echo."""
-    least = max(map(size_of, tests.values()), default=0.0) / 3
-    ranked = sorted(tests, key=lambda key: -size_of(tests[key]))
-    return [
-        k for k in ranked if tests[k].p_value * len(tests) < 0.05 and size_of(tests[k]) >= least
-    ]
+def indicators(codes: AnyArray) -> Floats:
+    """A column for each level but the first, (levels - 1, m)."""
+    return np.equal.outer(np.unique(codes)[1:], codes).astype(float)

@@ -1,43 +1,174 @@
 """Whether neighbouring rows are unrelated."""
 
-import numpy as np
+import contextlib
+import math
+from dataclasses import replace
+from typing import NamedTuple
 
-from linreg.diagnostics.checkup.diagnosis import ALLOWED, FINE, Diagnosis, Fault
-from linreg.diagnostics.checkup.evidence import (
-    available,
-    best_of,
-    p_text,
-    size_of,
-    strongest,
-    verdict_of,
-)
+import numpy as np
+from scipy import special
+
+from linreg.arrays import Floats
+from linreg.data.time_order import time_order, times_of
+from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.evidence import Examined, p_text, price, sentence, verdict_of
+from linreg.diagnostics.checkup.sample import MOST_OBSERVATIONS, Sample
+from linreg.diagnostics.checkup.trial import Trial
 from linreg.diagnostics.durbin_watson import durbin_watson
 from linreg.diagnostics.panel import wooldridge
-from linreg.errors import ModelError
+from linreg.errors import DataError, ModelError
+from linreg.formula.syntax import Name, Node
+from linreg.model.absorbed import Grouping
 from linreg.model.state import State
 
-_AUTOCORRELATION = 0.1
+# This much makes the error of a trend's slope a tenth too small.
+LARGE_CORRELATION = 0.1
+# Wooldridge's test is for many units.
 _FEWEST_UNITS = 50
+# Short series cannot rule out a unit root whatever they show, so the estimate must be near one
+# too. Less is asked beside a predictor that wanders, where a chance relation is the danger.
+_NEAR_ONE, _NEAR_ONE_IF_SPURIOUS = 0.95, 0.75
 
 
-def check(state: State) -> Diagnosis:
+class Correlation(NamedTuple):
+    """The Durbin-Watson test, and the lag-1 correlation of the residuals and of the errors."""
+
+    statistic: float
+    p_value: float
+    of_residuals: float
+    rho: float
+
+
+def correlation(trial: Trial) -> Correlation:
+    """d = e'Ae / e'e, referred to the beta distribution that has its exact mean and variance."""
+    is_link = np.diff(trial.sample.times) == 1
+    links, m, df, errors = int(is_link.sum()), len(trial.sample), trial.df, trial.residuals
+    if links < 2:
+        return Correlation(math.nan, 1.0, 0.0, 0.0)
+    steps = np.diff(trial.basis) * is_link
+    applied, inner = np.diff(steps, prepend=0, append=0), steps @ steps.T
+    degrees = np.append(is_link, 0) + np.append(0, is_link)
+    mean = (2 * links - inner.trace()) / df
+    squares = degrees @ degrees + 2 * links - 2 * np.square(applied).sum() + np.square(inner).sum()
+    variance = max(2 * (squares - df * mean**2) / (df * (df + 2)), 1e-12)
+    d = float(np.square(np.diff(errors)) @ is_link) / (trial.sigma**2 * df)
+    total = mean * (4 - mean) / variance - 1
+    below = special.betainc(total * mean / 4, total * (1 - mean / 4), d / 4)
+    # Fitting lowers the correlation: to `expected` if there is none, and by more if there is some.
+    seen, expected = 1 - d * m / (2 * links), 1 - mean * m / (2 * links)
+    rho = (seen - expected) / max(1 + min(expected, 0) - 1 / m, 0.5)
+    earlier, later = errors[:-1][is_link], errors[1:][is_link]
+    plain = earlier @ later / max(math.sqrt((earlier @ earlier) * (later @ later)), 1e-300)
+    return Correlation(d, 2 * min(below, 1 - below), plain, float(np.clip(rho, -0.99, 0.99)))
+
+
+def without_series(state: State, sample: Sample) -> Diagnosis | None:
+    """The diagnosis if the rows are not to be taken as series in time; otherwise None."""
     if state.observations > state.rows.length:
-        raise ModelError("Rows with frequency weights are in no order of time.")
-    in_panel = available(state, wooldridge) if state.solved.absorbed else []
-    if in_panel and np.max(in_panel[0].df or 0) + 1 >= _FEWEST_UNITS:
-        test, p_value = strongest(in_panel)
+        return Diagnosis(UNTESTED, "Rows with frequency weights are in no order of time.")
+    try:
+        if state.absorbed:
+            return _in_panel(state)
+        time_order(state.rows)
+    except (ModelError, DataError) as error:
+        return Diagnosis(UNTESTED, str(error))
+    # A series that only grows is sorted too, but then some predictor mostly grows with it.
+    trends = (_one_way(each.values) > 0.75 for each in sample.predictors if _is_varied(each.values))
+    is_sorted = _one_way(sample.observed) > 0.95 and sample.predictors and not any(trends)
+    if is_sorted and times_of(state.rows)[0] is None:
+        reason = "The rows are sorted by the response, which makes neighbours alike in any case."
+        return Diagnosis(UNTESTED, reason)
+    return None
+
+
+def _is_varied(values: Floats) -> bool:
+    return bool(np.mean(np.diff(values) != 0) > 0.5)
+
+
+def _one_way(values: Floats) -> float:
+    """The share of the changes from row to row that go in the commoner direction."""
+    steps = np.sign(np.diff(values))
+    return 0.5 + abs(float(steps.sum())) / max(2 * int(np.count_nonzero(steps)), 1)
+
+
+def examine(trial: Trial, observations: int) -> Examined:
+    """The test of a series of so many ``observations``, and the trial with AR(1) errors."""
+    d, p_value, seen, rho = correlation(trial)
+    if math.isnan(d):
+        return Examined(Diagnosis(UNTESTED, "Too few rows have a neighbour in time."), trial)
+    verdict = verdict_of(p_value, is_large=abs(seen) >= LARGE_CORRELATION)
+    clause = f"their residuals correlate by {seen:.2f} (Durbin-Watson {d:.2f}, {p_text(p_value)})"
+    found = Diagnosis(verdict, sentence(trial, clause, verdict), Fault.AUTOCORRELATION, abs(seen))
+    if verdict != PROBLEM:
+        return Examined(found, trial)
+    if seen > 0.5 and _may_have_unit_root(trial.sample, rho, observations):
         evidence = (
-            f"Within a unit, neighbouring residuals correlate by {size_of(test):.2f} more than the "
-            f"effects explain ({test.name}, {p_text(p_value)})."
+            f"{found.evidence} That is too near a unit root to be told from one: series that "
+            "wander can seem related when they are not, and no standard errors allow for it."
         )
+        found = found._replace(evidence=evidence, fault=Fault.UNIT_ROOT)
+    mended = trial.allowing("autocorrelation", rho=rho)
+    gain = len(trial.sample) * (trial.log_spread - mended.log_spread)
+    return Examined(found._replace(gain=gain), mended, price(1))
+
+
+def _may_have_unit_root(sample: Sample, rho: float, observations: int) -> bool:
+    """Whether n (1 - rho) is as small as it is among unrelated random walks.
+
+    Its 99% point is near 20 for one walk, and grows by about 7 with each that is a predictor.
+    """
+    if sample.clusters is not None or sample.times[-1] - sample.times[0] > observations:
+        return False  # several series
+    numbers = (
+        each.values for each in sample.predictors if each.next_power and _is_varied(each.values)
+    )
+    is_link = np.diff(sample.times) == 1
+    walks = [_wanders(values, np.diff(values)[is_link]) for values in numbers]
+    if rho < (_NEAR_ONE_IF_SPURIOUS if any(walks) else _NEAR_ONE):
+        return False
+    return rho >= 0.99 or observations * (1 - rho) < 20 + 7 * sum(walks)
+
+
+def _wanders(values: Floats, steps: Floats) -> bool:
+    """Whether a predictor stays near its last value, yet takes steps too unequal to be the time."""
+    is_persistent = np.mean(steps**2) < 2 * (1 - _NEAR_ONE_IF_SPURIOUS) * values.var()
+    return bool(is_persistent and np.std(steps) > 0.3 * abs(np.mean(steps)))
+
+
+def _in_panel(state: State) -> Diagnosis:
+    """Wooldridge's test if there are units enough, and otherwise that of Durbin and Watson."""
+    length = state.scale * math.sqrt(state.df_resid)  # which a fit with instruments lacks
+    if math.isnan(state.residual_length):
+        state = replace(state, estimate=state.estimate._replace(residual_length=length))
+    test = None
+    with contextlib.suppress(ModelError):
+        test = wooldridge(state)
+    if test and np.max(test.df or 0) + 1 >= _FEWEST_UNITS:
+        evidence = (
+            f"Within a unit, neighbouring residuals correlate by {test.estimate:.2f} more than the "
+            f"effects explain ({test.name}, {p_text(test.p_value)})."
+        )
+    elif math.isnan((test := durbin_watson(state)).p_value):
+        raise ModelError(test.note)
     else:
-        test, p_value = best_of(state, durbin_watson)
         evidence = (
-            f"Their residuals correlate by {size_of(test):.2f} "
-            f"(Durbin-Watson {test.statistic:.2f}, {p_text(p_value)})."
+            f"Their residuals correlate by {test.estimate:.2f} "
+            f"(Durbin-Watson {test.statistic:.2f}, {p_text(test.p_value)})."
         )
-    verdict = verdict_of(p_value, abs(size_of(test)) >= _AUTOCORRELATION)
-    if verdict != FINE and state.covariance.choice.allows_dependence:
-        verdict = ALLOWED
-    fault = Fault.WITHIN_UNITS if state.solved.absorbed else Fault.AUTOCORRELATION
-    return Diagnosis(verdict, evidence, fault, abs(size_of(test)))
+    size = min(abs(test.estimate or 0.0), 0.99)
+    verdict = verdict_of(test.p_value, is_large=size >= LARGE_CORRELATION)
+    evidence += " That is small." * (verdict not in (FINE, PROBLEM))
+    gain = -min(state.observations, MOST_OBSERVATIONS) / 2 * math.log1p(-(size**2))
+    return Diagnosis(verdict, evidence, Fault.WITHIN_UNITS, size, _unit(state), gain=gain)
+
+
+def _unit(state: State) -> tuple[Node, ...]:
+    """The absorbed column whose rows stand together, or else that which has most levels."""
+    assert state.absorbed is not None
+
+    def merit(each: Grouping) -> tuple[bool, int]:
+        codes = each.codes(state.rows, slice(None))
+        return int(np.count_nonzero(np.diff(codes))) < 2 * each.size, each.size
+
+    unit = max(state.absorbed.groupings, key=merit)
+    return (Name(0, unit.name, quoted=True),) if len(unit.stored_at) == 1 else ()

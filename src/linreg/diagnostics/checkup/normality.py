@@ -1,22 +1,82 @@
 """Whether the errors are bell-shaped."""
 
+import math
+
+import numpy as np
+from scipy import special
+
+from linreg.arrays import Floats
 from linreg.diagnostics import normality
-from linreg.diagnostics.checkup.diagnosis import Diagnosis, Fault
-from linreg.diagnostics.checkup.evidence import best_of, p_text, verdict_of
-from linreg.model.state import State
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.evidence import Examined, p_text, price, sentence, verdict_of
+from linreg.diagnostics.checkup.trial import Trial
 
-_SKEW, _EXCESS_KURTOSIS = 0.5, 1.0
+# Less than these leaves a 95% prediction interval within about a point of its level on each side.
+_LARGE_SKEW, _LARGE_EXCESS_KURTOSIS = 0.5, 1.0
+# The laws that are tried: Student's with these df, and lognormals that begin so many standard
+# deviations beyond the last residual.
+_STUDENT_DF = np.array([[2.0], [3.0], [5.0], [10.0]])
+_MARGINS = np.array([[0.005], [0.02], [0.06], [0.2], [0.6], [2.0]])
 
 
-def check(state: State) -> Diagnosis:
-    is_short = state.sandwich_observations <= normality.MOST_FOR_SHAPIRO
-    test, p_value = best_of(state, normality.shapiro_wilk if is_short else normality.jarque_bera)
-    skew, kurtosis = state.remember(normality.shape)
-    evidence = (
-        f"The residuals have skew {skew:.2f} and kurtosis {kurtosis:.2f}, where normal ones have 0 "
-        f"and 3 ({test.name}, {p_text(p_value)})."
+def examine(trial: Trial) -> Examined:
+    """The test of the residuals' shape. Its gain is that of the best skewed or long-tailed law."""
+    errors = trial.residuals[trial.is_free] / trial.sigma
+    if trial.sample.absorbed:  # levels of unequal size would pass for heavy tails
+        errors /= np.sqrt(1 - trial.leverage[trial.is_free])
+    skew, kurtosis = moments = normality.shape_of(errors)
+    if math.isnan(skew) or len(errors) < 3:
+        return Examined(Diagnosis(UNTESTED, "The residuals are all equal."), trial)
+    if len(errors) <= normality.MOST_FOR_SHAPIRO:
+        test = normality.shapiro_wilk_of(errors)
+    else:
+        test = normality.jarque_bera_of(moments, len(errors))
+    size = max(abs(skew) / _LARGE_SKEW, abs(kurtosis - 3) / _LARGE_EXCESS_KURTOSIS)
+    verdict = verdict_of(test.p_value, is_large=size >= 1)
+    clause = (
+        f"the residuals have skew {skew:.2f} and kurtosis {kurtosis:.2f}, where normal ones have 0 "
+        f"and 3 ({test.name}, {p_text(test.p_value)})"
     )
-    verdict = verdict_of(p_value, abs(skew) >= _SKEW or abs(kurtosis - 3) >= _EXCESS_KURTOSIS)
     fault = Fault.HEAVY_TAILS if kurtosis > 3 else Fault.LIGHT_TAILS
-    size = max(abs(skew) / _SKEW, abs(kurtosis - 3) / _EXCESS_KURTOSIS)
-    return Diagnosis(verdict, evidence, Fault.SKEW if abs(skew) >= _SKEW else fault, size)
+    found = Diagnosis(verdict, sentence(trial, clause, verdict), fault, size)
+    if verdict != PROBLEM:
+        return Examined(found, trial)
+    resistant = trial.resistant_residuals
+    leaning = _leaning_residuals(trial, resistant * math.copysign(1, skew))
+    resistant, leaning = resistant[trial.is_free], leaning[trial.is_free]
+    skewed, long_tailed = _lognormal(leaning), _student(resistant)
+    # Long tails give a large skew by chance, but they leave the middle of the residuals even.
+    low, middle, high = np.quantile(resistant, [0.05, 0.5, 0.95])
+    is_lopsided = skew * (high + low - 2 * middle) > 0.15 * abs(skew) * (high - low)
+    if abs(skew) >= _LARGE_SKEW and (skewed > long_tailed or is_lopsided):
+        found = found._replace(fault=Fault.SKEW)
+    spread = np.mean(trial.residuals[trial.is_free] ** 2) / trial.sigma**2
+    normal = -math.log(2 * math.pi * math.e * spread) / 2
+    gain = len(errors) * max(skewed - normal, long_tailed - normal, 0)
+    return Examined(found._replace(gain=gain), trial, min(price(1), gain))
+
+
+def _leaning_residuals(trial: Trial, errors: Floats) -> Floats:
+    """Those of a fit that leans on the lowest rows, which tell most if the right tail is long."""
+    for _ in range(5):
+        low, middle = np.quantile(errors, [0.1, 0.5])
+        errors = errors - low
+        errors = trial.reweighted(errors, (errors.clip(0) + max(middle - low, 1e-3) / 2) ** -2)
+    return errors
+
+
+def _lognormal(errors: Floats) -> float:
+    """The mean log density of errors with a long right tail, under the best shifted lognormal."""
+    logs = np.log(errors - errors.min() + _MARGINS * errors.std())
+    return float(np.max(-np.log(2 * math.pi * math.e * logs.var(axis=1)) / 2 - logs.mean(axis=1)))
+
+
+def _student(errors: Floats) -> float:
+    """The mean log density under the best Student's t."""
+    squares, df = np.square(errors - np.median(errors)), _STUDENT_DF
+    variance = np.full_like(df, max(float(np.median(squares)), 1e-3))
+    for _ in range(8):
+        weights = 1 / (df + squares / variance)
+        variance = (weights @ squares / weights.sum(axis=1))[:, None].clip(1e-3)
+    tails = (df + 1) / 2 * np.log1p(squares / (df * variance)).mean(axis=1, keepdims=True)
+    return float(np.max(-special.betaln(0.5, df / 2) - np.log(df * variance) / 2 - tails))

@@ -6,52 +6,111 @@ significant, so one that is too small to matter is called slight.
 
 from collections.abc import Mapping
 
-from linreg.diagnostics.checkup import (
-    collinearity,
-    independence,
-    influence,
-    linearity,
-    normality,
-    variance,
+import numpy as np
+
+from linreg.diagnostics.checkup import account, clusters, collinearity, influence, other_fits
+from linreg.diagnostics.checkup.diagnosis import (
+    FINE,
+    PROBLEM,
+    UNTESTED,
+    Diagnosis,
+    Fault,
 )
-from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis
-from linreg.errors import DataError, ModelError
+from linreg.diagnostics.checkup.evidence import FEWEST_DF, in_words
+from linreg.diagnostics.checkup.sample import Sample, sample_of
+from linreg.errors import DataError, ModelError, counted
 from linreg.model.degeneracy import why_no_inference
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 
-_CHECKS = {
-    "linearity": linearity.check,
-    "influence": influence.check,
-    "equal variance": variance.check,
-    "independence": independence.check,
-    "normality": normality.check,
-    "collinearity": collinearity.check,
-}
+_ASSUMPTIONS = (
+    "linearity",
+    "influence",
+    "equal variance",
+    "independence",
+    "normality",
+    "collinearity",
+)
+# If one value of the response is this common, a robust fit would take it for the model.
+_LARGEST_TIE = 1 / 3
 
 
-def diagnose(state: State) -> dict[str, Diagnosis]:
+def diagnose(fit: State) -> dict[str, Diagnosis]:
     """The diagnosis of each assumption, always in the same order."""
-    found = {}
-    for name, check in _CHECKS.items():
-        try:
-            if name != "collinearity" and (reason := why_no_inference(state)):
-                raise ModelError(reason)
-            one = check(state)
-        except (ModelError, DataError) as error:
-            one = Diagnosis(UNTESTED, str(error))
-        found[name] = one if one.verdict != FINE else Diagnosis(FINE, one.evidence, size=one.size)
+    found: dict[str, Diagnosis] = {}
+    try:
+        plain = other_fits.baseline(fit)
+        found["collinearity"] = collinearity.check(plain)
+        found |= _of_residuals(plain.solved, fit.solved)
+        if plain is not fit:
+            found = other_fits.credited(fit, plain, found)
+    except (ModelError, DataError) as error:
+        found = dict.fromkeys(_ASSUMPTIONS, Diagnosis(UNTESTED, str(error))) | found
+    ordered = ((name, found[name]) for name in _ASSUMPTIONS)
+    return {
+        name: Diagnosis(FINE, each.evidence, size=each.size) if each.verdict == FINE else each
+        for name, each in ordered
+    }
+
+
+def _of_residuals(state: State, fit: State) -> dict[str, Diagnosis]:
+    """All but collinearity, from the baseline ``state`` and the covariance of the ``fit``."""
+    if reason := why_no_inference(state):
+        raise ModelError(reason)
+    if state.df_resid < FEWEST_DF:
+        left = counted(state.df_resid, "residual degree")
+        raise ModelError(f"With {left} of freedom, the data cannot show a fault.")
+    alone = influence.singly(state) if state.supports(Capability.DELETION) else None
+    sample = sample_of(state, alone.swaying if alone else np.empty(0, np.intp))
+    ties = np.unique(sample.observed, return_counts=True)[1]
+    seeks_outliers = sample.is_complete and ties.max() <= max(_LARGEST_TIE * len(sample), 2)
+    best = account.likeliest(state, sample, seeks_outliers=seeks_outliers)
+    found = dict(best.found)
+    if len(sample) < state.observations:
+        found = {name: _on_sample(each, sample) for name, each in found.items()}
+    if len(ties) == 2:
+        evidence = "The response takes only two values, so its errors cannot be normal."
+        found["normality"] = Diagnosis(PROBLEM, evidence, Fault.FEW_VALUES, found["normality"].size)
+    if alone:
+        found["influence"] = influence.check(state, sample, best, alone)
+    else:
+        reason = state.estimator.why_not("This check", Capability.DELETION)
+        found["influence"] = Diagnosis(UNTESTED, reason)
+    choice = fit.covariance.choice
+    if choice.allows_unequal_variance:
+        found["equal variance"] = other_fits.allowed(found["equal variance"])
+    if choice.allows_dependence and found["independence"].fault is not Fault.UNIT_ROOT:
+        found["independence"] = clusters.check(fit) or other_fits.allowed(found["independence"])
     return found
 
 
+def _on_sample(found: Diagnosis, sample: Sample) -> Diagnosis:
+    if found.verdict == UNTESTED or found.fault is Fault.WITHIN_UNITS:
+        return found
+    return found._replace(evidence=f"{found.evidence} This is from {len(sample):,} of the rows.")
+
+
 def problems(found: Mapping[str, Diagnosis]) -> list[str]:
-    """The assumptions that fail, in the order in which to mend them."""
-    return [name for name, each in found.items() if each.verdict == PROBLEM]
+    """The assumptions that fail, in the order in which to mend them.
+
+    The fault that accounts for most comes first, since mending it changes the others most. One
+    that another may explain comes after it.
+    """
+    failed = [name for name, each in found.items() if each.verdict == PROBLEM]
+    return sorted(failed, key=lambda name: (bool(found[name].follows), -found[name].gain))
 
 
 def headline(found: Mapping[str, Diagnosis]) -> str:
     """The sentences that open the page."""
     failed = problems(found)
-    text = f"Needs attention: {', '.join(failed)}." if failed else "No problem was found."
+    untested = [name for name, each in found.items() if each.verdict == UNTESTED]
+    if not failed and not untested:
+        return "No problem was found."
+    sentences = [f"Needs attention: {', '.join(failed)}."] if failed else []
     if len(failed) > 1:
-        text += " Mend the first and check again, since one fault can set off several alarms."
-    return text
+        sentences.append("Mend the first and check again, since that may change the others.")
+    if untested:
+        sentences.append(f"{in_words(untested).capitalize()} could not be checked.")
+    if not failed and len(untested) < len(found):
+        sentences.append("The rest shows no problem.")
+    return " ".join(sentences)

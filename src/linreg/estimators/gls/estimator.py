@@ -111,6 +111,9 @@ class Autoregressive(Estimator):
             np.sqrt(state.estimate.findings.process.variance)
         )
 
+    def innovations_p_value(self, state: State) -> float:
+        return self.details(state).ljung_box().p_value
+
     def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
         return forecasts(state, table, rows)
 

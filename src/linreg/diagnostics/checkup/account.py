@@ -1,0 +1,120 @@
+"""The likeliest account of the residuals: which faults there are, once each allows for the others.
+
+Outliers look like a curve, a funnel or skew, and each of those looks like outliers. So the faults
+are sought with the suspect rows and without them, and the account is kept that makes the data
+likelier, after paying for every parameter and every row that it sets aside.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.diagnostics.checkup import independence, linearity, normality, outliers, variance
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.evidence import Examined, price
+from linreg.diagnostics.checkup.outliers import Outliers
+from linreg.diagnostics.checkup.sample import Sample
+from linreg.diagnostics.checkup.trial import Trial
+from linreg.model.state import State
+
+# If a curve explains this much, what stands out from it may be the data's rounding,
+# unless the curve is only reaching a far row.
+_ALL_BUT_EXACT = 0.9999
+
+
+class Account(NamedTuple):
+    found: dict[str, Diagnosis]
+    """Of linearity, independence, equal variance and normality."""
+    trial: Trial
+    """It allows for all that was found."""
+    merit: float
+    """The mean log-likelihood of an observation, but for a constant."""
+    price: float
+    outliers: Outliers | None = None
+    gain: float = 0.0
+    """The log-likelihood that is gained by setting the outliers aside."""
+
+    @property
+    def causes(self) -> list[str]:
+        """The assumptions that fail, but for influence; first that which accounts for most."""
+        failed = [name for name, each in self.found.items() if each.verdict == PROBLEM]
+        return sorted(failed, key=lambda name: -self.found[name].gain)
+
+
+def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
+    """The best account of a fit's ``sample``."""
+    order, plain, m = independence.without_series(state, sample), Trial(sample), len(sample)
+    whole = _account(plain, order, state.observations)
+    shape = whole.found["linearity"]
+    if shape.size > _ALL_BUT_EXACT and plain.leverage.max() < 0.5:
+        later = Diagnosis(UNTESTED, "The curve leaves next to nothing to check. Mend it first.")
+        return whole._replace(found=dict.fromkeys(whole.found, later) | {"linearity": shape})
+    # A curve or a funnel can hide outliers as well as feign them.
+    views = [plain, replace(whole.trial, rho=0.0)] if whole.trial.allowed else [plain]
+    found = (each for view in views if seeks_outliers for each in outliers.search(view))
+    rivals = []
+    for suspects in {each.is_outlier.tobytes(): each for each in found}.values():
+        rest = Trial(sample.take(~suspects.is_outlier), allowed=("the outliers",))
+        one = _account(rest, order, state.observations)
+        gain = m * (plain.log_spread - rest.log_spread)
+        rivals.append(one._replace(price=one.price + suspects.price, outliers=suspects, gain=gain))
+
+    def score(account: Account) -> float:
+        return m * account.merit - account.price
+
+    def to_blame(cause: str) -> list[Account]:
+        return [each for each in rivals if _is_to_blame(each, whole, cause)]
+
+    if whole.causes and (blamed := to_blame(whole.causes[0])):
+        return max(blamed, key=score)
+    others = [whole, *(each for each in rivals if not _is_tail(each, whole))]
+    best = max(to_blame("linearity") or others, key=score)
+    # A response that needs its log has a curve, a funnel and skew at once, and far rows with them.
+    if best.outliers and whole.causes and sample.spans_constant and np.isfinite(sample.logs[0]):
+        logged = Trial(replace(sample, errors=sample.logs, observed=sample.logs))
+        if score(_account(logged, order, state.observations)) - price(1) > score(best):
+            return whole
+    return best
+
+
+def _is_to_blame(rest: Account, whole: Account, cause: str) -> bool:
+    """Whether a fault of the whole all but vanishes without rows that stand apart.
+
+    A curve or a funnel can be bent to reach any such rows, so only the others can vouch for one.
+    """
+    if not (rest.outliers and rest.outliers.are_apart and cause in whole.causes):
+        return False
+    is_faint = cause == "linearity" and rest.found[cause].size < whole.found[cause].size / 4
+    return is_faint or cause not in rest.causes
+
+
+def _is_tail(rest: Account, whole: Account) -> bool:
+    """Whether the outliers only carry on the long tail of errors that are skewed without them."""
+    assert rest.outliers is not None
+    if rest.found["normality"].fault is not Fault.SKEW or not whole.causes:
+        return False
+    is_outlier, sizes = rest.outliers.is_outlier, rest.outliers.sizes
+    return bool(sizes[is_outlier].min() < 2 * sizes[~is_outlier].max())
+
+
+def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Account:
+    """Each check on the trial that the last one mended. ``order`` stands in for independence."""
+    sample = trial.sample
+    shape = linearity.examine(trial, is_series=order is None)
+    # With absorbed effects a fitted value holds much of its row's own error.
+    fitted = shape.trial.resistant_fitted if sample.is_complete and not sample.absorbed else None
+    serial = (
+        Examined(order, shape.trial) if order else independence.examine(shape.trial, observations)
+    )
+    scatter = variance.examine(serial.trial, fitted)
+    tails = normality.examine(scatter.trial)
+    steps = {
+        "linearity": shape,
+        "independence": serial,
+        "equal variance": scatter,
+        "normality": tails,
+    }
+    merit = tails.found.gain / len(sample) - tails.trial.log_spread
+    found = {name: each.found for name, each in steps.items()}
+    return Account(found, tails.trial, merit, sum(each.price for each in steps.values()))

@@ -1,0 +1,176 @@
+"""The observations of a fit as plain arrays, in time order, on which remedies can be tried."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linreg.arrays import Floats, Integers, Mask
+from linreg.data.time_order import TIME, UNIT, time_order
+from linreg.diagnostics.auxiliary import runs, whitened_at
+from linreg.errors import DataError
+from linreg.formula.syntax import Name, Node, label, walk
+from linreg.model.state import State, residuals
+from linreg.terms.expressions import Frame
+
+# A departure that is large enough to matter is unmistakable in this many observations. A design
+# of many columns gets fewer, since each trial costs their number squared.
+MOST_OBSERVATIONS, _MOST_MULTIPLIES, _FEWEST_PER_COLUMN = 20_000, 50_000_000, 10
+# They are taken in runs, so that rows keep their neighbours and short units stay whole.
+_RUN = 50
+# Past this many predictors the search costs more than the fit, for a list that nobody would read.
+_MOST_PREDICTORS = 60
+
+
+class Predictor(NamedTuple):
+    """A numeric expression, with the least power that the model lacks; or a factor, with 0."""
+
+    node: Node
+    next_power: int
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Sample:
+    """m observations. A row of frequency f is there f times. Nothing here is weighted."""
+
+    positions: Integers
+    """The fit's row behind each."""
+    columns: Floats
+    """The whitened design, (r, m)."""
+    errors: Floats
+    """The fit's residuals, in units of its sigma. They serve as the response of every trial."""
+    observed: Floats
+    """The response less any offsets, in the same units."""
+    logs: Floats
+    """Its log times its geometric mean, which keeps those units; NaN if it has none."""
+    precision: Floats
+    predictors: list[Predictor]
+    absorbed: list[Integers]
+    """The codes of each absorbed factor, the largest first."""
+    clusters: Integers | None
+    times: Floats
+    """Neighbours differ by 1, and rows of different series by far more."""
+    spans_constant: bool
+    is_complete: bool
+    """Whether the terms are made of the ``predictors`` alone."""
+    other_parameters: int
+    """Those that take a degree of freedom, but have no column."""
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, which: Mask) -> "Sample":
+        """The sample with only these observations."""
+        plain = ("positions", "columns", "errors", "observed", "logs", "precision", "times")
+        return replace(
+            self,
+            **{name: getattr(self, name)[..., which] for name in plain},
+            predictors=[each._replace(values=each.values[which]) for each in self.predictors],
+            absorbed=[codes[which] for codes in self.absorbed],
+            clusters=None if self.clusters is None else self.clusters[which],
+        )
+
+
+def sample_of(state: State, wanted: Integers) -> Sample:
+    """All of a fit's observations, or if they are many, even runs of them and ``wanted`` rows."""
+    rows, design = state.rows, state.design
+    factors = state.absorbed.factors if state.absorbed else None
+    absorbed = sorted(factors.codes if factors else [], key=lambda codes: -codes.max())
+    turn, series = _in_turn(state, absorbed)
+    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency[turn]
+    ends = counts.cumsum()
+    places = _places(state.observations, state.rank)
+    if len(places) < state.observations:
+        places = np.union1d(places, ends[np.isin(turn, wanted)] - 1)
+    steps = ends.searchsorted(places, side="right")
+    positions = turn[steps]
+    some = rows.take(positions)
+    scored = state.estimator.scoring(state) if design.model.endogenous else state
+    observed = design.observed(some) - design.offset(some)
+    precision = np.ones(len(positions)) if some.precision is None else some.precision
+    unit = state.scale / math.sqrt(precision.mean())
+    predictors = _predictors(state, Frame(design.sources.scope, some))
+    return Sample(
+        positions,
+        _whitened(scored, positions),
+        state.remember(residuals)[positions] / unit,
+        (observed - np.median(observed) * state.spans_constant) / unit,
+        _scaled_logs(observed) / unit,
+        precision / precision.mean(),
+        predictors[:_MOST_PREDICTORS],
+        [codes[positions] for codes in absorbed],
+        min(some.clusters.values(), key=np.max) if is_clustered(state) else None,
+        places + (0.0 if series is None else 1e6 * series[steps]),
+        state.spans_constant,
+        len(predictors) <= _MOST_PREDICTORS and not design.model.endogenous,
+        len(state.estimate.other_parameters) - design.hidden_count,
+    )
+
+
+def _scaled_logs(values: Floats) -> Floats:
+    logs = np.log(values) if values.min() > 0 else np.full(len(values), np.nan)
+    return np.asarray((logs - logs.mean()) * np.exp(logs.mean()))
+
+
+def is_clustered(state: State) -> bool:
+    """Whether the fit's covariance takes the rows in clusters."""
+    keys = state.covariance.choice.columns()
+    return bool(keys) and not any(key.endswith((TIME, UNIT)) for key in keys)
+
+
+def _whitened(state: State, positions: Integers) -> Floats:
+    """The whitened predictors at these rows, (r, m)."""
+    if not state.rank:
+        return np.empty((0, len(positions)))
+    if state.transform:  # which knows the fit's own rows only by their places
+        return state.all_rows(state.is_kept)[:, positions]
+    return np.hstack([whitened_at(state, positions[run]) for run in runs(len(positions))])
+
+
+def _in_turn(state: State, absorbed: list[Integers]) -> tuple[Integers, Integers | None]:
+    """The rows by series and time, and the series of each: a unit, or an absorbed level."""
+    try:
+        turn, series, _ = time_order(state.rows)
+    except DataError:  # the check of independence reports it
+        turn = series = None
+    turn = np.arange(state.rows.length) if turn is None else turn
+    if not absorbed:
+        return turn, series
+    turn = turn[np.argsort(absorbed[0][turn], kind="stable")]
+    return turn, absorbed[0][turn]
+
+
+def _places(observations: int, rank: int) -> Floats:
+    """Which of so many observations in turn are taken."""
+    most = min(MOST_OBSERVATIONS, _MOST_MULTIPLIES // max(rank, 1) ** 2)
+    most = max(most, _FEWEST_PER_COLUMN * rank)
+    if observations <= most:
+        return np.arange(float(observations))
+    starts = np.linspace(0, observations - _RUN, most // _RUN).round()
+    return np.add.outer(starts, np.arange(_RUN)).ravel()
+
+
+def _predictors(state: State, frame: Frame) -> list[Predictor]:
+    """What the terms are made of, but for anything endogenous."""
+    design = state.design
+    found = [Predictor(node, k + 1, frame.column(node)) for node, k in design.degrees().items()]
+    factors = {}
+    for term in design.terms:
+        used = sorted({code.category for i in term.columns for code in design.columns[i].codes})
+        by_name = {design.sources.categories[i].name: design.sources.categories[i] for i in used}
+        for part in (part for part in term.parts if part in term.categorical):
+            if category := by_name.get(label(part)):
+                factors[part] = category
+    found += [
+        Predictor(node, 0, each.positions(frame).astype(float)) for node, each in factors.items()
+    ]
+    if design.model.endogenous:
+        known = {node for term in design.model.exogenous for part in term for node in walk(part)}
+        found = [
+            each
+            for each in found
+            if all(node in known for node in walk(each.node) if isinstance(node, Name))
+        ]
+    return [each for each in found if np.ptp(each.values)]
