@@ -39,7 +39,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         return path
     search = _Search(x, y)
     nearness, done = np.abs(x @ y), 0
-    spare = _SPARE_COLUMNS
+    spare = usual = max(_SPARE_COLUMNS, len(y) // 2)
     while done < len(l1):
         nearness[search.columns[search.active]] = np.inf
         left_out = max(len(x) - len(search.active) - spare, 0)
@@ -61,7 +61,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         done += held
         path[done : stretch.stop] = 0.0
         nearness = gradients[min(held, len(stretch) - 1) :].max(axis=0)
-        spare = _SPARE_COLUMNS if held else 2 * spare
+        spare = usual if held else 2 * spare
     return path
 
 
@@ -161,7 +161,7 @@ class _Search:
             x = self.x[self.active]
             if self._is_woodbury(len(x)):
                 upper = _cholesky(x.T, self.l2)
-                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2  # type: ignore[no-any-return]
+                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2
             self.upper = _cholesky(x, self.l2)
         return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))  # type: ignore[no-any-return]
 
@@ -181,26 +181,31 @@ class _Search:
         self.signs = np.concatenate([self.signs, np.sign(self.gradient[added])])
 
     def _extended(self, upper: Floats, entering: Integers) -> Floats:
+        """The factor with a column for each that enters. Until then, that is the identity's."""
+        size = len(upper)
+        grown = np.eye(size + len(entering), order="F")
+        grown[:size, :size] = upper
+        active = np.concatenate([self.active, entering])
         for column in entering:
-            size, values = len(upper), self.x[column]
-            above = self.x.dot(values)[self.active]
-            if size:
-                above = blas.dtrsv(upper, above, trans=1)
+            values = self.x[column]
+            above = self.x.dot(values)[active]
+            above[size:] = 0.0
+            above = blas.dtrsv(grown, above, trans=1)
             square = self.lengths[column] ** 2 + self.l2
             pivot = square - above.dot(above)
-            if pivot < _SMALL_PIVOT * square:
+            if is_dependent := pivot < _SMALL_PIVOT * square:
                 if column != entering[0]:
                     break
-                on_active = blas.dtrsv(upper, above)
-                rest = values - on_active @ self.x[self.active]
+                on_active = blas.dtrsv(grown, above)
+                rest = values - on_active @ self.x[active]
                 pivot = rest @ rest + self.l2 * (1 + on_active @ on_active) + 1e-28 * square
-            grown = np.zeros((size + 1, size + 1), order="F")
-            grown[:size, :size], grown[:size, size] = upper, above
-            grown[size, size] = math.sqrt(pivot)
-            upper, self.active = grown, np.concatenate([self.active, [column]])
-            if pivot < _SMALL_PIVOT * square:
+            above[size] = math.sqrt(pivot)
+            grown[:, size] = above
+            size += 1
+            if is_dependent:
                 break
-        return upper
+        self.active = active[:size]
+        return np.asfortranarray(grown[:size, :size])
 
     def _drop(self, leaving: Integers) -> Mask:
         """Remove these positions from the active set, and say which were kept."""
@@ -223,13 +228,16 @@ def _cholesky(x: Floats, l2: float) -> Floats:
 
 
 def _without(upper: Floats, j: int) -> Floats:
-    """The Cholesky factor without column j, whose row is folded into the triangle below it."""
+    """The Cholesky factor without column j, whose row is folded into the triangle below it.
+
+    It overwrites ``upper``.
+    """
     size = len(upper) - 1
     smaller = np.zeros((size, size), order="F")
     smaller[:j, :j], smaller[:j, j:] = upper[:j, :j], upper[:j, j + 1 :]
     if j < size:
         # Rotations: LAPACK's blocked update wakes the BLAS's threads, which costs more than it.
         identity = np.eye(size + 1 - j, order="F")
-        rotated = qr_delete(identity, upper[j:, j:], 0, which="col", check_finite=False)[1]
-        smaller[j:, j:] = rotated[:-1]
+        options = {"which": "col", "overwrite_qr": True, "check_finite": False}
+        smaller[j:, j:] = qr_delete(identity, upper[j:, j:], 0, **options)[1][:-1]
     return smaller

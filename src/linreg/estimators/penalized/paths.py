@@ -39,7 +39,7 @@ def penalty_grid(sample: Sample, l1_ratio: float, count: int = 100) -> Floats:
     if l1_ratio:
         largest = np.abs(x @ y).max(initial=0.0) / l1_ratio or 1.0
         is_wide = sample.rows is not None and len(sample.rows[1]) <= len(x)
-        return largest * np.geomspace(1, 1e-2 if is_wide else 1e-4, count)  # type: ignore[no-any-return]
+        return largest * np.geomspace(1, 1e-2 if is_wide else 1e-4, count)
     spectrum = _singular_values(x) ** 2
     if not len(spectrum):
         spectrum = np.ones(1)
@@ -167,7 +167,7 @@ def _solutions(sample: Sample, l1_ratio: float, penalties: Floats) -> Floats:
     if l1_ratio:
         return elastic_net(x, y, penalties * l1_ratio, penalties * (1 - l1_ratio))
     directions, singular, right = _svd(x)
-    return (singular * (right @ y) / (singular**2 + penalties[:, None])) @ directions.T  # type: ignore[no-any-return]
+    return (singular * (right @ y) / (singular**2 + penalties[:, None])) @ directions.T
 
 
 def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:

@@ -44,7 +44,7 @@ def reduced(root: Floats) -> Floats:
         lower = np.linalg.cholesky(products)
         if lapack.dpocon(lower.T, 1.0)[0] > _LEAST_EIGENVALUE:
             return lower * lengths[:, None]  # type: ignore[no-any-return]
-    return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T
+    return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T  # type: ignore[no-any-return]
 
 
 class Part(NamedTuple):
