@@ -161,9 +161,9 @@ class _Search:
             x = self.x[self.active]
             if self._is_woodbury(len(x)):
                 upper = _cholesky(x.T, self.l2)
-                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2
+                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2  # type: ignore[no-any-return]
             self.upper = _cholesky(x, self.l2)
-        return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))  # type: ignore[no-any-return]
+        return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))
 
     def _is_woodbury(self, size: int) -> bool:
         """Whether Woodbury's identity gives a much smaller system, and l2 is safe to divide by."""
@@ -238,6 +238,8 @@ def _without(upper: Floats, j: int) -> Floats:
     if j < size:
         # Rotations: LAPACK's blocked update wakes the BLAS's threads, which costs more than it.
         identity = np.eye(size + 1 - j, order="F")
-        options = {"which": "col", "overwrite_qr": True, "check_finite": False}
-        smaller[j:, j:] = qr_delete(identity, upper[j:, j:], 0, **options)[1][:-1]
+        _, rotated = qr_delete(
+            identity, upper[j:, j:], 0, which="col", overwrite_qr=True, check_finite=False
+        )
+        smaller[j:, j:] = rotated[:-1]
     return smaller
