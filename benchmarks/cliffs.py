@@ -65,6 +65,13 @@ def _large_factors(seed):
         lambda fit: lr.from_json(fit.to_json()).tidy(),
         seconds=1,
     )
+    for levels, seconds in ((300, 0.5), (9000, 2)):
+        yield Cliff(
+            f"diagnostics.summary(), {levels:,} levels",
+            lambda levels=levels: lr.ols(WITH_FACTOR, table(seed, levels)),
+            lambda fit: fit.diagnostics.summary(),
+            seconds=seconds,
+        )
     yield Cliff("anova(3), 3,000 levels", fitted(30_000), lambda fit: fit.anova(3), seconds=1)
 
 
@@ -75,6 +82,12 @@ def cliffs(seed):
         lambda: table(seed, 1, 20_000),
         lambda data: lr.rolling("y ~ poly(x1, 2)", data, 250).se,
         seconds=0.2,
+    )
+    yield Cliff(
+        "diagnostics.summary(), 1,000,000 rows",
+        lambda: lr.ols(SLOPES, table(seed, 1, 1_000_000)),
+        lambda fit: fit.diagnostics.summary(),
+        seconds=1,
     )
     for count in (1, 2):
         yield Cliff(

@@ -5,6 +5,8 @@ are sought with the suspect rows and without them, and the account is kept that 
 likelier, after paying for every parameter and every row that it sets aside.
 """
 
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +25,10 @@ from linreg.model.state import State
 _ALL_BUT_EXACT = 0.9999
 
 
+# A residual this many times the next is cut off from it.
+_WIDE_GAP = 3.0
+
+
 class Account(NamedTuple):
     found: dict[str, Diagnosis]
     """Of linearity, independence, equal variance and normality."""
@@ -35,6 +41,10 @@ class Account(NamedTuple):
     gain: float = 0.0
     """The log-likelihood that is gained by setting the outliers aside."""
 
+    def has(self, *faults: Fault) -> bool:
+        """Whether any of these is a problem."""
+        return any(self.found[name].fault in faults for name in self.causes)
+
     @property
     def causes(self) -> list[str]:
         """The assumptions that fail, but for influence; first that which accounts for most."""
@@ -45,37 +55,45 @@ class Account(NamedTuple):
 def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
     """The best account of a fit's ``sample``."""
     order, plain, m = independence.without_series(state, sample), Trial(sample), len(sample)
-    whole = _account(plain, order, state.observations)
+    explain = functools.partial(_account, order=order, observations=state.observations)
+    whole = explain(plain)
     shape = whole.found["linearity"]
     if shape.size > _ALL_BUT_EXACT and plain.leverage.max() < 0.5:
         later = Diagnosis(UNTESTED, "The curve leaves next to nothing to check. Mend it first.")
         return whole._replace(found=dict.fromkeys(whole.found, later) | {"linearity": shape})
-    # A curve or a funnel can hide outliers as well as feign them.
-    views = [plain, replace(whole.trial, rho=0.0)] if whole.trial.allowed else [plain]
-    found = (each for view in views if seeks_outliers for each in outliers.search(view))
-    rivals = []
-    for suspects in {each.is_outlier.tobytes(): each for each in found}.values():
-        rest = Trial(sample.take(~suspects.is_outlier), allowed=("the outliers",))
-        one = _account(rest, order, state.observations)
-        gain = m * (plain.log_spread - rest.log_spread)
-        rivals.append(one._replace(price=one.price + suspects.price, outliers=suspects, gain=gain))
-
-    def score(account: Account) -> float:
-        return m * account.merit - account.price
+    rivals = list(_without_suspects(plain, whole, explain)) if seeks_outliers else []
 
     def to_blame(cause: str) -> list[Account]:
         return [each for each in rivals if _is_to_blame(each, whole, cause)]
 
-    if whole.causes and (blamed := to_blame(whole.causes[0])):
-        return max(blamed, key=score)
+    def score(account: Account) -> float:
+        return m * account.merit - account.price
+
+    blamed = to_blame(whole.causes[0]) if whole.causes else []
     others = [whole, *(each for each in rivals if not _is_tail(each, whole))]
-    best = max(to_blame("linearity") or others, key=score)
+    best = max(blamed or to_blame("linearity") or others, key=score)
+    # A curve reaches a row or two on any scale, so only more of them can be a sign of the scale.
+    if blamed and (m - len(best.trial.sample) <= 2 or not best.has(Fault.FUNNEL, Fault.SKEW)):
+        return best
     # A response that needs its log has a curve, a funnel and skew at once, and far rows with them.
     if best.outliers and whole.causes and sample.spans_constant and np.isfinite(sample.logs[0]):
-        logged = Trial(replace(sample, errors=sample.logs, observed=sample.logs))
-        if score(_account(logged, order, state.observations)) - price(1) > score(best):
-            return whole
+        logged = explain(Trial(replace(sample, errors=sample.logs, observed=sample.logs)))
+        return whole if score(logged) - price(1) > score(best) else best
     return best
+
+
+def _without_suspects(
+    plain: Trial, whole: Account, explain: Callable[[Trial], Account]
+) -> Iterator[Account]:
+    """An account of the other rows, for each group of outliers that can be found."""
+    # A curve or a funnel can hide outliers as well as feign them.
+    views = [plain, replace(whole.trial, rho=0.0)] if whole.trial.allowed else [plain]
+    groups = {each.is_outlier.tobytes(): each for view in views for each in outliers.search(view)}
+    for suspects in groups.values():
+        rest = Trial(plain.sample.take(~suspects.is_outlier), allowed=("the outliers",))
+        gain = len(plain.sample) * (plain.log_spread - rest.log_spread)
+        one = explain(rest)
+        yield one._replace(price=one.price + suspects.price, outliers=suspects, gain=gain)
 
 
 def _is_to_blame(rest: Account, whole: Account, cause: str) -> bool:
@@ -90,12 +108,15 @@ def _is_to_blame(rest: Account, whole: Account, cause: str) -> bool:
 
 
 def _is_tail(rest: Account, whole: Account) -> bool:
-    """Whether the outliers only carry on the long tail of errors that are skewed without them."""
+    """Whether the outliers only carry on, with no wide gap, a long tail or a funnel's wide end."""
     assert rest.outliers is not None
-    if rest.found["normality"].fault is not Fault.SKEW or not whole.causes:
+    chief = whole.found[whole.causes[0]].fault if whole.causes else None
+    if chief not in (Fault.SKEW, Fault.FUNNEL, Fault.UNEQUAL_SCATTER) and not rest.has(Fault.SKEW):
         return False
-    is_outlier, sizes = rest.outliers.is_outlier, rest.outliers.sizes
-    return bool(sizes[is_outlier].min() < 2 * sizes[~is_outlier].max())
+    sizes = np.sort(rest.outliers.sizes[rest.outliers.is_outlier])
+    below = np.append(rest.outliers.sizes[~rest.outliers.is_outlier].max(), sizes[:-1])
+    is_cluster = sizes[-1] < _WIDE_GAP / 2 * sizes[0]
+    return bool(chief and not is_cluster and np.all(sizes < _WIDE_GAP * below))
 
 
 def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Account:
@@ -105,7 +126,9 @@ def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Accoun
     # With absorbed effects a fitted value holds much of its row's own error.
     fitted = shape.trial.resistant_fitted if sample.is_complete and not sample.absorbed else None
     serial = (
-        Examined(order, shape.trial) if order else independence.examine(shape.trial, observations)
+        Examined(order, shape.trial)
+        if order
+        else independence.examine(shape.trial, trial, observations)
     )
     scatter = variance.examine(serial.trial, fitted)
     tails = normality.examine(scatter.trial)

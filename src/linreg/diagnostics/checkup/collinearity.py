@@ -1,7 +1,9 @@
 """Whether the predictors can be told apart."""
 
+import itertools
 import math
 
+import numpy as np
 import pandas as pd
 
 from linreg.design.centering import why_model_changed, with_means
@@ -9,12 +11,15 @@ from linreg.design.design import Design
 from linreg.design.knots import arguments_of, knot_of
 from linreg.diagnostics import collinearity
 from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, Diagnosis, Fault
+from linreg.formula.syntax import label
 from linreg.model.aliasing import aliased_names
 from linreg.model.solving import least_squares
 from linreg.model.state import State
+from linreg.terms.expressions import Frame
 
 # The textbook's limit: intervals are then over three times as wide as they need be.
 _VIF = 10
+_ROWS_COMPARED = 1000
 
 
 def check(state: State) -> Diagnosis:
@@ -37,6 +42,9 @@ def check(state: State) -> Diagnosis:
     culprits = tuple(inflation.index[inflation > _VIF])
     if culprits and _are_one_broken_curve(design, culprits):
         return Diagnosis(SLIGHT, evidence, Fault.HINGES, inflation.iloc[0], terms=culprits)
+    if culprits and _are_stored_squares(state, culprits):
+        evidence += " A variable overlaps with its square by construction; the curve is unharmed."
+        return Diagnosis(SLIGHT, evidence, Fault.STORED_SQUARE, inflation.iloc[0], terms=culprits)
     has_products = any(len(term.parts) > 1 for term in design.terms) or any(
         power > 1 for column in design.columns for _, power in column.powers
     )
@@ -61,3 +69,15 @@ def _are_one_broken_curve(design: Design, labels: tuple[str, ...]) -> bool:
     parts = (part for term in design.terms if term.label in labels for part in term.parts)
     variables = {knot.argument if (knot := knot_of(design, part)) else part for part in parts}
     return len(variables) == 1 and variables <= arguments_of(design, "knot")
+
+
+def _are_stored_squares(state: State, labels: tuple[str, ...]) -> bool:
+    """Whether each of these terms is the square of another, or has one as its square."""
+    frame = Frame(state.design.sources.scope, state.rows, slice(_ROWS_COMPARED))
+    values = {label(x): frame.column(x) for x in state.design.degrees() if label(x) in labels}
+    paired = set[str]()
+    for first, second in itertools.permutations(values, 2):
+        if np.allclose(values[first] ** 2, values[second], rtol=1e-4, atol=0):
+            paired |= {first, second}
+    is_varied = all(len(np.unique(each)) > 2 for each in values.values())
+    return is_varied and paired == set(labels)

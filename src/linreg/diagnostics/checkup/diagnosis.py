@@ -55,6 +55,8 @@ class Fault(enum.Enum):
     """``terms`` overlap only because their powers and products are not centred."""
     HINGES = enum.auto()
     """``terms`` are one variable and its hinges, which overlap by construction."""
+    STORED_SQUARE = enum.auto()
+    """``terms`` are pairs of a variable and a column of the data that holds its square."""
     WEAK_INSTRUMENTS = enum.auto()
 
 

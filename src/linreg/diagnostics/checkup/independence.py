@@ -91,8 +91,11 @@ def _one_way(values: Floats) -> float:
     return 0.5 + abs(float(steps.sum())) / max(2 * int(np.count_nonzero(steps)), 1)
 
 
-def examine(trial: Trial, observations: int) -> Examined:
-    """The test of a series of so many ``observations``, and the trial with AR(1) errors."""
+def examine(trial: Trial, plain: Trial, observations: int) -> Examined:
+    """The test of a series of so many ``observations``, and the trial with AR(1) errors.
+
+    A curve can follow much of a random walk, so a unit root is judged in the ``plain`` trial.
+    """
     d, p_value, seen, rho = correlation(trial)
     if math.isnan(d):
         return Examined(Diagnosis(UNTESTED, "Too few rows have a neighbour in time."), trial)
@@ -101,7 +104,7 @@ def examine(trial: Trial, observations: int) -> Examined:
     found = Diagnosis(verdict, sentence(trial, clause, verdict), Fault.AUTOCORRELATION, abs(seen))
     if verdict != PROBLEM:
         return Examined(found, trial)
-    if seen > 0.5 and _may_have_unit_root(trial.sample, rho, observations):
+    if seen > 0.5 and _may_have_unit_root(trial, plain, rho, observations):
         evidence = (
             f"{found.evidence} That is too near a unit root to be told from one: series that "
             "wander can seem related when they are not, and no standard errors allow for it."
@@ -112,11 +115,12 @@ def examine(trial: Trial, observations: int) -> Examined:
     return Examined(found._replace(gain=gain), mended, price(1))
 
 
-def _may_have_unit_root(sample: Sample, rho: float, observations: int) -> bool:
+def _may_have_unit_root(trial: Trial, plain: Trial, rho: float, observations: int) -> bool:
     """Whether n (1 - rho) is as small as it is among unrelated random walks.
 
     Its 99% point is near 20 for one walk, and grows by about 7 with each that is a predictor.
     """
+    sample = plain.sample
     if sample.clusters is not None or sample.times[-1] - sample.times[0] > observations:
         return False  # several series
     numbers = (
@@ -124,8 +128,11 @@ def _may_have_unit_root(sample: Sample, rho: float, observations: int) -> bool:
     )
     is_link = np.diff(sample.times) == 1
     walks = [_wanders(values, np.diff(values)[is_link]) for values in numbers]
+    if trial.added and not any(walks):  # what a fitted curve misses of a smooth one wanders too
+        return False
     if rho < (_NEAR_ONE_IF_SPURIOUS if any(walks) else _NEAR_ONE):
         return False
+    rho = max(rho, correlation(plain).rho)
     return rho >= 0.99 or observations * (1 - rho) < 20 + 7 * sum(walks)
 
 

@@ -35,7 +35,10 @@ _LARGE_SHARE = 0.01
 _MOST_ADDITIONS = 3
 # These bound the cost: the columns of all products, and of the settings that have replicates.
 _MOST_PRODUCTS, _MOST_SETTINGS = 100, 100
+_SMALL_DESIGN = 15
 _WAVES = 5
+# Below this product of the errors' and a column's autocorrelations, a variance is at most doubled.
+_LITTLE_SHARED = 1 / 3
 # Most faults show in a square or a product, so the other additions get less of the level.
 _LESSER = 0.25
 # Fewer groups cannot tell how much their rows have in common.
@@ -54,6 +57,7 @@ class _Test(NamedTuple):
     addition: _Addition
     share: float
     """Of the residual variance, beyond what as many useless columns would take."""
+    statistic: float
     df: int
     p_value: float
     """Multiplied by ``tests``."""
@@ -151,6 +155,11 @@ def _under_autocorrelation(trial: Trial, test: _Test) -> tuple[_Test, Trial]:
     left = max(independence.correlation(curved).rho, 0) + math.sqrt((1 + test.df) / m)
     under = trial.allowing("autocorrelation", rho=min(left, plain.rho))
     again = [each.p_value for each in _tests(under, [test.addition])]
+    # The filter also blurs a predictor that is no series. Least squares loses little with one.
+    part = trial.new_parts([test.addition.columns])[0]
+    if (shared := plain.rho * np.sum(part[:, 1:] * part[:, :-1]) / test.df) < _LITTLE_SHARED:
+        inflation = max((1 + shared) / (1 - shared), 1)
+        again = [special.fdtrc(test.df, curved.df, test.statistic / inflation)]
     test = test._replace(p_value=max(min(again, default=1.0) * test.tests, test.p_value))
     return test, trial if test.p_value < ALPHA else under
 
@@ -194,7 +203,7 @@ def _f_test(trial: Trial, addition: _Addition, part: Floats, groups: Integers | 
             p_value = max(p_value, special.fdtrc(df, count - 1, ratio / excess))
     kept = variance / trial.sigma**2
     merit = -m * math.log(kept * left_df / trial.df) - df * math.log(m)
-    return _Test(addition, max(1 - kept, 0), df, float(p_value), 1, merit)
+    return _Test(addition, max(1 - kept, 0), float(ratio), df, float(p_value), 1, merit)
 
 
 def _groups(sample: Sample) -> Integers | None:
@@ -276,7 +285,9 @@ def _has_pure_error(sample: Sample, settings: Integers) -> bool:
     """Whether there are true replicates, and not a few chance ties or mere copies of rows."""
     counts, by_setting = np.bincount(settings), pd.Series(sample.observed).groupby(settings)
     varied = np.count_nonzero(by_setting.max() > by_setting.min())
-    return bool(len(sample) - len(counts) >= 3 and 2 * varied > np.count_nonzero(counts > 1))
+    # A small design may repeat only its centre. Among many settings, a few ties are rounding.
+    expected = np.count_nonzero(counts > 1) if len(counts) <= _SMALL_DESIGN else len(counts)
+    return bool(len(sample) - len(counts) >= 3 and 2 * varied > expected)
 
 
 def _are_replicates_adjacent(sample: Sample) -> bool:

@@ -10,7 +10,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.data.time_order import TIME, UNIT, time_order
 from linreg.diagnostics.auxiliary import runs, whitened_at
 from linreg.errors import DataError
-from linreg.formula.syntax import Name, Node, label, walk
+from linreg.formula.syntax import Call, Name, Node, label, walk
 from linreg.model.state import State, residuals
 from linreg.terms.expressions import Frame
 
@@ -110,6 +110,8 @@ def sample_of(state: State, wanted: Integers) -> Sample:
 
 
 def _scaled_logs(values: Floats) -> Floats:
+    if values.min() == 0 < values.max():  # as with counts
+        values = values + values[values > 0].min()
     logs = np.log(values) if values.min() > 0 else np.full(len(values), np.nan)
     return np.asarray((logs - logs.mean()) * np.exp(logs.mean()))
 
@@ -156,13 +158,13 @@ def _predictors(state: State, frame: Frame) -> list[Predictor]:
     """What the terms are made of, but for anything endogenous."""
     design = state.design
     found = [Predictor(node, k + 1, frame.column(node)) for node, k in design.degrees().items()]
-    factors = {}
-    for term in design.terms:
-        used = sorted({code.category for i in term.columns for code in design.columns[i].codes})
-        by_name = {design.sources.categories[i].name: design.sources.categories[i] for i in used}
-        for part in (part for part in term.parts if part in term.categorical):
-            if category := by_name.get(label(part)):
-                factors[part] = category
+    categories = {each.name: each for each in design.sources.categories}
+    factors = {
+        part: categories[_category_name(part)]
+        for term in design.terms
+        for part in term.parts
+        if part in term.categorical
+    }
     found += [
         Predictor(node, 0, each.positions(frame).astype(float)) for node, each in factors.items()
     ]
@@ -174,3 +176,9 @@ def _predictors(state: State, frame: Frame) -> list[Predictor]:
             if all(node in known for node in walk(each.node) if isinstance(node, Name))
         ]
     return [each for each in found if np.ptp(each.values)]
+
+
+def _category_name(part: Node) -> str:
+    """That of the `Category` behind a factor as it is written, with or without ``C()``."""
+    node = part.arguments[0] if isinstance(part, Call) and part.function == "C" else part
+    return label(node) if isinstance(node, Name | Call) else f"C({label(node)})"

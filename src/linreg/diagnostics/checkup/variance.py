@@ -60,7 +60,9 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
     excess *= 1 + (df + 2) / (3 * trial.df)
     gain = max(weighted.restricted_likelihood - trial.restricted_likelihood, 0)
     p_value = float(special.chdtrc(df, max(2 * gain / excess, explained))) * tests
-    ratio = float(np.sqrt(np.divide(*np.quantile(weighted.weights, [0.95, 0.05]))))
+    # The ratio across the middle 90% of normal scores, or between the extremes if that is less.
+    logs = np.log(weighted.weights) / 2
+    ratio = float(np.exp(min(3.29 * logs.std(), np.ptp(logs))))
     verdict = verdict_of(p_value, is_large=ratio >= _LARGE_RATIO)
     p = f"adjusted {p_text(p_value)}"
     clause = f"the scatter {best.words}, by a factor of about {ratio:.1f} ({p})"
@@ -69,7 +71,7 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
     evidence, terms = sentence(trial, clause, verdict), tuple(map(label, best.variables))
     if best.fault is Fault.FUNNEL:
         assert fitted is not None
-        grows = np.log(weighted.weights) @ best.columns[0] * (best.columns[0] @ fitted) < 0
+        grows = logs @ best.columns[0] * (best.columns[0] @ fitted) < 0
         evidence = evidence.replace("changes", "grows" if grows else "shrinks", 1)
     found = Diagnosis(verdict, evidence, best.fault, ratio, best.variables, terms, gain=gain)
     if verdict != PROBLEM:
