@@ -21,6 +21,7 @@ FAULTS = {
     "AR errors": "independence",
     "AR errors about a trend": "independence",
     "one outlier": "influence",
+    "scattered outliers": "influence",
     "masked outliers": "influence",
     "skew": "normality",
     "collinearity": "collinearity",
@@ -62,6 +63,9 @@ def planted(fault, n, seed):
     if fault == "one outlier":
         row = random.integers(n)
         x[0, row], errors[row] = random.uniform(0, 5), max(10, 0.4 * n**0.5)
+    if fault == "scattered outliers":
+        rows = random.choice(n, round(n * random.uniform(0.06, 0.12)), replace=False)
+        errors[rows] += random.uniform(7, 14, len(rows))
     if fault == "masked outliers":
         rows = random.choice(n, round(n * random.uniform(0.08, 0.2)), replace=False)
         x[0, rows] = random.normal(6, 0.3, len(rows))

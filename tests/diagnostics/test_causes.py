@@ -147,6 +147,24 @@ def test_too_few_clusters_or_treated_clusters_are_a_problem(count, treated, kind
     assert (words or "") in text(page)
 
 
+def test_chance_differences_between_clusters_are_no_lack_of_fit():
+    table = clustered(30, 15).assign(x=lambda t: np.sin(t.g))
+    assert checkup("y ~ x + d", table, cov=lr.Cluster("g")).problems == []
+
+
+def test_factors_in_c_are_searched_too():
+    page = checkup(
+        "len ~ C(supp) + C(dose)",
+        data("ToothGrowth").assign(len=lambda t: t.len + 12 * t.dose * (t.supp == "VC")),
+    )
+    assert page.table.at_fault["linearity"] == ("C(supp)", "C(dose)")
+
+
+def test_a_stored_square_is_no_problem_of_collinearity():
+    page = checkup("lwage ~ educ + exper + expersq", data("wooldridge", "wage1"))
+    assert page.table.verdict["collinearity"] == "slight"
+
+
 def test_one_treated_unit_is_seen_beside_absorbed_effects():
     table = clustered(30, 1).assign(d=lambda t: t.d * (t.index % 20 > 9))
     page = checkup("y ~ x + d | g", table, cov=lr.Cluster("g"))

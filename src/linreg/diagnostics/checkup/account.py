@@ -26,7 +26,7 @@ _ALL_BUT_EXACT = 0.9999
 
 
 # A residual this many times the next is cut off from it.
-_WIDE_GAP = 3.0
+_WIDE_GAP = 2.0
 
 
 class Account(NamedTuple):
@@ -70,7 +70,7 @@ def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
         return m * account.merit - account.price
 
     blamed = to_blame(whole.causes[0]) if whole.causes else []
-    others = [whole, *(each for each in rivals if not _is_tail(each, whole))]
+    others = [whole, *(each for each in rivals if not (whole.causes and _is_tail(each)))]
     best = max(blamed or to_blame("linearity") or others, key=score)
     # A curve reaches a row or two on any scale, so only more of them can be a sign of the scale.
     if blamed and (m - len(best.trial.sample) <= 2 or not best.has(Fault.FUNNEL, Fault.SKEW)):
@@ -107,16 +107,12 @@ def _is_to_blame(rest: Account, whole: Account, cause: str) -> bool:
     return is_faint or cause not in rest.causes
 
 
-def _is_tail(rest: Account, whole: Account) -> bool:
-    """Whether the outliers only carry on, with no wide gap, a long tail or a funnel's wide end."""
+def _is_tail(rest: Account) -> bool:
+    """Whether the outliers only carry on, with no wide gap, the long tail of the other rows."""
     assert rest.outliers is not None
-    chief = whole.found[whole.causes[0]].fault if whole.causes else None
-    if chief not in (Fault.SKEW, Fault.FUNNEL, Fault.UNEQUAL_SCATTER) and not rest.has(Fault.SKEW):
-        return False
     sizes = np.sort(rest.outliers.sizes[rest.outliers.is_outlier])
     below = np.append(rest.outliers.sizes[~rest.outliers.is_outlier].max(), sizes[:-1])
-    is_cluster = sizes[-1] < _WIDE_GAP / 2 * sizes[0]
-    return bool(chief and not is_cluster and np.all(sizes < _WIDE_GAP * below))
+    return rest.has(Fault.SKEW) and bool(np.all(sizes < _WIDE_GAP * below))
 
 
 def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Account:

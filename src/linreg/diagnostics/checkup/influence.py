@@ -113,9 +113,14 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
     """Rows that move the fit but are no outliers: singly, or a few of high leverage together."""
     rows = np.flatnonzero(alone.distances > _LARGE_DISTANCE)
     rows = rows[np.argsort(-alone.distances[rows], kind="stable")]
+    # Any row of high leverage would move the fit if it were left out. It is suspect if it also
+    # misses the others' fit, or is so far out that they say nothing about it.
+    is_suspect = np.abs(state.remember(influence.student_residuals)[rows]) > 2
+    is_grave = (is_suspect | (state.remember(deletions).leverage[rows] > 0.9)).any()
     evidence = ""
     group, p_value = _remote_group(account.trial)
     if p_value < ALPHA and not account.outliers:
+        is_grave = True
         rows = np.array(list(dict.fromkeys([*rows, *account.trial.sample.positions[group]])))
         evidence = (
             f"At high leverage, {counted(len(group), 'row')} {'does' if len(group) == 1 else 'do'} "
@@ -126,11 +131,18 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
     if not evidence:
         evidence = f"The fit leans on {counted(len(rows), 'row')}. "
     evidence += change.words
-    if cause:
+    if not is_grave:
+        evidence += " The other rows do not contradict the fit there."
+    elif cause:
         evidence += f" That may come from the problem with {cause}."
     at_fault = tuple(rows.tolist())
     return Diagnosis(
-        PROBLEM, evidence, Fault.LEVERAGE, change.distance, rows=at_fault, follows=cause
+        PROBLEM if is_grave else SLIGHT,
+        evidence,
+        Fault.LEVERAGE,
+        change.distance,
+        rows=at_fault,
+        follows=cause,
     )
 
 

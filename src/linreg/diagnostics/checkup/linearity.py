@@ -197,9 +197,10 @@ def _f_test(trial: Trial, addition: _Addition, part: Floats, groups: Integers | 
         squares = np.where(remainder > 1e-6, left**2 / remainder.clip(1e-6), variance)
         p_value = special.fdtrc(df, left_df, ratio / max(own @ squares / df / variance, 1))
         if groups is not None:
-            count = groups.max() + 1
-            totals = sum(np.square(np.bincount(groups, each * left)).sum() for each in part)
-            excess = max(totals * count / (count - 1) / df / variance, 1)
+            # As in the jackknife, a group's total is raised by its leverage.
+            leverage = np.bincount(groups, own + np.einsum("ij,ij->j", trial.basis, trial.basis))
+            totals = [np.bincount(groups, each * left) / (1 - leverage).clip(0.25) for each in part]
+            count, excess = len(leverage), max(np.square(totals).sum() / df / variance, 1)
             p_value = max(p_value, special.fdtrc(df, count - 1, ratio / excess))
     kept = variance / trial.sigma**2
     merit = -m * math.log(kept * left_df / trial.df) - df * math.log(m)
@@ -236,12 +237,10 @@ def _additions(trial: Trial) -> Iterator[_Addition]:
     if len(sample.predictors) > 1 and not sample.absorbed and np.ptp(fitted := trial.fitted) > 1e-6:
         fitted = _standardised(fitted)
         yield _Addition(Fault.BENT_RESPONSE, (), np.array([fitted**2, fitted**2 * fitted]), _LESSER)
+    if sample.absorbed or sample.clusters is not None:  # related rows are no replicates
+        return
     settings = _settings(sample)
-    if (
-        not sample.absorbed
-        and 0 < settings.max() < _MOST_SETTINGS
-        and _has_pure_error(sample, settings)
-    ):
+    if 0 < settings.max() < _MOST_SETTINGS and _has_pure_error(sample, settings):
         yield _Addition(Fault.LACK_OF_FIT, (), indicators(settings), _LESSER)
 
 
