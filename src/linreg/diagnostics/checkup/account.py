@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.diagnostics.checkup import independence, linearity, normality, outliers, variance
 from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import Examined, price
@@ -117,16 +118,19 @@ def _is_tail(rest: Account) -> bool:
 
 def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Account:
     """Each check on the trial that the last one mended. ``order`` stands in for independence."""
-    sample = trial.sample
-    shape = linearity.examine(trial, is_series=order is None)
-    # With absorbed effects a fitted value holds much of its row's own error.
-    fitted = shape.trial.resistant_fitted if sample.is_complete and not sample.absorbed else None
+    sample, is_series = trial.sample, order is None
+    shape = linearity.examine(trial, is_series=is_series)
+    if shape.found.verdict == PROBLEM:  # a curve may only be chasing the wide end of a funnel
+        funnel = variance.examine(trial, _fitted(trial))
+        if funnel.price and funnel.found.gain - funnel.price > shape.found.gain - shape.price:
+            weighted = linearity.examine(funnel.trial, is_series=is_series).found
+            shape = shape if weighted.verdict == PROBLEM else Examined(weighted, trial)
     serial = (
         Examined(order, shape.trial)
         if order
         else independence.examine(shape.trial, trial, observations)
     )
-    scatter = variance.examine(serial.trial, fitted)
+    scatter = variance.examine(serial.trial, _fitted(shape.trial))
     tails = normality.examine(scatter.trial)
     steps = {
         "linearity": shape,
@@ -137,3 +141,10 @@ def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Accoun
     merit = tails.found.gain / len(sample) - tails.trial.log_spread
     found = {name: each.found for name, each in steps.items()}
     return Account(found, tails.trial, merit, sum(each.price for each in steps.values()))
+
+
+def _fitted(trial: Trial) -> Floats | None:
+    """The fitted values, unless absorbed effects put much of each row's own error in them."""
+    return (
+        trial.resistant_fitted if trial.sample.is_complete and not trial.sample.absorbed else None
+    )
