@@ -1,6 +1,6 @@
 """Data sets with one planted fault each. Run as a module, it prints how often each is named first.
 
-python -m tests.diagnostics.planted [runs] [first seed]
+python -m tests.diagnostics.planted RUNS FIRST_SEED
 """
 
 import sys
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import linreg as lr
+from linreg.diagnostics.checkup.verdicts import diagnose, problems
 
 LENGTHS = 25, 50, 100, 1000, 10_000
 # The assumption that each fault breaks.
@@ -83,12 +84,12 @@ def planted(fault, n, seed):
 
 def named_first(fault, n, seeds):
     """The share of data sets whose first problem is the fault, or which have none if it is none."""
-    found = (planted(fault, n, seed).diagnostics.summary().problems for seed in seeds)
-    return np.mean([next(iter(problems), None) == FAULTS[fault] for problems in found])
+    found = (problems(diagnose(planted(fault, n, seed)._state)) for seed in seeds)
+    return np.mean([next(iter(each), None) == FAULTS[fault] for each in found])
 
 
 if __name__ == "__main__":
-    runs, first = (int(each) for each in [*sys.argv[1:], 200, 0][:2])
+    runs, first = map(int, sys.argv[1:])
     print("| fault |", " | ".join(f"{n:,} rows" for n in LENGTHS), "|")
     for fault in FAULTS:
         shares = (named_first(fault, n, range(first, first + runs)) for n in LENGTHS)

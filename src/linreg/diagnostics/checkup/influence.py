@@ -65,7 +65,7 @@ def check(state: State, sample: Sample, account: Account, alone: Singly) -> Diag
         _outliers(state, sample, account),
         _lone_rows(state),
         _swaying(state, account, alone, cause),
-        _listed(alone, cause),
+        None if account.outliers else _listed(state, alone, cause),
     ]
     ranked = sorted(filter(None, found), key=lambda each: each.verdict != PROBLEM)
     worst = ranked[0] if ranked else Diagnosis(FINE, "")
@@ -170,15 +170,18 @@ def _remote_group(trial: Trial) -> tuple[Integers, float]:
     return group, float(p_value) * max(len(tests), 1)
 
 
-def _listed(alone: Singly, cause: str) -> Diagnosis | None:
-    """Outliers by the usual test that another fault explains, or that are not clear enough."""
-    if not len(alone.outliers):
+def _listed(state: State, alone: Singly, cause: str) -> Diagnosis | None:
+    """Outliers by the usual test alone. Another fault may explain them, or they are borderline."""
+    if not (rows := tuple(alone.outliers.tolist())):
         return None
-    evidence = "No row clearly sways the fit."
     if cause:
         evidence = f"The problem with {cause} can account for the rows that stand out."
-    rows = tuple(alone.outliers.tolist())
-    return Diagnosis(SLIGHT, evidence, Fault.OUTLIERS, rows=rows, follows=cause)
+        return Diagnosis(SLIGHT, evidence, Fault.OUTLIERS, rows=rows, follows=cause)
+    change = _without(state, alone.outliers)
+    evidence = f"The usual test picks out {counted(len(rows), 'row')}. {change.words}"
+    # The evidence is weaker, so twice the effect is asked for.
+    verdict = PROBLEM if change.move >= 2 * _LARGE_MOVE else SLIGHT
+    return Diagnosis(verdict, evidence, Fault.OUTLIERS, change.distance, rows=rows)
 
 
 def _lone_rows(state: State) -> Diagnosis | None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from linreg.arrays import Floats
 from linreg.diagnostics.autocorrelation import acf
 from linreg.diagnostics.checkup import independence, influence, linearity
 from linreg.diagnostics.checkup.diagnosis import ALLOWED, FINE, PROBLEM, UNTESTED, Diagnosis, Fault
@@ -22,6 +23,7 @@ from linreg.model.state import State, residuals
 
 # With more columns, least squares and the checks would cost far more than a penalised fit.
 _WIDEST = 500
+_SMALL_WEIGHT = 0.1
 
 
 def baseline(fit: State) -> State:
@@ -46,9 +48,9 @@ def credited(fit: State, plain: State, found: dict[str, Diagnosis]) -> dict[str,
         changes["influence"] = Diagnosis(UNTESTED, "Its measures belong to least squares.")
         for name in ("equal variance", "normality"):
             changes[name] = allowed(found[name], "A quantile fit allows for that.")
-    elif estimator.row_weights(fit) is not None:
+    elif (weights := estimator.row_weights(fit)) is not None:
         if swayed.rows and swayed.fault is not Fault.LONE_ROWS:
-            changes["influence"] = _resisted(fit, plain, swayed)
+            changes["influence"] = _resisted(fit, plain, swayed, weights)
         if found["normality"].fault is Fault.HEAVY_TAILS:
             changes["normality"] = allowed(found["normality"], "A robust fit is made for that.")
     if fit.estimate.effective_parameters is not None:
@@ -66,14 +68,16 @@ def allowed(found: Diagnosis, why: str = "") -> Diagnosis:
     return found._replace(verdict=ALLOWED, evidence=f"{found.evidence} {why}".strip())
 
 
-def _resisted(fit: State, plain: State, found: Diagnosis) -> Diagnosis:
-    """A robust fit allows for rows if it is far nearer than least squares to the others' fit."""
-    if not (rest := influence.fit_without(plain, np.array(found.rows))):
-        return found
-    own, usual = (influence.moves(plain, each, rest).max(initial=0) for each in (fit, plain))
-    if own <= max(usual / 2, 1):
+def _resisted(fit: State, plain: State, found: Diagnosis, weights: Floats) -> Diagnosis:
+    """A robust fit allows for rows if it all but ignores them, or is near the fit without them."""
+    rows = np.array(found.rows)
+    is_resisted = weights[rows].mean() < _SMALL_WEIGHT
+    if not is_resisted and (rest := influence.fit_without(plain, rows)):
+        own, usual = (influence.moves(plain, each, rest).max(initial=0) for each in (fit, plain))
+        is_resisted = own <= max(usual / 2, 1)
+    if is_resisted:
         return allowed(found, "The robust fit resists those rows.")
-    return found._replace(evidence=f"{found.evidence} Those rows sway this robust fit too.")
+    return found._replace(evidence=f"{found.evidence} The robust fit does not discount them all.")
 
 
 def _of_innovations(fit: State) -> Diagnosis:

@@ -65,7 +65,8 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
     ratio = float(np.exp(min(3.29 * logs.std(), np.ptp(logs))))
     verdict = verdict_of(p_value, is_large=ratio >= _LARGE_RATIO)
     p = f"adjusted {p_text(p_value)}"
-    clause = f"the scatter {best.words}, by a factor of about {ratio:.1f} ({p})"
+    factor = f"about {ratio:.1f}" if ratio < 100 else "over 100"
+    clause = f"the scatter {best.words}, by a factor of {factor} ({p})"
     if verdict == FINE:
         clause = f"there is no clear sign of a change ({p})"
     evidence, terms = sentence(trial, clause, verdict), tuple(map(label, best.variables))
