@@ -1,0 +1,62 @@
+"""Remedies for terms that repeat or overlap others."""
+
+from linreg.design.columns import Term
+from linreg.diagnostics.checkup import collinearity
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, Diagnosis
+from linreg.diagnostics.remedies.changes import of_terms
+from linreg.diagnostics.remedies.refits import LESSENED, redundant, refit
+from linreg.diagnostics.remedies.remedy import Remedy
+from linreg.errors import listing
+from linreg.formula.syntax import Name, walk
+from linreg.inference.coefficients import t_values
+from linreg.model.aliasing import is_aliased
+from linreg.model.state import State
+
+# A term whose t is larger has an effect of its own, which dropping it would put on the others.
+_LARGEST_T = 2.0
+_MOST_TRIED = 3
+
+
+def for_aliases(state: State) -> Remedy:
+    """Drop the terms that have no coefficient at all. A formula cannot drop part of a term."""
+    aliased, droppable = is_aliased(state), state.design.model.exogenous
+    terms = [t for t in state.design.terms if t.parts in droppable and aliased[t.columns].all()]
+    change = of_terms("", [term.parts for term in terms])
+    new = refit(state, change) if terms else None
+    # Without a term, those that contain it are coded anew, and may bring its columns back.
+    if new and new.hat_rank == state.hat_rank and redundant(new) < redundant(state):
+        names = listing([term.label for term in terms], 4, str)
+        advice = (
+            f"The other terms already hold {names}. Drop what is repeated; the fit is the same."
+        )
+        return Remedy(advice, change.call)
+    return Remedy(
+        "The fitted values are unharmed, and no formula drops just those columns. fit.summary() "
+        "shows what they repeat; if they are empty cells, merge levels or drop the interaction."
+    )
+
+
+def for_overlap(state: State, found: Diagnosis) -> Remedy:
+    """Drop a term that adds nothing to the others, if that narrows their intervals."""
+    advice = "Predictions are unharmed, and fit.test(...) can test these terms together."
+    by_label, t = {term.label: term for term in state.design.terms}, t_values(state)
+    terms = [by_label[name] for name in found.terms if name in by_label]
+    weak = [x for x in terms if _stands_alone(state, x) and abs(t[x.columns[0]]) < _LARGEST_T]
+    for term in weak[:_MOST_TRIED]:
+        change = of_terms("", [term.parts])
+        after = collinearity.check(new) if (new := refit(state, change)) else found
+        if after.verdict != PROBLEM or after.size <= LESSENED * found.size:
+            return Remedy(
+                f"{advice} {term.label} adds little to the others (t = {t[term.columns[0]]:.1f}). "
+                "Unless you need to hold it fixed, drop it, and they will take in its effect.",
+                change.call,
+            )
+    return Remedy(f"{advice} To tell them apart takes more varied data, or one index of them.")
+
+
+def _stands_alone(state: State, term: Term) -> bool:
+    """Whether it is one column whose variables are in no other term, so none can bring it back."""
+    names = {node for part in term.parts for node in walk(part) if isinstance(node, Name)}
+    others = (part for each in state.design.terms if each is not term for part in each.parts)
+    is_shared = any(node in names for part in others for node in walk(part))
+    return len(term.columns) == 1 and term.parts in state.design.model.exogenous and not is_shared
