@@ -1,13 +1,14 @@
 """What ``fit.diagnostics.summary()`` shows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
 from linreg.diagnostics.checkup import verdicts
-from linreg.diagnostics.checkup.diagnosis import PROBLEM, Diagnosis
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis
+from linreg.diagnostics.checkup.evidence import in_words
 from linreg.diagnostics.remedies.advice import remedies
 from linreg.diagnostics.remedies.remedy import Remedy
 from linreg.errors import listing
@@ -90,7 +91,7 @@ def checkup(state: State) -> Checkup:
     found = verdicts.diagnose(state)
     advised = remedies(state, found)
     findings = {name: _finding(state, each, advised[name]) for name, each in found.items()}
-    sections = [Notes([verdicts.headline(found)]), *map(_section, findings, findings.values())]
+    sections = [Notes([verdicts.headline(found)]), *_sections(findings)]
     title = f"Checks of {formula_text(state, 200)}"
     return Checkup(title, sections, findings, tuple(verdicts.problems(found)))
 
@@ -98,6 +99,16 @@ def checkup(state: State) -> Checkup:
 def _finding(state: State, found: Diagnosis, remedy: Remedy) -> Finding:
     at_fault = state.rows.labels()[list(found.rows)].tolist() if found.rows else found.terms
     return Finding(found.verdict, found.evidence, tuple(at_fault), *remedy)
+
+
+def _sections(findings: Mapping[str, Finding]) -> Iterator[Notes]:
+    """One for each assumption, but one for all that went untested for the same reason."""
+    for name, finding in findings.items():
+        alike = [key for key, each in findings.items() if each == finding]
+        if finding.verdict != UNTESTED or len(alike) == 1:
+            yield _section(name, finding)
+        elif name == alike[0]:
+            yield Notes([finding.evidence], f"{in_words(alike).capitalize()}: {UNTESTED}")
 
 
 def _section(name: str, finding: Finding) -> Notes:

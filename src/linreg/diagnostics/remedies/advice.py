@@ -4,29 +4,31 @@ A better formula is sought first, as it may mend several faults at once. If none
 estimator or the errors allow for the fault.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.diagnostics.checkup.diagnosis import ALLOWED, PROBLEM, Diagnosis, Fault
 from linreg.diagnostics.checkup.verdicts import problems
-from linreg.diagnostics.remedies import changes, dropping, errors
+from linreg.diagnostics.remedies import changes, dependence, dropping, resisting
 from linreg.diagnostics.remedies.changes import Change
-from linreg.diagnostics.remedies.refits import Refits, Tried
+from linreg.diagnostics.remedies.refits import Refits, Tried, is_short
 from linreg.diagnostics.remedies.remedy import Remedy
 from linreg.formula.syntax import Node
 from linreg.model.state import State
-from linreg.terms.expressions import Frame
 
 _OF_SHAPE = Fault.CURVE, Fault.INTERACTION, Fault.BENT_RESPONSE, Fault.LACK_OF_FIT
 _OF_SCATTER = Fault.FUNNEL, Fault.UNEQUAL_SCATTER
+_OF_SCALE = Fault.FUNNEL, Fault.SKEW
 _OF_ROWS = Fault.OUTLIERS, Fault.LEVERAGE
-_OF_DEPENDENCE = Fault.AUTOCORRELATION, Fault.UNIT_ROOT, Fault.WITHIN_UNITS
+_OF_CORRELATION = Fault.AUTOCORRELATION, Fault.UNIT_ROOT, Fault.WITHIN_UNITS
 # If no one variable is blamed, each is tried, but only in a model of so few.
 _MOST_VARIABLES = 3
 # A variable's upper decile is so many times as far above its median as the lower is below.
 _LOPSIDED = 2.0
+# A log-likelihood ratio that no chance among a few candidates would give.
+_DECISIVE_GAIN = 10.0
 
 # For the faults that no call mends, and those for which none was found.
 _WORDS = {
@@ -41,15 +43,15 @@ _WORDS = {
         "Get more rows like it, or merge its level with another."
     ),
     Fault.SKEW: (
-        "No power of the response mends this. Prediction intervals are unreliable; tests suffer "
-        "less, the more rows there are."
+        "Prediction intervals are unreliable; tests suffer less, the more rows there are. A "
+        "response that is a count, or piles up at a limit, needs a model for that."
     ),
     Fault.LIGHT_TAILS: (
         "Tests suffer little from short tails. Look at fit.plot.qq(): two humps mean that a "
         "grouping is missing."
     ),
     Fault.FEW_VALUES: (
-        "The coefficients are changes in its mean, and can be tested with robust errors. To "
+        "The coefficients are changes in its mean, and with many rows their tests hold. To "
         "predict it, use a logistic or ordinal model, which linreg does not fit."
     ),
     Fault.WEAK_INSTRUMENTS: (
@@ -67,46 +69,72 @@ def remedies(state: State, found: Mapping[str, Diagnosis]) -> dict[str, Remedy]:
     chosen = {name: Remedy(_remark(state, each)) for name, each in found.items()}
     refits, advised = Refits(state, found), dict[str, Change]()
     for name in problems(found):
-        earlier = next((key for key, each in advised.items() if refits.clears(name, each)), None)
-        if earlier and (refits.has_all_rows or name != "influence"):
-            chosen[name] = Remedy(f"The step for {earlier} mends this too.", advised[earlier].call)
-        elif tried := _best_change(state, name, found[name], refits):
+        own = found[name]
+        # On a sample, a change may seem to mend rows or a correlation that the sample lacks.
+        may_share = is_short(state) or own.fault in (*_OF_SHAPE, *_OF_SCATTER, *_OF_SCALE)
+        if may_share and (shared := _shared(name, own, advised, refits)):
+            chosen[name] = shared
+        elif tried := _best_change(state, name, own, refits, advised):
             advised[name] = tried.change
-            chosen[name] = Remedy(_in_words(tried, found[name]), tried.change.call)
+            chosen[name] = Remedy(_in_words(tried, own), tried.change.call)
         else:
-            chosen[name] = _with_same_formula(state, name, found)
+            chosen[name] = _with_same_formula(state, name, found, chosen)
+            if own.fault is Fault.OUTLIERS and not advised:
+                refits = Refits(state, found, own.rows)
     return chosen
+
+
+def _shared(
+    name: str, found: Diagnosis, advised: Mapping[str, Change], refits: Refits
+) -> Remedy | None:
+    """An earlier step, if it mends this problem too, or lessens one that calls for such a step."""
+    for earlier, change in advised.items():
+        tried = refits.effect(name, change)
+        if tried and (tried.clears or found.fault in (*_OF_SHAPE, *_OF_SCALE)):
+            return Remedy(f"The step for {earlier} {_verb(tried)} this too.", change.call)
+    return None
 
 
 def _remark(state: State, found: Diagnosis) -> str:
     """What is to be said of a departure that needs no remedy."""
     if found.verdict != ALLOWED:
         return _IF_SLIGHT.get(found.fault, "") if found.fault else ""
-    if found.fault in _OF_SCATTER:
+    choice = state.covariance.choice
+    if found.fault in _OF_SCATTER and choice.allows_unequal_variance:
         return f"The {state.covariance.name} errors allow for it; prediction intervals do not."
-    return state.covariance.detail if found.fault in _OF_DEPENDENCE else ""
+    return (
+        state.covariance.detail
+        if found.fault in _OF_CORRELATION and choice.allows_dependence
+        else ""
+    )
 
 
-def _best_change(state: State, name: str, found: Diagnosis, refits: Refits) -> Tried | None:
+def _best_change(
+    state: State, name: str, found: Diagnosis, refits: Refits, advised: Mapping[str, Change]
+) -> Tried | None:
+    candidates: Iterable[Change] = ()
+    least_gain = 0.0
     if found.fault is Fault.NO_INTERCEPT:
         words = "unless the response must be 0 where the predictors are, add an intercept"
-        return refits.best(name, [Change(words, right=". + 1")])
-    if found.fault in _OF_SHAPE:
-        return refits.best(name, _shapes(state, found))
-    if found.fault in (Fault.FUNNEL, Fault.SKEW):
-        return refits.best(name, _scales(state))
-    if found.fault in _OF_ROWS and refits.has_all_rows:  # the rows may be the tail of a skewed law
+        candidates = [Change(words, right=". + 1")]
+    elif found.fault in _OF_SHAPE:
+        candidates = _shapes(state, found)
+    elif found.fault in _OF_SCALE:
+        candidates = _scales(state)
+    elif found.fault in _OF_ROWS and is_short(state):
+        # They may be the tail of a skewed variable, if a log gains half of what their loss would.
         is_skewed = _is_lopsided(state.design.observed(state.rows))
-        logs = (
-            each for each in _scales(state) if each.power == 1 or (is_skewed and not each.power)
-        )
-        return refits.best(name, logs, must_clear=True)
-    return None
+        candidates = (x for x in _scales(state) if x.power == 1 or (is_skewed and x.power == 0))
+        least_gain = max(found.gain / 2, _DECISIVE_GAIN)
+    # One page advises one scale for the response.
+    power = next((each.power for each in advised.values() if each.power != 1), None)
+    agreeing = (each for each in candidates if power is None or each.power in (1, power))
+    return refits.best(name, agreeing, least_gain)
 
 
 def _scales(state: State) -> Iterator[Change]:
     """Powers of the response, and logs of the predictors that trail off to the right."""
-    frame = Frame(state.design.sources.scope, state.rows, slice(10_000))
+    frame = changes.some_rows(state)
     skewed = [each for each in state.design.degrees() if _is_lopsided(frame.column(each))]
     yield from changes.of_response(state)
     yield from changes.logs(state, skewed[: 2 * _MOST_VARIABLES])
@@ -132,38 +160,45 @@ def _shapes(state: State, found: Diagnosis) -> Iterator[Change]:
             continue
         yield from changes.logs(state, [variable])
         yield from changes.curves(state, variable)
-    if len(numbers) > 1 and len(blamed) > 1:
-        yield from changes.logs(state, blamed)
+    yield from changes.logs(state, found.variables or blamed)
+
+
+def _verb(tried: Tried) -> str:
+    return "mends" if tried.clears else "lessens"
 
 
 def _in_words(tried: Tried, found: Diagnosis) -> str:
     words = tried.change.words
-    advice = f"{words[0].upper()}{words[1:]}, which {'mends' if tried.clears else 'lessens'} this."
+    advice = f"{words[0].upper()}{words[1:]}, which {_verb(tried)} this."
     if found.fault in _OF_ROWS:
-        advice = f"Those rows stand out only on this scale. {advice}"
+        advice = f"The data are skewed, so those rows may only be their tail. {advice}"
     if tried.change.power != 1:
-        advice += " The coefficients are then on that scale."
+        advice += " Effects are then on that scale."
     return advice
 
 
-def _with_same_formula(state: State, name: str, found: Mapping[str, Diagnosis]) -> Remedy:
+def _with_same_formula(
+    state: State, name: str, found: Mapping[str, Diagnosis], chosen: Mapping[str, Remedy]
+) -> Remedy:
     """The remedy for a problem that no other scale or curve mends."""
     own, serial = found[name], found["independence"]
-    is_unequal = found["equal variance"].verdict == PROBLEM
-    if own.fault in _OF_DEPENDENCE:
-        return errors.for_dependence(state, own, is_unequal=is_unequal)
+    is_unequal, is_correlated = (x.verdict == PROBLEM for x in (found["equal variance"], serial))
+    if own.fault in _OF_CORRELATION:
+        return dependence.for_correlation(state, own, is_unequal=is_unequal)
     if own.fault in _OF_SCATTER:
-        if serial.verdict == PROBLEM and serial.fault in _OF_DEPENDENCE:
-            call = errors.for_dependence(state, serial, is_unequal=True).call
+        if is_correlated and serial.fault in _OF_CORRELATION:
+            call = dependence.for_correlation(state, serial, is_unequal=True).call
             if call and call.startswith("fit.with_cov"):
-                return Remedy("The errors advised for independence allow for this too.", call)
-        return errors.for_scatter(state)
+                return Remedy("Use errors that allow for both this and the correlation.", call)
+        return dependence.for_scatter(state)
     if own.fault in (Fault.FEW_CLUSTERS, Fault.FEW_TREATED):
-        return errors.for_few_clusters(state, own)
+        return dependence.for_few_clusters(state, own)
     if own.fault in _OF_ROWS:
-        return errors.for_rows(state, own)
+        return resisting.for_rows(state, own)
     if own.fault is Fault.HEAVY_TAILS:
-        return errors.for_tails(state)
+        if chosen["influence"].call == resisting.MM_CALL:
+            return Remedy("The step for influence allows for this too.", resisting.MM_CALL)
+        return resisting.for_tails(state, is_alone=not (is_unequal or is_correlated))
     if own.fault is Fault.ALIASED:
         return dropping.for_aliases(state)
     if own.fault is Fault.OVERLAP:

@@ -13,10 +13,11 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.knots import arguments_of
+from linreg.diagnostics.checkup.evidence import in_words
 from linreg.diagnostics.remedies.remedy import call_of, literal
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.parts import Product, spelled
-from linreg.formula.syntax import Call, Chain, Name, Node, label, number, raised, walk
+from linreg.formula.syntax import Call, Chain, Name, Node, children, label, number, raised, walk
 from linreg.model.state import State
 from linreg.terms.expressions import Frame
 
@@ -27,7 +28,9 @@ _SPLINE_DF, _MOST_SPLINE_DF, _ROWS_PER_SPLINE_DF = (4, 6, 9), 15, 8
 _NARROWEST_RATIO = 2
 # No power spreads out tied values, so it is of no use to a short scale or to a heap at zero.
 _FEWEST_VALUES, _MOST_ZEROS = 8, 0.2
+_ROWS_SEEN = 2000
 _NAMED_AS_LOG = re.compile(r"log|ln", re.IGNORECASE)
+_WAVES, _MOST_HARMONICS = ("sin", "cos"), 4
 _DEGREES = {2: "square", 3: "cube"}
 
 
@@ -40,6 +43,8 @@ class Change(NamedTuple):
     right: str = "."
     power: float = 1.0
     """That of the response, where 0 is its log."""
+    logs: int = 0
+    """How many predictors it takes the log of."""
     options: Mapping[str, Any] = {}
 
     @property
@@ -88,19 +93,23 @@ def logs(state: State, variables: Sequence[Node]) -> Iterator[Change]:
         and _is_amount(state, part)
         and not any(_names(part) & _names(other) for other in parts - {part})
         and _takes_log(frame.column(part))
-        and _root_and_square(state, part) == (part, None)
+        and root_and_square(state, part) == (part, None)
     }
     if chosen and state.spans_constant and "log" not in state.design.sources.scope.functions:
-        names = " and ".join(map(label, chosen))
-        yield (change := _substituted(state, f"take the log of {names}", chosen))
+        names = in_words(list(map(label, chosen)))
+        change = _substituted(state, f"take the log of {names}", chosen)._replace(logs=len(chosen))
+        yield change
         for other in (each for each in of_response(state) if each.power == 0):
-            yield other._replace(words=f"{other.words} and of {names}", right=change.right)
+            yield change._replace(words=f"{other.words} and of {names}", left=other.left, power=0)
 
 
 def curves(state: State, variable: Node) -> Iterator[Change]:
     """Freer curves than the model has in one of its numeric expressions."""
     design, own = state.design, state.design.sources.scope.functions
-    variable, square = _root_and_square(state, variable)
+    if builtin_name(variable, own) in _WAVES:
+        yield from _harmonics(state)
+        return
+    variable, square = root_and_square(state, variable)
     name, plain = label(variable), raised(variable, 1)
     degree = max(design.degrees()[variable], 2 if square else 0)
     terms = [t for t in design.model.exogenous if any(variable in walk(part) for part in t)]
@@ -143,11 +152,20 @@ def product(state: State, first: Node, second: Node) -> Iterator[Change]:
     for variable in (first, second):
         bases = (p for p in alone if builtin_name(p, own) in ("poly", "bs", "ns"))
         plain = raised(variable, 1)
-        pair.append(
-            plain if plain in alone else next((p for p in bases if variable in walk(p)), plain)
-        )
+        basis = next((each for each in bases if variable in walk(each)), plain)
+        pair.append(plain if plain in alone else basis)
     words = f"let the effect of {label(first)} depend on {label(second)}"
     yield of_terms(words, added=[tuple(pair)])
+
+
+def _harmonics(state: State) -> Iterator[Change]:
+    """The next multiple of the frequency of the model's first wave."""
+    own = state.design.sources.scope.functions
+    waves = [each for each in state.design.degrees() if builtin_name(each, own) in _WAVES]
+    angles = list(dict.fromkeys(children(wave)[0] for wave in waves))
+    if len(angles) < _MOST_HARMONICS:
+        angle = Chain(0, ("*",), (number(len(angles) + 1), angles[0]))
+        yield of_terms("add the next harmonic", added=[(Call(0, f, (angle,)),) for f in _WAVES])
 
 
 def _more_knots(state: State, spline: Call, name: str) -> Iterator[Change]:
@@ -170,26 +188,31 @@ def _substituted(state: State, words: str, new: Mapping[Any, Node]) -> Change:
     return of_terms(words, terms, [tuple(new.get(part, part) for part in term) for term in terms])
 
 
-def _root_and_square(state: State, variable: Node) -> tuple[Node, Node | None]:
+def root_and_square(state: State, variable: Node) -> tuple[Node, Node | None]:
     """A column and its square, if the model has both as columns and this is one; else it alone."""
-    frame = Frame(
-        state.design.sources.scope, state.rows, slice(None, None, 1 + state.rows.length // 500)
-    )
+    frame = some_rows(state)
     names = [each for each in state.design.degrees() if isinstance(each, Name) and each != variable]
     for other in names if isinstance(variable, Name) else ():
         for root, square in ((variable, other), (other, variable)):
             x, y = frame.column(root), frame.column(square)
-            if (
-                _are_proportional(np.square(x / (np.abs(x).max() or 1)), y)
-                and len(np.unique(y)) > 2
-            ):
+            expected = np.square(x / (np.abs(x).max() or 1)) * y.max()
+            # A stored square may have been rescaled, and rounded.
+            if np.allclose(expected, y, rtol=1e-4, atol=0) and len(np.unique(y)) > 2:
                 return root, square
     return variable, None
 
 
-def _are_proportional(x: Floats, y: Floats) -> bool:
-    """To the digits that a stored column is likely to have."""
-    return bool(np.allclose(x * np.abs(y).max(), y, rtol=1e-4, atol=0))
+def some_rows(state: State) -> Frame:
+    """Evenly spaced rows, enough to show the shape of a variable."""
+    step = state.rows.length // _ROWS_SEEN | 1
+    return Frame(state.design.sources.scope, state.rows, slice(None, None, step))
+
+
+def is_tied(state: State) -> bool:
+    """Whether a third of the responses are equal, as those of a flag or a rare count are."""
+    assert state.design.model.response is not None
+    values = some_rows(state).column(state.design.model.response)
+    return bool(np.unique(values, return_counts=True)[1].max() > max(len(values) / 3, 2))
 
 
 def _names(node: Node) -> set[str]:
@@ -209,7 +232,8 @@ def _is_amount(state: State, node: Node) -> bool:
 
 
 def _is_varied(values: Floats) -> bool:
-    return len(np.unique(values[:: 1 + len(values) // 10_000])) >= min(_FEWEST_VALUES, len(values))
+    distinct = np.unique(values[:: len(values) // _ROWS_SEEN | 1])
+    return len(distinct) >= min(_FEWEST_VALUES, len(values))
 
 
 def _takes_log(values: Floats) -> bool:

@@ -2,9 +2,9 @@
 
 from linreg.design.columns import Term
 from linreg.diagnostics.checkup import collinearity
-from linreg.diagnostics.checkup.diagnosis import PROBLEM, Diagnosis
-from linreg.diagnostics.remedies.changes import of_terms
-from linreg.diagnostics.remedies.refits import LESSENED, redundant, refit
+from linreg.diagnostics.checkup.diagnosis import Diagnosis
+from linreg.diagnostics.remedies.changes import of_terms, root_and_square
+from linreg.diagnostics.remedies.refits import helps, redundant, refit
 from linreg.diagnostics.remedies.remedy import Remedy
 from linreg.errors import listing
 from linreg.formula.syntax import Name, walk
@@ -26,9 +26,7 @@ def for_aliases(state: State) -> Remedy:
     # Without a term, those that contain it are coded anew, and may bring its columns back.
     if new and new.hat_rank == state.hat_rank and redundant(new) < redundant(state):
         names = listing([term.label for term in terms], 4, str)
-        advice = (
-            f"The other terms already hold {names}. Drop what is repeated; the fit is the same."
-        )
+        advice = f"Drop {names}, which the other terms already hold. The fit stays the same."
         return Remedy(advice, change.call)
     return Remedy(
         "The fitted values are unharmed, and no formula drops just those columns. fit.summary() "
@@ -44,14 +42,16 @@ def for_overlap(state: State, found: Diagnosis) -> Remedy:
     weak = [x for x in terms if _stands_alone(state, x) and abs(t[x.columns[0]]) < _LARGEST_T]
     for term in weak[:_MOST_TRIED]:
         change = of_terms("", [term.parts])
-        after = collinearity.check(new) if (new := refit(state, change)) else found
-        if after.verdict != PROBLEM or after.size <= LESSENED * found.size:
+        if (new := refit(state, change)) and helps(found, collinearity.check(new)):
             return Remedy(
                 f"{advice} {term.label} adds little to the others (t = {t[term.columns[0]]:.1f}). "
                 "Unless you need to hold it fixed, drop it, and they will take in its effect.",
                 change.call,
             )
-    return Remedy(f"{advice} To tell them apart takes more varied data, or one index of them.")
+    return Remedy(
+        f"{advice} The powers and products of one variable need not be told apart; for different "
+        "variables it takes more varied data."
+    )
 
 
 def _stands_alone(state: State, term: Term) -> bool:
@@ -59,4 +59,5 @@ def _stands_alone(state: State, term: Term) -> bool:
     names = {node for part in term.parts for node in walk(part) if isinstance(node, Name)}
     others = (part for each in state.design.terms if each is not term for part in each.parts)
     is_shared = any(node in names for part in others for node in walk(part))
+    is_shared = is_shared or any(root_and_square(state, name)[1] for name in names)
     return len(term.columns) == 1 and term.parts in state.design.model.exogenous and not is_shared

@@ -1,8 +1,8 @@
 """Changes to a model are tried before they are advised: on its rows, or on a sample of them."""
 
-import contextlib
+import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,18 +20,55 @@ from linreg.model.state import State
 
 # A fault that explains 1% of the variance has an F of 40 in so many rows.
 _MOST_ROWS, _FEWEST_PER_COLUMN = 4000, 10
+# A sample is taken in runs of neighbours, or in whole levels if it gets so many.
+_RUN = _FEWEST_LEVELS = 20
 # Diagnoses are what costs. Each problem may have so many, or one if the design is wide.
 _MOST_DIAGNOSES, _WIDE = 3, 60
-LESSENED = 0.75
-"""A change is worth a user's while if it leaves no more than this share of a departure."""
-# A log is easier to read than another power, so it is preferred if it is in the 95% interval.
-_PRICE_OF_A_POWER = 3.84
+# A change is worth a user's while if it leaves no more than this share of a departure.
+_LESSENED = 0.75
+# A simpler model is easier to read: each parameter, log or odd power must add a tenth to the gain.
+_DISCOUNT = 0.9
 
 
 class Tried(NamedTuple):
     change: Change
     clears: bool
     """False if it only lessens the problem."""
+
+
+class _Refit(NamedTuple):
+    state: State
+    gain: float
+    """In the log-likelihood of an observation. That of a power allows for its Jacobian."""
+
+
+def helps(before: Diagnosis, after: Diagnosis) -> bool:
+    """Whether a problem has been cleared or lessened."""
+    if after.verdict == PROBLEM:
+        return after.size <= _LESSENED * before.size
+    return after.verdict != UNTESTED
+
+
+def is_short(state: State) -> bool:
+    """Whether its rows are few enough to try things on them all."""
+    return state.rows.length <= max(_MOST_ROWS, _FEWEST_PER_COLUMN * state.solved.rank)
+
+
+def under(state: State, cov: object) -> State | None:
+    """The fit under this covariance; None if that is refused."""
+    try:
+        return with_covariance(state, cov, quiet=True)
+    except LinregError:
+        return None
+
+
+def without(state: State, positions: Sequence[int]) -> State | None:
+    """The fit to the other rows, with classical errors; None if they fix fewer coefficients."""
+    try:
+        new = on_rows(state, state.rows.take(np.delete(np.arange(state.rows.length), positions)))
+    except LinregError:
+        return None
+    return new if new.rank >= state.rank and new.scale > 0 else None
 
 
 def refit(state: State, change: Change) -> State | None:
@@ -57,72 +94,76 @@ def redundant(state: State) -> int:
 
 
 class Refits:
-    """The changes that have been tried on one fit, whose diagnoses are ``found``."""
+    """The changes that have been tried on one fit, whose diagnoses are ``found``.
 
-    def __init__(self, state: State, found: Mapping[str, Diagnosis]) -> None:
-        self._state, self._found = state, found
-        self._sample: State | None = None
-        self._fits: dict[str, State | None] = {}
+    They are tried without the ``outliers``, to which no curve or scale is to be bent.
+    """
+
+    def __init__(
+        self, state: State, found: Mapping[str, Diagnosis], outliers: Sequence[int] = ()
+    ) -> None:
+        self._state, self._found, self._outliers = state, found, outliers
+        self._refits: dict[str, _Refit | None] = {}
         self._diagnoses: dict[str, dict[str, Diagnosis] | None] = {}
 
-    @property
-    def has_all_rows(self) -> bool:
-        return self._state.rows.length <= max(_MOST_ROWS, _FEWEST_PER_COLUMN * self._state.rank)
+    @functools.cached_property
+    def _sample(self) -> State:
+        state = (self._outliers and without(self._state, self._outliers)) or self._state
+        return state if is_short(state) else _on_sample(state)
 
-    def best(
-        self, name: str, changes: Iterable[Change], *, must_clear: bool = False
-    ) -> Tried | None:
-        """Of the likeliest changes, the first that clears an assumption, else one that helps it.
+    def best(self, name: str, changes: Iterable[Change], least_gain: float = 0.0) -> Tried | None:
+        """The first that helps an assumption, of the changes that best repay their complexity.
 
-        None may fit worse than the model does, or bend a shape that was right.
+        Each must raise the log-likelihood by more than ``least_gain``.
         """
-        before, lessening = self._found[name], None
-        ranked = sorted(self._likelier(changes), key=lambda pair: pair[0])
-        for _, change in ranked[: 1 if self._state.solved.rank > _WIDE else _MOST_DIAGNOSES]:
-            if not (found := self._diagnosed(change)) or found[name].verdict == UNTESTED:
-                continue
-            if found["linearity"].verdict == PROBLEM != self._found["linearity"].verdict:
-                continue
-            after = found[name]
-            if after.verdict != PROBLEM:
-                return Tried(change, clears=True)
-            has_moved_on = name == "linearity" and after.variables[:1] != before.variables[:1]
-            if not must_clear and (after.size <= LESSENED * before.size or has_moved_on):
-                lessening = lessening or Tried(change, clears=False)
-        return lessening
-
-    def clears(self, name: str, change: Change) -> bool:
-        """Whether a change that `best` chose for one assumption clears this one too."""
-        found = self._diagnoses.get(change.call)
-        return bool(found and found[name].verdict not in (PROBLEM, UNTESTED))
-
-    def _likelier(self, changes: Iterable[Change]) -> Iterator[tuple[float, Change]]:
-        """The changes that fit better, with their BIC. That of a power allows for its Jacobian."""
+        merits = []
         for change in {each.call: each for each in changes}.values():
-            if self._sample is None:
-                self._sample = self._state if self.has_all_rows else _on_sample(self._state)
-            old = self._sample
-            if change.call not in self._fits:
-                self._fits[change.call] = refit(old, change)
-            if (new := self._fits[change.call]) is None or not new.scale > 0 or not old.scale > 0:
-                continue
-            n, power = old.observations, change.power
-            deviance = 2 * n * (math.log(new.scale / old.scale) - _log_slope(old, power))
-            if deviance < 0:
-                price = (new.parameters - old.parameters) * math.log(n)
-                yield deviance + price + _PRICE_OF_A_POWER * (power not in (0, 1)), change
+            new, n = self._refit(change), self._sample.observations
+            if new and n * new.gain > least_gain:
+                added = new.state.parameters - self._sample.parameters
+                complexity = added + change.logs + (change.power not in (0, 1))
+                merit = n * new.gain * _DISCOUNT**complexity - complexity * math.log(n) / 2
+                merits.append((merit, change))
+        merits.sort(key=lambda pair: -pair[0])
+        likeliest = merits[: 1 if self._state.solved.rank > _WIDE else _MOST_DIAGNOSES]
+        tried = next(filter(None, (self.effect(name, change) for _, change in likeliest)), None)
+        if tried or name != "linearity":
+            return tried
+        # One curve can hide another that is as large a share of the little that it leaves.
+        for _, change in likeliest:
+            new = self._refit(change)
+            explained = -math.expm1(-2 * new.gain) if new and self._diagnosed(change) else 0
+            if explained >= _LESSENED * self._found[name].size:
+                return Tried(change, clears=False)
+        return None
+
+    def effect(self, name: str, change: Change) -> Tried | None:
+        """None unless the change helps this assumption, and bends no shape that was right."""
+        found = self._diagnosed(change)
+        if not found or found["linearity"].verdict == PROBLEM != self._found["linearity"].verdict:
+            return None
+        is_clear = found[name].verdict != PROBLEM
+        return Tried(change, is_clear) if helps(self._found[name], found[name]) else None
+
+    def _refit(self, change: Change) -> _Refit | None:
+        if change.call not in self._refits:
+            old, self._refits[change.call] = self._sample, None
+            if (new := refit(old, change)) and old.scale > 0:
+                # An exact fit is as good as can be told.
+                ratio = max(new.scale / old.scale, np.finfo(float).tiny)
+                gain = _log_slope(old, change.power) - math.log(ratio)
+                self._refits[change.call] = _Refit(new, gain)
+        return self._refits[change.call]
 
     def _diagnosed(self, change: Change) -> dict[str, Diagnosis] | None:
         """None if the fit's covariance would refuse the new model, as HC3 does a leverage of 1."""
         if change.call not in self._diagnoses:
-            new, choice = self._fits[change.call], self._state.covariance.choice
-            assert new is not None
-            self._diagnoses[change.call] = None
-            with contextlib.suppress(LinregError):
-                is_resampled = choice.refits or choice.has_own_tests
-                if self.has_all_rows and not choice.is_classical and not is_resampled:
-                    new = with_covariance(new, choice, quiet=True)
-                self._diagnoses[change.call] = diagnose(new)
+            found, choice = self._refit(change), self._state.covariance.choice
+            new = found.state if found else None
+            is_quick = is_short(self._state) and not (choice.refits or choice.has_own_tests)
+            if new and is_quick and not choice.is_classical:
+                new = under(new, choice)
+            self._diagnoses[change.call] = diagnose(new) if new else None
         return self._diagnoses[change.call]
 
 
@@ -140,10 +181,10 @@ def _on_sample(state: State) -> State:
     """The fit to some of the rows: whole levels of any large factor, or else runs of neighbours."""
     rows, absorbed = state.rows, state.solved.absorbed
     share = max(_MOST_ROWS, _FEWEST_PER_COLUMN * state.solved.rank) / rows.length
-    groups = np.arange(rows.length) // 20
+    groups = np.arange(rows.length) // _RUN
     if absorbed and absorbed.factors:
         codes = max(absorbed.factors.codes, key=np.max)
-        groups = codes if share * codes.max() >= 20 else groups
+        groups = codes if share * codes.max() >= _FEWEST_LEVELS else groups
     count = groups.max() + 1
     is_taken = np.random.default_rng(0).permutation(count) < share * count
     try:
