@@ -59,12 +59,7 @@ def table():
         ("carData/Transact", "time ~ t1 + t2", "equal variance", 'fit.with_cov("HC3")'),
         ("robustbase/wood", "y ~ x1 + x2 + x3 + x4 + x5", "influence", 'lr.rlm(fit, method="mm")'),
         ("datasets/LakeHuron", "value ~ time", "independence", "lr.gls(fit, ar=1)"),
-        (
-            "MASS/mammals",
-            "brain ~ body",
-            "linearity",
-            'fit.update("log(.) ~ . - body + log(body)")',
-        ),
+        ("datasets/mtcars", "mpg ~ hp", "linearity", 'fit.update(". ~ . - hp + poly(hp, 2)")'),
     ],
 )
 def test_the_call_is_the_textbook_remedy(source, formula, name, call):
@@ -147,17 +142,18 @@ def test_weights_and_covariance_are_kept(table):
 
 @pytest.mark.parametrize("index", [range(120), [f"'{i}\"" for i in range(120)], [0.5] * 120])
 def test_rows_are_left_out_where_a_robust_fit_would_lose_the_covariance(table, index):
-    table = table.eval("y = x + e").set_axis(index)
+    table = table.assign(y=table.x + table.e.clip(-2, 2)).set_axis(index)
     table.iloc[7, -1] = 60
     fit = lr.ols("y ~ x", table, cov="HC3")
     expected = lr.ols("y ~ x", table[np.arange(120) != 7], cov="HC3")
     np.testing.assert_allclose(run(calls(fit)["influence"], fit).se, expected.se)
 
 
-@pytest.mark.parametrize(("step", "function"), [("MS", "lr.gls"), ("B", "fit.with_cov")])
-def test_gls_is_offered_only_for_times_that_it_takes(table, step, function):
+@pytest.mark.parametrize(("jitter", "function"), [(0, "lr.gls"), (1, "fit.with_cov")])
+def test_gls_is_offered_only_for_times_that_it_takes(table, jitter, function):
     errors = table.e.ewm(alpha=0.3, adjust=False).mean()
-    table = table.assign(y=table.z + errors).set_axis(pd.date_range("2000", periods=120, freq=step))
+    times = pd.Timestamp("2000") + pd.to_timedelta(np.arange(120) + jitter * table.w, "h")
+    table = table.assign(y=table.z + errors).set_axis(pd.DatetimeIndex(times))
     fit = lr.ols("y ~ z", table)
     assert (call := calls(fit)["independence"]).startswith(function)
     assert is_helped(fit, run(call, fit), "independence")

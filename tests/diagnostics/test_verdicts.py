@@ -131,4 +131,4 @@ def test_a_line_through_the_census_is_seen_to_curve(textbook):
 
 def test_the_mistyped_age_is_named(textbook):
     checkup = lr.ols("volume ~ age", textbook("liver_volume_course")).diagnostics.summary()
-    assert checkup.findings["influence"][::2] == ("problem", (12,))
+    assert checkup.findings["influence"][:3:2] == ("problem", (12,))

@@ -102,11 +102,8 @@ def _remark(state: State, found: Diagnosis) -> str:
     choice = state.covariance.choice
     if found.fault in _OF_SCATTER and choice.allows_unequal_variance:
         return f"The {state.covariance.name} errors allow for it; prediction intervals do not."
-    return (
-        state.covariance.detail
-        if found.fault in _OF_CORRELATION and choice.allows_dependence
-        else ""
-    )
+    is_allowed = found.fault in _OF_CORRELATION and choice.allows_dependence
+    return state.covariance.detail if is_allowed else ""
 
 
 def _best_change(

@@ -128,7 +128,7 @@ def curves(state: State, variable: Node) -> Iterator[Change]:
     for higher in range(degree + 1, _HIGHEST_DEGREE + 1):
         if only and is_whole and (is_poly or terms == [(only,)]):
             poly = Call(0, "poly", (variable, number(higher)))
-            yield _substituted(state, f"fit a curve of degree {higher} in {name}", {only: poly})
+            yield _substituted(state, f"replace {label(only)} with {label(poly)}", {only: poly})
         else:
             powers = range(degree + 1, higher + 1)
             words = f"add the {' and '.join(map(_DEGREES.__getitem__, powers))} of {name}"

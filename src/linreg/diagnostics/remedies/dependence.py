@@ -7,15 +7,18 @@ from scipy import special
 from linreg.covariance.bootstrap import is_least_squares
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
+from linreg.data.calendar import calendar_of
 from linreg.data.time_order import dates_of, time_order
 from linreg.diagnostics.autocorrelation import sequence_of
 from linreg.diagnostics.checkup import clusters
 from linreg.diagnostics.checkup.diagnosis import Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import ALPHA
 from linreg.diagnostics.remedies.changes import is_tied
-from linreg.diagnostics.remedies.refits import under
+from linreg.diagnostics.remedies.refits import is_short, under
 from linreg.diagnostics.remedies.remedy import Remedy, call_of, literal
+from linreg.errors import DataError
 from linreg.formula.syntax import label
+from linreg.model.estimator import Capability
 from linreg.model.state import State, weighted_residuals
 
 # With fewer clusters, CR2's small-sample correction is worth its cost.
@@ -65,7 +68,9 @@ def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Reme
     if not (is_unequal or unit) and _takes_gls(state) and (order := _order_of(state)):
         call = call_of("lr.gls", "fit", ar=order)
         return Remedy(f"{advice} fit AR({order}) errors by GLS.", call)
-    if under(state, HAC(unit=unit)):
+    # On long data HAC errors take longer than the checkup, and only units can have them refused.
+    is_sure = not (unit or is_short(state)) and state.supports(Capability.SANDWICH)
+    if is_sure or under(state, HAC(unit=unit)):
         call = call_of("fit.with_cov", call_of("lr.HAC", unit=unit))
         return Remedy(f"{advice} use HAC errors, which allow for it.", call)
     return Remedy(
@@ -122,12 +127,11 @@ def _unit_of(state: State) -> str | None:
 
 def _takes_gls(state: State) -> bool:
     """Whether `gls` suits the fit, and takes it: any times must be whole steps apart."""
-    dates = dates_of(state.rows)
-    if dates is not None and not isinstance(dates, pd.PeriodIndex):
-        is_datetime = isinstance(dates, pd.DatetimeIndex) and dates.nunique() > 2
-        step = pd.infer_freq(dates.unique().sort_values()) if is_datetime else None
-        if not step or "B" in step.upper().split("-")[0]:  # business days skip the weekends
-            return False
+    try:
+        if (dates := dates_of(state.rows)) is not None:
+            calendar_of("the index", dates)
+    except DataError:
+        return False
     is_plain = is_least_squares(state) and not state.solved.absorbed
     is_one_each = state.rows.frequency is None and not clusters.is_clustered(state)
     return is_plain and is_one_each and state.df_resid >= _FEWEST_DF and not is_tied(state)

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.data.calendar import UNITS, Calendar
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.time_order import TIME, UNIT, name_among, time_and_unit
 from linreg.design.design import Design
 from linreg.errors import ModelError, ModelWarning, check_count, check_option, warn
 from linreg.estimators.gls import details
-from linreg.estimators.gls.calendar import UNITS, Calendar
 from linreg.estimators.gls.fitting import MODEL_BASED, Findings, generalized, innovations
 from linreg.estimators.gls.forecast import forecasts
 from linreg.estimators.gls.series import in_series

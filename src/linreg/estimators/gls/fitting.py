@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.data.calendar import Calendar
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import ModelError, counted
-from linreg.estimators.gls.calendar import Calendar
 from linreg.estimators.gls.series import ROWS, Series
 from linreg.linalg.blocks import map_products
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, power_of_two, product

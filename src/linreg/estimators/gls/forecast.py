@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers, Mask
+from linreg.data.calendar import NUMBER
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among
 from linreg.errors import PredictionWarning, counted, warn
-from linreg.estimators.gls.calendar import NUMBER
 from linreg.estimators.gls.fitting import Findings
 from linreg.estimators.gls.series import Series
 from linreg.model.estimator import Forecasts

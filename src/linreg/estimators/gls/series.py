@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Integers, Mask
+from linreg.data.calendar import NUMBER, Calendar, calendar_of
 from linreg.data.clusters import with_named
 from linreg.data.rows import Rows
 from linreg.data.time_order import TIME, UNIT, dates_of, name_among, time_order
 from linreg.errors import DataError, OptionError
-from linreg.estimators.gls.calendar import NUMBER, Calendar, calendar_of
 
 ROWS, INDEX = "the rows", "the index"
 """The names of the times when none are given."""
