@@ -133,6 +133,12 @@ def test_a_call_is_text_in_html(table):
     assert "poly(`&lt;b&gt;`, 2)" in fit.diagnostics.summary().to_html()
 
 
+@pytest.mark.parametrize("center", ["x", ["x", "z"]])
+def test_a_centred_predictor_can_give_way_to_a_curve(table, center):
+    fit = lr.ols("y ~ x + z", table.eval("y = (x - 5) ** 2 + e"), center=center)
+    assert list(run(calls(fit)["linearity"], fit).design.centers.index) == list(center[1:])
+
+
 def test_weights_and_covariance_are_kept(table):
     fit = lr.ols("y ~ x", table.eval("y = (x - 5) ** 2 + e"), weights="w", cov="HC1")
     new = run(calls(fit)["linearity"], fit)

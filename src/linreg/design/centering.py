@@ -12,6 +12,10 @@ from linreg.stats.moments import mean_of
 from linreg.terms.expressions import Frame
 
 
+class Inherited(tuple[str, ...]):
+    """The names that an earlier fit centred. A new model centres those of them that it can."""
+
+
 def centered(design: Design, rows: Rows, center: Any) -> Design:
     """The design with all numeric predictors centred, or the named ones."""
     design = with_means(design, rows, atoms_to_center(design, center))
@@ -24,6 +28,8 @@ def atoms_to_center(design: Design, center: Any) -> list[int]:
     available = {atom.label: i for i, atom in enumerate(design.sources.atoms) if atom.can_center}
     if isinstance(center, bool | np.bool_):
         names = list(available) if center else []
+    elif isinstance(center, Inherited):
+        names = [name for name in center if name in available]
     elif isinstance(center, str):
         names = [center]
     elif isinstance(center, Iterable) and not isinstance(center, Mapping):

@@ -11,11 +11,11 @@ from linreg.covariance.choice import as_stored, covariance_type, groupings_of
 from linreg.data.rows import Rows
 from linreg.data.tables import Table, as_table
 from linreg.data.variables import decode
+from linreg.design.centering import Inherited
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, model_of, prepare
 from linreg.errors import OptionError, UnknownColumnError, listing
 from linreg.formula.model import Model
-from linreg.formula.syntax import walk
 from linreg.formula.updating import with_dots_filled, written_out
 from linreg.model.estimator import Estimator
 from linreg.model.row_facts import require_rows
@@ -37,7 +37,7 @@ def reused(
     if formula is None and model.endogenous and estimator.drops_instruments:
         model = _model(model, written_out(replace(model, endogenous=())), new, functions)
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
-    options = {"center": _centered_names(design, model), **old.keywords, **changes}
+    options = {**old.keywords, "center": _centered_like(old, design), **changes}
     options |= {"functions": functions}
     options.pop("cov", None)
     if new is not None and all(request.name in new for request in model.requests):
@@ -90,11 +90,10 @@ def _model(old: Model, formula: Any, new: Table | None, functions: Any) -> Model
     return model
 
 
-def _centered_names(design: Design, model: Model) -> list[str] | bool:
-    """What the old design centres, less what the new model has lost."""
-    parts = {part for root in model.expressions(response=False) for part in walk(root)}
-    atoms = (design.sources.atoms[atom] for atom in design.sources.centers)
-    return [atom.label for atom in atoms if atom.node in parts] or False
+def _centered_like(old: State, design: Design) -> Inherited | bool:
+    """The ``center=`` that a fit hands on: True takes in new predictors, and names do not."""
+    names = Inherited(design.sources.atoms[atom].label for atom in design.sources.centers)
+    return old.keywords.get("center") is True or names or False
 
 
 def _on_new_rows(

@@ -338,8 +338,8 @@ def test_robust_errors_are_nan_when_the_break_takes_the_last_df(cov):
 def test_advice_on_a_curve_fits_the_kind_of_model():
     data = bent(0).assign(y=lambda d: d.y + 2 * np.cos(1.1 * d.x) + 0.02 * d.x**3)
     for fit, words in [
-        (lr.segmented("y ~ x", data), "more breaks"),
-        (lr.ols("y ~ 0 + x", data.assign(y=data.y + 20)), "no intercept"),
+        (lr.segmented("y ~ x", data), "how many breaks"),
+        (lr.ols("y ~ 0 + x", data.assign(y=data.y + 20)), "add an intercept"),
     ]:
         assert words in fit.diagnostics.summary().table["advice"]["linearity"]
 

@@ -133,8 +133,9 @@ def _takes_gls(state: State) -> bool:
     except DataError:
         return False
     is_plain = is_least_squares(state) and not state.solved.absorbed
-    is_one_each = state.rows.frequency is None and not clusters.is_clustered(state)
-    return is_plain and is_one_each and state.df_resid >= _FEWEST_DF and not is_tied(state)
+    # Of a covariance's times a fit keeps only the order, and not the steps.
+    is_series = state.rows.frequency is None and not state.rows.clusters
+    return is_plain and is_series and state.df_resid >= _FEWEST_DF and not is_tied(state)
 
 
 def _order_of(state: State) -> int:
