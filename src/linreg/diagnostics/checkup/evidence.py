@@ -65,4 +65,4 @@ def shares_below(values: Floats) -> Floats:
 
 def indicators(codes: AnyArray) -> Floats:
     """A column for each level but the first, (levels - 1, m)."""
-    return np.equal.outer(np.unique(codes)[1:], codes).astype(float)
+    return np.asarray(np.equal.outer(np.unique(codes)[1:], codes), float)

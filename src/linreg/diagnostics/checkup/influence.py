@@ -116,7 +116,7 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
     # Any row of high leverage would move the fit if it were left out. It is suspect if it also
     # misses the others' fit, or is so far out that they say nothing about it.
     is_suspect = np.abs(state.remember(influence.student_residuals)[rows]) > 2
-    is_grave = (is_suspect | (state.remember(deletions).leverage[rows] > 0.9)).any()
+    is_grave = bool(np.any(is_suspect | (state.remember(deletions).leverage[rows] > 0.9)))
     evidence = ""
     group, p_value = _remote_group(account.trial)
     if p_value < ALPHA and not account.outliers:

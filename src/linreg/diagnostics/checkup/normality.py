@@ -67,6 +67,8 @@ def _leaning_residuals(trial: Trial, errors: Floats) -> Floats:
 
 def _lognormal(errors: Floats) -> float:
     """The mean log density of errors with a long right tail, under the best shifted lognormal."""
+    if errors.std() < 1e-6:  # a fit through a few repeated rows has left nothing
+        return -math.inf
     logs = np.log(errors - errors.min() + _MARGINS * errors.std())
     return float(np.max(-np.log(2 * math.pi * math.e * logs.var(axis=1)) / 2 - logs.mean(axis=1)))
 
