@@ -104,14 +104,18 @@ def test_inverse_prediction_and_means_follow_the_bends(curve):
 @pytest.mark.parametrize(
     ("right", "advice"),
     [
-        ("x + hinge(x, -6)", "Move the knots in x"),
-        ("jump(x, 8)", "Add x itself"),
+        ("x + hinge(x, -6)", "Add the square of x"),
+        ("jump(x, 8)", "Fit a spline"),
         ("bs(x, df=2, degree=1)", "more knots"),
     ],
 )
 def test_the_advice_on_a_missed_curve_suits_the_term(right, advice):
     fit = lr.ols(f"y ~ {right}", DATA.assign(y=DATA["y"] + X**2 / 4))
-    assert advice in fit.diagnostics.summary().table.advice["linearity"]
+    finding = fit.diagnostics.summary().findings["linearity"]
+    assert advice in finding.advice
+    assert "- hinge" not in finding.call
+    assert "- jump" not in finding.call
+    assert eval(finding.call).sigma < fit.sigma
 
 
 def test_the_overlap_of_a_variable_with_its_hinges_is_no_problem():

@@ -91,7 +91,8 @@ def _shared(
     for earlier, change in advised.items():
         tried = refits.effect(name, change)
         if tried and (tried.clears or found.fault in (*_OF_SHAPE, *_OF_SCALE)):
-            return Remedy(f"The step for {earlier} {_verb(tried)} this too.", change.call)
+            advice = f"As for {earlier}, {change.words}, which {_verb(tried)} this too."
+            return Remedy(advice, change.call)
     return None
 
 
@@ -187,18 +188,22 @@ def _with_same_formula(
             call = dependence.for_correlation(state, serial, is_unequal=True).call
             if call and call.startswith("fit.with_cov"):
                 return Remedy("Use errors that allow for both this and the correlation.", call)
+            return Remedy("Mend independence first: no errors are right until that is done.")
         return dependence.for_scatter(state)
     if own.fault in (Fault.FEW_CLUSTERS, Fault.FEW_TREATED):
         return dependence.for_few_clusters(state, own)
     if own.fault in _OF_ROWS:
         return resisting.for_rows(state, own)
     if own.fault is Fault.HEAVY_TAILS:
-        if chosen["influence"].call == resisting.MM_CALL:
+        is_alone = not (is_unequal or is_correlated)
+        if is_alone and chosen["influence"].call == resisting.MM_CALL:
             return Remedy("The step for influence allows for this too.", resisting.MM_CALL)
-        return resisting.for_tails(state, is_alone=not (is_unequal or is_correlated))
+        return resisting.for_tails(state, is_alone=is_alone)
     if own.fault is Fault.ALIASED:
         return dropping.for_aliases(state)
     if own.fault is Fault.OVERLAP:
+        if found["influence"].verdict == PROBLEM and found["influence"].fault is Fault.OUTLIERS:
+            return Remedy("Deal with the outliers first, since they may be what ties these terms.")
         return dropping.for_overlap(state, own)
     assert own.fault is not None
     return Remedy(_WORDS[own.fault])

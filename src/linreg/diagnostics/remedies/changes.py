@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats
-from linreg.design.knots import arguments_of
+from linreg.design.knots import arguments_of, knot_of
 from linreg.diagnostics.checkup.evidence import in_words
 from linreg.diagnostics.remedies.remedy import call_of, literal
 from linreg.formula.calls import bind, builtin_name
@@ -122,10 +122,9 @@ def curves(state: State, variable: Node) -> Iterator[Change]:
         return
     if not degree:
         yield of_terms(f"let the response slope in {name} between its jumps", added=[(plain,)])
-        return
     is_poly = isinstance(only, Call) and kind == "poly"
     is_whole = only == plain or (is_poly and bind("", only, own)[0] == (variable,))  # type: ignore[arg-type]
-    for higher in range(degree + 1, _HIGHEST_DEGREE + 1):
+    for higher in range(degree + 1, _HIGHEST_DEGREE + 1) if degree else ():
         if only and is_whole and (is_poly or terms == [(only,)]):
             poly = Call(0, "poly", (variable, number(higher)))
             yield _substituted(state, f"replace {label(only)} with {label(poly)}", {only: poly})
@@ -134,14 +133,16 @@ def curves(state: State, variable: Node) -> Iterator[Change]:
             words = f"add the {' and '.join(map(_DEGREES.__getitem__, powers))} of {name}"
             yield of_terms(words, added=[(raised(variable, k),) for k in powers])
     # A spline takes the place of all the powers, unless they are in products with other terms.
+    # Hinges and jumps stay, since they may be what the model is about.
     powers_of = {raised(variable, k) for k in range(1, degree + 1)}
+    smooth = [term for term in terms if not knot_of(design, term[0])]
     for df in (df for df in _SPLINE_DF if degree < df <= _most_df(state)):
         spline = Call(0, "ns", (variable,), (("df", number(df)),))
         words = f"fit a spline of {df} df in {name}"
         if only and is_whole:
             yield _substituted(state, words, {only: spline})
-        elif parts <= powers_of and all(len(term) == 1 for term in terms):
-            yield of_terms(words, [*terms, *([(square,)] if square else [])], [(spline,)])
+        elif all(len(term) == 1 and term[0] in powers_of for term in smooth):
+            yield of_terms(words, [*smooth, *([(square,)] if square else [])], [(spline,)])
 
 
 def product(state: State, first: Node, second: Node) -> Iterator[Change]:
@@ -174,8 +175,8 @@ def _more_knots(state: State, spline: Call, name: str) -> Iterator[Change]:
     kept = tuple(pair for pair in spline.keywords if pair[0] not in ("df", "knots"))
     for df in (df for df in (width + 2, 2 * width) if df <= _most_df(state)):
         freer = replace(spline, arguments=(argument,), keywords=(("df", number(df)), *kept))
-        where = ", with knots at its quantiles" if options["knots"] is not None else ""
-        yield _substituted(state, f"give the spline in {name} {df} df{where}", {spline: freer})
+        where = ", at its quantiles" if options["knots"] is not None else ""
+        yield _substituted(state, f"give the spline in {name} more knots{where}", {spline: freer})
 
 
 def _most_df(state: State) -> int:

@@ -61,7 +61,10 @@ def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Reme
         return Remedy(f"{advice}.")
     if call := _clustered(state, unit):
         return Remedy(f"Cluster by {unit}, which allows any correlation within each.", call)
-    advice = "If the rows come in groups, use lr.Cluster(groups). If they are in time order,"
+    advice = (
+        "If the rows are only sorted, look for a missing term; if they come in groups, use "
+        "lr.Cluster(groups). If they are in time order,"
+    )
     if dates_of(state.rows) is not None:
         advice = "As the rows are a series in time,"
     is_unequal = is_unequal or state.covariance.choice.allows_unequal_variance
