@@ -5,11 +5,14 @@ lake$w <- 1 + seq_len(98) %% 3
 approval <- data.frame(time = seq_along(presidents), value = as.numeric(presidents))
 air <- transform(airquality, time = seq_len(153))
 ovary <- transform(as.data.frame(Ovary), step = ave(Time, Mare, FUN = seq_along))
-tight <- glsControl(tolerance = 1e-12, msTol = 1e-14, maxIter = 500, msMaxIter = 500)
+# The default optimiser, nlminb, is not given msTol, and stops up to 3e-6 short of the maximum.
+tight <- glsControl(opt = "optim", msTol = 1e-16, msMaxIter = 500)
 
 one <- function(formula, data, form, p, method, ...) {
   start <- corARMA(c(0.3, rep(0, p - 1)), form = form, p = p)
   if (p == 1) start <- corAR1(0.3, form = form)
+  rough <- gls(formula, data, start, method = method, na.action = na.omit, ...)
+  start[] <- coef(rough$modelStruct$corStruct)
   fit <- gls(formula, data, start, method = method, na.action = na.omit, control = tight, ...)
   table <- summary(fit)$tTable
   list(

@@ -7,7 +7,12 @@ case <- function(package, name, formula, q, weights = NULL) {
   d <- get(name)
   d$w <- if (is.null(weights)) 1 else d[[weights]]
   fit <- rq(as.formula(formula), q, d, weights = w)
-  table <- suppressWarnings(summary(fit, se = "nid"))$coefficients
+  # R takes 1.5e-8 off each gap between two fits, whatever the units, and barro's are below 0.001.
+  # In units a million times smaller, that no longer shows.
+  unit <- if (name == "barro") 1e6 else 1
+  if (name == "barro") d$y.net <- d$y.net * unit
+  table <- suppressWarnings(summary(rq(as.formula(formula), q, d, weights = w), se = "nid"))$coefficients
+  table[, 1:2] <- table[, 1:2] / unit
   list(data = c(package, name), formula = formula, q = q, weights = weights,
        loss = sum(d$w * resid(fit) * (q - (resid(fit) < 0))),
        coef = unname(table[, 1]), se = unname(table[, 2]), t = unname(table[, 3]))

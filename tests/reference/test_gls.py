@@ -30,14 +30,14 @@ def test_a_fit_is_that_of_nlme(key):
     (name, order, method), known = key.split(), R[key]
     fit = fit_of(name, ar=int(order), method=method)
     assert fit.converged
-    assert fit.loglik == pytest.approx(known["loglik"], abs=1e-6)
-    assert fit.aic + 2 == pytest.approx(known["aic"], abs=1e-5)  # nlme counts the variance too
-    assert_allclose(fit.details.ar, known["ar"], atol=2e-5)
-    assert_allclose([*fit.coef, *fit.se], known["coef"] + known["se"], rtol=1e-4)
-    assert_allclose(fit.p_values, known["p"], atol=2e-5)
-    assert fit.sigma == pytest.approx(known["sigma"], rel=1e-4)
+    assert fit.loglik == pytest.approx(known["loglik"], abs=1e-9)
+    assert fit.aic + 2 == pytest.approx(known["aic"], abs=1e-8)  # nlme counts the variance too
+    assert_allclose(fit.details.ar, known["ar"], atol=1e-6)
+    assert_allclose([*fit.coef, *fit.se], known["coef"] + known["se"], rtol=2e-6)
+    assert_allclose(fit.p_values, known["p"], atol=1e-6)
+    assert fit.sigma == pytest.approx(known["sigma"], rel=2e-6)
     normalized = fit.details.innovations / fit.details.innovation_sd
-    assert_allclose(normalized[:12], known["normalized"], atol=1e-4)
+    assert_allclose(normalized[:12], known["normalized"], atol=2e-6)
     if order == "1":
         assert_allclose(fit.details.intervals().iloc[0, 2:], known["limits"], atol=2e-3)
 

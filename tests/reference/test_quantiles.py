@@ -17,6 +17,4 @@ def test_the_vertex_and_its_errors_are_those_of_rq(case):
     fit = lr.quantreg(case["formula"], data(*case["data"]), q=case["q"], weights=case["weights"])
     assert_allclose(fit.coef, case["coef"], rtol=1e-10)
     assert_allclose(fit.details.loss, case["loss"], rtol=1e-10)
-    # R takes 1.5e-8 off each gap between two fits, whatever the units. barro's are below 0.001.
-    rtol = 1e-3 if case["data"][1] == "barro" else 1e-6
-    assert_allclose([fit.se, fit.t_values], [case["se"], case["t"]], rtol=rtol)
+    assert_allclose([fit.se, fit.t_values], [case["se"], case["t"]], rtol=1e-6)
