@@ -68,6 +68,8 @@ def _in_words(state: State, name: str, null: str, found: FTest) -> HypothesisTes
 def why_untestable(state: State) -> str:
     """Sentences on why this fit's covariance gives some hypothesis no F."""
     covariance = state.covariance
+    if covariance.choice.is_classical and covariance.nested is not None:  # an estimator's own
+        return "It takes in an estimate that has no standard error, so it cannot be tested."
     why = (
         f"The {covariance.name} covariance has no positive variance in some direction of this "
         "hypothesis, as with fewer groups than equations, so it cannot be tested."

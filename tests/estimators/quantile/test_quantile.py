@@ -140,6 +140,7 @@ def test_errors_that_would_mean_nothing_are_nan_with_the_cause(q, response, caus
     for each in (fit, lr.from_json(fit.to_json()), pickle.loads(pickle.dumps(fit))):
         assert cause in " ".join(str(each.summary()).split())
         assert np.isnan(each.test().p_value)
+        assert "fewer groups" not in " ".join(str(each.summary()).split())
         with pytest.warns(lr.PredictionWarning, match="no measurable density"):
             assert each.predict({"x": 1}, "confidence").se.isna().all()
 
@@ -148,6 +149,17 @@ def test_errors_that_would_mean_nothing_are_nan_with_the_cause(q, response, caus
 def test_a_bootstrap_of_heavy_ties_is_not_vouched_for():
     fit = lr.quantreg("k ~ x", sample(), cov=lr.Bootstrap(draws=19))
     assert all("not to be trusted" in str(each) for each in (fit.summary(), lr.table(fit)))
+
+
+def test_ties_in_one_level_are_found_among_many_rows_without_any():
+    data = sample(n=2000).assign(g=np.arange(2000) < 100)
+    assert lr.quantreg("y ~ g", data[1:-1]).se.notna().all()
+    data["y"] = data.y.where(~data.g, (data.y * 1.5).round())
+    fit = lr.quantreg("y ~ g", data[1:-1])
+    with pytest.warns(lr.ModelWarning, match=r"at row \d\d? moves in jumps") as caught:
+        assert fit.se.notna().all()
+    ties = (data.y[1:100] == data.y[1:100].median()).sum() - 1
+    assert f"about {ties / np.sqrt(99 / 4):.1f} standard" in str(caught[0].message)
 
 
 def test_errors_in_a_thin_tail_come_with_a_warning():

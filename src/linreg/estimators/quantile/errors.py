@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from linreg.arrays import Floats
 from linreg.covariance.nested_effects import mixtures_of
 from linreg.errors import ModelWarning, counted, warn
 from linreg.estimators.quantile.vertex import Search
 from linreg.linalg.blocks import cross
 from linreg.model.covariance import Classical, Covariance
-from linreg.model.state import State
+from linreg.model.state import State, residuals
 
 _FEWEST_BEYOND = 5
 _TAIL = 0.2
@@ -25,6 +26,8 @@ _THIN_TAIL = (
     f"With under {_FEWEST_BEYOND} observations beyond the quantile for each coefficient, the "
     "errors run small: a 95% interval may cover only 80% to 90%."
 )
+# Steps of one error add a twelfth to the variance, and make the densities coarse too.
+_LONGEST_JUMP = 1
 # Under this share of the greatest density, a direction has none.
 _NO_DENSITY_BELOW = 1e-13
 
@@ -105,8 +108,9 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     sizes, axes = np.linalg.eigh(cross(weighted * densities, points))
     is_known = sizes > _NO_DENSITY_BELOW * sizes[-1]
     bread = axes[:, is_known] / sizes[is_known] @ axes[:, is_known].T
-    scores = cross(weighted, points if rows.precision is None else points * rows.precision)
-    meat = q * (1 - q) * bread @ scores @ bread
+    scores = points if rows.precision is None else points * rows.precision
+    variance = q * (1 - q) * cross(weighted, scores)
+    meat = bread @ variance @ bread
     detail, nested = "", None
     if closed := int(np.sum(~is_open if rows.frequency is None else rows.frequency[~is_open])):
         detail = (
@@ -116,7 +120,34 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     if not is_known.all():
         nested = mixtures_of(axes[:, ~is_known].T)
         warn(f"Some standard errors are NaN. {detail} {NID.why_nested}", ModelWarning)
-    if (tail := min(q, 1 - q)) < _TAIL and tail * state.observations < _FEWEST_BEYOND * state.rank:
-        warn(_THIN_TAIL, ModelWarning)
-        detail = f"{detail} {_THIN_TAIL}".strip()
+    tail = min(q, 1 - q)
+    is_thin = tail < _TAIL and tail * state.observations < _FEWEST_BEYOND * state.rank
+    for doubt in filter(None, (_THIN_TAIL * is_thin, _about_ties(state, search, variance))):
+        warn(doubt, ModelWarning)
+        detail = f"{detail} {doubt}".strip()
     return Covariance(NID.name, (meat + meat.T) / 2, None, detail, NID, nested)
+
+
+def _about_ties(state: State, search: Search, variance: Floats) -> str:
+    """Sentences on ties that make the fit jump at some row, given the scores' ``variance`` (r, r).
+
+    The fit stays on its tied rows until the sum of the scores has changed by all of theirs. Along
+    a row, that change over its standard deviation is the jump there, in standard errors.
+    """
+    rows = state.rows
+    tied = np.flatnonzero(np.abs(state.remember(residuals)) <= search.rounding)
+    counts = np.ones(len(tied)) if rows.frequency is None else rows.frequency[tied]
+    if counts.sum() <= state.rank:
+        return ""
+    points = search.points[:, tied]
+    scores = points if rows.precision is None else points * rows.precision[tied]
+    others = (scores @ counts)[:, None] - scores  # a row's own score is no tie
+    deviations = np.sqrt(np.einsum("ij,ij->j", points, variance @ points))
+    jumps = np.einsum("ij,ij->j", points, others) / np.where(deviations, deviations, np.inf)
+    if jumps.max() <= _LONGEST_JUMP:
+        return ""
+    return (
+        f"Responses are tied on the fit, which at {rows.label(int(tied[jumps.argmax()]))} moves in "
+        f"jumps of about {jumps.max():.1f} standard errors: the errors may run small, and more "
+        "so with longer jumps. Spread whole numbers over their unit by adding uniform noise."
+    )
