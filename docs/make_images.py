@@ -54,6 +54,7 @@ def main():
     hill = data("MASS", "topo")
     lr.ols("z ~ quadratic(x, y)", hill).plot.contour("x", "y", ax=b)
     save(lr.boxcox(lr.ols("mpg ~ wt + hp", cars)).plot(ax=c), "others")
+    save(lr.ols("z ~ quadratic(x, y)", hill).plot.surface(), "surface")
 
     laws, (a, b) = data("causaldata", "castle"), row(2)
     passed = laws.sid.map(laws[laws.post > 0].groupby("sid").year.min())

@@ -574,6 +574,17 @@ def _(fit, book, case):
     return marks(drawn(fit, "residuals")), [book.fitted, book.innovations]
 
 
+@check("plot.residuals_by_predictor")
+def _(fit, book, case):
+    axes = fit.plot.residuals_by_predictor(ax=Figure().subplots(2, 3)).axes
+    return marks(next(ax for ax in axes if ax.get_xlabel() == "z")), [DATA.z, book.innovations]
+
+
+@check("plot.residuals_in_order")
+def _(fit, book, case):
+    return marks(drawn(fit, "residuals_in_order")), [np.arange(book.n) + 1, book.innovations]
+
+
 @check("plot.qq")
 def _(fit, book, case):
     return marks(drawn(fit, "qq"))[1], np.sort(standard(book, case))
@@ -693,6 +704,16 @@ def _(fit, book, case):
     t, z = lines.get_paths()[4].vertices.T
     # The lines are straight between the points of a grid.
     return book.mean(book.at(x=2, t=t, z=z)).round(1), np.full(len(t), lines.levels[4])
+
+
+@check("plot.surface")
+def _(fit, book, case):
+    figure = Figure()
+    axes = figure.add_subplot(projection="3d"), figure.add_subplot()
+    fit.plot.surface("t", "z", {"x": 2}, ax=axes)
+    t, z = np.meshgrid(*(np.linspace(v.min(), v.max(), 61) for v in (DATA.t, DATA.z)))
+    heights = book.mean(book.at(x=2, t=t.ravel(), z=z.ravel()))
+    return axes[0].zz_dataLim.intervalx, [heights.min(), heights.max()]
 
 
 @check("plot.path", "penalty")

@@ -132,7 +132,7 @@ def test_a_curves_band_has_the_df_of_each_of_its_points():
     for i in (0, len(curves.along) // 2, -1):
         x = curves.along[i]
         found = FIT.test([[1, x, 1, x]])
-        assert curves.confidence[0, i] == pytest.approx(found.upper - found.estimate)
+        assert curves.confidence[:, 0, i] == pytest.approx([found.lower, found.upper])
 
 
 def test_a_fit_keeps_its_df_in_raw_units():

@@ -116,7 +116,7 @@ def test_bands_and_calibration_follow_the_predictions():
     assert_allclose([ends.upper[0], ends.lower[1]], 5.0)
     curves = profiles.curves(line._state, "x", None, None, 0.95, 1)
     band = line.predict({"x": curves.along}, interval="confidence")
-    assert_allclose(curves.confidence[0], band.upper - band.fit)
+    assert_allclose(curves.confidence[:, 0], [band.lower, band.upper])
 
 
 def test_an_optimum_a_segment_and_a_break_have_their_own_df():

@@ -102,6 +102,7 @@ DRAWN = {
     "plot.curve by": lambda fit: fit.plot.curve("x", by="g", ax=ax()),
     "plot.event_study": lambda fit: fit.plot.event_study("g", ax=ax()),
     "plot.contour": lambda fit: fit.plot.contour("x", "z", ax=ax()),
+    "plot.surface": lambda fit: fit.plot.surface("x", "z").axes[1],
     "plot_fits": lambda fit: lr.plot_fits([fit, fit_of("line")], ax=ax()),
 }
 REFUSED = {
@@ -119,7 +120,7 @@ REFUSED = {
         "plot",
         plainly(
             "pairs residuals scale_location qq histogram box acf influence cooks_distance "
-            "outlier_map",
+            "outlier_map residuals_by_predictor residuals_in_order",
             lambda fit: fit.plot,
         ),
     ),
@@ -233,7 +234,7 @@ def test_standardized_coefficients_need_only_an_intercept(kind):
 def test_plots_of_the_model_have_the_same_lines_and_title(name):
     full, bare = (DRAWN[name](fit) for fit in (fit_of("surface"), stripped(fit_of("surface"))))
     assert isinstance(bare, Axes)
-    assert bare.get_title() == full.get_title()
+    assert bare.get_title() == full.get_title().replace("Adjusted to", "At")
     assert len(bare.lines) == len(full.lines)
     for ours, theirs in zip(bare.lines, full.lines, strict=True):
         assert_array_equal(ours.get_xydata(), theirs.get_xydata())

@@ -187,7 +187,7 @@ def test_a_curve_holds_a_compared_flag_at_its_commoner_level(flag, title):
         lr.ols(f"y ~ x * {each}", DATA).plot.curve("x", ax=Figure().subplots())
         for each in (flag, "text")
     )
-    assert drawn.get_title() == f"At {title}"
+    assert drawn.get_title() == f"Adjusted to {title}"
     assert_allclose(drawn.lines[-1].get_ydata(), text.lines[-1].get_ydata())
 
 

@@ -14,6 +14,7 @@ import pytest
 import linreg as lr
 
 NAMES = [name for name in dir(lr.Plots) if not name.startswith("_")]
+ON_GRIDS = {"pairs", "surface", "residuals_by_predictor"}
 OF_LEAST_SQUARES = {"acf", "added_variable", "cooks_distance", "influence"}
 
 
@@ -48,7 +49,7 @@ def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(da
     with warnings.catch_warnings(action="ignore", category=lr.LinregWarning):
         fit = AWKWARD[kind](data)
     ax = plt.subplots()[1]
-    for name in set(NAMES) - {"pairs", "event_study", "path", "validation"}:
+    for name in set(NAMES) - {*ON_GRIDS, "event_study", "path", "validation"}:
         if kind == "robust" and name in OF_LEAST_SQUARES:
             with pytest.raises(lr.ModelError, match="does not apply to a robust fit"):
                 draw(fit, name, ax=ax)
@@ -61,6 +62,9 @@ def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(da
     assert plt.get_fignums() == [ax.figure.number]
     fit.plot().draw_without_rendering()
     fit.plot.pairs(["x"])
+    if kind in ("constant", "dates"):
+        fit.plot.surface()
+        fit.plot.residuals_by_predictor()
 
 
 def test_plots_leave_the_style_alone_and_never_show(data, monkeypatch):
@@ -86,7 +90,7 @@ def test_a_long_table_keeps_its_extreme_row_in_a_small_file():
     x, y = random.normal(size=(2, n))
     y[777] = 12
     plot = lr.ols("y ~ x + g", {"x": x, "y": y, "g": pd.Series(x > 9).where(y > 0, True)}).plot
-    for ax in plot.curve(), plot.curve(by="g"):
+    for ax in plot.curve(adjusted=False), plot.curve(by="g"):
         drawn = np.vstack([each.get_offsets() for each in ax.collections])
         assert [x[777], 12] in drawn.tolist()
         assert len(drawn) < 5000
@@ -107,6 +111,9 @@ def test_a_long_table_keeps_its_extreme_row_in_a_small_file():
         (lambda plot: plot.contour("x", "g"), "has levels"),
         (lambda plot: plot.added_variable("g"), r"g\[b\]"),
         (lambda plot: plot.partial_residuals("x"), "x:z joins"),
+        (lambda plot: plot.curve(scale="log"), "original"),
+        (lambda plot: plot.qq(distribution="z"), "normal"),
+        (lambda plot: plot.coefficients(intercept=True, standardized=True), "no standardized"),
         (lambda plot: plot.qq(level=95), "fraction"),
         (lambda plot: plot(ax="left"), "4 matplotlib Axes"),
         (lambda plot: lr.plot_fits([]), "list or a dict"),

@@ -34,8 +34,89 @@ def test_the_curve_and_its_bands_are_predictions_at_the_stated_values(data):
     expected = smf.ols(formula, data).fit().get_prediction(new).summary_frame(0.1).to_numpy().T
     assert_allclose([mean, *edges(ax.collections[1], x)], expected[[0, 2, 3]])
     assert_allclose([lower[1], upper[1]], expected[4:])
-    assert_allclose(marks(ax), [data.x, np.log(data.y)])
-    assert ax.get_title() == "At z = 1, g = b"
+    peer = smf.ols(formula, data).fit()
+    assert_allclose(marks(ax), [data.x, peer.predict(data.assign(z=1, g="b")) + peer.resid])
+    assert ax.get_title() == "Adjusted to z = 1, g = b"
+    raw = lr.ols(formula, data).plot.curve("x", at={"z": 1}, adjusted=False)
+    assert_allclose(marks(raw), [data.x, np.log(data.y)])
+    assert raw.get_title() == "At z = 1, g = b"
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().texts]
+
+
+def test_a_row_has_the_colour_of_a_line_only_if_it_has_that_value(data):
+    ax = lr.ols("y ~ x * count", data).plot.curve(by="count", at={"count": [2, 3]})
+    for number, count in ((0, 2), (3, 3), (6, 1)):
+        assert_allclose(marks(ax, number), data[data["count"] == count][["x", "y"]].T)
+    assert legend_of(ax)[:3] == ["count = 2", "count = 3", "other values of count"]
+
+
+def test_a_line_at_a_percentile_says_which_rows_were_moved_to_it(data):
+    fit, z = lr.ols("y ~ x * z", data), np.sort(data.z)[[5, 29]]
+    ax, own = fit.plot.curve(by="z"), data[data.z < z.mean()]
+    assert legend_of(ax)[0] == f"z = {z[0]:.4g} (rows at {own.z.min():.4g} to {own.z.max():.4g})"
+    assert_allclose(marks(ax)[1], fit.predict(own.assign(z=z[0])) + fit.residuals[own.index])
+
+
+def test_the_original_scale_undoes_the_curve_its_bands_and_the_rows(data):
+    ax = lr.ols("y^-2 ~ x", data).plot.curve(scale="original", level=0.5)
+    new = pd.DataFrame({"x": ax.lines[0].get_xdata()})
+    peer = smf.ols("I(y**-2) ~ x", data).fit().get_prediction(new)
+    expected = peer.summary_frame(0.5).to_numpy().T[[0, 4, 5]] ** -0.5
+    assert_allclose([line.get_ydata() for line in ax.lines], expected)
+    assert (ax.get_ylabel(), marks(ax)[1].tolist()) == ("y", data.y.tolist())
+
+
+def test_fits_of_several_transformations_share_the_original_scale(data):
+    fits = [lr.ols(formula, data) for formula in ("y ~ x", "log(y) ~ x", "sqrt(y) ~ 1")]
+    ax = lr.plot_fits(fits, scale="original")
+    x, (_, curved, level) = ax.lines[0].get_xdata(), (line.get_ydata() for line in ax.lines)
+    assert_allclose(curved, np.exp(np.polyval(np.polyfit(data.x, np.log(data.y), 1), x)))
+    assert_allclose(level, np.sqrt(data.y).mean() ** 2)
+    assert len(ax.collections) == 1
+
+
+def test_studentized_residuals_are_set_against_t(data):
+    peer = smf.ols("y ~ x + z", data).fit().get_influence().resid_studentized_external
+    scores = stats.t.ppf((np.arange(1, 61) - 0.375) / 60.25, 56)
+    ax = lr.ols("y ~ x + z", data).plot.qq(distribution="t")
+    assert_allclose(marks(ax), [scores, np.sort(peer)])
+    with pytest.raises(lr.ModelError, match="against t"):
+        lr.rlm("y ~ x", data).plot.qq(distribution="t")
+
+
+def test_a_histogram_takes_a_count_or_edges(data):
+    fit, cuts = lr.ols("y ~ x", data), [-9, -1, 0, 9]
+    assert len(fit.plot.histogram(7).patches[0].get_data().values) == 7
+    bars = fit.plot.histogram(cuts).patches[0].get_data().values
+    assert_allclose(bars, np.histogram(fit.residuals, cuts, density=True)[0])
+    for bins in (0, 2.5, "many", [1, 0], [[0, 1]]):
+        with pytest.raises(lr.OptionError, match="bins="):
+            fit.plot.histogram(bins)
+
+
+def test_run_order_is_that_of_the_dates_and_keeps_a_dropped_runs_gap(data):
+    shuffled = data.sample(frac=1, random_state=0)
+    ax = lr.ols("y ~ x", shuffled.set_index("day")).plot.residuals_in_order()
+    assert_allclose(ax.lines[-1].get_data(), [np.arange(1, 61), lr.ols("y ~ x", data).residuals])
+    with pytest.warns(lr.LinregWarning):
+        fit = lr.ols("y ~ x", data.assign(y=data.y.drop("r1")))
+    assert marks(fit.plot.residuals_in_order())[0, :2].tolist() == [1, 3]
+
+
+def test_values_without_a_name_are_not_called_by_the_keyword(data):
+    ax = lr.ols("y ~ x", data).plot.residuals(data.z.to_numpy())
+    assert ax.get_title() == "Residuals against the given values"
+
+
+def test_standardized_coefficients_are_those_of_standardized_columns(data):
+    peer = smf.ols("y ~ x + z", data[["x", "y", "z"]].apply(stats.zscore)).fit()
+    ax = lr.ols("y ~ x + z", data).plot.coefficients(standardized=True)
+    assert_allclose(ax.lines[0].get_xdata(), peer.params[1:])
+    ends = np.array(ax.collections[0].get_segments())[:, 1, 0]
+    assert_allclose(ends, (peer.params + peer.bse)[1:])
 
 
 def test_each_level_has_its_own_line_dash_and_rows(data):

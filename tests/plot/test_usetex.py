@@ -17,7 +17,8 @@ X, Y = "a_b% & #1", "Việt $ή^"
 def texts_of_every_plot(data):
     data = data.rename(columns={"x": X, "y": Y}).assign(g=data.g.astype(str) + "_ę{")
     fit = lr.ols(f"`{Y}` ~ `{X}` + z + g", data.set_axis([f"row_{i}%" for i in range(len(data))]))
-    drawn = [draw(fit, name, x=X) for name in NAMES]
+    others = dict.fromkeys(("path", "validation"), lr.ridge(fit)) | {"outlier_map": lr.rlm(fit)}
+    drawn = [draw(others.get(name, fit), name, x=X) for name in NAMES]
     drawn += [fit.plot(), fit.plot.curve(X, by="g"), fit.plot.box("g"), lr.stepwise(fit).plot()]
     return {text.get_text() for each in drawn for text in each.figure.findobj(Text)}
 
@@ -28,7 +29,7 @@ def test_every_text_of_every_plot_is_latex_for_itself(data, tmp_path, monkeypatc
     monkeypatch.setattr(
         "matplotlib.texmanager.TexManager.get_text_width_height_descent", lambda *_, **__: (9, 9, 0)
     )
-    with matplotlib.rc_context({"text.usetex": True}):
+    with matplotlib.rc_context({"text.usetex": True, "figure.max_open_warning": 0}):
         texts = texts_of_every_plot(data)
         plt.close("all")
     assert {r"a\_b\% \& \#1", r"95\% pointwise band"} <= texts

@@ -69,7 +69,7 @@ def variable_of(state: State, given: Any, option: str) -> Observed:
         return predictor(state, given, option)
     name, given = named_vector(given, option)
     reading, used = read_added(rows, given, option)
-    variable = Variable(option if name is None else str(name))
+    variable = Variable("the given values" if name is None else str(name))
     if isinstance(reading, np.ndarray):
         return Observed(variable, reading[used])
     (variable,) = learn((variable,), {0: reading}, used)

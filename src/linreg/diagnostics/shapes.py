@@ -1,18 +1,19 @@
 """Summaries of many values that a plot can draw. ``counts`` stand for repeated values."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats, Integers
+from linreg.errors import OptionError, check_count
 from linreg.stats.quantiles import quantiles
 
 _SPAN = 2 / 3
 _MOST_KNOTS, _POINTS_ON_SMOOTH, _FEWEST_TO_SMOOTH = 500, 100, 8
 _MOST_RANKS, _RANKS_IN_TAIL = 1000, 100
-_MOST_BARS, _POINTS_ON_DENSITY = 80, 1024
+_MOST_BARS, _MOST_BARS_ASKED, _POINTS_ON_DENSITY = 80, 10_000, 1024
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 _NORMAL_IQR = 2 * float(special.ndtri(0.75))
 
@@ -49,7 +50,7 @@ def smooth(x: Floats, y: Floats, counts: Floats | None) -> tuple[Floats, Floats]
     return start + width * at, kernel @ v - slopes * middle
 
 
-class NormalScores(NamedTuple):
+class Scores(NamedTuple):
     """The points of a QQ plot, with the line and the band at each score."""
 
     rows: Integers
@@ -60,12 +61,16 @@ class NormalScores(NamedTuple):
     upper: Floats
 
 
-def normal_scores(values: Floats, counts: Floats | None, level: float) -> NormalScores:
+def quantile_scores(values: Floats, counts: Floats | None, level: float, df: int | None) -> Scores:
     """Blom's scores, the line through the quartiles, and a pointwise band about it.
 
-    The i-th of n uniform values is Beta(i, n + 1 - i). Of a long sample, the ranks kept are both
-    tails and even steps of the score between them.
+    They are normal, or given ``df`` those of t. The i-th of n uniform values is Beta(i, n + 1 - i).
+    Of a long sample, the ranks kept are both tails and even steps of the score between them.
     """
+
+    def quantile(chance: Any) -> Any:
+        return special.ndtri(chance) if df is None else special.stdtrit(df, chance)
+
     known = np.flatnonzero(np.isfinite(values))
     order = known[values[known].argsort()]
     repeats = np.ones(len(order)) if counts is None else counts[order]
@@ -78,14 +83,14 @@ def normal_scores(values: Floats, counts: Floats | None, level: float) -> Normal
         steps = np.ceil(n * special.ndtr(np.linspace(edge, -edge, _MOST_RANKS // 2)))
         ranks = np.unique([*tail, *steps, *(n + 1 - tail)])
     low, _, high = quantiles(values[order], None if counts is None else repeats, _QUARTILES)
-    centre, slope = (low + high) / 2, (high - low) / _NORMAL_IQR or 1.0
-    scores = special.ndtri((ranks - 0.375) / (n + 0.25))
+    centre, slope = (low + high) / 2, (high - low) / (2 * quantile(0.75)) or 1.0
+    scores = quantile((ranks - 0.375) / (n + 0.25))
     lower, upper = (
-        centre + slope * special.ndtri(special.betaincinv(ranks, n + 1 - ranks, chance))
+        centre + slope * quantile(special.betaincinv(ranks, n + 1 - ranks, chance))
         for chance in ((1 - level) / 2, (1 + level) / 2)
     )
     line = centre + slope * scores
-    return NormalScores(order[ends.searchsorted(ranks)], scores, line, lower, upper)
+    return Scores(order[ends.searchsorted(ranks)], scores, line, lower, upper)
 
 
 class Density(NamedTuple):
@@ -98,18 +103,18 @@ class Density(NamedTuple):
     normal: Floats
 
 
-def density(values: Floats, counts: Floats | None, sd: float) -> Density:
+def density(values: Floats, counts: Floats | None, sd: float, bins: Any = None) -> Density:
     """A histogram, a Gaussian kernel estimate, and the normal density of mean 0 and this ``sd``.
 
-    The bars follow Freedman and Diaconis or Sturges, whichever are narrower, and the bandwidth
-    follows Silverman's rule of thumb.
+    ``bins`` is a count or the edges. By default the bars follow Freedman and Diaconis or Sturges,
+    whichever are narrower. The bandwidth follows Silverman's rule of thumb.
     """
     n = len(values) if counts is None else counts.sum()
     low, _, high = quantiles(values, counts, _QUARTILES)
     least, most = min(values.min(), -sd / 100), max(values.max(), sd / 100)
     spread = min((high - low) / _NORMAL_IQR, sd) or sd
     wanted = max((most - least) * n ** (1 / 3) / (2 * _NORMAL_IQR * spread), math.log2(n) + 1)
-    bins = math.ceil(min(wanted, _MOST_BARS))
+    bins = math.ceil(min(wanted, _MOST_BARS)) if bins is None else _checked_bins(bins)
     bars, edges = np.histogram(values, bins, (least, most), weights=counts)
     bandwidth = 0.9 * spread * n**-0.2
     limits = least - 3 * bandwidth, most + 3 * bandwidth
@@ -119,6 +124,16 @@ def density(values: Floats, counts: Floats | None, sd: float) -> Density:
     kernel = np.convolve(fine, bump / bump.sum(), "valid") / (n * step)
     normal = np.exp(-((at / sd) ** 2) / 2) / (sd * math.sqrt(2 * math.pi))
     return Density(edges, bars / (n * np.diff(edges)), at, kernel, normal)
+
+
+def _checked_bins(bins: Any) -> Any:
+    edges = np.asarray(bins)
+    if not edges.ndim:
+        return check_count("bins", bins, 1, _MOST_BARS_ASKED)
+    are_numbers = edges.ndim == 1 and edges.dtype.kind in "iuf" and np.isfinite(edges).all()
+    if not (are_numbers and len(edges) > 1 and (edges[1:] > edges[:-1]).all()):
+        raise OptionError("bins= is a number of bars, or their edges in rising order.")
+    return edges
 
 
 class Box(NamedTuple):

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from linreg.errors import OptionError, listing
+from linreg.errors import OptionError, check_option, listing
+from linreg.inference import standardization
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.plot.canvas import BLUE, GUIDE, Axes, axes, legend, name_axes, plain
@@ -19,9 +20,15 @@ from linreg.report.coefficient_rows import (
 _MOST_COEFFICIENTS = 50
 
 
-def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> Axes:
+def coefficients(state: State, terms: Any, intercept: bool, standardized: bool, ax: Any) -> Axes:
     """Draw each estimate with bars of one and two standard errors."""
     design, table, title = state.design, coefficient_table(state, 0.95), "Coefficients"
+    check_option("standardized", standardized, (True, False))
+    if standardized:
+        if intercept or len(table) == design.has_intercept:
+            raise OptionError("The intercept has no standardized value. Leave out standardized=.")
+        scaled = standardization.standardized(state, 0.95)
+        table[["estimate", "se"]] = scaled[["estimate", "se"]]
     first = int(design.has_intercept and not intercept and len(table) > 1)
     if terms is not None:
         asked = ["Intercept"] if intercept and design.has_intercept else []
@@ -52,5 +59,5 @@ def coefficients(state: State, terms: Any, intercept: bool, ax: Any) -> Axes:
     remarks = np.select([table["aliased"], table["nested"]], [" (aliased)", " (no SE)"], "")
     drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
     drawn.set_ylim(len(table) - 0.4, -0.6)
-    name_axes(drawn, "Estimate", "", title)
+    name_axes(drawn, "Standardized estimate" if standardized else "Estimate", "", title)
     return drawn

@@ -1,6 +1,5 @@
-"""The data with what was fitted to them: curves, their bands, and contours."""
+"""The data with what was fitted to them: curves and their bands."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.design.points import rows_at
-from linreg.errors import ModelError, OptionError, counted, listing
+from linreg.errors import ModelError, OptionError, check_option, counted, listing
 from linreg.formula.syntax import label
-from linreg.model.goodness import sigma
 from linreg.model.state import State
 from linreg.plot import marks
 from linreg.plot.canvas import (
@@ -26,21 +24,26 @@ from linreg.plot.canvas import (
     series_style,
 )
 from linreg.prediction import profiles
+from linreg.prediction.back_transform import response_on
 from linreg.prediction.bins import binned
 from linreg.prediction.predict import expected
 
 _MARKS_IN_ALL_SERIES = 1500
 
 
-def _held(held: dict[str, Any]) -> str:
+def held_at(held: dict[str, Any], lead: str = "At") -> str:
+    """The values of the held predictors in words, or nothing if there are none."""
     values = [f"{name} = {marks.as_text(value)}" for name, value in held.items()]
-    return f"At {listing(values, 4, str)}" if values else ""
+    return f"{lead} {listing(values, 4, str)}" if values else ""
 
 
-def response_name(state: State) -> str:
-    """The response as the formula writes it."""
-    assert state.design.model.response is not None
-    return label(state.design.model.response)
+def response_name(state: State, scale: str = "model") -> str:
+    """The response as the formula writes it, or on the original scale its column."""
+    return label(response_on(state, scale))
+
+
+def _is_undone(state: State, scale: str) -> bool:
+    return response_on(state, scale) != response_on(state, "model")
 
 
 def _line(ax: Axes, x: Any, y: Any, colour: str, dash: Any, width: float = 1.8) -> Any:
@@ -54,53 +57,88 @@ def _knots(ax: Axes, found: profiles.Curves, colour: str = GREY) -> list[tuple[A
 
 
 def _rows_of_line(
-    ax: Axes, state: State, found: profiles.Curves, line: int | None, shifts: Floats
+    ax: Axes, state: State, found: profiles.Curves, line: int, shifts: Floats, style: Any
 ) -> None:
-    """The rows that are nearest to one of several lines, or with None all of them."""
-    across = marks.scattered(*found.x, 0.3 / len(shifts)) + shifts[found.line_of_row]
-    y, counts = state.design.observed(state.rows), state.rows.frequency
-    if line is None:
-        marks.points(ax, across, y, counts)
+    """The rows of one line, in a ``style`` of colour and marker, or with None as the only ones."""
+    if (y := found.y) is None:
+        return
+    across = marks.scattered(*found.x, 0.3 / len(shifts)) + shifts[line] * (line >= 0)
+    if style is None:
+        marks.points(ax, across, y, state.rows.frequency)
         return
     rows = np.flatnonzero(found.line_of_row == line)
     rows = marks.thinned(across, y, rows, _MARKS_IN_ALL_SERIES // len(shifts))
-    marks.series(ax, across, y, counts, rows, *series_style(line)[:2])
+    marks.series(ax, across, y, state.rows.frequency, rows, *style)
 
 
-def curve(state: State, x: Any, by: Any, at: Any, level: float, ax: Any) -> Axes:
+def _name_of_line(found: profiles.Curves, by: str, line: int) -> str:
+    name = f"{by} = {marks.as_text(found.names[line])}"
+    if not found.spans or found.spans[line][0] == found.spans[line][1]:
+        return name
+    return f"{name} (rows at {' to '.join(map(marks.as_text, found.spans[line]))})"
+
+
+def _keep_in_view(ax: Axes, found: profiles.Curves) -> None:
+    """A band that is taken back past a pole, as that of 1/y can be, would flatten all else."""
+    shown = np.append(found.means, [] if found.y is None else found.y)
+    if len(shown := shown[np.isfinite(shown)]) and (reach := np.ptp(shown)):
+        low, high = shown.min(), shown.max()
+        bottom, top = ax.get_ylim()
+        if bottom < low - 2 * reach or top > high + 2 * reach:
+            ax.set_ylim(low - reach / 4, high + reach / 4)
+
+
+def curve(
+    state: State, x: Any, by: Any, at: Any, level: float, scale: str, adjusted: bool, ax: Any
+) -> Axes:
     """Draw the rows, and the fit with its bands along ``x``, a line for each value of ``by``."""
-    found = profiles.curves(state, x, by, at, level, MOST_SERIES)
+    check_option("adjusted", adjusted, (True, False))
+    found = profiles.curves(state, x, by, at, level, MOST_SERIES, adjusted)
+    if is_undone := _is_undone(state, scale):
+        found = profiles.on_original_scale(state, found)
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
     entries = []
     first_bands: list[tuple[Any, str]] = []
     bands: dict[str, Any] = {}
-    for i, (name, mean) in enumerate(zip(found.names, found.means, strict=True)):
+    for i, mean in enumerate(found.means):
         colour, marker, dash = series_style(i) if by is not None else (RED, "o", "-")
-        if state.kept_rows is not None:
-            _rows_of_line(drawn, state, found, None if by is None else i, shifts)
+        _rows_of_line(drawn, state, found, i, shifts, None if by is None else (colour, marker))
         # Several prediction bands would hide each other.
-        wide = None if found.prediction is None or lines > 1 else found.prediction[i]
-        narrow, place = found.confidence[i], along + shifts[i]
+        wide = None if found.prediction is None or lines > 1 else found.prediction[:, i]
+        (lower, upper), place = found.confidence[:, i], along + shifts[i]
         if variable.is_factor:
             joined = dash if lines > 1 else "none"
             line = drawn.plot(place, mean, color=colour, marker=marker, ms=8, ls=joined)[0]
-            bands["confidence"] = drawn.vlines(place, mean - narrow, mean + narrow, colour, lw=3)
+            bands["confidence"] = drawn.vlines(place, lower, upper, colour, lw=3)
             if wide is not None:
-                bands["prediction"] = drawn.vlines(place, mean - wide, mean + wide, colour, "--")
+                bands["prediction"] = drawn.vlines(place, wide[0], wide[1], colour, "--")
         else:
             line = _line(drawn, place, mean, colour, dash)
             bands["confidence"] = drawn.fill_between(
-                place, mean - narrow, mean + narrow, color=colour, alpha=0.2, linewidth=0
+                place, lower, upper, color=colour, alpha=0.2, linewidth=0
             )
-            for edge in () if wide is None else (mean - wide, mean + wide):
+            for edge in () if wide is None else wide:
                 bands["prediction"] = _line(drawn, place, edge, colour, "--", 1)
-        key = line if by is None else (line, drawn.scatter([], [], color=colour, marker=marker))
-        entries.append((key, "fit" if by is None else f"{by} = {marks.as_text(name)}"))
-        if not first_bands and np.isfinite(narrow).any():
+        if by is None:
+            entries.append((line, "fit, transformed back" if is_undone else "fit"))
+        else:
+            key = line, drawn.scatter([], [], color=colour, marker=marker)
+            entries.append((key, _name_of_line(found, by, i)))
+        if not first_bands and np.isfinite(lower).any():
             first_bands = [(band, f"{100 * level:g}% {kind}") for kind, band in bands.items()]
-    name_axes(drawn, variable, response_name(state), _held(found.held))
+    has_others = found.y is not None and found.line_of_row.min() < 0
+    # Levels that were not asked for are left out, but a number's rows lie between its lines.
+    if has_others and not profiles.predictor(state, by, "by").variable.is_factor:
+        _rows_of_line(drawn, state, found, -1, shifts, (GREY, "o"))
+        entries.append((drawn.collections[-1], f"other values of {by}"))
+    if is_undone:
+        _keep_in_view(drawn, found)
+    title = held_at(found.held, "Adjusted to" if found.is_adjusted else "At")
+    if found.is_adjusted and found.spans:
+        title = f"{title}, and to the nearest line" if title else "Adjusted to the nearest line"
+    name_axes(drawn, variable, response_name(state, scale), title)
     _legend_clear_of(drawn, [*entries, *first_bands, *_knots(drawn, found)])
     return drawn
 
@@ -120,8 +158,7 @@ def binned_means(state: State, x: Any, bins: Any, at: Any, level: float, ax: Any
             )
     for place in marks.placed(found.x, np.array(found.jumps)):
         entries["jump"] = drawn.axvline(place, color=GREY, linestyle=":")
-    title = _held(found.held).replace("At", "Adjusted to", 1)
-    name_axes(drawn, found.x, response_name(state), title)
+    name_axes(drawn, found.x, response_name(state), held_at(found.held, "Adjusted to"))
     legend(drawn, [(artist, name) for name, artist in entries.items()])
     return drawn
 
@@ -137,16 +174,18 @@ def _curve_like(example: profiles.Curves, state: State, x: Any) -> profiles.Curv
     if state.design.model.predictors:
         return profiles.curves(state, x, None, None, 0.95, 1)
     level = expected(state, rows_at(state.design, np.empty((0, 1))), variance=False)[0]
-    return example._replace(means=np.full_like(example.means, level[0]), knots=np.empty(0), held={})
+    means = np.full_like(example.means, level[0])
+    return example._replace(y=None, means=means, knots=np.empty(0), held={})
 
 
-def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> Axes:
+def overlay(states: Sequence[State], names: Sequence[Any], x: Any, scale: str, ax: Any) -> Axes:
     """Each fit's curve. Rows are drawn once, unless a fit has others than the first with any."""
     if len(states) > MOST_SERIES:
         raise OptionError(f"Over {MOST_SERIES} curves cannot be told apart. Draw fewer fits.")
-    if len(responses := dict.fromkeys(map(response_name, states))) > 1:
+    if len(responses := dict.fromkeys(response_name(state, scale) for state in states)) > 1:
         raise ModelError(
-            f"The fits have different responses, {listing(responses)}. Draw each alone."
+            f"The fits have different responses, {listing(responses)}. Draw each alone, or if "
+            "these are transformations of one column, give scale='original'."
         )
     sloped = [state for state in states if state.design.model.predictors] or states
     x = profiles.main_predictor(sloped[0]) if x is None else x
@@ -154,12 +193,12 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> A
     found = [example if state is sloped[0] else _curve_like(example, state, x) for state in states]
     if len({(each.x.variable.kind, each.x.variable.levels) for each in found}) > 1:
         raise ModelError(f"The fits hold different kinds or levels of {x!r}. Draw each alone.")
+    found = [
+        profiles.on_original_scale(state, each) if _is_undone(state, scale) else each
+        for state, each in zip(states, found, strict=True)
+    ]
     drawn, entries = axes(ax), []
-    data = {
-        i: (marks.scattered(*found[i].x), state.design.observed(state.rows))
-        for i, state in enumerate(states)
-        if state.kept_rows is not None and state in sloped
-    }
+    data = {i: (marks.scattered(*f.x), f.y) for i, f in enumerate(found) if f.y is not None}
     first = min(data, default=0)
     if data:
         marks.points(drawn, *data[first], states[first].rows.frequency)
@@ -172,41 +211,7 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, ax: Any) -> A
         along = marks.placed(each.x.variable, each.along)
         line = _line(drawn, along, each.means[0], colour, series_style(i)[2])
         _knots(drawn, each, colour)
-        entries.append((line, f"{name} ({_held(each.held)})" if each.held else name))
-    name_axes(drawn, example.x.variable, response_name(states[0]))
+        entries.append((line, f"{name} ({held_at(each.held)})" if each.held else name))
+    name_axes(drawn, example.x.variable, response_name(states[0], scale))
     _legend_clear_of(drawn, entries)
-    return drawn
-
-
-def contour(state: State, x: Any, y: Any, at: Any, ax: Any) -> Axes:
-    """Draw the contours of the fit over two predictors, with the rows and any optimum."""
-    found, drawn = profiles.surface(state, x, y, at), axes(ax)
-    sides = found.x.variable, found.y.variable
-    across, up = map(marks.placed, sides, (found.across, found.up))
-    if state.kept_rows is not None:
-        marks.points(drawn, marks.placed(*found.x), marks.placed(*found.y), state.rows.frequency)
-    # The scatter of one row of average weight.
-    scatter = sigma(state) * math.sqrt(state.observations / state.total_weight)
-    heights = marks.levelled(found.heights, scatter if state.df_resid else 0.0)
-    if np.nanmax(heights) > np.nanmin(heights):
-        ink = drawn.xaxis.label.get_color()
-        lines = drawn.contour(across, up, heights, 10, colors=ink, linewidths=0.8)
-        for text in drawn.clabel(lines, fontsize=8):
-            text.set_path_effects(rim(drawn))
-        lines.sticky_edges.x.clear()  # or the outermost rows would be cut in half
-        lines.sticky_edges.y.clear()
-    held = _held(found.held)
-    title = f"Expected {response_name(state)} {held[:1].lower()}{held[1:]}".strip()
-    if (best := found.optimum) is not None:
-        # It is told in the title, since a star in a legend would pass for the point itself.
-        point = best.point[[x, y]].to_numpy()
-        places = marks.as_text(tuple(map(profiles.in_own_units, sides, point)))
-        title += f"\n{best.kind.capitalize()} {marks.as_text(best.value)} at ({places})"
-        left, height = marks.placed(sides[0], point[:1]), marks.placed(sides[1], point[1:])
-        if across[0] <= left[0] <= across[-1] and up[0] <= height[0] <= up[-1]:
-            drawn.plot(left, height, "*", color=RED, markersize=14)
-        else:
-            title += ", off the plot"
-    drawn.margins(0.03)
-    name_axes(drawn, *sides, title)
     return drawn

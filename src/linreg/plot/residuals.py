@@ -1,23 +1,39 @@
 """The residuals: against other values, in order, and as a distribution."""
 
+import math
 import textwrap
 from typing import Any
 
 import numpy as np
 
 from linreg.arrays import Floats
+from linreg.data.time_order import sorted_by, time_order, times_in, units_of
 from linreg.data.variables import Variable
-from linreg.diagnostics import autocorrelation, scaled, shapes
-from linreg.errors import OptionError, check_level
+from linreg.design.points import predictor_names
+from linreg.diagnostics import autocorrelation, influence, scaled, shapes
+from linreg.errors import ModelError, OptionError, check_level, check_option, listing
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.plot import marks
-from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, as_written, axes, legend, name_axes, rim
-from linreg.prediction.profiles import Observed, in_own_units
+from linreg.plot.canvas import (
+    BLUE,
+    GUIDE,
+    RED,
+    Axes,
+    Figure,
+    as_written,
+    axes,
+    grid,
+    legend,
+    name_axes,
+    plain,
+    rim,
+)
+from linreg.prediction.profiles import Observed, in_own_units, predictor
 
 LABELLED = 3
-_MOST_BOXES = 60
+_MOST_BOXES, _MOST_PANELS, _MOST_JOINED = 60, 25, 500
 _MOST_BEYOND_WHISKERS = 200
 
 
@@ -83,6 +99,51 @@ def residuals(state: State, against: Any, ax: Any) -> Axes:
     return drawn
 
 
+def residuals_by_predictor(state: State, ax: Any) -> Figure:
+    """Draw the residuals against each predictor and the fitted values, on a grid."""
+    variables = (predictor(state, name, "x").variable for name in predictor_names(state.design))
+    names = [*(each.name for each in variables if len(each.levels) <= _MOST_BOXES), None]
+    if len(names) > _MOST_PANELS:
+        raise OptionError(
+            f"{len(names) - 1:,} predictors are too many for one figure. Draw each with "
+            "plot.residuals(name)."
+        )
+    columns = len(names) if len(names) <= 3 else math.ceil(math.sqrt(len(names)))
+    rows = math.ceil(len(names) / columns)
+    figure, cells = grid(ax, rows, columns, (3.6 * columns, 3 * rows))
+    for i, (name, cell) in enumerate(zip(names, cells, strict=False)):
+        residuals(state, name, cell).set_title("")
+        if i % columns:
+            cell.set_ylabel("")
+    for cell in cells[len(names) :]:
+        cell.set_axis_off()
+    if ax is None:
+        figure.suptitle(plain(state.design.formula, 90))
+    return figure
+
+
+def residuals_in_order(state: State, order: Any, ax: Any) -> Axes:
+    """Draw the residuals in turn, joined within each unit of a panel."""
+    rows, y = state.rows, scaled.equalized_residuals(state)
+    turn = time_order(rows).rows if order is None else sorted_by(rows, order)
+    x = np.arange(1.0, rows.length + 1)
+    if turn is not None:
+        x[turn] = x.copy()
+    elif rows.positions is not None:  # a run that was dropped leaves a gap
+        x = rows.positions + 1.0
+    drawn, title = axes(ax), "Residuals in run order"
+    drawn.axhline(0, **GUIDE)
+    runs = Observed(Variable("Run order"), x)
+    _trend(state, drawn, runs, y, np.abs(y), _residual_name(state), title)
+    drawn.locator_params(axis="x", integer=True)
+    if rows.length <= _MOST_JOINED:
+        turn, units = x.argsort(), units_of(rows, times_in(rows, order))[0]
+        ends = [] if units is None else np.flatnonzero(np.diff(units[turn])) + 1
+        joined = (np.insert(values[turn], ends, np.nan) for values in (x, y))
+        drawn.plot(*joined, color=BLUE, linewidth=0.6, alpha=0.6)
+    return drawn
+
+
 def scale_location(state: State, ax: Any) -> Axes:
     """Draw the roots of the standardized residuals' sizes against the fitted values."""
     x, drawn = _fitted_values(state), axes(ax)
@@ -95,14 +156,26 @@ def scale_location(state: State, ax: Any) -> Axes:
     return drawn
 
 
-def qq(state: State, level: float, ax: Any) -> Axes:
-    """Draw the standardized residuals against normal scores, with a pointwise band."""
+def qq(state: State, level: float, ax: Any, distribution: str = "normal") -> Axes:
+    """Draw standardized residuals against normal scores, or studentized ones against t's."""
+    check_option("distribution", distribution, ("normal", "t"))
+    names = "Normal quantile", _standardized_name(state).capitalize(), "Normal QQ"
+    df, residuals_of = None, scaled.standardized_residuals
+    if distribution == "t":
+        state.require(Capability.DELETION, "A QQ plot against t")
+        if state.df_resid < 2:
+            raise ModelError("Studentized residuals need 2 residual degrees of freedom or more.")
+        df, residuals_of = state.df_resid - 1, influence.student_residuals
+        names = f"Quantile of t on {df:,} df", "Studentized residual", "QQ against t"
     level, rows, drawn = check_level(level), state.rows, axes(ax)
-    name_axes(drawn, "Normal quantile", _standardized_name(state).capitalize(), "Normal QQ")
+    name_axes(drawn, *names)
     if says_why_empty(state, drawn):
         return drawn
-    values = scaled.standardized_residuals(state)
-    kept, scores, line, lower, upper = shapes.normal_scores(values, rows.frequency, level)
+    values = residuals_of(state)
+    if len(infinite := rows.labels()[np.flatnonzero(np.isinf(values))]):
+        title = f"{names[2]} (off the scale: {listing(infinite, 3, marks.as_text)})"
+        name_axes(drawn, *names[:2], title)
+    kept, scores, line, lower, upper = shapes.quantile_scores(values, rows.frequency, level, df)
     marks.points(drawn, scores, values[kept], None)
     band = drawn.fill_between(scores, lower, upper, color=BLUE, alpha=0.15, lw=0, zorder=0)
     drawn.plot(scores, line, **GUIDE)
@@ -113,13 +186,13 @@ def qq(state: State, level: float, ax: Any) -> Axes:
     return drawn
 
 
-def histogram(state: State, ax: Any) -> Axes:
+def histogram(state: State, bins: Any, ax: Any) -> Axes:
     """Draw the residuals' histogram, with a kernel estimate and the normal density."""
     values, drawn = scaled.equalized_residuals(state), axes(ax)
     name_axes(drawn, _residual_name(state), "Density", "Distribution of the residuals")
     if says_why_empty(state, drawn):
         return drawn
-    found = shapes.density(values, state.rows.frequency, scaled.residual_scale(state))
+    found = shapes.density(values, state.rows.frequency, scaled.residual_scale(state), bins)
     drawn.stairs(found.bars, found.edges, fill=True, color=BLUE, alpha=0.3)
     (kernel,) = drawn.plot(found.at, found.kernel, color=BLUE)
     (normal,) = drawn.plot(found.at, found.normal, "--", color=RED)

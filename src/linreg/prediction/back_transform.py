@@ -31,21 +31,10 @@ def on_scale(
     state: State, scale: str, predicted: pd.Series | pd.DataFrame
 ) -> pd.Series | pd.DataFrame:
     """For a response g(y): g⁻¹ of the fit and of the interval's ends, and se times |dg⁻¹|."""
-    check_option("scale", scale, SCALES)
-    response = state.design.model.response
-    if scale == "model" or response is None or isinstance(response, Name):
+    response = response_on(state, "model")
+    if response_on(state, scale) == response:
         return predicted
-    steps = list(_steps(state, response))
-
-    def undo(column: pd.Series) -> tuple[Floats, Floats]:
-        values, slopes = column.to_numpy(np.float64), np.ones(len(column))
-        with np.errstate(all="ignore"):
-            for step in steps:
-                values, slope = step(values)
-                slopes = slopes * slope
-        return values, slopes
-
-    fit, slopes = undo(predicted if isinstance(predicted, pd.Series) else predicted["fit"])
+    fit, slopes = undone(state, predicted if isinstance(predicted, pd.Series) else predicted["fit"])
     if (beyond := np.isnan(slopes) & ~np.isnan(fit)).any():
         warn(
             f"The prediction is a value that {render(response)} cannot take in "
@@ -55,9 +44,31 @@ def on_scale(
         )
     if isinstance(predicted, pd.Series):
         return pd.Series(fit, predicted.index, name=predicted.name)
-    ends = undo(predicted["lower"])[0], undo(predicted["upper"])[0]
+    ends = undone(state, predicted["lower"])[0], undone(state, predicted["upper"])[0]
     se = predicted["se"] * slopes
     return predicted.assign(fit=fit, se=se, lower=np.minimum(*ends), upper=np.maximum(*ends))
+
+
+def response_on(state: State, scale: str) -> Node:
+    """The response as the formula writes it, or on the original scale the column in it."""
+    check_option("scale", scale, SCALES)
+    node, own = state.design.model.response, state.design.sources.scope.functions
+    assert node is not None
+    if scale == "original" and not isinstance(node, Name):
+        list(_steps(state, node))  # refuses what cannot be undone
+        while not isinstance(node, Name):
+            node = next(part for part in children(node) if varies(part, own))
+    return node
+
+
+def undone(state: State, values: Any) -> tuple[Floats, Floats]:
+    """g⁻¹ and |dg⁻¹| of values of a response g(y). Out of its range, the limit and NaN."""
+    values, slopes = np.asarray(values, np.float64), np.ones(np.shape(values))
+    with np.errstate(all="ignore"):
+        for step in _steps(state, response_on(state, "model")):
+            values, slope = step(values)
+            slopes = slopes * slope
+    return values, slopes
 
 
 def is_monotone(state: State, node: Node) -> bool:

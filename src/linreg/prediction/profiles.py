@@ -21,7 +21,8 @@ from linreg.formula.syntax import Name, Node
 from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import extreme_rows, moments, require_rows
-from linreg.model.state import State
+from linreg.model.state import State, residuals
+from linreg.prediction.back_transform import response_on, undone
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import df_at, expected
@@ -33,6 +34,8 @@ from linreg.terms.splines import Splines
 
 _POINTS_ON_CURVE, _POINTS_ON_SIDE = 201, 61
 _MOST_VALUES_AS_LEVELS = 5
+# Of a predictor's range: more than float32 rounds by, and less than a plot can show.
+_SAME_PLACE = 1e-6
 
 
 class Observed(NamedTuple):
@@ -200,21 +203,30 @@ class Curves(NamedTuple):
     """What a plot of the fitted curve draws: one line, or one for each value of ``by``."""
 
     x: Observed
+    y: Floats | None
+    """The response of each fitted row, if there are rows."""
+    is_adjusted: bool
+    """Whether ``y`` is what it would have been at the held values, with the same residual."""
     knots: Floats
     held: dict[str, Any]
     names: list[Any]
     """The value of ``by`` on each line."""
+    spans: list[tuple[Any, Any]]
+    """The least and greatest ``by`` of each line's rows, if the lines are at its percentiles."""
     line_of_row: Integers
-    """The line that each fitted row is nearest to; -1 if its level has none."""
+    """The line that each fitted row belongs to; -1 if none."""
     along: Floats
     means: Floats
-    """A row for each line, as are the half-widths of the bands."""
+    """A row for each line."""
     confidence: Floats
+    """The two edges of the band, each with a row for each line."""
     prediction: Floats | None
-    """None for a weighted fit, in which it depends on the new row's weight."""
+    """The same; None for a weighted fit, in which it depends on the new row's weight."""
 
 
-def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int) -> Curves:
+def curves(
+    state: State, x: Any, by: Any, at: Any, level: float, most_lines: int, adjusted: bool = False
+) -> Curves:
     """The fit and its bands along ``x``, with the other predictors held."""
     check_level(level)
     x = main_predictor(state) if x is None else x
@@ -225,46 +237,76 @@ def curves(state: State, x: Any, by: Any, at: Any, level: float, most_lines: int
     if not observed.variable.is_factor:
         knots = setting.knots(x, along)  # a point on either side keeps corners and jumps sharp
         along = np.unique([*along, *knots, *np.nextafter(knots, np.inf)])
-    moving, names = {x: along}, [None]
+    moving, of_rows, names, spans = {x: along}, {x: observed.values}, [None], []
     line_of_row = np.zeros(len(observed.values), dtype=np.intp)
     if groups is not None:
-        lines = _lines(setting, groups)
+        lines, line_of_row, spans = _lines(setting, groups)
         if len(lines) > most_lines:
             raise OptionError(
                 f"{by!r} has {len(lines):,} values, and over {most_lines} lines cannot be told "
                 f"apart. Choose some with at={{{by!r}: [...]}}."
             )
         moving = {x: np.tile(along, len(lines)), by: lines.repeat(len(along))}
+        of_rows[by] = lines[line_of_row] if spans else groups.values
         names = [in_own_units(groups.variable, value) for value in lines]
-        line_of_row = np.searchsorted((lines[1:] + lines[:-1]) / 2, groups.values)
-        if groups.variable.is_factor:
-            line_of_row[lines[line_of_row] != groups.values] = -1
     means, variances = (each.reshape(len(names), -1) for each in setting.expected(moving))
     setting.require_estimable(means, x)
     df = df_at(state, rows_at(state.design, setting.points(moving)))
-    critical = np.broadcast_to(critical_t(df, level) * sigma(state), means.size).reshape(
-        means.shape
-    )
+    critical = np.broadcast_to(critical_t(df, level) * sigma(state), means.size)
+    sides = np.multiply.outer([-1, 1], critical.reshape(means.shape))
     lacks_band = state.counts.has_precision or state.estimator.why_no_prediction_interval
-    wide = None if lacks_band else critical * np.sqrt(variances + 1)
-    narrow = critical * np.sqrt(variances)
-    return Curves(observed, knots, setting.held, names, line_of_row, along, means, narrow, wide)
+    wide = None if lacks_band else means + sides * np.sqrt(variances + 1)
+    bands = means + sides * np.sqrt(variances), wide
+    y = None if state.kept_rows is None else state.design.observed(state.rows)
+    if adjusted := adjusted and y is not None and bool(setting.held or spans):
+        y = setting.expected(of_rows, band=False)[0] + state.remember(residuals)
+    return Curves(
+        observed, y, adjusted, knots, setting.held, names, spans, line_of_row, along, means, *bands
+    )
 
 
-def _lines(setting: Setting, by: Observed) -> Floats:
-    """For a number with many values, its 10th, 50th and 90th percentiles."""
-    if by.variable.is_factor or by.variable.name in setting.given:
-        return np.sort(setting.chosen(by.variable.name))
-    require_rows(setting.state, f"plot.curve(by={by.variable.name!r}) without its values in at=")
-    values, places = np.unique(by.values, return_inverse=True)
-    if len(values) <= _MOST_VALUES_AS_LEVELS:
-        return values
-    ends = np.bincount(places, setting.state.rows.frequency).cumsum()
-    return np.unique(values[ends.searchsorted(ends[-1] * np.array([0.1, 0.5, 0.9]))])
+def _lines(setting: Setting, by: Observed) -> tuple[Floats, Integers, list[tuple[Any, Any]]]:
+    """The value of ``by`` on each line, and the ``line_of_row`` and ``spans`` of `Curves`."""
+    variable, values = by
+    if variable.is_factor or variable.name in setting.given:
+        lines = np.sort(setting.chosen(variable.name))
+    else:
+        require_rows(setting.state, f"plot.curve(by={variable.name!r}) without its values in at=")
+        lines, places = np.unique(values, return_inverse=True)
+        if len(lines) > _MOST_VALUES_AS_LEVELS:
+            ends = np.bincount(places, setting.state.rows.frequency).cumsum()
+            lines = np.unique(lines[ends.searchsorted(ends[-1] * np.array([0.1, 0.5, 0.9]))])
+            nearest = _nearest(lines, values)
+            own = [values[nearest == line] for line in range(len(lines))]
+            spans = [tuple(in_own_units(variable, end) for end in (v.min(), v.max())) for v in own]
+            return lines, nearest, spans
+    nearest = _nearest(lines, values)
+    is_on_line = np.abs(lines[nearest] - values) <= _SAME_PLACE * np.ptp(values)
+    return lines, np.where(is_on_line, nearest, -1), []
+
+
+def _nearest(lines: Floats, values: Floats) -> Integers:
+    return np.searchsorted((lines[1:] + lines[:-1]) / 2, values)
+
+
+def on_original_scale(state: State, found: Curves) -> Curves:
+    """The curves and rows in the units of the response's column; NaN where that is infinite."""
+
+    def undo(values: Any) -> Any:
+        if values is None:
+            return None
+        original = undone(state, values)[0]
+        return np.where(np.isinf(original), np.nan, original)
+
+    y = undo(found.y)
+    if y is not None and not found.is_adjusted:  # these need not take any rounding
+        y = Frame(state.design.sources.scope, state.rows).column(response_on(state, "original"))
+    bands = {"confidence": undo(found.confidence), "prediction": undo(found.prediction)}
+    return found._replace(y=y, means=undo(found.means), **bands)
 
 
 class Surface(NamedTuple):
-    """What a contour plot draws."""
+    """What the plots of a surface and of its contours draw."""
 
     x: Observed
     y: Observed
@@ -277,12 +319,19 @@ class Surface(NamedTuple):
 
 
 def surface(state: State, x: Any, y: Any, at: Any) -> Surface:
-    """The fit on a grid of two predictors, with the others held, and its optimum if any."""
+    """The fit on a grid of two predictors, with the others held, and its optimum if any.
+
+    Those not named are the first numeric ones.
+    """
+    spare = [name for name in numeric_names(state.design) if name not in (x, y)]
+    if len(spare) < (x is None) + (y is None):
+        raise ModelError("A surface needs two numeric predictors. Use plot.curve().")
+    x, y = (spare.pop(0) if name is None else name for name in (x, y))
     sides = predictor(state, x, "x"), predictor(state, y, "y")
     for variable, _ in sides:
         if variable.is_factor:
             raise OptionError(
-                f"A contour plot needs numbers, and {variable.name!r} has levels. Use curve(by=)."
+                f"A surface needs numbers, and {variable.name!r} has levels. Use curve(by=)."
             )
     setting = Setting(state, [x, y], at)
     across, up = (setting.span(name, _POINTS_ON_SIDE) for name in (x, y))

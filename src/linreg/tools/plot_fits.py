@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 @checks_arguments
 def plot_fits(
-    fits: Sequence[Fit] | Mapping[Any, Fit], x: str | None = None, *, ax: Any = None
+    fits: Sequence[Fit] | Mapping[Any, Fit],
+    x: str | None = None,
+    *,
+    scale: str = "model",
+    ax: Any = None,
 ) -> "Axes":
     """Draw the data once, and each fit's curve over them. Returns the matplotlib Axes.
 
@@ -25,6 +29,9 @@ def plot_fits(
     x
         A predictor that all of them have; by default the first fit's first numeric one. The others
         are held at their means and commonest levels. A fit of ``y ~ 1`` is a level line.
+    scale
+        With ``"original"``, each curve is taken back to the units of the response's column, so
+        that fits of ``y`` and of ``log(y)`` can be drawn together.
     ax
         The axes to draw on; by default those of a new figure.
 
@@ -38,4 +45,4 @@ def plot_fits(
     if isinstance(x, Fit):
         raise ArgumentError("plot_fits takes a list or a dict of fits, such as [line, curve].")
     named = named_fits((fits,), "plot_fits")
-    return overlay([fit._state for fit in named.values()], list(named), x, ax)
+    return overlay([fit._state for fit in named.values()], list(named), x, scale, ax)
