@@ -65,6 +65,7 @@ RESULTS = {
         lr.DriscollKraay("firm"),
         lambda r: lr.ols("y ~ x", DATA, cov=r).se,
     ),
+    lr.Latex: lambda fit: (lr.Latex("$x$", "x"), lambda r: lr.table(fit, caption=r).to_latex()),
     lr.HAC: lambda _: (lr.HAC(2), lambda r: lr.ols("y ~ x", DATA, cov=r).se),
 }
 

@@ -32,6 +32,7 @@ from linreg.inference.result import HypothesisTest
 from linreg.prediction.means import Means
 from linreg.prediction.optimum import Optimum
 from linreg.report.checkup import Checkup
+from linreg.report.document import Latex
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ __all__ = [
     "Fits",
     "FormulaError",
     "HypothesisTest",
+    "Latex",
     "LinregError",
     "LinregWarning",
     "Means",

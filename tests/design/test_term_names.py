@@ -37,7 +37,7 @@ def test_two_spellings_of_a_model_share_every_row_of_a_table(one, other):
 @pytest.mark.parametrize("name", ["log(x):z", "z:np.log(x)", "z:log(x)", "np.log(x) : z"])
 def test_rows_and_labels_take_any_spelling(name):
     rows = rows_of("log(x) * z", "z * np.log(x)", rows=[name], labels={name: "Both"})
-    assert list(rows) == ["Both"]
+    assert list(rows) == ["Both", "Other controls"]
     assert rows["Both"][0] == rows["Both"][1] != ""
 
 
@@ -78,7 +78,8 @@ def test_a_formula_has_one_term_for_both_spellings():
 
 def test_a_level_is_found_in_any_order_and_what_is_left_out_has_one_line():
     rows = rows_of("log(x) * g", "g * np.log(x)", rows=["g[10:30]:np.log(x)"])
-    assert list(rows) == ["log(x):g[10:30]", "g fixed effects", "log(x) slopes by g"]
+    lines = ["Controls for g", "log(x) slopes by g", "Other controls"]
+    assert list(rows) == ["log(x):g[10:30]", *lines]
     assert all(first == second != "" for first, second in rows.values())
 
 

@@ -54,7 +54,7 @@ def test_a_term_that_is_long_in_one_fit_is_folded_in_all(panel):
 
 def test_a_factor_that_rows_leaves_out_gets_a_line(panel):
     fit = lr.ols("y ~ x * C(year) + C(firm)", panel)
-    rows = rows_of(lr.table(fit, rows=["x", "firm"], labels={"year fixed effects": "Years"}))
+    rows = rows_of(lr.table(fit, rows=["x", "firm"], labels={"Controls for year": "Years"}))
     assert rows["Years"] == rows["x slopes by year"] == ["yes"]
     assert "firm fixed effects" not in rows
     assert fit.coef.index[-6] in rows

@@ -39,7 +39,7 @@ def compiles(body, folder, preamble=""):
 
 
 @needs_latex
-@pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}"])
+@pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}\usepackage{booktabs}"])
 def test_accented_latin_and_greek_names_compile(preamble, tmp_path):
     assert compiles(table_of(NAMES).to_latex(), tmp_path, preamble)
 
@@ -59,7 +59,7 @@ def test_no_character_stops_pdflatex(tmp_path):
 
 
 def test_western_names_need_no_definitions():
-    assert table_of(["año", "größe (m²)"]).to_latex().startswith(r"\noindent")
+    assert "csname" not in table_of(["año", "größe (m²)"]).to_latex()
 
 
 @pytest.mark.parametrize("name", ["New\xa0York", "10\u202f000", "می\u200cشود"])

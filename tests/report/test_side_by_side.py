@@ -96,6 +96,7 @@ def test_no_special_character_reaches_latex_bare(awkward):
     assert r"a\_b\% &" in source
     assert r"\textless{}b\textgreater{} &" in source
     assert r"a\&b\#\{\} &" in source
+    source = re.sub(r"(?m)\$\^\{[*+]+\}\$|\}%$", "", source)  # the marks, and ends of lines
     assert not re.search(r"(?<!\\)[%#_^~<>|]|^[\[*]", source, re.MULTILINE)
 
 

@@ -14,6 +14,7 @@ from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import ModelFigures
 from linreg.fit.hints import unknown_attribute
+from linreg.fit.plug_in import TablePlugIn
 from linreg.fit.reading import updated
 from linreg.fit.record import Record
 from linreg.inference import coefficients, standardization
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 
 @computes_on_access
-class Fit(Record, ModelFigures, Estimates):
+class Fit(Record, ModelFigures, Estimates, TablePlugIn):
     """A fitted linear model, as `linreg.ols` returns it.
 
     A fit never changes. It keeps its own copy of the columns that it uses, and each Series or

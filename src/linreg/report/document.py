@@ -3,9 +3,36 @@
 import itertools
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 JOINERS = "\u200c\u200d"
+
+
+class Latex(str):
+    r"""A label, heading, cell, note or caption that `Report.to_latex` passes on as it is.
+
+    Every other format shows ``text``, or without it the ``source``.
+
+    Examples
+    --------
+    >>> import linreg as lr
+    >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+    >>> table = lr.table(fit, labels={"x": lr.Latex(r"$\beta_1$", "Slope")})
+    >>> r"$\beta_1$" in table.to_latex(), "Slope" in table.to_text()
+    (True, True)
+    """
+
+    source: str
+
+    def __new__(cls, source: str, text: str | None = None) -> Self:
+        marked = super().__new__(cls, source if text is None else text)
+        marked.source = str(source)
+        return marked
+
+
+def as_text(value: object) -> str:
+    """``str(value)``, but `Latex` stays marked."""
+    return value if isinstance(value, Latex) else str(value)
 
 
 class Facts(NamedTuple):
@@ -28,6 +55,8 @@ class TextTable(NamedTuple):
     """Significance marks to follow the cells of some columns, set so that digits still line up."""
     rule_above: int | None = None
     """The row that starts a footer."""
+    is_centred: bool = False
+    """Whether it is set as in a paper: in centred columns, a mark in its number's cell."""
 
     def rows(self) -> Iterator[tuple[str, list[tuple[str, str | None]]]]:
         """Each row's label and cells, a cell with its mark or None if its column has none."""

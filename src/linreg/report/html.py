@@ -7,9 +7,9 @@ from linreg.report.document import Facts, Section, TextTable
 
 _TABLE = (
     '<table style="border-collapse:collapse;margin:0.4em 0 1em;table-layout:auto;'
-    'font-variant-numeric:tabular-nums">'
+    'font-variant-numeric:tabular-nums" cellpadding="4" cellspacing="0">'  # for word processors
 )
-_RULE = "border-bottom:1px solid;"
+_RULE = "1px solid;"
 
 
 def render_html(title: str, sections: Sequence[Section]) -> str:
@@ -52,18 +52,22 @@ def _facts(facts: Facts) -> str:
 
 def _table(table: TextTable) -> str:
     def marked(tag: str, text: str, mark: str | None, style: str) -> str:
+        if table.is_centred:
+            return _cell(tag, text + (mark or ""), "center", style)
         if mark is None:
             return _cell(tag, text, "right", style)
         number = _cell(tag, text, "right", f"padding-right:0;{style}")
         return number + _cell("td", mark, "left", f"padding-left:0;{style}")
 
-    head = _cell("td", "", "left", _RULE) + "".join(
-        marked('th scope="col"', name, "" if name in table.marks else None, _RULE)
+    rules = f"border-top:{_RULE}border-bottom:{_RULE}"
+    head = _cell("td", "", "left", rules) + "".join(
+        marked('th scope="col"', name, "" if name in table.marks else None, rules)
         for name in table.columns
     )
     body = []
-    for i, (label, cells) in enumerate(table.rows()):
-        style = _RULE if i + 1 == table.rule_above else ""
+    for i, (label, cells) in enumerate(table.rows(), 1):
+        style = f"border-bottom:{_RULE}" if i in (table.rule_above, len(table.labels)) else ""
         row = "".join(marked("td", text, mark, style) for text, mark in cells)
-        body.append("<tr>" + _cell('th scope="row"', label, "left", style) + f"{row}</tr>")
+        first = _cell('th scope="row"', label, "left", f"font-weight:normal;{style}")
+        body.append(f"<tr>{first}{row}</tr>")
     return f"{_TABLE}<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"

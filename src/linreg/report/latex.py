@@ -1,16 +1,25 @@
-"""A report as LaTeX that needs no package."""
+"""A report as LaTeX that needs no package, and has the rules of booktabs if that is loaded."""
 
 import re
 from collections.abc import Sequence
 
-from linreg.report.document import Facts, Section, TextTable, printable
+from linreg.report.document import Facts, Latex, Notes, Section, TextTable, printable
 from linreg.report.tex import escape, with_letters
 
-_THIN_SPACE = r"\,"
+_RULES = "".join(rf"\providecommand\{rule}rule{{\hline}}" for rule in ("top", "mid", "bottom"))
 
 
 def render_latex(title: str, sections: Sequence[Section]) -> str:
     """A report's title and sections as a fragment for the body of a document."""
+    match sections:
+        case [TextTable(is_centred=True) as table, Notes() as notes]:
+            body = _for_paper(title, table, notes)
+        case _:
+            body = _page(title, sections)
+    return f"{_RULES}%\n{with_letters(body)}\n"
+
+
+def _page(title: str, sections: Sequence[Section]) -> str:
     blocks = [_bold(title)] if title else []
     for section in sections:
         if section.title:
@@ -24,15 +33,17 @@ def render_latex(title: str, sections: Sequence[Section]) -> str:
             blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
             if section.code:
                 blocks.append(f"{{\\footnotesize\\ttfamily {_escape(section.code)}\\par}}")
-    return with_letters("\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks)) + "\n"
+    return "\n\n".join(f"\\noindent{block}\\smallskip" for block in blocks)
 
 
 def _escape(text: str) -> str:
-    return escape(printable(text))
+    return text.source if isinstance(text, Latex) else escape(printable(text))
 
 
 def _cell(text: str) -> str:
-    return re.sub(r"(^|(?<=\de))-(?=\d)", "$-$", _escape(text))
+    if isinstance(text, Latex):
+        return text.source
+    return re.sub(r"(^|(?<=[( ])|(?<=\[})|(?<=\de))-(?=\d)", "$-$", _escape(text))
 
 
 def _bold(text: str) -> str:
@@ -48,15 +59,36 @@ def _tabular(columns: str, lines: list[str]) -> str:
 
 
 def _table(table: TextTable) -> str:
-    headings = [f"{_escape(name)}{' &' if name in table.marks else ''}" for name in table.columns]
-    lines = [r"\hline", _row(["", *headings]), r"\hline"]
+    # Outside a paper's table marks have a column of their own, so that the digits line up.
+    apart = [name in table.marks and not table.is_centred for name in table.columns]
+    headings = [_escape(name) + " &" * own for name, own in zip(table.columns, apart, strict=True)]
+    lines = [r"\toprule", _row(["", *headings]), r"\midrule"]
     for i, (label, cells) in enumerate(table.rows()):
-        if i == table.rule_above:
-            lines.append(r"\hline")
+        if i and i == table.rule_above:
+            lines.append(r"\midrule")
         texts = (
-            _cell(text) + ("" if mark is None else f" & {mark.replace(' ', _THIN_SPACE)}")
-            for text, mark in cells
+            _cell(text) + " & " * own + _mark(mark or "")
+            for (text, mark), own in zip(cells, apart, strict=True)
         )
         lines.append(_row([_escape(label), *texts]))
-    columns = "".join("r@{}l" if name in table.marks else "r" for name in table.columns)
-    return _tabular(f"l{columns}", [*lines, r"\hline"])
+    columns = "".join("c" if table.is_centred else "r@{}l" if own else "r" for own in apart)
+    return _tabular(f"l{columns}", [*lines, r"\bottomrule"])
+
+
+def _mark(mark: str) -> str:
+    return re.sub(r" ?([*+]+)", r"$^{\1}$", mark)
+
+
+def _for_paper(caption: str, table: TextTable, notes: Notes) -> str:
+    """The table above notes of its own width; with a caption, in a float."""
+    paragraphs = [f"{_escape(text)}\\par" for text in notes.paragraphs]
+    lines = [
+        f"\\sbox0{{{_table(table)}}}%",
+        r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright",
+        *paragraphs,
+        r"\end{minipage}",
+    ]
+    if not caption:
+        return "\n".join([r"\noindent\begingroup", *lines, r"\endgroup\par\medskip"])
+    start = [r"\begin{table}[htbp]", r"\centering", f"\\caption{{{_escape(caption)}}}\\smallskip"]
+    return "\n".join([*start, *lines, r"\end{table}"])

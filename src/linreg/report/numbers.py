@@ -1,9 +1,9 @@
 """Numbers as text, with their significant digits whatever their size."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-MARKS_LEGEND = "Marks: *** p < 0.001, ** p < 0.01, * p < 0.05, + p < 0.1"
+MARKS = {"***": 0.001, "**": 0.01, "*": 0.05, "+": 0.1}
 _WIDEST_FIXED = 11
 _SMALLEST_P = 1e-300
 
@@ -36,6 +36,11 @@ def fraction(value: float, digits: int = 4) -> str:
     return next((text for text in texts if float(text) != 1), f"{1:.{digits}f}")
 
 
+def criterion(value: float) -> str:
+    """A log-likelihood or an AIC, of which only differences matter, to two decimals."""
+    return f"{value:.2f}" if abs(value) < 1e9 else number(value)
+
+
 def t_value(value: float) -> str:
     """A statistic to three decimals, unless it is huge."""
     return f"{value:.3f}" if abs(value) < 1e5 else number(value, 3)
@@ -48,6 +53,11 @@ def p_value(value: float) -> str:
     return f"{value:.2e}" if value < 1e-3 else number(value, 3)
 
 
-def mark(p: float) -> str:
-    """The mark of significance that `MARKS_LEGEND` gives to a p-value."""
-    return "***" if p < 0.001 else "**" if p < 0.01 else "*" if p < 0.05 else "+" if p < 0.1 else ""
+def mark(p: float, marks: Mapping[str, float] = MARKS) -> str:
+    """The first of the marks whose threshold a p-value is under."""
+    return next((each for each, threshold in marks.items() if p < threshold), "")
+
+
+def legend(marks: Mapping[str, float] = MARKS) -> str:
+    """The line that says what the marks mean."""
+    return "Marks: " + ", ".join(f"{each} p < {threshold:g}" for each, threshold in marks.items())

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from linreg.errors import checks_arguments
-from linreg.report.document import Section
+from linreg.report.document import Notes, Section, TextTable
 from linreg.report.html import render_html
 from linreg.report.latex import render_latex
 from linreg.report.markdown import render_markdown
@@ -71,6 +73,8 @@ class Report:
     def to_latex(self) -> str:
         """A fragment for the body of a document. It needs no package.
 
+        Its rules are those of booktabs if the document loads that.
+
         Examples
         --------
         >>> import linreg as lr
@@ -79,6 +83,27 @@ class Report:
         True
         """
         return render_latex(self.title, self.sections)
+
+    @checks_arguments
+    def to_frame(self) -> pd.DataFrame:
+        """The report's first table as it is shown, each cell as text; of a checkup, its sections.
+
+        For the numbers themselves, use `Fit.tidy` and `Fit.glance`.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> lr.table(fit, rows=["x"], stats=["nobs"]).to_frame()["(1)"].tolist()
+        ['1.40*', '(0.141)', '4']
+        """
+        for table in self.sections:
+            if isinstance(table, TextTable):
+                cells = [[text + (mark or "") for text, mark in row] for _, row in table.rows()]
+                return pd.DataFrame(cells, [*map(str, table.labels)], [*map(str, table.columns)])
+        notes = [each for each in self.sections if isinstance(each, Notes)]
+        texts = [" ".join([*each.paragraphs, each.code]).strip() for each in notes]
+        return pd.DataFrame({"text": texts}, [each.title for each in notes])
 
     def __repr__(self) -> str:
         return self.to_text()

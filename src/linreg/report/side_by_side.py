@@ -1,145 +1,182 @@
 """Several fits in one table, as papers print them."""
 
-from collections.abc import Collection, Iterable, Mapping
+import math
+import numbers
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from linreg.covariance.nested_effects import takes_in_nested
+import numpy as np
+import pandas as pd
+
 from linreg.design.term_names import coefficient_named, shared_names
-from linreg.errors import OptionError, listing, suggestion
-from linreg.formula.parts import spelled
-from linreg.model import goodness
-from linreg.model.effects import r2_within
+from linreg.errors import OptionError, suggestion
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.model.written import without_level_errors
+from linreg.report import table_footer
 from linreg.report.coefficient_rows import chosen_names, coefficient_table, heading, long_terms
-from linreg.report.document import Notes, TextTable
-from linreg.report.numbers import MARKS_LEGEND, fraction, mark, number
+from linreg.report.document import Notes, TextTable, as_text
+from linreg.report.numbers import legend, mark, number, p_value
 from linreg.report.report import Report
 
-_Entry = tuple[str, str, str]
-"""An estimate, its mark and its standard error."""
-_ALIASED = "aliased", "", ""
+BELOW = {"se": "Standard errors", "t": "t statistics", "p": "p-values", "ci": "{:.6g}% intervals"}
+_EFFECTS = " fixed effects"
+_Cell = tuple[str, str]
+"""Text, and the mark or closing bracket that follows it, kept apart so that digits line up."""
+_BLANK = "", ""
 
 
-def side_by_side(
-    states: Mapping[str, State],
-    chosen: Iterable[str] | None,
-    labels: Mapping[str, str],
-    digits: int,
-    marks: bool,
-    fold: bool,
-) -> Report:
-    """A column for each named fit, and a row for each ``chosen`` coefficient or for all."""
-    designs = [state.design for state in states.values()]
+class Layout(NamedTuple):
+    """The options of `linreg.table`, checked. ``marks`` has the threshold of each mark."""
+
+    rows: Iterable[str] | None
+    labels: Mapping[str, str]
+    digits: int
+    marks: Mapping[str, float]
+    fold: bool
+    below: str | None
+    level: float
+    stats: Mapping[str, str] | None
+    extra: Mapping[str, Sequence[Any]]
+    notes: Sequence[str]
+    caption: str
+
+
+def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
+    """A column for each named fit, and a row for each chosen coefficient or for all."""
+    fits, designs = states.values(), [state.design for state in states.values()]
     row_of = shared_names(designs)
-    # Only a name with brackets can bring a folded level back.
-    is_folded = fold and chosen is None and not any("[" in str(name) for name in labels)
-    entries = {
-        name: _entries(without_level_errors(s, long_terms(s.design) * is_folded), row_of, digits)
-        for name, s in states.items()
-    }
-    known = dict.fromkeys(row for found in entries.values() for row in found)
-    effects = {name: _effects(state, row_of) for name, state in states.items()}
-    terms = [pair for each in effects.values() for pair in each.items()]
 
     def row_named(text: str) -> str:
         spelled = (coefficient_named(design, text) for design in designs)
         return row_of.get(text) or next((row_of[name] for name in spelled if name), text)
 
-    labels = {row_named(str(name)): text for name, text in labels.items()}
-    if chosen is None:
-        # A term that is long in one fit is folded in all.
-        long = {heading(design, term) for design in designs for term in long_terms(design) if fold}
-        folded = {row for line, own in terms if line in long for row in own}
-        rows = [row for row in known if row not in folded or row in labels]
+    labels = {row_named(name): text for name, text in layout.labels.items()}
+    # Only a name with brackets can bring a folded level back.
+    is_folded = layout.fold and layout.rows is None and not any("[" in name for name in labels)
+    shown = (without_level_errors(state, long_terms(state.design) * is_folded) for state in fits)
+    entries = [_entries(state, row_of, layout) for state in shown]
+    known = dict.fromkeys(row for found in entries for row in found)
+    terms = [_terms(state, row_of) for state in fits]
+    # A term that is long in one fit is folded in all.
+    long = {heading(design, term) for design in designs for term in long_terms(design)}
+    if layout.rows is None:
+        folded = {row for own in terms for line in long & {*own} for row in own[line]}
+        rows = [row for row in known if not (layout.fold and row in folded) or row in labels]
     else:
-        rows = list(dict.fromkeys(map(row_named, chosen_names("rows", chosen, designs, known))))
-    # A line stands for each term that the rows do not show in full.
-    lines = list(dict.fromkeys(line for line, own in terms if not own.issubset(rows)))
-    for name in labels:
-        if name not in (*rows, *lines):
-            raise OptionError(
-                f"labels= names {name!r}, which is not a row. {suggestion(name, [*rows, *lines])}"
-            )
-    footers = {name: _footer(state, digits) for name, state in states.items()}
-    every = dict.fromkeys(fact for footer in footers.values() for fact in footer)
-    facts = [fact for fact in every if any(footer.get(fact) for footer in footers.values())]
-    columns, column_marks = {}, {}
-    for name, found in entries.items():
-        cells = [found.get(row, ("", "", "")) for row in rows]
-        body = [text for estimate, _, se in cells for text in (estimate, se and f"({se}")]
-        footer = ["yes" if line in effects[name] else "no" for line in lines]
-        footer += [footers[name].get(fact, "") for fact in facts]
-        columns[name] = [*body, *footer]
-        # The closing bracket stands with the marks, so that the digits line up.
-        after = [text for _, stars, se in cells for text in (stars * marks, se and ")")]
-        column_marks[name] = [*after, *[""] * len(footer)]
-    names = [text for row in rows for text in (str(labels.get(row, row)), "")]
-    below = [*(str(labels.get(line, line)) for line in lines), *facts]
-    table = TextTable([*names, *below], columns, "", column_marks, len(names))
-    notes = ["Standard errors are in brackets.", *([MARKS_LEGEND] if marks else [])]
-    if not any(state.supports(Capability.WALD) for state in states.values()):
-        notes = []
-    return Report("", [table, Notes([*notes, *_notes(states, rows, row_of)])])
+        chosen = chosen_names("rows", layout.rows, designs, known)
+        rows = list(dict.fromkeys(map(row_named, chosen)))
+
+    lines = _left_out(terms, rows, long)
+    stats = table_footer.statistics(fits, layout.stats, layout.digits)
+    responses = [design.response.name for design in designs]
+    labels = {
+        name if name in known or name in responses else table_footer.FIGURES.get(name, name): text
+        for name, text in labels.items()
+    }
+    _check_labels(labels, [*rows, *lines, *stats, *responses])
+    if "Response" in stats:
+        short = (name if len(name) <= 30 else f"{name[:27]}..." for name in responses)
+        stats["Response"] = stats["Response"][0], list(map(labels.get, responses, short))
+    footer = [
+        *((labels.get(line, line), cells) for line, cells in lines.items()),
+        *((label, [_own(v, layout.digits) for v in row]) for label, row in layout.extra.items()),
+        *((labels.get(usual, label), cells) for usual, (label, cells) in stats.items()),
+    ]
+
+    has_errors = any(state.supports(Capability.WALD) for state in fits)
+    height = 2 if has_errors and layout.below else 1
+    names = [text for row in rows for text in (labels.get(row, row), "")[:height]]
+    columns, marks = {}, {}
+    for i, (name, found) in enumerate(zip(states, entries, strict=True)):
+        body = [cell for row in rows for cell in found.get(row, (_BLANK, _BLANK))[:height]]
+        columns[name] = [*(text for text, _ in body), *(cells[i] for _, cells in footer)]
+        marks[name] = [*(after for _, after in body), *[""] * len(footer)]
+    table = TextTable(
+        [*names, *(label for label, _ in footer)], columns, "", marks, len(names), is_centred=True
+    )
+    in_view = set(rows)
+    in_view = {name for name, row in row_of.items() if row in in_view}
+    notes = table_footer.notes(states, in_view, "Covariance" in stats)
+    notes = [*(_key(layout) if has_errors else []), *notes, *layout.notes]
+    return Report(layout.caption, [table, Notes(notes)])
 
 
-def _entries(state: State, row_of: Mapping[str, str], digits: int) -> dict[str, _Entry]:
-    table = coefficient_table(state, 0.95)[["estimate", "se", "p_value", "aliased", "nested"]]
+def _entries(
+    state: State, row_of: Mapping[str, str], layout: Layout
+) -> dict[str, tuple[_Cell, _Cell]]:
+    """Each row's estimate, and what goes below it."""
     entries, has_errors = {}, state.supports(Capability.WALD)
-    for name, b, se, p, aliased, nested in table.itertuples():
-        error = number(se, digits) if has_errors and not nested else ""
-        entries[row_of[name]] = _ALIASED if aliased else (number(b, digits), mark(p), error)
-    others = state.estimator.parameter_table(state, 0.95)
-    for name, at, se in others[["estimate", "se"]].itertuples():
-        entries[name.capitalize()] = number(at, digits + 2), "", number(se, digits)
+    table = coefficient_table(state, layout.level)
+    for name, row in zip(table.index, table.to_dict("records"), strict=True):
+        estimate = number(row["estimate"], layout.digits), mark(row["p_value"], layout.marks)
+        is_bare = row["aliased"] or row["nested"] or not has_errors
+        below = _BLANK if is_bare else _below(row, layout, layout.digits)
+        entries[row_of[name]] = ("aliased", "") if row["aliased"] else estimate, below
+    others = state.estimator.parameter_table(state, layout.level)
+    for name, row in zip(others.index, others.to_dict("records"), strict=True):
+        digits = layout.digits + 2  # a break is a position, often far from zero
+        below = _below(row, layout, digits) if layout.below in ("se", "ci") else _BLANK
+        entries[name.capitalize()] = (number(row["estimate"], digits), ""), below
     return entries
 
 
-def _effects(state: State, row_of: Mapping[str, str]) -> dict[str, set[str]]:
-    """The coefficients of each term with levels, under the line that can stand for them."""
+def _below(row: Mapping[Any, float], layout: Layout, limit_digits: int) -> _Cell:
+    if layout.below == "ci":
+        return f"[{number(row['lower'], limit_digits)}, {number(row['upper'], limit_digits)}", "]"
+    if layout.below == "p":
+        return f"({'<0.001' if row['p_value'] < 0.001 else p_value(row['p_value'])}", ")"
+    return f"({number(row['t' if layout.below == 't' else 'se'], layout.digits)}", ")"
+
+
+def _terms(state: State, row_of: Mapping[str, str]) -> dict[str, set[str]]:
+    """The rows of a fit's terms, under the line that can stand for them."""
     design = state.design
-    # A line is shown unless its coefficients are, and "" is never among those.
-    absorbed = {f"{':'.join(sorted(names))} fixed effects": {""} for names in design.model.absorbed}
-    return absorbed | {
-        heading(design, term): {row_of[design.columns[i].name] for i in term.columns}
-        for term in design.terms
-        if term.categorical
-    }
+    # A line is shown unless its rows are, and "" is never among those.
+    found = {":".join(sorted(names)) + _EFFECTS: {""} for names in design.model.absorbed}
+    for term in design.terms:
+        line = heading(design, term) if term.categorical else "Other controls"
+        found.setdefault(line, set()).update(row_of[design.columns[i].name] for i in term.columns)
+    return found
 
 
-def _notes(
-    states: Mapping[str, State], rows: Collection[str], row_of: Mapping[str, str]
-) -> list[str]:
-    """Each note once, after the names of its fits unless it holds for all."""
-    holders: dict[str, list[str]] = {}
-    for name, state in states.items():
-        nested = state.design.labels()[state.remember(takes_in_nested)]
-        is_blank = nested.map(row_of).isin(rows).any()
-        why_blank = state.covariance.choice.why_nested if is_blank else ""
-        caution = state.estimator.caution(state)
-        for note in filter(None, (state.note, state.covariance.detail, caution, why_blank)):
-            holders.setdefault(note, []).append(name)
-    return [
-        note if len(names) == len(states) else f"{', '.join(names)}: {note}"
-        for note, names in holders.items()
-    ]
+def _left_out(
+    terms: Sequence[Mapping[str, set[str]]], rows: Collection[str], long: Collection[str]
+) -> dict[str, list[str]]:
+    """A line of "yes" and "no" for the terms that the rows do not show in full."""
+    hidden = [{line: own - {*rows} for line, own in each.items()} for each in terms]
+    lines = dict.fromkeys(line for each in hidden for line in each if each[line])
+    found = {}
+    for line in sorted(lines, key="Other controls".__eq__):
+        # A factor is called fixed effects only if some fit absorbs it or it has many levels.
+        is_effects = line in long or any("" in each.get(line, ()) for each in terms)
+        is_control = line.endswith(_EFFECTS) and not is_effects
+        label = f"Controls for {line.removesuffix(_EFFECTS)}" if is_control else line
+        holders = hidden if line == "Other controls" else terms
+        found[label] = ["yes" if each.get(line) else "no" for each in holders]
+    return found
 
 
-def _footer(state: State, digits: int) -> dict[str, str]:
-    has_sums, response = state.supports(Capability.SUMS_OF_SQUARES), state.design.response.name
-    is_within = has_sums and state.absorbed
-    r2 = fraction(goodness.r2(state), digits) if has_sums else ""
-    return {
-        "Response": response if len(response) <= 30 else f"{response[:27]}...",
-        **state.estimator.footer(state),
-        "Instrumented": listing(map(spelled, state.design.model.endogenous), 3, str),
-        "Observations": f"{state.observations:,}",
-        "R-squared": r2 if state.spans_constant else "",
-        "R-squared (uncentred)": "" if state.spans_constant else r2,
-        "Adj. R-squared": fraction(goodness.adj_r2(state), digits) if has_sums else "",
-        "Within R-squared": fraction(r2_within(state), digits) if is_within else "",
-        "Sigma": number(goodness.sigma(state), digits),
-        "Weighted": "yes" if state.counts.has_precision else "",
-        "Centred": "yes" if state.design.sources.centers else "",
-        "Covariance": state.covariance.name,
-    }
+def _check_labels(labels: Iterable[str], rows: Collection[str]) -> None:
+    for name in labels:
+        if name not in rows:
+            raise OptionError(
+                f"labels= names {name!r}, which is not a row. {suggestion(name, rows)}"
+            )
+
+
+def _own(value: Any, digits: int) -> str:
+    """A value of the user's, as the table writes others of its kind."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, numbers.Integral):
+        return str(value)
+    if isinstance(value, numbers.Real):
+        return "" if math.isnan(value) else number(float(value), digits)
+    return "" if value is None or value is pd.NA else as_text(value)
+
+
+def _key(layout: Layout) -> list[str]:
+    """The notes that say what the brackets and the marks mean."""
+    below = layout.below and f"{BELOW[layout.below].format(100 * layout.level)} are in brackets."
+    return list(filter(None, (below, legend(layout.marks) if layout.marks else "")))

@@ -19,8 +19,9 @@ from linreg.model.written import without_level_errors
 from linreg.report.coefficient_rows import coefficient_table, heading, long_terms, outside
 from linreg.report.document import Facts, Notes, Section, TextTable
 from linreg.report.numbers import (
-    MARKS_LEGEND,
+    criterion,
     fraction,
+    legend,
     mark,
     number,
     number_column,
@@ -75,13 +76,13 @@ def summary(state: State, level: float, fold: bool) -> Report:
     zeros = state.estimator.unselected_columns(state) if fold else []
     table = table.iloc[sorted({*outside(state.design, folded)} - {*zeros})]
     lines = [heading(state.design, term) for term in folded]
-    grid, legend = _coefficients(table, lines, level), [MARKS_LEGEND]
+    grid, key = _coefficients(table, lines, level), [legend()]
     if not state.supports(Capability.WALD):
-        grid, legend = TextTable([*table.index, *lines], {"estimate": grid.columns["estimate"]}), []
+        grid, key = TextTable([*table.index, *lines], {"estimate": grid.columns["estimate"]}), []
     sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([*legend, *_omissions(state, table, folded, len(zeros)), *_notes(state)]))
+    sections.append(Notes([*key, *_omissions(state, table, folded, len(zeros)), *_notes(state)]))
     return Report(f"{state.estimator.heading(state)}: {formula_text(state, 400)}", sections)
 
 
@@ -93,10 +94,6 @@ def formula_text(state: State, longest: int) -> str:
 
 def _r2_label(state: State) -> str:
     return "R-squared" if state.spans_constant else "R-squared (uncentred)"
-
-
-def _criterion(value: float) -> str:
-    return f"{value:.2f}" if abs(value) < 1e9 else number(value)
 
 
 def _overview(state: State) -> Facts:
@@ -113,7 +110,7 @@ def _overview(state: State) -> Facts:
     last = []
     if state.supports(Capability.LIKELIHOOD):
         criteria = {"Log-likelihood": goodness.loglik, "AIC": goodness.aic, "BIC": goodness.bic}
-        last += [(name, _criterion(of(state))) for name, of in criteria.items()]
+        last += [(name, criterion(of(state))) for name, of in criteria.items()]
     if state.supports(Capability.WALD):
         overall = overall_f(state)
         (fit or last).append(("F statistic", number(overall.statistic, 4)))

@@ -7,6 +7,7 @@ from linreg.report.document import JOINERS, Facts, Section, TextTable, printable
 
 WIDTH = 80
 _NARROWEST_LABELS = 10
+_NARROWEST_IN_PAPER = 26
 
 
 def render_text(title: str, sections: Sequence[Section]) -> str:
@@ -71,7 +72,8 @@ def _facts(facts: Facts) -> Iterator[str]:
 
 def _table(table: TextTable) -> Iterator[str]:
     labels = [printable(label) for label in table.labels]
-    least = min(max(map(_width, labels), default=0), _NARROWEST_LABELS)
+    narrowest = _NARROWEST_IN_PAPER if table.is_centred else _NARROWEST_LABELS
+    least = min(max(map(_width, labels), default=0), narrowest)
     chunks: list[list[list[str]]] = [[]]
     for heading, cells in table.columns.items():
         texts = [printable(text) for text in (heading, *cells)]

@@ -127,7 +127,8 @@ class Autoregressive(Estimator):
         return [("Innovation sd", number(self.details(state).innovation_sd, 4))]
 
     def footer(self, state: State) -> dict[str, str]:
-        return {"Errors": f"AR({self.ar})"}
+        ar = self.details(state).ar
+        return {"Errors": f"AR({self.ar})"} | {f"ar{i}": number(r, 3) for i, r in enumerate(ar, 1)}
 
     def sections(self, state: State, level: float) -> list[Any]:
         return [details.coefficients_table(state, level)]

@@ -15,6 +15,7 @@ from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Estimator
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
+from linreg.report.numbers import number
 from linreg.stored.fields import Field, Json
 
 
@@ -61,6 +62,12 @@ class TwoStage(Estimator):
 
     def in_brief(self, state: State) -> str:
         return "two-stage least squares"
+
+    def footer(self, state: State) -> dict[str, str]:
+        found = self.details(state).conditional_f
+        # With one endogenous column the conditional F is the first stage's.
+        label = "First-stage F" if len(found) == 1 else "Conditional F ({})"
+        return {label.format(name): number(test.statistic, 3) for name, test in found.items()}
 
     def sections(self, state: State, level: float) -> list[Any]:
         return [tests_table(self.details(state))]

@@ -251,6 +251,10 @@ class Lasso(Estimator):
             facts.append(("Held-out RMSE", number(math.sqrt(found.errors[0, found.chosen]), 4)))
         return facts
 
+    def footer(self, state: State) -> dict[str, str]:
+        name = self.heading(state).removesuffix(" regression")
+        return {"Estimator": name, **dict(self.facts(state))}
+
     def notes(self, state: State) -> list[str]:
         found: Findings = state.estimate.findings
         notes = ["The estimates are shrunken, and have no errors or tests. The df are effective."]

@@ -152,7 +152,8 @@ class Quantile(Estimator):
         ]
 
     def footer(self, state: State) -> dict[str, str]:
-        return {"Quantile": f"{self.q:g}", "Unique": "" if self.details(state).unique else "no"}
+        unique = "" if self.details(state).unique else "no"
+        return {"Estimator": "Quantile", "Quantile": f"{self.q:g}", "Unique": unique}
 
     def notes(self, state: State) -> list[str]:
         sigma = "Sigma is the median absolute residual of the rows off the fit, over 0.6745."

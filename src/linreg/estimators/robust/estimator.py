@@ -155,6 +155,11 @@ class MEstimator(Estimator):
             ("Converged", "yes" if state.estimate.converged else "NO"),
         ]
 
+    def footer(self, state: State) -> dict[str, str]:
+        converged = "" if state.estimate.converged else "NO"
+        name = f"Robust {self.method.upper()}"
+        return {"Estimator": name, "Loss": self._loss_name, "Converged": converged}
+
     def why_no_scale(self) -> str:
         return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
 

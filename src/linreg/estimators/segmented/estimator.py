@@ -156,6 +156,9 @@ class Segmented(Estimator):
     def sections(self, state: State, level: float) -> list[Section]:
         return [break_rows(state, level)] if breaks_of(state).found else []
 
+    def footer(self, state: State) -> dict[str, str]:
+        return {"Estimator": "Segmented"}
+
     def notes(self, state: State) -> list[str]:
         if state.kept_rows is None:
             return [f"{self.why_untested} It needs the rows."]

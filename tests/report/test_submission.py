@@ -1,0 +1,142 @@
+"""A table that is fit to submit: its options, its footer and its formats."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import linreg as lr
+from tests.report.test_latex import compiles, needs_latex
+
+RNG = np.random.default_rng(0)
+DATA = pd.DataFrame(RNG.normal(size=(80, 4)), columns=["x", "w", "z", "e"])
+DATA = DATA.assign(d=DATA.z + RNG.normal(size=80), g=np.resize([*"abcd"], 80))
+DATA = DATA.assign(y=DATA.d - DATA.x + 0.2 * DATA.w + DATA.e)
+FIT = lr.ols("y ~ x + w + d", DATA)
+
+
+def shown(*fits, **options):
+    return lr.table(*fits, **options).to_frame()
+
+
+@pytest.mark.parametrize(("times", "stars"), [((2, 3, 4), 3), ((3, 0.5, 2), 2), ((1, 0.5), 0)])
+def test_an_estimate_has_a_star_for_each_threshold_that_it_is_under(times, stars):
+    marks = [FIT.p_values["w"] * each for each in times]
+    report = lr.table(FIT, marks=marks)
+    assert report.to_frame().loc["w", "(1)"].count("*") == stars
+    assert f"Marks: {'*' * len(marks)} p < {min(marks):g}, " in report.to_text()
+
+
+@pytest.mark.parametrize(
+    ("below", "columns", "note"),
+    [
+        ("se", ["se"], "Standard errors"),
+        ("t", ["t"], "t statistics"),
+        ("p", ["p_value"], "p-values"),
+        ("ci", ["lower", "upper"], "90% intervals"),
+    ],
+)
+def test_the_figure_below_an_estimate_is_that_of_tidy(below, columns, note):
+    report = lr.table(FIT, rows=["Intercept"], below=below, level=0.9, digits=6)
+    found = list(map(float, report.to_frame().iloc[1, 0][1:-1].split(",")))
+    assert found == pytest.approx(FIT.tidy(0.9).loc["Intercept", columns].tolist(), rel=5e-3)
+    assert f"{note} are in brackets" in report.to_text()
+
+
+def test_every_figure_of_glance_can_be_chosen_in_any_order():
+    figures = FIT.glance()[::-1]
+    found = shown(FIT, rows=[], stats=figures.index, digits=6).iloc[1:, 0].astype(float)
+    assert found.tolist() == pytest.approx(figures.tolist(), rel=5e-3)
+
+
+def test_statistics_and_responses_are_renamed_and_the_covariance_is_still_named():
+    options = {"stats": {"Response": "Outcome", "r2": "R2", "nobs": "N"}, "labels": {"y": "Yield"}}
+    report = lr.table(FIT.with_cov("HC3"), **options)
+    last = report.to_frame().iloc[-3:, 0].to_dict()
+    assert last == {"Outcome": "Yield", "R2": f"{FIT.r2:.3f}", "N": "80"}
+    assert "The covariance is HC3." in report.to_text()
+    assert {"N", "s"} <= set(shown(FIT, labels={"nobs": "N", "Sigma": "s"}).index)
+
+
+def test_figures_that_cannot_be_compared_have_rows_of_their_own():
+    found = shown(FIT, lr.ols("y ~ 0 + x", DATA), lr.gls(FIT), stats={"r2": "R", "aic": "A"})[-4:]
+    assert found.index.tolist() == ["R", "R (uncentred)", "A", "A (REML)"]
+    assert (found != "").to_numpy().tolist() == [[1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 0, 1]]
+
+
+def test_each_estimator_is_named_with_what_only_it_has():
+    two_stage = lr.iv("y ~ x | g | d ~ z", DATA)
+    fits = [FIT, two_stage, lr.gls(FIT), lr.quantreg(FIT, q=0.25), lr.lasso(FIT, penalty=0.1)]
+    report = lr.table([*fits, lr.rlm(FIT)])
+    found = report.to_frame()
+    assert found.loc["Estimator"].tolist() == ["OLS", "IV", "GLS", "Quantile", "Lasso", "Robust M"]
+    strength = two_stage.details.weak_instruments["d"].statistic
+    assert float(found.loc["First-stage F", "(2)"]) == pytest.approx(strength, rel=5e-3)
+    assert found.loc[["Instruments", "g fixed effects"], "(2)"].tolist() == ["z", "yes"]
+    assert found.loc[["Penalty", "Covariance"], "(5)"].tolist() == ["0.1000", ""]
+    assert "(5): These estimates have no standard errors" in report.to_text()
+    assert "Estimator" not in shown(FIT).index
+
+
+def test_a_control_is_called_fixed_effects_only_beside_a_fit_that_absorbs_it():
+    fits = [lr.ols("y ~ x", DATA), lr.ols("y ~ x + w + g", DATA)]
+    found = shown(fits, rows=["x"], stats=[], below=None)[1:]
+    assert found.T.to_dict("list") == {
+        "Controls for g": ["no", "yes"],
+        "Other controls": ["no", "yes"],
+    }
+    found = shown([*fits, lr.ols("y ~ x | g", DATA)], rows=["x"])
+    assert found.loc["g fixed effects"].tolist() == ["no", "yes", "yes"]
+
+
+def test_rows_of_the_users_own_go_by_position_or_by_heading():
+    extra = {"A": [True, None], "B": {"b": 1 / 3}, "C": pd.Series({"b": 2001, "a": 7})}
+    found = shown({"a": FIT, "b": FIT}, extra=extra, stats=[])[-3:]
+    assert found.to_numpy().tolist() == [["yes", ""], ["", "0.333"], ["7", "2001"]]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"marks": each} for each in (0.05, "*", (10, 5), None)),
+        *({"extra": each} for each in ([1], {"A": "y"}, {"A": [1, 2]}, {"A": {"(2)": 1}})),
+        *({"stats": each} for each in (["r3"], ["r2_within"], 3)),
+        *({name: 95} for name in ("below", "level", "notes", "caption")),
+    ],
+)
+def test_a_bad_option_is_refused_by_name(options):
+    with pytest.raises((lr.OptionError, lr.ArgumentError), match=f"{next(iter(options))}="):
+        lr.table(FIT, **options)
+
+
+def test_html_has_a_number_and_its_marks_or_brackets_in_one_cell():
+    report = lr.table(FIT, FIT)
+    rows = re.findall("<tr>(.*?)</tr>", report.to_html())[1:]
+    assert [re.findall(">([^<]*)</td>", row) for row in rows] == report.to_frame().values.tolist()
+
+
+def with_text(text):
+    options = {"labels": {"x": text, "y": text}, "stats": {"Response": text}, "notes": text}
+    return lr.table({text: FIT}, extra={text: [text]}, caption=text, below="ci", **options)
+
+
+def test_text_is_escaped_everywhere_unless_it_is_marked_as_latex():
+    assert with_text("$a_1$").to_latex().count(r"\$a\_1\$") == 8
+    marked = with_text(lr.Latex("$a_1$", "<a1>"))
+    assert marked.to_latex().count("$a_1$") == marked.to_html().count("&lt;a1&gt;") == 8
+
+
+@needs_latex
+@pytest.mark.parametrize("preamble", ["", r"\usepackage{booktabs}"])
+def test_a_captioned_table_compiles_with_and_without_booktabs(preamble, tmp_path):
+    body = with_text("50% of [Łódź] & β_1").to_latex() + with_text(lr.Latex("$R^2$")).to_latex()
+    assert all(part in body for part in (r"\caption", r"\toprule", r"\bottomrule", "{[}$-$"))
+    assert compiles(body, tmp_path, preamble)
+
+
+def test_a_summary_and_a_checkup_are_frames_too():
+    assert FIT.summary().to_frame()["se"].astype(float).tolist() == pytest.approx(FIT.se, rel=5e-3)
+    assert any(
+        title.startswith("Linearity") for title in FIT.diagnostics.summary().to_frame().index
+    )
