@@ -1,14 +1,17 @@
 """The estimates with their errors."""
 
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from linreg.errors import OptionError, check_option, listing
+from linreg.errors import OptionError, check_option, listing, suggestion
 from linreg.inference import standardization
 from linreg.model.estimator import Capability
 from linreg.model.state import State
-from linreg.plot.canvas import BLUE, GUIDE, Axes, axes, legend, name_axes, plain
+from linreg.plot.canvas import BLUE, GUIDE, Axes, axes, legend, name_axes, plain, set_names
 from linreg.report.coefficient_rows import (
     chosen_names,
     coefficient_table,
@@ -60,4 +63,32 @@ def coefficients(state: State, terms: Any, intercept: bool, standardized: bool, 
     drawn.set_yticks(y, [plain(n, 40) + r for n, r in zip(table.index, remarks, strict=True)])
     drawn.set_ylim(len(table) - 0.4, -0.6)
     name_axes(drawn, "Standardized estimate" if standardized else "Estimate", "", title)
+    return drawn
+
+
+def across_fits(states: Sequence[State], names: Sequence[Any], coefficient: str, ax: Any) -> Axes:
+    """Draw one coefficient with its 95% intervals: as a band if the fits' names are numbers."""
+    tables = [coefficient_table(state, 0.95) for state in states]
+    known = list(dict.fromkeys(label for table in tables for label in table.index))
+    if not isinstance(coefficient, str) or coefficient not in known:
+        raise OptionError(
+            f"No fit has the coefficient {coefficient!r}. {suggestion(str(coefficient), known)}"
+        )
+    table = pd.concat([each.reindex([coefficient]) for each in tables])
+    figures = table[["estimate", "lower", "upper"]].to_numpy(float).T
+    drawn = axes(ax)
+    if all(isinstance(name, Real) for name in names):
+        along, (values, lower, upper) = np.sort(names), figures[:, np.argsort(names)]
+        drawn.fill_between(along, lower, upper, color=BLUE, alpha=0.2, linewidth=0)
+        drawn.plot(along, values, "o-", color=BLUE, markersize=4)
+    else:
+        along, (values, lower, upper) = np.arange(len(names)), figures
+        drawn.vlines(along, lower, upper, BLUE)
+        drawn.plot(along, values, "o", color=BLUE)
+        set_names(drawn.xaxis, along, [plain(name, 40) for name in names])
+    if drawn.get_ylim()[0] < 0 < drawn.get_ylim()[1]:
+        drawn.axhline(0, **GUIDE)
+    quantiles = [vars(state.estimator).get("q") for state in states]
+    title = "Estimates and 95% intervals" if np.isfinite(lower).any() else "Estimates"
+    name_axes(drawn, "Quantile" if quantiles == list(names) else "", coefficient, title)
     return drawn

@@ -199,7 +199,7 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, scale: str, a
     ]
     drawn, entries = axes(ax), []
     data = {i: (marks.scattered(*f.x), f.y) for i, f in enumerate(found) if f.y is not None}
-    first = min(data, default=0)
+    first, is_held_alike = min(data, default=0), len({held_at(each.held) for each in found}) == 1
     if data:
         marks.points(drawn, *data[first], states[first].rows.frequency)
     for i, (state, name, each) in enumerate(zip(states, names, found, strict=True)):
@@ -211,7 +211,9 @@ def overlay(states: Sequence[State], names: Sequence[Any], x: Any, scale: str, a
         along = marks.placed(each.x.variable, each.along)
         line = _line(drawn, along, each.means[0], colour, series_style(i)[2])
         _knots(drawn, each, colour)
-        entries.append((line, f"{name} ({held_at(each.held)})" if each.held else name))
-    name_axes(drawn, example.x.variable, response_name(states[0], scale))
+        is_plain = is_held_alike or not each.held
+        entries.append((line, name if is_plain else f"{name} ({held_at(each.held)})"))
+    title = held_at(example.held) if is_held_alike else ""
+    name_axes(drawn, example.x.variable, response_name(states[0], scale), title)
     _legend_clear_of(drawn, entries)
     return drawn

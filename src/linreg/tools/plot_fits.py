@@ -1,11 +1,12 @@
-"""`plot_fits`: several fits over one scatter."""
+"""`plot_fits`: several fits over one scatter, or one coefficient across them."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from linreg.errors import ArgumentError, checks_arguments
-from linreg.fit.arguments import named_fits
+from linreg.fit.arguments import formula_names, named_fits
 from linreg.fit.fit import Fit
+from linreg.plot.coefficients import across_fits
 from linreg.plot.curves import overlay
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ def plot_fits(
     x: str | None = None,
     *,
     scale: str = "model",
+    coefficient: str | None = None,
     ax: Any = None,
 ) -> "Axes":
     """Draw the data once, and each fit's curve over them. Returns the matplotlib Axes.
@@ -32,6 +34,9 @@ def plot_fits(
     scale
         With ``"original"``, each curve is taken back to the units of the response's column, so
         that fits of ``y`` and of ``log(y)`` can be drawn together.
+    coefficient
+        Draw this coefficient of each fit instead, with its 95% interval. If the keys are numbers,
+        such as quantiles, it is a line in a band.
     ax
         The axes to draw on; by default those of a new figure.
 
@@ -44,5 +49,17 @@ def plot_fits(
     """
     if isinstance(x, Fit):
         raise ArgumentError("plot_fits takes a list or a dict of fits, such as [line, curve].")
-    named = named_fits((fits,), "plot_fits")
-    return overlay([fit._state for fit in named.values()], list(named), x, scale, ax)
+    named = named_fits((fits,), "plot_fits", _names)
+    states = [fit._state for fit in named.values()]
+    if coefficient is None:
+        return overlay(states, list(named), x, scale, ax)
+    if x is not None or scale != "model":
+        raise ArgumentError("x= and scale= are for curves. Leave them out with coefficient=.")
+    return across_fits(states, list(named), coefficient, ax)
+
+
+def _names(fits: Sequence[Fit]) -> list[str]:
+    """The formulas; or, for one formula, the ways in which it was estimated, if those differ."""
+    ways = [fit._state.estimator.in_brief(fit._state) for fit in fits]
+    is_one_model = len({fit.design.formula for fit in fits}) == 1
+    return ways if is_one_model and 1 < len(ways) == len(set(ways)) else formula_names(fits)

@@ -162,6 +162,19 @@ def test_ties_in_one_level_are_found_among_many_rows_without_any():
     assert f"about {ties / np.sqrt(99 / 4):.1f} standard" in str(caught[0].message)
 
 
+def test_a_coefficient_is_drawn_against_the_quantile_in_its_band():
+    fits = {q: lr.quantreg("y ~ x", sample(), q=q) for q in (0.7, 0.3, 0.5)}
+    ax, table = lr.plot_fits(fits, coefficient="x"), [fits[q].tidy().loc["x"] for q in sorted(fits)]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Quantile", "x")
+    assert_allclose(ax.lines[0].get_data(), [sorted(fits), [row.estimate for row in table]])
+    band = np.unique(ax.collections[0].get_paths()[0].vertices[:, 1])
+    assert_allclose(band, np.sort([row[["lower", "upper"]] for row in table], axis=None))
+    ax = lr.plot_fits(list(fits.values()), coefficient="x", ax=ax.figure.add_subplot())
+    assert ax.get_xticklabels()[0].get_text() == "quantile 0.7"
+    with pytest.raises(lr.OptionError, match="No fit has the coefficient 'z'"):
+        lr.plot_fits(fits, coefficient="z")
+
+
 def test_errors_in_a_thin_tail_come_with_a_warning():
     with pytest.warns(lr.ModelWarning, match="errors run small"):
         assert lr.quantreg("y ~ x + z", sample(), q=0.05).se.notna().all()
