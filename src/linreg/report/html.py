@@ -7,7 +7,7 @@ from linreg.report.document import Facts, Section, TextTable
 
 _TABLE = (
     '<table style="border-collapse:collapse;margin:0.4em 0 1em;table-layout:auto;'
-    'font-variant-numeric:tabular-nums" cellpadding="4" cellspacing="0">'  # for word processors
+    'font-variant-numeric:tabular-nums">'
 )
 _RULE = "1px solid;"
 
