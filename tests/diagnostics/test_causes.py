@@ -243,3 +243,9 @@ def test_instruments_are_checked_for_weakness_and_exogenous_terms_for_curves():
 @pytest.mark.parametrize(("fault", "n"), [(f, n) for f in FAULTS for n in LENGTHS[2:4]])
 def test_each_planted_fault_is_named_first(fault, n):
     assert named_first(fault, n, range(40)) >= 0.9
+
+
+def test_a_factor_with_more_levels_than_a_sample_has_rows_gets_its_next_step():
+    x, e = np.random.default_rng(0).normal(size=(2, 15_000))
+    page = checkup("y ~ x + C(g)", {"x": x, "y": x**2 + e, "g": np.arange(15_000) // 3})
+    assert "poly(x, 2)" in page.table.call["linearity"]

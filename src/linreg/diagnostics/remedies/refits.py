@@ -188,6 +188,7 @@ def _on_sample(state: State) -> State:
     count = groups.max() + 1
     is_taken = np.random.default_rng(0).permutation(count) < share * count
     try:
-        return on_rows(state, rows.take(np.flatnonzero(is_taken[groups])))
+        # A written factor would keep a column for each of the levels that the sample lacks.
+        return on_rows(state.solved, rows.take(np.flatnonzero(is_taken[groups])))
     except LinregError:  # the model needs some rare rows
         return state
