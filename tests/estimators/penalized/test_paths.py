@@ -61,16 +61,25 @@ def test_every_solution_meets_the_optimality_conditions(n, p, kind, l1_ratio):
     check_optimal(values, weights, np.arange(p) < 2, True, l1_ratio, np.array([1e-7]))
 
 
-@pytest.mark.sweep
-@pytest.mark.parametrize("seed", range(300))
-def test_the_conditions_hold_for_any_shape_and_penalty(seed):
+def check_any_shape(seed, least_power):
     rng = np.random.default_rng(seed)
     n, p = rng.choice([4, 10, 30, 100]), rng.choice([9, 30, 100, 700])
     values, weights = problem(n, p, KINDS[seed % 4], seed)
     weights = weights if seed % 3 else np.ones(n)
     free, l1_ratio = np.arange(p) < rng.integers(3), rng.choice([1, 1, 0.999999, 0.5, 0.01, 0])
-    for penalties in None, 10 ** rng.uniform(-8, 0, 1):
+    for penalties in None, 10 ** rng.uniform(least_power, 0, 1):
         check_optimal(values, weights, free, rng.random() < 0.7, l1_ratio, penalties)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("least_power", [-11, -14])
+@pytest.mark.parametrize("seed", range(300))
+def test_the_conditions_hold_for_any_shape_and_penalty(seed, least_power):
+    check_any_shape(seed, least_power)
+
+
+def test_the_search_recovers_from_a_dependent_column_that_passed_for_independent():
+    check_any_shape(178, least_power=-11)
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.3, 0])

@@ -14,12 +14,14 @@ from scipy.linalg import blas, lapack, qr_delete
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import DataError
-from linreg.estimators.penalized.sample import reduced, squares
+from linreg.estimators.penalized.sample import cholesky, reduced, squares
 
 # The rounding in a gradient, relative to the terms that it is summed from.
 _ROUNDING = 4e-15
 # A squared pivot below this share of its column's has lost half its digits to cancellation.
 _SMALL_PIVOT = 1e-8
+# A column that depends on the active ones gets this pivot, so the step is long enough to oust one.
+_LEAST_PIVOT = 1e-28
 # Terms this much larger than y cancel, and a slack within rounding may still hide wrong digits.
 _MOST_CANCELLED = 30.0
 # Screening: the penalties between checks of all columns, and the inactive ones that are searched.
@@ -39,8 +41,9 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         return path
     search = _Search(x, y)
     nearness, done = np.abs(x @ y), 0
-    spare = usual = max(_SPARE_COLUMNS, len(y) // 2)
+    failures = 0
     while done < len(l1):
+        spare = max(_SPARE_COLUMNS, len(y) // 2, len(search.active) // 2) << failures
         nearness[search.columns[search.active]] = np.inf
         left_out = max(len(x) - len(search.active) - spare, 0)
         # A little lower, so that rounding does not part duplicates.
@@ -61,14 +64,14 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         done += held
         path[done : stretch.stop] = 0.0
         nearness = gradients[min(held, len(stretch) - 1) :].max(axis=0)
-        spare = usual if held else 2 * spare
+        failures = 0 if held else failures + 1
     return path
 
 
-def _products(x: Floats, residuals: Floats) -> Floats:
-    """``residuals @ x.T``, in pieces that stay cached and are too small for the BLAS to thread."""
+def _products(x: Floats, vectors: Floats) -> Floats:
+    """``vectors @ x.T``, in pieces that stay cached and are too small for the BLAS to thread."""
     piece = max(_PIECE_CELLS // x.shape[1], 1)
-    return np.hstack([residuals.dot(x[i : i + piece].T) for i in range(0, len(x), piece)])
+    return np.hstack([vectors.dot(x[i : i + piece].T) for i in range(0, len(x), piece)])
 
 
 def hat_trace(x: Floats, l2: float) -> float:
@@ -93,6 +96,8 @@ class _Search:
         self.l2 = 0.0
         self.upper: Floats | None = np.empty((0, 0))
         """The Cholesky factor of the active columns' products plus l2; None if out of date."""
+        self.row_products: Floats | None = None
+        """x'x, (m, m), of the active columns, kept while Woodbury's identity is in use."""
 
     def restrict(self, x: Floats, columns: Integers) -> None:
         """Search these ``columns`` of all ``x``, among which are the active ones."""
@@ -107,7 +112,7 @@ class _Search:
         """Move to the solution at these penalties."""
         if l2 != self.l2:
             self.l2, self.upper = l2, None
-        slack, refinements = self._slack(l1), 2
+        slack, refinements, misses = self._slack(l1), 2, 0
         for _ in range(100 + 20 * len(self.x)):
             self._descend(slack)
             self.residuals = self.y - self.coefficients.dot(self.x)
@@ -115,14 +120,19 @@ class _Search:
             terms = self.y_length + np.abs(self.coefficients).dot(self.lengths)
             rounding = _ROUNDING * terms * self.lengths
             slack = self._slack(l1)
-            if np.count_nonzero(np.abs(slack) > rounding[self.active]):
+            misses = misses + 1 if np.count_nonzero(np.abs(slack) > rounding[self.active]) else 0
+            if misses > 1:  # beside nearly collinear columns, updates can lose a whole pivot
+                self.upper = self.row_products = None
+            if misses:
                 continue
             excess = np.abs(self.gradient) - 4 * rounding
             excess[self.active] = 0.0
             worst = excess.max() - l1
             if worst > 0:
                 # In their own order, so that the first of several duplicates is the one to enter.
-                self._add((excess > l1 + 0.5 * worst).nonzero()[0])
+                # Each costs an update of the factor, if there is one, so the doubtful ones wait.
+                least = l1 if self.upper is None else l1 + 0.5 * worst
+                self._add((excess > least).nonzero()[0])
                 slack = self._slack(l1)
             elif refinements and terms > _MOST_CANCELLED * self.y_length:
                 refinements -= 1
@@ -149,6 +159,15 @@ class _Search:
                 return
             shares = -values[crossing] / step[crossing]
             share = shares.min()
+            if self.upper is None and len(crossing) > 1:
+                # Of thousands of columns many leave together, if that gains more than one would.
+                target[crossing] = 0.0
+                move = target - values
+                left = slack - self._times_products(move)
+                if move @ (slack + left) > share * (2 - share) * (step @ slack):
+                    self.coefficients[self.active] = target
+                    slack = left[self._drop(crossing)]
+                    continue
             values += share * step
             leaving = crossing[shares <= share]
             values[leaving] = 0.0
@@ -157,17 +176,27 @@ class _Search:
 
     def _solve(self, slack: Floats) -> Floats:
         """(x x' + l2)⁻¹ slack, for the active columns x."""
+        if self.upper is None and self._is_woodbury(len(slack)):
+            if self.row_products is None:
+                self.row_products = _row_products(self.x[self.active])
+            upper = cholesky(self.row_products + self.l2 * np.eye(len(self.y), order="F"))
+            explained = self.x @ _solved(upper, self._combined(slack))
+            return (slack - explained[self.active]) / self.l2
         if self.upper is None:
-            x = self.x[self.active]
-            if self._is_woodbury(len(x)):
-                upper = _cholesky(x.T, self.l2)
-                return (slack - x @ lapack.dpotrs(upper, slack @ x)[0]) / self.l2  # type: ignore[no-any-return]
-            self.upper = _cholesky(x, self.l2)
-        return blas.dtrsv(self.upper, blas.dtrsv(self.upper, slack, trans=1))
+            self.upper, self.row_products = _cholesky(self.x[self.active], self.l2), None
+        return _solved(self.upper, slack)
+
+    def _combined(self, values: Floats) -> Floats:
+        """values @ x, for the active columns x, which are not worth copying."""
+        return np.bincount(self.active, values, len(self.x)) @ self.x
+
+    def _times_products(self, values: Floats) -> Floats:
+        """(x x' + l2) values, for the active columns x."""
+        return (self.x @ self._combined(values))[self.active] + self.l2 * values
 
     def _is_woodbury(self, size: int) -> bool:
         """Whether Woodbury's identity gives a much smaller system, and l2 is safe to divide by."""
-        return size > 2 * len(self.y) and self.l2 > 1e-13 * (self.lengths @ self.lengths)
+        return size > 2 * len(self.y) and self.l2 > 1e-11 * (self.lengths @ self.lengths)
 
     def _add(self, entering: Integers) -> None:
         """Make columns active. Only the first may depend on the active ones: it will oust one."""
@@ -175,6 +204,8 @@ class _Search:
             self.upper = None
         if self.upper is None:
             self.active = np.concatenate([self.active, entering])
+            if self.row_products is not None:
+                self.row_products += _row_products(self.x[entering])
         else:
             self.upper = self._extended(self.upper, entering)
         added = self.active[len(self.signs) :]
@@ -186,9 +217,8 @@ class _Search:
         grown = np.eye(size + len(entering), order="F")
         grown[:size, :size] = upper
         active = np.concatenate([self.active, entering])
-        for column in entering:
-            values = self.x[column]
-            above = self.x.dot(values)[active]
+        products = _products(self.x, self.x[entering])[:, active]
+        for column, above in zip(entering, products, strict=True):
             above[size:] = 0.0
             above = blas.dtrsv(grown, above, trans=1)
             square = self.lengths[column] ** 2 + self.l2
@@ -197,8 +227,9 @@ class _Search:
                 if column != entering[0]:
                     break
                 on_active = blas.dtrsv(grown, above)
-                rest = values - on_active @ self.x[active]
-                pivot = rest @ rest + self.l2 * (1 + on_active @ on_active) + 1e-28 * square
+                rest = self.x[column] - on_active @ self.x[active]
+                pivot = rest @ rest + self.l2 * (1 + on_active @ on_active)
+                pivot += _LEAST_PIVOT * square
             above[size] = math.sqrt(pivot)
             grown[:, size] = above
             size += 1
@@ -211,6 +242,8 @@ class _Search:
         """Remove these positions from the active set, and say which were kept."""
         kept = np.ones(len(self.active), bool)
         kept[leaving] = False
+        if self.row_products is not None:
+            self.row_products -= _row_products(self.x[self.active[leaving]])
         self.active, self.signs = self.active[kept], self.signs[kept]
         if self.upper is not None:
             for position in leaving[::-1]:
@@ -218,13 +251,24 @@ class _Search:
         return kept
 
 
+def _solved(upper: Floats, values: Floats) -> Floats:
+    """(upper' upper)⁻¹ values."""
+    return blas.dtrsv(upper, blas.dtrsv(upper, values, trans=1))
+
+
+def _row_products(x: Floats) -> Floats:
+    """The upper triangle of x'x."""
+    return blas.dsyrk(1.0, x.T)
+
+
 def _cholesky(x: Floats, l2: float) -> Floats:
     """The upper triangular factor of x x' + l2."""
     products = blas.dsyrk(1.0, x.T, trans=1)
     if l2 < _SMALL_PIVOT * products.trace():
-        return np.asfortranarray(reduced(np.hstack([x, math.sqrt(l2) * np.eye(len(x))])).T)
+        ridge = np.diag(np.sqrt(l2 + _LEAST_PIVOT * products.diagonal()))
+        return np.asfortranarray(reduced(np.hstack([x, ridge])).T)
     np.fill_diagonal(products, products.diagonal() + l2)
-    return lapack.dpotrf(products, overwrite_a=True)[0]  # type: ignore[no-any-return]
+    return np.asfortranarray(cholesky(products))
 
 
 def _without(upper: Floats, j: int) -> Floats:

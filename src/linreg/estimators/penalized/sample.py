@@ -22,11 +22,27 @@ _CONSTANT = 4 * np.finfo(float).eps
 # A column that keeps less than this share of its length beside the free ones depends on them.
 _DEPENDENT = 1e-11
 _BLOCK_CELLS = 1_200_000
+_LARGEST_PACKED = 500
 
 
 def squares(rows: Floats) -> Floats:
     """The sum of squares of each row of a matrix."""
     return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
+
+
+def cholesky(products: Floats) -> Floats:
+    """The upper factor of a matrix's upper triangle; `LinAlgError` if it is not definite.
+
+    The usual routine's threads meet so often that one busy core stalls it a hundredfold. The packed
+    routine has none, and is about as fast while the matrix stays cached.
+    """
+    size = len(products)
+    if size > _LARGEST_PACKED:  # NumPy's, as SciPy's threads would wait for those of a product
+        return np.linalg.cholesky(products.T).T
+    packed, failed = lapack.dpptrf(size, lapack.dtrttp(products)[0], overwrite_ap=True)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return lapack.dtpttr(size, packed)[0]  # type: ignore[no-any-return]
 
 
 def reduced(root: Floats) -> Floats:
@@ -39,11 +55,10 @@ def reduced(root: Floats) -> Floats:
     products[lengths == 0, lengths == 0] = 1.0
     units = np.where(lengths > 0, lengths, 1.0)
     products /= np.outer(units, units)
-    # NumPy's Cholesky, since SciPy's has threads of its own, which would wait for the product's.
     with contextlib.suppress(np.linalg.LinAlgError):
-        lower = np.linalg.cholesky(products)
-        if lapack.dpocon(lower.T, 1.0)[0] > _LEAST_EIGENVALUE:
-            return lower * lengths[:, None]  # type: ignore[no-any-return]
+        upper = cholesky(products.T)
+        if lapack.dpocon(upper, 1.0)[0] > _LEAST_EIGENVALUE:
+            return upper.T * lengths[:, None]  # type: ignore[no-any-return]
     return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T  # type: ignore[no-any-return]
 
 
