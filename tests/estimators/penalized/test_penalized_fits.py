@@ -155,6 +155,25 @@ def test_a_saved_or_pickled_fit_is_the_same(function):
         assert repr(again) == repr(fit)
 
 
+@pytest.mark.parametrize("l1_ratio", [0.5, 0.001])
+def test_the_elastic_nets_penalties_reach_a_nearly_free_fit_of_a_large_response(l1_ratio):
+    X, y = wide(60, 4)
+    fit, free = lr.lasso(X, y * 1e5, l1_ratio=l1_ratio, folds=3), lr.ols(X, y * 1e5)
+    assert_allclose(fit.details.path.iloc[-1], free.coef, atol=100)
+    assert fit.sigma < 1.05 * free.sigma
+
+
+def test_a_large_path_is_saved_at_some_penalties_and_its_curve_at_all():
+    fit = lr.ridge(*wide(8, 2000))
+    again = lr.from_json(text := fit.to_json())
+    path = again.details.path
+    assert 8 <= len(path) <= 21
+    assert {fit.details.penalty, *fit.details.path.index[[0, -1]]} <= {*path.index}
+    assert_frame_equal(path, fit.details.path.loc[path.index], check_exact=True)
+    assert_frame_equal(again.details.curve, fit.details.curve, check_exact=True)
+    assert again.to_json() == text
+
+
 @pytest.mark.parametrize("formula", ["y ~ x * g + double + I(year^2)", "y ~ 0 + g + x"])
 @pytest.mark.filterwarnings("ignore:Aliased")
 def test_the_factor_of_a_stream_or_a_saved_fit_gives_the_fit_of_the_rows(formula):

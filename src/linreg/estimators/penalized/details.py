@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats
+from linreg.arrays import Floats, Integers
 from linreg.model.estimator import Details
 from linreg.model.state import State
 from linreg.stored.fields import Field, Json, write_numbers
+
+# So many coefficients take about a megabyte of JSON; so few fits still draw a path.
+_MOST_SAVED, _FEWEST_FITS = 40_000, 8
 
 
 class Findings(NamedTuple):
@@ -17,7 +20,9 @@ class Findings(NamedTuple):
 
     penalties: Floats
     coefficients: Floats
-    """Shape (k, p), with any intercept."""
+    """Shape (k, p), with any intercept. A row that a saved fit left out is NaN."""
+    selected: Integers
+    """How many of them are not zero, without the intercept."""
     df: Floats
     """The effective number of coefficients, with any intercept."""
     errors: Floats
@@ -51,7 +56,7 @@ class PenalizedDetails(Details):
     selected: list[str] = field(repr=False)
     """The coefficients that are not zero, without the intercept."""
     path: pd.DataFrame = field(repr=False)
-    """The coefficients, with a row for each penalty."""
+    """The coefficients, with a row for each penalty; if saved with many columns, for some."""
     curve: pd.DataFrame = field(repr=False)
     """For each penalty: ``df``, the number ``selected``, and any held-out ``mse`` and ``se``."""
     scales: pd.Series = field(repr=False)
@@ -69,28 +74,32 @@ def details_of(state: State, l1_ratio: float) -> PenalizedDetails:
     """The state's findings, labelled."""
     found: Findings = state.estimate.findings
     labels, first = state.design.labels, int(state.design.has_intercept)
-    penalties, is_used = (
-        pd.Index(found.penalties, name="penalty", copy=True),
-        found.coefficients != 0,
-    )
-    curve = {"df": found.df, "selected": is_used[:, first:].sum(axis=1)}
+    penalties = pd.Index(found.penalties, name="penalty", copy=True)
+    curve = {"df": found.df, "selected": found.selected}
     curve |= {"mse": found.errors[0], "se": found.errors[1]} if found.is_validated else {}
     return PenalizedDetails(
         found.penalty,
         l1_ratio,
         float(found.df[found.chosen]),
-        labels()[first:][is_used[found.chosen, first:]].tolist(),
-        pd.DataFrame(found.coefficients, penalties, labels(), copy=True),
+        labels()[first:][found.coefficients[found.chosen, first:] != 0].tolist(),
+        pd.DataFrame(found.coefficients, penalties, labels(), copy=True).dropna(),
         pd.DataFrame(curve, penalties.copy(), copy=True),
         pd.Series(found.scales, labels(), name="sd", copy=True),
     )
 
 
 def write_findings(found: Findings) -> Json:
-    """The findings as JSON values."""
+    """The findings as JSON values. Of a large path, evenly spaced fits and the chosen one."""
+    is_saved = ~np.isnan(found.coefficients).any(axis=1)
+    if is_saved.all():  # else it was thinned before
+        count = len(is_saved) * _MOST_SAVED // max(int(found.selected.sum()), _MOST_SAVED)
+        spaced = np.linspace(0, len(is_saved) - 1, max(count, _FEWEST_FITS)).round()
+        is_saved = np.isin(np.arange(len(is_saved)), [*spaced, found.chosen])
+    rows = zip(found.coefficients, is_saved, strict=True)
     return {
         "penalties": write_numbers(found.penalties),
-        "coefficients": list(map(write_numbers, found.coefficients)),
+        "coefficients": [write_numbers(row) if saved else None for row, saved in rows],
+        "selected": found.selected.tolist(),
         "df": write_numbers(found.df),
         "errors": list(map(write_numbers, found.errors)),
         "scales": write_numbers(found.scales),
@@ -103,13 +112,19 @@ def write_findings(found: Findings) -> Json:
 def read_findings(saved: Field, width: int) -> Findings:
     """What `write_findings` wrote for a design of ``width`` columns."""
     count = len(saved.get("penalties").items())
+    chosen, rows = saved.get("chosen").whole(0, count - 1), saved.get("coefficients").items(count)
+    coefficients = np.full((count, width), np.nan)
+    for i, row in enumerate(rows):
+        if i == chosen or not row.is_null:
+            coefficients[i] = row.numbers(width)
     return Findings(
         saved.get("penalties").lengths(count),
-        np.array([row.numbers(width) for row in saved.get("coefficients").items(count)]),
+        coefficients,
+        np.array([each.whole(0, width) for each in saved.get("selected").items(count)]),
         saved.get("df").lengths(count),
         np.array([row.numbers(count, finite=False) for row in saved.get("errors").items(2)]),
         saved.get("scales").lengths(width),
-        saved.get("chosen").whole(0, count - 1),
+        chosen,
         saved.get("folds").whole(),
         saved.get("ties").text(),
     )

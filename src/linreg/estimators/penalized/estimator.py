@@ -171,8 +171,8 @@ class Lasso(Estimator):
         scales *= [abs(column.scale) for column in design.columns]
         folds = validation.tested if validation else 0
         ties = self._ties(columns, path.coefficients[chosen] != 0)
-        df = path.df + first
-        found = Findings(penalties, coefficients, df, errors, scales, chosen, folds, ties)
+        df, selected = path.df + first, np.count_nonzero(coefficients[:, first:], axis=1)
+        found = Findings(penalties, coefficients, selected, df, errors, scales, chosen, folds, ties)
         count, weight, log_precision = totals
         estimate = Estimate(self, solution.coefficients, math.nan, math.nan, math.nan)
         state = State(

@@ -39,7 +39,9 @@ def penalty_grid(sample: Sample, l1_ratio: float, count: int = 100) -> Floats:
     if l1_ratio:
         largest = np.abs(x @ y).max(initial=0.0) / l1_ratio or 1.0
         is_wide = sample.rows is not None and len(sample.rows[1]) <= len(x)
-        return largest * np.geomspace(1, 1e-2 if is_wide else 1e-4, count)
+        # The squares shrink by (1 - l1_ratio) * penalty in any units, which must get small too.
+        least = (1e-2 if is_wide else 1e-4) / max(1.0, (1 - l1_ratio) * largest)
+        return largest * np.geomspace(1, least, count)
     spectrum = _singular_values(x) ** 2
     if not len(spectrum):
         spectrum = np.ones(1)
