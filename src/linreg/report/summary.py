@@ -157,7 +157,10 @@ def limit_columns(table: pd.DataFrame, level: float, digits: int) -> dict[str, l
 
 def _residuals(state: State) -> Facts:
     names = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum")
-    quartiles = [number(value, 4) for value in normality.residual_quartiles(state)]
+    # A quantile's fit passes through some rows, whose residuals are only rounding.
+    zero = 1e-13 * state.scale if state.estimator.fits_quantile else 0
+    values = normality.residual_quartiles(state)
+    quartiles = [number(0.0 if abs(value) < zero else value, 4) for value in values]
     title = "Residuals" if state.rows.precision is None else "Weighted residuals"
     title = "Innovations, scaled to sigma" if state.estimator.has_innovations else title
     spread = list(zip(names, quartiles, strict=True))

@@ -151,6 +151,12 @@ def test_a_bootstrap_of_heavy_ties_is_not_vouched_for():
     assert all("not to be trusted" in str(each) for each in (fit.summary(), lr.table(fit)))
 
 
+@quietly
+def test_the_summary_shows_no_rounding_for_the_rows_on_the_fit():
+    fit = lr.quantreg("y ~ x + z", sample().assign(y=np.arange(200) % 5 // 4))
+    assert "e-" not in str(fit.summary()).replace("p-value", "")
+
+
 def test_ties_in_one_level_are_found_among_many_rows_without_any():
     data = sample(n=2000).assign(g=np.arange(2000) < 100)
     assert lr.quantreg("y ~ g", data[1:-1]).se.notna().all()
