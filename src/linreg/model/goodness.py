@@ -75,6 +75,12 @@ def r2(state: Figures[_Number]) -> _Number:
     return (explained / total) ** 2
 
 
+def multiple_r(state: Figures[float]) -> float:
+    """The root of R²."""
+    state.require(Capability.SUMS_OF_SQUARES, "Multiple R")
+    return math.sqrt(r2(state))
+
+
 def adj_r2(state: Figures[_Number]) -> _Number:
     """1 - (RSS / residual df) / (TSS / total df)."""
     plain = r2(state)

@@ -56,6 +56,19 @@ def leverages(state: State) -> Floats:
     return leverage.clip(max=1.0)
 
 
+def hat_matrix(state: State) -> Floats:
+    """H = X(X'WX)⁻¹X'W, shape (n, n), which takes the response to the fitted values."""
+    state, rows = with_leverages(state), state.rows
+    hat, whitened = rows.room_for(rows.length), state.all_rows(state.is_kept)
+    np.matmul(whitened.T, whitened, out=hat)
+    for some in np.array_split(np.arange(rows.length), rows.length // _FEWEST_AT_ONCE + 1):
+        if (of_effects := _hat_of_effects(state, some)) is not None:
+            hat[some] += of_effects
+    if rows.weights is not None:
+        hat *= rows.weights
+    return hat
+
+
 def with_leverages(state: State) -> State:
     """The fit that absorbs any large factors, unless its leverages are out of reach."""
     return state.solved if state.solved.supports(Capability.DELETION) else state

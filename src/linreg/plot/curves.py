@@ -99,7 +99,7 @@ def curve(
     variable, lines, drawn = found.x.variable, len(found.names), axes(ax)
     along = marks.placed(variable, found.along)
     shifts = (np.arange(lines) - (lines - 1) / 2) * (0.6 / lines if variable.is_factor else 0)
-    entries = []
+    entries: list[tuple[Any, str]] = []
     first_bands: list[tuple[Any, str]] = []
     bands: dict[str, Any] = {}
     for i, mean in enumerate(found.means):

@@ -138,7 +138,7 @@ def residuals_in_order(state: State, order: Any, ax: Any) -> Axes:
     drawn.locator_params(axis="x", integer=True)
     if rows.length <= _MOST_JOINED:
         turn, units = x.argsort(), units_of(rows, times_in(rows, order))[0]
-        ends = [] if units is None else np.flatnonzero(np.diff(units[turn])) + 1
+        ends: Any = [] if units is None else np.flatnonzero(np.diff(units[turn])) + 1
         joined = (np.insert(values[turn], ends, np.nan) for values in (x, y))
         drawn.plot(*joined, color=BLUE, linewidth=0.6, alpha=0.6)
     return drawn

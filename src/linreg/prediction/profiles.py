@@ -237,7 +237,8 @@ def curves(
     if not observed.variable.is_factor:
         knots = setting.knots(x, along)  # a point on either side keeps corners and jumps sharp
         along = np.unique([*along, *knots, *np.nextafter(knots, np.inf)])
-    moving, of_rows, names, spans = {x: along}, {x: observed.values}, [None], []
+    moving, of_rows, names = {x: along}, {x: observed.values}, [None]
+    spans: list[tuple[Any, Any]] = []
     line_of_row = np.zeros(len(observed.values), dtype=np.intp)
     if groups is not None:
         lines, line_of_row, spans = _lines(setting, groups)

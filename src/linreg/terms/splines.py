@@ -63,6 +63,26 @@ class Splines:
             values[:, beyond] += slopes * ((x[beyond] - within[beyond]) / self.unit)
         return np.ascontiguousarray(values)
 
+    def truncated_powers(self, column: int) -> tuple[list[float], list[tuple[float, int, float]]]:
+        """A column's coefficients in powers of x less the lower boundary, and its hinges.
+
+        A hinge (t, k, c) adds c max(x - t, 0)^k, where c is the jump in the kth derivative over k!.
+        """
+
+        def taylor(x: float, k: int) -> float:
+            return float(self._curves(x / self.unit, k)[column] / self.unit**k / math.factorial(k))
+
+        (low, high), degree = self.boundary, self.degree
+        hinges = [
+            (knot, k, taylor(knot, k) - taylor(math.nextafter(knot, low), k))
+            for knot, repeats in Counter(self.knots).items()
+            for k in range(degree + 1 - repeats, degree + 1)
+        ]
+        if self.is_natural:  # it is a line beyond the boundary
+            hinges = [(low, 3, taylor(low, 3)), *hinges, (high, 3, -taylor(high, 3))]
+        powers = [taylor(low, k) for k in range(2 if self.is_natural else degree + 1)]
+        return powers, [hinge for hinge in hinges if hinge[2]]
+
     @functools.cached_property
     def _curves(self) -> "BSpline[np.float64]":
         """All the columns, as one spline with a vector for its value."""
