@@ -51,6 +51,7 @@ RESULTS = {
     lr.BoxCox: lambda fit: (lr.boxcox(fit), lambda r: [r.profile, r.fit.coef]),
     lr.Selection: lambda fit: (lr.stepwise(fit), lambda r: [r.table, r.best.coef]),
     lr.CrossValidation: lambda fit: (lr.cross_validate(fit), lambda r: [r.table, r.folds]),
+    lr.CrossValidations: lambda fit: (lr.cross_validate([fit, fit]), lambda r: r.table),
     lr.Optimum: lambda _: (lr.ols("y ~ quadratic(x, z)", DATA).optimum(), repr),
     lr.Correlations: lambda _: (lr.correlations(DATA[["x", "y", "z"]]), repr),
     lr.Fits: lambda _: (lr.ols_by("y ~ x", DATA, by="g"), lambda r: [r.se, r["a"].coef]),

@@ -60,7 +60,9 @@ if TYPE_CHECKING:
     from linreg.tools.plot_fits import plot_fits
     from linreg.tools.table import table
     from linreg.validation.comparison import compare
-    from linreg.validation.cross_validation import CrossValidation, cross_validate
+    from linreg.validation.cross_validation import cross_validate
+    from linreg.validation.paired import CrossValidations
+    from linreg.validation.result import CrossValidation
     from linreg.validation.splitting import train_test_split
 
 __version__ = "0.2.0"
@@ -75,6 +77,7 @@ __all__ = [
     "Cluster",
     "Correlations",
     "CrossValidation",
+    "CrossValidations",
     "DataError",
     "DataWarning",
     "Design",
@@ -153,7 +156,9 @@ _LAZY = {
     "tools.plot_fits": ["plot_fits"],
     "tools.table": ["table"],
     "validation.comparison": ["compare"],
-    "validation.cross_validation": ["CrossValidation", "cross_validate"],
+    "validation.cross_validation": ["cross_validate"],
+    "validation.paired": ["CrossValidations"],
+    "validation.result": ["CrossValidation"],
     "validation.splitting": ["train_test_split"],
 }
 

@@ -108,11 +108,11 @@ def r2(y_true: Any, y_pred: Any) -> float:
     return _r2(*_pair(y_true, y_pred))
 
 
-_Losses = Callable[[Floats, Floats], dict[str, Floats]]
+Losses = Callable[[Floats, Floats], dict[str, Floats]]
 """From y and its predictions, any further errors of each row by name, whose means are measures."""
 
 
-def all_metrics(y: Floats, predicted: Floats, counts: Floats | None, losses: _Losses) -> pd.Series:
+def all_metrics(y: Floats, predicted: Floats, counts: Floats | None, losses: Losses) -> pd.Series:
     """Every measure of finite arrays (n,), in which a row stands for ``counts`` observations."""
     values = [
         np.average(_absolute_errors(y, predicted), weights=counts),
@@ -127,7 +127,7 @@ def all_metrics(y: Floats, predicted: Floats, counts: Floats | None, losses: _Lo
 
 
 def metrics_by(
-    groups: Integers, y: Floats, predicted: Floats, counts: Floats | None, losses: _Losses
+    groups: Integers, y: Floats, predicted: Floats, counts: Floats | None, losses: Losses
 ) -> pd.DataFrame:
     """A row of the count and every measure for each group, with no warning if not finite."""
     found, first, codes = np.unique(groups, return_index=True, return_inverse=True)

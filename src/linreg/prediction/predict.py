@@ -32,6 +32,7 @@ from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
+from linreg.prediction.scoring import losses_on, to_score
 from linreg.prediction.with_effects import df_with_effects, for_errors, variances_with_effects
 from linreg.stats.student import critical_t
 
@@ -100,7 +101,7 @@ def _carry_forward(
         variance[later] = np.where(np.isnan(variance[later]), np.nan, left)
 
 
-def score(state: State, data: Any) -> pd.Series:
+def score(state: State, data: Any, scale: str = "model") -> pd.Series:
     """``data`` is None, a table with the response in it, or a pair ``(X, y)``."""
     design = state.design
     if data is None:
@@ -117,8 +118,8 @@ def score(state: State, data: Any) -> pd.Series:
             raise DataError("There is no complete row to score.")
     predicted, _ = expected(state, rows)
     _carry_forward(state, None if data is None else table, rows, predicted)
-    y = design.observed(rows)
-    return metrics.all_metrics(y, predicted, rows.frequency, state.estimator.losses)
+    y, predicted = to_score(state, rows, predicted, scale)
+    return metrics.all_metrics(y, predicted, rows.frequency, losses_on(state, rows, scale))
 
 
 def _limits(state: State, rows: Rows, mean: Floats, variance: Floats, level: float) -> list[Floats]:

@@ -37,6 +37,11 @@ def state_of(fit: Fit, caller: str) -> State:
             "this fit does not hold them. Select with fit.with_cov('classical'), then fit the "
             "chosen formula with cov=."
         )
+    return require_spare_rows(state)
+
+
+def require_spare_rows(state: State) -> State:
+    """The state, unless it is saturated."""
     if not state.df_resid:
         raise ModelError(
             f"The fit has as many coefficients as observations ({state.observations:,}), so it "

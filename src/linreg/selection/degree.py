@@ -23,7 +23,7 @@ from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import CRITERIA, Criteria, PartialF, check_size
 from linreg.selection.marginality import powers_in
-from linreg.selection.result import Selection, selected
+from linreg.selection.result import Choice, Search, Selection, selected
 from linreg.selection.submodel import Parts, with_terms
 from linreg.terms.expressions import Frame
 from linreg.terms.polynomial import HIGHEST_DEGREE, distinct_values
@@ -75,6 +75,14 @@ def select_degree(
     check_option("direction", direction, ("forward", "backward"))
     check_option("criterion", criterion, CRITERIA)
     alpha = check_level(alpha, "alpha")
+    choose = functools.partial(_choose, on, max_degree, direction, criterion, alpha)
+    method = f"{direction} selection of the degree"
+    return selected(Search(state, state.estimator, choose, method, criterion))
+
+
+def _choose(
+    on: Any, max_degree: Any, direction: str, criterion: str, alpha: float, state: State
+) -> Choice:
     polynomial = _AnyDegree(state, on)
     degrees = range(polynomial.lowest, polynomial.highest(max_degree) + 1)
     largest = polynomial.fit(degrees[-1])
@@ -105,9 +113,8 @@ def select_degree(
         | {"p_value": [first, *itertools.starmap(tests.p_value, pairs)]},
         pd.Index(degrees, name="degree"),
     )
-    method = f"{direction} selection of the degree"
     best = largest if degrees[steps] == degrees[-1] else polynomial.fit(degrees[steps])
-    return selected(best, table, steps, method, criterion)
+    return Choice(best, table, steps)
 
 
 class _AnyDegree:

@@ -28,6 +28,13 @@ def powers_in(design: Design, parts: Iterable[Node]) -> Counter[Node]:
     return powers
 
 
+def names_to_keep(keep: Any) -> tuple[str, ...]:
+    """A caller's ``keep=`` as names, which can be read again when a search is repeated."""
+    if not isinstance(keep, Iterable):
+        raise OptionError(f"keep={keep!r} is not valid. Give a term's name, or a list of them.")
+    return (keep,) if isinstance(keep, str) else tuple(map(str, keep))
+
+
 class Marginality:
     """``below[i]`` is term i with all that it needs, and ``above[i]`` it with all that need it."""
 
@@ -56,12 +63,10 @@ class Marginality:
             terms |= self.below[i]
         return terms
 
-    def forced(self, keep: Any) -> int:
+    def forced(self, keep: Iterable[str]) -> int:
         """The terms that every candidate has: those named in ``keep``, with all that they need."""
-        if not isinstance(keep, Iterable):
-            raise OptionError(f"keep={keep!r} is not valid. Give a term's name, or a list of them.")
         known, terms = self._design.terms, self.constant
-        for name in [keep] if isinstance(keep, str) else map(str, keep):
+        for name in keep:
             if (term := term_named(self._design, name)) is None:
                 raise OptionError(
                     f"keep names {name!r}, which is not a term of the fit. "

@@ -24,8 +24,8 @@ from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.state import State
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import CRITERIA, Criteria, PartialF
-from linreg.selection.marginality import Marginality
-from linreg.selection.result import Selection, selected
+from linreg.selection.marginality import Marginality, names_to_keep
+from linreg.selection.result import Choice, Search, Selection, selected
 from linreg.selection.submodel import with_subset
 from linreg.selection.wide import RowCandidates, Unfitted
 from linreg.terms.expressions import Functions
@@ -91,33 +91,43 @@ def stepwise(
     >>> found.table["term"].tolist(), found.best.design.formula
     (['', 'z'], 'y ~ x')
     """
-    candidates: Candidates | RowCandidates
     if isinstance(fit, Fit):
         is_changed = intercept is not True or str(missing) != "drop"
         if is_changed or any(each is not None for each in (data, y, weights, freq, functions)):
             raise ArgumentError(
                 "stepwise(fit) takes the fit's rows and options. Change them with fit.update()."
             )
-        candidates, defaults = Candidates(state_of(fit, "stepwise")), ("both", "aic")
+        state, defaults = state_of(fit, "stepwise"), ("both", "aic")
+        estimator = state.estimator
     else:
         second, direction = (None, direction) if isinstance(direction, str) else (direction, None)
         if direction not in (None, "forward"):
             raise OptionError(f"direction={direction!r} starts from a fit. Without one, omit it.")
         inputs = Inputs(fit, second, None, data, None, y, intercept)
         options = Options(weights=weights, freq=freq, missing=missing, functions=functions)
-        candidates = RowCandidates(fit_call(Unfitted(), inputs, options))
-        defaults = "forward", "bonferroni"
+        estimator = Unfitted()
+        state, defaults = fit_call(estimator, inputs, options), ("forward", "bonferroni")
     direction = defaults[0] if direction is None else direction
     criterion = defaults[1] if criterion is None else criterion
     check_option("direction", direction, _METHODS)
     check_option("criterion", criterion, (*CRITERIA, "bonferroni"))
-    steps = _Steps(candidates, direction, criterion, check_level(alpha, "alpha"), keep)
+    choose = functools.partial(
+        _choose, direction, criterion, check_level(alpha, "alpha"), names_to_keep(keep)
+    )
+    found = selected(Search(state, estimator, choose, _METHODS[direction], criterion))
+    if not isinstance(fit, Fit):
+        warn_if_degenerate(found.best._state)
+    return found
+
+
+def _choose(
+    direction: str, criterion: str, alpha: float, keep: Iterable[str], state: State
+) -> Choice:
+    candidates = Candidates(state) if state.has_factor else RowCandidates(state)
+    steps = _Steps(candidates, direction, criterion, alpha, keep)
     while (following := steps.following()) is not None:
         steps.path.append(following)
-    best = with_subset(candidates.state, steps.path[-1].terms)
-    if not isinstance(fit, Fit):
-        warn_if_degenerate(best)
-    return selected(best, steps.history(), -1, _METHODS[direction], criterion)
+    return Choice(with_subset(state, steps.path[-1].terms), steps.history(), -1)
 
 
 class _Steps:
@@ -127,7 +137,7 @@ class _Steps:
         direction: str,
         criterion: str,
         alpha: float,
-        keep: object,
+        keep: Iterable[str],
     ) -> None:
         state = candidates.state
         self.state, self.direction, self.criterion, self.alpha = state, direction, criterion, alpha

@@ -9,11 +9,12 @@ import pandas as pd
 from linreg.arrays import Floats, Mask
 from linreg.errors import ModelError, check_option, checks_arguments
 from linreg.fit.fit import Fit
+from linreg.model.state import State
 from linreg.progress import progress_bar
 from linreg.selection.candidates import Candidate, Candidates, state_of
 from linreg.selection.criteria import Criteria, check_size
-from linreg.selection.marginality import Marginality, members
-from linreg.selection.result import Selection, selected
+from linreg.selection.marginality import Marginality, members, names_to_keep
+from linreg.selection.result import Choice, Search, Selection, selected
 from linreg.selection.submodel import with_subset
 from linreg.selection.tree import WIDEST, Tree
 
@@ -71,6 +72,13 @@ def best_subsets(
     state = state_of(fit, "best_subsets")
     check_option("criterion", criterion, ("bic", "aic", "cp", "adj_r2"))
     check_option("progress", progress, (True, False))
+    choose = functools.partial(_choose, criterion, names_to_keep(keep), max_size, progress)
+    return selected(Search(state, state.estimator, choose, "best subsets", criterion))
+
+
+def _choose(
+    criterion: str, keep: Iterable[str], max_size: int | None, progress: bool, state: State
+) -> Choice:
     candidates, rules = Candidates(state), Marginality(state)
     forced, constant = rules.forced(keep), len(candidates.always)
     most = state.rank
@@ -91,8 +99,7 @@ def best_subsets(
         pd.Index([each.rank - constant for each in models], name="size"),
     )
     best = min(models, key=functools.partial(criteria.loss, criterion))
-    row = models.index(best)
-    return selected(with_subset(state, best.terms), table, row, "best subsets", criterion)
+    return Choice(with_subset(state, best.terms), table, models.index(best))
 
 
 class _BestOfEachSize:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.errors import DataError, ModelWarning, checks_arguments, counted, listing, warn
 from linreg.fit.arguments import named_fits
@@ -106,7 +107,7 @@ def _difference(first: State, second: State) -> str:
     if first.kept_rows is None or second.kept_rows is None:
         return _difference_in_sums(first, second)
     a, b = first.rows, second.rows
-    if difference := _difference_of_rows(a, b):
+    if difference := difference_of_rows(a, b):
         return difference
     names = first.design.response.name, second.design.response.name
     responses = "responses" if names[0] == names[1] else f"responses, {' and '.join(names)},"
@@ -115,14 +116,19 @@ def _difference(first: State, second: State) -> str:
         "weights": (a.precision, b.precision),
         "frequencies": (a.frequency, b.frequency),
     }
+    return difference_of_values(a, pairs)
+
+
+def difference_of_values(rows: Rows, pairs: dict[str, tuple[Floats | None, Floats | None]]) -> str:
+    """Where the first of these named pairs of (n,) values differs, if any does. None is ones."""
     for what, pair in pairs.items():
         if pair[0] is pair[1] or np.array_equal(*pair):  # type: ignore[arg-type]
             continue
-        x, y = (np.ones(a.length) if values is None else values for values in pair)
+        x, y = (np.ones(rows.length) if values is None else values for values in pair)
         if (differs := ~np.isclose(x, y, rtol=1e-13, atol=0)).any():
             row = int(differs.argmax())
             return (
-                f"their {what} differ ({x[row]:.15g} and {y[row]:.15g} at {a.label(row)}). "
+                f"their {what} differ ({x[row]:.15g} and {y[row]:.15g} at {rows.label(row)}). "
                 "Fit both with the same."
             )
     return ""
@@ -176,7 +182,8 @@ def _sums(state: State) -> tuple[float, ...]:
     return whole, along, math.hypot(state.explained, state.residual_length)
 
 
-def _difference_of_rows(a: Rows, b: Rows) -> str:
+def difference_of_rows(a: Rows, b: Rows) -> str:
+    """How two fits' rows differ, and what to do about it; nothing if they are the same."""
     labels = a.labels(), b.labels()
     if a.source_index is None or b.source_index is None:  # then only positions can be matched
         if a.length == b.length and a.source_length != b.source_length:
