@@ -60,6 +60,6 @@ def penalizing_jobs(seed):
     yield _lasso(5_000, 300, seed, {"glmnet": 2})
     yield _lasso(200, 5_000, seed, {"glmnet": 1})
     yield _ridge(100_000, 100, seed, {"scikit-learn": 15})
-    for n, p in (1_000_000, 100), (50_000, 300), (200, 50_000):
+    for n, p in (1_000_000, 100), (50_000, 300), (1_100, 9_000):
         yield _lasso(n, p, seed, {})
     yield _ridge(1_000_000, 100, seed, {})

@@ -27,7 +27,7 @@ _MOST_CANCELLED = 30.0
 # Screening: the penalties between checks of all columns, and the inactive ones that are searched.
 _STRETCH = 8
 _SPARE_COLUMNS = 300
-_PIECE_CELLS = 24_000
+_PIECE_CELLS, _SHORTEST_PIECE = 24_000, 64
 
 
 def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
@@ -43,7 +43,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
     nearness, done = np.abs(x @ y), 0
     failures = 0
     while done < len(l1):
-        spare = max(_SPARE_COLUMNS, len(y) // 2, len(search.active) // 2) << failures
+        spare = max(_SPARE_COLUMNS, len(search.active) // 2) << failures
         nearness[search.columns[search.active]] = np.inf
         left_out = max(len(x) - len(search.active) - spare, 0)
         # A little lower, so that rounding does not part duplicates.
@@ -69,8 +69,8 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
 
 
 def _products(x: Floats, vectors: Floats) -> Floats:
-    """``vectors @ x.T``, in pieces that stay cached and are too small for the BLAS to thread."""
-    piece = max(_PIECE_CELLS // x.shape[1], 1)
+    """``vectors @ x.T``, in pieces that stay cached. Few are large enough for BLAS threads."""
+    piece = max(_PIECE_CELLS // x.shape[1], _SHORTEST_PIECE)
     return np.hstack([vectors.dot(x[i : i + piece].T) for i in range(0, len(x), piece)])
 
 
@@ -130,7 +130,7 @@ class _Search:
             worst = excess.max() - l1
             if worst > 0:
                 # In their own order, so that the first of several duplicates is the one to enter.
-                # Each costs an update of the factor, if there is one, so the doubtful ones wait.
+                # Where a factor is updated, perhaps only one can, so the doubtful ones wait.
                 least = l1 if self.upper is None else l1 + 0.5 * worst
                 self._add((excess > least).nonzero()[0])
                 slack = self._slack(l1)
