@@ -90,7 +90,7 @@ def details_of(state: State, l1_ratio: float) -> PenalizedDetails:
 
 def write_findings(found: Findings) -> Json:
     """The findings as JSON values. Of a large path, evenly spaced fits and the chosen one."""
-    is_saved = ~np.isnan(found.coefficients).any(axis=1)
+    is_saved = ~np.isnan(found.coefficients[:, 0])
     if is_saved.all():  # else it was thinned before
         count = len(is_saved) * _MOST_SAVED // max(int(found.selected.sum()), _MOST_SAVED)
         spaced = np.linspace(0, len(is_saved) - 1, max(count, _FEWEST_FITS)).round()

@@ -38,7 +38,7 @@ def cholesky(products: Floats) -> Floats:
     """
     size = len(products)
     if size > _LARGEST_PACKED:  # NumPy's, as SciPy's threads would wait for those of a product
-        return np.linalg.cholesky(products.T).T
+        return np.asarray(np.linalg.cholesky(products.T).T, np.float64)
     packed, failed = lapack.dpptrf(size, lapack.dtrttp(products)[0], overwrite_ap=True)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
@@ -58,7 +58,7 @@ def reduced(root: Floats) -> Floats:
     with contextlib.suppress(np.linalg.LinAlgError):
         upper = cholesky(products.T)
         if lapack.dpocon(upper, 1.0)[0] > _LEAST_EIGENVALUE:
-            return upper.T * lengths[:, None]  # type: ignore[no-any-return]
+            return upper.T * lengths[:, None]
     return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T  # type: ignore[no-any-return]
 
 
