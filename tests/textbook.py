@@ -144,6 +144,9 @@ class Textbook:
         """n R² of these values on the columns, which span a constant."""
         return self.n - rss(columns, values) / values.var()
 
+    def breusch_godfrey(self):
+        return self.score(np.c_[self.J, np.r_[0, self.e[:-1]]], self.e)
+
     def durbin_watson(self):
         """d and its two-sided p-value, by Imhof's integral."""
         d = np.sum(np.diff(self.e) ** 2) / self.rss
@@ -233,6 +236,16 @@ def autoregressive(data):
     book = Textbook(data, solve(J, z), np.sqrt(e @ e / n))
     book.V = np.linalg.inv(J.T @ J) * (e @ e) / book.df
     book.se, book.loglik, book.innovations, book.counted = np.diag(book.V) ** 0.5, loglik, e, 9
+
+    def restricted(ar):
+        root = np.linalg.cholesky(ar_covariance(ar, data.index.to_numpy()))
+        sizes = abs(np.linalg.qr(np.linalg.solve(root, np.c_[X, y]), "r").diagonal())
+        return 2 * np.log([*root.diagonal(), *sizes[:-1]]).sum() + 2 * book.df * np.log(sizes[-1])
+
+    def least(order):
+        return optimize.minimize(restricted, np.zeros(order), bounds=[(-0.45, 0.45)] * order).fun
+
+    book.breusch_godfrey = lambda: least(1) - least(2)
     return book
 
 

@@ -86,6 +86,15 @@ def read_clusters(
     return codes
 
 
+def times_and_units(table: Table, groupings: Mapping[str, Any]) -> dict[str, pd.Index]:
+    """Copies of the times and units that the groupings name, since codes keep only their order."""
+    return {
+        key: pd.Index(column_or_level(table, given, key), copy=True, tupleize_cols=False)
+        for key, given in groupings.items()
+        if key.endswith((TIME, UNIT)) and isinstance(given, str)
+    }
+
+
 def clusters_of(rows: Rows, groupings: Mapping[str, Any]) -> dict[str, Integers]:
     """A code for each of a fit's rows, (n,), in each grouping that is named or given after it."""
     stored = {variable.name: i for i, variable in enumerate(rows.variables)}

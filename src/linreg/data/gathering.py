@@ -9,7 +9,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data import columns, variables, written
-from linreg.data.clusters import read_clusters
+from linreg.data.clusters import read_clusters, times_and_units
 from linreg.data.copying import Numbers, copy_numbers
 from linreg.data.labels import own_copy
 from linreg.data.numbers import all_finite, read_weights
@@ -99,6 +99,7 @@ def copy_complete(
     if groupings:
         read = {requests[position].name: reading for position, reading in others.items()}
         rows.clusters = read_clusters(table, groupings, read)
+        rows.named = times_and_units(table, groupings)
         gaps = (np.flatnonzero(codes < 0) for codes in rows.clusters.values())
         suspects += filter(len, gaps)
     summed = summed and rows.weights is None and not others and not suspects

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from linreg.arrays import Floats, Integers
 from linreg.covariance.fixed_levels import level_codes
@@ -13,7 +14,7 @@ from linreg.data.rows import Rows
 from linreg.data.time_order import is_ambiguous, sorted_by, time_order
 from linreg.design.large_factors import MOST_ORDINARY_LEVELS
 from linreg.diagnostics.auxiliary import RowBlock, add_columns, untestable
-from linreg.errors import ModelError, check_count
+from linreg.errors import ModelError, OptionError, check_count, counted
 from linreg.inference.result import HypothesisTest
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State, weighted_residuals
@@ -93,6 +94,8 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     n = state.observations
     state = state.solved
     lags = check_count("lags", lags, 1, min(max(n - 1, 1), _MOST_LAGS_TESTED))
+    if state.estimator.has_innovations:
+        return _of_innovations(state, lags, order)
     name, null = "Breusch-Godfrey test", f"the errors are uncorrelated up to lag {lags}"
     sequence = sequence_of(state.rows, order)
     if reason := why_no_inference(state):
@@ -113,6 +116,17 @@ def breusch_godfrey(state: State, lags: int = 1, order: Any = None) -> Hypothesi
     size = state.df_resid if max(sizes, default=0) > MOST_ORDINARY_LEVELS else n
     test = add_columns(state, lagged, sequence).checked(name).score_test(name, null, size)
     return replace(test, estimate=first_autocorrelation(state, sequence))
+
+
+def _of_innovations(state: State, lags: int, order: Any) -> HypothesisTest:
+    """The test's likelihood-ratio form, which allows for the lags that the fit has already."""
+    if order is not None:
+        raise OptionError("Innovations have the order of the fit's times. Leave out order=.")
+    name = "Breusch-Godfrey test, as a likelihood ratio"
+    null = f"{counted(lags, 'more lag')} of the errors would not predict the innovations"
+    statistic = state.estimator.further_lags(state, lags)
+    p_value = float(special.chdtrc(lags, statistic))
+    return HypothesisTest(name, null, "chi-squared", statistic, p_value, lags)
 
 
 def _noncentrality(levels: list[Integers], sequence: Integers, lags: int) -> float:

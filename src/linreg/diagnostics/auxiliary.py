@@ -24,7 +24,7 @@ from linreg.linalg.passes import merge_rows
 from linreg.linalg.problem import Problem
 from linreg.linalg.solver import PROMISE, solve
 from linreg.model.degeneracy import why_no_inference
-from linreg.model.state import State, residuals
+from linreg.model.state import State, residuals, weighted_residuals
 
 # Whitened rows are only as good as the promise, so anything this small may be their rounding.
 NEGLIGIBLE = 10 * PROMISE
@@ -107,6 +107,8 @@ def whitened_at(state: State, selection: slice | Integers) -> Floats:
 def blocks(state: State, sequence: Integers | None = None) -> Iterator[RowBlock]:
     """The rows of a fit that has residuals; or those in ``sequence``, each counted once."""
     rows, raw = state.rows, state.remember(residuals)
+    if state.estimator.has_innovations:
+        raw = weighted_residuals(state) / (1 if rows.precision is None else np.sqrt(rows.precision))
     scale = math.sqrt(state.total_weight)
     frequency = rows.frequency if sequence is None else None
     for places in runs(rows.length if sequence is None else len(sequence)):

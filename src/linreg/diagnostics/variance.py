@@ -2,6 +2,7 @@
 
 Under precision weights these are tests of the transformed model, in which the residuals and every
 column of the design are multiplied by the roots of the weights: they ask if the weights suffice.
+If the errors are correlated, the residuals are the innovations.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats
+from linreg.design.large_factors import fixed_factors
 from linreg.diagnostics.auxiliary import (
     NEGLIGIBLE,
     Explained,
@@ -38,10 +40,20 @@ def breusch_pagan(state: State) -> HypothesisTest:
     name = "Breusch-Pagan test"
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
-    state = state.remember(absorbing)
+    state = _within_levels(state, name)
     if state.absorbed:
         return _test(name, _in_levels(state), state.df_resid)
     return _test(name, _after_constant(state, state.remember(on_design)), state.observations)
+
+
+def _within_levels(state: State, name: str) -> State:
+    """The state with any factor of many levels absorbed, which only least squares allows."""
+    if state.estimator.has_innovations and fixed_factors(state.design):
+        raise ModelError(
+            f"The {name} does not take a fit from {state.estimator.name} with a factor of so many "
+            "levels, whose estimated effects leave a pattern in the innovations. Use ols(fit)."
+        )
+    return state.remember(absorbing)
 
 
 def _in_levels(state: State, *, with_products: bool = False) -> Explained:
@@ -89,7 +101,7 @@ def white(state: State) -> HypothesisTest:
     The df are the rank of those columns, so the square of a dummy does not count.
     """
     name = "White test"
-    state = state.remember(absorbing)
+    state = _within_levels(state, name)
     if reason := why_no_inference(state):
         return untestable(name, _EQUAL, "chi-squared", reason)
     if (count := state.rank if state.absorbed else state.df_model) > _MOST_FOR_WHITE:

@@ -166,6 +166,10 @@ class Estimator:
         """That of the Ljung-Box test that its `innovations` are uncorrelated."""
         raise NotImplementedError
 
+    def further_lags(self, state: State, lags: int) -> float:
+        """Chi-squared on ``lags`` df, for that many more lags in the model of its errors."""
+        raise NotImplementedError
+
     def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
         """For those complete ``rows`` of a new table whose errors are correlated with the fit's."""
         return None

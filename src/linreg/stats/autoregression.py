@@ -6,6 +6,7 @@ products are all that the likelihood needs. Without gaps, all but a series' firs
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, sum_blocks
 
+HIGHEST_ORDER = 60
 LIMIT = math.atanh(1 - 1e-7)
 """The search is over the atanh of the partial autocorrelations, up to this size."""
 _STARTS = (-2.0, -1.0, -0.3, 0.3, 0.7, 1.2, 2.0, 3.0, 4.5, 6.0, 7.5)
@@ -209,11 +211,24 @@ class Maximum(NamedTuple):
     converged: bool
 
 
-def maximum(columns: Floats, spacing: Spacing, *, reml: bool = True) -> Maximum:
-    """Estimate the errors' autoregression by REML or ML. ``columns`` are as for `Likelihood`."""
-    likelihood, order = Likelihood(columns, spacing), spacing.order
-    deviance = functools.partial(likelihood.deviance, reml=reml)
-    restricted = functools.partial(likelihood.deviance, reml=True)
+def maximum(
+    columns: Floats,
+    spacing: Spacing,
+    *,
+    reml: bool = True,
+    advance: Callable[[int], object] = lambda _: None,
+) -> Maximum:
+    """Estimate the errors' autoregression by REML or ML. ``columns`` are as for `Likelihood`.
+
+    ``advance`` is told how many points have been tried.
+    """
+    likelihood, order, tried = Likelihood(columns, spacing), spacing.order, itertools.count(1)
+
+    def deviance(point: Floats, reml: bool = reml) -> float:
+        advance(next(tried))
+        return likelihood.deviance(point, reml)
+
+    restricted = functools.partial(deviance, reml=True)
     with np.errstate(all="ignore"):
         point = np.zeros(order)
         for axis in np.eye(order):

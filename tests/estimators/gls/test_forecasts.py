@@ -32,7 +32,7 @@ def test_forecasts_are_goldbergers(seed, order):
 def test_only_later_rows_of_known_units_are_forecast_and_a_mean_is_not():
     fit = fit_of(data := panel())
     assert_allclose(fit.predict(data), fit.fitted)
-    line, found = fit.predict(NEW.drop(columns="firm")), fit.predict(NEW)
+    line, found = fit.predict(NEW.assign(firm=9)), fit.predict(NEW)
     assert np.isclose(found, line, rtol=1e-9).tolist() == [False] * 3 + [True] * 2
     assert_allclose(fit.predict(NEW, "confidence")["fit"], line)
     assert fit.metrics(NEW.assign(y=found))["mae"] == 0
@@ -43,9 +43,23 @@ def test_a_saved_fit_and_a_time_between_steps_say_that_they_give_the_regression_
     fit = fit_of(panel())
     with pytest.warns(lr.PredictionWarning, match="saved fit holds no residuals"):
         found = lr.from_json(fit.to_json()).predict(NEW, "prediction")
-    assert found.equals(fit.predict(NEW.drop(columns="firm"), "prediction"))
+    assert found.equals(fit.predict(NEW.assign(firm=9), "prediction"))
+    with pytest.warns(lr.PredictionWarning, match="which unit"):
+        fit.predict(NEW.drop(columns="firm"))
     with pytest.warns(lr.PredictionWarning, match="steps of 1"):
         fit.predict(NEW.assign(t=40.5))
+
+
+def test_rows_that_go_on_from_a_fit_but_lack_its_times_are_said_to_be_no_forecast():
+    data = panel(units=1, kept=1).sort_index()
+    past, later = data[:35], data[35:]
+    for formula, new in (("y ~ x", later), ("y ~ x + t", {"x": 0, "t": 35})):
+        with pytest.warns(lr.PredictionWarning, match="the fit has no times"):
+            lr.gls(formula, past).predict(new)
+    with pytest.warns(lr.PredictionWarning, match="the new rows have no times"):
+        lr.gls("y ~ x", past, time="t").predict(later[["x"]])
+    fit, grid = lr.gls("y ~ x", past), np.linspace(-9, 9, 100)
+    assert_allclose(fit.predict({"x": grid}), fit.coef @ np.array([grid**0, grid]))
 
 
 @pytest.mark.sweep

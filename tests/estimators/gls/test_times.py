@@ -65,8 +65,10 @@ def test_times_come_from_the_index_from_values_or_from_an_earlier_fit():
     assert_same(lr.gls(lr.ols("y ~ x", DATA), time="k", data=DATA[["k"]]))
     under_hac = lr.ols("y ~ x", DATA, cov=lr.HAC(time="k"))
     assert_same(lr.gls(under_hac, time="k", data=DATA))
-    with pytest.raises(lr.DataError, match="does not keep the values of 'k'"):
-        lr.gls(under_hac)
+    assert_same(lr.gls(under_hac))
+    assert_same(lr.gls(under_hac.update(data=DATA[::-1])))
+    with pytest.raises(lr.DataError, match="does not keep the values"):
+        lr.gls(under_hac.with_cov(lr.HAC(time=DATA.k * 2)))
     with pytest.raises(lr.DataError, match="pass them as time="):
         lr.gls(DATA.x, DATA.y, time=KEPT).update(data=(DATA.x, DATA.y))
 

@@ -31,6 +31,7 @@ def gls(
     cov: str | Bootstrap = "classical",
     missing: str = "drop",
     functions: Functions | None = None,
+    progress: bool = False,
 ) -> Fit:
     """Fit a linear model with autoregressive errors: ``gls(formula, data)`` or ``gls(fit)``.
 
@@ -53,6 +54,8 @@ def gls(
         independent, and have the same AR coefficients.
     cov
         ``"classical"`` for the model's own errors, or a pairs `linreg.Bootstrap` of whole units.
+    progress
+        Whether to show a count of the likelihoods that the search has worked out.
 
     Examples
     --------
@@ -67,4 +70,4 @@ def gls(
     """
     inputs = Inputs(first, second, formula, data, X, y, intercept)
     options = Options(center, weights, None, cov, missing, functions)
-    return Fit(fit_call(Autoregressive(ar, method, time, unit), inputs, options))
+    return Fit(fit_call(Autoregressive(ar, method, time, unit, progress), inputs, options))

@@ -8,16 +8,16 @@ import pandas as pd
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.errors import check_count, check_level, checks_arguments, computes_on_access
+from linreg.errors import ModelError, check_count, check_level, checks_arguments, computes_on_access
 from linreg.estimators.gls.fitting import Findings, decorrelated, in_turn, innovations
 from linreg.inference.result import HypothesisTest
 from linreg.model.estimator import INTERVAL_COLUMNS, Details
 from linreg.model.row_facts import require_rows
-from linreg.model.state import State
+from linreg.model.state import State, residuals
 from linreg.report.document import TextTable
 from linreg.report.numbers import number_column, p_value
 from linreg.report.summary import limit_columns
-from linreg.stats.autoregression import Process, spacing_of
+from linreg.stats.autoregression import HIGHEST_ORDER, Process, maximum, spacing_of
 
 _CHI_SQUARED_95 = 3.84
 
@@ -119,6 +119,23 @@ class AutoregressionDetails(Details):
 
 def _findings(state: State) -> Findings:
     return state.estimate.findings  # type: ignore[no-any-return]
+
+
+def further_lags(state: State, lags: int) -> float:
+    """The fall in the REML deviance with ``lags`` more lags.
+
+    A regression on lagged residuals would be biased by a trend, and badly by the units' effects.
+    """
+    series, order = _findings(state).series, len(_findings(state).process.coefficients)
+    assert series is not None
+    longest = np.bincount(series.is_first.cumsum()).max()
+    if order + lags > (most := min(HIGHEST_ORDER, longest - 1, state.df_resid - 2)):
+        raise ModelError(f"These series allow at most AR({most}), which lags={lags} would pass.")
+    errors = state.remember(residuals) / state.residual_length
+    columns = in_turn(state, series, np.vstack([state.all_rows(state.is_kept), errors]))
+    spacings = (spacing_of(series.steps, series.is_first, each) for each in (order, order + lags))
+    own, more = (maximum(columns, spacing).deviance for spacing in spacings)
+    return max(own - more, 0.0)
 
 
 def largest_root(state: State) -> float:

@@ -20,12 +20,12 @@ from linreg.estimators.gls.series import in_series
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Estimator, Forecasts, Likelihood
 from linreg.model.state import State
+from linreg.progress import progress_bar
 from linreg.report.numbers import number
-from linreg.stats.autoregression import Maximum
+from linreg.stats.autoregression import HIGHEST_ORDER, Maximum
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
 
 METHODS = ("reml", "ml")
-_HIGHEST_ORDER = 60
 # Short series often leave a unit root open. With a root below this, a note is enough.
 _WARNED_ROOT = 0.9
 _DRAWN = "step" + TIME, "series" + UNIT
@@ -33,8 +33,8 @@ _DRAWN = "step" + TIME, "series" + UNIT
 _INSTEAD = {
     Capability.SANDWICH: "Its errors allow for the autocorrelation; for others, use ols(fit).",
     Capability.SUMS_OF_SQUARES: (
-        "Test terms with test(), and its innovations with details.ljung_box(), diagnostics.acf() "
-        "and diagnostics.shapiro_wilk(). For the rest, use ols(fit)."
+        "Test terms with test(), and its innovations with diagnostics.breusch_godfrey(), which "
+        "unlike durbin_watson() allows for the fitted AR coefficients. For the rest, use ols(fit)."
     ),
 }
 
@@ -54,10 +54,12 @@ class Autoregressive(Estimator):
     method: str
     time: Any = None
     unit: Any = None
+    progress: bool = False
 
     def __post_init__(self) -> None:
-        check_count("ar", self.ar, 1, _HIGHEST_ORDER)
+        check_count("ar", self.ar, 1, HIGHEST_ORDER)
         check_option("method", self.method, METHODS)
+        check_option("progress", self.progress, (True, False))
 
     def columns(self) -> dict[str, Any]:
         return time_and_unit(self.time, self.unit)
@@ -66,7 +68,9 @@ class Autoregressive(Estimator):
         rows, series = in_series(rows)
         keys = rows.clusters  # by which the rows hold them, so that the caller's values can go
         named = replace(self, time=name_among(keys, TIME), unit=name_among(keys, UNIT))
-        return generalized(named, design, rows, series, int(self.ar), self.method == "reml")
+        order, reml = int(self.ar), self.method == "reml"
+        with progress_bar(self.progress, unit=" likelihoods", leave=False) as advance:
+            return generalized(named, design, rows, series, order, reml, advance)
 
     def warn(self, state: State) -> None:
         is_near = details.largest_root(state) > _WARNED_ROOT
@@ -113,6 +117,9 @@ class Autoregressive(Estimator):
 
     def innovations_p_value(self, state: State) -> float:
         return self.details(state).ljung_box().p_value
+
+    def further_lags(self, state: State, lags: int) -> float:
+        return details.further_lags(state, lags)
 
     def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
         return forecasts(state, table, rows)
@@ -176,10 +183,10 @@ class Autoregressive(Estimator):
             times.get("note").text(),
             None,
         )
-        names = (None if each.is_null else each.text() for each in map(field.get, ("time", "unit")))
+        time, units = (None if f.is_null else f.text() for f in map(field.get, ("time", "unit")))
         return with_estimate(
             state,
-            cls(len(partials), field.get("method").choice(METHODS), *names),
+            cls(len(partials), field.get("method").choice(METHODS), time, units),
             scale=field.get("scale").positive(),
             converged=found.converged,
             findings=findings,

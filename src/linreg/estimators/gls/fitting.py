@@ -5,6 +5,7 @@ their meaning. The filtered columns give the step from least squares, and the me
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -58,7 +59,13 @@ class Findings(NamedTuple):
 
 
 def generalized(
-    estimator: Estimator, design: Design, rows: Rows, series: Series, order: int, reml: bool
+    estimator: Estimator,
+    design: Design,
+    rows: Rows,
+    series: Series,
+    order: int,
+    reml: bool,
+    advance: Callable[[int], object],
 ) -> State:
     """The fit with AR(``order``) errors. Its sigma is that of the errors, not the innovations."""
     plain = least_squares(design, rows)
@@ -70,7 +77,7 @@ def generalized(
     mapping = factor.inverse.take(np.s_[:, plain.whitened_and_residual])
     mapping = Pair(*np.broadcast_arrays(*mapping)).scaled(np.append(np.ones(plain.rank), 1 / unit))
     columns = in_turn(plain, series, plain.all_rows(mapping))
-    found = maximum(columns, spacing, reml=reml)
+    found = maximum(columns, spacing, reml=reml, advance=advance)
     process = Process.of(found.partials)
 
     filtered, log_determinant = decorrelated(columns, spacing, process)

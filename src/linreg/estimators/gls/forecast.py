@@ -16,7 +16,7 @@ from linreg.data.tables import Table
 from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.estimators.gls.fitting import Findings
-from linreg.estimators.gls.series import Series
+from linreg.estimators.gls.series import ROWS, Series
 from linreg.model.estimator import Forecasts
 from linreg.model.state import State
 from linreg.stats.autoregression import window_starts
@@ -29,12 +29,18 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
     if times is None and findings.calendar.unit != NUMBER:
         times = dates_in(table.index)
     if times is None:
+        why = "the fit has no times" if findings.time == ROWS else "the new rows have no times"
+        why += ". Both need the column that time= names, or a date index"
+        _warn(rows, _look_later(state, rows), why)
         return None
     steps = findings.calendar.steps(findings.time, times[rows.in_source])
     if (series := findings.series) is None or state.kept_rows is None:
         _warn(rows, steps > findings.end, "a saved fit holds no residuals to carry forward")
         return None
-    lasts = _last_places(state.rows, series, table)[rows.in_source]
+    if (in_table := _last_places(state.rows, series, table)) is None:
+        _warn(rows, steps > findings.end, "the new rows do not say which unit they are of")
+        return None
+    lasts = in_table[rows.in_source]
     is_later = (lasts >= 0) & (steps > series.steps[lasts])
     is_on_step = (steps == np.rint(steps)) & (steps < 2**53)
     _warn(rows, is_later & ~is_on_step, f"the fit's times move in steps of {findings.calendar}")
@@ -59,6 +65,27 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
     return Forecasts(later, carried[-1], carried[:-1], shares)
 
 
+def _look_later(state: State, rows: Rows) -> Mask:
+    """Which of some rows without times go on where the fit's rising labels or predictors end."""
+    series, later = state.estimate.findings.series, np.zeros(rows.length, bool)
+    if series is None or state.kept_rows is None:
+        return later
+    pairs = [
+        (state.rows.values[position], values)
+        for variable, values in zip(rows.variables, rows.values, strict=True)
+        for position, fitted in enumerate(state.rows.variables)
+        if fitted.name == variable.name and not (fitted.is_factor or variable.is_factor)
+    ]
+    old, new = state.rows.labels(), rows.labels()
+    # Labels that start again from 0, as those of a long grid do, say nothing.
+    if old.dtype.kind in "iu" and new.dtype.kind in "iu" and (new > old[-1]).all():
+        pairs.append((old.to_numpy(), new.to_numpy()))
+    for before, after in pairs:
+        if (np.diff(before[series.turn])[~series.is_first[1:]] > 0).all():
+            later |= after > before.max()
+    return later
+
+
 def _named(table: Table, name: str) -> pd.Index | None:
     """The column or the level of the index, if the table has it."""
     if name in table or (table.index is not None and name in table.index.names):
@@ -66,8 +93,11 @@ def _named(table: Table, name: str) -> pd.Index | None:
     return None
 
 
-def _last_places(fitted: Rows, series: Series, table: Table) -> Integers:
-    """For each row of the table, the place in turn of its unit's last row; -1 for another unit."""
+def _last_places(fitted: Rows, series: Series, table: Table) -> Integers | None:
+    """For each row of the table, the place in turn of its unit's last row; -1 for another unit.
+
+    It is None if the table lacks the units.
+    """
     lasts = np.flatnonzero(np.roll(series.is_first, -1))
     known: pd.Index | None
     if name := name_among(fitted.named, UNIT):
@@ -77,7 +107,7 @@ def _last_places(fitted: Rows, series: Series, table: Table) -> Integers:
     else:
         return np.full(table.length, lasts[0])
     if new is None or known is None:
-        return np.full(table.length, -1)
+        return None
     return np.append(lasts, -1)[known[series.turn][lasts].get_indexer(new)]
 
 

@@ -45,7 +45,7 @@ def in_series(rows: Rows) -> tuple[Rows, Series]:
             "gls() does not take frequencies, since a row's repeats have no place in time. For "
             "a row that is a mean of several readings, give their number as weights=."
         )
-    # A fit under HAC holds only the order of its times, and they are looked up again by name.
+    # A covariance that was chosen after the fit leaves only the codes, or only the values.
     for ending in (TIME, UNIT):
         name = name_among(rows.clusters, ending) or name_among(rows.named, ending)
         if name and not (name + ending in rows.clusters and name + ending in rows.named):
