@@ -1,4 +1,4 @@
-"""The stationary point of a second-order surface, and its canonical analysis.
+"""The stationary or the best point of a second-order surface, and its canonical analysis.
 
 The surface is read from the basis's slopes and not from the coefficients, so it does not matter how
 the model is written. It is held in coordinates u = (x - mean) / sd, in which no offset cancels.
@@ -7,7 +7,7 @@ Where the predictors obey a constraint, as a mixture's do, it is followed only a
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,8 @@ import scipy.linalg
 
 from linreg.arrays import Floats
 from linreg.design.degree import degrees_in
-from linreg.design.points import numeric_names, read_at, stored_at
-from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, listing, warn
+from linreg.design.points import check_predictor, numeric_names, read_at, stored_at
+from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, check_option, listing, warn
 from linreg.inference.combinations import df_of, errors_of
 from linreg.inference.flags import flag_names
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
@@ -28,6 +28,7 @@ from linreg.prediction.constraints import binding, constraints, equation
 from linreg.prediction.extrapolation import are_remote
 from linreg.prediction.means import warn_if_broken
 from linreg.prediction.reference_grid import Averages, ReferenceGrid, axis_names, estimates_of
+from linreg.prediction.region import MOST_VARIABLES, highest_point, read_bounds
 from linreg.stats.student import critical_t
 
 _RIDGE_BELOW = 0.1
@@ -36,23 +37,28 @@ _RIDGE_LEVEL = 0.95
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
-    """The stationary point of a second-order model, as `Fit.optimum` returns it.
+    """The stationary or the best point of a second-order model, as `Fit.optimum` returns it.
 
     Attributes
     ----------
     point, se
-        Where every slope is zero, in the data's units, and its errors by the delta method.
+        Where every slope is zero or, with a ``goal``, the best setting within the bounds, in the
+        data's units; and its errors by the delta method, which are NaN at a bound.
     value, lower, upper, level
         The expected response there, with its confidence interval.
     kind
-        ``"maximum"``, ``"minimum"``, ``"saddle"`` or ``"ridge"``.
+        The surface's shape: ``"maximum"``, ``"minimum"``, ``"saddle"``, ``"ridge"`` or ``"plane"``.
     eigenvalues, axes
-        A distance w from the point along a column of ``axes`` adds its eigenvalue times w².
+        A distance w from the stationary point along a column of ``axes`` adds its eigenvalue
+        times w².
     inside
         Whether the point lies within the data: each coordinate in its fitted range, and with no
         more leverage than a fitted row has.
     constraints
         The equations that the data obey and the point keeps, such as ``"a + b + c = 1"``.
+    goal, at_bounds
+        ``"max"``, ``"min"`` or None; and ``"lower"`` or ``"upper"`` for each variable that is at
+        a bound.
 
     Examples
     --------
@@ -74,19 +80,31 @@ class Optimum:
     axes: pd.DataFrame
     inside: bool
     constraints: tuple[str, ...] = ()
+    goal: str | None = None
+    at_bounds: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         if self.point.isna().any():
             return "Rising ridge, with no stationary point"
         where = "within" if self.inside else "OUTSIDE"
-        places = zip(self.point.index, self.point, self.se, strict=True)
+        title = f"{self.kind.capitalize()}, {where} the range of the data"
+        if self.goal:
+            best = "Highest" if self.goal == "max" else "Lowest"
+            shape = f"{'has' if self.kind.endswith('mum') else 'is'} a {self.kind}"
+            title = f"{best} point within the bounds, {where} the data; the surface {shape}"
+        places = (
+            f"{name} = {x:.12g} (at its {self.at_bounds[name]} bound)"
+            if name in self.at_bounds
+            else f"{name} = {_figure(x, se)} (se {se:.3g})"
+            for name, x, se in zip(self.point.index, self.point, self.se, strict=True)
+        )
         margin = self.upper - self.value
         value, lower, upper = (_figure(x, margin) for x in (self.value, self.lower, self.upper))
         return "\n".join(
             [
-                f"{self.kind.capitalize()}, {where} the range of the data",
+                title,
                 *(f"Subject to {each}" for each in self.constraints),
-                *(f"{name} = {_figure(x, se)} (se {se:.3g})" for name, x, se in places),
+                *places,
                 f"Expected response {value}, {100 * self.level:g}% interval {lower} to {upper}",
             ]
         )
@@ -109,21 +127,35 @@ class _Surface(NamedTuple):
     hessian: Floats
 
 
-def optimum(state: State, at: Any, level: float) -> Optimum:
-    """u = -H⁻¹g. Its error is that of H⁻¹ times the gradient there, with H and u taken as fixed."""
+def optimum(state: State, at: Any, level: float, goal: str | None = None, bounds: Any = None) -> Optimum:
+    """The stationary point or, with a ``goal``, the best one within ``bounds``."""
     state.refuse_absorbed("optimum()")
     level = check_level(level)
-    held = read_at(at, axis_names(state.design))
-    names = _surface_names(state, held)
+    check_option("goal", goal, (None, "max", "min"))
+    if goal is None and bounds is not None:
+        raise OptionError("bounds= needs goal='max' or goal='min'.")
+    held, bounds = read_at(at, axis_names(state.design)), read_bounds(bounds)
+    names = _settable_names(state, held, bounds) if goal else _surface_names(state, held)
+    if beyond := [column for column, k in degrees_in(state.design, names).items() if k > 2]:
+        raise ModelError(
+            f"optimum() needs a second-order model, and this one is not second order in "
+            f"{listing(names, 6, str)}, because of {listing(beyond, 3, str)}. Drop such terms, "
+            "hold their predictors with at=, or follow the slope with effect(name, 0, at)."
+        )
     surface = _surface(state, names, held)
-    u, se, kind = _stationary(state, surface)
+    stored = [stored_at(state.design, name)[0] for name in names]
+    lowest, highest = (each[stored] for each in state.remember(ranges))
+    if goal:
+        limits = np.array([bounds.get(name, [np.nan] * 2) for name in names])
+        limits = np.where(np.isnan(limits), np.transpose([lowest, highest]), limits)
+        u, point, se, at_bounds = _best(state, surface, names, goal, limits)
+    else:
+        u, se = _stationary(state, surface)
+        point, at_bounds = surface.centre + surface.steps @ u, {}
     there = surface.height + u @ (surface.gradient + u @ surface.hessian / 2)
     value = float(there[0] + state.basis.response_origin)
     row = there[None, 1:]
     margin = (critical_t(df_of(state, row), level) * errors_of(state, row)).item()
-    point = surface.centre + surface.steps @ u
-    stored = [stored_at(state.design, name)[0] for name in names]
-    lowest, highest = (each[stored] for each in state.remember(ranges))
     eigenvalues, axes = _canonical(surface, names)
     return Optimum(
         pd.Series(point, names, name="point"),
@@ -132,13 +164,38 @@ def optimum(state: State, at: Any, level: float) -> Optimum:
         value - margin,
         value + margin,
         level,
-        kind,
+        _kind(state, surface),
         eigenvalues,
         axes,
         bool(((lowest <= point) & (point <= highest)).all())
         and not are_remote(state, there[None, 1:] @ there[1:]).item(),
         tuple(equation(state, each) for each in binding(state, names)),
+        goal,
+        at_bounds,
     )
+
+
+def _settable_names(state: State, held: dict[str, Any], bounds: dict[str, Floats]) -> list[str]:
+    """The numeric predictors that are not held. A flag is one of them only if it has bounds."""
+    numeric = numeric_names(state.design)
+    for name in bounds:
+        check_predictor("bounds", name, axis_names(state.design))
+        if name in held:
+            raise OptionError(f"{name!r} is in both at= and bounds=. Give it in one.")
+        if name not in numeric:
+            raise OptionError(f"{name!r} has levels, and so no bounds. Choose one with at=.")
+    fixed = {*held, *state.remember(flag_names)} - bounds.keys()
+    if not (names := [name for name in numeric if name not in fixed]):
+        raise ModelError(
+            "optimum() has no numeric predictor left to set. A column of zeros and ones counts "
+            "only if it is in bounds=. To compare levels, use means()."
+        )
+    if len(names) > MOST_VARIABLES:
+        raise ModelError(
+            f"optimum(goal=) sets at most {MOST_VARIABLES} variables, since each one triples the "
+            f"exact search, and there are {len(names):,}. Hold some with at=."
+        )
+    return names
 
 
 def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
@@ -151,17 +208,11 @@ def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
         raise ModelError(
             "optimum() needs a second-order model, and this one has no square or product of "
             f"numeric predictors{' that at= leaves free' if held else ''}. Add quadratic(a, b) "
-            "or poly(x, 2)."
+            "or poly(x, 2), or give goal= for the best point within bounds."
         )
     for _ in state.remember(constraints):  # one may lead to another
         tied = set(names).union(*binding(state, names))
         names = [name for name in free if name in tied]
-    if beyond := [column for column, k in degrees_in(design, names).items() if k > 2]:
-        raise ModelError(
-            f"optimum() needs a second-order model, and this one is not second order in "
-            f"{listing(names, 6, str)}, because of {listing(beyond, 3, str)}. Drop such terms, "
-            "hold their predictors with at=, or follow the slope with effect(name, 0, at)."
-        )
     return names
 
 
@@ -235,30 +286,73 @@ def _along(partials: list[Averages], step: Floats) -> Averages:
     return Averages(functools.reduce(add, columns), offsets)
 
 
-def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats, str]:
-    """u, the point's errors and its kind. On a level ridge, the point nearest to the centre."""
-    curvatures, axes = np.linalg.eigh(surface.hessian[..., 0])
-    slopes, sizes = surface.gradient[:, 0] @ axes, np.abs(curvatures)
+def _rounding(state: State, surface: _Surface) -> float:
+    """The size up to which a slope or a curvature may be rounding alone."""
+    largest = max(np.linalg.norm(surface.hessian[..., 0], 2), np.abs(surface.gradient[:, 0]).max())
     response_size = state.solution.factor.magnitudes[-1] / math.sqrt(state.total_weight)
-    rounding = 1e-11 * max(sizes.max(), np.abs(slopes).max()) + 8 * ROUNDOFF * response_size
-    straight = sizes <= rounding
-    inverse = axes / np.where(straight, np.inf, curvatures) @ axes.T
-    u, blank = -inverse @ surface.gradient[:, 0], np.full(len(surface.centre), np.nan)
+    return float(1e-11 * largest + 8 * ROUNDOFF * response_size)
+
+
+def _stationary(state: State, surface: _Surface) -> tuple[Floats, Floats]:
+    """u = -H⁻¹g, and the point's errors. On a level ridge, the point nearest to the centre."""
+    curvatures, axes = np.linalg.eigh(surface.hessian[..., 0])
+    slopes, rounding = surface.gradient[:, 0] @ axes, _rounding(state, surface)
+    straight = np.abs(curvatures) <= rounding
+    u = -axes @ (slopes / np.where(straight, np.inf, curvatures))
     if (np.abs(slopes[straight]) > rounding).any():
         warn(
             "The surface rises in a straight line along one axis, so it has no stationary point, "
-            "and the point is NaN.",
+            "and the point is NaN. For the best point within bounds, give goal=.",
             PredictionWarning,
         )
-        return u * np.nan, blank, "ridge"
-    if straight.any():
-        return u, blank, "ridge"
-    se = errors_of(state, surface.steps @ inverse @ (surface.gradient + u @ surface.hessian)[:, 1:])
+        u *= np.nan
+    return u, _errors(state, surface, u, np.eye(len(u)))
+
+
+def _best(
+    state: State, surface: _Surface, names: list[str], goal: str, limits: Floats
+) -> tuple[Floats, Floats, Floats, dict[str, str]]:
+    """u, the point, its errors, and the ``limits`` (k, 2) that it is at."""
+    for name, (lower, upper) in zip(names, limits, strict=True):
+        if lower > upper:
+            raise OptionError(f"The lower bound of {name!r}, {lower:g}, is over the upper, {upper:g}.")
+    sign, stored = 1 if goal == "max" else -1, [stored_at(state.design, x)[0] for x in names]
+    units = state.remember(moments)[1][stored, None]
+    steps, ends = surface.steps / units, (limits - surface.centre[:, None]) / units
+    gradient, hessian = sign * surface.gradient[:, 0], sign * surface.hessian[..., 0]
+    if not (peak := highest_point(gradient, hessian, steps, ends, _rounding(state, surface))):
+        kept = "; ".join(equation(state, each) for each in binding(state, names))
+        raise OptionError(f"No point within the bounds has {kept}, as the data do. Widen them.")
+    is_at = np.isclose((steps @ peak.u)[:, None], ends, 1e-10, 1e-10)
+    point = np.select([*is_at.T], [*limits.T], surface.centre + surface.steps @ peak.u)
+    se = np.where(is_at.any(axis=1), np.nan, _errors(state, surface, peak.u, peak.free))
+    at_bounds = {names[i]: ("lower", "upper")[side] for i, side in np.argwhere(is_at)}
+    return peak.u, point, se, at_bounds
+
+
+def _errors(state: State, surface: _Surface, u: Floats, free: Floats) -> Floats:
+    """Those of a point that is level along the ``free`` directions; NaN if one is straight.
+
+    They are the errors of H⁻¹ times the gradient there, with H and u taken as fixed.
+    """
+    curvatures, axes = np.linalg.eigh(free.T @ surface.hessian[..., 0] @ free)
+    if not len(axes) or (np.abs(curvatures) <= _rounding(state, surface)).any():
+        return np.full(len(surface.centre), np.nan)
+    inverse = free @ axes / curvatures @ (free @ axes).T
+    rows = surface.steps @ inverse @ (surface.gradient + u @ surface.hessian)[:, 1:]
+    return errors_of(state, rows)
+
+
+def _kind(state: State, surface: _Surface) -> str:
+    curvatures, axes = np.linalg.eigh(surface.hessian[..., 0])
+    sizes = np.abs(curvatures)
+    if (straight := sizes <= _rounding(state, surface)).any():
+        return "plane" if straight.all() else "ridge"
     rows = np.einsum("ia,ja,ijr->ar", axes, axes, surface.hessian[..., 1:])
     in_doubt = sizes < critical_t(df_of(state, rows), _RIDGE_LEVEL) * errors_of(state, rows)
     if (in_doubt & (sizes < _RIDGE_BELOW * sizes.max())).any():
-        return u, se, "ridge"
-    return u, se, "maximum" if curvatures[-1] < 0 else "minimum" if curvatures[0] > 0 else "saddle"
+        return "ridge"
+    return "maximum" if curvatures[-1] < 0 else "minimum" if curvatures[0] > 0 else "saddle"
 
 
 def _canonical(surface: _Surface, names: list[str]) -> tuple[pd.Series, pd.DataFrame]:
