@@ -23,6 +23,14 @@ _MOST_TIMES_THE_DATA = 10
 _SAMPLE = 128
 
 
+@dataclass(frozen=True)
+class Weighting:
+    """The expression that gave the precision weights, and the columns that it uses."""
+
+    text: str
+    columns: tuple[str, ...]
+
+
 class Counts(NamedTuple):
     """How many rows were used and dropped, and how they were weighted."""
 
@@ -32,6 +40,7 @@ class Counts(NamedTuple):
     missing_in: Mapping[str, int]
     has_precision: bool
     has_frequency: bool
+    weighting: Weighting | None = None
 
     @property
     def missing_text(self) -> str:
@@ -80,6 +89,7 @@ class Rows:
     """The source's `Table.stored_dates`, which order the rows but do not label them."""
     named: Mapping[str, pd.Index] = field(default_factory=dict)
     """The values themselves of the `Estimator.columns`, such as times, by their keys."""
+    weighting: Weighting | None = None
     products: CrossProducts | None = field(default=None, init=False)
     """Those that were taken during the copy. Rows that are made from these do not inherit them."""
 
@@ -109,6 +119,7 @@ class Rows:
             self.missing_in,
             self.precision is not None,
             self.frequency is not None,
+            self.weighting,
         )
 
     def source_labels(self) -> pd.Index:
@@ -173,6 +184,7 @@ class Rows:
             pd.Index(places) if self.source_index is None else self.source_index[places],
             are_all_numbers=self.are_all_numbers,
             stored_dates=None if self.stored_dates is None else self.stored_dates[places],
+            weighting=self.weighting,
             **self.per_row(which),
         )
 

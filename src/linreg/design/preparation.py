@@ -14,6 +14,7 @@ from linreg.data.written import remainder_of
 from linreg.design.centering import centered, with_means
 from linreg.design.design import Design
 from linreg.design.learning import learn_design, recall_design
+from linreg.design.weighting import weighting_of, weights_in
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option, counted
 from linreg.formula.model import Model, array_model, formula_model
 from linreg.formula.syntax import Call, Name, Node
@@ -114,10 +115,11 @@ def usable_rows(
 ) -> Rows:
     """The model's complete rows, of which there must be some. `copy_complete` has ``summed``."""
     check_option("missing", missing, MISSING_POLICIES)
+    weighting = weighting_of(weights, table)
     rows = gather(
         table,
         model.requests,
-        weights=weights,
+        weights=weights_in(table, weighting) if weighting else weights,
         freq=freq,
         groupings=groupings,
         missing=missing,
@@ -127,6 +129,7 @@ def usable_rows(
     )
     if not rows.length:
         raise too_few_rows(rows.counts, 0, len(model.terms) + model.intercept)
+    rows.weighting = weighting
     return rows
 
 

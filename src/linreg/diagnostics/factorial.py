@@ -16,6 +16,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.design.points import names_in, stored_at
 from linreg.errors import ModelError, ModelWarning, counted, listing, warn
 from linreg.linalg.extended import ROUNDOFF
+from linreg.model.estimator import Capability
 from linreg.model.state import State
 
 _MOST_RUNS = 1024
@@ -39,6 +40,7 @@ class _Factor(NamedTuple):
 
 def lenth(state: State) -> pd.DataFrame:
     """t = effect / PSE, referred to its own distribution when no effect is active."""
+    state.require(Capability.SUMS_OF_SQUARES, "Lenth's test")
     state.refuse_absorbed("Lenth's test", "Write blocks as terms, in factors of two levels.")
     model = state.design.model
     terms = [[name for part in term for name in sorted(names_in(part))] for term in model.terms]
@@ -53,7 +55,7 @@ def lenth(state: State) -> pd.DataFrame:
             signs[name] = np.where(codes[is_corner] == high, 1.0, -1.0)
             ends[name] = levels[low], levels[high]
     _check_runs(state, signs, is_corner)
-    own = [(name,) for name in signs]
+    own: list[Word] = [(name,) for name in signs]
     own += [tuple(dict.fromkeys(term)) for term in terms if signs.keys() >= set(term) and term]
     names, contrasts, aliases = _contrasts(state, signs, own)
 
@@ -83,7 +85,7 @@ def pseudo_standard_errors(sizes: Floats) -> Floats:
     sizes, each = np.sort(sizes), np.arange(len(sizes))
 
     def scale(count: Integers | int) -> Floats:
-        return 0.75 * (sizes[each, (count - 1) // 2] + sizes[each, count // 2])
+        return np.asarray(0.75 * (sizes[each, (count - 1) // 2] + sizes[each, count // 2]))
 
     kept = (sizes < 2.5 * _JUST_UNDER * scale(sizes.shape[1])[:, None]).sum(axis=1)
     return scale(np.maximum(kept, 1))
@@ -206,9 +208,7 @@ def _contrasts(
         if not (overlaps := chosen[: len(names)] @ column).any():
             chosen[len(names)] = column
             names.append(name)
-            longest = max(2, min((len(each) for each, _ in others), default=0))
-            shown = (x for x in others if len(x[0]) <= longest or x[0] in modelled)
-            aliases.append(["-" * int(s != sign) + ":".join(each) for each, s in shown])
+            aliases.append({each: bool(its_sign != sign) for each, its_sign in others})
         elif word in modelled and overlaps[0]:
             high = int((column > 0).sum())
             raise _not_orthogonal(state, f"{name} is high in {high} runs and low in {runs - high}")
@@ -220,6 +220,14 @@ def _contrasts(
             in_part.append(column)
     contrasts = chosen[1 : len(names)]
     partial = np.count_nonzero(np.reshape(in_part, (-1, runs)) @ contrasts.T, axis=0)
-    for each, count in zip(aliases, partial.tolist(), strict=True):
-        each += [f"part of {counted(count, 'two-factor interaction')}"] if count else []
-    return names[1:], contrasts, [", ".join(each) for each in aliases]
+    pairs = zip(aliases, partial.tolist(), strict=True)
+    return names[1:], contrasts, [_in_words(each, count, modelled) for each, count in pairs]
+
+
+def _in_words(is_negative: dict[Word, bool], partial: int, modelled: set[Word]) -> str:
+    """An effect's shortest aliases, any in the model, and how many more are ``partial``."""
+    longest = 2 if partial else max(2, min(map(len, is_negative), default=0))
+    shown = (word for word in is_negative if len(word) <= longest or word in modelled)
+    texts = ["-" * is_negative[word] + ":".join(word) for word in shown]
+    texts += [f"part of {counted(partial, 'two-factor interaction')}"] if partial else []
+    return ", ".join(texts)

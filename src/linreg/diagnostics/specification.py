@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,12 @@ def lack_of_fit(state: State) -> HypothesisTest:
             "responses too. Use reset()."
         )
     df = count - state.parameters, state.observations - count
-    return Explained(float(totals @ np.square(means)), pure, *df).f_test(name, null)
+    misfit, counts = float(totals @ np.square(means)), np.array([*df, sum(df)])
+    with np.errstate(over="ignore"):
+        sums = np.array([misfit, pure, 1]) * np.square(state.residual_length)
+    columns = {"df": counts, "sum_sq": sums, "mean_sq": sums / counts}
+    table = pd.DataFrame(columns, ["Lack of fit", "Pure error", "Residual"])
+    return replace(Explained(misfit, pure, *df).f_test(name, null), table=table)
 
 
 def _replicates(state: State) -> tuple[Integers, int]:

@@ -230,7 +230,8 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
             The interval's coverage.
         weights
             The new rows' precision weights, which a prediction interval from a weighted fit
-            needs: a column name, values or one number.
+            needs: a column name, an expression, values or one number. By default, any expression
+            that the fit was weighted by.
         scale
             ``"model"`` for the response as the formula has it, such as ``log(y)``, or
             ``"original"`` for ``y`` itself. That gives the median of ``y``, and not its mean.
@@ -429,7 +430,8 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         interval
             ``"prediction"`` if ``y`` is an observed response, or ``"confidence"`` if it is a mean.
         weights
-            The precision weights of ``y``; m for the mean of m readings.
+            The precision weights of ``y``; m for the mean of m readings. An expression, by default
+            the fit's, is taken at each value of the unknown: ``"3 / x^2"`` for a mean of three.
         at
             The values of all predictors but the one to be found.
 
@@ -505,13 +507,22 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         return effect(self._state, name, delta, at, level)
 
     @checks_arguments
-    def optimum(self, *, at: Any = None, level: float = 0.95) -> Optimum:
-        """The stationary point of a second-order model, in raw units, and what kind it is.
+    def optimum(
+        self, goal: str | None = None, bounds: Any = None, *, at: Any = None, level: float = 0.95
+    ) -> Optimum:
+        """The stationary point of a second-order model, or its best point within bounds.
 
-        It keeps any linear equation that the predictors obey, as a mixture's parts sum to 1.
+        It is in raw units, and keeps any linear equation that the predictors obey, as a mixture's
+        parts sum to 1.
 
         Parameters
         ----------
+        goal
+            ``"max"`` or ``"min"`` for the exact best setting of the numeric predictors, at most 12,
+            whatever the surface's shape. By default, the point where every slope is zero.
+        bounds
+            With a goal, a dict of predictors and their ``(lower, upper)``. The data's range stands
+            for a predictor that is left out, or an end that is None.
         at
             A dict of single values at which to hold predictors, those of the surface included.
             Other covariates and factors are held as `means` holds them.
@@ -524,8 +535,11 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         >>> best = lr.ols("y ~ poly(x, 2)", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 7, 6, 3]}).optimum()
         >>> best.kind, best.point.round(2).to_dict(), round(best.value, 2)
         ('maximum', {'x': 3.21}, 6.88)
+        >>> fit = lr.ols("y ~ poly(x, 2)", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 7, 6, 3]})
+        >>> fit.optimum(goal="max", bounds={"x": (1, 2.5)}).at_bounds
+        {'x': 'upper'}
         """
-        return optimum(self._state, at, level)
+        return optimum(self._state, at, level, goal, bounds)
 
     @property
     def breakpoints(self) -> pd.DataFrame:

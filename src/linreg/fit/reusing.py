@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from linreg.covariance.choice import as_stored, covariance_type, groupings_of
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, Weighting
 from linreg.data.tables import Table, as_table
 from linreg.data.variables import decode
 from linreg.design.centering import Inherited
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, model_of, prepare
+from linreg.design.weighting import weighting_of
 from linreg.errors import OptionError, UnknownColumnError, listing
 from linreg.formula.model import Model
 from linreg.formula.updating import with_dots_filled, written_out
@@ -39,6 +40,8 @@ def reused(
     model.check_parts(estimator.name, estimator.takes_absorbed, estimator.takes_instruments)
     options = {**old.keywords, "center": _centered_like(old, design), **changes}
     options |= {"functions": functions}
+    if "weights" not in changes and old.counts.weighting:
+        options["weights"] = old.counts.weighting
     options.pop("cov", None)
     if new is not None and all(request.name in new for request in model.requests):
         model = estimator.model_for(model, new)
@@ -47,6 +50,9 @@ def reused(
     if model is design.model and new is None and changes.keys() <= {"cov"}:
         return design, rows, cov
     wanted = (*changes.values(), *groupings_of(cov).values(), *vars(estimator).values())
+    weighting = _weighting(old, changes, new)
+    if weighting and new and (brought := [name for name in weighting.columns if name in new]):
+        changes, wanted = {**changes, "weights": weighting}, (*wanted, *brought)
     table = _joined(design.model, rows, new, (*wanted, *dict(model.requests)))
     for key, held in (("weights", rows.precision), ("freq", rows.frequency)):
         given = changes.get(key, held)
@@ -58,7 +64,19 @@ def reused(
         key: by for key, by in groupings_of(cov).items() if isinstance(by, str) and by in table
     }
     design, kept = prepare(estimator.model_for(model, table), table, groupings=named, **options)
-    return design, kept.within(rows), cov
+    return design, replace(kept.within(rows), weighting=weighting), cov
+
+
+def _weighting(old: State, changes: Mapping[str, Any], new: Table | None) -> Weighting | None:
+    """Any expression for the weights of the old rows, to which a ``new`` table adds columns."""
+    given, names = changes.get("weights"), tuple(dict(old.design.model.requests))
+    if "weights" not in changes or (
+        isinstance(given, str) and given == old.keywords.get("weights")
+    ):
+        return old.counts.weighting
+    if not isinstance(given, str) or given in names:
+        return None
+    return weighting_of(given, new or Table({}, [], 0, None), names)
 
 
 def table_like(design: Design, data: Any) -> Table:

@@ -1,6 +1,8 @@
 """The one result of every hypothesis test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class HypothesisTest:
     estimate, se, lower, upper
         For a t test, the estimate with its error and interval. A test of the residuals may give
         the size of the departure as ``estimate``; Durbin-Watson's limits are the bounds dL and dU.
+    table
+        For lack of fit, the ``df, sum_sq, mean_sq`` of the misfit, the pure error and their total.
 
     Examples
     --------
@@ -38,6 +42,7 @@ class HypothesisTest:
     lower: float | None = None
     upper: float | None = None
     note: str = ""
+    table: pd.DataFrame | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         df = () if self.df is None else self.df if isinstance(self.df, tuple) else (self.df,)

@@ -19,6 +19,7 @@ from linreg.design.dependence import is_learned
 from linreg.design.design import Design
 from linreg.design.learning import Learner, learn_design
 from linreg.design.preparation import called_by, learn_like, usable_rows
+from linreg.design.weighting import weights_in
 from linreg.errors import DataError, LinregError
 from linreg.fit.reading import Options
 from linreg.formula.model import Model
@@ -130,7 +131,8 @@ def read_source(
             parts = times.seconds[kept], times.nanoseconds[kept], times.missing[kept]
             dates[position] = columns.Times(*parts, times.kind)
     is_weightless = np.zeros(table.length, dtype=bool)
-    for role, weights in (("weights", options.weights), ("freq", options.freq)):
+    precision = weights_in(table, rows.weighting) if rows.weighting else options.weights
+    for role, weights in (("weights", precision), ("freq", options.freq)):
         if weights is not None and rows.positions is not None:
             is_weightless |= read_weights(table, weights, role) == 0
     return SharedRows(design, rows, spans, given, dates, is_weightless, as_stored(options.cov))

@@ -22,10 +22,13 @@ def half_normal(state: State, ax: Any) -> Axes:
     drawn.plot(quantiles, sizes, "o", color=BLUE, zorder=3)
     end = 1.08 * quantiles[-1]
     if pse > 0:
-        entries = [(drawn.plot([0, end], [0, pse * end], color=GREY)[0], f"Noise: PSE = {pse:.3g}")]
-        for key, dash, name in (("margin", "--", "each"), ("simultaneous_margin", ":", "all")):
+        entries = [(drawn.plot([0, end], [0, pse * end], color=GREY)[0], f"Noise: PSE = {pse:.4g}")]
+        for key, dash, name in (
+            ("margin", "--", "Margin"),
+            ("simultaneous_margin", ":", "Simultaneous margin"),
+        ):
             line = drawn.axhline(table.attrs[key], color=RED, linewidth=1, linestyle=dash)
-            entries.append((line, f"5% margin for {name}"))
+            entries.append((line, f"{name} at 5%"))
         legend(drawn, entries[::-1], loc="upper left")
     is_named = table["p_value"] < 0.05 if pse > 0 else sizes > 0
     for i in np.flatnonzero(is_named)[-_MOST_LABELS:]:

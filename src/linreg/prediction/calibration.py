@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 from linreg.data.gathering import gather
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, Weighting
 from linreg.data.tables import Table, as_table
 from linreg.data.variables import Request, Variable
 from linreg.data.vectors import as_vector
@@ -31,7 +31,12 @@ from linreg.prediction.curve import Curve
 from linreg.prediction.extra_variance import has_extra_variance
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.prediction.inversion import Inverse, invert_curve, invert_line
-from linreg.prediction.predict import new_precision
+from linreg.prediction.new_weights import (
+    given_precision,
+    new_weighting,
+    warn_of_no_weight,
+    weights_at,
+)
 
 INTERVALS = ("prediction", "confidence")
 
@@ -50,17 +55,22 @@ def inverse_predict(
     name = _unknown(design, held)
     (position,) = stored_at(design, name)
     table, rows = _read(design, position, y, held)
-    noise = np.zeros(rows.length)
-    if interval == "prediction":
-        noise += sigma(state) / np.sqrt(new_precision(state, rows, table, weights))
+    noise, readings = np.zeros(rows.length), rows.values[position].copy()
+    weighting = new_weighting(state, table, weights) if interval == "prediction" else None
+    if interval == "prediction" and not weighting:
+        noise += sigma(state) / np.sqrt(given_precision(state, rows, table, weights))
     with np.errstate(all="ignore"):  # a curve is followed until it overflows
-        found = _invert(state, position, rows, noise, level)
+        found = _invert(state, position, rows, noise, weighting, level)
+    rows.values[position], solved = found.estimate, ~np.isnan(found.estimate)
+    if weighting and solved.any():
+        points, lacking = rows_at(design, rows.values[:, solved]), solved.copy()
+        lacking[solved] = np.isnan(weights_at(state, weighting, points, readings[solved]))
+        found.lower[lacking] = found.upper[lacking] = np.nan
+        warn_of_no_weight(weighting, rows, lacking)
     _warn_of_failures(state, name, rows, found)
 
-    solved = ~np.isnan(found.estimate)
     extrapolated = np.zeros(rows.length, dtype=bool)
     if solved.any():
-        rows.values[position] = found.estimate
         warn_of_curves(state, rows)
         points = rows_at(design, rows.values[:, solved])
         remote = are_remote(state, leverages_of(state, points))
@@ -107,11 +117,19 @@ def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[
     return table, gather(table, tuple(requests), tuple(variables), quiet=True)
 
 
-def _invert(state: State, position: int, rows: Rows, noise: Floats, level: float) -> Inverse:
+def _invert(
+    state: State,
+    position: int,
+    rows: Rows,
+    noise: Floats,
+    weighting: Weighting | None,
+    level: float,
+) -> Inverse:
     """Invert one curve for each setting of the held predictors; NaN if it is not estimable."""
     name = state.design.model.predictors[position].name
-    # Fieller's formula has no room for the doubt about where a jump lies, or for a t that moves.
-    is_plain = not (has_extra_variance(state) or state.covariance.choice.df_vary)
+    # Fieller's formula has no room for doubt about where a jump lies, or for a t or a weight
+    # that moves.
+    is_plain = not (weighting or has_extra_variance(state) or state.covariance.choice.df_vary)
     is_line = is_plain and max(degrees_in(state.design, {name}).values(), default=0) <= 1
     invert = invert_line if is_line else invert_curve
     heights = rows.values[position] - state.basis.response_origin
@@ -120,7 +138,7 @@ def _invert(state: State, position: int, rows: Rows, noise: Floats, level: float
     settings, setting_of = np.unique(settings, axis=0, return_inverse=True)
     found = np.full((len(Inverse._fields), rows.length), np.nan)
     for number, fixed in enumerate(settings):
-        curve, these = Curve(state, position, fixed), setting_of.ravel() == number
+        curve, these = Curve(state, position, fixed, weighting), setting_of.ravel() == number
         if state.solution.factor.aliased:
             probes = curve.rows(np.linspace(*curve.limits, 50))
             if inestimable_rows(state, probes).any():

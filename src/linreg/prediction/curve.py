@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Mask
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, Weighting
 from linreg.design.points import rows_at
 from linreg.errors import DataError, FormulaError
 from linreg.inference.combinations import df_of, errors_of
+from linreg.model.goodness import sigma
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.new_weights import weights_at
 from linreg.stats.student import critical_t
 
 _POINTS_IN_RANGE = 1025
@@ -30,6 +32,8 @@ class Curve(NamedTuple):
     """The stored row of the predictor that varies."""
     fixed: Floats
     """The stored values of all predictors, with any value at ``position``."""
+    weighting: Weighting | None = None
+    """If given, the band is that of a new response with these weights."""
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -55,6 +59,11 @@ class Curve(NamedTuple):
         se = errors_of(self.state, whitened)
         if has_extra_variance(self.state):
             se = with_extra_variance(self.state, se, positions(self.state, self.rows(x))[None])
+        if self.weighting:
+            mean = heights + self.state.basis.response_origin
+            weights = weights_at(self.state, self.weighting, self.rows(x), mean)
+            # No response can come from an x without a weight, so the band is closed there.
+            se = np.where(np.isnan(weights), 0, np.hypot(se, sigma(self.state) / np.sqrt(weights)))
         return heights, se, critical_t(df_of(self.state, whitened), level)
 
     def is_defined(self, x: Floats) -> bool:

@@ -17,7 +17,15 @@ import scipy.linalg
 from linreg.arrays import Floats
 from linreg.design.degree import degrees_in
 from linreg.design.points import check_predictor, numeric_names, read_at, stored_at
-from linreg.errors import ModelError, OptionError, PredictionWarning, check_level, check_option, listing, warn
+from linreg.errors import (
+    ModelError,
+    OptionError,
+    PredictionWarning,
+    check_level,
+    check_option,
+    listing,
+    warn,
+)
 from linreg.inference.combinations import df_of, errors_of
 from linreg.inference.flags import flag_names
 from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
@@ -127,7 +135,9 @@ class _Surface(NamedTuple):
     hessian: Floats
 
 
-def optimum(state: State, at: Any, level: float, goal: str | None = None, bounds: Any = None) -> Optimum:
+def optimum(
+    state: State, at: Any, level: float, goal: str | None = None, bounds: Any = None
+) -> Optimum:
     """The stationary point or, with a ``goal``, the best one within ``bounds``."""
     state.refuse_absorbed("optimum()")
     level = check_level(level)
@@ -315,7 +325,9 @@ def _best(
     """u, the point, its errors, and the ``limits`` (k, 2) that it is at."""
     for name, (lower, upper) in zip(names, limits, strict=True):
         if lower > upper:
-            raise OptionError(f"The lower bound of {name!r}, {lower:g}, is over the upper, {upper:g}.")
+            raise OptionError(
+                f"The lower bound of {name!r}, {lower:g}, is over the upper, {upper:g}."
+            )
     sign, stored = 1 if goal == "max" else -1, [stored_at(state.design, x)[0] for x in names]
     units = state.remember(moments)[1][stored, None]
     steps, ends = surface.steps / units, (limits - surface.centre[:, None]) / units

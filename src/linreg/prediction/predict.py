@@ -8,14 +8,13 @@ import pandas as pd
 
 from linreg import metrics
 from linreg.arrays import Floats, Mask
-from linreg.data.numbers import all_finite, read_weights
+from linreg.data.numbers import all_finite
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.design.design import too_large
 from linreg.errors import (
     ArgumentError,
     DataError,
-    ModelError,
     OptionError,
     PredictionWarning,
     check_level,
@@ -32,6 +31,7 @@ from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction.extra_variance import has_extra_variance, positions
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
+from linreg.prediction.new_weights import new_precision
 from linreg.prediction.scoring import losses_on, to_score
 from linreg.prediction.with_effects import df_with_effects, for_errors, variances_with_effects
 from linreg.stats.student import critical_t
@@ -55,7 +55,6 @@ def predict(
     else:
         rows = state.design.read(table, borrow=True)
     labels = rows.labels() if table is None else rows.source_labels()
-    precision = new_precision(state, rows, table, weights) if interval == "prediction" else None
 
     if interval is None:
         mean, _ = expected(state, rows)
@@ -65,7 +64,8 @@ def predict(
         )
     extrapolated = np.zeros(rows.length, dtype=bool)
     mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
-    if precision is not None:
+    if interval == "prediction":
+        precision = new_precision(state, rows, table, weights, mean)
         unit_variance += 1 / precision
         _carry_forward(state, table, rows, mean, unit_variance, precision)
     se, lower, upper = _limits(state, rows, mean, unit_variance, level)
@@ -87,7 +87,9 @@ def _carry_forward(
     """Turn predictions and their variances into any `Estimator.forecasts`, in place."""
     if table is None or not (found := state.estimator.forecasts(state, table, rows)):
         return
-    if precision is None and state.counts.has_precision:
+    if precision is None and state.counts.weighting:
+        precision = new_precision(state, rows, table, None, mean)
+    elif precision is None and state.counts.has_precision:
         raise OptionError(
             "A forecast from a weighted fit depends on the weights of the new rows. Pass "
             "interval='prediction' and weights=."
@@ -257,37 +259,3 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
             )
     if state.has_aliases and (broken := inestimable_rows(state, rows) & is_known).any():
         yield broken, f"in the fitted data {dependencies(state)}"
-
-
-def new_precision(state: State, rows: Rows, table: Table | None, weights: Any) -> Floats | float:
-    """The precision weights of the responses to be predicted."""
-    if reason := state.estimator.why_no_prediction_interval:
-        raise ModelError(reason)
-    if weights is None:
-        if not state.counts.has_precision:
-            return 1.0
-        if table is not None or rows.precision is None:
-            raise OptionError(
-                "A prediction interval from a weighted fit needs the weights of the new rows. "
-                "Pass weights=, as a column name, values or one number."
-            )
-        return rows.precision
-    if table is None and isinstance(weights, str):
-        raise OptionError(
-            "Without new data, weights= takes values; by default it is the fit's own."
-        )
-    if (
-        table
-        and not isinstance(weights, str)
-        and table.named_by(weights) in dict(state.design.model.predictors)
-    ):
-        weights = float(weights)  # the number itself, and not the predictor with that label
-    given = read_weights(table or Table({}, [], rows.length, rows.labels()), weights, "weights")
-    if table is not None and rows.positions is not None:
-        given = given[rows.positions]
-    if (given == 0).any():
-        raise DataError(
-            f"The weight is 0 at {rows.label(int((given == 0).argmax()))}, so a prediction "
-            "interval there has no bounds."
-        )
-    return given

@@ -32,7 +32,9 @@ def read_bounds(bounds: Any) -> dict[str, Floats]:
     pairs = {}
     for name, given in bounds.items():
         ends = list(given) if isinstance(given, tuple | list | np.ndarray) else []
-        are_numbers = (isinstance(x, int | float | np.integer | np.floating) for x in ends if x is not None)
+        are_numbers = (
+            isinstance(x, int | float | np.integer | np.floating) for x in ends if x is not None
+        )
         if len(ends) != 2 or not all(are_numbers) or not np.isfinite([x or 0 for x in ends]).all():
             raise OptionError(
                 f"The bounds of {name!r} must be two finite numbers, (lower, upper), and not "

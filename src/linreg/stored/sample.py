@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from linreg.data.rows import Counts
+from linreg.data.rows import Counts, Weighting
 from linreg.design.design import Design
 from linreg.design.points import numeric_names
+from linreg.design.weighting import parsed
 from linreg.inference.flags import flag_names
 from linreg.model.row_facts import all_ranges, constant_direction, moments, offset_means
 from linreg.model.state import Cell, CellCounts, Constraint, RowFacts, State
@@ -24,6 +25,7 @@ _WHY = "This fit was read from JSON, which holds none. Fit the model again on th
 def write_sample(state: State) -> Json:
     """The ``sample`` section of a fit: counts, sums, and each variable's range and moments."""
     counts, variables = state.counts, state.design.sources.scope.variables
+    rule = counts.weighting
     ranges = np.transpose(state.remember(all_ranges))
     spreads = np.transpose(state.remember(moments))
     described: list[Json] = [None] * len(variables)
@@ -42,6 +44,7 @@ def write_sample(state: State) -> Json:
         "rows_missing": int(counts.missing_count),
         "missing_in": [[name, int(count)] for name, count in counts.missing_in.items()],
         "precision_weights": counts.has_precision,
+        "weights_expression": rule and {"text": rule.text, "columns": [*rule.columns]},
         "frequency_weights": counts.has_frequency,
         "total_weight": write_number(state.total_weight),
         "sum_log_precision": write_number(state.log_precision),
@@ -104,6 +107,14 @@ def _read_constraint(field: Field, design: Design) -> Constraint:
     return weights
 
 
+def _read_weighting(sample: Field) -> Weighting | None:
+    if not sample.has("weights_expression") or (field := sample.get("weights_expression")).is_null:
+        return None
+    text, columns = field.get("text").text(), field.get("columns").texts()
+    field.require(columns and parsed(text, columns)[1] == columns, "an expression in its columns")
+    return Weighting(text, columns)
+
+
 def read_row_facts(
     field: Field, design: Design, rank: int, *, is_constant_implied: bool
 ) -> RowFacts:
@@ -117,6 +128,7 @@ def read_row_facts(
         {name.text(): count.whole() for name, count in pairs},
         field.get("precision_weights").flag(),
         field.get("frequency_weights").flag(),
+        _read_weighting(field),
     )
     variables, predictors = design.sources.scope.variables, len(design.model.predictors)
     lowest, highest, means, spreads = np.full((4, len(variables)), np.nan)

@@ -49,7 +49,8 @@ def ols(
         True, or a list of names: subtract each numeric predictor's mean before powers and
         products are formed. Predictions still take raw units.
     weights
-        Precision weights, inversely proportional to the errors' variances: a column name or values.
+        Precision weights, inversely proportional to the errors' variances: a column name, values,
+        or an expression such as ``"1 / x^2"``, which the fit then applies to new rows too.
     freq
         Frequency weights: the same results as repeating each row that many times.
     cov

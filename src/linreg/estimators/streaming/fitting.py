@@ -21,6 +21,7 @@ from linreg.design.design import Design
 from linreg.design.large_factors import within_design
 from linreg.design.learning import recall_design
 from linreg.design.preparation import called_by, to_be_fitted
+from linreg.design.weighting import weighting_of
 from linreg.errors import ArgumentError, DataError, FormulaError, check_option
 from linreg.estimators.streaming.accumulation import Accumulation
 from linreg.estimators.streaming.learning import learn_in_passes
@@ -74,6 +75,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
             "the bar, and write the others as factors: + C(year)."
         )
     weights, freq = (first.named_by(each) or each for each in (weights, freq))
+    weights = weighting_of(weights, first) or weights
     variables, may_be = _kinds(model, first)
     del first
     passes = Passes(source, Reader(model, weights, freq, groupings, missing))

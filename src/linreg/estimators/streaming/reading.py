@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from linreg.data.columns import Labels
 from linreg.data.gathering import copy_complete, encode_others
-from linreg.data.rows import Rows
+from linreg.data.rows import Rows, Weighting
 from linreg.data.tables import Table
 from linreg.data.totals import Ending
 from linreg.data.variables import Request, Variable
 from linreg.design.preparation import too_few_rows
+from linreg.design.weighting import weights_in
 from linreg.errors import DataError, ModelError
 from linreg.estimators.streaming.pass_record import PassRecord, dated, joined_variables
 from linreg.estimators.streaming.sources import Chunks, ChunkSource, Merge, Summary
@@ -47,7 +48,8 @@ class Reader:
     @property
     def names(self) -> list[str]:
         """The columns that a chunk must have."""
-        weights = (each for each in (self.weights, self.freq) if isinstance(each, str))
+        given = self.weights.columns if isinstance(self.weights, Weighting) else [self.weights]
+        weights = (each for each in (*given, self.freq) if isinstance(each, str))
         requested = (name for name, _ in self.model.requests)
         return list(dict.fromkeys([*requested, *weights, *self.groupings]))
 
@@ -59,18 +61,19 @@ class Reader:
         requests = (*self.model.requests, *(Request(name, True) for name in self.groupings))
         endings: list[Ending] = []
         inspect = (lambda *seen: endings.append(Ending.of(*seen))) if self.is_first_pass else None
+        weighting = self.weights if isinstance(self.weights, Weighting) else None
         rows, others = copy_complete(
             table,
             requests,
             None,
-            self.weights,
+            weights_in(table, weighting) if weighting else self.weights,
             self.freq,
             None,
             self.missing,
             compared=self.model.compared,
             inspect=inspect,
         )
-        kept = rows.in_source
+        kept, rows.weighting = rows.in_source, weighting
         clusters = [others.pop(i) for i in range(count, len(requests))]
         labels = [
             each._replace(codes=each.codes[kept]) for each in clusters if isinstance(each, Labels)
