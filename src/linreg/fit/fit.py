@@ -168,14 +168,16 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         return summary.glance(self._state)
 
     @checks_arguments
-    def metrics(self, data: Any = None) -> pd.Series:
-        """``mae, mse, rmse, mape, smape, r2`` of the predictions, on the model's scale.
+    def metrics(self, data: Any = None, *, scale: str = "model") -> pd.Series:
+        """``mae, mse, rmse, mape, smape, r2`` of the predictions.
 
         Parameters
         ----------
         data
             A table that holds the response too, or ``(X, y)`` for a fit of arrays. By default,
             the fitted rows. Precision weights play no part.
+        scale
+            ``"original"`` undoes a transformation of the response first, as `predict` does.
 
         Examples
         --------
@@ -184,7 +186,7 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         >>> fit.metrics({"x": [5, 6], "y": [7, 9]})[["mae", "rmse"]].round(2).to_dict()
         {'mae': 0.3, 'rmse': 0.36}
         """
-        return score(self._state, data)
+        return score(self._state, data, scale)
 
     # Prediction
 

@@ -103,7 +103,7 @@ def _carry_forward(
         variance[later] = np.where(np.isnan(variance[later]), np.nan, left)
 
 
-def score(state: State, data: Any, scale: str = "model") -> pd.Series:
+def score(state: State, data: Any, scale: str) -> pd.Series:
     """``data`` is None, a table with the response in it, or a pair ``(X, y)``."""
     design = state.design
     if data is None:
