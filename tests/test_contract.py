@@ -207,9 +207,6 @@ values(
         "tss": lambda b: b.tss,
         "r2": lambda b: 1 - b.rss / b.tss,
         "adj_r2": lambda b: 1 - b.rss / b.df / b.y.var(ddof=1),
-        "diagnostics.breusch_godfrey": lambda b: b.score(np.c_[b.J, np.r_[0, b.e[:-1]]], b.e),
-        "diagnostics.breusch_pagan": lambda b: b.score(b.J, b.e**2),
-        "diagnostics.white": lambda b: b.score(products(b.J), b.e**2),
         "diagnostics.reset": lambda b: b.gain(stats.zscore(b.fitted)[:, None] ** [2, 3]),
         "diagnostics.lack_of_fit": lack_of_fit,
     },
@@ -217,6 +214,9 @@ values(
 values(
     "checks",
     {
+        "diagnostics.breusch_godfrey": lambda b: b.breusch_godfrey(),
+        "diagnostics.breusch_pagan": lambda b: b.score(b.J, b.innovations**2),
+        "diagnostics.white": lambda b: b.score(products(b.J), b.innovations**2),
         "diagnostics.acf": lambda b: lags(b.innovations, 19),
         "diagnostics.jarque_bera": lambda b: stats.jarque_bera(b.innovations).statistic,
         "diagnostics.omnibus": lambda b: stats.normaltest(b.innovations).statistic,

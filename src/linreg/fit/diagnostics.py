@@ -274,7 +274,7 @@ class Diagnostics:
         >>> fit.diagnostics.breusch_godfrey(lags=2).p_value < 0.001
         True
         """
-        return autocorrelation.breusch_godfrey(self._of_residuals("breusch_godfrey"), lags, order)
+        return autocorrelation.breusch_godfrey(self._of_innovations("breusch_godfrey"), lags, order)
 
     @checks_arguments
     def wooldridge(self, unit: str | None = None, *, order: Any = None) -> HypothesisTest:
@@ -359,7 +359,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.breusch_pagan().p_value, 3)
         0.073
         """
-        return variance.breusch_pagan(self._of_residuals("breusch_pagan"))
+        return variance.breusch_pagan(self._of_innovations("breusch_pagan"))
 
     @checks_arguments
     def white(self) -> HypothesisTest:
@@ -372,7 +372,7 @@ class Diagnostics:
         >>> round(fit.diagnostics.white().p_value, 3)
         0.2
         """
-        return variance.white(self._of_residuals("white"))
+        return variance.white(self._of_innovations("white"))
 
     # Form of the model
 

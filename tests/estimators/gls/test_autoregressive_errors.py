@@ -34,6 +34,25 @@ def fit_of(data, formula="y ~ x + t", **options):
     return lr.gls(formula, data, **{"time": "t", "unit": "firm"} | options)
 
 
+def test_a_long_search_can_show_its_progress(capsys):
+    assert fit_of(panel(), progress=True).coef.equals(fit_of(panel()).coef)
+    assert "likelihoods" in capsys.readouterr().err
+
+
+def test_the_innovations_show_a_missing_lag_and_a_variance_that_the_weights_do_not_mend():
+    data = panel(length=200, ar=(0.3, 0.4))
+    short, enough = (fit_of(data, ar=ar).diagnostics for ar in (1, 2))
+    assert short.breusch_godfrey().p_value < 1e-6 < 0.05 < enough.breusch_godfrey(2).p_value
+    data = data.assign(y=(data.y - data.x - 1) * np.exp(data.t / 200), w=np.exp(-data.t / 100))
+    plain, weighted = (fit_of(data, ar=2, weights=w).diagnostics for w in (None, "w"))
+    assert plain.breusch_pagan().p_value < 1e-6 < 0.05 < weighted.breusch_pagan().p_value
+    many = fit_of(panel(units=40, length=6), "y ~ x + C(firm)").diagnostics
+    assert many.breusch_godfrey().p_value > 0.05
+    for test in (many.breusch_pagan, many.white):
+        with pytest.raises(lr.ModelError, match="so many levels"):
+            test()
+
+
 def dense(data, ar, reml):
     """The log-likelihood, the coefficients and their covariance."""
     V = ar_covariance(ar, data.t) * np.equal.outer(*[data.firm.to_numpy()] * 2)
