@@ -68,7 +68,7 @@ class Textbook:
         if self.instruments is not None:
             self.J = self.instruments @ solve(self.instruments, self.J)
         self.df, self.fitted = self.n - self.k, self.X @ self.b
-        self.e = self.y - self.fitted
+        self.df_tests, self.e = self.df, self.y - self.fitted
         self.rss, self.tss = self.e @ self.e, self.n * self.y.var()
         self.bread = np.linalg.inv(self.J.T @ self.J)
         self.V = self.spread**2 * self.bread
@@ -89,9 +89,9 @@ class Textbook:
     def table(self, rows, noise=0.0):
         """`tidy` for these combinations of the coefficients."""
         estimate, se = self.mean(rows), np.sqrt(np.sum(rows @ self.V * rows, axis=1) + noise**2)
-        t, margin = estimate / se, stats.t.ppf(0.975, self.df) * se
+        t, margin = estimate / se, stats.t.ppf(0.975, self.df_tests) * se
         columns = {"estimate": estimate, "se": se, "t": t}
-        columns |= {"p_value": 2 * stats.t.sf(abs(t), self.df)}
+        columns |= {"p_value": 2 * stats.t.sf(abs(t), self.df_tests)}
         return pd.DataFrame(columns | {"lower": estimate - margin, "upper": estimate + margin})
 
     @cached_property
@@ -103,7 +103,7 @@ class Textbook:
     def wald(self, columns):
         b = self.b[columns]
         f = b @ np.linalg.solve(self.V[np.ix_(columns, columns)], b) / len(b)
-        return f, stats.f.sf(f, len(b), self.df)
+        return f, stats.f.sf(f, len(b), self.df_tests)
 
     def sandwich(self, pairs, factor=1.0):
         """Standard errors, if ``pairs`` (n, n) weighs each product of two rows' scores."""
@@ -277,6 +277,7 @@ def mm(data):
     book = Textbook(data, solve(X, y - e[0]), s, weights=left**2)
     book.V = A @ (X.T * psi**2 @ X) @ A - np.outer(a, c) - np.outer(c, a)
     book.V += np.sum(rho**2 - 0.25) * np.outer(a, a)
+    book.df_tests = n // p
     book.se = np.sqrt(np.diag(book.V))
     return book
 

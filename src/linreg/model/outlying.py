@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers
+from linreg.data.rows import Rows
+from linreg.design.design import Design
 from linreg.model.state import State
 from linreg.stats.quantiles import quantiles
 from linreg.stats.robust_distances import distance_limit, robust_distances
@@ -38,19 +40,19 @@ def numeric_predictors(state: State) -> Floats:
     return np.array(kept, float).reshape(len(kept), rows.length)
 
 
-def remote_rows(state: State) -> Integers:
+def remote_rows(design: Design, rows: Rows) -> Integers:
     """The rows in which a predictor is so far out that it can only be a code or a slip."""
-    frame = Frame(state.design.sources.scope, state.rows)
-    for values in map(frame.column, state.design.degrees()):
+    frame, is_remote = Frame(design.sources.scope, rows), np.zeros(rows.length, bool)
+    for values in map(frame.column, design.degrees()):
         sample = np.sort(values[:: len(values) // _SAMPLE + 1])
         half = len(sample) // 2
         spread = (sample[half:] - sample[: len(sample) - half]).min()  # of the shortest half
         if 0 < spread < np.ptp(values) / _REMOTE:
-            is_remote = np.abs(values - sample[half]) > _REMOTE * spread / 2
+            is_far = np.abs(values - sample[half]) > _REMOTE * spread / 2
             # Else the half is one value but for rounding, or the values span many magnitudes.
-            if spread > max(np.ptp(values[~is_remote]) / _BULK, _BLURRED * abs(sample[half])):
-                return np.flatnonzero(is_remote)
-    return np.empty(0, np.intp)
+            if spread > max(np.ptp(values[~is_far]) / _BULK, _BLURRED * abs(sample[half])):
+                is_remote |= is_far
+    return np.flatnonzero(is_remote)
 
 
 def predictor_distances(state: State) -> Distances:

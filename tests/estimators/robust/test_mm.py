@@ -1,5 +1,7 @@
 """The MM-estimate, the distances beside it, and the M-estimate's warning of capture."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,15 +117,59 @@ def test_a_factor_does_not_hide_leverage_points_and_a_lone_row_has_an_honest_err
     assert fit.se.iloc[-1] > 0.7  # the errors have a standard deviation of 1
 
 
-def test_the_size_of_a_rejected_value_does_not_matter_or_its_row_is_named():
+def test_the_size_of_a_rejected_value_does_not_matter():
     X, y = sample(4, bad=0)
     first = np.arange(len(y)) == 0
     expected = mm(X, np.where(first, 1e3, y)).tidy()
     assert_allclose(mm(X, np.where(first, 9.97e36, y)).tidy(), expected, rtol=1e-6)
-    assert_allclose(mm(np.where(first[:, None], [1e4, 0, 0], X), y).tidy(), expected, rtol=1e-6)
-    for code in (1e8, 1e20):
-        with pytest.raises(lr.ModelError, match="row 0"):
-            mm(np.where(first[:, None], [code, 0, 0], X), y)
+    for code in (1e4, -1e8, 9.97e36):
+        fit = mm(np.where(first[:, None], [code, 0, 0], X), y)
+        assert_allclose(fit.tidy(), expected, rtol=1e-6)
+        assert_allclose(lr.from_json(fit.to_json()).tidy(), expected, rtol=1e-6)
+        assert_allclose(fit.residuals[0], y[0] - fit.coef.iloc[0] - code * fit.coef.iloc[1])
+
+
+def test_fill_values_in_several_rows_and_in_products_are_rejected_under_weights():
+    X, y = sample(4, bad=0)
+    index = np.arange(len(y))
+    rows = pd.DataFrame({"x": X[:, 0], "z": X[:, 1], "y": y, "w": index % 3 + 1})
+    filled = rows.assign(x=rows.x.mask(index < 6, 1e20), z=rows.z.mask(index // 5 == 1, -1e30))
+    expected = mm("y ~ x * z", rows.assign(y=rows.y.mask(index < 10, 1e3)), weights="w")
+    assert_allclose(mm("y ~ x * z", filled, weights="w").tidy(), expected.tidy(), rtol=1e-6)
+
+
+def test_a_fill_value_does_not_pin_a_weak_slope_but_a_far_row_on_the_plane_is_kept():
+    X, y = sample(4, bad=0)
+    X, y = np.vstack([[1e20, 0, 0], X, X * [-1, 1, 1]]), np.r_[0, y, y]  # no slope on the first
+    fit = mm(X, y)
+    assert fit.robust_weights[0] == 0
+    assert fit.se.iloc[1] > 0.05
+    X[0, 0] = 1e6
+    assert mm(X, y).robust_weights[0] == pytest.approx(1)
+
+
+def test_where_lmrobs_variance_is_negative_the_squared_influences_are_summed():
+    x, y = np.random.default_rng(57).normal(size=(2, 8))
+    Q = np.linalg.qr(np.column_stack([np.ones(8), x]))[0]
+    found = mm_estimate(Q.T, y)
+    u, u0 = found.residuals / found.scale, found.s_residuals / found.scale
+    left, left0 = np.maximum(1 - np.array([u / 4.685061, u0 / S_TUNING]) ** 2, 0)
+    slopes, rho = left * (5 * left - 4), 1 - left0**3
+    d = (slopes * u) @ Q / np.sum(6 * left0**2 * (1 - left0))
+    scores = (u * left**2)[:, None] * Q - np.outer(rho - 0.5, d)
+    lmrobs = scores.T @ scores - np.sum(0.5 - rho) * np.outer(d, d)
+    assert np.linalg.eigvalsh(lmrobs)[0] < 0
+    on_raw = np.linalg.inv(Q.T * slopes @ np.column_stack([np.ones(8), x]))
+    influences = found.scale * scores @ on_raw.T
+    assert_allclose(mm(x, y).vcov, influences.T @ influences, rtol=1e-6)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("n", "p"), [(20, 1), (20, 3), (50, 7)])
+def test_intervals_cover_in_few_rows(n, p):
+    with warnings.catch_warnings(action="ignore", category=lr.ModelWarning):
+        table = pd.concat([mm(*sample(seed, n, p, 0)).tidy()[1:] for seed in range(1000 // p)])
+    assert 0.925 < ((table.lower < 1) & (table.upper > 1)).mean() < 0.98
 
 
 def test_a_line_through_most_rows_is_found_exactly():

@@ -26,7 +26,7 @@ def capturing_rows(state: State) -> Integers:
     rows, n = state.rows, state.observations
     if not state.scale > 0 or n < _FEWEST_ROWS_EACH * state.rank:
         return _NONE
-    if len(remote := remote_rows(state)):
+    if len(remote := remote_rows(state.design, rows)):
         return remote
     columns, own = _columns(state), weighted_residuals(state)
     found = mm_estimate(columns, own, rows.frequency, rough=True)

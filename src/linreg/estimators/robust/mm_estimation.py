@@ -1,14 +1,16 @@
 """The MM-estimate of a design, and its covariance. `linalg.high_breakdown` does the search."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from linreg.arrays import Floats, Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
-from linreg.design.design import Design
+from linreg.design.basis import place_origins, sample_of
+from linreg.design.design import NOTHING_BARRED, Design
 from linreg.errors import ModelError
 from linreg.estimators.robust.m_estimation import EXACT_WITHIN, MOST_DRIFT, Reweighting, noise_of
 from linreg.linalg.blocks import combine, cross
@@ -27,7 +29,7 @@ from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.leverage import squared_lengths
 from linreg.model.outlying import numeric_predictors, predictor_distances, remote_rows
-from linreg.model.solving import least_squares
+from linreg.model.solving import Totals, least_squares
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.robust_distances import line_distances
 
@@ -35,6 +37,9 @@ from linreg.stats.robust_distances import line_distances
 _MOST_SEARCHES = 40
 _MOST_FOR_MCD, _FAR_ON_A_LINE = 15, 3.0
 _ALONE, _HIGH_LEVERAGE = 1 - 1e-6, 0.2
+# Beside a value _FAR times a column's usual size, the others' squares keep only six digits.
+_FAR, _DRAWN_TO = 1e5, 1e4
+_LEAST_SHRINKAGE = 1e-140  # whose square is still in range
 _DETAIL = "Sigma is the scale of the S-estimate. R-squared and AIC do not apply."
 _FEW_ROWS = " Some coefficients rest on few rows, so their standard errors may be too small."
 
@@ -47,24 +52,76 @@ def mm_fit(
     most_iterations: int,
     on_step: Callable[[], object],
 ) -> State:
-    """The state of an MM-estimate, whose last stage has the bisquare with this ``tuning``."""
+    """The state of an MM-estimate, whose last stage has the bisquare with this ``tuning``.
+
+    The other rows would be lost in the rounding of one whose predictors are very far out, so a
+    small weight draws it in. If it is rejected even so, the estimate is that of the true rows: the
+    weight can only lower the loss of a fit, and has not lowered that of the best. A row that can
+    only hold a code is rejected unseen, or it would pin a weak slope to zero.
+    """
+    codes, shrinkage = remote_rows(design, rows), _shrinkage(design, rows)
+    shrinkage[codes] /= _DRAWN_TO**2
+    if shrinkage.min() < _LEAST_SHRINKAGE:
+        raise ModelError(
+            f"A predictor in {rows.label(int(shrinkage.argmin()))} is too far out to compute with. "
+            "Mend it or drop the row; if it is a code for a missing value, use NaN."
+        )
+    fit = functools.partial(_fit, estimator, design, tuning, most_iterations, on_step, codes)
+    while (is_far := shrinkage < 1).any():
+        precision, weights = (
+            shrinkage**2 * (1.0 if given is None else given)
+            for given in (rows.precision, rows.weights)
+        )
+        state, is_rejected = fit(replace(rows, precision=precision, weights=weights))
+        if is_rejected[is_far].all():
+            _, weight, log_precision = Totals.of(rows)
+            return replace(state, kept_rows=rows, total_weight=weight, log_precision=log_precision)
+        shrinkage[~is_rejected] = 1.0
+    return fit(rows)[0]
+
+
+def _shrinkage(design: Design, rows: Rows) -> Floats:
+    """What each row is multiplied by, (n,), to draw in any of its columns that is too far out."""
+    shrinkage = np.ones(rows.length)
+    with np.errstate(all="ignore"):
+        basis = place_origins(design.sources, design.layout(NOTHING_BARRED), rows, resistant=True)
+        for column in basis.block(rows, slice(0, rows.length))[:-1]:
+            sample = np.sort(column[sample_of(rows)])
+            sizes = np.abs(column - sample[len(sample) // 2])
+            sample = np.sort(sizes[sample_of(rows)])
+            usual = sample[sample > 0]  # a level's column, or its slope's, is mostly zero
+            unit = usual[len(usual) // 4] if len(usual) else np.inf
+            far = np.flatnonzero(sizes > _FAR * unit)
+            shrinkage[far] = np.minimum(shrinkage[far], _DRAWN_TO * unit / sizes[far])
+    return shrinkage
+
+
+def _fit(
+    estimator: Estimator,
+    design: Design,
+    tuning: float,
+    most_iterations: int,
+    on_step: Callable[[], object],
+    codes: Integers,
+    rows: Rows,
+) -> tuple[State, Mask]:
+    """The estimate, and the rows (n,) that both of its stages reject, among them the ``codes``."""
     state = require_in_range(least_squares(design, rows, resistant=True))
     if not state.residual_length:
         scale, findings = 0.0 if state.df_resid else math.nan, Reweighting(np.ones(rows.length), 0)
         state = with_estimate(state, estimator, scale=scale, findings=findings)
-        return replace(state, covariance=Covariance("MM-estimate", detail=_DETAIL))
-    if len(remote := remote_rows(state)):
-        raise ModelError(
-            f"A predictor in {rows.label(remote[0])} is so far out that the other rows are lost in "
-            "its rounding. Mend it or drop the row; if it is a code for a missing value, use NaN."
-        )
+        covariance = Covariance("MM-estimate", detail=_DETAIL)
+        return replace(state, covariance=covariance), np.zeros(rows.length, bool)
     columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), _trust(state)
     if rows.precision is not None:
         columns *= np.sqrt(rows.precision)
+    columns[:, codes] = 0.0
     for _ in range(_MOST_SEARCHES):
+        response = weighted_residuals(state).copy()
+        response[codes] = _FAR * np.abs(response).max()
         found = mm_estimate(
             columns,
-            weighted_residuals(state),
+            response,
             rows.frequency,
             noise=noise,
             trust=trust,
@@ -87,8 +144,12 @@ def mm_fit(
     meat = _meat(columns, counts, found, tuning, is_alone) if scale else None
     findings, converged = Reweighting(weights, found.iterations), found.converged or not scale
     state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
-    detail = _DETAIL + _FEW_ROWS * bool((leverages[~is_alone] > _HIGH_LEVERAGE).any())
-    return replace(state, covariance=Covariance("MM-estimate", meat, detail=detail))
+    # The sandwich is too small by a share of about k / n. So much wider is t on n / k df.
+    df = max(min(state.observations // max(state.rank, 1), state.df_resid), 1)
+    detail = f"{_DETAIL} Tests take {df:,} df, the observations for each coefficient."
+    detail += _FEW_ROWS * bool((leverages[~is_alone] > _HIGH_LEVERAGE).any())
+    is_rejected = (weights == 0) & (np.abs(found.s_residuals) > S_TUNING * scale)
+    return replace(state, covariance=Covariance("MM-estimate", meat, df, detail)), is_rejected
 
 
 def _trust(state: State) -> Floats | None:
@@ -146,7 +207,7 @@ def _meat(
         filling += np.sum((0.5 - rho) * counts) * np.outer(d, d)
     curvatures, axes = np.linalg.eigh(weighted_gram(columns, slopes * counts))
     if (curvatures <= 0).any():  # no minimum, and so no errors
-        return np.full_like(filling, np.nan)
+        return np.full(filling.shape, np.nan)
     bread = (axes / curvatures) @ axes.T
-    meat = bread @ filling @ bread
-    return np.asarray(meat + meat.T) / 2
+    meat: Floats = bread @ filling @ bread
+    return (meat + meat.T) / 2
