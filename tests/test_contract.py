@@ -28,6 +28,7 @@ from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.solving import least_squares
 from tests import textbook
+from tests.report.test_equation import evaluated
 from tests.textbook import FORMULA, left_over, plain_columns, rss
 
 matplotlib.use("Agg")
@@ -206,6 +207,7 @@ values(
         "ess": lambda b: b.tss - b.rss,
         "tss": lambda b: b.tss,
         "r2": lambda b: 1 - b.rss / b.tss,
+        "multiple_r": lambda b: np.corrcoef(b.y, b.fitted)[0, 1],
         "adj_r2": lambda b: 1 - b.rss / b.df / b.y.var(ddof=1),
         "diagnostics.reset": lambda b: b.gain(stats.zscore(b.fitted)[:, None] ** [2, 3]),
         "diagnostics.lack_of_fit": lack_of_fit,
@@ -228,6 +230,7 @@ values(
     {
         "diagnostics.influence": lambda b: b.influence,
         "diagnostics.cooks_distance": lambda b: b.influence.cooks_distance,
+        "diagnostics.hat_matrix": lambda b: b.J @ np.linalg.pinv(b.J),
         "diagnostics.dfbetas": lambda b: b.dfbetas(),
         "diagnostics.press": lambda b: np.sum((b.e / (1 - b.h)) ** 2),
     },
@@ -310,6 +313,11 @@ def _(fit, book, case):
     printed = re.findall(r"\d+\.\d+", line)[:2]
     assert_allclose(np.array(printed, float), abs(book.tidy.iloc[1, :2].dropna()), rtol=1e-3)
     return len(printed), 1 + ("errors" in case.has)
+
+
+@check("equation")
+def _(fit, book, case):
+    return evaluated(fit.equation(), DATA), [book.y, book.fitted]
 
 
 @check("standardized")

@@ -238,3 +238,19 @@ def test_the_bonferroni_test_holds_its_size():
     )
     low, high = stats.binom.interval(0.999, runs, 0.1)
     assert low <= alarms <= high
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g + C(h)", "y ~ x | g + h"])
+def test_the_hat_matrix_takes_the_response_to_the_fitted_values(formula):
+    data = generate(70).assign(h=np.arange(70) % 4)
+    fit = lr.ols(formula, data, weights="w", freq="count")
+    X = lr.ols("y ~ x + g + C(h)", data).design.transform(data).to_numpy()
+    weighted, hat = X.T * (data.w * data["count"]).to_numpy(), fit.diagnostics.hat_matrix()
+    assert_allclose(hat, X @ np.linalg.solve(weighted @ X, weighted), atol=1e-10)
+    assert_allclose(hat @ data.y, fit.fitted)
+    assert_allclose(np.diag(hat), fit.diagnostics.influence().leverage * data["count"])
+
+
+def test_a_hat_matrix_beyond_the_memory_limit_is_refused():
+    with pytest.raises(lr.ModelError, match=r"12\.8 GB"):
+        lr.ols("y ~ x", generate(40_000)).diagnostics.hat_matrix()

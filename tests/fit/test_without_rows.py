@@ -70,7 +70,7 @@ ANSWERED = {
     **plainly(
         "coef se t_values p_values vcov conf_int nobs df_model df_resid sigma r2 adj_r2 rss ess "
         "tss loglik aic aicc bic terms aliased centers solver converged tidy glance test optimum "
-        "breakpoints segments details"
+        "multiple_r breakpoints segments details"
     ),
     **within(
         "diagnostics",
@@ -111,7 +111,7 @@ REFUSED = {
         "diagnostics",
         plainly(
             "summary influence cooks_distance dfbetas press outliers durbin_watson acf white reset "
-            "wooldridge outlier_map "
+            "wooldridge outlier_map hat_matrix "
             "breusch_godfrey jarque_bera omnibus shapiro_wilk breusch_pagan break_test lack_of_fit",
             lambda fit: fit.diagnostics,
         ),
@@ -133,6 +133,7 @@ REFUSED = {
 }
 # Each has a test of its own, here or beside its source.
 OTHERWISE = {
+    "equation",
     "plot.path",
     "plot.validation",
     "update",

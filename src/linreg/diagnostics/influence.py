@@ -15,7 +15,7 @@ from linreg.errors import check_level
 from linreg.linalg.blocks import combine
 from linreg.model.aliasing import aliased_columns
 from linreg.model.goodness import sigma
-from linreg.model.leverage import deletions, polished_residuals
+from linreg.model.leverage import deletions, hat_matrix, polished_residuals
 from linreg.model.reported import reported_solution
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import quantiles
@@ -53,6 +53,11 @@ def dffits(state: State) -> Floats:
     leverage, remainder, _ = state.remember(deletions)
     with np.errstate(invalid="ignore"):
         return state.remember(student_residuals) * np.sqrt(leverage / remainder)
+
+
+def hat_table(state: State) -> pd.DataFrame:
+    """The hat matrix, with the rows' labels on both sides."""
+    return pd.DataFrame(hat_matrix(state), state.rows.labels(), state.rows.labels(), copy=False)
 
 
 def influence(state: State) -> pd.DataFrame:

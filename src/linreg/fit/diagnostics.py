@@ -158,6 +158,22 @@ class Diagnostics:
         return influence.influence(self._of_deletions("influence"))
 
     @checks_arguments
+    def hat_matrix(self) -> pd.DataFrame:
+        """H = X(X'WX)⁻¹X'W, which takes the response, less any offset, to its fit.
+
+        It has a row and a column for each row, so over 31,622 rows (8 GB) are refused. Its diagonal
+        is the leverage, times any ``freq``.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> fit.diagnostics.hat_matrix().loc[0].round(2).tolist()
+        [0.7, 0.4, 0.1, -0.2]
+        """
+        return influence.hat_table(self._of_deletions("hat_matrix"))
+
+    @checks_arguments
     def cooks_distance(self) -> pd.Series:
         """How far all fitted values move when each row is left out.
 

@@ -74,6 +74,19 @@ class ModelFigures:
         return goodness.r2(self._state)
 
     @property
+    def multiple_r(self) -> float:
+        """The root of `r2`: given a constant, the correlation of the response with its fit.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> fit = lr.ols("y ~ x", {"x": [1, 2, 3, 4], "y": [2, 3, 5, 6]})
+        >>> round(fit.multiple_r, 4)
+        0.9899
+        """
+        return goodness.multiple_r(self._state)
+
+    @property
     def adj_r2(self) -> float:
         """R² adjusted for the number of coefficients.
 
