@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
@@ -114,6 +115,14 @@ def test_a_calibration_takes_the_weight_at_each_unknown_x(weights, count):
         x = (y - b[0]) / b[1]
         limits = [optimize.brentq(excess, x, end, (y,), xtol=1e-14) for end in (0, 999)]
         assert_allclose([found.estimate, found.lower, found.upper], [x, *limits], rtol=1e-10)
+
+
+def test_the_curve_has_the_prediction_band():
+    fit = fitted()
+    bands = fit.plot.curve(ax=Figure().subplots())
+    x, y = np.concatenate([each.get_xydata() for each in bands.lines]).T
+    upper = fit.predict(50, interval="prediction").upper[0]
+    assert y[x == 50].max() == pytest.approx(upper)
 
 
 def test_where_there_is_no_weight_there_is_no_interval():

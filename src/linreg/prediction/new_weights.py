@@ -84,13 +84,13 @@ def _in_model(state: State) -> tuple[str, ...]:
 
 
 def unit_noise(state: State, rows: Rows, mean: Floats) -> Floats | float | None:
-    """1 / weight for a new response at made-up ``rows``; None if the model cannot tell it."""
+    """1 / weight for a new response at made-up ``rows``, shaped as ``mean``; None if unknown."""
     weighting = state.counts.weighting
     if state.estimator.why_no_prediction_interval:
         return None
     if weighting and {*weighting.columns} <= {*_in_model(state)}:
-        weights = weights_at(state, weighting, rows, mean)
-        return 1 / np.where(weights > 0, weights, np.nan)
+        weights = weights_at(state, weighting, rows, mean.ravel())
+        return 1 / np.where(weights > 0, weights, np.nan).reshape(mean.shape)
     return None if state.counts.has_precision else 1.0
 
 

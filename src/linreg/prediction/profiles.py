@@ -24,6 +24,7 @@ from linreg.model.row_facts import extreme_rows, moments, require_rows
 from linreg.model.state import State, residuals
 from linreg.prediction.back_transform import response_on, undone
 from linreg.prediction.curve import Curve, bisect
+from linreg.prediction.new_weights import unit_noise
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import df_at, expected
 from linreg.prediction.reference_grid import ReferenceGrid, compared_flags
@@ -252,11 +253,11 @@ def curves(
         names = [in_own_units(groups.variable, value) for value in lines]
     means, variances = (each.reshape(len(names), -1) for each in setting.expected(moving))
     setting.require_estimable(means, x)
-    df = df_at(state, rows_at(state.design, setting.points(moving)))
-    critical = np.broadcast_to(critical_t(df, level) * sigma(state), means.size)
+    points = rows_at(state.design, setting.points(moving))
+    critical = np.broadcast_to(critical_t(df_at(state, points), level) * sigma(state), means.size)
     sides = np.multiply.outer([-1, 1], critical.reshape(means.shape))
-    lacks_band = state.counts.has_precision or state.estimator.why_no_prediction_interval
-    wide = None if lacks_band else means + sides * np.sqrt(variances + 1)
+    noise = unit_noise(state, points, means)
+    wide = None if noise is None else means + sides * np.sqrt(variances + noise)
     bands = means + sides * np.sqrt(variances), wide
     y = None if state.kept_rows is None else state.design.observed(state.rows)
     if adjusted := adjusted and y is not None and bool(setting.held or spans):
