@@ -27,6 +27,7 @@ from linreg.fit.reading import Inputs, Options, fit_call
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
 from linreg.model.solving import least_squares
+from linreg.selection.wide import Unfitted
 from tests import textbook
 from tests.report.test_equation import evaluated
 from tests.textbook import FORMULA, left_over, plain_columns, rss
@@ -382,6 +383,13 @@ for name, (cov, errors) in COVARIANCES.items():
         new = {"x": 2, "t": 3, "z": z, "g": "a"}
         assert_allclose(upper, later.predict(new, "prediction").upper)
         return [later.se, call(case, cov=cov).se, later.update(data=DATA).se], [errors(book)] * 3
+
+
+@check("with_cov wild bootstrap", "submodels")
+def _(fit, book, case):
+    # Its errors are CR1's. Its p-values are checked against refits with the covariance's own tests.
+    later = fit.with_cov(lr.Bootstrap("wild", DATA.firm, draws=99))
+    return later.se, COVARIANCES["clustered"][1](book)
 
 
 @check("with_cov pairs bootstrap")
@@ -815,7 +823,7 @@ def test_every_member_and_every_function_of_a_fit_has_a_check():
 
 
 def test_every_covariance_has_a_check():
-    assert set(TYPES) == {*COVARIANCES, "pairs bootstrap"}
+    assert set(TYPES) == {*COVARIANCES, "pairs bootstrap", "wild bootstrap"}
 
 
 def test_every_estimator_has_a_case():
@@ -824,6 +832,7 @@ def test_every_estimator_has_a_case():
     for each in classes:
         classes += each.__subclasses__()
     names |= {each.name for each in classes[1:] if each.__module__.startswith("linreg")}
+    names.remove(Unfitted.name)  # only the start of a search, and never a Fit
     assert names | {"toy"} == {case.function.__name__ for case in ESTIMATORS.values()}
 
 

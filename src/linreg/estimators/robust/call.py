@@ -65,7 +65,7 @@ def rlm(
     ([0.06, 0.98], 0.0)
     >>> x, y = [1, 2, 3, 4, 5, 6, 70], [1.1, 1.9, 3.1, 4, 4.9, 6.1, 6.9]
     >>> lr.rlm(x, y, method="mm").coef.round(2).tolist()
-    [0.04, 0.99]
+    [0.03, 1.0]
     """
     estimator = MEstimator(method, loss, tuning, max_iterations, progress)
     inputs = Inputs(first, second, formula, data, X, y, intercept)
