@@ -108,6 +108,7 @@ def test_the_warning_of_few_treated_clusters_points_to_cr2_which_has_few_df():
     assert 1 < fit.with_cov(CR2).test("treated = 0").df < 1.2
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("slope", ["x", "treated"])
 def test_cr2_holds_its_size_with_ten_unequal_clusters_where_cr1_does_not(slope):
     rng, p_values = np.random.default_rng(0), []

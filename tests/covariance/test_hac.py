@@ -78,6 +78,7 @@ def test_lags_count_observations_as_in_statsmodels_so_gaps_are_closed():
     assert_allclose(lr.ols("y ~ x", data, cov=lr.HAC(4, "t", "firm")).se, theirs.bse, rtol=1e-10)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("rho", "least", "most"), [(0, 0.93, 0.97), (0.8, 0.9, 0.97)])
 @pytest.mark.parametrize("regressor", ["none", "trend", "ar"])
 def test_default_intervals_cover(regressor, rho, least, most):

@@ -133,6 +133,7 @@ def test_a_perfect_fit_gives_a_point(data, terms):
     assert_allclose(fit.inverse_predict(31.5)[NUMBERS], 10.5)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("term", "truth"), [("x", lambda x: x), ("log(x)", lambda x: 5 * np.log(x))]
 )

@@ -138,6 +138,7 @@ def test_the_studentized_range_matches_an_independent_integral(k, df):
     assert_allclose(_tail_by_gauss(studentized_range.quantile(0.9, k, df), k, df), 0.1, rtol=1e-10)
 
 
+@pytest.mark.sweep
 def test_tukey_intervals_cover_all_differences_together():
     rng = np.random.default_rng(4)
     g = np.repeat(list("abcd"), 4)

@@ -21,6 +21,7 @@ def test_a_variance_that_differs_between_the_units_is_seen(periods):
     assert "equal variance" in lr.ols("y ~ x | unit", data).diagnostics.summary().problems
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("sizes", [np.full(100, 2), np.arange(100) % 4 + 1, np.full(3, 60)])
 def test_breusch_pagan_holds_its_size(sizes):
     random = np.random.default_rng(1)

@@ -53,6 +53,7 @@ def test_hansens_j_is_the_least_value_of_the_two_step_criterion(by):
     assert (test.name, test.df) == ("Hansen's J test", 2)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("cov", ["classical", "HC1"])
 def test_the_overidentification_test_holds_its_size_in_a_panel_of_two_periods(cov):
     fits = (
@@ -116,6 +117,7 @@ def test_the_set_has_just_the_slopes_that_the_test_accepts_whatever_its_shape(co
     assert shapes >= {(0, True), (1, True), (1, False), (2, False)}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("cov", ["classical", "HC3"])
 def test_anderson_rubin_holds_its_size_with_weak_instruments_and_the_t_test_does_not(cov):
     random, missed = np.random.default_rng(0), []
