@@ -52,7 +52,7 @@ nav:
   - Guide:
       - Fit: [fitting.md, formulas.md, Data: data.md, centering.md, robust.md, quantiles.md, penalized.md]
       - Curves: [polynomials.md, segmented.md, transformations.md]
-      - Infer: [inference.md, bootstrap.md, panels.md, instruments.md, time.md, gls.md, means.md, surfaces.md, calibration.md, correlations.md]
+      - Infer: [inference.md, bootstrap.md, panels.md, instruments.md, time.md, gls.md, means.md, surfaces.md, factorials.md, calibration.md, correlations.md]
       - Check: [diagnostics.md, residual-tests.md]
       - Choose: [selection.md, validation.md, metrics.md]
       - Report: [tables.md, plots.md]

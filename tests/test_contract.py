@@ -456,6 +456,34 @@ def _(fit, book, case):
     return [best.point.z, best.se.z, best.value], [peak, se, *book.mean(book.at(x=2, t=3, z=peak))]
 
 
+@check("optimum goal")
+def _(fit, book, case):
+    best = fit.optimum("min", {"z": (3, 8)}, at={"x": 2, "t": 3, "g": "a"})
+    settings = [3, 8, np.clip(-book.b[4] / (2 * book.b[5]), 3, 8)]
+    return best.value, min(book.mean(book.at(x=2, t=3, z=z))[0] for z in settings)
+
+
+def factorial_effects(fit, found):
+    """Those that are ``found`` in a factorial, and the true ones. DATA itself is refused."""
+    with pytest.raises(lr.ModelError) as refusal:
+        found(fit)
+    if "two levels" not in str(refusal.value):
+        raise refusal.value
+    runs = pd.DataFrame({"a": [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "c": [0] * 4 + [1] * 4})
+    runs["y"] = [60, 72, 54, 68, 52, 83, 45, 80]
+    return np.sort(np.abs(found(lr.ols("y ~ a + b + c", runs)))), [0, 0.5, 1.5, 1.5, 5, 10, 23]
+
+
+@check("diagnostics.lenth", "sums")
+def _(fit, book, case):
+    return factorial_effects(fit, lambda fit: fit.diagnostics.lenth().effect)
+
+
+@check("plot.half_normal", "sums")
+def _(fit, book, case):
+    return factorial_effects(fit, lambda fit: drawn(fit, "half_normal").lines[0].get_ydata())
+
+
 @check("inverse_predict", "errors")
 def _(fit, book, case):
     held = {"x": 8, "z": 5, "g": "a"}

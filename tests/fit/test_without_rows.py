@@ -111,7 +111,7 @@ REFUSED = {
         "diagnostics",
         plainly(
             "summary influence cooks_distance dfbetas press outliers durbin_watson acf white reset "
-            "wooldridge outlier_map hat_matrix "
+            "lenth wooldridge outlier_map hat_matrix "
             "breusch_godfrey jarque_bera omnibus shapiro_wilk breusch_pagan break_test lack_of_fit",
             lambda fit: fit.diagnostics,
         ),
@@ -119,6 +119,7 @@ REFUSED = {
     **within(
         "plot",
         plainly(
+            "half_normal "
             "pairs residuals scale_location qq histogram box acf influence cooks_distance "
             "outlier_map residuals_by_predictor residuals_in_order",
             lambda fit: fit.plot,

@@ -9,6 +9,7 @@ from linreg.model.state import State
 from linreg.plot import curves, influence, penalties, residuals, surfaces, terms
 from linreg.plot.coefficients import coefficients
 from linreg.plot.event_study import event_study
+from linreg.plot.half_normal import half_normal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +75,8 @@ class Plots:
         """The data and the fitted curve, with confidence and prediction bands and any knots.
 
         With a factor as ``x`` and another as ``by``, it is an interaction plot.
-        There is no prediction band for several lines, nor for a fit with precision weights.
+        There is no prediction band for several lines, nor for precision weights unless they are
+        an expression in the model's variables.
 
         Parameters
         ----------
@@ -421,6 +423,24 @@ class Plots:
         "Cook's distance"
         """
         return influence.cooks_distance(self._with_rows("plot.cooks_distance()"), ax)
+
+    # Experiments
+
+    @checks_arguments
+    def half_normal(self, *, ax: Any = None) -> "Axes":
+        """The sizes of the effects in `Diagnostics.lenth`, against those that noise would give.
+
+        Active effects lie above the line. The twelve largest that pass the 5% margin are named.
+
+        Examples
+        --------
+        >>> import linreg as lr
+        >>> runs = {"a": [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "c": [0] * 4 + [1] * 4}
+        >>> fit = lr.ols("y ~ a + b + c", {**runs, "y": [60, 72, 54, 68, 52, 83, 45, 80]})
+        >>> [text.get_text() for text in fit.plot.half_normal().texts]
+        ['a:c', 'a']
+        """
+        return half_normal(self._with_rows("plot.half_normal()"), ax)
 
     # Penalties
 

@@ -37,7 +37,7 @@ def ols_stream(
         terms that learn from the data, such as ``poly()``, read it more than once: then give a
         function that starts it again.
     center, weights, freq, cov, missing, functions
-        As for `ols`. Weights and clusters are names of columns.
+        As for `ols`. Weights and clusters are names of columns; ``weights`` may be an expression.
     progress
         Whether to show the rows read so far. It needs tqdm.
 
