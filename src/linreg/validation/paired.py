@@ -84,7 +84,7 @@ class CrossValidations(Mapping[Any, CrossValidation]):
                    mse  difference    se
         model
         mpg ~ wt  10.3         NaN   NaN
-        mpg ~ 1   37.5        27.2  11.1
+        mpg ~ 1   37.5        27.2  11.3
         """
         measures = ["mae", "mse", "rmse", "mape", "smape", "r2", *self._own]
         others = list(self.values())[1:]

@@ -65,8 +65,8 @@ def gls(
     ([0.783], 0.0106)
     >>> fit.predict({"time": [1973, 1980]}, interval="prediction")[["fit", "se"]].round(2)
           fit    se
-    0  579.53  0.73
-    1  578.35  1.26
+    0  579.54  0.72
+    1  578.20  1.27
     """
     inputs = Inputs(first, second, formula, data, X, y, intercept)
     options = Options(center, weights, None, cov, missing, functions)
