@@ -53,6 +53,9 @@ def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(da
         if kind == "robust" and name in OF_LEAST_SQUARES:
             with pytest.raises(lr.ModelError, match="does not apply to a robust fit"):
                 draw(fit, name, ax=ax)
+        elif name == "half_normal":
+            with pytest.raises(lr.ModelError, match="Lenth's test"):
+                draw(fit, name, ax=ax)
         elif kind != "robust" and name == "outlier_map":
             with pytest.raises(lr.ModelError, match="has no robust weights"):
                 draw(fit, name, ax=ax)
@@ -145,6 +148,8 @@ def test_without_matplotlib_the_error_names_the_extra(data, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     fit = lr.ols("y ~ x + z + g", data)
     others = dict.fromkeys(("path", "validation"), lr.ridge(fit)) | {"outlier_map": lr.rlm(fit)}
+    runs = {"a": [0, 1, 0, 1], "b": [0, 0, 1, 1], "y": [1, 3, 4, 9]}
+    others["half_normal"] = lr.ols("y ~ a + b", runs)
     for name in NAMES:
         with pytest.raises(ImportError, match=r"linreg\[plot\]") as caught:
             draw(others.get(name, fit), name)
