@@ -10,6 +10,7 @@ from benchmarks.breaking import breaking_jobs
 from benchmarks.checking import checking_jobs
 from benchmarks.choosing import choosing_jobs
 from benchmarks.cliffs import cliff_row, cliffs
+from benchmarks.crowded import crowded_rows
 from benchmarks.few_clusters import few_cluster_jobs
 from benchmarks.fitting import feature_jobs, fit_jobs
 from benchmarks.footprint import footprint_rows
@@ -50,20 +51,24 @@ GROUPS = {
     "penalized": penalizing_jobs,
     "scaling": scaling_jobs,
 }
+ALL_GROUPS = [*GROUPS, "footprint", "cliffs", "crowded"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--group", choices=[*GROUPS, "footprint", "cliffs"], action="append")
+    parser.add_argument("--group", choices=ALL_GROUPS, action="append")
     parser.add_argument("--match", default="", help="only the jobs whose name holds this text")
     parser.add_argument("--seed", type=int, default=0, help="for other data of the same shapes")
     options = parser.parse_args()
     warnings.simplefilter("ignore", lr.LinregWarning)
     print("| job | linreg | peer: speed-up |\n|---|---|---|")
-    for group in options.group or [*GROUPS, "footprint", "cliffs"]:
+    for group in options.group or ALL_GROUPS:
         if group == "footprint":
             print(*footprint_rows(options.seed), long_stream_row(options.seed), sep="\n")
             print(long_panel_row(options.seed))
+            continue
+        if group == "crowded":
+            print(*crowded_rows(options.seed, options.match), sep="\n", flush=True)
             continue
         if group == "cliffs":
             for cliff in cliffs(options.seed):
