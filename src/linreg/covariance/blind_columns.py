@@ -34,7 +34,7 @@ def lone_columns(state: State) -> Floats:
 def nested_columns(state: State, ways: Sequence[Integers]) -> Floats:
     """Mixtures, (3, n), of the effects within one cluster of a grouping with these codes (n,)."""
     noise, random = _left_of_noise(state), np.random.default_rng(0)
-    roots, mixtures = root_weights(state), np.zeros((MIXTURES, state.rows.length))
+    roots, mixtures = state.rows.root_weights, np.zeros((MIXTURES, state.rows.length))
     for cells, values in _candidates(state, ways):
         count, values = int(cells.max()) + 1, values * roots
         is_blind = nesting_in(np.where(values, cells, count), count, ways).is_nested
@@ -50,22 +50,14 @@ def nested_columns(state: State, ways: Sequence[Integers]) -> Floats:
 def as_mixtures(state: State, weighted: Floats) -> Floats:
     """Weighted columns (3, n), as rows whose product with an unweighted one is with length 1."""
     lengths = np.linalg.norm(weighted, axis=1, keepdims=True)
-    return np.asarray(weighted / np.where(lengths, lengths, 1) * root_weights(state))
-
-
-def root_weights(state: State) -> Floats:
-    """The root of each row's weight, (n,)."""
-    weights = state.rows.weights
-    return np.ones(state.rows.length) if weights is None else np.sqrt(weights)
+    return np.asarray(weighted / np.where(lengths, lengths, 1) * state.rows.root_weights)
 
 
 def _candidates(
     state: State, ways: Sequence[Integers]
 ) -> Iterator[tuple[Integers, Floats | float]]:
     """Sets of columns with no row in common, as each row's column and its value there."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
-    yield from ((codes, 1.0) for codes in (*state.absorbed.factors.codes, *ways))
+    yield from ((codes, 1.0) for codes in (*state.absorbed_factors.codes, *ways))
     design = state.design
     frame = Frame(design.sources.scope, state.rows, slice(None))
     for effects in state.remember(effects_of):
@@ -79,10 +71,8 @@ def _candidates(
 
 def _left_of_noise(state: State) -> Floats:
     """The weighted residuals, (2, n), of two responses that are noise of variance 1."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
-    roots = root_weights(state)
+    roots = state.rows.root_weights
     noise = np.random.default_rng(1).normal(size=(2, len(roots))) / roots
-    left = state.absorbed.factors.left_of(noise)
+    left = state.absorbed_factors.left_of(noise)
     left, whitened = left * roots, state.all_rows(state.is_kept) * roots
     return np.asarray(left - left @ whitened.T @ whitened)

@@ -14,7 +14,7 @@ import scipy  # which loads scipy.sparse only when it is used
 from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.covariance.blind_columns import as_mixtures, nested_columns, root_weights
+from linreg.covariance.blind_columns import as_mixtures, nested_columns
 from linreg.covariance.cluster import CR1
 from linreg.covariance.meat_variance import VarianceByCluster
 from linreg.covariance.nested_effects import MIXTURES, mixtures_of, together
@@ -70,7 +70,7 @@ class CR3(CR1):
 
     def row_meat(self, state: State) -> RowMeat:
         """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
-        (codes,), roots = state.rows.clusters.values(), root_weights(state)
+        (codes,), roots = state.rows.clusters.values(), state.rows.root_weights
         _, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
         values = weighted_rows(state, codes, self.name).whole()
         values[-1] /= sigma(state)

@@ -173,9 +173,7 @@ def _persistence(state: State, scores: Floats) -> float:
 
 def _scores_of_levels(state: State) -> Floats:
     """Rows (T, T) whose products between periods are those of the levels' whitened scores."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
-    factors, (periods,) = state.absorbed.factors, state.rows.clusters.values()
+    factors, (periods,) = state.absorbed_factors, state.rows.clusters.values()
     totals = summing_matrix(state, periods) @ factors.indicators(factors.codes)
     solved = (factors.solve(totals[some].toarray()) for some in slices_of(*totals.shape))
     squares, vectors = np.linalg.eigh(np.hstack([totals @ each.T for each in solved]))

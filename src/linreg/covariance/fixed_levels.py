@@ -34,11 +34,7 @@ class Cells:
 
     def __init__(self, state: State) -> None:
         rows, (codes, self.sizes) = state.rows, level_codes(state)
-        ones = np.ones(rows.length)
-        totals = {
-            "observations": ones if rows.frequency is None else rows.frequency,
-            "weight": ones if rows.weights is None else rows.weights,
-        }
+        totals = {"observations": rows.frequency_or_ones, "weight": rows.weights_or_ones}
         self.totals = _pooled(pd.DataFrame(totals, pd.MultiIndex.from_arrays(codes)))
 
     def __add__(self, later: "Cells") -> "Cells":

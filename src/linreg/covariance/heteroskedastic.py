@@ -61,7 +61,7 @@ class Heteroskedastic(CovarianceType):
         rows = state.rows
         remainders = self._precise_remainders(state) if self._uses_leverage else None
         weights = self.score_weights(remainders, state.sandwich_observations, state.df_resid)
-        counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+        counts = rows.frequency_or_ones
         sums = summing_matrix(state, np.arange(rows.length))
         return RowMeat(sums, scipy.sparse.diags_array(weights / counts), lone_columns(state))
 

@@ -119,7 +119,7 @@ def series_of(state: State, order: TimeOrder, by_level: LevelCoordinates | None)
     if by_level is None:
         return Series(Points(values[:-1]), values[-1], units)
     codes, own = level_reader(state, by_level, rows)(slice(0, rows.length))
-    own = own if rows.precision is None else own * np.sqrt(rows.precision)
+    own = rows.times_root_precision(own)
     codes, own = (codes, own) if turn is None else (codes[turn], own[turn])
     return Series(
         Points(values[:-1], len(by_level.family), codes, own), values[-1], units, by_level

@@ -23,10 +23,8 @@ def fixed_effects(written: Written) -> Mask | None:
     within = written.within
     if not isinstance(within.covariance.choice, CR1):
         return None
-    assert within.absorbed is not None
-    assert within.absorbed.factors is not None
-    are_nested = within.absorbed.factors.nested_in([*within.rows.clusters.values()])
-    is_nested = np.repeat(are_nested, np.diff(within.absorbed.starts))
+    are_nested = within.absorbed_factors.nested_in([*within.rows.clusters.values()])
+    is_nested = np.repeat(are_nested, within.absorbed_factors.sizes)
     found, of_slopes = np.zeros(len(written.design.columns), bool), within.covariance.fixed_effects
     for positions, weights in written.runs():
         found[positions] = abs(weights) @ is_nested > NEGLIGIBLE

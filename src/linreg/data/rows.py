@@ -111,6 +111,28 @@ class Rows:
         return self.length if self.weights is None else float(self.weights.sum())
 
     @property
+    def frequency_or_ones(self) -> Floats:
+        return np.ones(self.length) if self.frequency is None else self.frequency
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(self.length) if self.weights is None else self.weights
+
+    @property
+    def root_precision(self) -> Floats:
+        """What gives each row's error one variance, (n,); ones without precision weights."""
+        return np.ones(self.length) if self.precision is None else np.sqrt(self.precision)
+
+    @property
+    def root_weights(self) -> Floats:
+        """What makes plain sums of squares the weighted ones, (n,); ones without weights."""
+        return np.ones(self.length) if self.weights is None else np.sqrt(self.weights)
+
+    def times_root_precision(self, values: Floats) -> Floats:
+        """``values * root_precision``, (..., n), which without such weights makes no copy."""
+        return values if self.precision is None else values * np.sqrt(self.precision)
+
+    @property
     def counts(self) -> Counts:
         return Counts(
             self.length,

@@ -108,7 +108,7 @@ def blocks(state: State, sequence: Integers | None = None) -> Iterator[RowBlock]
     """The rows of a fit that has residuals; or those in ``sequence``, each counted once."""
     rows, raw = state.rows, state.remember(residuals)
     if state.estimator.has_innovations:
-        raw = weighted_residuals(state) / (1 if rows.precision is None else np.sqrt(rows.precision))
+        raw = weighted_residuals(state) / rows.root_precision
     scale = math.sqrt(state.total_weight)
     frequency = rows.frequency if sequence is None else None
     for places in runs(rows.length if sequence is None else len(sequence)):
@@ -181,10 +181,8 @@ def less_absorbed(
 
 def less_effects(state: State, columns: Floats, sequence: Integers | None = None) -> Floats:
     """Unweighted ``columns`` of the rows, or of all observations in ``sequence``, less effects."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
     if sequence is None:
-        return state.absorbed.factors.left_of(columns)
+        return state.absorbed_factors.left_of(columns)
     means = np.array([np.bincount(sequence, each) for each in columns]) / np.bincount(sequence)
     return np.asarray(columns - means[:, sequence] + less_effects(state, means)[:, sequence])
 

@@ -147,11 +147,9 @@ def _sums(state: State, sequence: Integers) -> tuple[float, float, float]:
 
 def _sums_by_level(state: State, sequence: Integers) -> tuple[float, float, float]:
     """`_sums` with absorbed effects: Q is the largest factor's sparse columns U, and others Y."""
-    assert state.absorbed is not None
-    assert state.absorbed.factors is not None
-    factors, precision, n = state.absorbed.factors, state.rows.precision, len(sequence)
+    factors, n = state.absorbed_factors, len(sequence)
     largest = int(np.argmax(factors.sizes))
-    roots = np.ones(n) if precision is None else np.sqrt(precision[sequence])
+    roots = state.rows.root_precision[sequence]
     codes = factors.codes[largest][sequence]
     units = scipy.sparse.csr_array(
         (roots / np.sqrt(np.bincount(codes, roots**2))[codes], codes, np.arange(n + 1))

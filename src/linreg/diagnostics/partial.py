@@ -53,7 +53,7 @@ def added_variable(state: State, term: Any) -> AddedVariable:
     x = np.concatenate(state.map_rows(lambda _, q: combine(direction, q)[0], state.is_kept))
     x /= length
     slope = float(solution.coefficients[column])
-    roots = 1.0 if state.rows.precision is None else np.sqrt(state.rows.precision)
+    roots = state.rows.root_precision
     return AddedVariable(found[0], x * roots, (plain_residuals(state) + slope * x) * roots, slope)
 
 

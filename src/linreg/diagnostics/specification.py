@@ -80,7 +80,7 @@ def lack_of_fit(state: State) -> HypothesisTest:
         )
     # A group has one fitted value, so its residuals scatter as its responses do.
     errors = state.remember(residuals) / state.residual_length
-    weights = np.ones(len(errors)) if state.rows.weights is None else state.rows.weights
+    weights = state.rows.weights_or_ones
     totals = np.bincount(groups, weights)
     means = np.bincount(groups, weights * errors) / totals
     pure = float(weights @ np.square(errors - means[groups]))

@@ -1,7 +1,6 @@
 """Collinearity in a fit that absorbs its large factors, without writing those out."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import scipy  # which loads scipy.sparse only when it is used
@@ -48,9 +47,7 @@ def sparse_condition_number(written: Written) -> float:
 def _gram(written: Written) -> tuple[Callable[[Floats], Floats], float]:
     """What multiplies a vector by X'WX / size², and that size, which keeps squares in range."""
     design, within, rows = written.design, written.within, written.within.rows
-    assert within.absorbed is not None
-    assert within.absorbed.factors is not None
-    factors, columns = within.absorbed.factors, written.slopes
+    factors, columns = within.absorbed_factors, written.slopes
     dense = unchecked_matrix(within.design, rows)
     if design.model.intercept:
         dense, columns = np.column_stack([dense, np.ones(rows.length)]), np.append(columns, 0)
@@ -61,7 +58,7 @@ def _gram(written: Written) -> tuple[Callable[[Floats], Floats], float]:
         for column in design.columns[term.columns.start : term.columns.stop]
         for code in column.codes
     ]
-    roots = np.ones(rows.length) if rows.weights is None else np.sqrt(rows.weights)
+    roots = rows.root_weights
     size = max(np.abs(dense).max(initial=0), 1.0) * roots.max()
     dense *= roots[:, None] / size
     sparse = scipy.sparse.diags_array(roots / size) @ factors.indicators(factors.codes)[:, levels]
@@ -78,15 +75,13 @@ def _gram(written: Written) -> tuple[Callable[[Floats], Floats], float]:
 
 def _inverse(written: Written) -> tuple[Callable[[Floats], Floats], float]:
     """As `_gram`, for the inverse A (D'WD)⁻A' + CC', with level weights A and whitened rows C."""
-    within, absorbed = written.within, written.within.absorbed
-    assert absorbed is not None
-    factors: Any = absorbed.factors
+    within, factors = written.within, written.within.absorbed_factors
     ((positions, weights),) = written.runs()
     whitened = np.empty((len(written.design.columns), within.rank))
     whitened[written.slopes] = reported_solution(within).mapped[:-1, within.is_kept]
     whitening = reported_inverse(within).take(np.s_[:, :-1])
     whitened[positions] = -weighted_effects(within, weights, whitening)
-    size = max(np.abs(whitened).max(initial=0), absorbed.totals.min() ** -0.5)
+    size = max(np.abs(whitened).max(initial=0), factors.totals.min() ** -0.5)
     whitened, weights = whitened / size, weights / size
 
     def times(vector: Floats) -> Floats:

@@ -76,24 +76,6 @@ def level_variances(
     return variances, df if state.covariance.choice.df_vary else state.df_tests
 
 
-def level_covariance(
-    state: State, levels: Any, whitened: Floats, common: Floats | None = None
-) -> Floats:
-    """The covariance (m, m) of a few estimates, with NaN for those that have no error."""
-    has_error = ~np.isnan(level_variances(state, levels, whitened, common)[0])
-    sums = (levels.toarray() + (0 if common is None else common))[has_error]
-    solved, whitened = _factors(state).solve(sums), whitened[has_error]
-    if state.covariance.meat is None:
-        found = solved @ sums.T + whitened @ whitened.T
-    else:
-        meat = state.remember(level_meat)
-        found = solved @ meat.times(solved) + whitened @ meat.slopes @ whitened.T
-        found += 2 * solved @ meat.across @ whitened.T  # made symmetric below
-    covariance = np.full((len(has_error), len(has_error)), np.nan)
-    covariance[np.ix_(has_error, has_error)] = (found + found.T) / 2 * sigma(state) ** 2
-    return covariance
-
-
 def _is_estimable(state: State, levels: Any, common: Floats | None) -> Mask:
     assert state.absorbed is not None
     null = state.absorbed.null_vectors

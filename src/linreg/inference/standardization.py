@@ -60,7 +60,7 @@ def _from_rows(state: State) -> Floats:
     rows, sources, width = state.rows, state.design.sources, state.basis.layout.width
     unmoved = {atom: sources.centers.get(atom, 0.0) for atom in state.basis.atom_origins}
     basis = state.basis._replace(atom_origins=unmoved)
-    weights = np.ones(rows.length) if rows.weights is None else rows.weights
+    weights = rows.weights_or_ones
     heaviest = int(weights.argmax())
     start = basis.precise_block(rows, slice(heaviest, heaviest + 1))
 

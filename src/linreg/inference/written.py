@@ -35,8 +35,8 @@ def gain(small: State, large: State) -> tuple[int, float]:
     """The df and the root of the sum of squares that a fit adds to one that is nested in it."""
     if not (df := large.rank - small.rank):
         return 0, 0.0
-    moves, weights = small.remember(residuals) - large.remember(residuals), large.rows.weights
-    return df, row_lengths((moves if weights is None else moves * np.sqrt(weights))[None]).item()
+    moves = small.remember(residuals) - large.remember(residuals)
+    return df, row_lengths((moves * large.rows.root_weights)[None]).item()
 
 
 def factor_test(state: State, term: Term) -> tuple[float, FTest] | None:

@@ -61,8 +61,7 @@ def with_scale(state: State) -> State:
     """The state with a sigma: that of its residuals, if the estimator has none of its own."""
     if not math.isnan(state.scale):
         return state
-    errors, weights = state.remember(residuals), state.rows.weights
-    length = float(np.linalg.norm(errors if weights is None else errors * np.sqrt(weights)))
+    length = float(np.linalg.norm(state.remember(residuals) * state.rows.root_weights))
     scale = root_mean_square(length, state.df_resid)
     return replace(state, estimate=state.estimate._replace(scale=scale))
 

@@ -134,8 +134,7 @@ def polished_residuals(state: State) -> Floats:
     scores = raw if rows.weights is None else raw * rows.weights
     error = state.sum_rows(lambda block, q: cross(scores[None, block], q), state.is_kept)
     moves = state.map_rows(lambda _, q: combine(error, q)[0], state.is_kept)
-    polished: Floats = raw - np.concatenate(moves)
-    return polished if rows.precision is None else polished * np.sqrt(rows.precision)
+    return rows.times_root_precision(raw - np.concatenate(moves))
 
 
 def _from_others(
@@ -143,7 +142,7 @@ def _from_others(
 ) -> tuple[Floats, Floats]:
     """h(1 - h) is the sum of the other h_ij², and the others' residuals move by h_ij e/(1 - h)."""
     rows = state.rows
-    roots = np.ones(rows.length) if rows.precision is None else np.sqrt(rows.precision)
+    roots = rows.root_precision
 
     def inside(block: slice) -> Integers:
         return np.flatnonzero((delicate >= block.start) & (delicate < block.stop))

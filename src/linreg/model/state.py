@@ -17,6 +17,7 @@ from linreg.errors import ModelError
 from linreg.linalg.blocks import map_products, sum_blocks
 from linreg.linalg.extended import FULL_SLICES, Pair, rounded_product
 from linreg.linalg.factor import Factor
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.solver import Solution, slices_for_rows
 from linreg.model.absorbed import Absorbed
 from linreg.model.covariance import Covariance
@@ -158,6 +159,13 @@ class State:
     @property
     def absorbed(self) -> Absorbed | None:
         return self.transform.absorbed if self.transform else None
+
+    @property
+    def absorbed_factors(self) -> AbsorbedFactors:
+        """The rows' levels and their equations, for a fit that has absorbed effects and rows."""
+        assert self.absorbed is not None
+        assert self.absorbed.factors is not None
+        return self.absorbed.factors
 
     @property
     def hat_rank(self) -> int:
@@ -371,5 +379,4 @@ def weighted_residuals(state: State) -> Floats:
     """
     if state.estimator.has_innovations:
         return state.estimator.innovations(state)
-    raw, precision = state.remember(residuals), state.rows.precision
-    return raw if precision is None else raw * np.sqrt(precision)
+    return state.rows.times_root_precision(state.remember(residuals))

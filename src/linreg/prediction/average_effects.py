@@ -55,7 +55,7 @@ def average_effect(
     else:
         rows = _read_rows(state, table)
     group, groups = groups_of(design, rows, by, table)
-    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    counts = rows.frequency_or_ones
     shares = counts / np.bincount(group, counts)[group]
 
     points, axes = rows.as_written().values[: len(design.model.predictors)], move.grid.axes

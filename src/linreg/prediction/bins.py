@@ -88,7 +88,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
     runs = np.split(order, np.flatnonzero(changes) + 1)
     gaps = [jump_between(before[-1], after[0]) for before, after in itertools.pairwise(runs)]
     ends = np.reshape([values.min(), *itertools.chain(*gaps), values.max()], (-1, 2))
-    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    counts = rows.frequency_or_ones
     weights, pieces = counts if rows.weights is None else rows.weights, []
     for run, (start, stop) in zip(runs, ends, strict=True):
         wanted = max(round(bins * counts[run].sum() / rows.observations), 1)

@@ -36,7 +36,7 @@ class Unfitted(Estimator):
             basis = place_origins(design.sources, layout, rows, resistant=False)
             y = basis.block(rows, slice(0, rows.length))[-1]
             y -= has_constant * np.average(y, weights=rows.weights)
-        total = float(np.hypot.reduce(y if rows.weights is None else y * np.sqrt(rows.weights)))
+        total = float(np.hypot.reduce(y * rows.root_weights))
         response = Pair(np.eye(layout.width, 1, 1 - layout.width))
         solution = unfactored(basis, response, np.ones(layout.width), total)
         estimate = Estimate(LeastSquares(), solution.coefficients, math.nan, total, 0.0)

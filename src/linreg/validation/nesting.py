@@ -67,7 +67,7 @@ def _matches_offset(small: State, large: State) -> bool:
 def _spans(state: State, column: Floats) -> bool:
     """Whether a column, (n,), is a combination of the model's own and its absorbed effects."""
     weights, left = (
-        np.ones(len(column)) if state.rows.weights is None else state.rows.weights,
+        state.rows.weights_or_ones,
         column,
     )
     if state.absorbed and (factors := state.absorbed.factors):

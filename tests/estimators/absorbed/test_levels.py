@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import linreg as lr
-from linreg.inference.level_combinations import combine_levels, level_covariance, level_errors
+from linreg.inference.level_combinations import combine_levels, level_errors
 from tests.estimators.absorbed.panels import SHAPES, panel, with_dummies, without_singletons
 
 pytestmark = pytest.mark.filterwarnings(
@@ -56,12 +56,6 @@ def test_contrasts_of_levels_are_the_dummies_coefficients(cov, factors, options)
         p_values(estimates, errors, df), table.p_value, rtol=1e-8, atol=1e-300
     )
     assert np.isfinite(errors).sum() > 8
-    some = table.index[:4]
-    np.testing.assert_allclose(
-        level_covariance(fit._state, contrasts(fit)[:4], whitened[:4]),
-        written.vcov.loc[some, some],
-        rtol=1e-9,
-    )
 
 
 def p_values(estimates, errors, df):

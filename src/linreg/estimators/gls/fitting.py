@@ -147,8 +147,7 @@ def _timing(series: Series) -> str:
 
 def in_turn(state: State, series: Series, columns: Floats) -> Floats:
     """Columns (w, n) times the roots of the precision weights, and in time order."""
-    precision = state.rows.precision
-    return (columns if precision is None else columns * np.sqrt(precision))[:, series.turn]
+    return state.rows.times_root_precision(columns)[:, series.turn]
 
 
 def _solved(columns: Pair) -> Factor:

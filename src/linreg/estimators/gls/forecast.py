@@ -59,7 +59,7 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
         past = state.rows.take(used)
         # The whitened rows, and then the residuals.
         values = replace(state, kept_rows=past).all_rows(state.whitened_and_residual)
-        values *= 1 if past.precision is None else np.sqrt(past.precision)
+        values *= past.root_precision
         carried[:, own] = np.einsum("ml,wml->wm", weights, values[:, where.reshape(places.shape)])
         shares[own] = left / process.variance
     return Forecasts(later, carried[-1], carried[:-1], shares)

@@ -112,7 +112,7 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     variance = q * (1 - q) * cross(weighted, scores)
     meat = bread @ variance @ bread
     detail, nested = "", None
-    if closed := int(np.sum(~is_open if rows.frequency is None else rows.frequency[~is_open])):
+    if closed := int(rows.frequency_or_ones[~is_open].sum()):
         detail = (
             f"The fits at {q - h:.3g} and {q + h:.3g}, from which the errors come, meet or cross "
             f"at {counted(closed, 'observation')}."
@@ -136,7 +136,7 @@ def _about_ties(state: State, search: Search, variance: Floats) -> str:
     """
     rows = state.rows
     tied = np.flatnonzero(np.abs(state.remember(residuals)) <= search.rounding)
-    counts = np.ones(len(tied)) if rows.frequency is None else rows.frequency[tied]
+    counts = rows.frequency_or_ones[tied]
     if counts.sum() <= state.rank:
         return ""
     points = search.points[:, tied]

@@ -93,7 +93,7 @@ class Quantile(Estimator):
         found = QuantileDetails(self.q, loss, is_unique, state.observations - int(off_fit))
         scale = 0.0
         if off_fit:
-            sizes = sizes if rows.precision is None else sizes * np.sqrt(rows.precision)
+            sizes = rows.times_root_precision(sizes)
             counts = None if counts is None else counts[is_off]
             scale = float(quantiles(sizes[is_off], counts, np.array([0.5]))[0]) / _NORMAL_MEDIAN
         state = with_estimate(state, self, best.combination, scale=scale, findings=found)

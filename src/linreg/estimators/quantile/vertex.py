@@ -46,7 +46,7 @@ class Search:
         rows, values = state.rows, state.all_rows(state.whitened_and_residual)
         self._state, self.points = state, values[:-1]
         self._start = state.fitted_factor.inverse.take(np.s_[:, -1]), values[-1]
-        weights = np.ones(rows.length) if rows.weights is None else rows.weights
+        weights = rows.weights_or_ones
         lengths = np.sqrt(np.einsum("ij,ij->j", self.points, self.points))
         lengths[lengths == 0] = lengths.max() * ROUNDOFF or 1.0
         pivots = itertools.count(1)

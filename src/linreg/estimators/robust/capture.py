@@ -58,7 +58,7 @@ def _columns(state: State) -> Floats:
     points, rows = weighted_points(state), state.rows
     if not points.levels:
         return points.rest
-    ones = np.ones(rows.length) if rows.precision is None else np.sqrt(rows.precision)
+    ones = rows.root_precision
     counts = 1 if rows.frequency is None else rows.frequency
     shares = points.total(ones * counts)[: points.levels]
     together = points.own * shares[points.codes] / (np.linalg.norm(shares) or 1.0)

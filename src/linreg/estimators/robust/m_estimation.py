@@ -157,7 +157,7 @@ def undecided(state: State, loss: Loss) -> str:
     if not scale > 0:
         return ""
     rows, points = state.rows, weighted_points(state)
-    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    counts = rows.frequency_or_ones
     size = np.abs(weighted_residuals(state)) / (scale * tuning)
     if _step(points, size, loss.slope(size) * counts)[0] is None:
         return "it lies between rows that disagree, where the loss has no minimum"
@@ -181,8 +181,7 @@ def undecided(state: State, loss: Loss) -> str:
 
 def noise_of(design: Design, rows: Rows) -> float:
     """The rounding of a typical response, or of the smallest other one if most are zero."""
-    roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
-    sizes = np.abs(design.observed(rows) * roots)
+    sizes = np.abs(rows.times_root_precision(design.observed(rows)))
     typical = _median(sizes, rows) or sizes.min(where=sizes > 0, initial=sizes.max())
     return 4 * ROUNDOFF * float(typical)
 

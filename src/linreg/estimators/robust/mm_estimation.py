@@ -112,9 +112,8 @@ def _fit(
         state = with_estimate(state, estimator, scale=scale, findings=findings)
         covariance = Covariance("MM-estimate", detail=_DETAIL)
         return replace(state, covariance=covariance), np.zeros(rows.length, bool)
-    columns, noise, trust = state.all_rows(state.is_kept), noise_of(design, rows), _trust(state)
-    if rows.precision is not None:
-        columns *= np.sqrt(rows.precision)
+    columns = rows.times_root_precision(state.all_rows(state.is_kept))
+    noise, trust = noise_of(design, rows), _trust(state)
     columns[:, codes] = 0.0
     for _ in range(_MOST_SEARCHES):
         response = weighted_residuals(state).copy()
@@ -138,7 +137,7 @@ def _fit(
         scale, weights = found.scale, room(found.residuals, tuning * found.scale) ** 2
     else:
         scale, weights = 0.0, (np.abs(found.residuals) <= EXACT_WITHIN * found.floor).astype(float)
-    counts = np.ones(rows.length) if rows.frequency is None else rows.frequency
+    counts = rows.frequency_or_ones
     leverages = _leverages(rows, columns, weights, counts)
     is_alone = leverages > _ALONE
     meat = _meat(columns, counts, found, tuning, is_alone) if scale else None
