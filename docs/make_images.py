@@ -1,4 +1,7 @@
-"""Draw the pictures in the docs: ``python docs/make_images.py``."""
+"""Draw the pictures in the docs: ``python docs/make_images.py``.
+
+The data are from the Rdatasets collection; each ``data`` call names the R package and the set.
+"""
 
 from pathlib import Path
 
@@ -31,7 +34,10 @@ def main():
     first = lr.ols("prestige ~ education + income + women + type", jobs)
     save(first.plot.partial_residuals("income"), "tutorial")
 
-    cars, (a, b, c) = data("datasets", "mtcars"), row(3)
+    cars = data("datasets", "mtcars")
+    save(lr.ols("mpg ~ wt + C(cyl)", cars).plot.curve("wt", by="cyl"), "readme")
+
+    a, b, c = row(3)
     lr.ols("mpg ~ poly(hp, 2)", cars).plot.curve(ax=a)
     lr.ols("mpg ~ wt * C(am)", cars).plot.curve(by="am", ax=b)
     save(lr.segmented("mpg ~ disp", cars, on="disp").plot.curve(ax=c), "curves")
