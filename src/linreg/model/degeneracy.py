@@ -19,7 +19,7 @@ def why_no_inference(state: State) -> str | None:
     """Why the fit has no tests, if it has none."""
     if state.scale != 0 and state.df_resid:
         return None
-    if (state.df_resid or not state.has_factor) and (reason := state.estimator.why_no_scale()):
+    if (state.df_resid or not state.has_factor) and (reason := state.estimator.why_no_scale):
         return reason
     return why_exact(state.observations, state.df_resid, is_constant=not state.explained)
 

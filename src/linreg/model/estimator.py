@@ -84,7 +84,7 @@ class Estimator:
     """
 
     name: ClassVar[str]
-    """That of its public function."""
+    """The name of its public function."""
     title: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
     needs_factor: ClassVar[bool] = True
@@ -100,12 +100,16 @@ class Estimator:
     """Whether its fitted values are a quantile, so that checks read the residuals' signs."""
     why_untested: ClassVar[str] = ""
     """Why its `untested_columns` have no p-values."""
+    why_no_scale: ClassVar[str] = ""
+    """What a scale of 0 means, if not that the fit is perfect."""
     why_no_prediction_interval: ClassVar[str] = ""
     """The refusal of one, if new responses do not scatter by sigma about its predictions."""
     own_covariance: ClassVar[CovarianceType] = CLASSICAL
     """What the default ``cov=`` stands for in its fits."""
     section: ClassVar[str | None] = None
     """Its key in a saved fit, for what `write` gives."""
+
+    # Fitting
 
     def model_for(self, model: Model, table: Table) -> Model:
         """The model, made to read any other column of the table that the options name."""
@@ -152,26 +156,11 @@ class Estimator:
     # What it found besides the coefficients
 
     def details(self, state: State) -> Details:
+        """What `Fit.details` gives."""
         return Details()
 
     def likelihood(self, state: State) -> Likelihood | None:
-        """Its own, unless that follows from the residual sum of squares."""
-        return None
-
-    def innovations(self, state: State) -> Floats:
-        """The weighted residuals (n,) made uncorrelated, with the variance sigma²."""
-        raise NotImplementedError
-
-    def innovations_p_value(self, state: State) -> float:
-        """That of the Ljung-Box test that its `innovations` are uncorrelated."""
-        raise NotImplementedError
-
-    def further_lags(self, state: State, lags: int) -> float:
-        """Chi-squared on ``lags`` df, for that many more lags in the model of its errors."""
-        raise NotImplementedError
-
-    def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
-        """For those complete ``rows`` of a new table whose errors are correlated with the fit's."""
+        """The fit's likelihood; None if it follows from the residual sum of squares."""
         return None
 
     def row_weights(self, state: State) -> Floats | None:
@@ -182,19 +171,36 @@ class Estimator:
         """Its own measures of each prediction's error, (n,) each, whose means join the metrics."""
         return {}
 
+    # If it `has_innovations`
+
+    def innovations(self, state: State) -> Floats:
+        """The weighted residuals (n,) made uncorrelated, with the variance sigma²."""
+        raise NotImplementedError
+
+    def innovations_p_value(self, state: State) -> float:
+        """The p-value of the Ljung-Box test that its `innovations` are uncorrelated."""
+        raise NotImplementedError
+
+    def further_lags(self, state: State, lags: int) -> float:
+        """Chi-squared on ``lags`` df, for that many more lags in the model of its errors."""
+        raise NotImplementedError
+
+    def forecasts(self, state: State, table: Table, rows: Rows) -> Forecasts | None:
+        """For those complete ``rows`` of a new table whose errors are correlated with the fit's."""
+        return None
+
+    # If it estimates parameters that are no coefficients, such as breaks
+
     def parameter_table(self, state: State, level: float) -> pd.DataFrame:
         """`INTERVAL_COLUMNS` for each of `Estimate.other_parameters`."""
         return pd.DataFrame(columns=INTERVAL_COLUMNS, dtype=float)
 
     def knot_search(self, state: State) -> KnotSearch | None:
+        """Where it looked for knots, if it did."""
         return None
 
     def untested_columns(self, state: State) -> list[int]:
         """The positions of coefficients whose t ratio does not follow t when they are zero."""
-        return []
-
-    def unselected_columns(self, state: State) -> list[int]:
-        """The positions of coefficients that it set to zero, which a summary leaves out."""
         return []
 
     def uncertain_along(self, state: State) -> Node | None:
@@ -214,6 +220,7 @@ class Estimator:
     # Its part of the summary
 
     def heading(self, state: State) -> str:
+        """The name of the method at the top of the summary."""
         return self.title
 
     def in_brief(self, state: State) -> str:
@@ -228,11 +235,16 @@ class Estimator:
         """Labelled figures for its column in a table of several fits."""
         return {}
 
+    def unselected_columns(self, state: State) -> list[int]:
+        """The positions of coefficients that it set to zero, which a summary leaves out."""
+        return []
+
     def sections(self, state: State, level: float) -> list[Any]:
         """Sections of `report.document` to follow the coefficients."""
         return []
 
     def notes(self, state: State) -> list[str]:
+        """Sentences for the foot of the summary, among which any `caution` belongs."""
         return []
 
     def caution(self, state: State) -> str:
@@ -242,10 +254,6 @@ class Estimator:
     def note_on_f(self, state: State) -> str:
         """Why the overall F test is not to be taken as it stands, if it is not."""
         return ""
-
-    def why_no_scale(self) -> str | None:
-        """What a scale of 0 means, if not that the fit is perfect."""
-        return None
 
     # Its part of a saved fit
 

@@ -22,6 +22,7 @@ from linreg.design.large_factors import category_of, in_runs, level_weights, slo
 from linreg.errors import ModelError
 from linreg.linalg.extended import Pair, multiply
 from linreg.model.aliasing import Aliases, aliases
+from linreg.model.deferred import deferred
 from linreg.model.effects import weighted_effects
 from linreg.model.estimator import Estimator
 from linreg.model.reported import reported_residual, reported_solution
@@ -151,14 +152,14 @@ class Written:
         if covariance.meat is not None:
             known = _without(covariance, "meat", "nested", "meat_variance")
             known["fixed_effects"] = self.fixed_effects
-            covariance = _deferred(lambda: self.covariance, **known)
+            covariance = deferred(lambda: self.covariance, **known)
         estimate = _without(within.estimate._replace(estimator=self.estimator), "coefficients")
         state = replace(
             within,
             design=self.design,
-            basis=_deferred(lambda: self.written_out.basis),
-            solution=_deferred(lambda: self.written_out.solution, method=within.solution.method),
-            estimate=_deferred(lambda: self.written_out.estimate, **estimate),
+            basis=deferred(lambda: self.written_out.basis),
+            solution=deferred(lambda: self.written_out.solution, method=within.solution.method),
+            estimate=deferred(lambda: self.written_out.estimate, **estimate),
             covariance=covariance,
             note=note,
             keywords=keywords or {},
@@ -182,22 +183,3 @@ def without_level_errors(state: State, hidden: list[Term]) -> State:
 
 def _without(record: Any, *names: str) -> dict[str, Any]:
     return {key: value for key, value in record._asdict().items() if key not in names}
-
-
-class _Deferred:
-    """Stands for a part of the written-out fit, which is found once more than ``known`` is read."""
-
-    def __init__(self, find: Callable[[], Any], **known: Any) -> None:
-        vars(self).update(known, _find=find)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._find(), name)
-
-    def __iter__(self) -> Iterator[Any]:
-        yield from self._find()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self._find()), tuple(self)
-
-
-_deferred: Callable[..., Any] = _Deferred

@@ -6,7 +6,6 @@ products are all that the likelihood needs. Without gaps, all but a series' firs
 """
 
 import functools
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -216,16 +215,16 @@ def maximum(
     spacing: Spacing,
     *,
     reml: bool = True,
-    advance: Callable[[int], object] = lambda _: None,
+    on_step: Callable[[], object] = lambda: None,
 ) -> Maximum:
     """Estimate the errors' autoregression by REML or ML. ``columns`` are as for `Likelihood`.
 
-    ``advance`` is told how many points have been tried.
+    ``on_step`` is called at each point that is tried.
     """
-    likelihood, order, tried = Likelihood(columns, spacing), spacing.order, itertools.count(1)
+    likelihood, order = Likelihood(columns, spacing), spacing.order
 
     def deviance(point: Floats, reml: bool = reml) -> float:
-        advance(next(tried))
+        on_step()
         return likelihood.deviance(point, reml)
 
     restricted = functools.partial(deviance, reml=True)

@@ -4,6 +4,9 @@ import numpy as np
 
 from linreg.arrays import AnyArray, Floats
 
+# The median absolute value of a standard normal, to the digits that R's MASS uses.
+_NORMAL_MEDIAN = 0.6745
+
 
 def quantiles(values: Floats, counts: Floats | None, levels: AnyArray, out_of: int = 1) -> Floats:
     """Quantiles by linear interpolation, as R's and NumPy's default, of the repeated values.
@@ -21,3 +24,19 @@ def quantiles(values: Floats, counts: Floats | None, levels: AnyArray, out_of: i
         for rank in (ranks, ranks + (rests > 0))
     )
     return below + (above - below) * (rests / out_of)
+
+
+def median(values: Floats, counts: Floats | None) -> float:
+    """That of ``values`` (n,), each repeated ``counts`` times. It may reorder them."""
+    if counts is not None:
+        return float(quantiles(values, counts, np.array([0.5]))[0])
+    middle = len(values) // 2
+    values.partition(middle)  # np.median partitions at two or three places, which is far slower
+    return float(
+        values[middle] if len(values) % 2 else (values[middle] + values[:middle].max()) / 2
+    )
+
+
+def median_scale(residuals: Floats, counts: Floats | None) -> float:
+    """The median absolute residual, scaled to estimate the sigma of normal errors."""
+    return median(np.abs(residuals), counts) / _NORMAL_MEDIAN

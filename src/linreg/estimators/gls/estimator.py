@@ -20,7 +20,7 @@ from linreg.estimators.gls.series import in_series
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Estimator, Forecasts, Likelihood
 from linreg.model.state import State
-from linreg.progress import progress_bar
+from linreg.progress import step_counter
 from linreg.report.numbers import number
 from linreg.stats.autoregression import HIGHEST_ORDER, Maximum
 from linreg.stored.fields import Field, Json, write_matrix, write_number, write_numbers
@@ -69,8 +69,8 @@ class Autoregressive(Estimator):
         keys = rows.clusters  # by which the rows hold them, so that the caller's values can go
         named = replace(self, time=name_among(keys, TIME), unit=name_among(keys, UNIT))
         order, reml = int(self.ar), self.method == "reml"
-        with progress_bar(self.progress, unit=" likelihoods", leave=False) as advance:
-            return generalized(named, design, rows, series, order, reml, advance)
+        with step_counter(self.progress, "likelihoods") as on_step:
+            return generalized(named, design, rows, series, order, reml, on_step)
 
     def warn(self, state: State) -> None:
         is_near = details.largest_root(state) > _WARNED_ROOT

@@ -65,7 +65,7 @@ def generalized(
     series: Series,
     order: int,
     reml: bool,
-    advance: Callable[[int], object],
+    on_step: Callable[[], object],
 ) -> State:
     """The fit with AR(``order``) errors. Its sigma is that of the errors, not the innovations."""
     plain = least_squares(design, rows)
@@ -77,7 +77,7 @@ def generalized(
     mapping = factor.inverse.take(np.s_[:, plain.whitened_and_residual])
     mapping = Pair(*np.broadcast_arrays(*mapping)).scaled(np.append(np.ones(plain.rank), 1 / unit))
     columns = in_turn(plain, series, plain.all_rows(mapping))
-    found = maximum(columns, spacing, reml=reml, advance=advance)
+    found = maximum(columns, spacing, reml=reml, on_step=on_step)
     process = Process.of(found.partials)
 
     filtered, log_determinant = decorrelated(columns, spacing, process)

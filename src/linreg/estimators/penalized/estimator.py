@@ -55,6 +55,7 @@ class Lasso(Estimator):
     title = "Lasso"
     section = "penalized"
     needs_factor = False
+    why_no_scale = "The fit leaves no residuals or no degrees of freedom, so sigma is 0 or NaN."
 
     penalty: Any
     l1_ratio: float
@@ -221,9 +222,6 @@ class Lasso(Estimator):
             f"{what} does not apply to a fit from {self.name}, whose coefficients are biased on "
             "purpose. Judge it by cross_validate(fit) and metrics(), or use ols(fit)."
         )
-
-    def why_no_scale(self) -> str:
-        return "The fit leaves no residuals or no degrees of freedom, so sigma is 0 or NaN."
 
     def details(self, state: State) -> PenalizedDetails:
         return details_of(state, float(self.l1_ratio))

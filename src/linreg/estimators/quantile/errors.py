@@ -4,10 +4,7 @@ V = q (1 - q) H⁻¹ J H⁻¹, with J = Σ w² xx' and H = Σ w f xx'. A row's d
 2h over the gap there between the fits at q + h and q - h.
 """
 
-import functools
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -46,21 +43,6 @@ class LocalDensity(Classical):
 
 
 NID = LocalDensity()
-
-
-class Deferred:
-    """Stands in for a `Covariance` that costs two more fits, until it is first read."""
-
-    name, choice = NID.name, NID
-
-    def __init__(self, estimate: Callable[[], Covariance]) -> None:
-        self._estimate = functools.cache(estimate)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._estimate(), name)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Covariance, tuple(self._estimate())
 
 
 def bandwidth(q: float, observations: int) -> float:

@@ -16,17 +16,16 @@ from linreg.errors import ModelWarning, OptionError, check_option, warn
 from linreg.estimators.quantile import errors
 from linreg.estimators.quantile.vertex import Search
 from linreg.model.covariance import Covariance
+from linreg.model.deferred import deferred
 from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Details, Estimator
 from linreg.model.solving import least_squares
 from linreg.model.state import State
-from linreg.progress import progress_bar
-from linreg.stats.quantiles import quantiles
+from linreg.progress import step_counter
+from linreg.stats.quantiles import median_scale
 from linreg.stored.fields import Field, Json, write_number
 
-# The median absolute value of a standard normal.
-_NORMAL_MEDIAN = 0.6745
 _NOT_UNIQUE = (
     "The solution is not unique: other coefficients have the same loss, as any value between the "
     "middle two of an even count is a median. These give the lowest fitted values."
@@ -82,8 +81,8 @@ class Quantile(Estimator):
             scale = 0.0 if state.df_resid else math.nan
             state = with_estimate(state, self, scale=scale, findings=found)
             return replace(state, covariance=Covariance(errors.NID.name, choice=errors.NID))
-        with progress_bar(self.progress, unit=" pivots", leave=False) as advance:
-            search = Search(state, advance)
+        with step_counter(self.progress, "pivots") as on_pivot:
+            search = Search(state, on_pivot)
             best = search.lowest(self.q)
             is_unique = search.is_unique(self.q, best)
         losses, sizes = self._check(best.residuals), np.abs(best.residuals)
@@ -93,22 +92,21 @@ class Quantile(Estimator):
         found = QuantileDetails(self.q, loss, is_unique, state.observations - int(off_fit))
         scale = 0.0
         if off_fit:
-            sizes = rows.times_root_precision(sizes)
             counts = None if counts is None else counts[is_off]
-            scale = float(quantiles(sizes[is_off], counts, np.array([0.5]))[0]) / _NORMAL_MEDIAN
+            scale = median_scale(rows.times_root_precision(sizes)[is_off], counts)
         state = with_estimate(state, self, best.combination, scale=scale, findings=found)
         coefficients = search.without_rounding(state.estimate.coefficients)
         state = with_estimate(state, self, coefficients=coefficients, scale=scale)
-        deferred = errors.Deferred(functools.partial(self._covariance, state))
-        return replace(state, covariance=cast(Covariance, deferred))
+        find = functools.partial(self._covariance, state)  # which takes two more fits
+        return replace(state, covariance=deferred(find, name=errors.NID.name, choice=errors.NID))
 
     def _covariance(self, state: State) -> Covariance:
         if not state.scale or not state.rank:
             return Covariance(errors.NID.name, choice=errors.NID)
         if reason := self._why_no_errors(state):
             return errors.without_errors(state, reason)
-        with progress_bar(self.progress, unit=" pivots", leave=False) as advance:
-            return errors.sandwich(state, self.q, Search(state, advance))
+        with step_counter(self.progress, "pivots") as on_pivot:
+            return errors.sandwich(state, self.q, Search(state, on_pivot))
 
     def _why_no_errors(self, state: State) -> str:
         on_fit = self.details(state).on_fit

@@ -39,11 +39,11 @@ class Program(NamedTuple):
     weights: Floats
     lengths: Floats
     """That of each point; never zero."""
-    count_pivot: Callable[[], object]
+    on_pivot: Callable[[], object]
 
     def take(self, rows: Integers) -> "Program":
         points, weights, lengths = (each.take(rows, axis=-1) for each in self[1:4])
-        return Program(self.q, points, weights, lengths, self.count_pivot)
+        return Program(self.q, points, weights, lengths, self.on_pivot)
 
     def along(self, step: Floats) -> Floats:
         """The change in each fitted value, shape (n,)."""
@@ -170,7 +170,7 @@ def _descend(
         edge = edges[freed] / shares[freed]
         edges -= shares[:, None] * edge
         edges[freed] = edge
-        program.count_pivot()
+        program.on_pivot()
     return Vertex(corners, step, is_below, is_least, has_level_edge)
 
 

@@ -6,7 +6,6 @@ through its corners in extended precision, and it is the least for the real data
 on the other side. If one does, the search goes on from there with a finer jitter.
 """
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.estimators.quantile.simplex import FREE, Program, minimize, step_through
 from linreg.linalg.extended import FULL_SLICES, ROUNDOFF, Pair, add, rounded_product
+from linreg.model.leverage import squared_lengths
 from linreg.model.state import State
 
 _JITTER = 1e-8
@@ -42,15 +42,14 @@ class Exact(NamedTuple):
 class Search:
     """Finds the vertices of one design, given any state of it that has rows."""
 
-    def __init__(self, state: State, advance: Callable[[int], object]) -> None:
+    def __init__(self, state: State, on_pivot: Callable[[], object]) -> None:
         rows, values = state.rows, state.all_rows(state.whitened_and_residual)
         self._state, self.points = state, values[:-1]
         self._start = state.fitted_factor.inverse.take(np.s_[:, -1]), values[-1]
         weights = rows.weights_or_ones
-        lengths = np.sqrt(np.einsum("ij,ij->j", self.points, self.points))
+        lengths = np.sqrt(squared_lengths(self.points))
         lengths[lengths == 0] = lengths.max() * ROUNDOFF or 1.0
-        pivots = itertools.count(1)
-        self._program = Program(0.5, self.points, weights, lengths, lambda: advance(next(pivots)))
+        self._program = Program(0.5, self.points, weights, lengths, on_pivot)
         self._noise = np.random.default_rng(0).random(rows.length) - 0.5
         observed = state.design.observed(rows)
         sizes = np.abs(observed - state.basis.response_origin)

@@ -1,6 +1,5 @@
 """The estimator behind `rlm`."""
 
-import itertools
 import math
 import numbers
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ from linreg.linalg.high_breakdown import MM_TUNING, S_TUNING
 from linreg.model.estimate import with_estimate
 from linreg.model.estimator import Capability, Details, Estimator
 from linreg.model.state import State
-from linreg.progress import progress_bar
+from linreg.progress import step_counter
 from linreg.stored.fields import Field, Json, write_number
 
 _METHODS = {"m": "huber", "mm": "bisquare"}  # with the loss of each, unless another is chosen
@@ -50,6 +49,7 @@ class MEstimator(Estimator):
     title = "Robust regression"
     capabilities = frozenset({Capability.WALD})
     section = "robust"
+    why_no_scale = "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
 
     method: str
     loss: str | None
@@ -84,11 +84,8 @@ class MEstimator(Estimator):
     def fit(self, design: Design, rows: Rows) -> State:
         if self.method == "m":
             return m_estimate(self, design, rows, self._loss, self.max_iterations)
-        tuning, steps = self._loss.tuning, itertools.count(1)
-        with progress_bar(self.progress, unit=" steps", leave=False) as show:
-            return mm_fit(
-                self, design, rows, tuning, self.max_iterations, lambda: show(next(steps))
-            )
+        with step_counter(self.progress, "steps") as on_step:
+            return mm_fit(self, design, rows, self._loss.tuning, self.max_iterations, on_step)
 
     def _capturing(self, state: State) -> int:
         saved: int | None = state.estimate.findings.capturing
@@ -159,9 +156,6 @@ class MEstimator(Estimator):
         converged = "" if state.estimate.converged else "NO"
         name = f"Robust {self.method.upper()}"
         return {"Estimator": name, "Loss": self._loss_name, "Converged": converged}
-
-    def why_no_scale(self) -> str:
-        return "Over half of the rows are fitted exactly, so the scale is 0, and tests are NaN."
 
     def write(self, state: State) -> Json:
         return {

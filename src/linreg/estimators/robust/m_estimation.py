@@ -24,10 +24,8 @@ from linreg.model.estimator import Estimator
 from linreg.model.level_coordinates import Points, level_coordinates, weighted_points
 from linreg.model.solving import least_squares
 from linreg.model.state import State, weighted_residuals
-from linreg.stats.quantiles import quantiles
+from linreg.stats.quantiles import median, median_scale
 
-# The median absolute value of a standard normal, rounded as R's MASS rounds it.
-_NORMAL_MEDIAN = 0.6745
 # Converged: the estimating equations hold to about this many standard errors.
 _TOLERANCE = 1e-8
 # Residuals updated step by step carry the rounding of those steps, so they are recomputed once the
@@ -107,7 +105,8 @@ def _iterate(
     points, axes = weighted_points(state), state.remember(level_coordinates)
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
-    scale, steps = _scale(residuals, rows), np.zeros(points.levels + len(points.rest))
+    scale = median_scale(residuals, rows.frequency)
+    steps = np.zeros(points.levels + len(points.rest))
     iterations, converged = 0, False
 
     def moved_by(step: Floats, scale: float) -> State:
@@ -120,7 +119,7 @@ def _iterate(
         if drift > MOST_DRIFT * scale:
             state, steps = moved_by(steps, max(scale, noise)), np.zeros_like(steps)
             residuals = weighted_residuals(state)
-            scale, drift, converged = _scale(residuals, rows), 0.0, False
+            scale, drift, converged = median_scale(residuals, rows.frequency), 0.0, False
         if converged or scale <= noise or iterations == most_iterations:
             break
         size = np.abs(residuals) / (scale * tuning)
@@ -141,7 +140,7 @@ def _iterate(
         residuals -= points.along(step)
         steps += step
         drift += math.hypot(*step) / root_count
-        scale, iterations = _scale(residuals, rows), iterations + 1
+        scale, iterations = median_scale(residuals, rows.frequency), iterations + 1
     if scale <= noise:
         scale, converged = 0.0, True
     return moved_by(steps, scale), residuals, iterations
@@ -182,23 +181,8 @@ def undecided(state: State, loss: Loss) -> str:
 def noise_of(design: Design, rows: Rows) -> float:
     """The rounding of a typical response, or of the smallest other one if most are zero."""
     sizes = np.abs(rows.times_root_precision(design.observed(rows)))
-    typical = _median(sizes, rows) or sizes.min(where=sizes > 0, initial=sizes.max())
+    typical = median(sizes, rows.frequency) or sizes.min(where=sizes > 0, initial=sizes.max())
     return 4 * ROUNDOFF * float(typical)
-
-
-def _median(values: Floats, rows: Rows) -> float:
-    """Reorders ``values``."""
-    if rows.frequency is not None:
-        return float(quantiles(values, rows.frequency, np.array([0.5]))[0])
-    middle = len(values) // 2
-    values.partition(middle)  # np.median partitions at two or three places, which is far slower
-    return float(
-        values[middle] if len(values) % 2 else (values[middle] + values[:middle].max()) / 2
-    )
-
-
-def _scale(residuals: Floats, rows: Rows) -> float:
-    return _median(np.abs(residuals), rows) / _NORMAL_MEDIAN
 
 
 def _step(

@@ -16,6 +16,7 @@ from linreg.design.basis import Basis
 from linreg.linalg import condensing
 from linreg.linalg.blocks import combine
 from linreg.linalg.solver import row_lengths
+from linreg.model.leverage import squared_lengths
 
 _MOST_KEPT, _FEWEST_KEPT = 4000, 1000
 # An ellipsoid's least width, in columns of length 1. Thinner ones could not be inverted.
@@ -102,7 +103,7 @@ def _screen(inverse: Floats, run: condensing.Run) -> Floats:
 
 def _squares(inverse: Floats, points: Floats) -> Floats:
     in_ball = combine(inverse, points)
-    return np.einsum("ij,ij->j", in_ball, in_ball)  # type: ignore[no-any-return]
+    return squared_lengths(in_ball)
 
 
 def _scales(run: condensing.Run) -> Floats:
