@@ -150,4 +150,14 @@ def test_without_noise_there_is_no_test():
 
 def test_the_plot_names_the_active_effects():
     ax = lr.ols("y ~ .", RUNS).plot.half_normal(ax=Figure().subplots())
-    assert [text.get_text() for text in ax.texts] == ["C", "D", "A:D", "A:C (negative)", "A"]
+    assert [text.get_text() for text in ax.texts] == ["A", "A:C (negative)", "A:D", "D", "C"]
+
+
+def test_effects_of_nearly_one_size_do_not_cover_each_other_s_names():
+    noise = np.random.default_rng(0).normal(size=len(RUNS))
+    y = 34 * RUNS.B - 11.1 * RUNS.A + 10.9 * RUNS.C - 11 * RUNS.D + noise
+    ax = lr.ols("y ~ .", RUNS.assign(y=y)).plot.half_normal(ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in ax.texts]
+    assert len(boxes) >= 4
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))

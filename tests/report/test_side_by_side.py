@@ -97,6 +97,7 @@ def test_no_special_character_reaches_latex_bare(awkward):
     assert r"\textless{}b\textgreater{} &" in source
     assert r"a\&b\#\{\} &" in source
     source = re.sub(r"(?m)\$\^\{[*+]+\}\$|\}%$", "", source)  # the marks, and ends of lines
+    source = source.replace(r"\ifdim\wd0>", "")  # the test of the width
     assert not re.search(r"(?<!\\)[%#_^~<>|]|^[\[*]", source, re.MULTILINE)
 
 

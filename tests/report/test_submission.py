@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import linreg as lr
 from tests.report.test_latex import compiles, needs_latex
@@ -140,3 +141,27 @@ def test_a_summary_and_a_checkup_are_frames_too():
     assert any(
         title.startswith("Linearity") for title in FIT.diagnostics.summary().to_frame().index
     )
+
+
+def test_a_factor_of_two_levels_is_relabelled_by_its_name():
+    fit = lr.ols("y ~ law + x", DATA.assign(law=np.where(DATA.z > 0, "yes", "no")))
+    assert shown(fit, rows=["law"], labels={"law": "The law"}).index[0] == "The law"
+
+
+def test_coefficients_that_no_fit_selects_are_counted_and_not_listed():
+    lasso = lr.lasso("y ~ x + w + d + z", DATA, penalty=0.5)
+    assert lasso.details.selected == ["x", "d"]
+    report = lr.table(lasso, FIT)
+    assert {"w", "z", "Other controls"} & {*report.to_frame().index} == {"w"}
+    assert "Not shown: 1 coefficient of zero." in report.to_text()
+    for options in ({"fold": False}, {"rows": ["z"]}, {"labels": {"z": "z"}}):
+        assert shown(lasso, **options).loc["z", "(1)"] == "0"
+    ax = lasso.plot.coefficients(ax=Figure().subplots())
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["x", "d"]
+
+
+@needs_latex
+def test_a_wide_table_is_scaled_to_the_page_if_graphicx_is_loaded(tmp_path):
+    body = lr.table([FIT] * 8, below="ci", caption="Wide").to_latex()
+    assert compiles(body, tmp_path, r"\usepackage{graphicx}")
+    assert "Overfull" not in (tmp_path / "report.log").read_text(errors="replace")

@@ -42,6 +42,9 @@ def coefficients(state: State, terms: Any, intercept: bool, standardized: bool, 
     elif (folded := long_terms(design)) and (rest := outside(design, folded)[first:]):
         title += f", without {listing([heading(design, term) for term in folded], 3, str)}"
         table = table.iloc[rest]
+    elif 0 < len(zeros := state.estimator.unselected_columns(state)) < len(table) - first:
+        title += f", without {len(zeros):,} of zero"
+        table = table.drop(table.index[zeros]).iloc[first:]
     else:
         table = table.iloc[first:]
     if len(table) > _MOST_COEFFICIENTS:

@@ -7,7 +7,8 @@ from scipy import special
 
 from linreg.diagnostics.factorial import lenth
 from linreg.model.state import State
-from linreg.plot.canvas import BLUE, GREY, RED, Axes, axes, legend, name_axes, plain, rim
+from linreg.plot.canvas import BLUE, GREY, RED, Axes, axes, legend, name_axes, shortened
+from linreg.plot.marks import label_marks
 
 _MOST_LABELS = 12
 
@@ -30,19 +31,12 @@ def half_normal(state: State, ax: Any) -> Axes:
             line = drawn.axhline(table.attrs[key], color=RED, linewidth=1, linestyle=dash)
             entries.append((line, f"{name} at 5%"))
         legend(drawn, entries[::-1], loc="upper left")
-    is_named = table["p_value"] < 0.05 if pse > 0 else sizes > 0
-    for i in np.flatnonzero(is_named)[-_MOST_LABELS:]:
-        name = table.index[i] + (" (negative)" if table["effect"].iloc[i] < 0 else "")
-        drawn.annotate(
-            plain(name, 40),
-            (quantiles[i], sizes[i]),
-            (-6, 2),
-            textcoords="offset points",
-            ha="right",
-            fontsize="small",
-            path_effects=rim(drawn),
-        )
     drawn.set_xlim(0, end)
     drawn.set_ylim(0, 1.04 * drawn.get_ylim()[1])
+    is_named = table["p_value"] < 0.05 if pse > 0 else sizes > 0
+    chosen = np.flatnonzero(is_named)[::-1][:_MOST_LABELS]
+    effects = table["effect"].iloc[chosen]
+    names = [shortened(str(name), 30) + " (negative)" * (e < 0) for name, e in effects.items()]
+    label_marks(drawn, names, chosen, quantiles, sizes)
     name_axes(drawn, "Half-normal quantile", "Size of the effect", "Half-normal plot of effects")
     return drawn

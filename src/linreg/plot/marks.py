@@ -15,6 +15,7 @@ _CELLS = 110
 _SPARSE = 2
 _THIN, _THINNEST = "#59a3cd", "#a6cde4"
 _MOST_AS_VECTORS = 300
+_MOST_ABOVE_LINES = 100
 _GOLDEN = (5**0.5 - 1) / 2
 _ROUNDING, _NEGLIGIBLE = 32 * np.finfo(np.float64).eps, 1e-10
 # The lengths of labels are in points.
@@ -89,6 +90,8 @@ def series(
     if counts is not None:
         areas *= 1 + 5 * (counts[rows] - 1) / max(counts.max() - 1, 5)
     style: dict[str, Any] = {"alpha": 0.4 if is_crowd else 0.75, "rasterized": is_crowd}
+    # A line's rim would hide the marks that it passes through, and of a few each one counts.
+    style["zorder"] = 3.5 if len(x) <= _MOST_ABOVE_LINES else 1
     ax.scatter(x[rows], y[rows], areas, color=colour, marker=marker, linewidths=0, **style)
 
 
@@ -141,7 +144,15 @@ def largest(values: Floats, count: int) -> Integers:
 def label_rows(
     ax: Axes, rows: Rows, chosen: Integers, x: Floats, y: Floats, radii: Floats | None = None
 ) -> None:
-    """Label the ``chosen`` rows, each where it covers no other label and as few marks as it can.
+    """Label the ``chosen`` rows from the data's index, by `label_marks`."""
+    texts = [shortened(as_text(label), 24) for label in rows.labels()[chosen]]
+    label_marks(ax, texts, chosen, x, y, radii)
+
+
+def label_marks(
+    ax: Axes, texts: list[str], chosen: Integers, x: Floats, y: Floats, radii: Floats | None = None
+) -> None:
+    """Label the ``chosen`` marks, each where it covers no other label and as few marks as it can.
 
     Call it once all else is drawn. If room runs out, the first have it.
     """
@@ -158,10 +169,9 @@ def label_rows(
     taken = [(spot, np.full(2, 0.7 * radius)) for spot, radius in zip(spots, radii, strict=True)]
     directions = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), (len(_GAPS), 1))
     gaps = _GAPS.repeat(len(_ANGLES))
-    for row, label, spot, radius in zip(chosen, rows.labels()[chosen], spots, radii, strict=True):
+    for row, text, spot, radius in zip(chosen, texts, spots, radii, strict=True):
         if not np.isfinite(spot).all():
             continue
-        text = shortened(as_text(label), 24)
         width = text_to_path.get_text_width_height_descent(text, font, False)[0]
         half = np.array([width / 2 + 2, _FONT_SIZE / 2 + 1.5])
         outward = directions / np.abs(directions).max(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from linreg.plot.canvas import BLUE, GUIDE, RED, Axes, axes, legend, name_axes, plain, set_names
 
-_NAMES = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adj_r2": "Adjusted R²"}
+_NAMES = {"aic": "AIC", "bic": "BIC", "cp": "Cp", "adj_r2": "Adjusted R²", "p_value": "p-value"}
 _MOST_TICKS = 40
 
 
@@ -19,6 +19,8 @@ def selection_path(table: pd.DataFrame, criterion: str, ax: Any, *, best: int) -
     values = table[criterion].to_numpy(dtype=np.float64)
     x, drawn = table.index.to_numpy(), axes(ax)
     drawn.plot(x, values, marker="o", markersize=4, color=BLUE)
+    if criterion == "p_value" and (values > 0).any() and not (values == 0).any():
+        drawn.set_yscale("log")
     ring = drawn.plot([best], values[x == best], "o", ms=12, mfc="none", mec=RED, mew=1.5)
     legend(drawn, [(ring[0], "best")])
     # On the axis, names cannot collide with each other or with the line.

@@ -1,4 +1,4 @@
-"""A report as LaTeX that needs no package, and has the rules of booktabs if that is loaded."""
+"""A report as LaTeX that needs no package, and uses booktabs and graphicx if they are loaded."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,11 @@ from linreg.report.document import Facts, Latex, Notes, Section, TextTable, prin
 from linreg.report.tex import escape, with_letters
 
 _RULES = "".join(rf"\providecommand\{rule}rule{{\hline}}" for rule in ("top", "mid", "bottom"))
+# A table that would run off the page is scaled to the text's width, which takes graphicx.
+_FITTED = (
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox"
+    r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+)
 
 
 def render_latex(title: str, sections: Sequence[Section]) -> str:
@@ -84,6 +89,7 @@ def _for_paper(caption: str, table: TextTable, notes: Notes) -> str:
     paragraphs = [f"{_escape(text)}\\par" for text in notes.paragraphs]
     lines = [
         f"\\sbox0{{{_table(table)}}}%",
+        _FITTED,
         r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright",
         *paragraphs,
         r"\end{minipage}",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.design.term_names import coefficient_named, shared_names
-from linreg.errors import OptionError, suggestion
+from linreg.design.term_names import coefficient_named, shared_names, term_named
+from linreg.errors import OptionError, counted, suggestion
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.model.written import without_level_errors
@@ -51,7 +51,13 @@ def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
         spelled = (coefficient_named(design, text) for design in designs)
         return row_of.get(text) or next((row_of[name] for name in spelled if name), text)
 
-    labels = {row_named(name): text for name, text in layout.labels.items()}
+    def row_of_term(text: str) -> str:
+        """A term of one coefficient, such as a factor of two levels, names that row."""
+        own = ((design, term) for design in designs if (term := term_named(design, text)))
+        rows = {row_of[design.columns[i].name] for design, term in own for i in term.columns}
+        return rows.pop() if len(rows) == 1 and text not in row_of else text
+
+    labels = {row_named(row_of_term(name)): text for name, text in layout.labels.items()}
     # Only a name with brackets can bring a folded level back.
     is_folded = layout.fold and layout.rows is None and not any("[" in name for name in labels)
     shown = (without_level_errors(state, long_terms(state.design) * is_folded) for state in fits)
@@ -60,14 +66,17 @@ def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
     terms = [_terms(state, row_of) for state in fits]
     # A term that is long in one fit is folded in all.
     long = {heading(design, term) for design in designs for term in long_terms(design)}
+    zeros: set[str] = set()
     if layout.rows is None:
         folded = {row for own in terms for line in long & {*own} for row in own[line]}
+        zeros = _unselected(fits, row_of) - folded - {*labels} if layout.fold else set()
+        folded |= zeros
         rows = [row for row in known if not (layout.fold and row in folded) or row in labels]
     else:
         chosen = chosen_names("rows", layout.rows, designs, known)
         rows = list(dict.fromkeys(map(row_named, chosen)))
 
-    lines = _left_out(terms, rows, long)
+    lines = _left_out(terms, [*rows, *zeros], long)
     stats = table_footer.statistics(fits, layout.stats, layout.digits)
     responses = [design.response.name for design in designs]
     labels = {
@@ -98,6 +107,8 @@ def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
     in_view = set(rows)
     in_view = {name for name, row in row_of.items() if row in in_view}
     notes = table_footer.notes(states, in_view, "Covariance" in stats)
+    if zeros:
+        notes.append(f"Not shown: {counted(len(zeros), 'coefficient')} of zero.")
     notes = [*(_key(layout) if has_errors else []), *notes, *layout.notes]
     return Report(layout.caption, [table, Notes(notes)])
 
@@ -140,11 +151,22 @@ def _terms(state: State, row_of: Mapping[str, str]) -> dict[str, set[str]]:
     return found
 
 
+def _unselected(fits: Iterable[State], row_of: Mapping[str, str]) -> set[str]:
+    """The rows that every fit which has them has set to zero, as the lasso does."""
+    zeros, others = set(), set()
+    for state in fits:
+        labels, own = state.design.labels(), state.estimator.unselected_columns(state)
+        zeros |= {row_of[name] for name in labels[own]}
+        others |= {row_of[name] for name in labels.delete(own)}
+    return zeros - others
+
+
 def _left_out(
     terms: Sequence[Mapping[str, set[str]]], rows: Collection[str], long: Collection[str]
 ) -> dict[str, list[str]]:
     """A line of "yes" and "no" for the terms that the rows do not show in full."""
-    hidden = [{line: own - {*rows} for line, own in each.items()} for each in terms]
+    shown = {*rows}
+    hidden = [{line: own - shown for line, own in each.items()} for each in terms]
     lines = dict.fromkeys(line for each in hidden for line in each if each[line])
     found = {}
     for line in sorted(lines, key="Other controls".__eq__):
