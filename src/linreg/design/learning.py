@@ -17,7 +17,17 @@ from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import ELEMENTARY, EXTREMES, bind, builtin_name, truth_value, whole_number
 from linreg.formula.model import Model
-from linreg.formula.syntax import PRECEDENCE, Call, Chain, Name, Node, Number, label, render, walk
+from linreg.formula.syntax import (
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    is_condition,
+    label,
+    render,
+    walk,
+)
 from linreg.terms.categorical import Category
 from linreg.terms.expressions import Frame, Functions, Member, Scope
 from linreg.terms.piecewise import read_knot
@@ -198,8 +208,8 @@ class Learner:
         if variable and not variable.is_factor:
             return Atom(variable.name, node, self.scope.positions[Request(variable.name)], True)
         Frame(self.scope, self.rows, slice(1)).column(node)  # so that a misuse fails at once
-        is_test = isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["+"]
-        return Atom(label(node), node, None, varies(node, self.scope.functions) and not is_test)
+        is_amount = varies(node, self.scope.functions) and not is_condition(node)
+        return Atom(label(node), node, None, is_amount)
 
     def categorical(
         self, node: Node, declared: bool, ref: object = None, contrast: object = "treatment"

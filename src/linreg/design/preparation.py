@@ -57,10 +57,16 @@ def model_of(
     index_levels: tuple[str, ...] = (),
 ) -> Model:
     """A formula's model, given the data's columns, those that ``.`` omits, and ``functions=``."""
-    functions = {} if functions is None else functions
-    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+    own = frozenset(read_functions(functions))
+    return formula_model(formula, names, reserved, own, index_levels)
+
+
+def read_functions(given: object) -> Functions:
+    """The caller's ``functions=``, checked."""
+    given = {} if given is None else given
+    if not isinstance(given, Mapping) or not all(map(callable, given.values())):
         raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
-    return formula_model(formula, names, reserved, frozenset(functions), index_levels)
+    return given
 
 
 def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
@@ -153,7 +159,7 @@ def rows_for(model: Model, old: Design, rows: Rows) -> Rows:
 
 def recall_like(example: Design, model: Model) -> Design:
     """`learn_like` without rows, for a model that needs no more than the example has learned."""
-    scope, atoms, _, centers = example.sources
+    scope = example.sources.scope
     polynomials: dict[tuple[Node, int], Family] = {
         (node, lower): family.up_to(lower)
         for (node, degree), family in scope.polynomials.items()
@@ -162,10 +168,14 @@ def recall_like(example: Design, model: Model) -> Design:
     }
     scope = replace(scope, functions=called_by(model, scope.functions), polynomials=polynomials)
     variables = tuple(scope.variables[scope.positions[request]] for request in model.requests)
-    design = recall_design(model, variables, scope)
-    means = {atoms[atom].node: mean for atom, mean in centers.items()}
-    new = enumerate(design.sources.atoms)
-    return design.with_centers({i: means[atom.node] for i, atom in new if atom.node in means})
+    return centred_like(example, recall_design(model, variables, scope))
+
+
+def centred_like(example: Design, design: Design) -> Design:
+    """The design with the example's centres, for the expressions that both have."""
+    means = {example.sources.atoms[i].node: mean for i, mean in example.sources.centers.items()}
+    own = enumerate(design.sources.atoms)
+    return design.with_centers({i: means[atom.node] for i, atom in own if atom.node in means})
 
 
 def called_by(model: Model, functions: Functions | None) -> Functions:

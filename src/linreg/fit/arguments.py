@@ -17,7 +17,11 @@ def state_behind(fit: object, caller: str) -> State:
 
 def formula_names(fits: Sequence[Fit]) -> list[str]:
     """Each fit's formula as its name, numbered if some are the same."""
-    names = [fit.design.formula for fit in fits]
+    return told_apart([fit.design.formula for fit in fits])
+
+
+def told_apart(names: list[str]) -> list[str]:
+    """The names, numbered if some are the same."""
     if len(set(names)) < len(names):
         return [f"{number}: {name}" for number, name in enumerate(names, 1)]
     return names

@@ -89,6 +89,11 @@ class Items(Node):
     items: tuple[Node, ...]
 
 
+def is_condition(node: Node) -> bool:
+    """Whether an expression is a comparison, or some joined by & or |, and so is 0 or 1."""
+    return isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["+"]
+
+
 def number(value: float) -> Number:
     """A number that the library writes itself, with no needless ``.0``."""
     return Number(0, float(value), repr(float(value)).removesuffix(".0"))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from linreg.design.design import Design
 from linreg.design.points import names_in, numeric_names, predictor_names, stored_at
-from linreg.formula.syntax import PRECEDENCE, Chain, Name, Node, Number, Prefix
+from linreg.formula.syntax import Chain, Name, Node, Number, Prefix, is_condition
 from linreg.model.row_facts import moments, ranges
 from linreg.model.state import State
 from linreg.terms.polynomial import monomial
@@ -63,7 +63,7 @@ def flag_parts(design: Design, columns: Collection[str] = ()) -> dict[Node, int]
         first, last = node.operands[0], node.operands[-1]
         if node.operators == ("-",) and isinstance(first, Number) and first.value == 1:
             return is_flag(last)
-        return PRECEDENCE[node.operators[0]] < PRECEDENCE["+"]
+        return is_condition(node)
 
     parts = (part for term in design.terms for part in term.parts if part not in term.categorical)
     bases = {part: base_of(part) for part in parts}

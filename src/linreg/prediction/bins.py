@@ -12,7 +12,7 @@ from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.points import names_in, numeric_names, predictor_names, rows_at
 from linreg.errors import OptionError, check_level
-from linreg.formula.syntax import PRECEDENCE, Chain, Node, walk
+from linreg.formula.syntax import Node, is_condition, walk
 from linreg.inference.flags import flag_names
 from linreg.model.goodness import sigma
 from linreg.model.state import State, residuals
@@ -126,7 +126,7 @@ def _steps(state: State, name: str) -> list[Node]:
     def is_step(node: Node) -> bool:
         if isinstance(node, Member):
             return isinstance(node.family, Beyond) and node.family.is_step
-        return isinstance(node, Chain) and PRECEDENCE[node.operators[0]] < PRECEDENCE["+"]
+        return is_condition(node)
 
     parts = (part for atom in state.design.sources.atoms for part in walk(atom.node))
     steps = [*filter(is_step, parts), *computed_factors(state.design).values()]

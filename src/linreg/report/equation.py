@@ -17,7 +17,17 @@ import numpy as np
 
 from linreg.errors import ModelError, check_count
 from linreg.formula.calls import builtin_name
-from linreg.formula.syntax import PRECEDENCE, Call, Chain, Node, Prefix, number, quote, render
+from linreg.formula.syntax import (
+    PRECEDENCE,
+    Call,
+    Chain,
+    Node,
+    Prefix,
+    is_condition,
+    number,
+    quote,
+    render,
+)
 from linreg.inference.coefficients import estimates
 from linreg.model.aliasing import dependencies
 from linreg.model.row_facts import extreme_rows
@@ -194,9 +204,8 @@ def _multiplied_out(state: State, is_raw: bool) -> _Polynomial:
 def _ends(state: State, node: Node) -> tuple[float, float]:
     """The least and greatest value of an expression over the data."""
     scope, rows = state.design.sources.scope, state.kept_rows
-    spelled = _spelled_out(scope, node)
-    if isinstance(spelled, Chain) and PRECEDENCE[spelled.operators[0]] < PRECEDENCE["+"]:
-        return 0.0, 1.0  # a comparison
+    if is_condition(_spelled_out(scope, node)):
+        return 0.0, 1.0
     if rows is None:
         if not is_monotone(state, node):
             raise state.lacks_rows(f"equation() with {render(node)}")

@@ -1,12 +1,12 @@
 """The ``model`` section: variables, terms and what they learned, from which columns follow."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from linreg.data.columns import DURATIONS, LOCAL_DATES, ZONED_DATES
 from linreg.data.variables import Request, Variable
 from linreg.design.design import Design
 from linreg.design.learning import recall_design
+from linreg.design.preparation import read_functions
 from linreg.errors import ArgumentError, FormulaError, listing
 from linreg.formula.algebra import MOST_COLUMNS
 from linreg.formula.model import Model, Resolver
@@ -95,9 +95,7 @@ def _read_variable(field: Field) -> tuple[Request, Variable]:
 
 def choose_functions(field: Field, given: object) -> Functions:
     """Those of the caller's functions that the formula called. Others must not hide a built-in."""
-    given = {} if given is None else given
-    if not isinstance(given, Mapping) or not all(map(callable, given.values())):
-        raise ArgumentError("functions= is a dict of names and functions: {'tanh': np.tanh}.")
+    given = read_functions(given)
     names = field.get("functions").texts()
     if absent := [name for name in names if name not in given]:
         raise ArgumentError(

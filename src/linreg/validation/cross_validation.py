@@ -21,6 +21,7 @@ from linreg.errors import (
     counted,
     warn,
 )
+from linreg.fit.arguments import told_apart
 from linreg.fit.fit import Fit
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
@@ -176,9 +177,7 @@ def _named(given: Any) -> dict[Any, _Entry]:
         return {name: _entry(each) for name, each in given.items()}
     entries = list(map(_entry, given))
     is_mixed = len({each.state.estimator.name for each in entries}) > 1
-    names = [each.name(is_mixed) for each in entries]
-    if len(set(names)) < len(names):
-        names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    names = told_apart([each.name(is_mixed) for each in entries])
     return dict(zip(names, entries, strict=True))
 
 

@@ -11,6 +11,7 @@ from linreg.data.rows import Rows
 from linreg.data.variables import Request, Variable
 from linreg.design.design import Design
 from linreg.design.learning import Learner
+from linreg.design.preparation import centred_like
 from linreg.formula.model import Model, Resolver
 from linreg.formula.parts import Product
 from linreg.formula.syntax import Name
@@ -51,11 +52,8 @@ def whitened_response(state: State) -> Floats:
 
 def design_like(example: Design, model: Model, rows: Rows) -> tuple[Design, Rows]:
     """A model's design, with whatever the example has learned or centred already."""
-    scope, atoms, _, centers = example.sources
-    learner = Learner(model, rows, scope)
-    design, means = learner.design(), {atoms[atom].node: mean for atom, mean in centers.items()}
-    new = enumerate(design.sources.atoms)
-    return design.with_centers({i: means[a.node] for i, a in new if a.node in means}), learner.rows
+    learner = Learner(model, rows, example.sources.scope)
+    return centred_like(example, learner.design()), learner.rows
 
 
 def reduced_form(design: Design, rows: Rows) -> tuple[Design, Rows]:
