@@ -11,6 +11,7 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
+from linreg.data.subclassing import with_note
 from linreg.design.points import names_in, predictor_names, rows_at, stored_at
 from linreg.errors import DataError, OptionError, check_level
 from linreg.inference.combinations import t_table_of
@@ -19,12 +20,12 @@ from linreg.linalg.extended import Pair
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
 from linreg.prediction import effects
+from linreg.prediction.averages import Averages, product_index
 from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extra_variance import has_extra_variance, with_extra_variance
 from linreg.prediction.extrapolation import warn_of_curves
 from linreg.prediction.groups import groups_of
-from linreg.prediction.means import product_index, with_note
-from linreg.prediction.reference_grid import MOST_NUMBERS, Averages, ReferenceGrid
+from linreg.prediction.reference_grid import MOST_NUMBERS, ReferenceGrid
 from linreg.terms.categorical import level_text
 from linreg.terms.expressions import Frame
 

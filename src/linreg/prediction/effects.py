@@ -12,6 +12,7 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.data.gathering import gather
 from linreg.data.rows import Rows
+from linreg.data.subclassing import with_note
 from linreg.data.tables import as_table
 from linreg.design.degree import degrees_in
 from linreg.design.points import numeric_names, predictor_names, read_at, rows_at, stored_at
@@ -28,18 +29,12 @@ from linreg.inference.combinations import errors_of, t_table_of
 from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
+from linreg.prediction.averages import Averages, estimates_of, product_index, warn_if_broken
 from linreg.prediction.constraints import binding, equation
 from linreg.prediction.derivatives import Slopes, span_of
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.extrapolation import outside_range, warn_of_curves
-from linreg.prediction.means import product_index, warn_if_broken, with_note
-from linreg.prediction.reference_grid import (
-    Averages,
-    ReferenceGrid,
-    axis_names,
-    compared_flags,
-    estimates_of,
-)
+from linreg.prediction.reference_grid import ReferenceGrid, axis_names, compared_flags
 
 # Stretched further, the rounding in a small difference could pass for a broken dependency.
 _MOST_STRETCH = 1e3

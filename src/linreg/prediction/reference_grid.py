@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers, Mask
+from linreg.arrays import Floats, Integers
 from linreg.data.gathering import gather
 from linreg.data.tables import as_table
 from linreg.data.variables import Request, Variable, unseen_level
@@ -26,11 +26,10 @@ from linreg.design.points import names_in, predictor_names, rows_at, stored_at
 from linreg.errors import DataError, ModelError, OptionError, listing
 from linreg.formula.syntax import Name, Node, label
 from linreg.inference.flags import flag_names, flag_parts
-from linreg.linalg.extended import Pair, add, rounded_product
-from linreg.linalg.solver import slices_for_rows
-from linreg.model.aliasing import breaks_dependency
+from linreg.linalg.extended import Pair
 from linreg.model.row_facts import constant_direction, moments, offset_means
 from linreg.model.state import State
+from linreg.prediction.averages import Averages
 from linreg.prediction.cells import computed_factors, observed_shares
 from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extrapolation import warn_of_curves
@@ -58,46 +57,6 @@ class Shares(NamedTuple):
 
     names: list[str]
     weights: Floats
-
-
-class Averages(NamedTuple):
-    """The averages of the basis, a column for each mean, and of the offset."""
-
-    columns: Pair
-    offsets: Floats
-
-    def take(self, places: Integers) -> "Averages":
-        """The averages at some places."""
-        return Averages(self.columns.take((slice(None), places)), self.offsets[places])
-
-    def minus(self, other: "Averages") -> "Averages":
-        """Taken before the coefficients are applied, so that what both share cancels exactly."""
-        negated = Pair(-other.columns.high, -other.columns.low)
-        return Averages(add(self.columns, negated), self.offsets - other.offsets)
-
-
-class GridEstimates(NamedTuple):
-    """What a fit makes of some `Averages`. One that it cannot estimate is NaN throughout."""
-
-    values: Floats
-    whitened: Floats
-    """A row for each, for `errors_of`."""
-    broken: Mask
-
-
-def estimates_of(
-    state: State, averages: Averages, origin: float = 0.0, stretch: float = 1.0
-) -> GridEstimates:
-    """l'b for each combination l of the basis. A difference or a slope has no ``origin``.
-
-    Estimability is judged against the sizes of the fitted rows, to which ``stretch`` brings l.
-    """
-    factor, (columns, offsets) = state.fitted_factor, averages
-    slices = slices_for_rows(factor, residuals=False)
-    values = rounded_product(factor.inverse.transposed(), columns, slices, factor.norms)
-    broken = breaks_dependency(state, columns.high * stretch)
-    values[:, broken] = np.nan
-    return GridEstimates(origin - values[-1] + offsets, values[state.is_kept].T, broken)
 
 
 def axis_names(design: Design) -> list[str]:
