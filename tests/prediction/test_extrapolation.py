@@ -141,3 +141,12 @@ def test_an_optimum_within_each_range_can_be_outside_the_data():
     best = lr.ols("y ~ quadratic(x, z)", frame).optimum()
     assert_allclose(best.point, [1, -1], atol=0.1)
     assert not best.inside
+
+
+def test_messages_about_later_dates_speak_of_dates():
+    days = pd.date_range("2020-01-01", periods=9)
+    fit = lr.ols("y ~ poly(day, 2)", {"day": days, "y": np.sin(np.arange(9))})
+    with pytest.warns(lr.PredictionWarning, match=r"2020-01-01 to 2020-01-09, .*\(2020-02-01 at"):
+        fit.predict({"day": pd.to_datetime(["2020-02-01"])})
+    with pytest.raises(lr.DataError, match="to_datetime"):
+        fit.predict({"day": ["2020-02-01"]})

@@ -165,3 +165,18 @@ def test_a_wide_table_is_scaled_to_the_page_if_graphicx_is_loaded(tmp_path):
     body = lr.table([FIT] * 8, below="ci", caption="Wide").to_latex()
     assert compiles(body, tmp_path, r"\usepackage{graphicx}")
     assert "Overfull" not in (tmp_path / "report.log").read_text(errors="replace")
+
+
+@pytest.mark.parametrize("cov", [lr.Cluster("firm"), lr.Bootstrap("wild", "firm", draws=99)])
+def test_a_doubt_about_a_control_s_error_is_noted_only_if_the_control_is_shown(cov):
+    data = DATA.assign(firm=np.arange(80) // 2, rare=np.arange(80) < 4)
+    with pytest.warns(lr.ModelWarning, match="errors of rare rest"):
+        fit = lr.ols("y ~ x + rare", data, cov=cov)
+    assert "errors of rare" in " ".join(lr.table(fit).to_text().split())
+    assert "rare" not in lr.table(fit, rows=["x"]).to_text()
+
+
+def test_weights_that_are_an_expression_are_stated():
+    fits = [lr.ols("y ~ x", DATA, weights=each) for each in ("1 / x^2", DATA.x**2, None)]
+    assert shown(fits).loc["Weighted"].tolist() == ["1 / x^2", "yes", ""]
+    assert "The weights are 1 / x^2." in fits[0].summary().to_text()

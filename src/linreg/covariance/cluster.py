@@ -94,9 +94,11 @@ class CR1(CovarianceType):
         covariance = self.adjusted(state, covariance, totals[0], counts[0])
         if self.df_vary:  # its df allow for few clusters
             return covariance
-        if few := caution(state, covariance.nested, counts[:2], concentrations):
+        few, doubted = caution(state, covariance.nested, counts[:2], concentrations)
+        if few:
             warning = f"{few} {self.if_few}"
-            return covariance._replace(detail=f"{covariance.detail} {warning}", warning=warning)
+            detail = f"{covariance.detail} {warning}"
+            return covariance._replace(detail=detail, warning=warning, doubted=doubted)
         return covariance
 
     def row_meat(self, state: State) -> RowMeat:

@@ -37,23 +37,25 @@ def watched(state: State) -> Integers:
 
 def caution(
     state: State, nested: Floats | None, counts: Sequence[int], concentrations: Concentrations
-) -> str:
-    """A warning of the coefficients that rest on too few of ``counts`` clusters, or nothing."""
+) -> tuple[str, tuple[str, ...]]:
+    """A warning of the coefficients that rest on too few of ``counts`` clusters; their names."""
     positions = watched(state)
     if nested is not None:  # those have no errors
         positions = positions[~coefficients_leaning(state, nested)[positions]]
     if not len(positions) or max(counts) <= _FEWEST:
-        return ""
+        return "", ()
     effective = 1 / concentrations(positions)
     is_few = effective < np.minimum(np.array(counts)[:, None] / _FEWEST, _FEWEST)
     if not is_few.any():
-        return ""
-    names = listing(state.design.labels()[positions[is_few.any(axis=0)]], 4, str)
-    return (
+        return "", ()
+    doubted = tuple(state.design.labels()[positions[is_few.any(axis=0)]])
+    names = listing(doubted, 4, str)
+    warning = (
         f"The clustered errors of {names} rest in effect on as few as {effective[is_few].min():.1f}"
         " clusters, as when only a few are treated. They are likely to be too small, and the "
         "p-values with them."
     )
+    return warning, doubted
 
 
 def shares(state: State, positions: Integers, rows: Rows, ways: Sequence[Integers]) -> list[Floats]:

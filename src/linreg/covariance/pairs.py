@@ -76,6 +76,7 @@ class PairsBootstrap(Resampling):
         if left_out := np.count_nonzero(~is_used):
             detail += f" It leaves out {left_out:,} that could not determine the coefficients."
         warning, fixed_effects = "", None
+        doubted: tuple[str, ...] = ()
         has_effects = state.absorbed or state.fixed_levels
         if df is None and has_effects and state.parameters > _MOST_SHARE_BY_ROWS * units:
             warning = (
@@ -84,13 +85,15 @@ class PairsBootstrap(Resampling):
             )
         if df is not None:
             by_cluster = sums.by_cluster(state)
-            warning = caution(state, nested, [units], by_cluster.concentrations)
+            warning, doubted = caution(state, nested, [units], by_cluster.concentrations)
             if nested is not None:  # a meat of zero makes it look at the terms
                 fixed_effects = find_nested(
                     state, [], [np.zeros((1, 1))], by_cluster.find_nesting, lambda _: []
                 ).fixed_effects
         meat, detail = np.atleast_2d(spread), f"{detail} {warning}".strip()
-        return Covariance(self.name, meat, df, detail, self, nested, fixed_effects, warning)
+        return Covariance(
+            self.name, meat, df, detail, self, nested, fixed_effects, warning, doubted
+        )
 
     def _every_draw(self, units: int) -> Integers | None:
         """The counts of every distinct draw of so many clusters, unless these are too many."""

@@ -125,9 +125,10 @@ def of_same_kind(variable: Variable, reading: Reading, raw: Vector) -> Reading:
         return np.full(len(raw), np.nan)
     first = present.head(1000).tolist()
     oddest = pd.to_numeric(pd.Series(first, dtype=object), errors="coerce").isna().argmax()
+    how = " with pd.to_datetime" if variable.holds_dates and isinstance(reading, Labels) else ""
     raise DataError(
         f"Column {variable.name!r} held {variable.kind} in the fit, but now holds "
-        f"{kind_of(reading)}, such as {first[oddest]!r}. Convert it first."
+        f"{kind_of(reading)}, such as {first[oddest]!r}. Convert it first{how}."
     )
 
 

@@ -32,8 +32,9 @@ def weighting_of(given: Any, table: Table, others: tuple[str, ...] = ()) -> Weig
         if given.isidentifier():
             return None  # whatever reads the column will say that there is none
         advice = column_advice(given, (*table.names, *others), table.index_levels)
+        advice = "" if advice in str(error) else f" {advice}"
         raise DataError(
-            f"The data have no column {given!r}. {advice}\nAs an expression for weights: {error}"
+            f"The data have no column {given!r}.{advice}\nAs an expression for weights: {error}"
         ) from None
     return Weighting(given, columns) if columns else None
 

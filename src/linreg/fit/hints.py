@@ -20,7 +20,7 @@ _ELSEWHERE = {
     "loglik": ("llf",),
     "sigma ** 2": ("scale", "mse_resid"),
     "test()": ("fvalue", "f_pvalue", "t_test", "f_test", "wald_test"),
-    "predict(new, interval=...)": ("get_prediction",),
+    "predict(new, interval=...)": ("get_prediction", "forecast", "get_forecast"),
     "with_cov(...)": ("get_robustcov_results",),
     "metrics(data)": ("score",),
     "design.formula": ("formula",),

@@ -325,7 +325,7 @@ class Plots:
         return residuals.scale_location(self._with_rows("plot.scale_location()"), ax)
 
     @checks_arguments
-    def qq(self, *, distribution: str = "normal", level: float = 0.95, ax: Any = None) -> "Axes":
+    def qq(self, distribution: str = "normal", *, level: float = 0.95, ax: Any = None) -> "Axes":
         """The standardized residuals against normal quantiles, with a pointwise band.
 
         With ``distribution="t"``, the studentized residuals against t on ``df_resid - 1`` degrees

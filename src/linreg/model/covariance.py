@@ -173,6 +173,8 @@ class Covariance(NamedTuple):
     """The coefficients that take in a wholly nested factor. Their NaN errors need no warning."""
     warning: str = ""
     """Why some errors are not to be trusted, though they are given."""
+    doubted: tuple[str, ...] = ()
+    """The coefficients that the warning is about, unless it is about all."""
     meat_variance: Any = None
     """What CR2's df follow from: a record of `covariance.meat_variance`, along its ``axes``."""
     corrections: tuple[float, ...] = ()

@@ -13,6 +13,7 @@ from linreg.model.state import State
 _MOST_CANCELLED = 1e12
 # From here on, a level that is still aliased may be so only by that rounding.
 _MOST_IF_ALIASED = 1e8
+_SMALLEST_FACTORIAL = 8
 
 
 def why_no_inference(state: State) -> str | None:
@@ -74,4 +75,6 @@ def warn_if_degenerate(state: State) -> None:
             ModelWarning,
         )
     if reason := why_no_inference(state):
-        warn(reason, ModelWarning)
+        advice = " To judge the effects of a two-level factorial, use diagnostics.lenth()."
+        is_saturated = not state.df_resid and state.observations >= _SMALLEST_FACTORIAL
+        warn(reason + advice * is_saturated, ModelWarning)

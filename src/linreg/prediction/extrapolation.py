@@ -6,6 +6,7 @@ import numpy as np
 
 from linreg.arrays import Floats, Mask
 from linreg.data.rows import Counts, Rows
+from linreg.data.variables import Variable, decode
 from linreg.data.written import spellings
 from linreg.design.knots import arguments_of
 from linreg.design.points import names_in
@@ -84,13 +85,22 @@ def warn_of_curves(state: State, new: Rows) -> None:
         outside = (values < lowest) | (values > highest)
         if outside.any():
             first = int(outside.argmax())
+            variable = new.variables[position]
+            low, high, value = (_written(variable, x) for x in (lowest, highest, values[first]))
             warn(
                 f"Extrapolating a curve: {request.name} lies outside its fitted range, "
-                f"{lowest:g} to {highest:g}, in {counted(outside.sum(), 'row')} "
-                f"({values[first]:g} at {new.label(first)}).",
+                f"{low} to {high}, in {counted(outside.sum(), 'row')} "
+                f"({value} at {new.label(first)}).",
                 PredictionWarning,
             )
             return
+
+
+def _written(variable: Variable, stored: float) -> str:
+    """A stored value as the user knows it: a number, or a date."""
+    if not variable.holds_dates:
+        return f"{stored:g}"
+    return str(decode(variable, np.array([stored]), False)[0].round("s")).removesuffix(" 00:00:00")
 
 
 def _curved_variables(state: State) -> set[str]:

@@ -212,6 +212,8 @@ def _notes(state: State) -> list[str]:
         )
     if weightless := counts.source_length - counts.length - counts.missing_count:
         notes.append(f"Dropped {counted(weightless, 'row')} of zero weight.")
+    if counts.weighting:
+        notes.append(f"The weights are {counts.weighting.text}.")
     if counts.has_frequency:
         notes.append(f"Frequency weights: the observations are in {counted(counts.length, 'row')}.")
     notes += _of_absorbed(state)

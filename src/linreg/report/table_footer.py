@@ -57,13 +57,13 @@ def qualifier(state: State, name: str) -> str:
 
 def method(state: State) -> dict[str, str]:
     """How a fit was estimated, by the label of each row; "" where a row does not apply."""
-    model = state.design.model
+    model, weighting = state.design.model, state.counts.weighting
     return {
         "Estimator": state.estimator.name.upper(),
         "Instrumented": listing(map(spelled, model.endogenous), 3, str),
         "Instruments": listing(map(spelled, model.instruments), 3, str),
         **state.estimator.footer(state),
-        "Weighted": "yes" if state.counts.has_precision else "",
+        "Weighted": weighting.text if weighting else "yes" * state.counts.has_precision,
         "Centred": "yes" if state.design.sources.centers else "",
     }
 
@@ -133,7 +133,8 @@ def notes(states: Mapping[str, State], shown: Collection[str], names_covariance:
     for name, state in states.items():
         estimator, covariance, labels = state.estimator, state.covariance, state.design.labels()
         detail = covariance.detail.removesuffix(covariance.warning).strip()
-        own = [state.note, detail, covariance.warning, estimator.caution(state)]
+        applies = not covariance.doubted or any(each in shown for each in covariance.doubted)
+        own = [state.note, detail, covariance.warning * applies, estimator.caution(state)]
         if not state.supports(Capability.WALD):
             own += ["These estimates have no standard errors or tests."] * has_any_errors
         elif not (names_covariance or covariance.detail):

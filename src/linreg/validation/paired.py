@@ -58,7 +58,7 @@ class CrossValidations(Mapping[Any, CrossValidation]):
 
     def __repr__(self) -> str:
         shown = ["rmse", "r2", self._measure, "difference", "se", "lower", "upper"]
-        table = self.table[shown].rename(lambda name: str(name)[:60]).rename_axis(None)
+        table = self.table[shown].rename(_short).rename_axis(None)
         notes = dict.fromkeys(note for each in self.values() for note in each._notes)
         lines = [
             self._first._heading(),
@@ -133,6 +133,10 @@ class CrossValidations(Mapping[Any, CrossValidation]):
         se = float(np.hypot.reduce(deviations)) * math.sqrt((1 / count + ratio) / (count - 1))
         margin = se * float(critical_t(df, 0.95))
         return [mean, se, mean - margin, mean + margin]
+
+
+def _short(name: Any) -> str:
+    return text if len(text := str(name)) <= 60 else f"{text[:57]}..."
 
 
 def _figure(value: float) -> str:
