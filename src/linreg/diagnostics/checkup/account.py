@@ -15,7 +15,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.diagnostics.checkup import independence, linearity, normality, outliers, variance
 from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
-from linreg.diagnostics.checkup.evidence import Examined, price
+from linreg.diagnostics.checkup.evidence import Examined, normal_scores, price
 from linreg.diagnostics.checkup.outliers import Outliers
 from linreg.diagnostics.checkup.sample import Sample
 from linreg.diagnostics.checkup.trial import Trial
@@ -65,7 +65,9 @@ def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
     rivals = list(_without_suspects(plain, whole, explain)) if seeks_outliers else []
 
     def to_blame(cause: str) -> list[Account]:
-        return [each for each in rivals if _is_to_blame(each, whole, cause)]
+        # Only a curve can reach far rows at no cost in likelihood, so other faults may outbid them.
+        least = -np.inf if cause == "linearity" else score(whole) - price(1)
+        return [each for each in rivals if _is_to_blame(each, whole, cause) and score(each) > least]
 
     def score(account: Account) -> float:
         return m * account.merit - account.price
@@ -122,16 +124,25 @@ def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Accoun
     shape = linearity.examine(trial, is_series=is_series)
     if shape.found.verdict == PROBLEM:  # a curve may only be chasing the wide end of a funnel
         funnel = variance.examine(trial, _fitted(trial))
-        if funnel.price and funnel.found.gain - funnel.price > shape.found.gain - shape.price:
-            weighted = linearity.examine(funnel.trial, is_series=is_series).found
+        if funnel.price and _net(funnel) > _net(shape):
+            weighted = linearity.examine(funnel.trial, is_series=False).found
             shape = shape if weighted.verdict == PROBLEM else Examined(weighted, trial)
-    serial = (
-        Examined(order, shape.trial)
-        if order
-        else independence.examine(shape.trial, trial, observations)
-    )
-    scatter = variance.examine(serial.trial, _fitted(shape.trial))
+
+    def of_errors(shaped: Trial) -> tuple[Examined, Examined]:
+        serial = (
+            Examined(order, shaped) if order else independence.examine(shaped, trial, observations)
+        )
+        return serial, variance.examine(serial.trial, _fitted(shape.trial))
+
+    serial, scatter = of_errors(shape.trial)
     tails = normality.examine(scatter.trial)
+    # A few rows of a long tail can feign correlation or a funnel, but not in the residuals' ranks.
+    if mended := [each for each in (serial, scatter) if each.price]:
+        alone = normality.examine(shape.trial)
+        if _net(alone) > max(sum(map(_net, [*mended, tails])), 0):
+            ranked = of_errors(_ranked(shape.trial))
+            if not any(each.price for each in ranked):
+                (serial, scatter), tails = ranked, alone
     steps = {
         "linearity": shape,
         "independence": serial,
@@ -141,6 +152,19 @@ def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Accoun
     merit = tails.found.gain / len(sample) - tails.trial.log_spread
     found = {name: each.found for name, each in steps.items()}
     return Account(found, tails.trial, merit, sum(each.price for each in steps.values()))
+
+
+def _net(step: Examined) -> float:
+    """The log-likelihood that is gained by allowing for a problem, less its price."""
+    return step.found.gain - step.price if step.found.verdict == PROBLEM else 0.0
+
+
+def _ranked(trial: Trial) -> Trial:
+    """The trial with normal scores in place of its errors."""
+    errors = normal_scores(trial.resistant_residuals)[0] / np.sqrt(trial.sample.precision)
+    observed = trial.resistant_fitted + errors
+    sample = replace(trial.sample, errors=errors, observed=observed)
+    return trial.allowing("the long tail", sample=sample)
 
 
 def _fitted(trial: Trial) -> Floats | None:

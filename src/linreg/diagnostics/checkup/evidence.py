@@ -31,9 +31,9 @@ def price(df: int, tests: float = 1) -> float:
     return float(special.chdtri(df, ALPHA / tests)) / 2
 
 
-def verdict_of(p_value: float, *, is_large: bool) -> str:
+def verdict_of(p_value: float, *, is_large: bool, level: float = ALPHA) -> str:
     """A departure is a problem if it is both significant and large."""
-    return FINE if not p_value < ALPHA else PROBLEM if is_large else SLIGHT
+    return FINE if not p_value < level else PROBLEM if is_large else SLIGHT
 
 
 def p_text(p_value: float) -> str:
@@ -61,6 +61,11 @@ def shares_below(values: Floats) -> Floats:
     shares = np.empty(len(values))
     shares[order] = np.repeat(starts + counts / 2, counts) / len(values)
     return shares
+
+
+def normal_scores(values: Floats) -> Floats:
+    """The normal quantile at each value's rank, as one column, (1, m)."""
+    return np.asarray(special.ndtri(shares_below(values))[None])
 
 
 def indicators(codes: AnyArray) -> Floats:

@@ -11,7 +11,14 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.data.time_order import time_order, times_of
 from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis, Fault
-from linreg.diagnostics.checkup.evidence import Examined, p_text, price, sentence, verdict_of
+from linreg.diagnostics.checkup.evidence import (
+    ALPHA,
+    Examined,
+    p_text,
+    price,
+    sentence,
+    verdict_of,
+)
 from linreg.diagnostics.checkup.sample import MOST_OBSERVATIONS, Sample
 from linreg.diagnostics.checkup.trial import Trial
 from linreg.diagnostics.durbin_watson import durbin_watson
@@ -23,6 +30,8 @@ from linreg.model.state import State
 
 # This much makes the error of a trend's slope a tenth too small.
 LARGE_CORRELATION = 0.1
+# This much makes it a third too small, yet a short series can hide it. So it needs less evidence.
+_STRONG, _LEVEL_IF_STRONG = 0.4, 0.05
 # Wooldridge's test is for many units.
 _FEWEST_UNITS = 50
 # Short series cannot rule out a unit root whatever they show, so the estimate must be near one
@@ -37,6 +46,11 @@ class Correlation(NamedTuple):
     p_value: float
     of_residuals: float
     rho: float
+
+    @property
+    def level(self) -> float:
+        """That at which it is tested."""
+        return _LEVEL_IF_STRONG if self.rho > _STRONG else ALPHA
 
 
 def correlation(trial: Trial) -> Correlation:
@@ -96,10 +110,10 @@ def examine(trial: Trial, plain: Trial, observations: int) -> Examined:
 
     A curve can follow much of a random walk, so a unit root is judged in the ``plain`` trial.
     """
-    d, p_value, seen, rho = correlation(trial)
+    d, p_value, seen, rho = test = correlation(trial)
     if math.isnan(d):
         return Examined(Diagnosis(UNTESTED, "Too few rows have a neighbour in time."), trial)
-    verdict = verdict_of(p_value, is_large=abs(seen) >= LARGE_CORRELATION)
+    verdict = verdict_of(p_value, is_large=abs(seen) >= LARGE_CORRELATION, level=test.level)
     clause = f"their residuals correlate by {seen:.2f} (Durbin-Watson {d:.2f}, {p_text(p_value)})"
     found = Diagnosis(verdict, sentence(trial, clause, verdict), Fault.AUTOCORRELATION, abs(seen))
     if verdict != PROBLEM:

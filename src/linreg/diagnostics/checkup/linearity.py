@@ -145,7 +145,7 @@ def _unless_curve(trial: Trial, best: _Test, tests: list[_Test]) -> _Test:
 def _under_autocorrelation(trial: Trial, test: _Test) -> tuple[_Test, Trial]:
     """The test again with AR(1) errors, whose slow swings look like curves, if they might be so."""
     plain, m = independence.correlation(trial), len(trial.sample)
-    if plain.p_value >= ALPHA or plain.rho < 0 or _are_replicates_adjacent(trial.sample):
+    if plain.p_value >= plain.level or plain.rho < 0 or _are_replicates_adjacent(trial.sample):
         return test, trial
     curved = replace(trial, added=(*trial.added, test.addition.columns))
     lead = m * (replace(trial, rho=plain.rho).log_spread - curved.log_spread)

@@ -8,7 +8,14 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.diagnostics import normality
 from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
-from linreg.diagnostics.checkup.evidence import Examined, p_text, price, sentence, verdict_of
+from linreg.diagnostics.checkup.evidence import (
+    ALPHA,
+    Examined,
+    p_text,
+    price,
+    sentence,
+    verdict_of,
+)
 from linreg.diagnostics.checkup.trial import Trial
 
 # Less than these leaves a 95% prediction interval within about a point of its level on each side.
@@ -17,6 +24,8 @@ _LARGE_SKEW, _LARGE_EXCESS_KURTOSIS = 0.5, 1.0
 # deviations beyond the last residual.
 _STUDENT_DF = np.array([[2.0], [3.0], [5.0], [10.0]])
 _MARGINS = np.array([[0.005], [0.02], [0.06], [0.2], [0.6], [2.0]])
+# With fewer, a fit can line up the lowest rows of normal errors, as if they were a short tail.
+_ROWS_PER_COEFFICIENT = 6
 
 
 def examine(trial: Trial) -> Examined:
@@ -31,29 +40,49 @@ def examine(trial: Trial) -> Examined:
         test = normality.shapiro_wilk_of(errors)
     else:
         test = normality.jarque_bera_of(moments, len(errors))
+    name, p_value, count = test.name, test.p_value, len(errors)
     size = max(abs(skew) / _LARGE_SKEW, abs(kurtosis - 3) / _LARGE_EXCESS_KURTOSIS)
-    verdict = verdict_of(test.p_value, is_large=size >= 1)
+    fault, gain = Fault.HEAVY_TAILS if kurtosis > 3 else Fault.LIGHT_TAILS, 0.0
+    if size >= 1:
+        skewed, long_tailed, is_lopsided = _other_laws(trial, skew)
+        gain = count * max(skewed, long_tailed, 0)
+        if abs(skew) >= _LARGE_SKEW and (skewed > long_tailed or is_lopsided):
+            fault = Fault.SKEW
+            if p_value >= ALPHA > (directed := _p_of_skew(skewed, count, trial.df)):
+                name, p_value = "likelihood ratio for a skewed law", directed
+    verdict = verdict_of(p_value, is_large=size >= 1)
     clause = (
         f"the residuals have skew {skew:.2f} and kurtosis {kurtosis:.2f}, where normal ones have 0 "
-        f"and 3 ({test.name}, {p_text(test.p_value)})"
+        f"and 3 ({name}, {p_text(p_value)})"
     )
-    fault = Fault.HEAVY_TAILS if kurtosis > 3 else Fault.LIGHT_TAILS
     found = Diagnosis(verdict, sentence(trial, clause, verdict), fault, size)
     if verdict != PROBLEM:
         return Examined(found, trial)
+    return Examined(found._replace(gain=gain), trial, min(price(1), gain))
+
+
+def _other_laws(trial: Trial, skew: float) -> tuple[float, float, bool]:
+    """A row's gain under a skewed law and a long-tailed one, and whether the middle leans too."""
     resistant = trial.resistant_residuals
     leaning = _leaning_residuals(trial, resistant * math.copysign(1, skew))
     resistant, leaning = resistant[trial.is_free], leaning[trial.is_free]
-    skewed, long_tailed = _lognormal(leaning), _student(resistant)
+    spread = np.mean(trial.residuals[trial.is_free] ** 2) / trial.sigma**2
+    normal = -math.log(2 * math.pi * math.e * spread) / 2
     # Long tails give a large skew by chance, but they leave the middle of the residuals even.
     low, middle, high = np.quantile(resistant, [0.05, 0.5, 0.95])
     is_lopsided = skew * (high + low - 2 * middle) > 0.15 * abs(skew) * (high - low)
-    if abs(skew) >= _LARGE_SKEW and (skewed > long_tailed or is_lopsided):
-        found = found._replace(fault=Fault.SKEW)
-    spread = np.mean(trial.residuals[trial.is_free] ** 2) / trial.sigma**2
-    normal = -math.log(2 * math.pi * math.e * spread) / 2
-    gain = len(errors) * max(skewed - normal, long_tailed - normal, 0)
-    return Examined(found._replace(gain=gain), trial, min(price(1), gain))
+    return _lognormal(leaning) - normal, _student(resistant) - normal, bool(is_lopsided)
+
+
+def _p_of_skew(gain: float, count: int, df: int) -> float:
+    """The approximate p-value of a row's ``gain`` under a law that is skewed either way.
+
+    In few rows it sees the short tail, which least squares blurs. But each coefficient can sharpen
+    that tail by chance, so the ratio is shrunk, by what keeps the level in simulations.
+    """
+    if count < _ROWS_PER_COEFFICIENT * (count - df):
+        return 1.0
+    return 2 * float(special.chdtrc(1, 2 * count * max(gain, 0) * (df / count) ** 3))
 
 
 def _leaning_residuals(trial: Trial, errors: Floats) -> Floats:

@@ -94,18 +94,24 @@ def _confirmed(trial: Trial, aside: Mask, is_beyond: Mask) -> Outliers | None:
         misses, leverage, sigma = _from_others(trial, aside)
         sizes = np.abs(misses) / (sigma * np.sqrt(1 + leverage))
         # In a large group, one row in a hundred may be there by chance.
-        level = max(LISTED_AT, ALPHA * count) / m
+        # Rows beyond a gap were not chosen by their residuals, so only they share the level.
+        level = max(LISTED_AT, ALPHA * count) / np.where(is_beyond, is_beyond.sum(), m)[aside]
         is_far = aside.copy()
         is_far[aside] = two_sided(sizes[aside], trial.df - count) < level
         if is_far.sum() == count or step == 3:
             break
         aside = is_far
     is_remote = aside & (is_beyond | _is_distant(trial, aside))
-    p_value = _p_value(trial, aside, is_remote, sigma)
+    # The predictors alone single out remote rows, so those count as one choice among m.
+    chosen = count - int(is_remote.sum()) + int(is_remote.any())
+    # The log of the number of such groups, where those of each size k share 1 / k² of the level.
+    choices = -special.betaln(chosen + 1, m - chosen + 1) + math.log(chosen**2 / (m + 1))
+    p_value = math.exp(min(_log_p_value(trial, aside, sigma) + choices, 0))
     if count > _LARGEST_SHARE * m or p_value >= ALPHA:
         return None
     are_apart = count == 1 or is_remote.sum() >= count / 2
-    return Outliers(aside, sizes, p_value, _price(aside, misses / sigma), bool(are_apart))
+    cost = float(choices) + _price(aside, misses / sigma)
+    return Outliers(aside, sizes, p_value, cost, bool(are_apart))
 
 
 def _from_others(trial: Trial, aside: Mask) -> tuple[Floats, Floats, float]:
@@ -117,20 +123,16 @@ def _from_others(trial: Trial, aside: Mask) -> tuple[Floats, Floats, float]:
     return others.residuals / np.sqrt(weights), others.leverage / weights, sigma
 
 
-def _p_value(trial: Trial, aside: Mask, is_remote: Mask, sigma: float) -> float:
-    """Bonferroni's bound for the F tests that the rows are shifted: each its own way, or alike."""
-    m, count, df = len(aside), int(aside.sum()), trial.df
+def _log_p_value(trial: Trial, aside: Mask, sigma: float) -> float:
+    """From the better F test that the rows are shifted: each its own way, or alike."""
+    count, df = int(aside.sum()), trial.df
     total = trial.sigma**2 * df
     logs = [_log_tail(sigma**2 * (df - count) / total, count, df - count)]
     if count > 1:
         shift = aside / np.sqrt(trial.sample.precision * trial.weights)
         taken = np.square(trial.new_parts([shift[None]])[0] @ trial.residuals).sum()
         logs.append(_log_tail(1 - taken / total, 1, df - 1))
-    # The predictors alone single out remote rows, so those count as one choice among m.
-    chosen = count - int(is_remote.sum()) + int(is_remote.any())
-    groups = -special.betaln(chosen + 1, m - chosen + 1) - math.log(m + 1)
-    # Groups of each size k share 1 / k² of the level.
-    return math.exp(min(min(logs) + groups + math.log(len(logs) * chosen**2), 0))
+    return min(logs) + math.log(len(logs))
 
 
 def _log_tail(left: float, df: int, df_resid: int) -> float:
@@ -142,10 +144,9 @@ def _log_tail(left: float, df: int, df_resid: int) -> float:
 
 
 def _price(aside: Mask, misses: Floats) -> float:
-    """Which rows they are and where they lie must be paid for, as in a mixture of two laws."""
-    m, count = len(aside), int(aside.sum())
-    which = m * (special.entr(count / m) + special.entr(1 - count / m))
+    """Where the rows lie must be paid for, as in a mixture of two laws."""
+    count = int(aside.sum())
     # They are spread evenly over the range, or lie together. A normal law is 4.13 sigmas wide.
     even = math.log(max(np.ptp(misses) / 4.13, 1))
     together = even + count * math.log(max(misses[aside].std(), 1))
-    return float(which + min(count * even, together) + price(1))
+    return float(min(count * even, together) + price(1))

@@ -13,10 +13,10 @@ from linreg.diagnostics.checkup.evidence import (
     MOST_LEVELS,
     Examined,
     indicators,
+    normal_scores,
     p_text,
     price,
     sentence,
-    shares_below,
     verdict_of,
 )
 from linreg.diagnostics.checkup.sample import Sample
@@ -27,6 +27,8 @@ from linreg.formula.syntax import Node, label
 _LARGE_RATIO = 1.5
 # A group whose residuals are all zero must not get an infinite weight.
 _WIDEST_LOG_VARIANCE = 8.0
+# The variances and the fit are improved in turn, until the log-likelihood moves less than this.
+_MOST_TURNS, _SETTLED = 10, 0.05
 
 
 class _Pattern(NamedTuple):
@@ -36,6 +38,8 @@ class _Pattern(NamedTuple):
     columns: Floats
     variables: tuple[Node, ...] = ()
     fault: Fault = Fault.UNEQUAL_SCATTER
+    is_broad: bool = False
+    """Whether it draws on all the predictors."""
 
 
 def examine(trial: Trial, fitted: Floats | None) -> Examined:
@@ -51,15 +55,14 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
         reason = "The model has no predictor with rows enough to show a change in the scatter."
         return Examined(Diagnosis(UNTESTED, reason), trial)
     (best, explained), tests = _likeliest(trial, patterns), 2 * len(patterns)
-    df, weighted = len(best.columns), trial
-    for _ in range(4):  # the variances and the fit improve each other
-        weighted = replace(trial, weights=np.exp(-_log_variances(weighted, best.columns)))
-    # Heavy tails make chance patterns likelier, and so do few df (Box, 1953; Bartlett, 1937).
-    squares = _squares(weighted)[weighted.is_free]
-    excess = max(squares.var() / max(squares.mean() ** 2, 1e-300) / 2, 1)
-    excess *= 1 + (df + 2) / (3 * trial.df)
-    gain = max(weighted.restricted_likelihood - trial.restricted_likelihood, 0)
-    p_value = float(special.chdtrc(df, max(2 * gain / excess, explained))) * tests
+    weighted, gain, p_value = _likelihood_ratio(trial, best)
+    p_value = min(p_value, float(special.chdtrc(len(best.columns), explained)))
+    # A wide funnel throws least squares off, and with it the residuals that chose the pattern.
+    for other in [each for each in patterns if each.is_broad and each is not best]:
+        rival, more, p_rival = _likelihood_ratio(trial, other)
+        if more - gain > (0 if other.fault is Fault.FUNNEL else price(len(other.columns))):
+            best, weighted, gain, p_value = other, rival, more, min(p_value, p_rival)
+    p_value *= tests
     # The ratio across the middle 90% of normal scores, or between the extremes if that is less.
     logs = np.log(weighted.weights) / 2
     ratio = float(np.exp(min(3.29 * logs.std(), np.ptp(logs))))
@@ -78,7 +81,7 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
     if verdict != PROBLEM:
         return Examined(found, trial)
     mended = trial.allowing("the unequal scatter", weights=weighted.weights)
-    return Examined(found, mended, price(df, tests))
+    return Examined(found, mended, price(len(best.columns), tests))
 
 
 def _patterns(sample: Sample, fitted: Floats | None) -> Iterator[_Pattern]:
@@ -86,11 +89,12 @@ def _patterns(sample: Sample, fitted: Floats | None) -> Iterator[_Pattern]:
     predictors = sample.predictors
     if fitted is not None and predictors and np.ptp(fitted) > 1e-6:
         only = (predictors[0].node,) if len(predictors) == 1 else ()
-        yield _Pattern("changes with the fitted values", _scores(fitted), only, Fault.FUNNEL)
+        scores = normal_scores(fitted)
+        yield _Pattern("changes with the fitted values", scores, only, Fault.FUNNEL, is_broad=True)
     together = []
     for node, next_power, values in predictors:
         if next_power:
-            together.append(scores := _scores(values))
+            together.append(scores := normal_scores(values))
             if len(predictors) > 1 or fitted is None or next_power > 2:
                 yield _Pattern(f"changes with {label(node)}", scores, (node,))
             yield _Pattern(f"changes with {label(node)}", np.vstack([scores, scores**2]), (node,))
@@ -98,16 +102,12 @@ def _patterns(sample: Sample, fitted: Floats | None) -> Iterator[_Pattern]:
             together.append(levels := indicators(values))
             yield _Pattern(f"differs between the levels of {label(node)}", levels, (node,))
     if len(together) > 1:
-        yield _Pattern("changes with several predictors", np.vstack(together))
+        yield _Pattern("changes with several predictors", np.vstack(together), is_broad=True)
     if np.ptp(sample.precision):
-        yield _Pattern("still changes with the weights", _scores(sample.precision))
+        yield _Pattern("still changes with the weights", normal_scores(sample.precision))
     for codes in sample.absorbed:
         if len(np.unique(codes)) <= MOST_LEVELS:
             yield _Pattern("differs between the absorbed levels", indicators(codes))
-
-
-def _scores(values: Floats) -> Floats:
-    return np.asarray(special.ndtri(shares_below(values))[None])
 
 
 def _centred_basis(columns: Floats) -> Floats:
@@ -139,9 +139,26 @@ def _likeliest(trial: Trial, patterns: list[_Pattern]) -> tuple[_Pattern, float]
     return patterns[best], float(explained[best])
 
 
+def _likelihood_ratio(trial: Trial, pattern: _Pattern) -> tuple[Trial, float, float]:
+    """The trial that is weighted by the pattern, its gain in log-likelihood, and the p-value."""
+    columns, df, weighted, gain = pattern.columns, len(pattern.columns), trial, 0.0
+    for _ in range(_MOST_TURNS):
+        weighted = replace(trial, weights=np.exp(-_log_variances(weighted, columns)))
+        last, gain = gain, weighted.restricted_likelihood - trial.restricted_likelihood
+        if abs(gain - last) < _SETTLED:
+            break
+        if pattern.fault is Fault.FUNNEL and not trial.rho:
+            columns = _centred_basis(normal_scores(weighted.fitted))
+    # Heavy tails make chance patterns likelier, and so do few df (Box, 1953; Bartlett, 1937).
+    squares, gain = _squares(weighted)[weighted.is_free], max(gain, 0)
+    excess = max(squares.var() / max(squares.mean() ** 2, 1e-300) / 2, 1)
+    excess *= 1 + (df + 2) / (3 * trial.df)
+    return weighted, gain, float(special.chdtrc(df, 2 * gain / excess))
+
+
 def _log_variances(trial: Trial, columns: Floats) -> Floats:
     """Scoring steps of the gamma regression of a trial's squares on orthonormal ``columns``."""
-    logs = np.zeros(len(trial.sample)) - np.log(trial.weights)
+    logs = columns @ (np.zeros(len(trial.sample)) - np.log(trial.weights)) @ columns
     squares, counts = _squares(trial) / trial.weights, (1 - trial.leverage).clip(0)
     for _ in range(4):
         ratios = squares * np.exp(-logs)
