@@ -42,6 +42,11 @@ def kernel_df(lags: int, rho: float, lengths: Integers, *, of_products: bool) ->
     return max(int(int(lengths.sum()) ** 2 / over_pairs(overlap, lengths) + 1e-9), 2)
 
 
+def wald_factor(df: int, restrictions: int) -> float:
+    """What scales F: the inverse of a matrix with v df is too large, by about (v + q - 1) / v."""
+    return df / (df + restrictions - 1)
+
+
 def over_pairs(weights: Floats, lengths: Integers) -> float:
     """The sum of the weight for their lag, over all ordered pairs of observations within series."""
     apart = np.arange(len(weights))

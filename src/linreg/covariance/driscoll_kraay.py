@@ -19,6 +19,7 @@ from linreg.covariance.autoregressive import (
     kernel_df,
     over_pairs,
     residual_variance,
+    wald_factor,
 )
 from linreg.covariance.cluster import CR1
 from linreg.covariance.lagged import Kernel, Series, kernel_sum
@@ -122,9 +123,8 @@ class LaggedPeriods(CR1):
         return periods - 1, ""
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
-        """The inverse of a matrix with v df is too large, by about (v + q - 1) / v."""
-        v = state.df_tests
-        return (v / (v + len(directions) - 1) if self.lags is None else 1.0), v
+        df = state.df_tests
+        return (wald_factor(df, len(directions)) if self.lags is None else 1.0), df
 
     def greatest_rank(self, state: State) -> int:
         return state.rank  # beyond T - 1 the meat is singular, which the test finds

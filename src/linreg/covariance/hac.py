@@ -16,7 +16,12 @@ import pandas as pd
 from scipy import linalg
 
 from linreg.arrays import Floats, Integers
-from linreg.covariance.autoregressive import autocorrelations, kernel_df, residual_variance
+from linreg.covariance.autoregressive import (
+    autocorrelations,
+    kernel_df,
+    residual_variance,
+    wald_factor,
+)
 from linreg.covariance.blind_columns import lone_columns
 from linreg.covariance.lagged import Kernel, Series, Timeline, kernel_sum, neighbour_products
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
@@ -124,9 +129,8 @@ class NeweyWest(CovarianceType):
         return RowMeat(sums, kernel * correction, lone_columns(state))
 
     def joint_df(self, state: State, directions: Floats) -> tuple[float, float]:
-        """The inverse of a matrix with v df is too large, by about (v + q - 1) / v."""
-        v = state.df_tests
-        return (v / (v + len(directions) - 1) if self.lags is None else 1.0), v
+        df = state.df_tests
+        return (wald_factor(df, len(directions)) if self.lags is None else 1.0), df
 
     def infer_nested(self, state: State) -> Floats | None:
         return lone_without_rows(state)

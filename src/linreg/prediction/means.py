@@ -133,7 +133,7 @@ def marginal_means(
 
 def _may_absorb(state: State) -> bool:
     """Whether the means of a fit with large factors can come from the one that absorbs them."""
-    return for_errors(state) is not state and state.rank == len(state.design.columns)
+    return for_errors(state) is not state and not state.has_aliases
 
 
 def _source_of(*arguments: Any) -> Any:

@@ -22,12 +22,13 @@ from linreg.model.aliasing import dependencies, inestimable_rows
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import extreme_rows, moments, require_rows
 from linreg.model.state import State, residuals
-from linreg.prediction.back_transform import response_on, undone
+from linreg.prediction.back_transform import undone
 from linreg.prediction.curve import Curve, bisect
 from linreg.prediction.new_weights import unit_noise
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import df_at, expected
 from linreg.prediction.reference_grid import ReferenceGrid, compared_flags
+from linreg.prediction.scoring import observed_on
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member
 from linreg.terms.piecewise import Beyond
@@ -302,7 +303,7 @@ def on_original_scale(state: State, found: Curves) -> Curves:
 
     y = undo(found.y)
     if y is not None and not found.is_adjusted:  # these need not take any rounding
-        y = Frame(state.design.sources.scope, state.rows).column(response_on(state, "original"))
+        y = observed_on(state, state.rows, "original")
     bands = {"confidence": undo(found.confidence), "prediction": undo(found.prediction)}
     return found._replace(y=y, means=undo(found.means), **bands)
 
