@@ -55,7 +55,7 @@ class CR3(CR1):
         return groupings
 
     def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
-        axes, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
+        axes, _, scores, remainders, vectors = leverages = cluster_leverages(state, self.name)
         is_nested = remainders < _NESTED_BELOW
         stretches = np.where(is_nested, np.inf, remainders) ** -self.power
         stretched = np.einsum("gi,gij->gj", scores, vectors) * stretches
@@ -71,7 +71,7 @@ class CR3(CR1):
     def row_meat(self, state: State) -> RowMeat:
         """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
         (codes,), roots = state.rows.clusters.values(), state.rows.root_weights
-        _, _, scores, remainders, vectors = leverages = leverages_of(state, self.name)
+        _, _, scores, remainders, vectors = leverages = cluster_leverages(state, self.name)
         values = weighted_rows(state, codes, self.name).whole()
         values[-1] /= sigma(state)
         codes, is_nested = without_gaps(codes), remainders < _NESTED_BELOW
@@ -147,7 +147,7 @@ class Leverages(NamedTuple):
     vectors: Floats
 
 
-def leverages_of(state: State, name: str) -> Leverages:
+def cluster_leverages(state: State, name: str) -> Leverages:
     """Those of the fit's one grouping. ``name`` is the covariance's, for an error."""
     (codes,) = state.rows.clusters.values()
     codes = without_gaps(codes)

@@ -23,7 +23,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.covariance.bootstrap import Resampling, is_least_squares
 from linreg.covariance.cluster import CR1
-from linreg.covariance.cluster_leverage import leverages_of, weighted_rows
+from linreg.covariance.cluster_leverage import cluster_leverages, weighted_rows
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.scores import cluster_totals
 from linreg.covariance.sums import HeldSums, Sums
@@ -215,7 +215,7 @@ class WildBootstrap(Resampling):
 def _units(state: State, is_clustered: bool) -> _Units:
     """The sums that every test needs."""
     if is_clustered:
-        axes, _, scores, remainders, vectors = leverages_of(state, "The wild bootstrap")
+        axes, _, scores, remainders, vectors = cluster_leverages(state, "The wild bootstrap")
         roots = vectors * np.sqrt((1 - remainders).clip(0))[:, None]
     else:
         rows = weighted_rows(state, None, "The wild bootstrap")

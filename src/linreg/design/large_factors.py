@@ -70,7 +70,7 @@ def slope_positions(design: Design, factors: list[Term]) -> Integers:
     return np.array([position for columns in others for position in columns], dtype=np.intp)
 
 
-def with_terms(design: Design, terms: Sequence[Term], **changes: Any) -> Design:
+def keeping_terms(design: Design, terms: Sequence[Term], **changes: Any) -> Design:
     """The design with only some of its terms, as they are coded there. It reads the same rows.
 
     ``changes`` are to the fields of its model.
@@ -91,7 +91,7 @@ def within_design(design: Design, factors: list[Term]) -> Design:
         predictors[source] = predictors[source]._replace(as_levels=True)  # as text is without C()
         absorbed.append((predictors[source].name,))
     others = [term for term in design.terms if term not in factors]
-    return with_terms(
+    return keeping_terms(
         design, others, predictors=tuple(predictors), absorbed=tuple(absorbed), absorbs_terms=True
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linreg.design.columns import Term
-from linreg.design.large_factors import with_terms
+from linreg.design.large_factors import keeping_terms
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.level_combinations import level_meat
 from linreg.inference.subspaces import length_beyond
@@ -28,7 +28,7 @@ def lacks_errors(state: State, columns: range) -> bool:
 
 def with_only(state: State, terms: Sequence[Term]) -> State:
     """The classical fit of the intercept and some of the terms."""
-    return state.estimator.fit(with_terms(state.design, terms), state.rows)
+    return state.estimator.fit(keeping_terms(state.design, terms), state.rows)
 
 
 def gain(small: State, large: State) -> tuple[int, float]:

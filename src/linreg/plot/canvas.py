@@ -59,7 +59,7 @@ def grid(
 
 def plain(text: object, longest: int = _LONGEST_TEXT) -> str:
     """A user's name, cut to a length that fits, as matplotlib must have it to show it as text."""
-    return as_written(shortened(text, longest))
+    return escaped(shortened(text, longest))
 
 
 def shortened(text: object, longest: int) -> str:
@@ -70,7 +70,7 @@ def shortened(text: object, longest: int) -> str:
     return f"{whole[: longest // 2]}…{whole[-((longest - 1) // 2) :]}"
 
 
-def as_written(text: str) -> str:
+def escaped(text: str) -> str:
     """Escape text, which matplotlib would read as LaTeX between dollars or under ``usetex``."""
     from matplotlib import rcParams
 

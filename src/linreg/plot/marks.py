@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
-from linreg.plot.canvas import BLUE, GREY, Axes, as_written, rim, shortened
+from linreg.plot.canvas import BLUE, GREY, Axes, escaped, rim, shortened
 
 MOST_MARKS = 3000
 _CELLS = 110
@@ -186,7 +186,7 @@ def label_marks(
         taken.append((centres[best], half))
         leader = {"arrowstyle": "-", "color": GREY, "lw": 0.5, "shrinkA": 0, "shrinkB": radius}
         ax.annotate(
-            as_written(text),
+            escaped(text),
             (x[row], y[row]),
             tuple(centres[best] - spot),
             textcoords="offset points",

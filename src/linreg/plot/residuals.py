@@ -22,8 +22,8 @@ from linreg.plot.canvas import (
     RED,
     Axes,
     Figure,
-    as_written,
     axes,
+    escaped,
     grid,
     legend,
     name_axes,
@@ -40,7 +40,7 @@ _MOST_BEYOND_WHISKERS = 200
 def says_why_empty(state: State, ax: Axes) -> bool:
     """If the fit has no errors to show, write the reason where they would have been."""
     if reason := why_no_inference(state):
-        text = as_written(textwrap.fill(reason, 40))
+        text = escaped(textwrap.fill(reason, 40))
         ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes, size="small")
         ax.set(xticks=[], yticks=[])
     return bool(reason)

@@ -26,7 +26,7 @@ _Cell = tuple[str, str]
 _BLANK = "", ""
 
 
-class Layout(NamedTuple):
+class TableOptions(NamedTuple):
     """The options of `linreg.table`, checked. ``marks`` has the threshold of each mark."""
 
     rows: Iterable[str] | None
@@ -42,7 +42,7 @@ class Layout(NamedTuple):
     caption: str
 
 
-def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
+def side_by_side(states: Mapping[str, State], layout: TableOptions) -> Report:
     """A column for each named fit, and a row for each chosen coefficient or for all."""
     fits, designs = states.values(), [state.design for state in states.values()]
     row_of = shared_names(designs)
@@ -114,7 +114,7 @@ def side_by_side(states: Mapping[str, State], layout: Layout) -> Report:
 
 
 def _entries(
-    state: State, row_of: Mapping[str, str], layout: Layout
+    state: State, row_of: Mapping[str, str], layout: TableOptions
 ) -> dict[str, tuple[_Cell, _Cell]]:
     """Each row's estimate, and what goes below it."""
     entries, has_errors = {}, state.supports(Capability.WALD)
@@ -132,7 +132,7 @@ def _entries(
     return entries
 
 
-def _below(row: Mapping[Any, float], layout: Layout, limit_digits: int) -> _Cell:
+def _below(row: Mapping[Any, float], layout: TableOptions, limit_digits: int) -> _Cell:
     if layout.below == "ci":
         return f"[{number(row['lower'], limit_digits)}, {number(row['upper'], limit_digits)}", "]"
     if layout.below == "p":
@@ -198,7 +198,7 @@ def _own(value: Any, digits: int) -> str:
     return "" if value is None or value is pd.NA else as_text(value)
 
 
-def _key(layout: Layout) -> list[str]:
+def _key(layout: TableOptions) -> list[str]:
     """The notes that say what the brackets and the marks mean."""
     below = layout.below and f"{BELOW[layout.below].format(100 * layout.level)} are in brackets."
     return list(filter(None, (below, legend(layout.marks) if layout.marks else "")))

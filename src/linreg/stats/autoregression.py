@@ -96,7 +96,7 @@ class Windows(NamedTuple):
         return np.hstack([np.ones((len(weights), 1)), -weights]), np.sqrt(variances)
 
 
-class Spacing(NamedTuple):
+class TimeSpacing(NamedTuple):
     """Which rows follow p others without a gap, and the windows of the rest."""
 
     order: int
@@ -112,7 +112,7 @@ def window_starts(times: Integers, is_first: Mask, order: int) -> Integers:
     return np.maximum.accumulate(np.where(ends_run, places - order + 1, places * is_first))
 
 
-def spacing_of(times: Integers, is_first: Mask, order: int) -> Spacing:
+def spacing_of(times: Integers, is_first: Mask, order: int) -> TimeSpacing:
     """``times`` (n,) are whole steps that rise within a series; ``is_first`` marks its start."""
     places = np.arange(len(times))
     depths = np.where(is_first, 0, places - np.roll(window_starts(times, is_first, order), 1))
@@ -129,7 +129,7 @@ def spacing_of(times: Integers, is_first: Mask, order: int) -> Spacing:
         others.append(Windows(rows, lags, patterns.ravel()))
     if sum(each.lags.size * each.lags.shape[1] for each in others) > _MOST_WINDOW_CELLS:
         raise _too_many_gaps(order)
-    return Spacing(order, is_regular, others)
+    return TimeSpacing(order, is_regular, others)
 
 
 def _too_many_gaps(order: int) -> ModelError:
@@ -145,14 +145,14 @@ def _root(gram: Floats) -> Floats:
     return np.asarray(vectors * np.sqrt(values.clip(min=0)))
 
 
-class Likelihood:
+class ProfileLikelihood:
     """That of the partial autocorrelations, with the coefficients and the variance at their best.
 
     ``columns`` is ``[X y]`` transposed, (w, n), in time order. X must have full rank, and be well
     conditioned: orthonormal columns beside their least-squares residuals are ideal.
     """
 
-    def __init__(self, columns: Floats, spacing: Spacing) -> None:
+    def __init__(self, columns: Floats, spacing: TimeSpacing) -> None:
         (self.width, self.length), order = columns.shape, spacing.order
 
         def lagged_products(block: slice) -> Floats:
@@ -197,7 +197,7 @@ class Likelihood:
 
 
 class Maximum(NamedTuple):
-    """Where a `Likelihood` is greatest."""
+    """Where a `ProfileLikelihood` is greatest."""
 
     partials: Floats
     """The partial autocorrelations, (p,). For AR(1) that is the coefficient."""
@@ -212,16 +212,16 @@ class Maximum(NamedTuple):
 
 def maximum(
     columns: Floats,
-    spacing: Spacing,
+    spacing: TimeSpacing,
     *,
     reml: bool = True,
     on_step: Callable[[], object] = lambda: None,
 ) -> Maximum:
-    """Estimate the errors' autoregression by REML or ML. ``columns`` are as for `Likelihood`.
+    """Estimate the errors' autoregression by REML or ML.
 
-    ``on_step`` is called at each point that is tried.
+    ``columns`` are as for `ProfileLikelihood`. ``on_step`` is called at each point that is tried.
     """
-    likelihood, order = Likelihood(columns, spacing), spacing.order
+    likelihood, order = ProfileLikelihood(columns, spacing), spacing.order
 
     def deviance(point: Floats, reml: bool = reml) -> float:
         on_step()

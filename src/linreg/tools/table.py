@@ -20,7 +20,7 @@ from linreg.fit.arguments import named_fits
 from linreg.report.document import as_text
 from linreg.report.numbers import MARKS
 from linreg.report.report import Report
-from linreg.report.side_by_side import BELOW, Layout, side_by_side
+from linreg.report.side_by_side import BELOW, TableOptions, side_by_side
 
 
 @checks_arguments
@@ -100,7 +100,7 @@ def table(
         raise ArgumentError("Two of the fits' names read the same as text. Rename one.")
     if stats is not None and not isinstance(stats, Mapping):
         stats = dict.fromkeys(_texts("stats", stats), "")
-    layout = Layout(
+    layout = TableOptions(
         rows=rows,
         labels=_renaming(labels or {}),
         digits=check_count("digits", digits, 1, 15),

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose
 
 import linreg as lr
 from linreg.estimators.penalized.paths import (
-    Sample,
     fold_errors,
     leave_one_out,
     penalty_grid,
     solve_path,
 )
+from linreg.estimators.penalized.sample import ReducedSample
 
 KINDS = ["plain", "duplicates", "nearly collinear", "dummies"]
 
@@ -38,7 +38,7 @@ def standardize(values, weights, intercept):
 
 
 def check_optimal(values, weights, free, intercept, l1_ratio, penalties=None):
-    sample = Sample.of_rows(values, weights, free, intercept)
+    sample = ReducedSample.of_rows(values, weights, free, intercept)
     penalties = penalty_grid(sample, l1_ratio, 12) if penalties is None else penalties
     path = solve_path(sample, l1_ratio, penalties)
     rows, scales, shares = standardize(values, weights, intercept)
@@ -115,7 +115,8 @@ def test_units_and_origin_change_nothing(l1_ratio):
     units = np.array([1, 1e-8, 1, 1e8, 1, 1, 1, 1, 1, 1])
     moved = values * units[:, None] + np.array([1e9, 0, 1e9, 0, 0, 0, 0, 0, 0, 1e9])[:, None]
     first, second = (
-        Sample.of_rows(v, None, np.arange(9) < 2, True, np.arange(60) % 3) for v in (values, moved)
+        ReducedSample.of_rows(v, None, np.arange(9) < 2, True, np.arange(60) % 3)
+        for v in (values, moved)
     )
     grid = penalty_grid(first, l1_ratio, 8)
     assert_allclose(penalty_grid(second, l1_ratio, 8), grid, rtol=1e-11)
@@ -131,11 +132,11 @@ def test_fold_errors_are_those_of_refitting(n, p, intercept, ordered, l1_ratio):
     values, weights = problem(n, p)
     folds, free, penalties = np.arange(n) % 3, np.arange(p) < 2, np.array([1, 0.1, 0.01])
     values[[1, 7]] *= folds == 2  # constant in a training part
-    sample = Sample.of_rows(values, weights, free, intercept, folds)
+    sample = ReducedSample.of_rows(values, weights, free, intercept, folds)
     expected = []
     for fold in range(ordered, 3):
         used, held = folds < fold if ordered else folds != fold, folds == fold
-        training = Sample.of_rows(values[:, used], weights[used], free, intercept)
+        training = ReducedSample.of_rows(values[:, used], weights[used], free, intercept)
         rows = values[:, held] - intercept * training.means[:, None]
         errors = rows[-1] - solve_path(training, l1_ratio, penalties).coefficients @ rows[:-1]
         expected.append(np.average(errors**2, axis=1, weights=weights[held]))
@@ -156,7 +157,7 @@ def test_leave_one_out_is_that_of_refitting(n, p, free_count, intercept):
         weighted = x * shares * (np.arange(n) != row)
         b = np.linalg.solve(weighted @ x.T + penalties[k] * ridge, weighted @ values[-1])
         errors[k, row] = (values[-1, row] - b @ x[:, row]) ** 2
-    mean, se = leave_one_out(Sample.of_rows(values, weights, free, intercept), penalties)
+    mean, se = leave_one_out(ReducedSample.of_rows(values, weights, free, intercept), penalties)
     assert_allclose(mean, errors @ shares, rtol=1e-8)
     assert_allclose(se**2, (errors - mean[:, None]) ** 2 @ shares / (n - 1), rtol=1e-8)
 
@@ -164,8 +165,12 @@ def test_leave_one_out_is_that_of_refitting(n, p, free_count, intercept):
 def test_frequencies_leave_one_observation_out_as_repeated_rows_do():
     values, counts = problem(900, 9)[0], np.arange(900) % 4 + 1
     free, penalties = np.arange(9) < 1, np.array([1, 0.01])
-    counted = leave_one_out(Sample.of_rows(values, counts * 1.0, free, True), penalties, counts)
-    repeated = leave_one_out(Sample.of_rows(values.repeat(counts, 1), None, free, True), penalties)
+    counted = leave_one_out(
+        ReducedSample.of_rows(values, counts * 1.0, free, True), penalties, counts
+    )
+    repeated = leave_one_out(
+        ReducedSample.of_rows(values.repeat(counts, 1), None, free, True), penalties
+    )
     assert_allclose(counted, repeated, rtol=1e-11)
 
 
@@ -174,7 +179,7 @@ def test_frequencies_leave_one_observation_out_as_repeated_rows_do():
 @pytest.mark.parametrize("is_free", [True, False])
 def test_a_constant_response_has_no_slopes(is_free, p, l1_ratio):
     values = np.vstack([problem(20, 9)[0][:p], np.full(20, 0.1)])
-    sample = Sample.of_rows(values, None, np.full(p, is_free), True, np.arange(20) % 2)
+    sample = ReducedSample.of_rows(values, None, np.full(p, is_free), True, np.arange(20) % 2)
     grid = penalty_grid(sample, l1_ratio, 3)
     assert not solve_path(sample, l1_ratio, grid).coefficients.any()
     assert not fold_errors(sample, l1_ratio, grid).any()
@@ -185,17 +190,17 @@ def test_a_root_serves_as_well_as_the_rows_and_names_redundant_columns():
     values, weights = problem(40, 9, "duplicates")
     free, penalties = np.isin(np.arange(9), [0, 8]), np.array([0.1])
     root = standardize(values, weights, True)[0] * np.sqrt(weights)
-    rows = Sample.of_rows(values, weights, free, True)
-    sample = Sample.of_root(root, rows.means, weights.sum(), free, True)
+    rows = ReducedSample.of_rows(values, weights, free, True)
+    sample = ReducedSample.of_root(root, rows.means, weights.sum(), free, True)
     assert list(np.flatnonzero(sample.redundant)) == [8]
     assert_allclose(*(solve_path(s, 1, penalties).coefficients for s in (sample, rows)), rtol=1e-11)
 
 
 def test_leave_one_out_passes_over_a_row_that_free_columns_fit_exactly_in_any_units():
     values, penalties = problem(30, 9)[0], np.array([1e-6, 1e-7])
-    rest = Sample.of_rows(values[1:, 1:].copy(), None, np.zeros(8, bool), True)
+    rest = ReducedSample.of_rows(values[1:, 1:].copy(), None, np.zeros(8, bool), True)
     values[0], values[-1] = np.arange(30) == 0, values[-1] * 1e100
-    whole = Sample.of_rows(values, None, np.arange(9) == 0, True)
+    whole = ReducedSample.of_rows(values, None, np.arange(9) == 0, True)
     expected = np.array(leave_one_out(rest, penalties)) * 1e200
     assert_allclose(leave_one_out(whole, penalties), expected, rtol=1e-5)  # the scales differ
 
@@ -204,6 +209,6 @@ def test_leave_one_out_passes_over_a_row_that_free_columns_fit_exactly_in_any_un
 def test_a_vanishing_penalty_gives_least_squares_on_ill_conditioned_columns(l1_ratio):
     x, noise = np.random.default_rng(0).uniform(1, 3, (2, 60))
     values = np.vstack([x ** np.arange(1, 8)[:, None], np.sin(3 * x) + noise / 10])
-    sample = Sample.of_rows(values, None, np.zeros(7, bool), True)
+    sample = ReducedSample.of_rows(values, None, np.zeros(7, bool), True)
     slopes = solve_path(sample, l1_ratio, np.array([1e-25])).coefficients[0]
     assert_allclose(slopes, lr.ols(values[:-1].T, values[-1]).coef.iloc[1:], rtol=1e-8)

@@ -16,7 +16,7 @@ from linreg.data.calendar import Calendar
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import ModelError, counted
-from linreg.estimators.gls.series import ROWS, Series
+from linreg.estimators.gls.series import ROWS, SeriesOrder
 from linreg.linalg.blocks import map_products
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, power_of_two, product
 from linreg.linalg.factor import Factor
@@ -28,7 +28,7 @@ from linreg.model.estimator import Estimator
 from linreg.model.goodness import normal_loglik
 from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
-from linreg.stats.autoregression import Maximum, Process, Spacing, maximum, spacing_of
+from linreg.stats.autoregression import Maximum, Process, TimeSpacing, maximum, spacing_of
 
 
 class ModelBased(Classical):
@@ -51,7 +51,7 @@ class Findings(NamedTuple):
     """The last step of the series that ends first."""
     timing: str
     """A sentence on the order, the step and the gaps."""
-    series: Series | None
+    series: SeriesOrder | None
 
     @property
     def process(self) -> Process:
@@ -62,7 +62,7 @@ def generalized(
     estimator: Estimator,
     design: Design,
     rows: Rows,
-    series: Series,
+    series: SeriesOrder,
     order: int,
     reml: bool,
     on_step: Callable[[], object],
@@ -120,7 +120,7 @@ def generalized(
     return replace(state, covariance=Covariance(MODEL_BASED.name, meat, choice=MODEL_BASED))
 
 
-def _require_enough(plain: State, series: Series, order: int) -> None:
+def _require_enough(plain: State, series: SeriesOrder, order: int) -> None:
     if plain.df_resid < order + 2:
         raise ModelError(
             f"AR({order}) errors need at least {order + 2} residual df, and the model leaves "
@@ -136,7 +136,7 @@ def _require_enough(plain: State, series: Series, order: int) -> None:
         )
 
 
-def _timing(series: Series) -> str:
+def _timing(series: SeriesOrder) -> str:
     step = f"; a step is {series.calendar}" if series.time != ROWS else ""
     text = f"Time order is that of {series.by}{step}."
     if len(skipped := series.skipped):
@@ -145,7 +145,7 @@ def _timing(series: Series) -> str:
     return text
 
 
-def in_turn(state: State, series: Series, columns: Floats) -> Floats:
+def in_turn(state: State, series: SeriesOrder, columns: Floats) -> Floats:
     """Columns (w, n) times the roots of the precision weights, and in time order."""
     return state.rows.times_root_precision(columns)[:, series.turn]
 
@@ -156,7 +156,7 @@ def _solved(columns: Pair) -> Factor:
         return solve(Problem.of_condensed(columns, length, np.zeros(width))).factor
 
 
-def decorrelated(columns: Floats, spacing: Spacing, process: Process) -> tuple[Floats, float]:
+def decorrelated(columns: Floats, spacing: TimeSpacing, process: Process) -> tuple[Floats, float]:
     """The innovations of columns (w, n) in time order, and the log determinant of the errors' V."""
     filtered, order, log_determinant = np.empty(columns.shape), spacing.order, 0.0
 
@@ -177,7 +177,7 @@ def decorrelated(columns: Floats, spacing: Spacing, process: Process) -> tuple[F
 
 
 def _precisely(
-    plain: State, mapping: Pair, series: Series, spacing: Spacing, process: Process
+    plain: State, mapping: Pair, series: SeriesOrder, spacing: TimeSpacing, process: Process
 ) -> Pair:
     """The `decorrelated` columns of ``[X y] @ mapping``, in extended precision."""
     rows, norms = plain.rows, plain.solution.factor.norms

@@ -16,7 +16,7 @@ from linreg.data.tables import Table
 from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.estimators.gls.fitting import Findings
-from linreg.estimators.gls.series import ROWS, Series
+from linreg.estimators.gls.series import ROWS, SeriesOrder
 from linreg.model.estimator import Forecasts
 from linreg.model.state import State
 from linreg.stats.autoregression import window_starts
@@ -93,7 +93,7 @@ def _named(table: Table, name: str) -> pd.Index | None:
     return None
 
 
-def _last_places(fitted: Rows, series: Series, table: Table) -> Integers | None:
+def _last_places(fitted: Rows, series: SeriesOrder, table: Table) -> Integers | None:
     """For each row of the table, the place in turn of its unit's last row; -1 for another unit.
 
     It is None if the table lacks the units.

@@ -18,7 +18,7 @@ ROWS, INDEX = "the rows", "the index"
 _POSITIONS = " (position)"
 
 
-class Series(NamedTuple):
+class SeriesOrder(NamedTuple):
     """The rows in turn: unit by unit, and by time within each."""
 
     turn: Integers | slice
@@ -38,7 +38,7 @@ class Series(NamedTuple):
         return skipped[skipped > 0]
 
 
-def in_series(rows: Rows) -> tuple[Rows, Series]:
+def in_series(rows: Rows) -> tuple[Rows, SeriesOrder]:
     """The rows, made to remember their places in time when some are taken, and their series."""
     if rows.frequency is not None and (rows.frequency != 1).any():
         raise OptionError(
@@ -62,7 +62,7 @@ def in_series(rows: Rows) -> tuple[Rows, Series]:
         if (key := order.by + _POSITIONS) not in rows.named:
             rows = replace(rows, named={**rows.named, key: _positions(rows, order.rows, units)})
         name, calendar, steps = ROWS, Calendar(NUMBER, 0.0, 1.0), rows.named[key].to_numpy()
-    return rows, Series(turn, steps[turn], is_first, name, calendar, order.by)
+    return rows, SeriesOrder(turn, steps[turn], is_first, name, calendar, order.by)
 
 
 def _positions(rows: Rows, turn: Integers | None, units: Integers) -> pd.Index:

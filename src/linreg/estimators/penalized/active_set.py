@@ -14,7 +14,7 @@ from scipy.linalg import blas, lapack, qr_delete
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import DataError
-from linreg.estimators.penalized.sample import cholesky, reduced, squares
+from linreg.estimators.penalized.sample import packed_cholesky, reduced, squares
 
 # The rounding in a gradient, relative to the terms that it is summed from.
 _ROUNDING = 4e-15
@@ -179,7 +179,7 @@ class _Search:
         if self.upper is None and self._is_woodbury(len(slack)):
             if self.row_products is None:
                 self.row_products = _row_products(self.x[self.active])
-            upper = cholesky(self.row_products + self.l2 * np.eye(len(self.y), order="F"))
+            upper = packed_cholesky(self.row_products + self.l2 * np.eye(len(self.y), order="F"))
             explained = self.x @ _solved(upper, self._combined(slack))
             return (slack - explained[self.active]) / self.l2
         if self.upper is None:
@@ -268,7 +268,7 @@ def _cholesky(x: Floats, l2: float) -> Floats:
         ridge = np.diag(np.sqrt(l2 + _LEAST_PIVOT * products.diagonal()))
         return np.asfortranarray(reduced(np.hstack([x, ridge])).T)
     np.fill_diagonal(products, products.diagonal() + l2)
-    return np.asfortranarray(cholesky(products))
+    return np.asfortranarray(packed_cholesky(products))
 
 
 def _without(upper: Floats, j: int) -> Floats:

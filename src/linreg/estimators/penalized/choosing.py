@@ -11,7 +11,8 @@ from linreg.data.folds import partitions, read_labels
 from linreg.data.rows import Rows
 from linreg.data.time_order import UNIT
 from linreg.errors import ModelError, OptionError
-from linreg.estimators.penalized.paths import Sample, fold_errors, leave_one_out
+from linreg.estimators.penalized.paths import fold_errors, leave_one_out
+from linreg.estimators.penalized.sample import ReducedSample
 from linreg.progress import progress_bar
 
 _FOLDS = 10
@@ -75,7 +76,11 @@ class Validation(NamedTuple):
 
 
 def held_out_errors(
-    sample: Sample, l1_ratio: float, penalties: Floats, validation: Validation, progress: bool
+    sample: ReducedSample,
+    l1_ratio: float,
+    penalties: Floats,
+    validation: Validation,
+    progress: bool,
 ) -> Floats:
     """The weighted mean squared error at each of k penalties, and its standard error: (2, k)."""
     rows, _, codes, ordered, count = validation

@@ -13,7 +13,7 @@ from linreg.design.conversion import NotSpannedError, Span
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
-from linreg.estimators.penalized.paths import Sample
+from linreg.estimators.penalized.sample import ReducedSample
 from linreg.linalg.blocks import map_blocks
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, product
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE
@@ -26,12 +26,12 @@ _NEAR_ZERO = 1e3
 _SAME = 1e-10
 
 
-class Columns(NamedTuple):
+class PenalizedColumns(NamedTuple):
     """The columns of ``[X y]`` but for the intercept. Each is the basis's less a constant."""
 
     design: Design
     basis: Basis
-    sample: Sample
+    sample: ReducedSample
     values: Floats
     """A row for each column, in which any that repeats another still does."""
     shifts: Floats
@@ -80,17 +80,17 @@ class Columns(NamedTuple):
         return pairs
 
 
-def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> Columns:
+def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> PenalizedColumns:
     """The columns on some rows. ``free`` (p,) marks those without a penalty."""
     first = int(design.has_intercept)
     with np.errstate(all="ignore"):
         basis = place_origins(design.sources, _layout(design), rows, resistant=False)
         values, shifts = _stored(basis, rows) or _computed(design, basis, rows)
-    sample = Sample.of_rows(values, rows.weights, free, bool(first), folds)
-    return _in_range(Columns(design, basis, sample, values, shifts))
+    sample = ReducedSample.of_rows(values, rows.weights, free, bool(first), folds)
+    return _in_range(PenalizedColumns(design, basis, sample, values, shifts))
 
 
-def of_factor(state: State, free: Mask) -> Columns:
+def of_factor(state: State, free: Mask) -> PenalizedColumns:
     """The columns of a least-squares fit that holds no rows."""
     design, condensed = state.design, state.remember(condensed_of)
     first, layout, total = int(design.has_intercept), _layout(design), state.total_weight
@@ -104,9 +104,9 @@ def of_factor(state: State, free: Mask) -> Columns:
     rows = rows.take(np.s_[first:])
     means = rows.high @ ones.high / total
     root = add(rows, multiply(Pair(-means[:, None]), ones)).high
-    sample = Sample.of_root(root, means, total, free, bool(first))
+    sample = ReducedSample.of_root(root, means, total, free, bool(first))
     values = root if first else rows.high
-    return _in_range(Columns(design, basis, sample, values, np.zeros(len(means))))
+    return _in_range(PenalizedColumns(design, basis, sample, values, np.zeros(len(means))))
 
 
 def _layout(design: Design) -> Layout:
@@ -148,7 +148,7 @@ def _computed(design: Design, basis: Basis, rows: Rows) -> tuple[Floats, Floats]
     return values, shifts[:, 0]
 
 
-def _in_range(columns: Columns) -> Columns:
+def _in_range(columns: PenalizedColumns) -> PenalizedColumns:
     """The solvers work on squares."""
     scales = columns.sample.scales
     is_usable = (math.sqrt(SMALLEST_VALUE) < scales) & (scales < math.sqrt(LARGEST_VALUE))

@@ -24,7 +24,7 @@ from linreg.errors import (
 )
 from linreg.estimators.penalized import columns as reading
 from linreg.estimators.penalized.choosing import Validation, best_position, held_as, held_out_errors
-from linreg.estimators.penalized.columns import Columns
+from linreg.estimators.penalized.columns import PenalizedColumns
 from linreg.estimators.penalized.details import (
     Findings,
     PenalizedDetails,
@@ -138,7 +138,7 @@ class Lasso(Estimator):
 
     def _solved(
         self,
-        columns: Columns,
+        columns: PenalizedColumns,
         validation: Validation | None,
         totals: Totals,
         rows: Rows | None,
@@ -181,7 +181,7 @@ class Lasso(Estimator):
         )
         return self._with_findings(replace(state, row_facts=row_facts), found)
 
-    def _ties(self, columns: Columns, is_selected: Mask) -> str:
+    def _ties(self, columns: PenalizedColumns, is_selected: Mask) -> str:
         """The lasso's objective is the same however duplicates share their coefficient."""
         if self.l1_ratio < 1 or is_selected.all() or not is_selected.any():
             return ""

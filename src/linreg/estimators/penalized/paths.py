@@ -12,10 +12,8 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.penalized.active_set import elastic_net, hat_trace
-from linreg.estimators.penalized.sample import Sample, squares
+from linreg.estimators.penalized.sample import ReducedSample, squares
 from linreg.linalg.blocks import even_slices
-
-__all__ = ["Path", "Sample", "fold_errors", "leave_one_out", "penalty_grid", "solve_path"]
 
 _BLOCK_ROWS = 2000
 # A singular value below this share of the largest is rounding, and so is 1 - leverage below this.
@@ -33,7 +31,7 @@ class Path(NamedTuple):
     """(k,): the weighted mean of the squared residuals."""
 
 
-def penalty_grid(sample: Sample, l1_ratio: float, count: int = 100) -> Floats:
+def penalty_grid(sample: ReducedSample, l1_ratio: float, count: int = 100) -> Floats:
     """Decreasing penalties, evenly spaced in the log, from an empty model to a nearly free one."""
     x, y, *_ = sample.standardized
     if l1_ratio:
@@ -48,7 +46,7 @@ def penalty_grid(sample: Sample, l1_ratio: float, count: int = 100) -> Floats:
     return np.geomspace(1e3 * spectrum[0], 1e-4 * spectrum[-1], count)
 
 
-def solve_path(sample: Sample, l1_ratio: float, penalties: Floats) -> Path:
+def solve_path(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Path:
     """The exact solution at each of some decreasing, positive penalties."""
     x, y, _, free, _ = sample.standardized
     path = _solutions(sample, l1_ratio, penalties)
@@ -64,7 +62,7 @@ def solve_path(sample: Sample, l1_ratio: float, penalties: Floats) -> Path:
 
 
 def fold_errors(
-    sample: Sample,
+    sample: ReducedSample,
     l1_ratio: float,
     penalties: Floats,
     ordered: bool = False,
@@ -88,7 +86,7 @@ def fold_errors(
 
 
 def leave_one_out(
-    sample: Sample, penalties: Floats, frequency: Floats | None = None
+    sample: ReducedSample, penalties: Floats, frequency: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """Ridge's weighted mean squared leave-one-out error (k,), and its standard error (k,).
 
@@ -138,7 +136,7 @@ def _moments(values: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
     return total, means, np.square(values, out=values) @ weights / total
 
 
-def _loadings(sample: Sample, unit: float) -> tuple[Floats, Floats, Floats]:
+def _loadings(sample: ReducedSample, unit: float) -> tuple[Floats, Floats, Floats]:
     """The combinations (r + f + 1, p + 1) of a row's values that `leave_one_out` needs.
 
     They give its r principal components and its f free columns, all uncorrelated and of mean
@@ -163,7 +161,7 @@ def _loadings(sample: Sample, unit: float) -> tuple[Floats, Floats, Floats]:
     return loadings, singular, effects / unit
 
 
-def _solutions(sample: Sample, l1_ratio: float, penalties: Floats) -> Floats:
+def _solutions(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Floats:
     """(k, q): the coefficients of the standardised problem."""
     x, y, *_ = sample.standardized
     if l1_ratio:

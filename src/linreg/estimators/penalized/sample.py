@@ -30,7 +30,7 @@ def squares(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
 
 
-def cholesky(products: Floats) -> Floats:
+def packed_cholesky(products: Floats) -> Floats:
     """The upper factor of a matrix's upper triangle; `LinAlgError` if it is not definite.
 
     The usual routine's threads meet so often that one busy core stalls it a hundredfold. The packed
@@ -56,13 +56,13 @@ def reduced(root: Floats) -> Floats:
     units = np.where(lengths > 0, lengths, 1.0)
     products /= np.outer(units, units)
     with contextlib.suppress(np.linalg.LinAlgError):
-        upper = cholesky(products.T)
+        upper = packed_cholesky(products.T)
         if lapack.dpocon(upper, 1.0)[0] > _LEAST_EIGENVALUE:
             return upper.T * lengths[:, None]
     return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T  # type: ignore[no-any-return]
 
 
-class Part(NamedTuple):
+class ReducedRows(NamedTuple):
     """Some rows: their total weight, their means less an origin, and a root about those means."""
 
     weight: float
@@ -70,7 +70,9 @@ class Part(NamedTuple):
     root: Floats
 
     @classmethod
-    def of_rows(cls, values: Floats, weights: Floats, rows: Integers, origin: Floats) -> "Part":
+    def of_rows(
+        cls, values: Floats, weights: Floats, rows: Integers, origin: Floats
+    ) -> "ReducedRows":
         """The part made of the given ``rows`` of ``values`` (p + 1, n)."""
         block, weights = values.take(rows, axis=1), weights[rows]
         # From one of its own rows, so that a column that is constant here becomes exactly zero.
@@ -83,7 +85,7 @@ class Part(NamedTuple):
         return cls(weights.sum(), first - origin + means, reduced(block))
 
     @classmethod
-    def merged(cls, parts: list["Part"]) -> "Part":
+    def merged(cls, parts: list["ReducedRows"]) -> "ReducedRows":
         """The rows of all the parts. Taking a fold from the whole instead could cancel."""
         if len(parts) == 1:
             return parts[0]
@@ -111,10 +113,10 @@ class Standardized(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ReducedSample:
     """The p columns and the response of a penalised fit, whole and fold by fold."""
 
-    folds: list[Part]
+    folds: list[ReducedRows]
     origin: Floats
     free: Mask
     intercept: bool
@@ -129,7 +131,7 @@ class Sample:
         free: Mask,
         intercept: bool,
         folds: Integers | None = None,
-    ) -> "Sample":
+    ) -> "ReducedSample":
         """From ``values`` (p + 1, n), y last, with positive ``weights`` and fold numbers (n,)."""
         size, count = values.shape
         weights = np.ones(count) if weights is None else weights
@@ -140,21 +142,21 @@ class Sample:
         for fold in range(folds.max() + 1):
             rows = np.flatnonzero(folds == fold)
             blocks = even_slices(len(rows), -(-len(rows) // longest))
-            pieces = [Part.of_rows(values, weights, rows[block], origin) for block in blocks]
-            parts.append(Part.merged(pieces))
+            pieces = [ReducedRows.of_rows(values, weights, rows[block], origin) for block in blocks]
+            parts.append(ReducedRows.merged(pieces))
         return cls(parts, origin, free, intercept, (values, weights))
 
     @classmethod
     def of_root(
         cls, root: Floats, means: Floats, total_weight: float, free: Mask, intercept: bool
-    ) -> "Sample":
+    ) -> "ReducedSample":
         """From a root (p + 1, m) of the weighted cross products about the ``means``."""
-        return cls([Part(total_weight, np.zeros_like(means), root)], means, free, intercept)
+        return cls([ReducedRows(total_weight, np.zeros_like(means), root)], means, free, intercept)
 
     @functools.cached_property
-    def whole(self) -> Part:
+    def whole(self) -> ReducedRows:
         """All the folds together."""
-        return Part.merged(self.folds)
+        return ReducedRows.merged(self.folds)
 
     @property
     def means(self) -> Floats:

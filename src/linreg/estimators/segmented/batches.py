@@ -5,7 +5,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.estimators.segmented.sample import Kind, SortedFit
 from linreg.estimators.segmented.spacing import Spacing
-from linreg.estimators.segmented.sums import RunningSums, level_sums, running_sums
+from linreg.estimators.segmented.sums import RunningSums, running_sums, sums_by_level
 
 # A ridge at the level of rounding, so that a redundant column gains nothing and breaks nothing.
 _RIDGE = 1e-14
@@ -64,7 +64,7 @@ class Scorer:
         sums, sites = self._sums, self.axis.sites(breaks)
         if self.fit.basis.levels:  # too many to hold for every site
             wanted = np.unique(sites)
-            sums, levels = sums.at(wanted), level_sums(self.fit, wanted)
+            sums, levels = sums.at(wanted), sums_by_level(self.fit, wanted)
             sums = sums._replace(steps=np.vstack([sums.steps, levels.steps]))
             sums = sums._replace(hinges=np.vstack([sums.hinges, levels.hinges]))
             sites = wanted.searchsorted(sites)

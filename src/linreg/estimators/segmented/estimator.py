@@ -20,7 +20,7 @@ from linreg.estimators.segmented.breaks import (
     misplacement_variance,
     with_breaks,
 )
-from linreg.estimators.segmented.fitting import Search, without_hidden
+from linreg.estimators.segmented.fitting import BreakSearch, without_hidden
 from linreg.estimators.segmented.several import MOST_BREAKS
 from linreg.estimators.segmented.stored import read_breaks, write_breaks
 from linreg.formula.model import Model
@@ -85,11 +85,11 @@ class Segmented(Estimator):
         rest = model.requests[len(model.predictors) :]
         return replace(model, predictors=predictors, requests=(*predictors, *rest))
 
-    def _search(self, design: Design, rows: Rows) -> Search:
+    def _search(self, design: Design, rows: Rows) -> BreakSearch:
         size = self.min_size
         size = None if size is None else check_count("min_size", size, 1, rows.observations)
         base, on = least_squares(design, rows), choose_predictor(design, self.on)
-        return Search(self, base, on, bool(self.jump), size)
+        return BreakSearch(self, base, on, bool(self.jump), size)
 
     def fit(self, design: Design, rows: Rows) -> State:
         search = self._search(design, rows)

@@ -36,7 +36,7 @@ from linreg.terms.expressions import Frame
 _LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
 
 
-class Search:
+class BreakSearch:
     """The breaks along one variable that best improve a fit."""
 
     def __init__(

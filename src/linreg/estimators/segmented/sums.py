@@ -89,7 +89,7 @@ def running_sums(fit: SortedFit, size: int) -> Iterator[tuple[slice, RunningSums
         yield slice(first, stop), sums
 
 
-def level_sums(fit: SortedFit, sites: Integers) -> RunningSums:
+def sums_by_level(fit: SortedFit, sites: Integers) -> RunningSums:
     """At a few sorted sites, the products of the step and the hinge with each level's column."""
     sums, terms = _empty_sums(fit, sites, fit.basis.levels), fit.basis.own * fit.roots
     # The sites cut the rows into stretches. No sum reaches the one between the two sides.
@@ -106,8 +106,8 @@ def level_sums(fit: SortedFit, sites: Integers) -> RunningSums:
 def level_part(fit: SortedFit) -> RunningSums:
     """At every site, the products of what the levels fit of the step and of the hinge.
 
-    They are sums over the levels of S², SH and H², where S and H are the `level_sums`. A row adds
-    u to the S of one level, and so u(2S + u) to the first and uH to the second.
+    They are sums over the levels of S², SH and H², where S and H are the `sums_by_level`. A row
+    adds u to the S of one level, and so u(2S + u) to the first and uH to the second.
     """
     places, split = np.arange(len(fit.x)), fit.axis.starts[fit.mirrored]
     inwards = np.append(places[:split], places[split:][::-1])

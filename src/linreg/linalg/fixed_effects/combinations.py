@@ -24,7 +24,7 @@ _MOST_WORK = 2e9
 _ALWAYS_SOLVED = 100
 
 
-class Part(NamedTuple):
+class SolvedPart(NamedTuple):
     """Of the combinations at ``places``: g = ``own`` at ``levels``, plus ``weights`` @ shared."""
 
     places: slice
@@ -45,7 +45,7 @@ class Solutions(NamedTuple):
 
     shared: Floats
     """Shape (k, L)."""
-    parts: Iterator[Part]
+    parts: Iterator[SolvedPart]
 
 
 def weighted(weights: Floats, square: Floats) -> Floats:
@@ -74,7 +74,7 @@ def solutions(factors: AbsorbedFactors, d: Any, common: Floats) -> Iterator[Solu
         sums, size = d[places].toarray() + common, places.stop - places.start
         solved = factors.solve(sums)
         variances = np.einsum("ij,ij->i", solved, sums)
-        part = Part(places, np.zeros(size, np.intp), np.zeros(size), np.eye(size), variances)
+        part = SolvedPart(places, np.zeros(size, np.intp), np.zeros(size), np.eye(size), variances)
         yield Solutions(solved, iter([part]))
 
 
@@ -97,12 +97,12 @@ def _with_shared_levels(factors: AbsorbedFactors, d: Any, common: Floats) -> Sol
         return None
     left, links = left[:, used], links[:, used]
 
-    def part(at: slice) -> Part:
+    def part(at: slice) -> SolvedPart:
         weights = np.ones((at.stop - at.start, len(sums)))
         weights[:, :-1] = left[at].toarray() - links[levels[at]].toarray() * own[at, None]
         variances = own[at] * (entries[at] + 2 * common[levels[at]])
         variances += np.einsum("ij,ij->i", weighted(weights, products), weights)
-        return Part(at, levels[at], own[at], weights, variances)
+        return SolvedPart(at, levels[at], own[at], weights, variances)
 
     return Solutions(shared, map(part, slices_of(count, len(sums))))
 
