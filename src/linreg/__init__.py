@@ -29,7 +29,7 @@ from linreg.estimators.ols.call import ols
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.fit import Fit
 from linreg.inference.result import HypothesisTest
-from linreg.prediction.means import Means
+from linreg.prediction.marginal.means import Means
 from linreg.prediction.optimum import Optimum
 from linreg.report.checkup import Checkup
 from linreg.report.document import Latex

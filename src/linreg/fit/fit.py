@@ -25,10 +25,10 @@ from linreg.model.estimator import INTERVAL_COLUMNS
 from linreg.model.refitting import uncentered
 from linreg.model.state import State
 from linreg.prediction import calibration, segments
-from linreg.prediction.average_effects import average_effect
 from linreg.prediction.back_transform import on_scale
-from linreg.prediction.effects import effect
-from linreg.prediction.means import Means, marginal_means
+from linreg.prediction.marginal.average_effects import average_effect
+from linreg.prediction.marginal.effects import effect
+from linreg.prediction.marginal.means import Means, marginal_means
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import predict, score
 from linreg.report import summary

@@ -32,10 +32,10 @@ from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
 from linreg.model.aliasing import dependencies
 from linreg.model.row_facts import moments, ranges
 from linreg.model.state import State
-from linreg.prediction.averages import Averages, estimates_of, warn_if_broken
 from linreg.prediction.constraints import binding, constraints, equation
 from linreg.prediction.extrapolation import are_remote
-from linreg.prediction.reference_grid import ReferenceGrid, axis_names
+from linreg.prediction.marginal.averages import Averages, estimates_of, warn_if_broken
+from linreg.prediction.marginal.reference_grid import ReferenceGrid, axis_names
 from linreg.prediction.region import MOST_VARIABLES, highest_point, read_bounds
 from linreg.stats.student import critical_t
 

@@ -24,10 +24,10 @@ from linreg.model.row_facts import extreme_rows, moments, require_rows
 from linreg.model.state import State, residuals
 from linreg.prediction.back_transform import undone
 from linreg.prediction.curve import Curve, bisect
+from linreg.prediction.marginal.reference_grid import ReferenceGrid, compared_flags
 from linreg.prediction.new_weights import unit_noise
 from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import df_at, expected
-from linreg.prediction.reference_grid import ReferenceGrid, compared_flags
 from linreg.prediction.scoring import observed_on
 from linreg.stats.student import critical_t
 from linreg.terms.expressions import Frame, Member

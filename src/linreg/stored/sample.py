@@ -16,7 +16,7 @@ from linreg.model.state import Cell, CellCounts, Constraint, RowFacts, State
 from linreg.prediction.cells import cell_counts
 from linreg.prediction.constraints import constraints
 from linreg.prediction.extrapolation import greatest_leverage, leverage_limit
-from linreg.prediction.reference_grid import axis_names
+from linreg.prediction.marginal.reference_grid import axis_names
 from linreg.stored.fields import Field, Json, write_number, write_numbers
 
 _WHY = "This fit was read from JSON, which holds none. Fit the model again on the data."

@@ -20,19 +20,19 @@ from linreg.errors import (
 )
 from linreg.linalg.extended import Pair, add
 from linreg.model.state import State
-from linreg.prediction.averages import (
+from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.marginal.averages import (
     estimates_of,
     product_index,
     warn_if_broken,
     warn_if_lost,
     with_errors,
 )
-from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
-from linreg.prediction.level_means import every_level, means_with_levels
-from linreg.prediction.multiplicity import ADJUSTMENTS
-from linreg.prediction.nesting import nested_shares
-from linreg.prediction.pairs import MeansSource, pair_table
-from linreg.prediction.reference_grid import ReferenceGrid, axis_names
+from linreg.prediction.marginal.level_means import every_level, means_with_levels
+from linreg.prediction.marginal.multiplicity import ADJUSTMENTS
+from linreg.prediction.marginal.nesting import nested_shares
+from linreg.prediction.marginal.pairs import MeansSource, pair_table
+from linreg.prediction.marginal.reference_grid import ReferenceGrid, axis_names
 from linreg.prediction.with_effects import errors_with_mean_effect, for_errors
 from linreg.stats.student import critical_t
 

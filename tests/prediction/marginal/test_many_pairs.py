@@ -42,7 +42,7 @@ def test_many_pairs_equal_those_taken_one_by_one(case, monkeypatch):
     formula, data, options, asked = CASES[case]
     found = []
     for many in (300, np.inf):
-        monkeypatch.setattr("linreg.prediction.pairs._MANY_PAIRS", many)
+        monkeypatch.setattr("linreg.prediction.marginal.pairs._MANY_PAIRS", many)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             pairs = lr.ols(formula, data, **options).means("g", **asked).pairs()

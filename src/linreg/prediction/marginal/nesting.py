@@ -13,7 +13,7 @@ import pandas as pd
 
 from linreg.errors import ModelError
 from linreg.inference.flags import inputs_of_terms
-from linreg.prediction.reference_grid import MOST_NUMBERS, ReferenceGrid, Shares
+from linreg.prediction.marginal.reference_grid import MOST_NUMBERS, ReferenceGrid, Shares
 
 
 def nested_shares(

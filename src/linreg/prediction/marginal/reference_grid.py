@@ -29,10 +29,10 @@ from linreg.inference.flags import flag_names, flag_parts
 from linreg.linalg.extended import Pair
 from linreg.model.row_facts import constant_direction, moments, offset_means
 from linreg.model.state import State
-from linreg.prediction.averages import Averages
 from linreg.prediction.cells import computed_factors, observed_shares
 from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extrapolation import warn_of_curves
+from linreg.prediction.marginal.averages import Averages
 from linreg.terms.expressions import Frame
 
 MOST_NUMBERS = 50_000_000

@@ -19,13 +19,13 @@ from linreg.inference.flags import flag_names
 from linreg.linalg.extended import Pair
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
-from linreg.prediction import effects
-from linreg.prediction.averages import Averages, product_index
 from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extra_variance import has_extra_variance, with_extra_variance
 from linreg.prediction.extrapolation import warn_of_curves
 from linreg.prediction.groups import groups_of
-from linreg.prediction.reference_grid import MOST_NUMBERS, ReferenceGrid
+from linreg.prediction.marginal import effects
+from linreg.prediction.marginal.averages import Averages, product_index
+from linreg.prediction.marginal.reference_grid import MOST_NUMBERS, ReferenceGrid
 from linreg.terms.categorical import level_text
 from linreg.terms.expressions import Frame
 

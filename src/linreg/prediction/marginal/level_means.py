@@ -9,8 +9,8 @@ from linreg.arrays import Floats
 from linreg.inference.combinations import warn_of_lost_errors
 from linreg.inference.level_combinations import combine_levels, level_errors
 from linreg.model.state import State
-from linreg.prediction.averages import Averages
-from linreg.prediction.reference_grid import ReferenceGrid
+from linreg.prediction.marginal.averages import Averages
+from linreg.prediction.marginal.reference_grid import ReferenceGrid
 
 
 def every_level(state: State) -> dict[str, Any]:

@@ -29,12 +29,17 @@ from linreg.inference.combinations import errors_of, t_table_of
 from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
-from linreg.prediction.averages import Averages, estimates_of, product_index, warn_if_broken
 from linreg.prediction.constraints import binding, equation
 from linreg.prediction.derivatives import Slopes, span_of
 from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
 from linreg.prediction.extrapolation import outside_range, warn_of_curves
-from linreg.prediction.reference_grid import ReferenceGrid, axis_names, compared_flags
+from linreg.prediction.marginal.averages import (
+    Averages,
+    estimates_of,
+    product_index,
+    warn_if_broken,
+)
+from linreg.prediction.marginal.reference_grid import ReferenceGrid, axis_names, compared_flags
 
 # Stretched further, the rounding in a small difference could pass for a broken dependency.
 _MOST_STRETCH = 1e3

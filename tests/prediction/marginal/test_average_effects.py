@@ -37,7 +37,7 @@ def test_it_is_the_mean_change_in_the_designs_rows(data, terms, cov):
 
 @pytest.mark.parametrize("delta", [0, 0.5])
 def test_it_is_the_mean_of_the_rows_effects_with_offsets_too(data, delta, monkeypatch):
-    monkeypatch.setattr("linreg.prediction.average_effects._ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("linreg.prediction.marginal.average_effects._ROWS_AT_ONCE", 50)
     fit = lr.ols("y ~ sqrt(x) * z + own(x) + offset(x^2 * z) + g", data, functions={"own": np.tanh})
     expected = fit.effect("x", delta, data).estimate.groupby(data.g).mean()
     assert_allclose(fit.effect("x", delta, by="g").estimate, expected, rtol=1e-9)

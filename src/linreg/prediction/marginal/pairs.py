@@ -21,7 +21,8 @@ from linreg.inference.combinations import (
 from linreg.linalg.solver import row_lengths
 from linreg.model.goodness import sigma
 from linreg.model.state import State
-from linreg.prediction.averages import (
+from linreg.prediction.extra_variance import with_extra_variance
+from linreg.prediction.marginal.averages import (
     Averages,
     estimates_of,
     product_index,
@@ -29,8 +30,7 @@ from linreg.prediction.averages import (
     warn_if_lost,
     with_errors,
 )
-from linreg.prediction.extra_variance import with_extra_variance
-from linreg.prediction.multiplicity import adjusted, with_control
+from linreg.prediction.marginal.multiplicity import adjusted, with_control
 from linreg.stats.dunnett import MOST_COMPARISONS
 from linreg.stats.student import t_beyond, t_ratios, two_sided
 from linreg.terms.categorical import level_text

@@ -1,0 +1,1 @@
+"""Averages of predictions: marginal means, their comparisons, and effects."""
