@@ -1,6 +1,7 @@
-"""One model on many groups or windows."""
+"""One model on many groups, windows or responses."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ds as pds
 import polars_ols  # noqa: F401 - it adds the namespace least_squares to polars
@@ -97,7 +98,27 @@ def _windows(seed, window, n, p, targets, *, prices=False):
 _POLARS_OLS = {"add_intercept": True, "mode": "coefficients"}
 
 
+def _responses(seed, count, n, p, targets):
+    rng = np.random.default_rng(seed)
+    X = np.c_[np.ones(n), regression(n, p, seed)[0]]
+    Y = X @ rng.normal(size=(p + 1, count)) + rng.normal(size=(n, count))
+    predictors, responses = [f"x{i}" for i in range(p)], [f"y{i}" for i in range(count)]
+    data = pd.DataFrame(np.c_[X[:, 1:], Y], columns=predictors + responses)
+
+    def our_fits():
+        fits = lr.ols_each("~ " + " + ".join(predictors), data, responses)
+        return fits.coef, fits.se
+
+    return Job(
+        f"{count:,} responses with errors, {n:,} x {p}",
+        Contender(our_fits, lambda tables: tables[0]),
+        {"numpy lstsq": Contender(lambda: np.linalg.lstsq(X, Y, rcond=None)[0], np.transpose)},
+        targets,
+    )
+
+
 def many_jobs(seed):
+    yield _responses(seed, 5_000, 1_000, 10, {"numpy lstsq": 1})
     yield _groups(seed, 10, 300, 3, {})
     for kind in ("sorted", "shuffled", "text", "unequal"):
         targets = {"polars-ds": 8} if kind in ("sorted", "shuffled") else {}

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from linreg.estimators.segmented.call import segmented
     from linreg.estimators.streaming.call import ols_stream
     from linreg.fit.plots import Plots
+    from linreg.many.each import ols_each
     from linreg.many.fits import Fits
     from linreg.many.groups import ols_by
     from linreg.many.windows import rolling
@@ -115,6 +116,7 @@ __all__ = [
     "metrics",
     "ols",
     "ols_by",
+    "ols_each",
     "ols_stream",
     "piecewise",
     "plot_fits",
@@ -141,6 +143,7 @@ _LAZY = {
     "estimators.segmented.call": ["segmented"],
     "estimators.streaming.call": ["ols_stream"],
     "fit.plots": ["Plots"],
+    "many.each": ["ols_each"],
     "many.fits": ["Fits"],
     "many.groups": ["ols_by"],
     "many.windows": ["rolling"],

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import linreg as lr
-from linreg.many.groups import _combine, _spans
+from linreg.many.keys import _combine, spans_of
 from tests.many.samples import assert_equal_to_ols, groups_of, panel, quietly
 
 
@@ -251,4 +251,4 @@ def test_keys_do_not_overflow_where_integers_have_32_bits():
     groups, keys = _combine((codes, codes), (levels, levels), ["a", "b"])
     assert (groups == codes).all()
     assert keys[-1] == (69_999, 69_999)
-    assert (_spans(codes, len(codes)).order == codes).all()
+    assert (spans_of(codes, len(codes)).order == codes).all()

@@ -34,7 +34,7 @@ _LAGS = (
 # {x} and {second} are the arguments; {base} and {exponent} are the same, bracketed for a power,
 # and {factors} is the first with each name in C().
 _FOR_FUNCTIONS = {
-    "cbind c mvbind": "A model has one response, so fit each alone. Terms are joined by +.",
+    "cbind c mvbind": "A model has one response: for several, use ols_each(). Join terms by +.",
     "Q": "Put the name between backticks: {quoted}.",
     "as.factor as.character as.ordered ordered Categorical pd.Categorical": "Write C({x}).",
     "as.numeric as.integer as.double float int": (

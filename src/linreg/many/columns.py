@@ -74,6 +74,10 @@ class Columns:
         self.degree = max(sum(k for _, k in column.powers) for column in columns)
         frame, used = Frame(scope, rows), {atom for each in columns for atom, _ in each.powers}
         self._values: dict[int, AnyArray] = {i: frame.column(atoms[i].node) for i in used}
+        [(self.response, _)] = columns[-1].powers
+        """The response's atom. With many responses, its values have a row for each fit."""
+        if source.responses:
+            self._values[self.response] = source.responses.values
         self._levels = [category.positions(frame) for category in self._categories]
         self._roots = None if rows.weights is None else np.sqrt(rows.weights)
         in_built = {atom for each in self.built for atom, _ in each.column.powers}
@@ -108,6 +112,8 @@ class Columns:
     def has_far_rows(self) -> Mask:
         """The fits whose dependencies the ordinary solver must judge; see `design.swamping`."""
         design, spans = self.source.design, self.source.spans
+        if self.source.responses:  # each response may have far rows of its own
+            return np.ones(len(spans.starts), dtype=bool)
         far = far_rows(design, self.source.rows, (*design.columns, design.response))
         return spans.totals(far.is_far) > 0 if far else np.zeros(len(spans.starts), dtype=bool)
 
@@ -122,11 +128,17 @@ class Columns:
         )
 
     def summands(
-        self, places: Integers, origins: Integers, is_used: Mask, first: Preconditioner | None
+        self,
+        places: Integers,
+        origins: Integers,
+        is_used: Mask,
+        first: Preconditioner | None,
+        fits: Integers | None = None,
     ) -> Summands:
         """What is summed over the ``places`` (runs, rows) that are used, about ``origins`` (runs,).
 
         The block ``"columns"`` is the weighted ``[X y]``, times the ``first`` inverse if given.
+        With many responses, the runs' ``fits`` choose among them.
         """
         spans, frequency = self.source.spans, self.source.rows.frequency
         rows, origins = spans.rows_at(places), spans.rows_at(origins)[:, None]
@@ -137,8 +149,10 @@ class Columns:
             return values.take(rows, mode="clip") * is_used
 
         def atom_values(atom: int, is_moved: bool, is_precise: bool = False) -> Any:
-            values = self._values[atom].take(rows, mode="clip")
-            origin = self._values[atom][origins] if is_moved else 0.0
+            every, own, middle = self._values[atom], rows, origins
+            if fits is not None and every.ndim == 2:
+                own, middle = (at + fits[:, None] * len(every.T) for at in (rows, origins))
+            values, origin = every.take(own, mode="clip"), every.take(middle) if is_moved else 0.0
             if is_precise and atom not in self._earliest:
                 return exact_sum(values, -origin)
             values -= origin
@@ -157,6 +171,8 @@ class Columns:
                 yield functools.reduce(product, parts) if parts else exactly(1.0)
 
         block, roots = self.buffers.get("block", self.width, *rows.shape), at_rows(self._roots)
+        if decay := self.source.decay:  # whose origins are the windows' latest rows
+            roots = np.sqrt(decay.weights(rows, origins)) * (1.0 if roots is None else roots)
         for position, values in enumerate(build(is_precise=False)):
             block[position] = values
         found: Summands = {"columns": block}
@@ -189,7 +205,7 @@ class Columns:
     def origin_values(self, origins: Integers, fits: Integers) -> dict[int, Floats]:
         """Each atom at the fits' origins, (fits,), with dates counted from each fit's earliest."""
         rows = self.source.spans.rows_at(origins)
-        found = {atom: values[rows] for atom, values in self._values.items()}
+        found = {i: v[rows] if v.ndim == 1 else v[fits, rows] for i, v in self._values.items()}
         return found | {i: _as_numbers(found[i] - its[fits]) for i, its in self._earliest.items()}
 
     def moves(

@@ -77,6 +77,9 @@ class Batch:
             i: learn_polynomials(sums["powers", i], first and first.rough["powers", i], unit)
             for i in columns.polynomials
         }
+        # Before the inverse is mapped in place. They count only for a fit that is given an origin.
+        results.combinations[:, at] = self._inverse[:, -1]
+        self._origin_rows = columns.source.spans.rows_at(origins)
         self.mapped, doubt = self._mapped()
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
         self.errors = self.unit_errors * self.sigma
@@ -277,6 +280,7 @@ class Batch:
         results.coefficients[:, at] = 0.0 - self.mapped[:, -1] * scales
         results.errors[:, at] = self.errors * np.abs(scales)
         results.residual[at] = np.where(good, self.residual, np.nan)
+        results.origins[at] = np.where(good, self._origin_rows, -1)
         results.explained[at] = self.explained
         results.spans_constant[at] = self.columns.spans_constant
         results.is_open[at], results.has_tests[at] = ~good, good & ~self.is_exact

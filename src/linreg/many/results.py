@@ -29,7 +29,11 @@ class Results:
         """The fits that have an aliased column. Those that have not failed are NaN there alone."""
         self.reasons = np.empty(count, dtype=object)
         # As one array they get huge pages, which are several times quicker to come by.
-        table = np.full((2 * width + (width if df_vary else 1) + 4, count), np.nan)
+        table = np.full((3 * width + (width if df_vary else 1) + 5, count), np.nan)
+        self.combinations, table = table[: width + 1], table[width + 1 :]
+        """``[-beta, 1]`` for the `Columns` about a fit's origin, if it has one."""
+        self.origins = np.full(count, -1)
+        """The row about which a fit was solved in a batch; else -1."""
         self.coefficients, self.errors = table[:width], table[width : 2 * width]
         self.residual: Floats = table[-3]
         """The root of the residual sum of squares. It is NaN for a fit that failed."""

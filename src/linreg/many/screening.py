@@ -14,8 +14,8 @@ from linreg.terms.categorical import Category
 from linreg.terms.expressions import Frame
 
 
-def screen_fits(source: SharedRows, least: int, filling: int) -> Results:
-    """Blank results, with those fits closed that counting rules out, and the first ``filling``."""
+def screen_fits(source: SharedRows, least: int, is_filling: Mask | None) -> Results:
+    """Blank results, with those fits closed that counting rules out, and windows not yet full."""
     design, rows, spans = source.design, source.rows, source.spans
     counts = spans.lengths
     if rows.frequency is not None:
@@ -34,7 +34,9 @@ def screen_fits(source: SharedRows, least: int, filling: int) -> Results:
                 absent |= lacks[code.category][code.number]
     results = Results(counts, is_absent, source.cov.df_vary)
 
-    results.reasons[:filling], results.is_open[:filling] = "The window is not full yet.", False
+    if is_filling is not None:
+        results.reasons[is_filling] = "The window is not full yet."
+        results.is_open[is_filling] = False
     few = np.flatnonzero(results.is_open & (counts < least))
     results.refuse(few, counts[few], functools.partial(_below_minimum, least))
     spare = 0
@@ -44,7 +46,16 @@ def screen_fits(source: SharedRows, least: int, filling: int) -> Results:
     for position, lacking in lacks.items():
         _refuse_changed_meaning(results, design, position, lacking)
     _refuse_too_few(results, counts + spare < results.rank)
+    if source.decay:
+        effective = source.worth[1]
+        few = np.flatnonzero(effective <= results.rank)
+        results.refuse(few, effective[few], _too_light)
+        results.df_t[:] = results.df_f[:] = effective - results.rank
     return results
+
+
+def _too_light(effective: int) -> str:
+    return f"Too few rows: their weights are worth {effective:,}, which leaves none for the error."
 
 
 def _below_minimum(least: int, count: int) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linreg.arrays import Mask
 from linreg.covariance.choice import cautions
 from linreg.design.dependence import is_learned
 from linreg.design.large_factors import fixed_factors
@@ -10,6 +11,7 @@ from linreg.inference import coefficients
 from linreg.inference.hypotheses import regression_f
 from linreg.many.columns import Columns
 from linreg.many.powers import as_powers
+from linreg.many.responses import solve_responses
 from linreg.many.results import Results, singular
 from linreg.many.running import solve_running
 from linreg.many.screening import screen_fits
@@ -26,12 +28,12 @@ _MOST_COEFFICIENTS = 150
 
 
 def solve_all(
-    source: SharedRows, *, overlapping: bool, least: int = 1, filling: int = 0
+    source: SharedRows, *, overlapping: bool, least: int = 1, is_filling: Mask | None = None
 ) -> Results:
-    """Solve each fit, but for the first ``filling`` and those with under ``least`` observations."""
-    results = screen_fits(source, least, filling)
+    """Solve each fit, but for windows not yet full and those with under ``least`` observations."""
+    results = screen_fits(source, least, is_filling)
     # Dropped rows leave any number of windows with the same rows, which no batch has room for.
-    repeats, originals = source.spans.repeats(results.is_open)
+    repeats, originals = source.spans.repeats(results.is_open & overlapping)
     results.is_open[repeats] = False
     with np.errstate(all="ignore"):
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
@@ -52,6 +54,8 @@ def solve_all(
 def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> None:
     if not (powers := as_powers(source.design)):
         return
+    if source.responses and source.design.model.offsets:  # the response is then no plain column
+        return
     columns, is_classical = Columns(source, powers), source.cov.is_classical
     # Under a sandwich, the overall test must be one of some of the coefficients.
     has_test = is_classical or columns.has_ones or not columns.spans_constant
@@ -60,6 +64,8 @@ def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> 
     # `ols` rounds orthogonal polynomials to float64, so more precision would not give its answer.
     stages = list(Stage)[: 2 if columns.polynomials else 3]
     routes = [(solve_directly, stage) for stage in stages]
+    if source.responses and is_classical:
+        routes = [*((solve_responses, stage) for stage in stages[:2]), routes[-1]]
     if overlapping and is_classical:
         # A window that its bundle's preconditioner does not suit may do with one of its own.
         routes = [*((solve_running, stage) for stage in stages), *routes[1:]]
@@ -97,7 +103,7 @@ def _lost_columns(source: SharedRows, state: State) -> list[str]:
 
 def _record(results: Results, fit: int, state: State, columns: list[int]) -> None:
     is_singular = bool(state.solution.factor.aliased)
-    results.rank[fit], results.is_singular[fit] = state.rank, is_singular
+    results.rank[fit], results.is_singular[fit], results.origins[fit] = state.rank, is_singular, -1
     results.reasons[fit] = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
     results.coefficients[columns, fit] = coefficients.estimates(state)
     results.errors[columns, fit] = coefficients.standard_errors(state)

@@ -4,11 +4,12 @@ import contextlib
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Mask
+from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.choice import as_stored, groupings_of, with_covariance
 from linreg.data import columns, variables
 from linreg.data.numbers import read_weights
@@ -23,7 +24,8 @@ from linreg.design.weighting import weights_in
 from linreg.errors import DataError, LinregError
 from linreg.fit.reading import Options
 from linreg.formula.model import Model
-from linreg.formula.syntax import Call, Chain, children
+from linreg.formula.syntax import Call, Chain, Name, children, quote
+from linreg.many.decay import Decay
 from linreg.many.spans import Spans
 from linreg.model.aliasing import aliased_columns
 from linreg.model.covariance import CovarianceType
@@ -33,6 +35,17 @@ from linreg.terms.expressions import Frame, Functions, Member, Scope
 
 # This many fits are tried at even steps, and as many at growing ones, for windows that expand.
 _TRIES = 40
+
+
+class Responses(NamedTuple):
+    """A response for each fit, to take the place of the shared rows' last variable."""
+
+    names: tuple[str, ...]
+    terms: str
+    """The formula from its ``~`` on."""
+    values: Floats
+    """(fits, n). A gap holds another value of its response, so that any row makes an origin."""
+    is_present: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +62,65 @@ class SharedRows:
     is_weightless: Mask
     """Which of the caller's rows have a weight of zero."""
     cov: CovarianceType
+    decay: Decay | None = None
+    responses: Responses | None = None
+
+    def with_responses(
+        self, names: tuple[str, ...], terms: str, values: Floats, is_present: Mask
+    ) -> "SharedRows":
+        """These rows with `Responses`, given for all the caller's rows. Each fit has its own."""
+        values, is_present = values[:, self.rows.in_source], is_present[:, self.rows.in_source]
+        spans = self.spans
+        if not is_present.all():
+            stops = np.cumsum(lengths := np.count_nonzero(is_present, axis=1))
+            order = np.broadcast_to(np.arange(self.rows.length), values.shape)[is_present]
+            spans = Spans(stops - lengths, stops, order)
+        return replace(self, spans=spans, responses=Responses(names, terms, values, is_present))
 
     def state(self, fit: int, *, for_caller: bool = False) -> State:
         """What `ols` gives on one fit's rows. Only the caller's has dropped rows, and warns."""
         rows = self._rows_of(fit)
         if for_caller:
             rows = self._among_dropped(rows, fit)
-        state = least_squares(*learn_like(self.design, self.design.model, rows))
+        state = least_squares(*learn_like(self.design, self._model_of(fit), rows))
         if self.cov.is_classical:
             return state
-        return with_covariance(state, self.cov, quiet=not for_caller)
+        if not self.decay:
+            return with_covariance(state, self.cov, quiet=not for_caller)
+        total, effective = self.worth[0][fit], int(self.worth[1][fit])
+        if for_caller:  # so that sigma is that of the latest row, on the effective df
+            scale = state.df_resid / (effective - state.rank) * effective / total
+            state = least_squares(state.design, _times(state.rows, np.full(rows.length, scale)))
+        state = with_covariance(state, self.cov, quiet=not for_caller)
+        return replace(state, covariance=state.covariance._replace(df=effective - state.rank))
+
+    @functools.cached_property
+    def worth(self) -> tuple[Floats, Integers]:
+        """`Decay.worth` of each fit."""
+        assert self.decay is not None
+        return self.decay.worth(self.spans, self.rows.frequency)
+
+    def _model_of(self, fit: int) -> Model:
+        model = self.design.model
+        if not self.responses:
+            return model
+        name = self.responses.names[fit]
+        return replace(
+            model,
+            text=f"{quote(name)} {self.responses.terms}",
+            response=Name(0, name, quoted=True),
+            requests=(*model.predictors, variables.Request(name)),
+        )
 
     @functools.cached_property
     def aliased_by_design(self) -> frozenset[str]:
-        """The interactions that not even all the rows can estimate, as in a nested design."""
+        """The interactions that not even all the rows can estimate, as in a nested design.
+
+        Among responses any term counts, since their fits all have the one design.
+        """
         design = self.design
-        products = [i for term in design.terms if len(term.parts) > 1 for i in term.columns]
+        terms = (term for term in design.terms if len(term.parts) > 1 or self.responses)
+        products = [i for term in terms for i in term.columns]
         if not products:
             return frozenset()
         try:
@@ -77,6 +133,12 @@ class SharedRows:
         """The rows with the levels and the origin of dates that they alone would give."""
         which = self.spans.rows_of(fit)
         rows = self.rows.take(which)
+        if self.decay:
+            rows = _times(rows, self.decay.weights(which, which[-1:]))
+        if self.responses:
+            rows.values[-1] = self.responses.values[fit, which]
+            response = rows.variables[-1]._replace(name=self.responses.names[fit])
+            rows = replace(rows, variables=(*rows.variables[:-1], response))
         if rows.are_all_numbers:
             return rows
         own = list(variables.learn(rows.variables, self.dates, which))
@@ -91,9 +153,11 @@ class SharedRows:
 
     def _among_dropped(self, rows: Rows, fit: int) -> Rows:
         given, index = self.given.rows_of(fit), self.rows.source_index
-        if self.rows.positions is None or len(given) == rows.length:
+        if len(given) == rows.length:
             return rows
-        kept, turn = self.rows.positions[self.spans.rows_of(fit)], np.argsort(given)
+        kept, turn = self.spans.rows_of(fit), np.argsort(given)
+        if self.rows.positions is not None:
+            kept = self.rows.positions[kept]
         missing = len(given) - rows.length - int(self.is_weightless[given].sum())
         return replace(
             rows,
@@ -103,6 +167,13 @@ class SharedRows:
             missing_count=missing,
             missing_in={"the columns used": missing},
         )
+
+
+def _times(rows: Rows, factors: Floats) -> Rows:
+    """The rows with their precision weights multiplied by ``factors``, (n,)."""
+    precision = factors if rows.precision is None else factors * rows.precision
+    weights = precision if rows.frequency is None else precision * rows.frequency
+    return replace(rows, precision=precision, weights=weights, weighting=None)
 
 
 def read_source(

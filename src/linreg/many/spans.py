@@ -34,6 +34,13 @@ class Spans(NamedTuple):
         """The rows of one fit."""
         return self.rows_at(np.arange(self.starts[fit], self.stops[fit]))
 
+    def owners(self) -> Integers:
+        """Each row's fit, if every row is in exactly one."""
+        fits = np.repeat(np.arange(len(self.starts)), self.lengths)
+        if self.order is not None:
+            fits[self.order] = fits.copy()
+        return fits
+
     def among(self, kept: Integers | None, length: int) -> "Spans":
         """These spans, renumbered over those of the ``length`` rows that were ``kept``."""
         if kept is None:

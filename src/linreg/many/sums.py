@@ -33,10 +33,11 @@ def solve_directly(columns: Columns, results: Results, stage: Stage) -> None:
     def solve(batch: Integers) -> None:
         fits, first = open_fits[batch], None
         starts, stops = spans.starts[fits], spans.stops[fits]
-        origins = (starts + stops) // 2
+        origins = stops - 1 if columns.source.decay else (starts + stops) // 2
         if stage is not Stage.PLAIN:
-            first = preconditioner(summed(padded(columns, starts, stops, origins, None)), stage)
-        summands = padded(columns, starts, stops, origins, first)
+            plain = summed(padded(columns, starts, stops, origins, None, fits))
+            first = preconditioner(plain, stage)
+        summands = padded(columns, starts, stops, origins, first, fits)
         block = summands["columns"]
         unit = summation_error(block.shape[-1])
         solved = Batch(columns, results, fits, origins, summed(summands), first, unit)
@@ -57,13 +58,14 @@ def padded(
     stops: Integers,
     origins: Integers,
     first: Preconditioner | None,
+    fits: Integers | None = None,
 ) -> Summands:
     """The summands on each run of rows, about its origin, filled up with zeros."""
     places = starts[:, None] + np.arange(max((stops - starts).max(), 1))
     is_used = places < stops[:, None]
     # Zero times another fit's row would be NaN if that overflowed.
     np.copyto(places, origins[:, None], where=~is_used)
-    return columns.summands(places, origins, is_used, first)
+    return columns.summands(places, origins, is_used, first, fits)
 
 
 def summed(summands: Summands) -> Sums:

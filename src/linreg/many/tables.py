@@ -13,6 +13,7 @@ from linreg.many.source import SharedRows
 from linreg.model import goodness
 from linreg.model.estimator import Capability
 from linreg.model.state import State
+from linreg.prediction.marginal.multiplicity import holm
 from linreg.stats.student import t_table
 
 
@@ -23,12 +24,19 @@ class _Figures:
         self.observations = results.observations.astype(np.float64)
         self.residual_length = results.residual
         self.explained = np.where(results.has_failed, np.nan, results.explained)
+        if source.decay:  # as if the weights were counts that add up to the effective rows
+            total, effective = source.worth
+            self.observations, scale = effective.astype(np.float64), np.sqrt(effective / total)
+            self.residual_length, self.explained = results.residual * scale, self.explained * scale
         self.parameters = np.where(results.has_failed, np.nan, results.rank)
         self.df_model = self.parameters - results.spans_constant
         self.df_resid = self.observations - self.parameters
-        self.scale = results.residual / np.sqrt(np.where(self.df_resid > 0, self.df_resid, np.nan))
+        df = np.where(self.df_resid > 0, self.df_resid, np.nan)
+        self.scale = self.residual_length / np.sqrt(df)
         rows, self.log_precision = source.rows, np.zeros(len(self.observations))
-        if rows.precision is not None:
+        if source.decay:  # such weights are no precisions, so there is no likelihood
+            self.log_precision[:] = np.nan
+        elif rows.precision is not None:
             counts = 1.0 if rows.frequency is None else rows.frequency
             self.log_precision = source.spans.sums(np.log(rows.precision) * counts)
 
@@ -46,6 +54,17 @@ def per_coefficient(source: SharedRows, results: Results, level: float = 0.95) -
         for name in ("p_value", "lower", "upper"):
             columns[name][:, fit] = own[name]
     return columns
+
+
+def adjusted(p_values: Floats, adjust: str) -> Floats:
+    """P-values (p, fits) by ``"holm"`` or ``"bh"``. A family is one term's tests that exist."""
+    from scipy.stats import false_discovery_control  # slow to import
+
+    found = p_values.copy()
+    for family in found:
+        if (exists := ~np.isnan(family)).any():
+            family[exists] = (holm if adjust == "holm" else false_discovery_control)(family[exists])
+    return found
 
 
 def _with_own_tests(source: SharedRows, results: Results) -> Iterator[tuple[int, State]]:

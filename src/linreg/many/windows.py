@@ -1,6 +1,8 @@
 """`rolling`: one fit for the window that ends at each row."""
 
 import datetime
+import math
+import numbers
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,31 +12,35 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.covariance.choice import Cov, covariance_type
-from linreg.data import columns
-from linreg.data.tables import Table
-from linreg.data.time_order import column_or_level, dates_in, moments_of, ranks
 from linreg.data.vectors import in_single_units
-from linreg.design.preparation import to_be_fitted
+from linreg.design.preparation import model_of, to_be_fitted
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
 from linreg.fit.reading import Options
-from linreg.many.fits import Fits, warn_of_reasons
+from linreg.many.decay import REACH, Decay
+from linreg.many.fits import Fits, Pairing, warn_of_reasons
+from linreg.many.keys import read_groups
+from linreg.many.predictions import predictors_of
 from linreg.many.results import Results
 from linreg.many.solving import solve_all
 from linreg.many.source import read_source
 from linreg.many.spans import Spans
+from linreg.many.timeline import Timeline, read_timeline
 from linreg.terms.expressions import Functions
 
 _TIME_SPANS = (str, datetime.timedelta, np.timedelta64, pd.offsets.Tick, pd.offsets.Day)
 _WINDOWS = "a number of rows, a fixed span of time such as '30D', or 'expanding'"
+_HALFLIVES = "a positive number of rows, or a fixed span of time such as '30D'"
 
 
 @checks_arguments
 def rolling(
     formula: str,
     data: Any,
-    window: int | str | datetime.timedelta | None,
+    window: int | str | datetime.timedelta | None = None,
     *,
     on: Any = None,
+    by: Any = None,
+    halflife: float | str | datetime.timedelta | None = None,
     min_nobs: int | None = None,
     center: bool | Iterable[str] = False,
     weights: Any = None,
@@ -57,6 +63,11 @@ def rolling(
     on
         The times that order the rows, and that a span is measured on: a column's name or values. By
         default those of ``HAC(time=)``, else a date index, else the rows are taken as they stand.
+    by
+        Groups, as for `ols_by`. A window then holds rows of its own group only.
+    halflife
+        The age at which a row's weight has halved: a number of rows or a span of time. Errors are
+        then HC3 by default, on the degrees of freedom of the rows that the weights are worth.
     min_nobs
         The fewest observations that a window needs. Given, it also lets a window of a number of
         rows be fitted before it has reached that number.
@@ -70,47 +81,82 @@ def rolling(
     >>> lr.rolling("y ~ x", data, window=3).coef["x"].round(2).tolist()
     [nan, nan, 1.5, 0.5, -1.5]
     """
-    options = Options(center, weights, freq, cov, missing, functions)
+    options = Options(center, weights, freq, _cov_for(cov, halflife), missing, functions)
     model, table = to_be_fitted(formula, data, (*options.reserved, on), functions)
     model.check_parts("rolling")
+    groups = None if by is None else read_groups(by, table)
+    if groups:
+        reserved = table.set_aside((*options.reserved, on, *groups.ways))
+        model = model_of(formula, table.names, reserved, functions)
     least = 1 if min_nobs is None else check_count("min_nobs", min_nobs, 1)
-    stops = np.arange(1, table.length + 1)
-    is_expanding = window is None or (isinstance(window, str) and window == "expanding")
-    is_timed = not is_expanding and isinstance(window, _TIME_SPANS)
-    if on is None:
-        on = covariance_type(cov).time
-    name, times = _read_times(table, on)
-    turn = None if times is None else _in_turn(table, name, times)
-    filling = 0
-    if is_expanding:
-        starts = np.zeros_like(stops)
-    elif is_timed:
-        starts = _starts_in_time(_span_of_time(window), name, times, turn)
+    line = read_timeline(table, covariance_type(cov).time if on is None else on, groups)
+    stops, is_filling = np.arange(1, table.length + 1), np.zeros(table.length, dtype=bool)
+    if window is None or (isinstance(window, str) and window == "expanding"):
+        starts = line.firsts
+    elif isinstance(window, _TIME_SPANS):
+        starts = line.starts_within(_nanoseconds("window", window, _WINDOWS))
     else:
         size = check_count("window", window, 1, why=f": {_WINDOWS}")
         if freq is None:
             _check_room(size, least, len(model.terms) + model.intercept)
-        if min_nobs is None and size > table.length:
+        if min_nobs is None and size > (longest := int((stops - line.firsts).max(initial=0))):
             raise DataError(
-                f"The window has {counted(size, 'row')}, but the data have {table.length:,}. Use a "
-                "shorter one, or let windows be fitted before they are full with min_nobs=."
+                f"The window has {counted(size, 'row')}, but the "
+                f"{'longest group has' if groups else 'data have'} {longest:,}. Use a shorter one, "
+                "or let windows be fitted before they are full with min_nobs=."
             )
-        starts = np.maximum(stops - min(size, table.length), 0)
-        filling = size - 1 if min_nobs is None else 0
-    source = read_source(model, table, options, Spans(starts, stops, turn), {})
-    results = solve_all(source, overlapping=True, least=least, filling=filling)
-    keys = source.rows.source_labels()
-    is_expected = _are_expected(results, starts, min_nobs, filling)
-    if turn is not None:  # the windows go back to the places of their last rows
-        places = np.argsort(turn)
+        starts = np.maximum(stops - min(size, table.length), line.firsts)
+        if min_nobs is None:
+            is_filling = stops - starts < size
+    decay = None
+    if halflife is not None:
+        decay, earliest = _decay(halflife, line)
+        starts = np.maximum(starts, earliest)
+    given = Spans(starts, stops, line.turn)
+    source = read_source(model, table, options, given, groups.gaps if groups else {})
+    if decay:
+        source = replace(source, decay=decay._replace(clock=decay.clock[source.rows.in_source]))
+    results = solve_all(source, overlapping=True, least=least, is_filling=is_filling)
+    is_expected = _are_expected(results, line, starts, min_nobs, is_filling)
+    if line.turn is not None:  # the windows go back to the places of their last rows
+        places = line.places()
         results.copy(places, np.arange(len(places)))
         spans, given = (
             Spans(each.starts[places], each.stops[places], each.order)
             for each in (source.spans, source.given)
         )
         source, is_expected = replace(source, spans=spans, given=given), is_expected[places]
+    keys, predictors = source.rows.source_labels(), predictors_of(source.design, table)
     warn_of_reasons(results, keys, "window", is_expected)
-    return Fits(source, results, keys, "window")
+    group_keys = groups.keys if groups else None
+    pairing = Pairing("window", group_keys, line.latest(), line.previous(), predictors)
+    return Fits(source, results, keys, pairing)
+
+
+def _cov_for(cov: Cov, halflife: Any) -> Cov:
+    """Weights for age are no precisions, as classical errors would take them to be."""
+    if halflife is None:
+        return cov
+    choice = covariance_type(cov)
+    if not choice.in_batches:
+        raise OptionError(
+            f"halflife= does not go with the {choice.name} covariance, whose degrees of freedom "
+            "would count rows that have next to no weight. Use 'HC0' to 'HC3', or a plain window."
+        )
+    return "HC3" if choice.is_classical else cov
+
+
+def _decay(halflife: Any, line: Timeline) -> tuple[Decay, Integers]:
+    """The weights for all the rows, and the first place that they reach from each window's end."""
+    if isinstance(halflife, _TIME_SPANS):
+        span = _nanoseconds("halflife", halflife, _HALFLIVES)
+        return Decay(line.moments(), span / 1e9), line.starts_within(REACH * span)
+    is_number = isinstance(halflife, numbers.Real) and not isinstance(halflife, bool)
+    if not (is_number and 0 < halflife < math.inf):
+        raise OptionError(f"halflife={halflife!r} is not valid. Give {_HALFLIVES}.")
+    count = len(line.firsts)
+    reach = math.ceil(min(REACH * float(halflife), count))
+    return Decay(line.places(), float(halflife)), np.arange(1, count + 1) - reach
 
 
 def _check_room(size: int, least: int, coefficients: int) -> None:
@@ -125,8 +171,9 @@ def _check_room(size: int, least: int, coefficients: int) -> None:
         )
 
 
-def _span_of_time(window: Any) -> pd.Timedelta:
-    problem = OptionError(f"window={window!r} is not valid. Give {_WINDOWS}.")
+def _nanoseconds(option: str, window: Any, valid: str) -> int:
+    """The length of a span of time, which the ``option`` gave."""
+    problem = OptionError(f"{option}={window!r} is not valid. Give {valid}.")
     # Without a unit, 30 would be nanoseconds.
     if isinstance(window, str) and not any(map(str.isalpha, window)):
         raise problem
@@ -139,60 +186,22 @@ def _span_of_time(window: Any) -> pd.Timedelta:
         raise problem from None
     if not span > pd.Timedelta(0):
         raise problem
-    return span
-
-
-def _read_times(table: Table, on: Any) -> tuple[str, columns.Reading | None]:
-    """What to call the rows' times, and their values if there are any."""
-    name = on if isinstance(on, str) else "the index" if on is None else "on"
-    index = table.index if table.stored_dates is None else table.stored_dates
-    if on is None and (on := dates_in(index)) is None:
-        return name, None
-    return name, columns.read(name, column_or_level(table, on, name))
-
-
-def _in_turn(table: Table, name: str, times: columns.Reading) -> Integers | None:
-    """The rows in time order; None if they are. Only then can their places settle a tie."""
-    found = ranks(name, times)
-    if found.min(initial=0) < 0:
-        row = table.label(int(found.argmin()))
-        raise DataError(f"The date in {name} is missing at {row}, so it has no window. Drop it.")
-    if not (falls := found[1:] < found[:-1]).any():
-        return None
-    turn = np.argsort(found)
-    if (np.diff(found[turn]) == 0).any():
-        raise DataError(
-            f"The dates in {name} go back at {table.label(int(falls.argmax()) + 1)}, and some "
-            "repeat, so the order of the rows is ambiguous. Sort the data by them first, or if "
-            "they are a panel, roll each unit's rows on their own."
-        )
-    return turn
-
-
-def _starts_in_time(
-    span: pd.Timedelta, name: str, times: columns.Reading | None, turn: Integers | None
-) -> Integers:
-    """Each window's first row: the first that is less than the span before its last."""
-    if not isinstance(times, columns.Times):
-        raise DataError(
-            f"A span of time needs dates, and there are none in {name}. Name a column of dates "
-            "with on=, or convert text with pd.to_datetime."
-        )
-    if turn is not None:
-        times = times._replace(seconds=times.seconds[turn], nanoseconds=times.nanoseconds[turn])
     seconds, rest = divmod(span, pd.Timedelta(seconds=1))
-    borrowed, nanoseconds = np.divmod(times.nanoseconds - rest.value, 10**9)
-    cutoffs = times.seconds - seconds + borrowed + 1j * nanoseconds
-    return np.asarray(moments_of(times).searchsorted(cutoffs, "right"))
+    return seconds * 10**9 + rest.value
 
 
-def _are_expected(results: Results, starts: Integers, min_nobs: int | None, filling: int) -> Mask:
+def _are_expected(
+    results: Results, line: Timeline, starts: Integers, min_nobs: int | None, is_filling: Mask
+) -> Mask:
     """The windows that lack a fit without surprising anyone: early ones, and those ruled out."""
-    is_expected = results.observations < (min_nobs or 0)
-    is_expected[:filling] = True
+    is_expected: Mask = is_filling | (results.observations < (min_nobs or 0))
     if not results.has_tests.any():
         return is_expected & ~is_expected.all()
-    if not filling:  # windows that are still growing, up to the first that can be fitted
-        first = int(results.has_tests.argmax())
-        is_expected[:first] |= starts[:first] == 0
+    is_expected[: line.edges[0]] = True  # the rows without a group, of which a warning has told
+    if not is_filling.any():  # windows that are still growing, up to the first that can be fitted
+        tested = np.append(np.flatnonzero(results.has_tests), len(starts))
+        first = tested[tested.searchsorted(line.edges[:-1])]
+        first = np.repeat(np.where(first < line.edges[1:], first, 0), np.diff(line.edges))
+        own = slice(line.edges[0], None)
+        is_expected[own] |= (np.arange(len(starts))[own] < first) & (starts == line.firsts)[own]
     return is_expected

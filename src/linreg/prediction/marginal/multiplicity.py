@@ -36,10 +36,15 @@ def adjusted(t: Floats, means: int, df: Floats, adjust: str, level: float) -> tu
     critical = critical_t(df, 1 - (1 - level) / count)
     if adjust == "bonferroni":
         return (p_values * count).clip(max=1.0), critical
-    order = np.argsort(p_values)
-    scaled = np.take_along_axis(p_values, order, 1) * np.arange(count, 0, -1)
-    np.put_along_axis(p_values, order, np.maximum.accumulate(scaled, 1).clip(max=1.0), 1)
-    return p_values, critical
+    return holm(p_values), critical
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's adjusted p-values, for families along the last axis."""
+    order, found = np.argsort(p_values), np.empty_like(p_values)
+    scaled = np.take_along_axis(p_values, order, -1) * np.arange(order.shape[-1], 0, -1)
+    np.put_along_axis(found, order, np.maximum.accumulate(scaled, -1).clip(max=1.0), -1)
+    return found
 
 
 def with_control(

@@ -1,0 +1,114 @@
+"""`ols_each` is a loop of `ols` over the responses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from statsmodels.stats.multitest import multipletests
+
+import linreg as lr
+from tests.many.samples import panel, quietly
+
+NAMES = ["a", "b b", "c", "d", "e"]
+
+
+def with_responses(seed, gaps=True, offset=0.0, noise=1.0):
+    data, rng = panel(seed, n=90, groups=1, offset=offset, gaps=gaps), np.random.default_rng(seed)
+    for i, name in enumerate(NAMES):
+        y = offset * i + (data.p + i * data.x.fillna(0)) + noise * rng.normal(size=len(data))
+        data[name] = y.mask(rng.random(len(data)) < 0.1 * i * gaps) * 100.0 ** (i - 2)
+    if gaps:
+        data.loc[data.f == "c", "d"] = np.nan
+    return data
+
+
+@pytest.mark.parametrize(
+    ("terms", "options"),
+    [
+        ("~ x + p + f", {}),
+        ("~ x * h + p", {"weights": "w", "freq": "k", "center": True}),
+        ("~ poly(x, 2) + p + day", {}),
+        ("~ 0 + f + x + p", {}),
+        ("~ 0 + x + p", {"weights": "w"}),
+        ("~ x + p", {"cov": "HC3"}),
+        ("~ bs(p, df=4) + offset(x)", {}),
+        ("~ x + p + I(2 * p)", {}),
+    ],
+)
+@pytest.mark.parametrize(
+    ("gaps", "offset", "noise"),
+    [
+        (True, 1e6, 1e-3),
+        pytest.param(False, 0, 1, marks=pytest.mark.sweep),
+        pytest.param(True, 0, 1e-8, marks=pytest.mark.sweep),
+    ],
+)
+def test_each_response_has_the_fit_of_its_own_rows(terms, options, gaps, offset, noise):
+    data = with_responses(1, gaps, offset, noise)
+    fits = quietly(lr.ols_each, terms, data, NAMES, **options)
+    coef, se, glance, residuals = fits.coef, fits.se, fits.glance(), fits.residuals
+    new = data[data.f != "c"].head()
+    predicted = quietly(fits.predict, new)
+    for name in NAMES:
+        fit = quietly(lr.ols, f"`{name}` {terms}", data, **options)
+        known = fit.coef.dropna().index
+        assert coef.loc[name].dropna().index.equals(known)
+        gap = (coef.loc[name] - fit.coef).abs()[known]
+        assert (gap <= 1e-10 * np.fmax(fit.coef.abs(), fit.se)[known]).all()
+        assert_allclose(se.loc[name, known], fit.se[known], 1e-10)
+        assert_allclose(glance.loc[name].iloc[:-1].astype(float), fit.glance(), 1e-7, 1e-12)
+        assert_allclose(residuals[name], fit.residuals.reindex(data.index), 1e-10, 1e-9 * fit.sigma)
+        assert_allclose(predicted[name], quietly(fit.predict, new), 1e-10, 1e-9 * fit.sigma)
+    own = quietly(fits.__getitem__, "e")
+    assert own.design.formula == f"e {terms}"
+    assert own.dropped_rows.equals(fit.dropped_rows)
+
+
+def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypatch):
+    monkeypatch.delattr("linreg.many.sums.padded")
+    fits = quietly(lr.ols_each, "~ x + p + f", with_responses(2, True, 1e6, 1e-3), NAMES)
+    assert fits.se.x.notna().all()
+    assert not solved_alone
+
+
+@pytest.mark.parametrize(("adjust", "method"), [("holm", "holm"), ("bh", "fdr_bh")])
+def test_p_values_are_adjusted_within_each_term_among_those_that_exist(adjust, method):
+    fits = quietly(lr.ols_each, "~ z + f", with_responses(3), NAMES)
+    for _, family in fits.tidy(adjust=adjust).dropna().groupby("term"):
+        assert_allclose(family.p_adjusted, multipletests(family.p_value, method=method)[1])
+
+
+def test_a_response_that_fails_spoils_no_other():
+    data = pd.DataFrame({"x": [1, 2, 3, 5], 0: np.nan, 1: 7.0, 2: [1, 2, 4, 3]})
+    with (
+        pytest.warns(lr.DataWarning, match="4 missing values in 1 response"),
+        pytest.warns(lr.ModelWarning, match="1 with no fit.*1 with no tests"),
+    ):
+        fits = lr.ols_each("~ .", data, [0, 1, 2])
+    assert_allclose(fits.coef.x, [np.nan, 0, 18 / 35])
+    assert_allclose(fits.fitted[1], 7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "responses", "options", "words"),
+    [
+        ("a ~ x", ["b"], {}, "has a response"),
+        ("~ x", ["a", "x"], {}, "both a response and a predictor"),
+        ("~ x", ["a", "a"], {}, "more than once"),
+        ("~ x", [], {}, "one or more columns"),
+        ("~ x", ["a", "aa"], {}, "no column 'aa'"),
+        ("~ x", ["a", "g"], {}, "'g' must hold numbers"),
+        ("~ x", ["a", "c"], {}, "'c' is infinite at row 2"),
+        ("~ x", ["a", "b"], {"missing": "raise"}, "'b' is missing at row 1"),
+        ("~ x | g", ["a"], {}, "does not absorb"),
+    ],
+)
+def test_mistakes_are_named(formula, responses, options, words):
+    data = {"x": [1, 2, 4], "a": [1, 3, 4], "b": [1, None, 2], "c": [1, 2, np.inf], "g": [*"uvu"]}
+    with pytest.raises(lr.LinregError, match=words):
+        lr.ols_each(formula, data, responses, **options)
+
+
+def test_the_error_for_cbind_points_here():
+    with pytest.raises(lr.FormulaError, match="ols_each"):
+        lr.ols("cbind(x, y) ~ z", panel(0))
