@@ -46,16 +46,11 @@ nav:
   - Start:
       - Home: index.md
       - tutorial.md
-      - from-statsmodels.md
-      - from-r.md
-      - from-fixest.md
+      - coming-from.md
   - Guide:
-      - Fit: [fitting.md, formulas.md, Data: data.md, centering.md, robust.md, quantiles.md, penalized.md]
-      - Curves: [polynomials.md, segmented.md, transformations.md]
-      - Infer: [inference.md, bootstrap.md, panels.md, instruments.md, time.md, gls.md, means.md, surfaces.md, factorials.md, calibration.md, correlations.md]
-      - Check: [diagnostics.md, residual-tests.md]
-      - Choose: [selection.md, validation.md, metrics.md]
-      - Report: [tables.md, plots.md]
+      - Fit: [fitting.md, formulas.md, curves.md]
+      - Other models: [panels.md, instruments.md, gls.md, robust.md, quantiles.md, penalized.md]
+      - Ask the fit: [diagnostics.md, covariance.md, inference.md, effects.md, choosing.md, reporting.md]
       - Scale and deploy: [many-fits.md, large-data.md, saving.md, embedding.md]
   - Reference:
       - reference/fitting.md

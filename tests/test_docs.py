@@ -79,9 +79,10 @@ def members(owner):
     }
 
 
-def translations(page):
-    """What a page's Python block defines, and its table rows of two pieces of code."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
+def translations(tool):
+    """What the Python block on a tool defines, and its table rows of two pieces of code."""
+    page = (ROOT / "docs" / "coming-from.md").read_text("utf-8")
+    text = page.split(f"\n## {tool}\n")[1].split("\n## ")[0]
     names = {}
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
     return names, re.findall(r"(?m)^\| `([^`]+)` \| `([^`]+)` \|$", text)
@@ -141,7 +142,7 @@ def test_the_reference_has_every_public_name_once():
 
 
 def test_each_translation_from_statsmodels_gives_the_same_numbers():
-    names, rows = translations("from-statsmodels.md")
+    names, rows = translations("statsmodels")
     assert len(rows) > 30
     for row in rows:
         theirs, ours = (eval(code, names) for code in row)
@@ -152,9 +153,9 @@ def test_each_translation_from_statsmodels_gives_the_same_numbers():
 
 
 @pytest.mark.filterwarnings("ignore:The clustered errors:linreg.ModelWarning")
-@pytest.mark.parametrize("page", ["from-r.md", "from-fixest.md"])
-def test_each_translation_from_another_language_runs(page):
-    names, rows = translations(page)
+@pytest.mark.parametrize("tool", ["R", "fixest and Stata"])
+def test_each_translation_from_another_language_runs(tool):
+    names, rows = translations(tool)
     assert len(rows) > 30
     assert all(eval(ours, names) is not None for _, ours in rows)
 
