@@ -1,10 +1,12 @@
 """One fit of every kind, with new data for it, for the tests of fits without rows."""
 
+import contextlib
 import functools
 import warnings
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import linreg as lr
 
@@ -116,11 +118,56 @@ KINDS = {
 }
 
 
+def _iv(formula, **options):
+    return lambda data: lr.iv(formula, data, **options)
+
+
+@contextlib.contextmanager
+def every_factor_large():
+    """Sends a factor of five levels by the route of one with thousands."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("linreg.design.large_factors.MOST_ORDINARY_LEVELS", 4)
+        patch.setattr("linreg.design.large_factors.FEWEST_CELLS", 0)
+        patch.setattr("linreg.stored.written.MOST_SAVED_WHOLE", 0)
+        yield
+
+
+def _large(formula, **options):
+    def saved(data):
+        with every_factor_large():
+            return lr.from_json(lr.ols(formula, data, **options).to_json())
+
+    return saved
+
+
+def _panel(data):
+    return data.assign(t=data.groupby("firm").cumcount())
+
+
+# With those above, these fill every section of a saved fit.
+MORE_KINDS = {
+    "absorbed": _ols("y ~ x + z | firm"),
+    "two absorbed": _ols("y ~ x + double + z | firm + g:h", cov=lr.Cluster("firm")),
+    "large factor": _large("y ~ x + C(firm)"),
+    "clustered large factor": _large("y ~ x + C(firm)", cov=lr.Cluster("firm")),
+    "iv": _iv("y ~ z | step ~ x + w"),
+    "absorbed iv": _iv("y ~ z | firm | step ~ x", cov="HC1"),
+    "panel gls": lambda data: lr.gls("y ~ x", _panel(data), time="t", unit="firm"),
+    "weight expression": _ols("y ~ x + z", weights="1 / x^2"),
+    "CR2": _ols("y ~ x + z", cov=lr.Cluster("firm", kind="CR2")),
+    "CR3": _ols("y ~ x + z", cov=lr.Cluster("firm", kind="CR3")),
+    "automatic HAC": _ols("y ~ x + z", cov=lr.HAC()),
+    "Driscoll-Kraay": _ols("y ~ x + z", cov=lr.DriscollKraay("firm")),
+    "pairs bootstrap": _ols("y ~ x + z", cov=lr.Bootstrap(draws=199)),
+    "wild bootstrap": _ols("y ~ x + z", cov=lr.Bootstrap("wild", cluster="firm", draws=199)),
+}
+
+
 @functools.cache
 def fit_of(kind):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", lr.LinregWarning)
-        return KINDS[kind](table())
+        return (KINDS | MORE_KINDS)[kind](table())
 
 
 def new_data(kind, data=None):

@@ -14,8 +14,9 @@ import linreg as lr
 from linreg.stored.envelope import checksum
 from tests.kinds_of_fit import FUNCTIONS, KINDS, fit_of, new_data, table
 
-DATA, NEW = table(n=40), table(7, 5)
+DATA, NEW = (data.assign(**{"a`b": data.k}) for data in (table(n=40), table(7, 5)))
 NAMES = [*"xxxzzwghk", "day", "moment", "wait", "gappy", "flat", "huge", "tiny", "double", "."]
+NAMES += ["`a``b`"]
 NUMBERS = [*"0112233", "0.5", "-1", "7", "1e300", "1e-320", "1e999", "101", "TRUE", "False"]
 CONSTANTS = [*NUMBERS, "'a'", "''", "'sum'", "'poly'", "'2020-09-01'", "'0001-01-01 00:00Z'"]
 LISTS = ["[]", "[2, 5]", "c(3)", "[5, 5]", "['2020-06-01']", "[x]", "[[1]]", "[-1e308, 1e308]"]
@@ -32,6 +33,7 @@ CALLS = {
 }
 SIGNS = [*"++++::**-/^&|<", "==", "!=", "**", "%in%"]
 NOISE = [*"()[]`'\"~,=.!\\\n\0#²é\ud800", "__import__", "1_0", "0x1", "1e", "9" * 400]
+NOISE += ["|", "``", "```"]
 
 
 @contextlib.contextmanager
@@ -64,6 +66,18 @@ def expression(chance, depth):
     return f"{name}({', '.join(arguments)})"
 
 
+def bars(chance, fitter):
+    """What follows the terms: absorbed factors, and for `iv` its instruments."""
+
+    def part(usual):
+        return chance.choice(usual) if chance.random() < 0.8 else expression(chance, 2)
+
+    factors = ["firm", "firm + h", "g:h", "C(k)", "`a``b`", "firm + firm", "day", "0", "."]
+    absorbed = f" | {part(factors)}" if fitter is lr.ols or chance.random() < 0.3 else ""
+    stage = f" | {part(['w', 'h', 'w + w:g', '`a``b`'])} ~ {part(['step', 'k + step', '.', 'w'])}"
+    return absorbed + (stage if fitter is lr.iv else "")
+
+
 def garbled(chance, text):
     at = chance.randrange(len(text))
     return text if chance.random() < 0.8 else text[:at] + chance.choice(NOISE) + text[at + 1 :]
@@ -89,6 +103,11 @@ USES = {
 }
 
 
+ESTIMATORS = [(lr.gls, {}), (lr.quantreg, {}), (lr.rlm, {"method": "mm"}), (lr.stepwise, {})]
+ESTIMATORS += [(lr.ridge, {}), (lr.lasso, {"folds": 3})]
+UPDATED = ["interactions", "quoted", "offsets", "absorbed", "iv", "absorbed iv", "ridge", "arrays"]
+
+
 def use(chance, fit, new, what):
     for name in chance.sample(list(USES), 4):
         with only_our_complaints((name, what)):
@@ -106,6 +125,41 @@ def try_formula(chance):
         if fitter is not lr.design_matrix:
             use(chance, fit, NEW, what)
         return True
+
+
+def fitted_and_used(chance, call, *arguments, **options):
+    what = call.__name__, arguments[0], options
+    with only_our_complaints(what):
+        fit = call(*arguments, **options)
+        use(chance, getattr(fit, "best", fit), NEW, what)
+        return True
+
+
+def try_bars(chance):
+    fitter = chance.choice([lr.ols, lr.iv])
+    formula = garbled(chance, f"y ~ {expression(chance, 2)}{bars(chance, fitter)}")
+    return fitted_and_used(chance, fitter, formula, DATA)
+
+
+def try_estimator(chance):
+    fitter, options = chance.choice(ESTIMATORS)
+    formula = garbled(chance, f"y ~ {expression(chance, 2)}")
+    return fitted_and_used(chance, fitter, formula, DATA, **options)
+
+
+def try_weights(chance):
+    weights = chance.choice(["{}", "1 / ({})^2", "abs({})"]).format(expression(chance, 2))
+    fitter = chance.choice([lr.ols] * 3 + [lr.quantreg, lr.gls])
+    return fitted_and_used(chance, fitter, "y ~ x + g", DATA, weights=garbled(chance, weights))
+
+
+def try_update(chance):
+    fit = fit_of(chance.choice(UPDATED))
+    left = chance.choice([".", ".", ".", "", "log(.)", "I(. - x)", ". + .", "z"])
+    right = chance.choice([". + {}", ". - {}", ". * {}", "(.):{}", "{}", "log(.) + {}", ".^2 - {}"])
+    tail = chance.choice([""] * 6 + [" | .", " | . + h", " | . - firm", " | . ~ . + k", " | 0"])
+    formula = garbled(chance, f"{left} ~ {right.format(expression(chance, 1))}{tail}")
+    return fitted_and_used(chance, fit.update, formula, *chance.choice([(), (DATA,), (DATA,)]))
 
 
 def try_hypothesis(chance):
@@ -139,7 +193,12 @@ def try_saved_fit(chance):
         return True
 
 
-@pytest.mark.parametrize("attempt", [try_formula, try_hypothesis, try_saved_fit])
+SLOWER = [try_bars, try_estimator, try_weights, try_update]
+ATTEMPTS = [try_formula, try_hypothesis, try_saved_fit]
+ATTEMPTS += [pytest.param(attempt, marks=pytest.mark.sweep) for attempt in SLOWER]
+
+
+@pytest.mark.parametrize("attempt", ATTEMPTS)
 def test_random_text_is_read_or_refused(attempt):
     read = sum(bool(attempt(random.Random(seed))) for seed in range(300))
     assert 20 < read < 280

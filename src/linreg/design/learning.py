@@ -249,7 +249,9 @@ class Learner:
         known = self.scope.polynomials
         if (value, degree) not in known:
             x, name = Frame(self.scope, self.rows).column(value), label(value)
-            known[value, degree] = OrthogonalPolynomials.learn(name, x, degree, self.rows.frequency)
+            known[value, degree] = OrthogonalPolynomials.learn(
+                name, x, degree, self.rows.frequency, self.rows.label
+            )
         family = known[value, degree]
         return [self.column("", Member(value.at, value, family, k)) for k in range(degree)]
 

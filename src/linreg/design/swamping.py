@@ -15,13 +15,16 @@ from linreg.design.basis import sample_of
 from linreg.design.columns import Column
 from linreg.design.design import Design
 from linreg.errors import DataError
-from linreg.formula.syntax import Name, Node, label, walk
+from linreg.formula.calls import builtin_name
+from linreg.formula.syntax import Name, Node, children, label, walk
 from linreg.linalg.factor import Factor
 from linreg.terms.expressions import Frame, Member
 
 # A row is far if it is this many times the other rows' size in some column. That alone hides
 # nothing, but with the cancellation among correlated columns it may.
 _FAR = 1e6
+# Moved by this many times their spread, values keep only half their digits.
+LOST_BEYOND = 1e8
 
 
 class FarRows(NamedTuple):
@@ -62,6 +65,22 @@ def far_rows(design: Design, rows: Rows, columns: Sequence[Column]) -> FarRows |
             if own[row := int(ratios.argmax())] and ratios[row] > most:
                 most, farthest = ratios[row], f"{name} is {values[row]:.6g} in {rows.label(row)}"
     return FarRows(is_far, farthest) if farthest else None
+
+
+def refuse_far_means(design: Design, rows: Rows) -> None:
+    """Refuse a mean, as in ``scale(x)``, that far rows have drawn so far that the rest look alike.
+
+    That matters to a fit that sets the far rows aside, and so rests on the others' differences.
+    """
+    scope = design.sources.scope
+    frame = Frame(scope, rows)
+    centred = [children(call)[0] for call in scope.moments if builtin_name(call, ()) != "sd"]
+    for node in (*centred, *(node for node, _ in scope.polynomials)):
+        values = frame.column(node)
+        centre, spread = centre_and_spread(values, values[sample_of(rows)])
+        if abs(np.average(values, weights=rows.frequency) - centre) > LOST_BEYOND * spread:
+            row = int(np.abs(values - centre).argmax())
+            raise swamped(f"{label(node)} is {values[row]:.6g} in {rows.label(row)}")
 
 
 def past_a_gap(ratios: Floats, gap: float) -> Mask:

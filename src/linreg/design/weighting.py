@@ -27,7 +27,7 @@ def weighting_of(given: Any, table: Table, others: tuple[str, ...] = ()) -> Weig
     if not isinstance(given, str) or given in table:
         return given if isinstance(given, Weighting) else None
     try:
-        columns = parsed(given, (*table.names, *others))[1]
+        columns = parsed(given, (*table.names, *others), table.index_levels)[1]
     except FormulaError as error:
         if given.isidentifier():
             return None  # whatever reads the column will say that there is none
@@ -40,12 +40,14 @@ def weighting_of(given: Any, table: Table, others: tuple[str, ...] = ()) -> Weig
 
 
 @functools.lru_cache(maxsize=64)
-def parsed(text: str, names: tuple[str, ...]) -> tuple[Node, tuple[str, ...]]:
+def parsed(
+    text: str, names: tuple[str, ...], index_levels: tuple[str, ...] = ()
+) -> tuple[Node, tuple[str, ...]]:
     """The tree of an expression for weights, and those of the columns ``names`` that it uses."""
     formula = parse(text, names)
     if formula.response or formula.absorbed or formula.endogenous:
         raise FormulaError("Write arithmetic, such as '1 / x^2', with any | in parentheses.")
-    requests = Resolver(text, names, ()).in_arithmetic(formula.terms)
+    requests = Resolver(text, names, (), index_levels).in_arithmetic(formula.terms)
     columns = tuple(dict.fromkeys(request.name for request in requests))
     for node in walk(formula.terms):
         if builtin_name(node, ()) in LEARNING:
@@ -73,6 +75,12 @@ def weights_in(table: Table, weighting: Weighting) -> Floats:
     columns = {name: read_numbers(name, table.column(name)) for name in weighting.columns}
     weights = evaluated(weighting, columns)
     is_missing = np.isnan([*columns.values()]).any(axis=0)
+    for name, values in columns.items():
+        if (is_infinite := np.isinf(values)).any():  # 1 / x would drop the row without a word
+            raise DataError(
+                f"{name}, in weights={weighting.text!r}, is infinite at "
+                f"{table.label(int(is_infinite.argmax()))}. Correct or remove such rows."
+            )
     if (is_wrong := ~(is_missing | (np.isfinite(weights) & (weights >= 0)))).any():
         row = int(is_wrong.argmax())
         where = " and ".join(f"{name} = {values[row]:g}" for name, values in columns.items())

@@ -95,7 +95,7 @@ def _model(old: Model, formula: Any, new: Table | None, functions: Any) -> Model
     names = tuple(dict.fromkeys(names))
     text, has_dot = with_dots_filled(formula, old)
     try:
-        model = model_of(text, names, (), functions)
+        model = model_of(text, names, (), functions, () if new is None else new.index_levels)
     except UnknownColumnError as error:
         if new is not None:
             raise

@@ -95,7 +95,7 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
     }
     has_dot = bool(fillings)
     for node in walk(new.terms) if has_dot and not new.endogenous else ():
-        if (node,) in old.endogenous:
+        if (node,) in old.endogenous and not is_dot(node):
             message = f"{render(node)} is endogenous. Change it after the bar, as in '~ . | e ~ .'."
             raise error_at(text, node.at, message)
     if left := new.response:

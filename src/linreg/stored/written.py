@@ -21,6 +21,8 @@ MOST_SAVED_WHOLE = 1000
 
 def as_saved(state: State) -> State:
     """The state, with a column for each level if its errors need them and that costs little."""
+    if state.written and state.written.saved:
+        return state
     is_small = len(state.design.columns) <= MOST_SAVED_WHOLE
     return replace(state) if is_small and _errors_need_rows(state) else state
 

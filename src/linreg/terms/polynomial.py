@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -118,7 +118,12 @@ class OrthogonalPolynomials:
 
     @classmethod
     def learn(
-        cls, name: str, x: Floats, degree: int, frequency: Floats | None = None
+        cls,
+        name: str,
+        x: Floats,
+        degree: int,
+        frequency: Floats | None = None,
+        row_label: Callable[[int], str] | None = None,
     ) -> "OrthogonalPolynomials":
         """The polynomials that are orthonormal on x, (n,); an error if they cannot be."""
         if (distinct := distinct_values(x, degree + 1)) <= degree:
@@ -128,10 +133,12 @@ class OrthogonalPolynomials:
             )
         family = cls.recurrence(x, degree, frequency)
         if degree > 1 and (sound := family.sound_degree(x, frequency)) < degree:
+            far = int(np.abs(x - np.median(x)).argmax())
+            such_as = f", such as {x[far]:.6g} in {row_label(far)}" if row_label else ""
             raise DataError(
                 f"Orthogonal polynomials in {name} are accurate only up to degree {sound}, not "
-                f"{degree}, as some of its values lie far from the rest. Lower the degree, "
-                "transform the variable, or use raw powers: poly(..., raw=True)."
+                f"{degree}, as some of its values lie far from the rest{such_as}. Lower the "
+                "degree, transform the variable, or use raw powers: poly(..., raw=True)."
             )
         return family
 

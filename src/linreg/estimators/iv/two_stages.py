@@ -178,7 +178,7 @@ def _project(reduced: State, design: Design, basis: Basis, own: Integers) -> Pro
     guess, is_delicate = _first_guess(reduced, whitened, gram, own)
     coefficients = Pair((whitening @ whitened[:, own] * units[own]).T)
     norms = np.sqrt(gram.diagonal()) * units
-    for _ in range(2 * is_delicate):
+    for _ in range(2 if is_delicate and reduced.rank else 0):
         coefficients = _refined(reduced, instruments, read, own, coefficients, units[own])
 
     high = rows.room_for(len(own))

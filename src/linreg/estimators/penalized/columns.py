@@ -13,7 +13,8 @@ from linreg.design.conversion import NotSpannedError, Span
 from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
-from linreg.estimators.penalized.sample import ReducedSample
+from linreg.design.swamping import LOST_BEYOND, far_rows, swamped
+from linreg.estimators.penalized.sample import ReducedSample, squares
 from linreg.linalg.blocks import map_blocks
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, product
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE
@@ -87,7 +88,19 @@ def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> P
         basis = place_origins(design.sources, _layout(design), rows, resistant=False)
         values, shifts = _stored(basis, rows) or _computed(design, basis, rows)
     sample = ReducedSample.of_rows(values, rows.weights, free, bool(first), folds)
-    return _in_range(PenalizedColumns(design, basis, sample, values, shifts))
+    columns = _in_range(PenalizedColumns(design, basis, sample, values, shifts))
+    if folds is not None:
+        _refuse_if_swamped(design, rows, sample)
+    return columns
+
+
+def _refuse_if_swamped(design: Design, rows: Rows, sample: ReducedSample) -> None:
+    """Without the fold of a fill value, a column would be only its mean's rounding."""
+    spreads = np.sqrt(np.median([squares(f.root) / f.weight for f in sample.folds], axis=0))
+    every = (*design.columns[design.has_intercept :], design.response)
+    suspects = [every[j] for j in np.flatnonzero(spreads * LOST_BEYOND < sample.scales)]
+    if suspects and (far := far_rows(design, rows, suspects)):
+        raise swamped(far.farthest)
 
 
 def of_factor(state: State, free: Mask) -> PenalizedColumns:

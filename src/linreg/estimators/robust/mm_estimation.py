@@ -11,6 +11,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
 from linreg.design.basis import place_origins, sample_of
 from linreg.design.design import NOTHING_BARRED, Design
+from linreg.design.swamping import refuse_far_means
 from linreg.errors import ModelError
 from linreg.estimators.robust.m_estimation import EXACT_WITHIN, MOST_DRIFT, Reweighting, noise_of
 from linreg.linalg.blocks import combine, cross
@@ -59,6 +60,7 @@ def mm_fit(
     weight can only lower the loss of a fit, and has not lowered that of the best. A row that can
     only hold a code is rejected unseen, or it would pin a weak slope to zero.
     """
+    refuse_far_means(design, rows)
     codes, shrinkage = remote_rows(design, rows), _shrinkage(design, rows)
     shrinkage[codes] /= _DRAWN_TO**2
     if shrinkage.min() < _LEAST_SHRINKAGE:
