@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from linreg.validation.result import CrossValidation
     from linreg.validation.splitting import train_test_split
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "HAC",
