@@ -438,7 +438,7 @@ class Plots:
         >>> runs = {"a": [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "c": [0] * 4 + [1] * 4}
         >>> fit = lr.ols("y ~ a + b + c", {**runs, "y": [60, 72, 54, 68, 52, 83, 45, 80]})
         >>> [text.get_text() for text in fit.plot.half_normal().texts]
-        ['a:c', 'a']
+        ['a', 'a:c']
         """
         return half_normal(self._with_rows("plot.half_normal()"), ax)
 
