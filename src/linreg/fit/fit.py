@@ -114,7 +114,8 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
     def summary(self, level: float = 0.95, *, fold: bool = True) -> Report:
         """The coefficients, the fit and the residuals on one page, as text or in a notebook.
 
-        With ``fold``, one line stands for each factor with over 30 coefficients.
+        With ``fold``, one line stands for each factor with over 30 coefficients, and a penalised
+        fit shows only the first 50 that are not zero.
 
         Examples
         --------
@@ -283,7 +284,8 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         Parameters
         ----------
         formula
-            ``.`` stands for what was on that side: ``"log(.) ~ . - x + poly(x, 2)"``.
+            ``.`` stands for what was on that side: ``"log(.) ~ . - x + poly(x, 2)"``. With a
+            dot on either side, absorbed effects and instruments stay unless you write them anew.
         data
             A table with every column of the model takes the place of the fit's rows. Any other
             adds columns to those rows. Without it the rows stay, even if some had been dropped.

@@ -77,8 +77,8 @@ def _check_removals(text: str, filled: str, old: Model) -> None:
 def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
     """The formula with each ``.`` replaced by that part of the old one, and if the right had any.
 
-    A formula with no left side keeps the old response. One with a dot on the right keeps the parts
-    after a bar that it does not write, and its dot leaves out what it makes endogenous.
+    No left side stands for a dot there. A formula with a dot on either side keeps the parts after
+    a bar that it does not write, and a dot on the right leaves out what it makes endogenous.
     """
     if not isinstance(text, str):
         raise ArgumentError(f"A formula is text such as '. ~ . + z', not {type(text).__name__}.")
@@ -93,18 +93,19 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         for tree, filling in zip(new[1:], (terms, *were), strict=True)
         for at in (dots_in(tree) if tree else ())
     }
-    has_dot = bool(fillings)
-    for node in walk(new.terms) if has_dot and not new.endogenous else ():
+    has_dot, left = bool(fillings), new.response
+    keeps_parts = has_dot or left is None or bool(dots_in(left))
+    for node in walk(new.terms) if keeps_parts and not new.endogenous else ():
         if (node,) in old.endogenous and not is_dot(node):
             message = f"{render(node)} is endogenous. Change it after the bar, as in '~ . | e ~ .'."
             raise error_at(text, node.at, message)
-    if left := new.response:
+    if left:
         fillings |= dict.fromkeys(dots_in(left), render(old.response, 0 if is_dot(left) else 10))
     for at in sorted(fillings, reverse=True):
         text = text[:at] + fillings[at] + text[at + 1 :]
     if left is None:
         text = f"{render(old.response)} ~ {text.lstrip().removeprefix('~').lstrip()}"
-    if has_dot and any(were):
+    if keeps_parts and any(were):
         new = parse(text)
         kept = (render(tree) if tree else was for tree, was in zip(new[2:], were, strict=True))
         text = f"{render(new.response or old.response)} ~ {render(new.terms)}{_after_bars(*kept)}"
