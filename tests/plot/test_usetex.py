@@ -18,6 +18,8 @@ def texts_of_every_plot(data):
     data = data.rename(columns={"x": X, "y": Y}).assign(g=data.g.astype(str) + "_ę{")
     fit = lr.ols(f"`{Y}` ~ `{X}` + z + g", data.set_axis([f"row_{i}%" for i in range(len(data))]))
     others = dict.fromkeys(("path", "validation"), lr.ridge(fit)) | {"outlier_map": lr.rlm(fit)}
+    runs = {X: [0, 1] * 4, "b": [0, 0, 1, 1] * 2, "c": [0] * 4 + [1] * 4}
+    others["half_normal"] = lr.ols("y ~ .", runs | {"y": [1, 90, 3, 95, 2, 99, 7, 91]})
     drawn = [draw(others.get(name, fit), name, x=X) for name in NAMES]
     drawn += [fit.plot(), fit.plot.curve(X, by="g"), fit.plot.box("g"), lr.stepwise(fit).plot()]
     return {text.get_text() for each in drawn for text in each.figure.findobj(Text)}
