@@ -180,3 +180,41 @@ def test_weights_that_are_an_expression_are_stated():
     fits = [lr.ols("y ~ x", DATA, weights=each) for each in ("1 / x^2", DATA.x**2, None)]
     assert shown(fits).loc["Weighted"].tolist() == ["1 / x^2", "yes", ""]
     assert "The weights are 1 / x^2." in fits[0].summary().to_text()
+
+
+def test_a_selection_is_refused_with_what_to_give():
+    with pytest.raises(lr.ArgumentError, match=r"Give its \.best"):
+        lr.table(FIT, lr.stepwise(FIT))
+
+
+def test_labels_reach_the_instrumented_term_and_the_instruments():
+    labels = {"d": "Dose", "z": lr.Latex("$z_1$", "Lottery")}
+    report = lr.table(lr.iv("y ~ x | d ~ z", DATA), lr.iv("y ~ x | d ~ z + w", DATA), labels=labels)
+    found = report.to_frame().loc[["Instrumented", "Instruments"]]
+    assert found.to_numpy().tolist() == [["Dose", "Dose"], ["Lottery", "Lottery, w"]]
+    assert "$z_1$" in report.to_latex()
+
+
+@pytest.mark.parametrize("kind", ["CR2", "CR3"])
+def test_a_kind_of_clustered_errors_is_named_without_its_row(kind):
+    fit = FIT.with_cov(lr.Cluster(np.arange(80) // 2, kind))
+    assert f"(40 groups) with {kind}, so" in lr.table(fit, stats=["nobs"]).to_text()
+
+
+def test_a_wide_penalised_fit_prints_briefly():
+    X = np.random.default_rng(0).normal(size=(20, 120))
+    ridge, lasso = lr.ridge(X, X[:, -1], penalty=1), lr.lasso(X, X[:, -1], penalty=0.2)
+    short, whole = (ridge.summary(fold=fold) for fold in (True, False))
+    assert (len(short.to_frame()), len(whole.to_frame())) == (50, 121)
+    assert "Not shown: the last 71 coefficients." in short.to_text()
+    assert re.findall(r"(x\d+) =", repr(lasso)) == lasso.details.selected
+
+
+def test_a_wild_bootstrap_counts_the_groups_that_its_errors_count():
+    data = DATA[:21].assign(firm=np.arange(21) // 4)  # the sixth is a singleton
+    fit = lr.ols(
+        "d ~ z | firm", data.assign(d=data.d + 9 * data.z), cov=lr.Bootstrap("wild", "firm")
+    )
+    text = " ".join(lr.table(fit).to_text().split())
+    assert all(each in text for each in ("(5 groups), with all 32", "under 0.0625."))
+    assert fit.p_values["z"] == 0.0625

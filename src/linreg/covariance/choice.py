@@ -55,7 +55,7 @@ def covariance_type(cov: Any) -> CovarianceType:
     if isinstance(cov, str) and cov in _NAMED:
         return _NAMED[cov]
     raise OptionError(
-        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by), HAC(), "
+        f"cov={cov!r} is not valid. Use one of {listing(_NAMED)}, Cluster(by, kind), HAC(), "
         "DriscollKraay(time) or Bootstrap()."
     )
 

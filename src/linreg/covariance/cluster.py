@@ -121,8 +121,9 @@ class CR1(CovarianceType):
                     f"Clustered errors need at least 2 groups, but {name!r} has only one."
                 )
         by = " and ".join(f"{name} ({count:,} groups)" for name, count in ways.items())
+        kind = "" if self.name == CR1.name else f" with {self.name}"
         tests = "each test has its own" if self.df_vary else f"tests have {df:,}"
-        return df, f"Errors are clustered by {by}, so {tests} df."
+        return df, f"Errors are clustered by {by}{kind}, so {tests} df."
 
     def greatest_rank(self, state: State) -> int:
         # The G totals of one grouping sum to zero.

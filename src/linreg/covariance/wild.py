@@ -108,10 +108,12 @@ class WildBootstrap(Resampling):
             return [units.axes.T @ units.scores.T]
 
         covariance = self._sandwich.estimate(state, HeldSums(totals_of))
-        enumerated = 2**count if self._enumerates(count) else 0
+        # A cluster of singletons has no residuals, so its sign changes no draw.
+        groups = count if self.by is None or covariance.df is None else covariance.df + 1
+        enumerated = 2**groups if self._enumerates(count) else 0
         errors = "HC1" if self.by is None else f"clustered, with {covariance.df:,} df"
         detail = (
-            f"Tests and their intervals are from a {self.in_words(count, enumerated)}, under each "
+            f"Tests and their intervals are from a {self.in_words(groups, enumerated)}, under each "
             f"null hypothesis. Standard errors and other intervals are {errors}."
         )
         if enumerated and 2 / enumerated > 0.01:

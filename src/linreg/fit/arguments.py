@@ -38,8 +38,9 @@ def named_fits(
     values = list(fits.values() if isinstance(fits, Mapping) else fits)
     others = [type(each).__name__ for each in values if not isinstance(each, Fit)]
     if others or not values:
+        found = others[0] if others else "nothing"
+        advice = " Give its .best." if found == "Selection" else ""
         raise ArgumentError(
-            f"{caller} takes fits, such as a list or a dict of them, "
-            f"not {others[0] if others else 'nothing'}."
+            f"{caller} takes fits, such as a list or a dict of them, not {found}.{advice}"
         )
     return dict(zip(fits if isinstance(fits, Mapping) else names_for(values), values, strict=True))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from linreg.design.term_names import coefficient_named, shared_names, term_named
 from linreg.errors import OptionError, counted, suggestion
+from linreg.formula.parts import spelled
 from linreg.model.estimator import Capability
 from linreg.model.state import State
 from linreg.model.written import without_level_errors
@@ -48,8 +49,8 @@ def side_by_side(states: Mapping[str, State], layout: TableOptions) -> Report:
     row_of = shared_names(designs)
 
     def row_named(text: str) -> str:
-        spelled = (coefficient_named(design, text) for design in designs)
-        return row_of.get(text) or next((row_of[name] for name in spelled if name), text)
+        names = (coefficient_named(design, text) for design in designs)
+        return row_of.get(text) or next((row_of[name] for name in names if name), text)
 
     def row_of_term(text: str) -> str:
         """A term of one coefficient, such as a factor of two levels, names that row."""
@@ -77,16 +78,14 @@ def side_by_side(states: Mapping[str, State], layout: TableOptions) -> Report:
         rows = list(dict.fromkeys(map(row_named, chosen)))
 
     lines = _left_out(terms, [*rows, *zeros], long)
-    stats = table_footer.statistics(fits, layout.stats, layout.digits)
-    responses = [design.response.name for design in designs]
+    stats = table_footer.statistics(fits, layout.stats, layout.digits, labels)
+    variables = [design.response.name for design in designs]
+    variables += [spelled(term) for design in designs for term in design.model.instruments]
     labels = {
-        name if name in known or name in responses else table_footer.FIGURES.get(name, name): text
+        name if name in known or name in variables else table_footer.FIGURES.get(name, name): text
         for name, text in labels.items()
     }
-    _check_labels(labels, [*rows, *lines, *stats, *responses])
-    if "Response" in stats:
-        short = (name if len(name) <= 30 else f"{name[:27]}..." for name in responses)
-        stats["Response"] = stats["Response"][0], list(map(labels.get, responses, short))
+    _check_labels(labels, [*rows, *lines, *stats, *variables])
     footer = [
         *((labels.get(line, line), cells) for line, cells in lines.items()),
         *((label, [_own(v, layout.digits) for v in row]) for label, row in layout.extra.items()),

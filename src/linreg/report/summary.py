@@ -5,7 +5,6 @@ import math
 import pandas as pd
 
 from linreg.data.time_order import is_ambiguous
-from linreg.design.columns import Term
 from linreg.diagnostics import autocorrelation, collinearity, normality
 from linreg.errors import check_option, counted, listing
 from linreg.inference import coefficients
@@ -31,6 +30,9 @@ from linreg.report.numbers import (
 from linreg.report.report import Report
 from linreg.report.text import wrap
 
+# A penalised fit is for prediction: a thousand estimates would only bury its figures.
+_MOST_UNTESTED = 50
+
 
 def glance(state: State) -> pd.Series:
     """The figures of the whole model, as far as its estimator has them."""
@@ -51,9 +53,10 @@ def glance(state: State) -> pd.Series:
 
 
 def one_look(state: State) -> str:
-    """The formula, the size, the fit and the first coefficients."""
-    pairs = zip(state.design.names, coefficients.estimates(state), strict=True)
-    first = listing((f"{name} = {value:.5g}" for name, value in pairs), 6, str)
+    """The formula, the size, the fit and the first coefficients that a penalty has not zeroed."""
+    pairs = enumerate(zip(state.design.names, coefficients.estimates(state), strict=True))
+    zeros = {*state.estimator.unselected_columns(state)}
+    first = listing((f"{name} = {b:.5g}" for i, (name, b) in pairs if i not in zeros), 6, str)
     if state.supports(Capability.SUMS_OF_SQUARES):
         fit = f"{_r2_label(state)} = {fraction(goodness.r2(state))}"
     else:
@@ -75,6 +78,11 @@ def summary(state: State, level: float, fold: bool) -> Report:
         table["df"] = degrees_of_freedom(shown)
     zeros = state.estimator.unselected_columns(state) if fold else []
     table = table.iloc[sorted({*outside(state.design, folded)} - {*zeros})]
+    hidden = [f"the {len(term.columns):,} coefficients of {term.label}" for term in folded]
+    hidden += [f"{counted(len(zeros), 'coefficient')} of zero"] if len(zeros) else []
+    if fold and not state.supports(Capability.WALD) and len(table) > _MOST_UNTESTED:
+        hidden.append(f"the last {counted(len(table) - _MOST_UNTESTED, 'coefficient')}")
+        table = table[:_MOST_UNTESTED]
     lines = [heading(state.design, term) for term in folded]
     grid, key = _coefficients(table, lines, level), [legend()]
     if not state.supports(Capability.WALD):
@@ -82,7 +90,7 @@ def summary(state: State, level: float, fold: bool) -> Report:
     sections: list[Section] = [_overview(state), grid, *state.estimator.sections(state, level)]
     if state.kept_rows is not None:
         sections.append(_residuals(state))
-    sections.append(Notes([*key, *_omissions(state, table, folded, len(zeros)), *_notes(state)]))
+    sections.append(Notes([*key, *_omissions(state, table, hidden), *_notes(state)]))
     return Report(f"{state.estimator.heading(state)}: {formula_text(state, 400)}", sections)
 
 
@@ -140,10 +148,8 @@ def _coefficients(table: pd.DataFrame, lines: list[str], level: float) -> TextTa
     return TextTable([*table.index, *lines], columns, marks={"p-value": marks})
 
 
-def _omissions(state: State, table: pd.DataFrame, folded: list[Term], zeros: int) -> list[str]:
-    counts = [f"the {len(term.columns):,} coefficients of {term.label}" for term in folded]
-    counts += [f"{counted(zeros, 'coefficient')} of zero"] if zeros else []
-    notes = [f"Not shown: {listing(counts, 6, str)}. fold=False shows them."] if counts else []
+def _omissions(state: State, table: pd.DataFrame, hidden: list[str]) -> list[str]:
+    notes = [f"Not shown: {listing(hidden, 6, str)}. fold=False shows them."] if hidden else []
     return [*notes, state.covariance.choice.why_nested] if table["nested"].any() else notes
 
 

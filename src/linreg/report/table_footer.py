@@ -1,10 +1,10 @@
 """The statistics and notes under the coefficients of several fits."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from linreg.covariance.nested_effects import takes_in_nested
 from linreg.errors import OptionError, listing
-from linreg.formula.parts import spelled
+from linreg.formula.parts import Product, spelled
 from linreg.model import goodness
 from linreg.model.effects import r2_within
 from linreg.model.estimator import Capability
@@ -55,13 +55,18 @@ def qualifier(state: State, name: str) -> str:
     return " (REML)" if own and own.is_restricted else ""
 
 
-def method(state: State) -> dict[str, str]:
+def method(state: State, labels: Mapping[str, str] = {}) -> dict[str, str]:
     """How a fit was estimated, by the label of each row; "" where a row does not apply."""
     model, weighting = state.design.model, state.counts.weighting
+
+    def listed(terms: Iterable[Product]) -> str:
+        names = [labels.get(name, name) for name in map(spelled, terms)]
+        return names[0] if len(names) == 1 else listing(names, 3, str)  # one may be `Latex`
+
     return {
         "Estimator": state.estimator.name.upper(),
-        "Instrumented": listing(map(spelled, model.endogenous), 3, str),
-        "Instruments": listing(map(spelled, model.instruments), 3, str),
+        "Instrumented": listed(model.endogenous),
+        "Instruments": listed(model.instruments),
         **state.estimator.footer(state),
         "Weighted": weighting.text if weighting else "yes" * state.counts.has_precision,
         "Centred": "yes" if state.design.sources.centers else "",
@@ -69,19 +74,23 @@ def method(state: State) -> dict[str, str]:
 
 
 def statistics(
-    states: Collection[State], stats: Mapping[str, str] | None, digits: int
+    states: Collection[State],
+    stats: Mapping[str, str] | None,
+    digits: int,
+    labels: Mapping[str, str],
 ) -> dict[str, _Row]:
     """The label and cells of each row, by its usual label.
 
     ``stats`` has the names or usual labels of the rows to show, each with a new label or "".
+    ``labels`` renames the variables in the cells.
     """
     named = {label: name for name, label in FIGURES.items()}
     wanted = _USUAL if stats is None else [named.get(name, name) for name in stats]
     wanted = [name for name in wanted if name in FIGURES]
     cells: dict[str, list[str]] = {}
-    for part in zip(*(_parts(state, wanted, digits) for state in states), strict=True):
-        labels = dict.fromkeys(label for own in part for label in own if own[label])
-        cells |= {label: [own.get(label, "") for own in part] for label in labels}
+    for part in zip(*(_parts(state, wanted, digits, labels) for state in states), strict=True):
+        filled = dict.fromkeys(label for own in part for label in own if own[label])
+        cells |= {label: [own.get(label, "") for own in part] for label in filled}
     if stats is None:
         if set(cells["Estimator"]) == {"OLS"}:
             del cells["Estimator"]
@@ -101,10 +110,13 @@ def statistics(
     return rows
 
 
-def _parts(state: State, names: Collection[str], digits: int) -> Iterator[dict[str, str]]:
+def _parts(
+    state: State, names: Collection[str], digits: int, labels: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
     """A fit's rows in parts, so that one that only a later fit has still goes among its like."""
-    yield {"Response": state.design.response.name}
-    yield method(state)
+    y = state.design.response.name
+    yield {"Response": labels.get(y, y if len(y) <= 30 else f"{y[:27]}...")}
+    yield method(state, labels)
     found = figures(state, names)
     for name in names:
         label = FIGURES[name] + qualifier(state, name)

@@ -52,7 +52,7 @@ def table(
         The coefficients or terms to show, in order. What is left out gets a line such as
         "Controls for region: yes".
     labels
-        Other names for some rows or responses, such as ``{"wt": "Weight"}``.
+        Other names for some rows, responses or instruments, such as ``{"wt": "Weight"}``.
     digits
         Significant digits.
     marks

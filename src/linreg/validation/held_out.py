@@ -84,7 +84,10 @@ def hold_out(
         except LinregError as error:
             label = folds.labels[fold : fold + 1].tolist()[0]
             name = rows.label(fold) if folds.one_by_one else f"fold {label!r}"
-            raise type(error)(f"With {name} held out: {error}") from None
+            message = f"With {name} held out: {error}"
+            if folds.ordered:
+                message += " An ordered fold has only the rows before it: fewer folds give it more."
+            raise type(error)(message) from None
         unconverged += not trained.estimate.converged
         is_choice_repeated |= bool(trained.note)
         if search:
