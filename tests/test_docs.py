@@ -160,6 +160,7 @@ def test_each_translation_from_another_language_runs(tool):
     assert all(eval(ours, names) is not None for _, ours in rows)
 
 
+@pytest.mark.filterwarnings("ignore:The selection is not unique:linreg.ModelWarning")
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda s: s.name)
 def test_an_example_runs_and_prints(script, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # one of them saves a picture
