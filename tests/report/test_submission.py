@@ -162,7 +162,7 @@ def test_coefficients_that_no_fit_selects_are_counted_and_not_listed():
 
 @needs_latex
 def test_a_wide_table_is_scaled_to_the_page_if_graphicx_is_loaded(tmp_path):
-    body = lr.table([FIT] * 8, below="ci", caption="Wide").to_latex()
+    body = lr.table([FIT] * 8, below="ci", caption="Wide").to_latex() + FIT.summary().to_latex()
     assert compiles(body, tmp_path, r"\usepackage{graphicx}")
     assert "Overfull" not in (tmp_path / "report.log").read_text(errors="replace")
 

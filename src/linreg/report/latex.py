@@ -31,9 +31,10 @@ def _page(title: str, sections: Sequence[Section]) -> str:
             blocks.append(_bold(section.title))
         if isinstance(section, Facts):
             rows = [_row([_cell(text) for pair in row for text in pair]) for row in section.rows()]
-            blocks.append(_tabular(r"@{\qquad}".join(["lr"] * len(section.groups)), rows))
+            columns = r"@{\qquad}".join(["lr"] * len(section.groups))
+            blocks.append(_tabular(columns, rows) + r"\usebox0")
         elif isinstance(section, TextTable):
-            blocks.append(_table(section))
+            blocks.append(_table(section) + r"\usebox0")
         else:
             blocks += [f"{{\\footnotesize {_escape(text)}\\par}}" for text in section.paragraphs]
             if section.code:
@@ -60,7 +61,9 @@ def _row(cells: list[str]) -> str:
 
 
 def _tabular(columns: str, lines: list[str]) -> str:
-    return "\n".join([f"\\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
+    """Put the table in box 0, no wider than the text."""
+    start, end = f"\\sbox0{{\\begin{{tabular}}{{{columns}}}", r"\end{tabular}}%"
+    return "\n".join([start, *lines, end, _FITTED])
 
 
 def _table(table: TextTable) -> str:
@@ -88,8 +91,7 @@ def _for_paper(caption: str, table: TextTable, notes: Notes) -> str:
     """The table above notes of its own width; with a caption, in a float."""
     paragraphs = [f"{_escape(text)}\\par" for text in notes.paragraphs]
     lines = [
-        f"\\sbox0{{{_table(table)}}}%",
-        _FITTED,
+        _table(table),
         r"\begin{minipage}{\wd0}\usebox0\par\smallskip\footnotesize\raggedright",
         *paragraphs,
         r"\end{minipage}",
