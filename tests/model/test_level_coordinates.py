@@ -136,6 +136,32 @@ def test_hac_errors_and_m_estimates_are_those_of_dense_columns(seed, right):
     assert_allclose(*found, rtol=1e-8, atol=1e-9)
 
 
+@pytest.mark.parametrize(("seed", "right"), list(enumerate(FULL_RANK + ALIASED)))
+@pytest.mark.filterwarnings("ignore::linreg.ModelWarning")
+def test_quantiles_and_mm_estimates_are_those_of_dense_columns(seed, right):
+    data, keywords = panel(seed, n=600, levels=4)
+    found = []
+    for name in ("dense", "absorbed"):
+        with route(name):
+            fits = [lr.quantreg(f"y ~ {right}", data, q=0.4, **keywords)]
+            if right in ("x + z + g", "level + x + g"):
+                fits.append(lr.rlm(f"y ~ {right}", data, method="mm", **keywords))
+            found.append([each for fit in fits for each in (fit.coef, fit.se)])
+    assert_allclose(*found, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("cov", ["HC1", "HC3"])
+@pytest.mark.parametrize("unit", [1.0, 1e-60, 1e60])
+def test_a_line_for_each_of_many_levels_has_the_dense_sandwich(cov, unit):
+    rng = np.random.default_rng(0)
+    n, g = 4000, np.arange(4000) % 120
+    data = {"y": rng.normal(size=n) * (1 + g), "x": (rng.normal(size=n) + g / 30) * unit, "g": g}
+    keywords = {"cov": cov, "weights": rng.uniform(0.2, 5, n), "freq": rng.integers(1, 4, n)}
+    found = lr.ols("y ~ C(g) * x", data, **keywords).se
+    with route("dense"):
+        assert_allclose(found, lr.ols("y ~ C(g) * x", data, **keywords).se, rtol=1e-11)
+
+
 def test_the_bisquare_recovers_a_level_that_one_outlier_drags_away():
     data, _ = panel(1)
     data.loc[3, "y"] = 1e9
@@ -147,7 +173,9 @@ def test_the_bisquare_recovers_a_level_that_one_outlier_drags_away():
     assert_allclose(*found, atol=1e-7)
 
 
-@pytest.mark.parametrize("what", ["HAC", "rlm", "cross_validate"])
+@pytest.mark.parametrize(
+    "what", ["HAC", "rlm", "cross_validate", pytest.param("quantreg", marks=pytest.mark.sweep)]
+)
 def test_no_array_of_every_level_for_every_row_is_held(what):
     rng = np.random.default_rng(0)
     n, formula = 60_000, "y ~ x + C(g)"
@@ -156,6 +184,8 @@ def test_no_array_of_every_level_for_every_row_is_held(what):
     try:
         if what == "rlm":
             lr.rlm(formula, data)
+        elif what == "quantreg":
+            lr.quantreg(formula, data, q=0.4321)
         elif what == "HAC":
             lr.ols(formula, data, cov=lr.HAC())
         else:

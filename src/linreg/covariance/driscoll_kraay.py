@@ -28,9 +28,9 @@ from linreg.data.time_order import TIME, name_among, time_and_unit
 from linreg.errors import DataError, OptionError, check_count
 from linreg.inference.combinations import rounding_in
 from linreg.linalg.fixed_effects.combinations import slices_of
+from linreg.linalg.points import Points
 from linreg.model.aliasing import is_aliased
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
-from linreg.model.level_coordinates import Points
 from linreg.model.state import State
 
 

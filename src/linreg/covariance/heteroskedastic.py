@@ -17,8 +17,10 @@ from linreg.covariance.lagged import Kernel, Series, kernel_sum
 from linreg.covariance.lone_rows import REMEDY, WHY_LONE, lone_without_rows, with_lone_rows
 from linreg.covariance.scores import score_factors, summing_matrix
 from linreg.covariance.sums import Sums
+from linreg.design.sparse_basis import sparse_columns
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross
+from linreg.linalg.factor import is_in_range
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.level_coordinates import level_coordinates, weighted_points
@@ -26,6 +28,7 @@ from linreg.model.leverage import ORDINARY_LEVERAGE, leverage_of, precise_remain
 from linreg.model.state import State, weighted_residuals
 
 _WIDEST_HELD = 100
+_COST_OF_PRECISION = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,13 +96,19 @@ class Heteroskedastic(CovarianceType):
             return cross(scores, scores)
 
         by_level = state.remember(level_coordinates)
-        if by_level is not None and by_level.rest.shape[1] <= _WIDEST_HELD:
-            # This is Newey-West with no lags, which keeps a slope for each level as codes.
-            errors = weighted_residuals(state) / state.scale
-            errors *= roots(slice(None), precise() if self._uses_leverage else None)
+        is_held = by_level is not None and by_level.rest.shape[1] <= _WIDEST_HELD
+        if by_level is None or not (is_held or _is_mostly_codes(state)):
+            return state.sum_rows(on_block, state.whitened_and_residual)
+        errors = weighted_residuals(state) / state.scale
+        errors *= roots(slice(None), precise() if self._uses_leverage else None)
+        if is_held:  # Newey-West with no lags, which keeps a slope for each level as codes
             series = Series(weighted_points(state), errors, None, by_level)
             return kernel_sum(series, series.scores, Kernel(0))
-        return state.sum_rows(on_block, state.whitened_and_residual)
+        factor, columns = state.solution.factor, sparse_columns(state.basis, rows)
+        whitening = factor.inverse.take(np.s_[:, state.is_kept]).transposed()
+        weights = rows.times_root_precision(errors) ** 2
+        meat: Floats = columns.combined_gram(whitening, factor.norms, rows.length, weights).high
+        return (meat + meat.T) / 2
 
     def _precise_remainders(self, state: State) -> Floats:
         remainders, within = precise_remainders(state)
@@ -113,3 +122,11 @@ class Heteroskedastic(CovarianceType):
                 "level, or use HC1, which leaves only the estimates that rest on it without errors."
             )
         return remainders
+
+
+def _is_mostly_codes(state: State) -> bool:
+    """Whether precise products of the columns cost less than plain ones of the whitened rows."""
+    layout, length = state.basis.layout, state.rows.length
+    dense = layout.width - sum(len(family.columns) for family in layout.families)
+    work = _COST_OF_PRECISION * (length * dense**2 + layout.width**3)
+    return work < length * layout.width**2 and is_in_range(state.solution.factor.norms)

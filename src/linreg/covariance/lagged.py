@@ -12,8 +12,9 @@ from linreg.arrays import Floats, Integers
 from linreg.data.time_order import TimeOrder, time_order
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross
+from linreg.linalg.points import Points
 from linreg.model.goodness import sigma
-from linreg.model.level_coordinates import LevelCoordinates, Points, level_coordinates, level_reader
+from linreg.model.level_coordinates import LevelCoordinates, level_coordinates, level_reader
 from linreg.model.state import State
 
 _MOST_REPEATED_CELLS = 200_000_000
@@ -66,8 +67,7 @@ class Series(NamedTuple):
 
     @property
     def scores(self) -> Points:
-        rest, levels, codes, own = self.predictors
-        return Points(rest * self.errors, levels, codes, own * self.errors if levels else None)
+        return self.predictors.times(self.errors)
 
 
 Statistic = Callable[[Series], Floats]

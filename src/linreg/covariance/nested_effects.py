@@ -25,6 +25,7 @@ from linreg.design.rebase import rebase_of
 from linreg.inference.coefficients import standard_errors
 from linreg.inference.combinations import leans, rounding_in
 from linreg.linalg.extended import Pair
+from linreg.linalg.factor import cholesky
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import is_aliased
 from linreg.model.goodness import sigma
@@ -40,7 +41,6 @@ WHY_NESTED = (
 )
 MIXTURES = 3
 """One could be nearly orthogonal to an estimate by chance; three cannot."""
-_WIDEST_FOR_EIGENVALUES = 200
 _SINGULAR_BELOW = 1e-10
 _ZERO_SUM = 1e-8
 _ROUNDING = 1e-13
@@ -175,10 +175,10 @@ def coefficients_leaning(state: State, mixtures: Floats) -> Mask:
 
 def may_be_singular(meat: Floats) -> bool:
     """False only if the meat, shape (r, r), clearly has variance in every direction."""
-    if not 0 < len(meat) <= _WIDEST_FOR_EIGENVALUES or not np.isfinite(meat).all():
+    if not meat.size or not np.isfinite(meat).all():
         return True
-    variances = np.linalg.eigvalsh(meat)
-    return bool(variances[0] <= _SINGULAR_BELOW * max(variances[-1], 1.0))
+    least = _SINGULAR_BELOW * max(float(np.linalg.norm(meat, 1)), 1.0)  # it bounds any variance
+    return cholesky(meat - least * np.eye(len(meat)))[1] < len(meat)
 
 
 def _spanned(state: State, chosen: Mapping[Effects, Mask]) -> dict[Effects, Any]:

@@ -205,8 +205,7 @@ def _gram(run: Run, problem: Problem, slices: int, turn: int, watch: Watcher | N
     length, width = problem.length, problem.width
     if slices == _FROM_CODES and isinstance(problem.block, SparseColumns):
         inverse, sizes = run.inverse.transposed().scaled(run.scales), run.norms / run.scales
-        half = product(inverse, problem.block.gram(length, problem.weights, True), 1, sizes)
-        return product(inverse, half.transposed(), 1, sizes)
+        return problem.block.combined_gram(inverse, sizes, length, problem.weights)
     if summation_error(length) * math.sqrt(problem.observations) > PROMISE / 16:  # by large freq
         gram = Pair(0.0)
         for rows in map_products(lambda rows: rows, length, width, slices + 1):

@@ -12,9 +12,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.blocks import combine, cross, sum_blocks
+from linreg.linalg.blocks import cross
+from linreg.linalg.factor import cholesky
+from linreg.linalg.points import Points
 
 S_TUNING = 1.54764
 """With this constant the mean bisquare loss of a standard normal is 1/2, the breakdown point."""
@@ -55,7 +58,7 @@ class MMEstimate(NamedTuple):
 
 
 class _Data(NamedTuple):
-    columns: Floats
+    columns: Points
     response: Floats
     counts: Floats
     target: float
@@ -66,7 +69,7 @@ class _Data(NamedTuple):
     """Where these rows stand among all."""
 
     def residuals(self, coefficients: Floats) -> Floats:
-        fitted = combine(coefficients, self.columns)
+        fitted = self.columns.along(coefficients)
         return np.subtract(self.response, fitted, out=fitted)
 
     def sample(self, order: Integers, chances: Floats, size: int) -> "_Data":
@@ -79,12 +82,12 @@ class _Data(NamedTuple):
             rows = order[places]
             counts = times / chances[rows]
             counts *= self.counts.sum() / counts.sum()
-        columns, response = self.columns.take(rows, axis=1), self.response[rows]
+        columns, response = self.columns.take(rows), self.response[rows]
         return self._replace(columns=columns, response=response, counts=counts, rows=rows)
 
 
 def mm_estimate(
-    columns: Floats,
+    columns: Floats | Points,
     response: Floats,
     counts: Floats | None = None,
     *,
@@ -104,7 +107,8 @@ def mm_estimate(
     that of a sample, which is enough to tell the outliers; its residuals are those of all rows.
     ``on_step`` is called at each step of a descent.
     """
-    width, length = columns.shape
+    columns = columns if isinstance(columns, Points) else Points(columns)
+    width, length = columns.width, len(response)
     counts = np.ones(length) if counts is None else counts
     total, sizes = float(counts.sum()), np.abs(response)
     unit = float(np.median(sizes[:: length // _LARGE_SAMPLE + 1])) or float(sizes.max()) or 1.0
@@ -112,7 +116,7 @@ def mm_estimate(
     data = _Data(columns, response / unit, counts, (total - width) / 2, floor, on_step)
     # Rows are drawn in an order of their own, which no change of units or origin alters. Those of
     # high leverage are drawn more often, or a sample would miss the rare levels of a factor.
-    chances = 1 + np.einsum("ij,ij->j", columns, columns) * (total / max(width, 1))
+    chances = 1 + columns.squared_lengths() * (total / max(width, 1))
     order = np.argsort(sizes * (math.sqrt(total) / (sizes.max() or 1.0)) + chances)
     small = data.sample(order, chances, max(_SMALL_SAMPLE, _ROWS_PER_COLUMN * width))
     large = data.sample(order, chances, max(_LARGE_SAMPLE, 2 * _ROWS_PER_COLUMN * width))
@@ -138,15 +142,6 @@ def room(residuals: Floats, reach: Floats | float) -> Floats:
     return np.maximum(np.subtract(1, left, out=left), 0, out=left)
 
 
-def weighted_gram(columns: Floats, weights: Floats) -> Floats:
-    """X'WX, (p, p), for ``columns`` (p, n) and ``weights`` (n,) of either sign."""
-    return sum_blocks(
-        lambda block: cross(columns[:, block] * weights[block], columns[:, block]),
-        len(weights),
-        len(columns),
-    )
-
-
 def _at_shares(sizes: Floats, shares: Floats) -> Integers:
     """The items that lie at these shares of the way through their ``sizes``, laid end to end."""
     ends = sizes.cumsum()
@@ -155,7 +150,7 @@ def _at_shares(sizes: Floats, shares: Floats) -> Integers:
 
 def _search(small: _Data, large: _Data, trust: Floats | None, rough: bool) -> Floats:
     """The few fits (m, p) that are worth carrying to convergence, from two samples of the rows."""
-    width = len(small.columns)
+    width = small.columns.width
     count = (_MOST_ROUGH_WORK if rough else _MOST_START_WORK) / max(width, 1) ** 3
     if rough:  # enough for a few clean starts, if half of the rows are bad
         count = min(count, max(4 << width, 32))
@@ -177,8 +172,8 @@ def _exact_fits(data: _Data, count: int) -> Floats:
 
     With factors nearly every set that is drawn blindly is singular (Koller and Stahel, 2017).
     """
-    points, width, random = data.columns.T, len(data.columns), np.random.default_rng(0)
-    least = _INDEPENDENT * np.linalg.norm(points, axis=1)
+    width, random = data.columns.width, np.random.default_rng(0)
+    least = _INDEPENDENT * np.sqrt(data.columns.squared_lengths())
     fits, axes = np.zeros((count, width)), np.zeros((count, width, width))
 
     def new_part(vectors: Floats, known: Floats) -> Floats:
@@ -189,16 +184,18 @@ def _exact_fits(data: _Data, count: int) -> Floats:
 
     for step, shares in enumerate(random.random((width, count)) if count else ()):
         rows, known = _at_shares(data.counts, shares), axes[:, :step]
-        new = new_part(points[rows], known)
+        points = data.columns.written_out(rows).T
+        new = new_part(points, known)
         if len(stuck := np.flatnonzero(np.linalg.norm(new, axis=1) <= least[rows])):
             probes = new_part(random.normal(size=(len(stuck), width)), known[stuck])
-            ends = ((np.abs(probes @ data.columns) > least) * data.counts).cumsum(axis=1)
+            ends = ((np.abs(data.columns.along(probes)) > least) * data.counts).cumsum(axis=1)
             rows[stuck] = (ends > random.random((len(stuck), 1)) * ends[:, -1:]).argmax(axis=1)
-            new[stuck] = new_part(points[rows[stuck]], known[stuck])
+            points[stuck] = data.columns.written_out(rows[stuck]).T
+            new[stuck] = new_part(points[stuck], known[stuck])
         lengths = np.linalg.norm(new, axis=1)
         lengths[lengths <= least[rows]] = np.inf  # the sample has no such row
         axes[:, step] = new / lengths[:, None]
-        misses = data.response[rows] - np.einsum("mp,mp->m", points[rows], fits)
+        misses = data.response[rows] - np.einsum("mp,mp->m", points, fits)
         fits += axes[:, step] * (misses / lengths)[:, None]
     return fits
 
@@ -230,13 +227,14 @@ def _scales(data: _Data, residuals: Floats, guesses: Floats | None, within: floa
 
 def _reweighted(data: _Data, residuals: Floats, weights: Floats) -> Floats:
     """The regression (m, p) of each row of ``residuals`` (m, n) under its own ``weights``."""
-    columns, width = data.columns, len(data.columns)
+    width = data.columns.width
     if len(weights) > width:
+        columns = data.columns.written_out()
         products = (columns[:, None] * columns).reshape(width**2, columns.shape[1])
         grams = cross(weights, products, unthreaded=True).reshape(len(weights), width, width)
     else:
-        grams = np.array([weighted_gram(columns, each) for each in weights])
-    scores = cross(weights * residuals, columns, unthreaded=True)
+        grams = np.array([data.columns.gram(each) for each in weights])
+    scores = data.columns.total(weights * residuals)
     return np.asarray(
         np.linalg.solve(grams + _ROUNDING * np.eye(width), scores[..., None])[..., 0], np.float64
     )
@@ -256,7 +254,7 @@ def _best(data: _Data, fits: Floats, steps: int, count: int) -> Floats:
 
 def _least_absolute(data: _Data, trust: Floats) -> Floats:
     """Nearly the fit (1, p) of least weighted absolute deviations (Hubert and Rousseeuw, 1997)."""
-    fit, weights = np.zeros((1, len(data.columns))), trust[None]
+    fit, weights = np.zeros((1, data.columns.width)), trust[None]
     residuals = data.response[None]
     for _ in range(15):
         fit += _reweighted(data, residuals, weights * data.counts)
@@ -298,14 +296,17 @@ def _minimise(
     for steps in range(most_steps + 1):
         data.on_step()
         weights = left * left * counts
-        score = cross((weights * residuals)[None], columns)[0]
+        score = columns.total(weights * residuals)
         imbalance = math.hypot(*score)
         enough = max(tolerance * scale[0], data.floor)
         if imbalance <= enough or steps == most_steps:
             break
-        curvatures, axes = np.linalg.eigh(weighted_gram(columns, left * (5 * left - 4) * counts))
-        step = axes @ (score @ axes / np.maximum(curvatures, LEAST_SUPPORT))
-        trial = at(fit + step, scale) if curvatures[0] > -LEAST_SUPPORT else None
+        curvature = columns.gram(left * (5 * left - 4) * counts)
+        root, definite = cholesky(curvature + LEAST_SUPPORT * np.eye(len(fit)))
+        trial = None
+        if definite == len(fit):
+            step = lapack.dpotrs(root, score)[0]
+            trial = at(fit + step, scale)
         if trial is None or not trial[-1] <= loss + _ROUNDING * abs(loss):
             step = _reweighted(data, residuals[None], weights[None])[0]
             trial = at(fit + step, scale)

@@ -209,3 +209,13 @@ class SparseColumns:
             rows = a.columns[None] if a is b else a.columns[:, None]
             enter(rows, b.columns, a.products(b, weights, precise))
         return Pair(*gram)
+
+    def combined_gram(
+        self, combinations: Pair, sizes: Floats, length: int, weights: Floats | None
+    ) -> Pair:
+        """The weighted cross products of ``combinations`` (k, w) of columns of these ``sizes``.
+
+        It is far quicker than combining each row, but squares the growth of its one slice's error.
+        """
+        half = product(combinations, self.gram(length, weights, True), 1, sizes)
+        return product(combinations, half.transposed(), 1, sizes)

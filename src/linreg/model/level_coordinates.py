@@ -4,19 +4,19 @@ A family's columns, scaled to length 1, are orthonormal already. They are the fi
 is orthogonal to them gives the rest. All of it is read from the factor.
 
 They serve what passes over the whitened rows again and again, and so cannot absorb the factor once:
-reweighting, the search for breaks, and the lagged sums that rescale HAC errors.
+reweighting, the simplex, the search for breaks, and the lagged sums that rescale HAC errors.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.design.sparse_basis import sparse_columns
-from linreg.linalg.blocks import combine, cross
 from linreg.linalg.extended import Pair
+from linreg.linalg.points import Points
 from linreg.model.state import State
 
 # The turn is made in float64, which loses this factor of its precision.
@@ -82,33 +82,6 @@ def level_coordinates(state: State) -> LevelCoordinates | None:
     )
 
 
-class Points(NamedTuple):
-    """Whitened rows, a column each, along the `LevelCoordinates` if the fit has them."""
-
-    rest: Floats
-    levels: int = 0
-    """How many axes come before those of ``rest``."""
-    codes: Any = None
-    """The only one of these on which each point is not zero."""
-    own: Any = None
-    """Its coordinate there."""
-
-    def take(self, which: Integers | slice) -> "Points":
-        if not self.levels:
-            return Points(self.rest[:, which])
-        return Points(self.rest[:, which], self.levels, self.codes[which], self.own[which])
-
-    def total(self, weights: Floats) -> Floats:
-        on_rest: Floats = cross(weights[None], self.rest)[0]
-        if not self.levels:
-            return on_rest
-        return np.append(np.bincount(self.codes, self.own * weights, self.levels), on_rest)
-
-    def along(self, vector: Floats) -> Floats:
-        values: Floats = combine(vector[None, self.levels :], self.rest)[0]
-        return values + self.own * vector[self.codes] if self.levels else values
-
-
 def level_reader(
     state: State, axes: LevelCoordinates, rows: Rows
 ) -> Callable[[slice], tuple[Integers, Floats]]:
@@ -122,13 +95,27 @@ def level_reader(
     return on_block
 
 
-def weighted_points(state: State) -> Points:
-    """All the rows at once, times the roots of their precision weights."""
+def all_points(state: State) -> Points:
+    """All the whitened rows at once, along the `LevelCoordinates` if the fit has them."""
     rows, axes = state.rows, state.remember(level_coordinates)
-    roots = 1.0 if rows.precision is None else np.sqrt(rows.precision)
     if axes is None:
-        rest = state.all_rows(state.is_kept)
-        return Points(np.multiply(rest, roots, out=rest))
+        return Points(state.all_rows(state.is_kept))
     rest = state.all_rows(axes.combinations.take(np.s_[:, :-1]))
-    codes, own = level_reader(state, axes, rows)(slice(0, rows.length))
-    return Points(np.multiply(rest, roots, out=rest), len(axes.family), codes, own * roots)
+    return Points(rest, len(axes.family), *level_reader(state, axes, rows)(slice(0, rows.length)))
+
+
+def weighted_points(state: State) -> Points:
+    """`all_points` times the roots of their precision weights."""
+    points, rows = all_points(state), state.rows
+    return points if rows.precision is None else points.times(rows.root_precision)
+
+
+def of_full_rank(state: State, points: Points) -> tuple[Points, Floats]:
+    """The points without aliased levels' axes, and the rotation (r, r) that whitens them again."""
+    if (axes := state.remember(level_coordinates)) is None:
+        return points, np.eye(points.width)
+    is_used = np.append(axes.scales > 0, np.ones(len(points.rest), bool))
+    places = is_used[: points.levels].cumsum()
+    codes = np.maximum(places - 1, 0)[points.codes]
+    turn = axes.to_whitened(np.eye(axes.size)[:, is_used])
+    return points._replace(levels=int(places[-1]), codes=codes), turn

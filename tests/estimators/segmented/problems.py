@@ -8,7 +8,7 @@ import numpy as np
 from linreg.estimators.segmented.direct import mirror
 from linreg.estimators.segmented.sample import sorted_fit
 from linreg.estimators.segmented.search import find_breaks
-from linreg.model.level_coordinates import Points
+from linreg.linalg.points import Points
 
 
 class Problem(NamedTuple):

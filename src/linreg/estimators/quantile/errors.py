@@ -13,7 +13,6 @@ from linreg.arrays import Floats
 from linreg.covariance.nested_effects import mixtures_of
 from linreg.errors import ModelWarning, counted, warn
 from linreg.estimators.quantile.vertex import Search
-from linreg.linalg.blocks import cross
 from linreg.model.covariance import Classical, Covariance
 from linreg.model.state import State, residuals
 
@@ -86,13 +85,12 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     gaps = search.gaps(q - h, q + h)
     is_open = gaps > 0
     densities = np.divide(2 * h * state.scale, gaps, out=np.zeros(rows.length), where=is_open)
-    weighted = points if rows.weights is None else points * rows.weights
-    sizes, axes = np.linalg.eigh(cross(weighted * densities, points))
+    weights = rows.weights_or_ones
+    sizes, axes = np.linalg.eigh(points.gram(weights * densities))
     is_known = sizes > _NO_DENSITY_BELOW * sizes[-1]
-    bread = axes[:, is_known] / sizes[is_known] @ axes[:, is_known].T
-    scores = points if rows.precision is None else points * rows.precision
-    variance = q * (1 - q) * cross(weighted, scores)
-    meat = bread @ variance @ bread
+    bread = search.turn @ axes[:, is_known] / sizes[is_known] @ axes[:, is_known].T
+    variance = q * (1 - q) * points.gram(weights * rows.root_precision**2)
+    meat = bread @ variance @ bread.T
     detail, nested = "", None
     if closed := int(rows.frequency_or_ones[~is_open].sum()):
         detail = (
@@ -100,7 +98,7 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
             f"at {counted(closed, 'observation')}."
         )
     if not is_known.all():
-        nested = mixtures_of(axes[:, ~is_known].T)
+        nested = mixtures_of((search.turn @ axes[:, ~is_known]).T)
         warn(f"Some standard errors are NaN. {detail} {NID.why_nested}", ModelWarning)
     tail = min(q, 1 - q)
     is_thin = tail < _TAIL and tail * state.observations < _FEWEST_BEYOND * state.rank
@@ -121,11 +119,11 @@ def _about_ties(state: State, search: Search, variance: Floats) -> str:
     counts = rows.frequency_or_ones[tied]
     if counts.sum() <= state.rank:
         return ""
-    points = search.points[:, tied]
-    scores = points if rows.precision is None else points * rows.precision[tied]
-    others = (scores @ counts)[:, None] - scores  # a row's own score is no tie
-    deviations = np.sqrt(np.einsum("ij,ij->j", points, variance @ points))
-    jumps = np.einsum("ij,ij->j", points, others) / np.where(deviations, deviations, np.inf)
+    points, precision = search.points.take(tied), rows.root_precision[tied] ** 2
+    # A row's own score is no tie.
+    others = points.along(points.total(precision * counts)) - precision * points.squared_lengths()
+    deviations = np.sqrt(points.quadratic(variance))
+    jumps = others / np.where(deviations, deviations, np.inf)
     if jumps.max() <= _LONGEST_JUMP:
         return ""
     return (

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import combine
+from linreg.linalg.points import Points
 
 FREE = -1
 """In place of a corner: a coefficient that no row holds yet."""
@@ -34,26 +34,22 @@ class Program(NamedTuple):
     """Minimise sum(weights * check(residuals - step @ points)) over the step."""
 
     q: float
-    points: Floats
-    """The rows, shape (r, n), with orthonormal columns."""
+    points: Points
+    """The rows, with orthonormal columns."""
     weights: Floats
     lengths: Floats
     """That of each point; never zero."""
     on_pivot: Callable[[], object]
 
     def take(self, rows: Integers) -> "Program":
-        points, weights, lengths = (each.take(rows, axis=-1) for each in self[1:4])
-        return Program(self.q, points, weights, lengths, self.on_pivot)
-
-    def along(self, step: Floats) -> Floats:
-        """The change in each fitted value, shape (n,)."""
-        return combine(step[None], self.points)[0]  # type: ignore[no-any-return]
+        points, weights, lengths = (each.take(rows) for each in self[1:4])
+        return Program(self.q, points, weights, lengths, self.on_pivot)  # type: ignore[arg-type]
 
     def pull(self, is_below: Mask, held: Integers) -> Floats:
         """Minus the gradient (r,) of the loss of all rows but those ``held``."""
         scores = (self.q - is_below) * self.weights
         scores[held] = 0
-        return np.einsum("ij,j->i", self.points, scores)  # type: ignore[no-any-return]
+        return self.points.total(scores)
 
 
 class Vertex(NamedTuple):
@@ -74,7 +70,7 @@ def minimize(
 
     The search starts from ``corners``, or else from the solution for a sample.
     """
-    rank, length = program.points.shape
+    rank, length = program.points.width, len(residuals)
     count = max(int(_NEAR * math.sqrt(length * rank)), _FEWEST_NEAR)
     if corners is None:
         corners = np.full(rank, FREE)
@@ -86,7 +82,7 @@ def minimize(
             corners = np.where(rough == FREE, FREE, sample[rough])
     level = _LEVEL_BELOW * float(np.einsum("i,i", program.weights, program.lengths))
     step = step_through(program, corners, residuals[corners])
-    left = residuals - program.along(step)
+    left = residuals - program.points.along(step)
     while True:
         held, is_below = corners[corners != FREE], np.signbit(left)
         near = _nearest(np.abs(left) / program.lengths, held, count)
@@ -98,7 +94,7 @@ def minimize(
             found = _descend(some, left[near], start, outside, tilt, level)
         corners = np.where(found.corners == FREE, FREE, near[found.corners])
         step += found.step
-        left -= program.along(found.step)
+        left -= program.points.along(found.step)
         has_crossed = np.signbit(left) != is_below
         has_crossed[near], is_below[near] = False, found.is_below
         if is_whole or (found.is_least and not has_crossed.any()):
@@ -113,7 +109,7 @@ def step_through(program: Program, corners: Integers, residuals: Floats) -> Floa
 
 
 def _rows_of(program: Program, corners: Integers) -> Floats:
-    return np.where(corners == FREE, np.eye(len(corners)), program.points[:, corners]).T
+    return np.where(corners == FREE, np.eye(len(corners)), program.points.written_out(corners)).T
 
 
 def _nearest(distances: Floats, held: Integers, count: int) -> Integers:
@@ -153,7 +149,7 @@ def _descend(
                 is_least, has_level_edge = True, bool(is_level.any())
                 break
         direction = -edges[freed] if side else edges[freed]
-        rates = program.along(direction)
+        rates = points.along(direction)
         row = _turning_row(left, rates, weights, (level - slopes[side, freed]) * sizes[freed])
         if row is None:
             break
@@ -165,8 +161,8 @@ def _descend(
         corners[freed], own[freed], left[row] = row, weights[row], np.inf
         was_below, is_below = is_below, np.signbit(left)
         (crossed,) = (is_below != was_below).nonzero()
-        pull += points.take(crossed, axis=1).dot(np.copysign(weights[crossed], left[crossed]))
-        shares = edges.dot(points[:, row])
+        pull += points.written_out(crossed).dot(np.copysign(weights[crossed], left[crossed]))
+        shares = edges.dot(points.written_out(corners[freed : freed + 1])[:, 0])
         edge = edges[freed] / shares[freed]
         edges -= shares[:, None] * edge
         edges[freed] = edge

@@ -16,7 +16,7 @@ from linreg.arrays import Floats, Integers
 from linreg.errors import ModelError
 from linreg.estimators.quantile.simplex import FREE, Program, minimize, step_through
 from linreg.linalg.extended import FULL_SLICES, ROUNDOFF, Pair, add, rounded_product
-from linreg.model.leverage import squared_lengths
+from linreg.model.level_coordinates import all_points, of_full_rank
 from linreg.model.state import State
 
 _JITTER = 1e-8
@@ -43,11 +43,11 @@ class Search:
     """Finds the vertices of one design, given any state of it that has rows."""
 
     def __init__(self, state: State, on_pivot: Callable[[], object]) -> None:
-        rows, values = state.rows, state.all_rows(state.whitened_and_residual)
-        self._state, self.points = state, values[:-1]
-        self._start = state.fitted_factor.inverse.take(np.s_[:, -1]), values[-1]
+        rows, self._state = state.rows, state
+        self.points, self.turn = of_full_rank(state, all_points(state))
+        self._start = state.fitted_factor.inverse.take(np.s_[:, -1]), state.all_rows([-1])[0]
         weights = rows.weights_or_ones
-        lengths = np.sqrt(squared_lengths(self.points))
+        lengths = np.sqrt(self.points.squared_lengths())
         lengths[lengths == 0] = lengths.max() * ROUNDOFF or 1.0
         self._program = Program(0.5, self.points, weights, lengths, on_pivot)
         self._noise = np.random.default_rng(0).random(rows.length) - 0.5
@@ -60,8 +60,8 @@ class Search:
         """For each row, the residual that may be only the rounding of the data."""
         # Among equal fits the lowest on average is taken, and any tie left is broken by a direction
         # that does not depend on the units, or on the order of the rows.
-        mean = np.einsum("ij,j->i", self.points, weights) / math.sqrt(state.total_weight)
-        self._tilt = mean + 1e-5 * np.cos(np.arange(state.rank) + 1.0)
+        mean = self.points.total(weights) / math.sqrt(state.total_weight)
+        self._tilt = mean + 1e-5 * np.cos(np.arange(state.rank) + 1.0) @ self.turn
 
     def lowest(self, q: float) -> Exact:
         """The vertex of least loss; of several, the one whose fitted values are lowest."""
@@ -78,7 +78,7 @@ class Search:
         """How far the fit at one quantile is above that at another, (n,); 0 if it is not."""
         below, corners = self.lowest(lower).residuals, self.lowest(upper).corners
         step = step_through(self._program, corners, below[corners])
-        gaps = self._program.along(step)
+        gaps = self.points.along(step)
         met = _MET_BELOW * math.hypot(*step) * self._program.lengths + self.rounding.min()
         return np.where(gaps > met, gaps, 0.0)
 
@@ -107,11 +107,11 @@ class Search:
         """The fit moved to pass through the corners, and its residuals (n,)."""
         state, program, left = self._state, self._program, residuals[corners]
         step = step_through(program, corners, left)
-        residuals = residuals - program.along(step)
+        residuals = residuals - self.points.along(step)
         doubt = _IN_DOUBT_BELOW * (size + math.hypot(*step) * program.lengths)
         near = np.flatnonzero(np.abs(residuals) <= doubt + self._zero)
         held = self._columns(corners)
-        inverse = state.solution.factor.inverse.high[:, state.is_kept]
+        inverse = state.solution.factor.inverse.high[:, state.is_kept] @ self.turn
         for _ in range(_MOST_ROUNDS):
             combination = add(combination, Pair(-inverse @ step_through(program, corners, left)))
             left = _precise_residuals(combination, held)

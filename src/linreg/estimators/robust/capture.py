@@ -5,7 +5,8 @@ from scipy import special
 
 from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import combine
-from linreg.linalg.high_breakdown import LEAST_SUPPORT, MM_TUNING, mm_estimate, room, weighted_gram
+from linreg.linalg.high_breakdown import LEAST_SUPPORT, MM_TUNING, mm_estimate, room
+from linreg.linalg.points import Points
 from linreg.model.level_coordinates import weighted_points
 from linreg.model.leverage import squared_lengths
 from linreg.model.outlying import predictor_distances, remote_rows
@@ -38,7 +39,7 @@ def capturing_rows(state: State) -> Integers:
     # The MM-estimate is itself uncertain out there, and so is its scale.
     weights = room(found.residuals, reach) ** 2
     weights *= 1 if rows.frequency is None else rows.frequency
-    supports, axes = np.linalg.eigh(weighted_gram(columns, weights))
+    supports, axes = np.linalg.eigh(Points(columns).gram(weights))
     whitening = (axes / np.sqrt(np.maximum(supports, LEAST_SUPPORT))).T
     variances = squared_lengths(combine(whitening, columns[:, drawn]))
     limit = -special.stdtrit(max(weights.sum() - state.rank, 1), _LEVEL)

@@ -17,11 +17,12 @@ from linreg.design.design import Design
 from linreg.errors import ModelError
 from linreg.linalg.blocks import cross, sum_blocks
 from linreg.linalg.extended import ROUNDOFF
+from linreg.linalg.points import Points
 from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
-from linreg.model.level_coordinates import Points, level_coordinates, weighted_points
+from linreg.model.level_coordinates import level_coordinates, weighted_points
 from linreg.model.solving import least_squares
 from linreg.model.state import State, weighted_residuals
 from linreg.stats.quantiles import median, median_scale
@@ -106,7 +107,7 @@ def _iterate(
     counts = 1.0 if rows.frequency is None else rows.frequency
     residuals, drift = weighted_residuals(state), state.residual_length / root_count
     scale = median_scale(residuals, rows.frequency)
-    steps = np.zeros(points.levels + len(points.rest))
+    steps = np.zeros(points.width)
     iterations, converged = 0, False
 
     def moved_by(step: Floats, scale: float) -> State:

@@ -14,7 +14,6 @@ from linreg.design.design import NOTHING_BARRED, Design
 from linreg.design.swamping import refuse_far_means
 from linreg.errors import ModelError
 from linreg.estimators.robust.m_estimation import EXACT_WITHIN, MOST_DRIFT, Reweighting, noise_of
-from linreg.linalg.blocks import combine, cross
 from linreg.linalg.high_breakdown import (
     LEAST_SUPPORT,
     MOST_FOR_RANDOM_STARTS,
@@ -22,13 +21,13 @@ from linreg.linalg.high_breakdown import (
     MMEstimate,
     mm_estimate,
     room,
-    weighted_gram,
 )
+from linreg.linalg.points import Points
 from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import require_in_range
 from linreg.model.estimate import moved, with_estimate
 from linreg.model.estimator import Estimator
-from linreg.model.leverage import squared_lengths
+from linreg.model.level_coordinates import of_full_rank, weighted_points
 from linreg.model.outlying import numeric_predictors, predictor_distances, remote_rows
 from linreg.model.solving import Totals, least_squares
 from linreg.model.state import State, weighted_residuals
@@ -114,9 +113,10 @@ def _fit(
         state = with_estimate(state, estimator, scale=scale, findings=findings)
         covariance = Covariance("MM-estimate", detail=_DETAIL)
         return replace(state, covariance=covariance), np.zeros(rows.length, bool)
-    columns = rows.times_root_precision(state.all_rows(state.is_kept))
+    columns, turn = of_full_rank(state, weighted_points(state))
     noise, trust = noise_of(design, rows), _trust(state)
-    columns[:, codes] = 0.0
+    if len(codes):
+        columns = columns.times(np.bincount(codes, minlength=rows.length) == 0)
     for _ in range(_MOST_SEARCHES):
         response = weighted_residuals(state).copy()
         response[codes] = _FAR * np.abs(response).max()
@@ -130,7 +130,8 @@ def _fit(
             most_iterations=most_iterations,
             on_step=on_step,
         )
-        state = with_estimate(state, estimator, moved(state, found.coefficients), scale=found.scale)
+        combination = moved(state, turn @ found.coefficients)
+        state = with_estimate(state, estimator, combination, scale=found.scale)
         drift = math.hypot(*found.coefficients) / math.sqrt(state.observations)
         # After a long move the residuals are mostly its rounding, so the search is made again.
         if drift <= MOST_DRIFT * found.scale:
@@ -142,7 +143,7 @@ def _fit(
     counts = rows.frequency_or_ones
     leverages = _leverages(rows, columns, weights, counts)
     is_alone = leverages > _ALONE
-    meat = _meat(columns, counts, found, tuning, is_alone) if scale else None
+    meat = _meat(columns, turn, counts, found, tuning, is_alone) if scale else None
     findings, converged = Reweighting(weights, found.iterations), found.converged or not scale
     state = with_estimate(state, estimator, scale=scale, converged=converged, findings=findings)
     # The sandwich is too small by a share of about k / n. So much wider is t on n / k df.
@@ -164,21 +165,21 @@ def _trust(state: State) -> Floats | None:
     return excess**-4
 
 
-def _leverages(rows: Rows, columns: Floats, weights: Floats, counts: Floats) -> Floats:
+def _leverages(rows: Rows, columns: Points, weights: Floats, counts: Floats) -> Floats:
     """Those of the rows under their robust weights; an error if these leave a coefficient out."""
-    supports, axes = np.linalg.eigh(weighted_gram(columns, weights * counts))
+    supports, axes = np.linalg.eigh(columns.gram(weights * counts))
     if (supports < LEAST_SUPPORT).any():
-        row = rows.label(int(np.abs(axes[:, 0] @ columns).argmax()))
+        row = rows.label(int(np.abs(columns.along(axes[:, 0])).argmax()))
         raise ModelError(
             f"The MM-estimate rejects {row}, and the rows that it keeps say next to nothing of "
             "some coefficient. If a predictor there is far out, as a code for a missing value is, "
             "mend it or drop the row. If its level has a few scattered rows, merge that level."
         )
-    return weights * squared_lengths(combine((axes / np.sqrt(supports)).T, columns))
+    return weights * columns.quadratic((axes / supports) @ axes.T)
 
 
 def _meat(
-    columns: Floats, counts: Floats, found: MMEstimate, tuning: float, is_alone: Mask
+    columns: Points, turn: Floats, counts: Floats, found: MMEstimate, tuning: float, is_alone: Mask
 ) -> Floats:
     """The sandwich of Croux, Dhaene and Hoorelbeke (2003), which allows for the estimated scale.
 
@@ -192,7 +193,7 @@ def _meat(
     psi, slopes = u * left**2, left * (5 * left - 4)
     s_left = room(found.s_residuals, S_TUNING * found.scale)
     rho = 1 - s_left * s_left * s_left
-    d, shared = cross(np.array([slopes * u, psi * rho]) * counts, columns)
+    d, shared = columns.total(np.array([slopes * u, psi * rho]) * counts)
     d /= np.sum(6 * s_left**2 * (1 - s_left) * counts)
     squares = psi**2
     if is_alone.any():
@@ -200,15 +201,15 @@ def _meat(
         others = counts * ~is_alone
         typical = np.average(squares, weights=others) / np.average(slopes, weights=others) ** 2
         squares[is_alone] = typical
-    filling = weighted_gram(columns, squares * counts) - np.outer(d, shared) - np.outer(shared, d)
+    filling = columns.gram(squares * counts) - np.outer(d, shared) - np.outer(shared, d)
     filling += np.sum((rho**2 - 0.25) * counts) * np.outer(d, d)
     if (np.linalg.eigvalsh(filling) < 0).any():
         # Their formula takes the mean of rho for 1/2, which in few rows can make a variance
         # negative. This term completes the sum of the squared influences.
         filling += np.sum((0.5 - rho) * counts) * np.outer(d, d)
-    curvatures, axes = np.linalg.eigh(weighted_gram(columns, slopes * counts))
+    curvatures, axes = np.linalg.eigh(columns.gram(slopes * counts))
     if (curvatures <= 0).any():  # no minimum, and so no errors
         return np.full(filling.shape, np.nan)
-    bread = (axes / curvatures) @ axes.T
-    meat: Floats = bread @ filling @ bread
+    bread = turn @ (axes / curvatures) @ axes.T
+    meat: Floats = bread @ filling @ bread.T
     return (meat + meat.T) / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.segmented.sample import SortedFit, squared_length
-from linreg.model.level_coordinates import Points
+from linreg.linalg.points import Points
 
 # A column is in a span if this share of its squared length is all that a projection leaves.
 _SPANNED_BELOW = 1e-20

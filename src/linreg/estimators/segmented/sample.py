@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.model.level_coordinates import Points
+from linreg.linalg.points import Points
 
 Kind: TypeAlias = Literal["hinge", "jump", "both"]
 """Each break t adds the column ``max(x - t, 0)``, the column ``x > t``, or both."""

@@ -12,7 +12,7 @@ from linreg.covariance.lagged import Series, Statistic, series_of
 from linreg.data.time_order import TIME, dates_of, time_order
 from linreg.errors import DataError
 from linreg.estimators.streaming.reading import Chunk
-from linreg.model.level_coordinates import Points
+from linreg.linalg.points import Points
 from linreg.model.state import State
 
 
