@@ -57,7 +57,8 @@ def planted(fault, n, seed):
         mean = slopes @ x
         errors *= np.exp(0.65 * strength * mean / mean.std())
     if fault.startswith("AR errors"):
-        rho = min(0.6 * strength, 0.9)
+        # Without a trend, a correlation under 0.2 harms no slope's error, and is called slight.
+        rho = np.clip(0.6 * strength, 0 if "trend" in fault else 0.3, 0.9)
         errors[0] /= (1 - rho**2) ** 0.5
         for t in range(1, n):
             errors[t] += rho * errors[t - 1]

@@ -70,6 +70,7 @@ def test_a_funnel_among_cell_means_is_no_set_of_outliers():
     page = checkup("time ~ C(poison) * treat", data("boot", "poisons"))
     assert page.problems == ["equal variance"]
     assert "grows with the fitted values" in text(page)
+    assert page.table.call["equal variance"] == 'fit.update("I(1/.) ~ .")'
     assert checkup("I(1 / time) ~ C(poison) * treat", data("boot", "poisons")).problems == []
 
 
@@ -100,6 +101,76 @@ def autoregressive(seed, n=100, rho=0.8):
 def test_autocorrelated_errors_about_a_line_are_no_curve():
     pages = [checkup("y ~ t", {"t": range(100), "y": autoregressive(s)}) for s in range(20)]
     assert np.mean([page.problems == ["independence"] for page in pages]) >= 0.9
+    assert (
+        np.mean([page.table.call["independence"] == "lr.gls(fit, ar=1)" for page in pages]) >= 0.9
+    )
+
+
+def test_a_sorted_predictor_is_no_random_walk():
+    x = np.sort(np.random.default_rng(0).uniform(size=100))
+    pages = [checkup("y ~ x", {"x": x, "y": autoregressive(seed)}) for seed in range(5)]
+    assert not any("unit root" in text(page) for page in pages)
+
+
+def test_series_that_wander_together_are_no_curve():
+    page = checkup("consumption ~ dpi", data("AER", "USMacroG"), cov=lr.HAC())
+    assert (page.problems, "unit root" in text(page)) == (["independence"], True)
+
+
+def test_a_season_is_named_and_its_waves_are_no_random_walk():
+    flights = data("AirPassengers")
+    page = checkup("log(value) ~ time", flights)
+    assert (page.problems[0], "season of 12 steps" in text(page)) == ("linearity", True)
+    assert "+ sin(2 * pi * time) + cos(2 * pi * time)" in page.table.call["linearity"]
+    assert "unit root" not in text(checkup("log(value) ~ time + sin(2 * pi * time)", flights))
+
+
+@pytest.mark.parametrize(
+    ("source", "formula", "unit"),
+    [
+        ("plm/Grunfeld", "inv ~ value + capital", "firm"),
+        ("nlme/Orthodont", "distance ~ age * Sex", "Subject"),
+        ("datasets/Loblolly", "height ~ age", "Seed"),
+    ],
+)
+def test_a_panel_whose_units_are_not_in_the_model_is_clustered_by_them(source, formula, unit):
+    table = data(*source.split("/"))
+    fit = lr.ols(formula, table)
+    page = fit.diagnostics.summary()
+    assert "unit root" not in text(page)
+    expected = lr.ols(formula, table, cov=lr.Cluster(unit, kind="CR2"))
+    np.testing.assert_allclose(eval(page.table.call["independence"]).se, expected.se)
+
+
+def test_the_years_of_one_series_are_no_panel():
+    page = checkup("log(drivers) ~ log(kms) + log(PetrolPrice) + law", data("Seatbelts"))
+    assert page.table.call["independence"] == "lr.gls(fit, ar=1)"
+
+
+@pytest.mark.parametrize(("rho", "verdict"), [(0.13, "slight"), (0.5, "problem")])
+def test_rows_in_no_known_order_need_more_correlation_and_get_no_gls(rho, verdict):
+    x, y = np.random.default_rng(1).normal(size=3000), autoregressive(0, 3000, rho)
+    row = checkup("y ~ x", {"x": x, "y": y}).table.loc["independence"]
+    assert (row.verdict, row.call) == (verdict, "fit.with_cov(lr.HAC())" if rho > 0.2 else None)
+    dated = pd.DataFrame({"x": x, "y": y}, pd.date_range("2000", periods=3000))
+    assert checkup("y ~ x", dated).table.call["independence"] == "lr.gls(fit, ar=1)"
+
+
+def test_rows_that_are_sorted_within_groups_say_nothing_of_independence():
+    page = checkup("Days ~ Eth + Sex + Age + Lrn", data("MASS", "quine"))
+    assert page.table.verdict["independence"] == "not tested"
+
+
+def test_a_plain_curve_is_mended_before_the_scatter_and_long_tails_last():
+    x, e = np.random.default_rng(0).normal(size=(2, 2000))
+    tails = np.random.default_rng(1).standard_t(4, 2000)
+    assert checkup("y ~ x", {"x": x, "y": x**2 + e * np.exp(x)}).problems[0] == "linearity"
+    assert checkup("y ~ x", {"x": x, "y": 0.2 * x**2 + tails}).problems[0] == "linearity"
+
+
+def test_a_curve_within_a_dozen_clusters_is_found():
+    page = checkup("uptake ~ conc + Type * Treatment", data("co2"), cov=lr.Cluster("Plant"))
+    assert page.table.at_fault["linearity"] == ("conc",)
 
 
 def test_a_curve_in_sorted_rows_is_no_autocorrelation():
@@ -120,6 +191,7 @@ def test_hac_errors_allow_for_autocorrelation_but_not_for_a_unit_root():
         x, y = np.random.default_rng(seed).normal(size=(2, 200)).cumsum(axis=1)
         page = lr.ols(x, y, cov=lr.HAC()).diagnostics.summary()
         assert (page.problems[0], "unit root" in text(page)) == ("independence", True)
+        assert "data.diff()" in page.table.advice["independence"]
     page = lr.ols(x, autoregressive(0, 200, 0.5), cov=lr.HAC()).diagnostics.summary()
     assert page.table.verdict["independence"] == "allowed for"
 
@@ -145,6 +217,7 @@ def test_too_few_clusters_or_treated_clusters_are_a_problem(count, treated, kind
     page = checkup("y ~ x + d", clustered(count, treated), cov=lr.Cluster("g", kind=kind))
     assert ("independence" in page.problems) == bool(words)
     assert (words or "") in text(page)
+    assert not words or ("unreliable" in text(page) and page.table.advice["independence"])
 
 
 def test_chance_differences_between_clusters_are_no_lack_of_fit():

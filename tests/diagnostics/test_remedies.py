@@ -68,6 +68,18 @@ def test_the_call_is_the_textbook_remedy(source, formula, name, call):
     assert f"\n    {call}\n" in f"{checkup}\n"
 
 
+def test_an_interaction_of_many_columns_is_offered_if_nothing_simpler_mends_it():
+    fit = lr.ols(
+        "Reaction ~ Days + C(Subject)", data("lme4", "sleepstudy").sample(frac=1, random_state=0)
+    )
+    assert calls(fit)["linearity"] == 'fit.update(". ~ . + Days:C(Subject)")'
+
+
+def test_a_fit_with_weak_instruments_gets_the_curve_that_it_lacks():
+    fit = lr.iv("lwage ~ exper + black + south | educ ~ nearc2", data("wooldridge", "card"))
+    assert "exper" in calls(fit)["linearity"]
+
+
 def test_only_a_problem_has_a_call(table):
     checkup = lr.ols("y ~ x", table.eval("y = x + e")).diagnostics.summary()
     assert checkup.table.call.tolist() == [None] * 6

@@ -81,7 +81,7 @@ def test_collinearity_of_powers_alone_is_no_problem():
     finding = (
         lr.ols("y ~ year + I(year^2) + b", data).diagnostics.summary().findings["collinearity"]
     )
-    assert (finding.verdict, "center=True" in finding.advice) == ("slight", True)
+    assert (finding.verdict, "center=True" in finding.evidence) == ("slight", True)
 
 
 def test_offsets_and_units_change_no_finding():

@@ -116,7 +116,8 @@ def _section(name: str, finding: Finding) -> Notes:
     lines = [f"{_QUESTIONS[name]} {evidence}"]
     if at_fault:
         kind = "Rows" if name in ("influence", "normality") else "Terms"
-        lines.append(f"{kind} at fault: {listing(at_fault, 8, str)}.")
+        blame = " at fault" if verdict == PROBLEM else ""
+        lines.append(f"{kind}{blame}: {listing(at_fault, 8, str)}.")
     if advice:
         lines.append(f"Next: {advice}" if verdict == PROBLEM else advice)
     word = verdict.upper() if verdict == PROBLEM else verdict

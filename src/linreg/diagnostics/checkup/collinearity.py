@@ -40,11 +40,16 @@ def check(state: State) -> Diagnosis:
         f"{math.sqrt(inflation.iloc[0]):,.1f} times as wide as with unrelated predictors."
     )
     culprits = tuple(inflation.index[inflation > _VIF])
+
+    def harmless(why: str) -> Diagnosis:
+        return Diagnosis(SLIGHT, f"{evidence} {why}", size=inflation.iloc[0], terms=culprits)
+
     if culprits and _are_one_broken_curve(design, culprits):
-        return Diagnosis(SLIGHT, evidence, Fault.HINGES, inflation.iloc[0], terms=culprits)
+        return harmless("A variable and its hinges overlap by construction; the curve is unharmed.")
     if culprits and _are_stored_squares(state, culprits):
-        evidence += " A variable overlaps with its square by construction; the curve is unharmed."
-        return Diagnosis(SLIGHT, evidence, Fault.STORED_SQUARE, inflation.iloc[0], terms=culprits)
+        return harmless("A variable and its square overlap by construction; the curve is unharmed.")
+    if culprits and _are_crossed_factors(design, culprits):
+        return harmless("Factors overlap with their interactions by their coding alone.")
     has_products = any(len(term.parts) > 1 for term in design.terms) or any(
         power > 1 for column in design.columns for _, power in column.powers
     )
@@ -54,7 +59,7 @@ def check(state: State) -> Diagnosis:
             not why_model_changed(centred)
             and _inflation(least_squares(centred, state.rows)).max() <= _VIF
         ):
-            return Diagnosis(SLIGHT, evidence, Fault.UNCENTRED, inflation.iloc[0], terms=culprits)
+            return harmless("It comes from powers and products alone, and center=True removes it.")
     verdict = PROBLEM if culprits else FINE
     return Diagnosis(verdict, evidence, Fault.OVERLAP, inflation.iloc[0], terms=culprits)
 
@@ -69,6 +74,13 @@ def _are_one_broken_curve(design: Design, labels: tuple[str, ...]) -> bool:
     parts = (part for term in design.terms if term.label in labels for part in term.parts)
     variables = {knot.argument if (knot := knot_of(design, part)) else part for part in parts}
     return len(variables) == 1 and variables <= arguments_of(design, "knot")
+
+
+def _are_crossed_factors(design: Design, labels: tuple[str, ...]) -> bool:
+    """Whether each of these terms is an interaction of factors, or a factor that is in one."""
+    crossed = [set(t.parts) for t in design.terms if 1 < len(t.parts) == len(t.categorical)]
+    culprits = (set(term.parts) for term in design.terms if term.label in labels)
+    return all(any(parts <= each for each in crossed) for parts in culprits)
 
 
 def _are_stored_squares(state: State, labels: tuple[str, ...]) -> bool:

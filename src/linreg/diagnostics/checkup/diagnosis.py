@@ -17,6 +17,8 @@ class Fault(enum.Enum):
     """The product of the two ``variables``, numbers or factors, is missing."""
     BENT_RESPONSE = enum.auto()
     """The response curves along the fitted values, and no one predictor is behind it."""
+    SEASON = enum.auto()
+    """The response repeats itself every ``period`` steps of the clock in ``variables``."""
     NO_INTERCEPT = enum.auto()
     LACK_OF_FIT = enum.auto()
     """Replicates show that the means are missed, though by no simple curve."""
@@ -34,10 +36,12 @@ class Fault(enum.Enum):
     """The scatter changes with ``terms``, if any can be named."""
 
     AUTOCORRELATION = enum.auto()
+    ROW_ORDER = enum.auto()
+    """Neighbours are correlated, though nothing shows that the rows are in time order."""
     UNIT_ROOT = enum.auto()
     """The residuals wander like a random walk, which no covariance allows for."""
     WITHIN_UNITS = enum.auto()
-    """The residuals of a panel are correlated within its units."""
+    """The residuals of a panel are correlated within its units, perhaps of ``period`` rows each."""
     FEW_CLUSTERS = enum.auto()
     FEW_TREATED = enum.auto()
     """The coefficients of ``terms`` rest on one cluster, or on very few."""
@@ -51,12 +55,6 @@ class Fault(enum.Enum):
     ALIASED = enum.auto()
     """``terms`` are the names of the columns that were left out."""
     OVERLAP = enum.auto()
-    UNCENTRED = enum.auto()
-    """``terms`` overlap only because their powers and products are not centred."""
-    HINGES = enum.auto()
-    """``terms`` are one variable and its hinges, which overlap by construction."""
-    STORED_SQUARE = enum.auto()
-    """``terms`` are pairs of a variable and a column of the data that holds its square."""
     WEAK_INSTRUMENTS = enum.auto()
 
 
@@ -67,7 +65,7 @@ class Diagnosis(NamedTuple):
     evidence: str
     """Whole sentences; if the verdict is `UNTESTED`, the reason."""
     fault: Fault | None = None
-    """None if the verdict is `FINE` or `UNTESTED`."""
+    """None if the verdict is `FINE` or `UNTESTED`, or if the departure does no harm."""
     size: float = 0.0
     """How large the departure is, whatever the verdict. Only one assumption's sizes compare."""
     variables: tuple[Node, ...] = ()
@@ -82,3 +80,4 @@ class Diagnosis(NamedTuple):
 
     It is infinite for a fault that spoils every test, whatever the likelihood.
     """
+    period: int = 0

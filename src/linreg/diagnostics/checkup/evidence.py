@@ -11,6 +11,8 @@ from linreg.diagnostics.checkup.trial import Trial
 
 # Five tests at this level leave about one clean data set in twenty with a false alarm.
 ALPHA = 0.01
+# A log-likelihood ratio that no chance among a few candidates would give.
+DECISIVE_GAIN = 10.0
 # With fewer residual degrees of freedom no test has a fair chance of finding anything.
 FEWEST_DF = 4
 # A factor with more levels is not split by level: most would have too few rows to show anything.

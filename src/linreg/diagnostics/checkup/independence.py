@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
-from linreg.data.time_order import time_order, times_of
+from linreg.data.time_order import time_order
 from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import (
     ALPHA,
@@ -19,24 +19,27 @@ from linreg.diagnostics.checkup.evidence import (
     sentence,
     verdict_of,
 )
+from linreg.diagnostics.checkup.order import is_slow, keeps_moving
 from linreg.diagnostics.checkup.sample import MOST_OBSERVATIONS, Sample
 from linreg.diagnostics.checkup.trial import Trial
 from linreg.diagnostics.durbin_watson import durbin_watson
 from linreg.diagnostics.panel import wooldridge
 from linreg.errors import DataError, ModelError
-from linreg.formula.syntax import Name, Node
+from linreg.formula.syntax import Name, Node, label
 from linreg.model.absorbed import Grouping
 from linreg.model.state import State
 
 # This much makes the error of a trend's slope a tenth too small.
 LARGE_CORRELATION = 0.1
-# This much makes it a third too small, yet a short series can hide it. So it needs less evidence.
+# Beside predictors that are unlike their neighbours, it harms the intercept's error and no slope's.
+_LARGE_IF_SLOPES_SAFE = 0.2
+# This much makes a trend's error a third too small, yet can hide in few rows. So it needs less evidence.
 _STRONG, _LEVEL_IF_STRONG = 0.4, 0.05
 # Wooldridge's test is for many units.
 _FEWEST_UNITS = 50
 # Short series cannot rule out a unit root whatever they show, so the estimate must be near one
 # too. Less is asked beside a predictor that wanders, where a chance relation is the danger.
-_NEAR_ONE, _NEAR_ONE_IF_SPURIOUS = 0.95, 0.75
+NEAR_ONE, _NEAR_ONE_IF_SPURIOUS = 0.95, 0.75
 
 
 class Correlation(NamedTuple):
@@ -87,16 +90,17 @@ def without_series(state: State, sample: Sample) -> Diagnosis | None:
     except (ModelError, DataError) as error:
         return Diagnosis(UNTESTED, str(error))
     # A series that only grows is sorted too, but then some predictor mostly grows with it.
-    trends = (_one_way(each.values) > 0.75 for each in sample.predictors if _is_varied(each.values))
-    is_sorted = _one_way(sample.observed) > 0.95 and sample.predictors and not any(trends)
-    if is_sorted and times_of(state.rows)[0] is None:
-        reason = "The rows are sorted by the response, which makes neighbours alike in any case."
-        return Diagnosis(UNTESTED, reason)
+    trends = (_one_way(x.values) > 0.75 for x in sample.predictors if keeps_moving(x.values))
+    if sample.has_times or sample.unit_length is not None or not sample.predictors or any(trends):
+        return None
+    share, steps = _one_way(sample.observed), np.diff(sample.observed)
+    # Sorted group by group, it rises by many steps and falls back by a few, as a saw's edge does.
+    is_saw = share > 0.7 and abs(steps.sum()) < np.abs(steps).sum() / 4
+    if share > 0.95 or (is_saw and (2 * share - 1) * np.count_nonzero(steps) ** 0.5 > 4):
+        by = "the response" if share > 0.95 else "the response within groups"
+        reason = f"The rows are sorted by {by}, which makes neighbours alike in any case."
+        return Diagnosis(UNTESTED, f"{reason} If some belong together, use lr.Cluster(groups).")
     return None
-
-
-def _is_varied(values: Floats) -> bool:
-    return bool(np.mean(np.diff(values) != 0) > 0.5)
 
 
 def _one_way(values: Floats) -> float:
@@ -113,20 +117,36 @@ def examine(trial: Trial, plain: Trial, observations: int) -> Examined:
     d, p_value, seen, rho = test = correlation(trial)
     if math.isnan(d):
         return Examined(Diagnosis(UNTESTED, "Too few rows have a neighbour in time."), trial)
-    verdict = verdict_of(p_value, is_large=abs(seen) >= LARGE_CORRELATION, level=test.level)
+    fault, large, remark = _setting(trial.sample)
+    verdict = verdict_of(p_value, is_large=abs(seen) >= large, level=test.level)
     clause = f"their residuals correlate by {seen:.2f} (Durbin-Watson {d:.2f}, {p_text(p_value)})"
-    found = Diagnosis(verdict, sentence(trial, clause, verdict), Fault.AUTOCORRELATION, abs(seen))
+    evidence = sentence(trial, clause, verdict) + remark * (verdict != FINE)
+    found = Diagnosis(verdict, evidence, fault, abs(seen), period=trial.sample.unit_length or 0)
     if verdict != PROBLEM:
         return Examined(found, trial)
     if seen > 0.5 and _may_have_unit_root(trial, plain, rho, observations):
         evidence = (
-            f"{found.evidence} That is too near a unit root to be told from one: series that "
-            "wander can seem related when they are not, and no standard errors allow for it."
+            f"{sentence(trial, clause)} That is too near a unit root to be told from one: "
+            "series that wander can seem related when they are not, and no standard errors "
+            "allow for it."
         )
         found = found._replace(evidence=evidence, fault=Fault.UNIT_ROOT)
     mended = trial.allowing("autocorrelation", rho=rho)
     gain = len(trial.sample) * (trial.log_spread - mended.log_spread)
     return Examined(found._replace(gain=gain), mended, price(1))
+
+
+def _setting(sample: Sample) -> tuple[Fault, float, str]:
+    """What correlated neighbours mean in these rows, how much is large, and a remark on that."""
+    if (length := sample.unit_length) is not None:
+        runs = f"runs of {length}" if length else "runs"
+        remark = f" The rows come in {runs}, like the units of a panel, and that is within them."
+        return Fault.WITHIN_UNITS, LARGE_CORRELATION, remark
+    slow = [each.values for each in sample.predictors if is_slow(each.values)]
+    if sample.has_times or not sample.predictors or any(map(keeps_moving, slow)):
+        return Fault.AUTOCORRELATION, LARGE_CORRELATION, ""
+    remark = " Nothing shows that the rows are in time order."
+    return Fault.ROW_ORDER, LARGE_CORRELATION if slow else _LARGE_IF_SLOPES_SAFE, remark
 
 
 def _may_have_unit_root(trial: Trial, plain: Trial, rho: float, observations: int) -> bool:
@@ -138,22 +158,27 @@ def _may_have_unit_root(trial: Trial, plain: Trial, rho: float, observations: in
     if sample.clusters is not None or sample.times[-1] - sample.times[0] > observations:
         return False  # several series
     numbers = (
-        each.values for each in sample.predictors if each.next_power and _is_varied(each.values)
+        values
+        for node, next_power, values in sample.predictors
+        if next_power and keeps_moving(values) and not label(node).startswith(("sin(", "cos("))
     )
     is_link = np.diff(sample.times) == 1
     walks = [_wanders(values, np.diff(values)[is_link]) for values in numbers]
     if trial.added and not any(walks):  # what a fitted curve misses of a smooth one wanders too
         return False
-    if rho < (_NEAR_ONE_IF_SPURIOUS if any(walks) else _NEAR_ONE):
+    if rho < (_NEAR_ONE_IF_SPURIOUS if any(walks) else NEAR_ONE):
         return False
     rho = max(rho, correlation(plain).rho)
     return rho >= 0.99 or observations * (1 - rho) < 20 + 7 * sum(walks)
 
 
 def _wanders(values: Floats, steps: Floats) -> bool:
-    """Whether a predictor stays near its last value, yet takes steps too unequal to be the time."""
+    """Whether a predictor stays near its last value, by steps neither even, nor from sorting."""
     is_persistent = np.mean(steps**2) < 2 * (1 - _NEAR_ONE_IF_SPURIOUS) * values.var()
-    return bool(is_persistent and np.std(steps) > 0.3 * abs(np.mean(steps)))
+    spread, drift = np.std(steps), abs(np.mean(steps))
+    # Gaps between sorted values vary about as much as they are long, and those of a clock little.
+    is_sorted = not steps.min() < 0 < steps.max() and spread > 0.75 * drift
+    return bool(is_persistent and spread > 0.3 * drift and not is_sorted)
 
 
 def _in_panel(state: State) -> Diagnosis:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from linreg.arrays import AnyArray, Floats, Integers
 from linreg.diagnostics.checkup import independence
@@ -25,6 +25,7 @@ from linreg.diagnostics.checkup.evidence import (
     shares_below,
     verdict_of,
 )
+from linreg.diagnostics.checkup.order import step_of
 from linreg.diagnostics.checkup.sample import Predictor, Sample
 from linreg.diagnostics.checkup.trial import Trial
 from linreg.formula.syntax import Node, label
@@ -37,6 +38,8 @@ _MOST_ADDITIONS = 3
 _MOST_PRODUCTS, _MOST_SETTINGS = 100, 100
 _SMALL_DESIGN = 15
 _WAVES = 5
+# Quarters, days of the week, months and hours. So many cycles are needed to show a season.
+_PERIODS, _FEWEST_CYCLES = (4, 7, 12, 24), 3
 # Below this product of the errors' and a column's autocorrelations, a variance is at most doubled.
 _LITTLE_SHARED = 1 / 3
 # Most faults show in a square or a product, so the other additions get less of the level.
@@ -51,6 +54,7 @@ class _Addition(NamedTuple):
     columns: Floats
     part: float = 1.0
     """The part of the tests' level that goes to additions of its kind."""
+    period: int = 0
 
 
 class _Test(NamedTuple):
@@ -107,13 +111,15 @@ def _diagnosis(best: _Test, trial: Trial) -> Diagnosis:
         Fault.CURVE: "a curve in {}",
         Fault.INTERACTION: "an interaction of {} and {}",
         Fault.BENT_RESPONSE: "a curve in the fitted values",
+        Fault.SEASON: f"a season of {best.addition.period} steps in {{}}",
         Fault.NO_INTERCEPT: "an intercept",
         Fault.LACK_OF_FIT: "the replicates show a lack of fit: a mean for each setting",
     }[fault].format(*names)
     clause = f"{what} would explain {best.share:.1%} of the residual variance ({p})"
     if verdict == FINE:
         clause = f"there is no clear sign of a curve or a missing interaction ({p})"
-    return Diagnosis(verdict, sentence(trial, clause, verdict), fault, best.share, variables, names)
+    evidence, period = sentence(trial, clause, verdict), best.addition.period
+    return Diagnosis(verdict, evidence, fault, best.share, variables, names, period=period)
 
 
 def _best(tests: list[_Test]) -> _Test:
@@ -149,11 +155,15 @@ def _under_autocorrelation(trial: Trial, test: _Test) -> tuple[_Test, Trial]:
         return test, trial
     curved = replace(trial, added=(*trial.added, test.addition.columns))
     lead = m * (replace(trial, rho=plain.rho).log_spread - curved.log_spread)
+    # A short series has so few slow swings that a curve of several columns can follow them all.
+    lead *= (curved.df / trial.df) ** 2
     if lead > price(test.df, test.tests):  # the curve alone is clearly the better account
         return test, trial
     # A false curve takes up part of the correlation, so what is left is raised by its error.
     left = max(independence.correlation(curved).rho, 0) + math.sqrt((1 + test.df) / m)
-    under = trial.allowing("autocorrelation", rho=min(left, plain.rho))
+    # Of a random walk it can take up any part, so then it must show in the differences.
+    rho = plain.rho if plain.rho > independence.NEAR_ONE else min(left, plain.rho)
+    under = trial.allowing("autocorrelation", rho=rho)
     again = [each.p_value for each in _tests(under, [test.addition])]
     # The filter also blurs a predictor that is no series. Least squares loses little with one.
     part = trial.new_parts([test.addition.columns])[0]
@@ -197,14 +207,20 @@ def _f_test(trial: Trial, addition: _Addition, part: Floats, groups: Integers | 
         squares = np.where(remainder > 1e-6, left**2 / remainder.clip(1e-6), variance)
         p_value = special.fdtrc(df, left_df, ratio / max(own @ squares / df / variance, 1))
         if groups is not None:
-            # As in the jackknife, a group's total is raised by its leverage.
-            leverage = np.bincount(groups, own + np.einsum("ij,ij->j", trial.basis, trial.basis))
-            totals = [np.bincount(groups, each * left) / (1 - leverage).clip(0.25) for each in part]
-            count, excess = len(leverage), max(np.square(totals).sum() / df / variance, 1)
-            p_value = max(p_value, special.fdtrc(df, count - 1, ratio / excess))
+            totals = [_totals(each, left, (trial.basis, part), groups) for each in part]
+            excess = max(np.square(totals).sum() / df / variance, 1)
+            p_value = max(p_value, special.fdtrc(df, groups.max(), ratio / excess))
     kept = variance / trial.sigma**2
     merit = -m * math.log(kept * left_df / trial.df) - df * math.log(m)
     return _Test(addition, max(1 - kept, 0), float(ratio), df, float(p_value), 1, merit)
+
+
+def _totals(column: Floats, errors: Floats, bases: tuple[Floats, ...], groups: Integers) -> Floats:
+    """Each group's sum of column times errors, raised by its leverage there as in the jackknife."""
+    summing = sparse.csr_array((column, (groups, np.arange(len(groups)))))
+    fitted = sum(np.square(np.asarray(summing @ each.T)).sum(axis=1) for each in bases)
+    leverage = fitted / np.bincount(groups, column**2).clip(1e-300)
+    return np.asarray(np.bincount(groups, column * errors) / (1 - leverage).clip(0.25))
 
 
 def _groups(sample: Sample) -> Integers | None:
@@ -231,6 +247,7 @@ def _additions(trial: Trial) -> Iterator[_Addition]:
                 np.cos(np.pi * shares_below(values)), _WAVES
             )
             yield _Addition(Fault.CURVE, (node,), waves.T[1:], _LESSER)
+    yield from _seasons(sample)
     yield from _products(trial)
     if not sample.is_complete:
         return
@@ -242,6 +259,16 @@ def _additions(trial: Trial) -> Iterator[_Addition]:
     settings = _settings(sample)
     if 0 < settings.max() < _MOST_SETTINGS and _has_pure_error(sample, settings):
         yield _Addition(Fault.LACK_OF_FIT, (), indicators(settings), _LESSER)
+
+
+def _seasons(sample: Sample) -> Iterator[_Addition]:
+    """A mean for each place in the usual cycles, along the first predictor that is a clock."""
+    for node, _, values in sample.predictors:
+        if step := step_of(values):
+            ticks = np.round(np.diff(values, prepend=values[0]) / step).cumsum()
+            for period in (each for each in _PERIODS if _FEWEST_CYCLES * each <= len(sample)):
+                yield _Addition(Fault.SEASON, (node,), indicators(ticks % period), _LESSER, period)
+            return
 
 
 def _products(trial: Trial) -> Iterator[_Addition]:

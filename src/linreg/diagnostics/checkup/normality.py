@@ -7,7 +7,7 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.diagnostics import normality
-from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.diagnosis import FINE, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import (
     ALPHA,
     Examined,
@@ -19,7 +19,8 @@ from linreg.diagnostics.checkup.evidence import (
 from linreg.diagnostics.checkup.trial import Trial
 
 # Less than these leaves a 95% prediction interval within about a point of its level on each side.
-_LARGE_SKEW, _LARGE_EXCESS_KURTOSIS = 0.5, 1.0
+# Long tails change that level less than short ones do.
+_LARGE_SKEW, _LONG_TAILS, _SHORT_TAILS = 0.5, 2.0, -1.0
 # The laws that are tried: Student's with these df, and lognormals that begin so many standard
 # deviations beyond the last residual.
 _STUDENT_DF = np.array([[2.0], [3.0], [5.0], [10.0]])
@@ -41,9 +42,9 @@ def examine(trial: Trial) -> Examined:
     else:
         test = normality.jarque_bera_of(moments, len(errors))
     name, p_value, count = test.name, test.p_value, len(errors)
-    size = max(abs(skew) / _LARGE_SKEW, abs(kurtosis - 3) / _LARGE_EXCESS_KURTOSIS)
+    size = max(abs(skew) / _LARGE_SKEW, (kurtosis - 3) / _LONG_TAILS, (kurtosis - 3) / _SHORT_TAILS)
     fault, gain = Fault.HEAVY_TAILS if kurtosis > 3 else Fault.LIGHT_TAILS, 0.0
-    if size >= 1:
+    if size >= 1 or kurtosis >= 4:  # tails that do no harm can still account for far rows
         skewed, long_tailed, is_lopsided = _other_laws(trial, skew)
         gain = count * max(skewed, long_tailed, 0)
         if abs(skew) >= _LARGE_SKEW and (skewed > long_tailed or is_lopsided):
@@ -56,7 +57,7 @@ def examine(trial: Trial) -> Examined:
         f"and 3 ({name}, {p_text(p_value)})"
     )
     found = Diagnosis(verdict, sentence(trial, clause, verdict), fault, size)
-    if verdict != PROBLEM:
+    if verdict == FINE:
         return Examined(found, trial)
     return Examined(found._replace(gain=gain), trial, min(price(1), gain))
 

@@ -24,6 +24,7 @@ from linreg.model.state import State, residuals
 # With more columns, least squares and the checks would cost far more than a penalised fit.
 _WIDEST = 500
 _SMALL_WEIGHT = 0.1
+NO_INFLUENCE = Diagnosis(UNTESTED, "Its measures belong to least squares.")
 
 
 def baseline(fit: State) -> State:
@@ -42,10 +43,10 @@ def credited(fit: State, plain: State, found: dict[str, Diagnosis]) -> dict[str,
         swayed = swayed._replace(evidence=f"This is for least squares. {swayed.evidence}")
     changes = {"influence": swayed}
     if estimator.has_innovations:
-        changes["independence"] = _of_innovations(fit)
+        changes["independence"] = _of_innovations(fit)._replace(gain=found["independence"].gain)
     if estimator.fits_quantile:
         changes["linearity"] = _of_signs(fit, plain)
-        changes["influence"] = Diagnosis(UNTESTED, "Its measures belong to least squares.")
+        changes["influence"] = NO_INFLUENCE
         for name in ("equal variance", "normality"):
             changes[name] = allowed(found[name], "A quantile fit allows for that.")
     elif (weights := estimator.row_weights(fit)) is not None:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.data.time_order import TIME, UNIT, time_order
+from linreg.data.time_order import TIME, UNIT, time_order, times_of
 from linreg.diagnostics.auxiliary import runs, whitened_at
+from linreg.diagnostics.checkup.order import units_in
 from linreg.errors import DataError
 from linreg.formula.syntax import Call, Name, Node, label, walk
 from linreg.model.state import State, residuals
@@ -50,6 +51,7 @@ class Sample:
     absorbed: list[Integers]
     """The codes of each absorbed factor, the largest first."""
     clusters: Integers | None
+    """Those of the covariance, or else the units that the order of the rows shows."""
     times: Floats
     """Neighbours differ by 1, and rows of different series by far more."""
     spans_constant: bool
@@ -57,6 +59,10 @@ class Sample:
     """Whether the terms are made of the ``predictors`` alone."""
     other_parameters: int
     """Those that take a degree of freedom, but have no column."""
+    unit_length: int | None
+    """None unless the order of the rows shows units; then as in `Units`."""
+    has_times: bool
+    """Whether dates or a covariance's times put the rows in order."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -92,20 +98,31 @@ def sample_of(state: State, wanted: Integers) -> Sample:
     precision = np.ones(len(positions)) if some.precision is None else some.precision
     unit = state.scale / math.sqrt(precision.mean())
     predictors = _predictors(state, Frame(design.sources.scope, some))
+    errors = state.remember(residuals)[positions] / unit
+    has_times = times_of(rows)[0] is not None
+    clusters = min(some.clusters.values(), key=np.max) if is_clustered(state) else None
+    series, units = None if series is None else series[steps], None
+    if series is None and clusters is None and not has_times and len(turn) == state.observations:
+        in_data = positions if rows.positions is None else rows.positions[positions]
+        units = units_in(in_data, rows.source_length, errors, [each.values for each in predictors])
+    if units:
+        series = clusters = units.codes
     return Sample(
         positions,
         _whitened(scored, positions),
-        state.remember(residuals)[positions] / unit,
+        errors,
         (observed - np.median(observed) * state.spans_constant) / unit,
         _scaled_logs(observed) / unit,
         precision / precision.mean(),
         predictors[:_MOST_PREDICTORS],
         [codes[positions] for codes in absorbed],
-        min(some.clusters.values(), key=np.max) if is_clustered(state) else None,
-        places + (0.0 if series is None else 1e6 * series[steps]),
+        clusters,
+        places + (0.0 if series is None else 1e6 * series),
         state.spans_constant,
         len(predictors) <= _MOST_PREDICTORS and not design.model.endogenous,
         len(state.estimate.other_parameters) - design.hidden_count,
+        units.length if units else None,
+        has_times,
     )
 
 

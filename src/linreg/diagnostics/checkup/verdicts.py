@@ -16,7 +16,7 @@ from linreg.diagnostics.checkup.diagnosis import (
     Diagnosis,
     Fault,
 )
-from linreg.diagnostics.checkup.evidence import FEWEST_DF, in_words
+from linreg.diagnostics.checkup.evidence import DECISIVE_GAIN, FEWEST_DF, in_words
 from linreg.diagnostics.checkup.sample import Sample, sample_of
 from linreg.errors import DataError, ModelError, counted
 from linreg.model.degeneracy import why_no_inference
@@ -33,6 +33,8 @@ _ASSUMPTIONS = (
 )
 # If one value of the response is this common, a robust fit would take it for the model.
 _LARGEST_TIE = 1 / 3
+# A fault of shape that explains this share of the residual variance is more than a refinement.
+_PLAIN_SHARE = 0.05
 
 
 def diagnose(fit: State) -> dict[str, Diagnosis]:
@@ -74,8 +76,7 @@ def _of_residuals(state: State, fit: State) -> dict[str, Diagnosis]:
     if alone:
         found["influence"] = influence.check(state, sample, best, alone)
     else:
-        reason = state.estimator.why_not("This check", Capability.DELETION)
-        found["influence"] = Diagnosis(UNTESTED, reason)
+        found["influence"] = other_fits.NO_INFLUENCE
     choice = fit.covariance.choice
     if choice.allows_unequal_variance:
         found["equal variance"] = other_fits.allowed(found["equal variance"])
@@ -93,11 +94,21 @@ def _on_sample(found: Diagnosis, sample: Sample) -> Diagnosis:
 def problems(found: Mapping[str, Diagnosis]) -> list[str]:
     """The assumptions that fail, in the order in which to mend them.
 
-    The fault that accounts for most comes first, since mending it changes the others most. One
-    that another may explain comes after it.
+    Among those of one stage, the fault that accounts for most comes first, since mending it changes
+    the others most.
     """
     failed = [name for name, each in found.items() if each.verdict == PROBLEM]
-    return sorted(failed, key=lambda name: (bool(found[name].follows), -found[name].gain))
+    return sorted(failed, key=lambda name: (_stage(name, found[name]), -found[name].gain))
+
+
+def _stage(name: str, found: Diagnosis) -> int:
+    """What voids the fit, what plainly biases it, the rest, and last what harms tests least."""
+    if found.fault is Fault.UNIT_ROOT or found.gain == np.inf:
+        return 0
+    if found.follows or found.fault in (Fault.HEAVY_TAILS, Fault.LIGHT_TAILS):
+        return 3
+    biases = name in ("linearity", "influence") and found.size >= _PLAIN_SHARE
+    return 1 if biases and found.gain > DECISIVE_GAIN else 2
 
 
 def headline(found: Mapping[str, Diagnosis]) -> str:

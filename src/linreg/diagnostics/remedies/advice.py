@@ -4,12 +4,14 @@ A better formula is sought first, as it may mend several faults at once. If none
 estimator or the errors allow for the fault.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from linreg.arrays import Floats
 from linreg.diagnostics.checkup.diagnosis import ALLOWED, PROBLEM, Diagnosis, Fault
+from linreg.diagnostics.checkup.evidence import DECISIVE_GAIN
 from linreg.diagnostics.checkup.verdicts import problems
 from linreg.diagnostics.remedies import changes, dependence, dropping, resisting
 from linreg.diagnostics.remedies.changes import Change
@@ -18,17 +20,19 @@ from linreg.diagnostics.remedies.remedy import Remedy
 from linreg.formula.syntax import Node
 from linreg.model.state import State
 
-_OF_SHAPE = Fault.CURVE, Fault.INTERACTION, Fault.BENT_RESPONSE, Fault.LACK_OF_FIT
+_OF_SHAPE = Fault.CURVE, Fault.INTERACTION, Fault.BENT_RESPONSE, Fault.SEASON, Fault.LACK_OF_FIT
 _OF_SCATTER = Fault.FUNNEL, Fault.UNEQUAL_SCATTER
 _OF_SCALE = Fault.FUNNEL, Fault.SKEW
+# These come from the response's scale less often.
+_OF_SPREAD = Fault.UNEQUAL_SCATTER, Fault.HEAVY_TAILS
 _OF_ROWS = Fault.OUTLIERS, Fault.LEVERAGE
-_OF_CORRELATION = Fault.AUTOCORRELATION, Fault.UNIT_ROOT, Fault.WITHIN_UNITS
+_OF_CORRELATION = Fault.AUTOCORRELATION, Fault.ROW_ORDER, Fault.UNIT_ROOT, Fault.WITHIN_UNITS
 # If no one variable is blamed, each is tried, but only in a model of so few.
 _MOST_VARIABLES = 3
 # A variable's upper decile is so many times as far above its median as the lower is below.
 _LOPSIDED = 2.0
-# A log-likelihood ratio that no chance among a few candidates would give.
-_DECISIVE_GAIN = 10.0
+# Beside a curve that explains this much, other faults may only be what a trial curve misses of it.
+_OVERWHELMING = 0.9
 
 # For the faults that no call mends, and those for which none was found.
 _WORDS = {
@@ -37,10 +41,15 @@ _WORDS = {
         "No simple change of the formula mends this. Look at fit.plot() for a break or a missing "
         "variable; a bounded response may need a nonlinear model.",
     ),
+    Fault.LACK_OF_FIT: (
+        "If the rows at a setting share a subject or a batch, they are no true replicates: use "
+        "lr.Cluster(groups). Otherwise look at fit.plot() for a break or a missing variable."
+    ),
+    Fault.SEASON: "Add a factor for the place in the cycle, such as the month.",
     Fault.NO_INTERCEPT: "Unless the response must be 0 where the predictors are, add an intercept.",
     Fault.LONE_ROWS: (
         "Nothing can check such a row, so what it fixes is only as good as that one measurement. "
-        "Get more rows like it, or merge its level with another."
+        "Get more rows like it, or leave out the term that rests on it."
     ),
     Fault.SKEW: (
         "Prediction intervals are unreliable; tests suffer less, the more rows there are. A "
@@ -58,22 +67,22 @@ _WORDS = {
         "Use fit.details.anderson_rubin(), which holds however weak the instruments are."
     ),
 }
-_IF_SLIGHT = {
-    Fault.HINGES: "A variable and its hinges overlap by construction; the curve is unharmed.",
-    Fault.UNCENTRED: "It comes from powers and products alone, and center=True removes it.",
-}
 
 
 def remedies(state: State, found: Mapping[str, Diagnosis]) -> dict[str, Remedy]:
     """What to do about each diagnosis of a fit. Only a problem can have a call."""
     chosen = {name: Remedy(_remark(state, each)) for name, each in found.items()}
     refits, advised = Refits(state, found), dict[str, Change]()
+    is_bent = found["linearity"].size > _OVERWHELMING
     for name in problems(found):
         own = found[name]
         # On a sample, a change may seem to mend rows or a correlation that the sample lacks.
         may_share = is_short(state) or own.fault in (*_OF_SHAPE, *_OF_SCATTER, *_OF_SCALE)
-        if may_share and (shared := _shared(name, own, advised, refits)):
+        # A change of scale that happens to lower a VIF has not told the predictors apart.
+        if may_share and name != "collinearity" and (shared := _shared(name, own, advised, refits)):
             chosen[name] = shared
+        elif name not in ("linearity", "collinearity") and is_bent and "linearity" in advised:
+            chosen[name] = Remedy("Mend the shape first: this may only be what is left of it.")
         elif tried := _best_change(state, name, own, refits, advised):
             advised[name] = tried.change
             chosen[name] = Remedy(_in_words(tried, own), tried.change.call)
@@ -90,7 +99,8 @@ def _shared(
     """An earlier step, if it mends this problem too, or lessens one that calls for such a step."""
     for earlier, change in advised.items():
         tried = refits.effect(name, change)
-        if tried and (tried.clears or found.fault in (*_OF_SHAPE, *_OF_SCALE)):
+        calls_for = (*_OF_SHAPE, *_OF_SCALE, *(_OF_SPREAD if change.power != 1 else ()))
+        if tried and (tried.clears or found.fault in calls_for):
             advice = f"As for {earlier}, {change.words}, which {_verb(tried)} this too."
             return Remedy(advice, change.call)
     return None
@@ -99,7 +109,7 @@ def _shared(
 def _remark(state: State, found: Diagnosis) -> str:
     """What is to be said of a departure that needs no remedy."""
     if found.verdict != ALLOWED:
-        return _IF_SLIGHT.get(found.fault, "") if found.fault else ""
+        return ""
     choice = state.covariance.choice
     if found.fault in _OF_SCATTER and choice.allows_unequal_variance:
         return f"The {state.covariance.name} errors allow for it; prediction intervals do not."
@@ -119,11 +129,16 @@ def _best_change(
         candidates = _shapes(state, found)
     elif found.fault in _OF_SCALE:
         candidates = _scales(state)
+    elif found.fault in _OF_SPREAD and is_short(state):
+        candidates = (each for each in changes.of_response(state) if each.power == 0)
+        least_gain = DECISIVE_GAIN
     elif found.fault in _OF_ROWS and is_short(state):
         # They may be the tail of a skewed variable, if a log gains half of what their loss would.
         is_skewed = _is_lopsided(state.design.observed(state.rows))
         candidates = (x for x in _scales(state) if x.power == 1 or (is_skewed and x.power == 0))
-        least_gain = max(found.gain / 2, _DECISIVE_GAIN)
+        if found.fault is Fault.LEVERAGE:  # which no scale of the response changes
+            candidates = (each for each in candidates if each.logs)
+        least_gain = max(found.gain / 2, DECISIVE_GAIN)
     # One page advises one scale for the response.
     power = next((each.power for each in advised.values() if each.power != 1), None)
     agreeing = (each for each in candidates if power is None or each.power in (1, power))
@@ -131,11 +146,14 @@ def _best_change(
 
 
 def _scales(state: State) -> Iterator[Change]:
-    """Powers of the response, and logs of the predictors that trail off to the right."""
+    """Powers of the response, logs of predictors that trail off to the right, and a power law."""
     frame = changes.some_rows(state)
+    numbers = [each for each in state.design.degrees() if changes.is_varied(frame.column(each))]
     skewed = [each for each in state.design.degrees() if _is_lopsided(frame.column(each))]
     yield from changes.of_response(state)
     yield from changes.logs(state, skewed[: 2 * _MOST_VARIABLES])
+    if len(numbers) <= _MOST_VARIABLES:
+        yield from (each for each in changes.logs(state, numbers) if each.power == 0)
 
 
 def _is_lopsided(values: Floats) -> bool:
@@ -149,6 +167,13 @@ def _shapes(state: State, found: Diagnosis) -> Iterator[Change]:
     if found.fault is Fault.INTERACTION:
         yield from changes.product(state, *found.variables)
         return
+    if found.fault is Fault.SEASON:
+        yield from changes.seasons(state, found.variables[0], found.period)
+        return
+    alone = [term[0] for term in state.design.model.exogenous if len(term) == 1]
+    if not found.variables and len(alone) <= _MOST_VARIABLES:  # an interaction bends the fit too
+        for pair in itertools.combinations(alone, 2):
+            yield from changes.product(state, *pair)
     blamed = found.variables[:1] or (numbers if len(numbers) <= _MOST_VARIABLES else ())
     search = state.estimator.knot_search(state)
     for variable in blamed:
@@ -169,7 +194,7 @@ def _in_words(tried: Tried, found: Diagnosis) -> str:
     words = tried.change.words
     advice = f"{words[0].upper()}{words[1:]}, which {_verb(tried)} this."
     if found.fault in _OF_ROWS:
-        advice = f"The data are skewed, so those rows may only be their tail. {advice}"
+        advice = f"Check those rows for mistakes. They may be the tail of skewed data. {advice}"
     if tried.change.power != 1:
         advice += " Effects are then on that scale."
     return advice
@@ -188,7 +213,7 @@ def _with_same_formula(
             call = dependence.for_correlation(state, serial, is_unequal=True).call
             if call and call.startswith("fit.with_cov"):
                 return Remedy("Use errors that allow for both this and the correlation.", call)
-            return Remedy("Mend independence first: no errors are right until that is done.")
+            return Remedy("No errors allow for this until the correlation is dealt with.")
         return dependence.for_scatter(state)
     if own.fault in (Fault.FEW_CLUSTERS, Fault.FEW_TREATED):
         return dependence.for_few_clusters(state, own)
@@ -202,8 +227,6 @@ def _with_same_formula(
     if own.fault is Fault.ALIASED:
         return dropping.for_aliases(state)
     if own.fault is Fault.OVERLAP:
-        if found["influence"].verdict == PROBLEM and found["influence"].fault is Fault.OUTLIERS:
-            return Remedy("Deal with the outliers first, since they may be what ties these terms.")
-        return dropping.for_overlap(state, own)
+        return dropping.for_overlap(state, own, found["influence"].rows)
     assert own.fault is not None
     return Remedy(_WORDS[own.fault])

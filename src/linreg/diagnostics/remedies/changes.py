@@ -14,7 +14,9 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.design.knots import arguments_of, knot_of
 from linreg.diagnostics.checkup.evidence import in_words
+from linreg.diagnostics.checkup.order import step_of
 from linreg.diagnostics.remedies.remedy import call_of, literal
+from linreg.errors import counted
 from linreg.formula.calls import bind, builtin_name
 from linreg.formula.parts import Product, spelled
 from linreg.formula.syntax import Call, Chain, Name, Node, children, label, number, raised, walk
@@ -74,9 +76,10 @@ def of_response(state: State) -> Iterator[Change]:
     own = state.design.sources.scope.functions
     if _takes_log(values) and "log" not in own:
         yield Change(f"take the log of {name}", "log(.)", power=0)
-    if not isinstance(model.response, Name) or not _is_varied(values):
+    if not isinstance(model.response, Name) or not is_varied(values):
         return
-    if values.min() >= 0 and np.mean(values == 0) <= _MOST_ZEROS and "sqrt" not in own:
+    is_wide = 0 <= _NARROWEST_RATIO * values.min() <= values.max()
+    if is_wide and np.mean(values == 0) <= _MOST_ZEROS and "sqrt" not in own:
         yield Change(f"take the square root of {name}", "sqrt(.)", power=0.5)
     if _takes_log(values):
         yield Change(f"take the reciprocal of {name}", "I(1/.)", power=-1)
@@ -159,6 +162,21 @@ def product(state: State, first: Node, second: Node) -> Iterator[Change]:
     yield of_terms(words, added=[tuple(pair)])
 
 
+def seasons(state: State, clock: Node, period: int) -> Iterator[Change]:
+    """Ever more harmonics of a cycle of ``period`` steps, up to a mean for each place in it."""
+    scope = state.design.sources.scope
+    if any(builtin_name(each, scope.functions) in _WAVES for each in state.design.degrees()):
+        yield from _harmonics(state)
+        return
+    step = step_of(np.sort(Frame(scope, state.rows).column(clock)))
+    name, waves = spelled((raised(clock, 1),)), list[str]()
+    for k in range(1, period // 2 + 1) if step else ():
+        angle = f"{2 * k} * pi * {name} / {period * step:.5g}".removesuffix(" / 1")
+        # At half the period, the sine is 0 at every step.
+        waves += [f"{wave}({angle})" for wave in _WAVES[2 * k == period :]]
+        yield Change(f"add the season as {counted(k, 'harmonic')}", right=" + ".join([".", *waves]))
+
+
 def _harmonics(state: State) -> Iterator[Change]:
     """The next multiple of the frequency of the model's first wave."""
     own = state.design.sources.scope.functions
@@ -232,7 +250,8 @@ def _is_amount(state: State, node: Node) -> bool:
     )
 
 
-def _is_varied(values: Floats) -> bool:
+def is_varied(values: Floats) -> bool:
+    """Whether there are too many distinct values for a short scale or a small count."""
     distinct = np.unique(values[:: len(values) // _ROWS_SEEN | 1])
     return len(distinct) >= min(_FEWEST_VALUES, len(values))
 

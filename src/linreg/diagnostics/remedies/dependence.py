@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from linreg.arrays import Integers
 from linreg.covariance.bootstrap import is_least_squares
 from linreg.covariance.cluster import Cluster
 from linreg.covariance.hac import HAC
@@ -13,6 +14,7 @@ from linreg.diagnostics.autocorrelation import sequence_of
 from linreg.diagnostics.checkup import clusters
 from linreg.diagnostics.checkup.diagnosis import Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import ALPHA
+from linreg.diagnostics.checkup.order import FEWEST_UNITS
 from linreg.diagnostics.remedies.changes import is_tied
 from linreg.diagnostics.remedies.refits import is_short, under
 from linreg.diagnostics.remedies.remedy import Remedy, call_of, literal
@@ -23,8 +25,6 @@ from linreg.model.state import State, weighted_residuals
 
 # With fewer clusters, CR2's small-sample correction is worth its cost.
 _MANY_CLUSTERS = 50
-# A factor of fewer levels is likelier a treatment than the units of a panel.
-_FEWEST_UNITS = 5
 # Beyond this order, what is left is likelier a season or a trend that the model lacks.
 _HIGHEST_ORDER = 3
 # The first lag can be estimated from few rows; each further one needs more to be told from chance.
@@ -61,14 +61,22 @@ def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Reme
         return Remedy(f"{advice}.")
     if call := _clustered(state, unit):
         return Remedy(f"Cluster by {unit}, which allows any correlation within each.", call)
+    if found.fault is Fault.WITHIN_UNITS and not state.absorbed:
+        return _for_runs(state, found.period)
     advice = (
         "If the rows are only sorted, look for a missing term; if they come in groups, use "
         "lr.Cluster(groups). If they are in time order,"
     )
     if dates_of(state.rows) is not None:
         advice = "As the rows are a series in time,"
+    if found.fault is Fault.ROW_ORDER:
+        advice = (
+            "Find out what put them in this order. If it is a grouping, add it to the model or use "
+            "lr.Cluster(groups); if it is time, lr.gls may be more precise. Until you know,"
+        )
     is_unequal = is_unequal or state.covariance.choice.allows_unequal_variance
-    if not (is_unequal or unit) and _takes_gls(state) and (order := _order_of(state)):
+    is_series = not unit and found.fault is Fault.AUTOCORRELATION
+    if is_series and not is_unequal and _takes_gls(state) and (order := _order_of(state)):
         call = call_of("lr.gls", "fit", ar=order)
         return Remedy(f"{advice} fit AR({order}) errors by GLS.", call)
     # On long data HAC errors take longer than the checkup, and only units can have them refused.
@@ -82,10 +90,26 @@ def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Reme
     )
 
 
+def _for_runs(state: State, length: int) -> Remedy:
+    """For units that no variable of the fit names, and that have ``length`` rows each, if not 0."""
+    advice = (
+        "Cluster by the column that names the units, with lr.Cluster(groups). If units may differ "
+        "in ways that go with the predictors, give them effects too, with | unit in the formula."
+    )
+    rows, index = state.rows, "fit.residuals.index"
+    if not rows.source_labels().equals(pd.RangeIndex(rows.source_length)):
+        index = "fit.residuals.reset_index(drop=True).index" if rows.positions is None else ""
+    if length and index:
+        groups = np.arange(rows.source_length)[rows.in_source] // length
+        if call := _clustered(state, groups, f"{index} // {length}"):
+            return Remedy(f"{advice} This takes each {length} rows as a cluster.", call)
+    return Remedy(advice)
+
+
 def for_few_clusters(state: State, found: Diagnosis) -> Remedy:
     """The correction for few clusters, if they are enough for that."""
     name, *others = state.covariance.choice.columns()
-    if not others and (call := _clustered(state, name, "CR2")):
+    if not others and (call := _clustered(state, name, kind="CR2")):
         return Remedy("Use CR2 errors, whose tests allow for few clusters.", call)
     if found.fault is Fault.FEW_TREATED:
         return Remedy(
@@ -100,15 +124,17 @@ def for_few_clusters(state: State, found: Diagnosis) -> Remedy:
     )
 
 
-def _clustered(state: State, name: str | None, kind: str | None = None) -> str | None:
-    """The call that clusters by a column, if that leaves clusters enough."""
-    if name is None or not (new := under(state, Cluster(name, kind or "CR1"))):
+def _clustered(
+    state: State, by: str | Integers | None, text: str = "", kind: str | None = None
+) -> str | None:
+    """The call that clusters ``by`` a column, or by codes that ``text`` gives, if they suffice."""
+    if by is None or not (new := under(state, Cluster(by, kind or "CR1"))):
         return None
     (codes,) = new.rows.clusters.values()
     are_enough = not clusters.check(new.solved)
     if not kind and (not are_enough or len(pd.unique(codes)) < _MANY_CLUSTERS):
-        return _clustered(state, name, "CR2")
-    call = call_of("fit.with_cov", call_of("lr.Cluster", literal(name), kind=kind))
+        return _clustered(state, by, text, "CR2")
+    call = call_of("fit.with_cov", call_of("lr.Cluster", text or literal(by), kind=kind))
     return call if are_enough else None
 
 
@@ -121,7 +147,8 @@ def _unit_of(state: State) -> str | None:
     merits = {}
     for variable, codes in zip(rows.variables, rows.values, strict=True):
         count = len(variable.levels)
-        is_sized = _FEWEST_UNITS <= count <= rows.length / 3
+        # If the model has only a mean for each level, no residual is left between them.
+        is_sized = FEWEST_UNITS <= count <= rows.length / 3 and count != state.rank
         in_runs = is_sized and np.count_nonzero(np.diff(codes)) < count
         if in_runs or variable.name in absorbed:
             merits[variable.name] = (in_runs, count)

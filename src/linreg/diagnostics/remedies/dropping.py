@@ -1,10 +1,13 @@
 """Remedies for terms that repeat or overlap others."""
 
+import numpy as np
+
 from linreg.design.columns import Term
 from linreg.diagnostics.checkup import collinearity
 from linreg.diagnostics.checkup.diagnosis import Diagnosis
+from linreg.diagnostics.checkup.influence import fit_without
 from linreg.diagnostics.remedies.changes import of_terms, root_and_square
-from linreg.diagnostics.remedies.refits import helps, redundant, refit
+from linreg.diagnostics.remedies.refits import helps, is_short, redundant, refit
 from linreg.diagnostics.remedies.remedy import Remedy
 from linreg.errors import listing
 from linreg.formula.syntax import Name, walk
@@ -34,8 +37,11 @@ def for_aliases(state: State) -> Remedy:
     )
 
 
-def for_overlap(state: State, found: Diagnosis) -> Remedy:
+def for_overlap(state: State, found: Diagnosis, far_rows: tuple[int, ...]) -> Remedy:
     """Drop a term that adds nothing to the others, if that narrows their intervals."""
+    rest = fit_without(state, np.array(far_rows)) if far_rows and is_short(state) else None
+    if rest and helps(found, collinearity.check(rest)):
+        return Remedy("Much of it comes from the rows named under influence: see to those first.")
     advice = "Predictions are unharmed, and fit.test(...) can test these terms together."
     by_label, t = {term.label: term for term in state.design.terms}, t_values(state)
     terms = [by_label[name] for name in found.terms if name in by_label]

@@ -16,6 +16,7 @@ from linreg.diagnostics.remedies.changes import Change
 from linreg.errors import LinregError
 from linreg.formula.updating import with_dots_filled, written_out
 from linreg.model.refitting import on_rows
+from linreg.model.solving import least_squares
 from linreg.model.state import State
 
 # A fault that explains 1% of the variance has an F of 40 in so many rows.
@@ -121,16 +122,20 @@ class Refits:
             new, n = self._refit(change), self._sample.observations
             if new and n * new.gain > least_gain:
                 added = new.state.parameters - self._sample.parameters
-                complexity = added + change.logs + (change.power not in (0, 1))
+                complexity = added + bool(change.logs) + (change.power not in (0, 1))
                 merit = n * new.gain * _DISCOUNT**complexity - complexity * math.log(n) / 2
-                merits.append((merit, change))
-        merits.sort(key=lambda pair: -pair[0])
-        likeliest = merits[: 1 if self._state.solved.rank > _WIDE else _MOST_DIAGNOSES]
-        tried = next(filter(None, (self.effect(name, change) for _, change in likeliest)), None)
+                merits.append((merit, new.gain, change))
+        merits.sort(key=lambda each: -each[0])
+        likeliest = [
+            x[2] for x in merits[: 1 if self._state.solved.rank > _WIDE else _MOST_DIAGNOSES]
+        ]
+        if merits and name == "linearity":  # the last resort is what fits best at any cost
+            likeliest.append(max(merits, key=lambda each: each[1])[2])
+        tried = next(filter(None, (self.effect(name, change) for change in likeliest)), None)
         if tried or name != "linearity":
             return tried
         # One curve can hide another that is as large a share of the little that it leaves.
-        for _, change in likeliest:
+        for change in likeliest:
             new = self._refit(change)
             explained = -math.expm1(-2 * new.gain) if new and self._diagnosed(change) else 0
             if explained >= _LESSENED * self._found[name].size:
@@ -148,9 +153,9 @@ class Refits:
     def _refit(self, change: Change) -> _Refit | None:
         if change.call not in self._refits:
             old, self._refits[change.call] = self._sample, None
-            if (new := refit(old, change)) and old.scale > 0:
+            if (new := refit(old, change)) and _spread(old) > 0:
                 # An exact fit is as good as can be told.
-                ratio = max(new.scale / old.scale, np.finfo(float).tiny)
+                ratio = max(_spread(new) / _spread(old), np.finfo(float).tiny)
                 gain = _log_slope(old, change.power) - math.log(ratio)
                 self._refits[change.call] = _Refit(new, gain)
         return self._refits[change.call]
@@ -165,6 +170,12 @@ class Refits:
                 new = under(new, choice)
             self._diagnoses[change.call] = diagnose(new) if new else None
         return self._diagnoses[change.call]
+
+
+def _spread(state: State) -> float:
+    """The scale that a better formula lowers. That of a fit with instruments need not fall."""
+    is_instrumented = bool(state.design.model.endogenous)
+    return (least_squares(state.design, state.rows) if is_instrumented else state).scale
 
 
 def _log_slope(state: State, power: float) -> float:

@@ -1,0 +1,121 @@
+"""What the order of the rows shows: a clock, or the units of a panel that has not named them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from linreg.arrays import Floats, Integers, Mask
+
+FEWEST_UNITS = 5
+"""A grouping of fewer levels is likelier a treatment than the units of a panel."""
+# Unrelated units make a squared step between them 1 / (1 - rho) times one within: here rho = 1/3.
+_LEAST_JUMP = 1.5
+# A false panel would get the wrong remedy, so it must be beyond doubt.
+_LEVEL = 0.001
+
+
+class Units(NamedTuple):
+    """Runs of rows that belong together."""
+
+    codes: Integers
+    length: int
+    """The rows of the data in each; 0 if that varies."""
+
+
+def step_of(values: Floats) -> float:
+    """A clock's step from row to row, or 0 if these values are none. It may skip a few steps."""
+    steps = np.diff(values)
+    if not len(steps) or steps.min() <= 0:
+        return 0.0
+    is_usual = np.abs(steps / np.median(steps) - 1) < 0.1  # months differ in length by less
+    return float(steps[is_usual].mean()) if is_usual.mean() > 0.9 else 0.0
+
+
+def is_slow(values: Floats, correlation: float = 0.5) -> bool:
+    """Whether neighbours correlate by so much, as they do in most series in time."""
+    return bool(np.mean(np.diff(values) ** 2) < 2 * (1 - correlation) * values.var())
+
+
+def keeps_moving(values: Floats) -> bool:
+    """Whether most rows differ from the last, as those of a flag or a sorted factor do not."""
+    return bool(np.mean(np.diff(values) != 0) > 0.5)
+
+
+def units_in(
+    places: Integers, total: int, errors: Floats, series: Sequence[Floats]
+) -> Units | None:
+    """The runs of rows that look like a panel's units, if there are such.
+
+    ``errors`` and each of the predictors' ``series`` are (m,), for the rows at ``places`` among
+    the ``total`` rows of the data.
+    """
+    is_link = np.diff(places) == 1
+    if not (series and is_link.any()):
+        return None
+    restarts = next(filter(None, (_restarts(places, each) for each in series)), None)
+    if not (units := restarts or _equal_runs(places, total, errors, series)):
+        return None
+    is_end = np.diff(units.codes) > 0
+    levels = [len(np.unique(each)) for each in series if not np.diff(each)[~is_end].any()]
+    slow = (each for each in series if keeps_moving(each) and is_slow(each))
+    # Runs in which nothing changes are replicates. If a slow predictor carries on, they are years.
+    if len(levels) == len(series) or not all(_jumps(each, is_end, is_link) for each in slow):
+        return None
+    if len(levels) > 1 and math.prod(levels) == is_end.sum() + 1:  # the cells of a factorial
+        return None
+    is_named = is_end.sum() + 1 in levels
+    return units if not restarts or is_named or _means_differ(errors, units.codes) else None
+
+
+def _restarts(places: Integers, values: Floats) -> Units | None:
+    """The runs in which a predictor rises from its least value, as the time in a panel does."""
+    starts = np.diff(values, prepend=np.inf) <= 0
+    if not FEWEST_UNITS <= starts.sum() < len(starts) / 2.5:
+        return None
+    codes, length = starts.cumsum() - 1, int(np.median(np.diff(places[starts])))
+    units = Units(codes, length * np.array_equal(np.diff(places // length) > 0, starts[1:]))
+    return units if np.mean(values[starts] == values.min()) > 0.75 else None
+
+
+def _means_differ(errors: Floats, codes: Integers) -> bool:
+    """The F test of the runs' means, beside a mean for each place in a run."""
+    places = np.arange(len(codes)) - codes.searchsorted(codes)
+    errors = errors - (np.bincount(places, errors) / np.bincount(places))[places]
+    means = np.bincount(codes, errors) / np.bincount(codes)
+    left = min((errors - means[codes]).var() / max(errors.var(), 1e-300), 1)
+    df = len(codes) - len(means) - places.max()
+    return bool(special.betainc(df / 2, (len(means) - 1) / 2, left) < _LEVEL)
+
+
+def _equal_runs(
+    places: Integers, total: int, errors: Floats, series: Sequence[Floats]
+) -> Units | None:
+    """The runs, of a length that divides the data, at whose ends residuals and predictors jump."""
+    if not is_slow(errors, 0.1):
+        return None
+    is_link = np.diff(places) == 1
+    sizes = np.sum([np.abs(np.diff(each)) / each.std() for each in (errors, *series)], axis=0)
+    ranks = (np.argsort(np.argsort(sizes[is_link])) + 0.5) / is_link.sum() - 0.5
+
+    def z(length: int) -> float:
+        """Wilcoxon's, since one great shock in a single series must not pass for an end."""
+        is_end = places[1:] % length == 0
+        count = np.sum(is_end & is_link)
+        if not FEWEST_UNITS - 1 <= count < len(ranks) or not _jumps(errors, is_end, is_link):
+            return 0.0
+        return float(ranks[is_end[is_link]].sum() / np.sqrt(count * (1 - count / len(ranks)) / 12))
+
+    lengths = np.arange(2, total // FEWEST_UNITS + 1)
+    scored = [(z(length), length) for length in lengths[total % lengths == 0].tolist()]
+    best, length = max(scored, default=(0.0, 0))
+    is_clear = length and special.ndtr(-best) * len(scored) < _LEVEL
+    return Units(places // length, length) if is_clear else None
+
+
+def _jumps(values: Floats, is_end: Mask, is_link: Mask) -> bool:
+    """Whether the steps between runs are clearly larger than those within them."""
+    squares = np.diff(values) ** 2
+    return bool(squares[is_end].mean() > _LEAST_JUMP * squares[~is_end & is_link].mean())
