@@ -61,7 +61,9 @@ def test_a_date_index_gives_the_order(data, index):
     for of in IN_TIME.values():
         assert_allclose(of(fit), of(plain), rtol=1e-9)
     assert line_of(fit.summary(), "Durbin-Watson") == line_of(plain.summary(), "Durbin-Watson")
-    found = (each.diagnostics.summary().table.loc[["independence"]] for each in (fit, plain))
+    found = [each.diagnostics.summary().table.loc[["independence"]] for each in (fit, plain)]
+    if index == "nanoseconds":  # steps that gls does not take, so it is not advised
+        found = [each.drop(columns=["advice", "call"]) for each in found]
     assert_frame_equal(*found)
     assert_allclose(*(lr.cross_validate(each, 4, ordered=True).metrics for each in (fit, plain)))
 

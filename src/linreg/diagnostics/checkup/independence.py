@@ -33,7 +33,7 @@ from linreg.model.state import State
 LARGE_CORRELATION = 0.1
 # Beside predictors that are unlike their neighbours, it harms the intercept's error and no slope's.
 _LARGE_IF_SLOPES_SAFE = 0.2
-# This much makes a trend's error a third too small, yet can hide in few rows. So it needs less evidence.
+# This much makes a trend's error a third too small, yet can hide in few rows: so a looser level.
 _STRONG, _LEVEL_IF_STRONG = 0.4, 0.05
 # Wooldridge's test is for many units.
 _FEWEST_UNITS = 50
