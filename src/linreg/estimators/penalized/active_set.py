@@ -10,11 +10,12 @@ only when the optimality conditions, computed afresh from the residuals, hold to
 import math
 
 import numpy as np
-from scipy.linalg import blas, lapack, qr_delete
+from scipy.linalg import blas, lapack
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import DataError
-from linreg.estimators.penalized.sample import packed_cholesky, reduced, squares
+from linreg.estimators.penalized.active_factor import ActiveFactor
+from linreg.estimators.penalized.sample import packed_cholesky, products, reduced, squares
 
 # The rounding in a gradient, relative to the terms that it is summed from.
 _ROUNDING = 4e-15
@@ -27,7 +28,6 @@ _MOST_CANCELLED = 30.0
 # Screening: the penalties between checks of all columns, and the inactive ones that are searched.
 _STRETCH = 8
 _SPARE_COLUMNS = 300
-_PIECE_CELLS, _SHORTEST_PIECE = 24_000, 64
 
 
 def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
@@ -58,7 +58,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
             path[k, columns], residuals[k - done] = search.coefficients, search.residuals
         if not left_out:
             break
-        gradients = np.abs(_products(x, residuals)) / l1[stretch, None]
+        gradients = np.abs(products(residuals, x)) / l1[stretch, None]
         missed = ((gradients > 1) & ~is_searched).any(axis=1)
         held = int(missed.argmax()) if missed.any() else len(stretch)
         done += held
@@ -66,12 +66,6 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
         nearness = gradients[min(held, len(stretch) - 1) :].max(axis=0)
         failures = 0 if held else failures + 1
     return path
-
-
-def _products(x: Floats, vectors: Floats) -> Floats:
-    """``vectors @ x.T``, in pieces that stay cached. Few are large enough for BLAS threads."""
-    piece = max(_PIECE_CELLS // x.shape[1], _SHORTEST_PIECE)
-    return np.hstack([vectors.dot(x[i : i + piece].T) for i in range(0, len(x), piece)])
 
 
 def hat_trace(x: Floats, l2: float) -> float:
@@ -94,7 +88,7 @@ class _Search:
         self.active: Integers = np.empty(0, np.intp)
         self.signs = np.empty(0)
         self.l2 = 0.0
-        self.upper: Floats | None = np.empty((0, 0))
+        self.upper: ActiveFactor | None = ActiveFactor(np.empty((0, 0)))
         """The Cholesky factor of the active columns' products plus l2; None if out of date."""
         self.row_products: Floats | None = None
         """x'x, (m, m), of the active columns, kept while Woodbury's identity is in use."""
@@ -130,9 +124,13 @@ class _Search:
             worst = excess.max() - l1
             if worst > 0:
                 # In their own order, so that the first of several duplicates is the one to enter.
-                # Where a factor is updated, perhaps only one can, so the doubtful ones wait.
-                least = l1 if self.upper is None else l1 + 0.5 * worst
-                self._add((excess > least).nonzero()[0])
+                entering = (excess > l1).nonzero()[0]
+                # Many beside the active ones, or beside the room left, are alike or cannot all
+                # enter. Where a factor is updated for each, the doubtful ones then wait.
+                room = min(len(self.active), len(self.y) - len(self.active))
+                if self.upper is not None and 4 * len(entering) > room:
+                    entering = entering[excess[entering] > l1 + 0.5 * worst]
+                self._add(entering)
                 slack = self._slack(l1)
             elif refinements and terms > _MOST_CANCELLED * self.y_length:
                 refinements -= 1
@@ -180,11 +178,12 @@ class _Search:
             if self.row_products is None:
                 self.row_products = _row_products(self.x[self.active])
             upper = packed_cholesky(self.row_products + self.l2 * np.eye(len(self.y), order="F"))
-            explained = self.x @ _solved(upper, self._combined(slack))
+            explained = self.x @ ActiveFactor(upper).solved(self._combined(slack))
             return (slack - explained[self.active]) / self.l2
         if self.upper is None:
-            self.upper, self.row_products = _cholesky(self.x[self.active], self.l2), None
-        return _solved(self.upper, slack)
+            self.upper = ActiveFactor(_cholesky(self.x[self.active], self.l2))
+            self.row_products = None
+        return self.upper.solved(slack)
 
     def _combined(self, values: Floats) -> Floats:
         """values @ x, for the active columns x, which are not worth copying."""
@@ -207,36 +206,29 @@ class _Search:
             if self.row_products is not None:
                 self.row_products += _row_products(self.x[entering])
         else:
-            self.upper = self._extended(self.upper, entering)
+            self._extend(self.upper, entering)
         added = self.active[len(self.signs) :]
         self.signs = np.concatenate([self.signs, np.sign(self.gradient[added])])
 
-    def _extended(self, upper: Floats, entering: Integers) -> Floats:
-        """The factor with a column for each that enters. Until then, that is the identity's."""
-        size = len(upper)
-        grown = np.eye(size + len(entering), order="F")
-        grown[:size, :size] = upper
+    def _extend(self, upper: ActiveFactor, entering: Integers) -> None:
+        """Give the factor a column for each that enters."""
         active = np.concatenate([self.active, entering])
-        products = _products(self.x, self.x[entering])[:, active]
-        for column, above in zip(entering, products, strict=True):
-            above[size:] = 0.0
-            above = blas.dtrsv(grown, above, trans=1)
+        with_active = products(self.x[entering], self.x)[:, active]
+        for column, with_column in zip(entering, with_active, strict=True):
+            above = upper.divided(with_column[: upper.size], transposed=True)
             square = self.lengths[column] ** 2 + self.l2
             pivot = square - above.dot(above)
             if is_dependent := pivot < _SMALL_PIVOT * square:
                 if column != entering[0]:
                     break
-                on_active = blas.dtrsv(grown, above)
-                rest = self.x[column] - on_active @ self.x[active]
+                on_active = upper.divided(above)
+                rest = self.x[column] - self._combined(on_active)
                 pivot = rest @ rest + self.l2 * (1 + on_active @ on_active)
                 pivot += _LEAST_PIVOT * square
-            above[size] = math.sqrt(pivot)
-            grown[:, size] = above
-            size += 1
+            upper.append(above, math.sqrt(pivot))
             if is_dependent:
                 break
-        self.active = active[:size]
-        return np.asfortranarray(grown[:size, :size])
+        self.active = active[: upper.size]
 
     def _drop(self, leaving: Integers) -> Mask:
         """Remove these positions from the active set, and say which were kept."""
@@ -247,13 +239,8 @@ class _Search:
         self.active, self.signs = self.active[kept], self.signs[kept]
         if self.upper is not None:
             for position in leaving[::-1]:
-                self.upper = _without(self.upper, position)
+                self.upper.remove(position)
         return kept
-
-
-def _solved(upper: Floats, values: Floats) -> Floats:
-    """(upper' upper)⁻¹ values."""
-    return blas.dtrsv(upper, blas.dtrsv(upper, values, trans=1))
 
 
 def _row_products(x: Floats) -> Floats:
@@ -263,27 +250,9 @@ def _row_products(x: Floats) -> Floats:
 
 def _cholesky(x: Floats, l2: float) -> Floats:
     """The upper triangular factor of x x' + l2."""
-    products = blas.dsyrk(1.0, x.T, trans=1)
-    if l2 < _SMALL_PIVOT * products.trace():
-        ridge = np.diag(np.sqrt(l2 + _LEAST_PIVOT * products.diagonal()))
+    gram = blas.dsyrk(1.0, x.T, trans=1)
+    if l2 < _SMALL_PIVOT * gram.trace():
+        ridge = np.diag(np.sqrt(l2 + _LEAST_PIVOT * gram.diagonal()))
         return np.asfortranarray(reduced(np.hstack([x, ridge])).T)
-    np.fill_diagonal(products, products.diagonal() + l2)
-    return np.asfortranarray(packed_cholesky(products))
-
-
-def _without(upper: Floats, j: int) -> Floats:
-    """The Cholesky factor without column j, whose row is folded into the triangle below it.
-
-    It overwrites ``upper``.
-    """
-    size = len(upper) - 1
-    smaller = np.zeros((size, size), order="F")
-    smaller[:j, :j], smaller[:j, j:] = upper[:j, :j], upper[:j, j + 1 :]
-    if j < size:
-        # Rotations: LAPACK's blocked update wakes the BLAS's threads, which costs more than it.
-        identity = np.eye(size + 1 - j, order="F")
-        _, rotated = qr_delete(
-            identity, upper[j:, j:], 0, which="col", overwrite_qr=True, check_finite=False
-        )
-        smaller[j:, j:] = rotated[:-1]
-    return smaller
+    np.fill_diagonal(gram, gram.diagonal() + l2)
+    return np.asfortranarray(packed_cholesky(gram))

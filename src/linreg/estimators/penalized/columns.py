@@ -15,7 +15,7 @@ from linreg.design.layout import Layout
 from linreg.design.rebase import rebase_of
 from linreg.design.swamping import LOST_BEYOND, far_rows, swamped
 from linreg.estimators.penalized.sample import ReducedSample, squares
-from linreg.linalg.blocks import map_blocks
+from linreg.linalg.blocks import cross, map_blocks
 from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, product
 from linreg.linalg.solver import LARGEST_VALUE, SMALLEST_VALUE
 from linreg.model.refitting import condensed_of
@@ -71,7 +71,7 @@ class PenalizedColumns(NamedTuple):
         probes = np.random.default_rng(0).uniform(-1, 1, (2, self.values.shape[1]))
         probes -= probes.mean(axis=1, keepdims=True) * self.design.has_intercept
         scales = np.where(self.sample.scales, self.sample.scales, np.nan)[:-1]
-        first, second = probes @ self.values[:-1].T / scales
+        first, second = cross(probes, self.values[:-1], unthreaded=True) / scales
         first, second = np.abs(first), second * np.sign(first)
         left, pairs = np.flatnonzero(~chosen), []
         for i in np.flatnonzero(chosen).tolist():

@@ -12,7 +12,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.penalized.active_set import elastic_net, hat_trace
-from linreg.estimators.penalized.sample import ReducedSample, squares
+from linreg.estimators.penalized.sample import ReducedSample, products, squares
 from linreg.linalg.blocks import even_slices
 
 _BLOCK_ROWS = 2000
@@ -58,7 +58,7 @@ def solve_path(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Pat
     else:
         spectrum = _singular_values(x) ** 2
         df = (spectrum / (spectrum + l2[:, None])).sum(axis=1)
-    return Path(sample.in_raw_units(path), df + len(free), squares(y - path @ x))
+    return Path(sample.in_raw_units(path), df + len(free), squares(y - products(path, x.T)))
 
 
 def fold_errors(
@@ -79,7 +79,7 @@ def fold_errors(
         training = replace(sample, folds=sample.folds[:fold] + later, rows=None)
         slopes = training.in_raw_units(_solutions(training, l1_ratio, penalties))
         means = held.means + (-training.whole.means if sample.intercept else sample.origin)
-        spread = squares(held.root[-1] - slopes @ held.root[:-1]) / held.weight
+        spread = squares(held.root[-1] - products(slopes, held.root[:-1].T)) / held.weight
         errors.append(spread + (means[-1] - slopes @ means[:-1]) ** 2)
         report(len(errors))
     return np.array(errors)

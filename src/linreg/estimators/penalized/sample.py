@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import even_slices
+from linreg.linalg.blocks import cross, even_slices
 
 # Correlations with so small an eigenvalue cost five digits. Below it, QR takes over from Cholesky.
 _LEAST_EIGENVALUE = 1e-5
@@ -22,7 +22,10 @@ _CONSTANT = 4 * np.finfo(float).eps
 # A column that keeps less than this share of its length beside the free ones depends on them.
 _DEPENDENT = 1e-11
 _BLOCK_CELLS = 1_200_000
-_LARGEST_PACKED = 500
+# Beside a busy core, each call that wakes the BLAS's threads waits for them. Only with more
+# columns than this is a call long enough to gain by them.
+_WIDEST_UNTHREADED = 500
+_MOST_UNTHREADED_MULTIPLIES, _SHORTEST_PIECE = 260_000, 8
 
 
 def squares(rows: Floats) -> Floats:
@@ -30,33 +33,45 @@ def squares(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
 
 
-def packed_cholesky(products: Floats) -> Floats:
+def products(vectors: Floats, x: Floats) -> Floats:
+    """``vectors @ x.T``, in pieces too small for the BLAS's threads unless it is long."""
+    if (piece := _MOST_UNTHREADED_MULTIPLIES // max(vectors.size, 1)) < _SHORTEST_PIECE:
+        return vectors @ x.T
+    return np.hstack([vectors.dot(x[i : i + piece].T) for i in range(0, len(x) or 1, piece)])
+
+
+def packed_cholesky(gram: Floats) -> Floats:
     """The upper factor of a matrix's upper triangle; `LinAlgError` if it is not definite.
 
     The usual routine's threads meet so often that one busy core stalls it a hundredfold. The packed
     routine has none, and is about as fast while the matrix stays cached.
     """
-    size = len(products)
-    if size > _LARGEST_PACKED:  # NumPy's, as SciPy's threads would wait for those of a product
-        return np.asarray(np.linalg.cholesky(products.T).T, np.float64)
-    packed, failed = lapack.dpptrf(size, lapack.dtrttp(products)[0], overwrite_ap=True)
+    size = len(gram)
+    if size > _WIDEST_UNTHREADED:  # NumPy's, as SciPy's threads would wait for those of a product
+        return np.asarray(np.linalg.cholesky(gram.T).T, np.float64)
+    packed, failed = lapack.dpptrf(size, lapack.dtrttp(gram)[0], overwrite_ap=True)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return lapack.dtpttr(size, packed)[0]  # type: ignore[no-any-return]
 
 
-def reduced(root: Floats) -> Floats:
-    """A root of the same cross products that is no wider than it is tall."""
+def gram_of(root: Floats) -> Floats:
+    """``root @ root.T``."""
+    return root @ root.T if len(root) > _WIDEST_UNTHREADED else cross(root, root, unthreaded=True)
+
+
+def reduced(root: Floats, gram: Floats | None = None) -> Floats:
+    """A root of the same cross products, the ``gram``, that is no wider than it is tall."""
     size, width = root.shape
     if width <= size:
         return root
-    products = root @ root.T
-    lengths = np.sqrt(products.diagonal())
-    products[lengths == 0, lengths == 0] = 1.0
+    gram = gram_of(root) if gram is None else gram.copy()
+    lengths = np.sqrt(gram.diagonal())
+    gram[lengths == 0, lengths == 0] = 1.0
     units = np.where(lengths > 0, lengths, 1.0)
-    products /= np.outer(units, units)
+    gram /= np.outer(units, units)
     with contextlib.suppress(np.linalg.LinAlgError):
-        upper = packed_cholesky(products.T)
+        upper = packed_cholesky(gram.T)
         if lapack.dpocon(upper, 1.0)[0] > _LEAST_EIGENVALUE:
             return upper.T * lengths[:, None]
     return np.triu(lapack.dgeqrt(min(size, 32), root.T)[0][:size]).T  # type: ignore[no-any-return]
@@ -68,6 +83,8 @@ class ReducedRows(NamedTuple):
     weight: float
     means: Floats
     root: Floats
+    gram: Floats | None = None
+    """The root's cross products, if it is square: every training set that has it adds them."""
 
     @classmethod
     def of_rows(
@@ -82,7 +99,8 @@ class ReducedRows(NamedTuple):
         block -= means[:, None]
         if (weights != 1).any():
             block *= np.sqrt(weights)
-        return cls(weights.sum(), first - origin + means, reduced(block))
+        gram = gram_of(block) if len(rows) > len(block) else None
+        return cls(weights.sum(), first - origin + means, reduced(block, gram), gram)
 
     @classmethod
     def merged(cls, parts: list["ReducedRows"]) -> "ReducedRows":
@@ -94,7 +112,9 @@ class ReducedRows(NamedTuple):
         shift = weights @ offsets / weights.sum()
         between = (offsets - shift) * np.sqrt(weights)[:, None]
         root = np.hstack([*(part.root for part in parts), between.T])
-        return cls(weights.sum(), parts[0].means + shift, reduced(root))
+        grams = [part.gram for part in parts if part.gram is not None]
+        gram = sum(grams, gram_of(between.T)) if len(grams) == len(parts) else None
+        return cls(weights.sum(), parts[0].means + shift, reduced(root, gram), gram)
 
 
 class Standardized(NamedTuple):
