@@ -56,6 +56,33 @@ def test_a_forecast_is_the_prediction_of_the_window_before(formula, options):
     assert_close(quietly(fits.predict, data), quietly(last.predict, data), last.sigma)
 
 
+@pytest.mark.parametrize("formula", ["y ~ poly(x, 2) + f", "y ~ scale(x)"])
+@pytest.mark.parametrize("options", [{"window": 20}, {"halflife": "3D"}, {"by": "h"}])
+def test_a_forecast_has_seen_no_response_of_its_own_time_or_later(formula, options):
+    data = panel(6, n=60).assign(day=pd.date_range("2020", periods=20).repeat(3))
+    changed = data.assign(y=data.y.mask(data.day >= "2020-01-15", 1e6))
+    changed["x"] = data.x.mask(data.day > "2020-01-15", data.x * 50)
+    before, after = (
+        quietly(lr.rolling, formula, each, on="day", **options).forecast for each in (data, changed)
+    )
+    assert before.iloc[42:45].notna().all()
+    assert_allclose(after.iloc[:45], before.iloc[:45], 1e-9)
+    assert not np.isclose(after.iloc[45:], before.iloc[45:]).any()
+
+
+def test_a_curve_warns_beyond_the_range_of_its_own_group():
+    data = panel(7, groups=2).assign(x=lambda d: d.p + 10 * d.key)
+    fits = lr.ols_by("y ~ poly(x, 2)", data, "key")
+    assert fits.predict({"x": [2, 12, np.nan], "key": [0, 1, 1]}).count() == 2
+    with pytest.warns(
+        lr.PredictionWarning, match=r"range, 10.5\d* to 12.9\d*, in 1 row \(2 at row 1"
+    ):
+        fits.predict({"x": [2, 2], "key": [0, 1]})
+    each = quietly(lr.ols_each, "~ poly(x, 2)", data.assign(z=data.z[data.key == 0]), ["y", "z"])
+    with pytest.warns(lr.PredictionWarning, match="Extrapolating a curve"):
+        each.predict({"x": 12})
+
+
 def test_offsets_and_learned_polynomials_need_no_second_solution(solved_alone):
     data = panel(3, n=80, groups=1, offset=1e9)
     fits = lr.rolling("y ~ poly(x, 2) + z", data, 40)

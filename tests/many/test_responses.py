@@ -1,5 +1,7 @@
 """`ols_each` is a loop of `ols` over the responses."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.multitest import multipletests
 
 import linreg as lr
+from tests import exact
 from tests.many.samples import panel, quietly
+from tests.many.test_accuracy import FORMULAS, hard_problem
 
 NAMES = ["a", "b b", "c", "d", "e"]
 
@@ -32,6 +36,7 @@ def with_responses(seed, gaps=True, offset=0.0, noise=1.0):
         ("~ 0 + x + p", {"weights": "w"}),
         ("~ x + p", {"cov": "HC3"}),
         ("~ bs(p, df=4) + offset(x)", {}),
+        ("~ ns(p, df=3) * h + scale(x)", {}),
         ("~ x + p + I(2 * p)", {}),
     ],
 )
@@ -69,6 +74,47 @@ def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypat
     fits = quietly(lr.ols_each, "~ x + p + f", with_responses(2, True, 1e6, 1e-3), NAMES)
     assert fits.se.x.notna().all()
     assert not solved_alone
+
+
+@pytest.mark.parametrize(
+    "terms", ["~ ns(p, df=3) * h + scale(x)", "~ bs(x, df=5) + I(p > mean(p))", "~ ns(day, df=2)"]
+)
+@pytest.mark.parametrize("cov", ["classical", "HC1"])
+def test_responses_without_gaps_share_what_is_learned(terms, cov, solved_alone):
+    data = with_responses(4, False, 1e6)
+    data["e"] = data.e.mask(data.p > 2.5)
+    fits = quietly(lr.ols_each, terms, data, NAMES, cov=cov)
+    residuals, predicted = fits.residuals, quietly(fits.predict, data.head())
+    assert set(solved_alone) == {4}
+    for name in NAMES:
+        fit = quietly(lr.ols, f"`{name}` {terms}", data, cov=cov)
+        assert_allclose(fits.tidy().loc[name], fit.tidy(), 1e-7)
+        assert_allclose(residuals[name].dropna(), fit.residuals, 1e-10, 1e-9 * fit.sigma)
+        assert_allclose(predicted[name], quietly(fit.predict, data.head()), 1e-10, 1e-9 * fit.sigma)
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_each_response_keeps_ten_digits_on_hard_data(seed):
+    formula, data, _ = hard_problem(seed)
+    rng, size = np.random.default_rng(seed), len(data)
+    data["u"] = data.y.mask(rng.random(size) < 0.3)
+    data["v"] = (data.y.std() * rng.normal(size=size) + data.y).mask(data.a > data.a.median())
+    fits = quietly(lr.ols_each, formula[1:], data, [*"yuv"], weights="w", freq="k")
+    for name, residuals in fits.residuals.items():
+        rows, coef, se = data[data[name].notna()], fits.coef.loc[name], fits.se.loc[name]
+        if not (se > 0).all():
+            with contextlib.suppress(lr.DataError):
+                assert not (quietly(lr.ols, name + formula[1:], rows, weights="w").se > 0).all()
+            continue
+        columns = FORMULAS[formula](*map(exact.rationals, (rows.k * 0 + 1, rows.a, rows.b, rows.c)))
+        weights = exact.rationals(rows.w) * exact.rationals(rows.k)
+        truth = exact.least_squares(columns, rows[name], weights, int(rows.k.sum()))
+        true_coef = np.array(truth.coef, float)
+        assert (abs(coef - true_coef) <= 1e-10 * np.fmax(abs(true_coef), truth.se)).all()
+        assert_allclose(se, truth.se, 1e-10)
+        errors = exact.rationals(rows[name]) - np.array(truth.coef) @ np.array(columns)
+        noise = exact.root(truth.rss / weights.sum())
+        assert_allclose(residuals.dropna(), errors.astype(float), 1e-9, 1e-9 * noise)
 
 
 @pytest.mark.parametrize(("adjust", "method"), [("holm", "holm"), ("bh", "fdr_bh")])

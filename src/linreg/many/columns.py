@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linreg.arrays import AnyArray, Floats, Integers, Mask
+from linreg.covariance.discounted import Discounted
 from linreg.data.rows import Rows
 from linreg.data.time_order import moments_of
 from linreg.design.design import NOTHING_BARRED, Design, unchecked_matrix
@@ -61,7 +62,7 @@ class Columns:
     """Builds what is summed over the fits' rows, and knows the way back to the design's columns."""
 
     def __init__(self, source: SharedRows, powers: Powers) -> None:
-        design, rows, (columns, atoms, self.polynomials) = source.design, source.rows, powers
+        design, rows, (columns, atoms, self.polynomials, _) = source.design, source.rows, powers
         scope, _, self._categories, centers = design.sources
         # As if none were stored, so that each column comes with its expansion.
         unstored = [atom._replace(stored_at=None) for atom in atoms]
@@ -138,7 +139,8 @@ class Columns:
         """What is summed over the ``places`` (runs, rows) that are used, about ``origins`` (runs,).
 
         The block ``"columns"`` is the weighted ``[X y]``, times the ``first`` inverse if given.
-        With many responses, the runs' ``fits`` choose among them.
+        With many responses, the runs' ``fits`` choose among them. With a half-life, the origins
+        have the weight 1.
         """
         spans, frequency = self.source.spans, self.source.rows.frequency
         rows, origins = spans.rows_at(places), spans.rows_at(origins)[:, None]
@@ -171,8 +173,9 @@ class Columns:
                 yield functools.reduce(product, parts) if parts else exactly(1.0)
 
         block, roots = self.buffers.get("block", self.width, *rows.shape), at_rows(self._roots)
-        if decay := self.source.decay:  # whose origins are the windows' latest rows
-            roots = np.sqrt(decay.weights(rows, origins)) * (1.0 if roots is None else roots)
+        if decay := self.source.decay:
+            discounts = np.sqrt(decay.weights(rows, origins))
+            roots = discounts if roots is None else discounts * roots
         for position, values in enumerate(build(is_precise=False)):
             block[position] = values
         found: Summands = {"columns": block}
@@ -200,6 +203,8 @@ class Columns:
             found |= {name: combined(its.inverse, found[name]) for name, its in first.rough.items()}
         if roots is not None:
             found["columns"] *= roots
+        if isinstance(self.source.cov, Discounted):
+            found["discounted"] = found["columns"][:-1] * discounts
         return found
 
     def origin_values(self, origins: Integers, fits: Integers) -> dict[int, Floats]:

@@ -106,8 +106,8 @@ def _read(table: Table, data: Any, names: tuple[str, ...]) -> tuple[Floats, Mask
     places: list[Any] = list(map(table.position, names))
     frame = data.iloc[:, places] if isinstance(data, pd.DataFrame) and None not in places else None
     # A Series for each of thousands of columns would take longer than the fits.
-    if frame is not None and all(each == np.float64 for each in set(frame.dtypes.tolist())):
-        values = np.array(frame.to_numpy().T, order="C")
+    if frame is not None and all(map(_is_plain, set(frame.dtypes.tolist()))):
+        values = np.array(frame.to_numpy(np.float64).T, order="C")
     else:
         values = np.array([read_numbers(name, table.column(name)) for name in names])
     is_present = np.isfinite(values)
@@ -121,6 +121,10 @@ def _read(table: Table, data: Any, names: tuple[str, ...]) -> tuple[Floats, Mask
         firsts = np.nan_to_num(values[np.arange(len(values)), is_present.argmax(axis=1)])
         np.copyto(values, firsts[:, None], where=~is_present)
     return values, is_present
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
 def _report_missing(table: Table, names: tuple[str, ...], is_missing: Mask, policy: str) -> None:

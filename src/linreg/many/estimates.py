@@ -44,7 +44,7 @@ class Batch:
     ) -> None:
         """Solve the ``fits`` from ``sums`` about their ``origins``, of relative error ``unit``."""
         self.columns, self.results, self.fits = columns, results, fits
-        self._sums, self._first, self._unit = sums, first, unit
+        self.sums, self._first, self._unit = sums, first, unit
         self._is_precise = bool(first and first.is_precise)
         # A slice is several times quicker.
         self._at = at = slice(fits[0], fits[-1] + 1) if (np.diff(fits) == 1).all() else fits
@@ -79,7 +79,11 @@ class Batch:
         }
         # Before the inverse is mapped in place. They count only for a fit that is given an origin.
         results.combinations[:, at] = self._inverse[:, -1]
-        self._origin_rows = columns.source.spans.rows_at(origins)
+        spans, decay = columns.source.spans, columns.source.decay
+        self._origin_rows, self.latest_weight = spans.rows_at(origins), np.ones(1)
+        if decay:  # the sums give the weight 1 to the origin, and the results to the latest row
+            latest = spans.rows_at(spans.stops[at] - 1)
+            self.latest_weight = decay.weights(latest, self._origin_rows)
         self.mapped, doubt = self._mapped()
         self.unit_errors = np.sqrt(row_squares(self.mapped[:, :-1], self.weights))
         self.errors = self.unit_errors * self.sigma
@@ -93,7 +97,7 @@ class Batch:
         return times(np.abs(self._first.rough["columns"].inverse), own) if self._first else own
 
     def _totals(self, kind: str) -> Floats:
-        return np.array([self._sums[kind, j] for j in range(self.columns.width)])
+        return np.array([self.sums[kind, j] for j in range(self.columns.width)])
 
     def _mapped(self) -> tuple[Floats, Floats | None]:
         """The inverse for the design's own columns, (p, p + 1, fits), and its error if notable."""
@@ -101,7 +105,7 @@ class Batch:
         shifts = {atom: Pair(origin) for atom, origin in self._origins.items()}
         for atom in columns.centred:
             # The mean is rounded, as `ols` rounds the one that it subtracts.
-            mean = self._origins[atom] + self._sums["mean", atom] / self.count
+            mean = self._origins[atom] + self.sums["mean", atom] / self.count
             shifts[atom] = exact_sum(self._origins[atom], -mean)
         moves = columns.moves(shifts, {i: its.triangle for i, its in self._polynomials.items()})
         mapped = first.rough["columns"].inverse if first and self._is_precise else self._inverse
@@ -127,7 +131,7 @@ class Batch:
         # An error in a mean or in a polynomial passes a share of each coefficient to lower ones.
         shifts = dict.fromkeys(shifts, Pair(0.0))
         for atom in columns.centred if first else ():
-            shifts[atom] = Pair(4 * ROUNDOFF * self._sums["deviation", atom] / self.count)
+            shifts[atom] = Pair(4 * ROUNDOFF * self.sums["deviation", atom] / self.count)
         shares = {atom: its.shares() for atom, its in self._polynomials.items()}
         for target, j, factors in columns.moves(shifts, shares):
             doubt[target] += np.abs(math.prod(each.high for each in factors) * mapped[j])
@@ -230,7 +234,7 @@ class Batch:
         ratios[squares == 0] = 1.0
         for j, column, _, _ in self.columns.built:
             for atom, power in column.powers:
-                size, spread = self._sums["size", atom], self._sums["spread", atom]
+                size, spread = self.sums["size", atom], self.sums["spread", atom]
                 ratios[j] += _BUILT_MARGIN * power * np.where(spread > 0, size / spread, 1.0)
             ratios[j] **= 2
         if self._first:
@@ -279,9 +283,9 @@ class Batch:
                     scales[j] *= self._polynomials[atom].lengths[power]
         results.coefficients[:, at] = 0.0 - self.mapped[:, -1] * scales
         results.errors[:, at] = self.errors * np.abs(scales)
-        results.residual[at] = np.where(good, self.residual, np.nan)
+        results.residual[at] = np.where(good, self.residual / np.sqrt(self.latest_weight), np.nan)
         results.origins[at] = np.where(good, self._origin_rows, -1)
-        results.explained[at] = self.explained
+        results.explained[at] = self.explained / np.sqrt(self.latest_weight)
         results.spans_constant[at] = self.columns.spans_constant
         results.is_open[at], results.has_tests[at] = ~good, good & ~self.is_exact
         if (exact := good & self.is_exact).any():

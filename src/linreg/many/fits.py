@@ -315,8 +315,8 @@ class Fits:
     def forecast(self) -> pd.Series:
         """Each row's prediction from the window before it, which has not seen that row.
 
-        It is NaN if that window has no fit or lacks the row's level, or if a predictor is missing.
-        A row that lacks only its response has a forecast.
+        Nor has it seen any other row of the same time. The forecast is NaN if that window has no
+        fit or lacks the row's level, or if a predictor is missing. The response may be missing.
 
         Examples
         --------
@@ -358,6 +358,7 @@ class Fits:
         rows = self._source.design.read(table)  # which refuses a level that no fit has seen
         fits = self._fits_for(table, by)
         values = predictions.predictions(self._source, self._results, table, fits)
+        predictions.warn_of_curves(self._source, self._results, rows, fits)
         lacking = np.isnan(values) & (fits >= 0) & rows.spread(np.ones((rows.length, 1), bool), 0)
         if lacking.any():
             warn(
@@ -390,7 +391,8 @@ class Fits:
         if ((found := groups.get_indexer(own.keys)) < 0).any():
             raise DataError(
                 f"The new data have the group {own.keys[found < 0].tolist()[0]!r} of "
-                f"{listing(own.keys.names)}, which has no fit. Drop its rows."
+                f"{listing(own.keys.names)}, which is not among {listing(groups[:6].tolist())}"
+                f"{', ...' if len(groups) > 6 else ''}. Correct it, or drop its rows."
             )
         return np.append(latest[found], -1)[own.of_rows, None]
 

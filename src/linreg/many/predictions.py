@@ -25,6 +25,7 @@ from linreg.many.powers import as_powers
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
 from linreg.model import state as states
+from linreg.prediction.extrapolation import curved_predictors, warn_if_outside
 from linreg.prediction.predict import inestimable
 from linreg.terms.expressions import Frame
 
@@ -62,6 +63,20 @@ def predictions(source: SharedRows, results: Results, table: Table, fits: Intege
     if (overflows := np.isinf(whole).any(axis=1)).any():
         raise too_large("The prediction", table.label(int(overflows.argmax())))
     return whole
+
+
+def warn_of_curves(source: SharedRows, results: Results, new: Rows, fits: Integers) -> None:
+    """Warn where a curve is followed beyond the rows of one of the ``fits`` that it is asked of."""
+    fits = fits if source.responses else fits[new.in_source]
+    has_fit = (fits >= 0) & ~results.has_failed[fits]
+    for position in curved_predictors(source.design):
+        values = source.rows.values[position]
+        lowest, highest = (
+            sign * source.spans.minima(sign * values)[fits].max(1, where=has_fit, initial=-np.inf)
+            for sign in (1, -1)
+        )
+        if warn_if_outside(new, position, lowest, highest):
+            return
 
 
 def predictors_of(design: Design, table: Table) -> Table:
@@ -121,39 +136,28 @@ def _about_origins(
     has_fit = (fits >= 0) & ~results.has_failed[fits]
     if not (results.origins >= 0).any():
         return np.full(shape, np.nan), np.broadcast_to(has_fit, shape).copy()
-    powers = as_powers(source.design)
-    assert powers is not None
-    columns, (scope, _, categories, _) = Columns(source, powers), source.design.sources
-    frame, fitted, origins = Frame(scope, rows), Frame(scope, source.rows), results.origins[fits]
-    levels = [category.positions(frame)[:, None] for category in categories]
-
-    def values_of(atom: int, frame: Frame, at: Integers) -> Any:
-        if source.responses and atom == columns.response:
-            return source.responses.values[fits, at]
-        return frame.column(powers.atoms[atom].node)[at]
-
+    origins, columns = results.origins[fits], _NewColumns(source, rows)
     total, sizes, is_known = np.zeros(shape), np.zeros(shape), has_fit
-    for j, (_, exponents, codes, _), moved, _ in columns.all[: None if is_residual else -1]:
-        level = math.prod(categories[c.category].column(c, levels[c.category]) for c in codes)
-        term = results.combinations[j][fits] * level
-        size = np.abs(term)
-        for atom, power in exponents:
-            own = values_of(atom, frame, np.arange(rows.length)[:, None])
-            origin = values_of(atom, fitted, origins) if atom in moved else 0.0
-            part = (own - origin) ** power
-            term = term * part
-            # Days were rounded when they were counted from the earliest of all the rows.
-            is_rounded = atom in columns.rounded_dates or (
-                not is_residual and powers.atoms[atom].stored_at in source.dates
-            )
-            size = size * ((np.abs(own) + np.abs(origin)) ** power if is_rounded else np.abs(part))
-        total += term
-        sizes += size
-        if codes and results.is_absent[j].any():
-            is_known = is_known & ~(results.is_absent[j][fits] & (level != 0))
-    if not is_residual:
-        is_moved = columns.response in columns.all[-1].moved
-        total = (values_of(columns.response, fitted, origins) if is_moved else 0.0) - total
+    if source.responses:  # those of one origin share their columns
+        for origin in np.unique(origins[origins >= 0]):
+            own = np.flatnonzero(origins == origin)
+            values, bounds = map(np.hstack, zip(*columns.about(origin), strict=True))
+            total[:, own] = values @ results.combinations[:-1, own]
+            sizes[:, own] = bounds @ np.abs(results.combinations[:-1, own])
+    else:
+        for j, (values, bounds) in enumerate(columns.about(origins)):
+            slopes = results.combinations[j][fits]
+            total += slopes * values
+            sizes += np.abs(slopes) * bounds
+    for j in np.flatnonzero(results.is_absent.any(axis=1)).tolist():
+        is_known = is_known & ~(results.is_absent[j][fits] & (columns.levels(j) != 0))
+    y = source.responses.values if source.responses else columns.response[None]
+    start = y[fits if source.responses else 0, origins] * columns.moves_response
+    if is_residual:
+        total += y.T - start
+        sizes += np.abs(y.T - start)
+    else:
+        total = start - total
     weights = source.rows.weights
     counts = results.observations if weights is None else source.spans.sums(weights)
     noise = (results.residual / np.sqrt(counts))[fits]
@@ -162,3 +166,41 @@ def _about_origins(
         total, is_good = np.where(noise == 0, 0.0, total), is_good | (noise == 0)
     is_good &= (origins >= 0) & np.isfinite(total)
     return np.where(is_known & is_good, total, np.nan), is_known & ~is_good
+
+
+class _NewColumns:
+    """The `Columns` of some rows, which need not be the fitted ones."""
+
+    def __init__(self, source: SharedRows, rows: Rows) -> None:
+        powers = as_powers(source.design)
+        assert powers is not None
+        scope, _, self._categories, _ = source.design.sources
+        self._columns, self._atoms = Columns(source, powers), powers.atoms
+        self._frame, self._fitted = Frame(scope, rows), Frame(scope, source.rows)
+        self._ones = np.ones((rows.length, 1))
+        self._positions = [each.positions(self._frame)[:, None] for each in self._categories]
+        self.response = self._fitted.column(powers.atoms[self._columns.response].node)
+        self.moves_response = bool(self._columns.all[-1].moved)
+        # Days were rounded when they were counted from the earliest of all the rows.
+        dates = {i for i, atom in enumerate(powers.atoms) if atom.stored_at in source.dates}
+        self._rounded = self._columns.rounded_dates if rows is source.rows else dates
+
+    def levels(self, position: int) -> Floats:
+        """The product of a column's codes, (n, 1)."""
+        codes = self._columns.all[position].column.codes
+        parts = (self._categories[c.category].column(c, self._positions[c.category]) for c in codes)
+        return math.prod(parts, start=self._ones)
+
+    def about(self, origins: Any) -> Iterator[tuple[Floats, Floats]]:
+        """Each column of X about fitted rows, (n, 1), and the size that bounds its rounding."""
+        for position, column, moved, _ in self._columns.all[:-1]:
+            values = self.levels(position)
+            sizes = np.abs(values)
+            for atom, power in column.powers:
+                node = self._atoms[atom].node
+                own = self._frame.column(node)[:, None]
+                origin = self._fitted.column(node)[origins] if atom in moved else 0.0
+                part = own - origin
+                size = np.abs(own) + np.abs(origin) if atom in self._rounded else np.abs(part)
+                values, sizes = values * part**power, sizes * size**power
+            yield values, sizes

@@ -21,6 +21,8 @@ from linreg.many.columns import Buffers, Columns, Preconditioner, Sums
 from linreg.many.elimination import packed_rows
 from linreg.many.estimates import Batch
 from linreg.many.results import Results
+from linreg.many.sandwich import apply_discounts
+from linreg.many.source import SharedRows
 from linreg.many.spans import batches_of
 from linreg.many.sums import Stage, padded, preconditioner, summed
 
@@ -32,13 +34,15 @@ _STRIDE = 16
 _MOST_PLAIN_STRIDES = 64
 # A bundle's windows share a preconditioner, so they may not outgrow the first by more than this.
 _MOST_GROWTH = 4
+# Nor may they end more half-lives after their origin, which would be far from the rows that count.
+_MOST_HALFLIVES = 10
 
 
 def solve_running(columns: Columns, results: Results, stage: Stage) -> None:
     """Try the open windows, by running sums."""
     fits, spans = np.flatnonzero(results.is_open), columns.source.spans
     starts, stops = spans.starts[fits], spans.stops[fits]
-    firsts, ends = _bundles(starts, stops)
+    firsts, ends = _bundles(starts, stops, _eras(columns.source, stops))
     origins, middles = stops[firsts] - 1, (firsts + ends) // 2
     sizes = np.maximum(stops[ends - 1] - starts[firsts], _STRIDE)
     pairs = math.comb(columns.width + 1, 2)
@@ -46,7 +50,10 @@ def solve_running(columns: Columns, results: Results, stage: Stage) -> None:
 
     def solve(windows: Integers, own: Integers, sums: Sums, first: Preconditioner | None) -> None:
         unit = summation_error(int((stops[windows] - starts[windows]).max()))
-        Batch(columns, results, fits[windows], own, sums, first, unit).record()
+        solved = Batch(columns, results, fits[windows], own, sums, first, unit)
+        if "discounted" in sums:
+            apply_discounts(solved)
+        solved.record()
 
     def solve_short(bundles: Integers) -> None:
         own, middle, first = origins[bundles], middles[bundles], None
@@ -111,14 +118,25 @@ class _Totals:
         return sums
 
 
-def _bundles(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """The first window of each bundle, and the one after its last."""
+def _eras(source: SharedRows, stops: Integers) -> Floats | None:
+    """With a half-life, a number for each window that rises every few of them."""
+    if not source.decay:
+        return None
+    latest = source.spans.rows_at(stops - 1)
+    steps = source.decay.ages(np.append(latest[0], latest[:-1]), latest).clip(0, _MOST_HALFLIVES)
+    return np.asarray(np.cumsum(steps) // _MOST_HALFLIVES)
+
+
+def _bundles(starts: Integers, stops: Integers, eras: Floats | None) -> tuple[Integers, Integers]:
+    """The first window of each bundle, and the one after its last. None spans two eras."""
     edges = [0]
     while (first := edges[-1]) < len(starts):
         start, stop = starts.item(first), stops.item(first)
         end = int(starts.searchsorted(stop))
         if stops.item(end - 1) > (farthest := start + _MOST_GROWTH * max(stop - start, _STRIDE)):
             end = int(stops.searchsorted(farthest, "right"))
+        if eras is not None:
+            end = min(end, int(eras.searchsorted(eras.item(first), "right")))
         edges.append(end)
     return np.array(edges[:-1]), np.array(edges[1:])
 

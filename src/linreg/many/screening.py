@@ -24,9 +24,7 @@ def screen_fits(source: SharedRows, least: int, is_filling: Mask | None) -> Resu
     lacks: dict[int, Mask] = {}
     for position, category in enumerate(design.sources.categories):
         if not is_learned(design.sources.scope, category.source):
-            codes = category.positions(frame)
-            levels = range(len(category.levels))
-            lacks[position] = np.array([spans.totals(codes == level) == 0 for level in levels])
+            lacks[position] = spans.lacks(category.positions(frame), len(category.levels))
     is_absent = np.zeros((len(design.columns), len(counts)), dtype=bool)
     for absent, column in zip(is_absent, design.columns, strict=True):
         for code in column.codes:
@@ -46,16 +44,7 @@ def screen_fits(source: SharedRows, least: int, is_filling: Mask | None) -> Resu
     for position, lacking in lacks.items():
         _refuse_changed_meaning(results, design, position, lacking)
     _refuse_too_few(results, counts + spare < results.rank)
-    if source.decay:
-        effective = source.worth[1]
-        few = np.flatnonzero(effective <= results.rank)
-        results.refuse(few, effective[few], _too_light)
-        results.df_t[:] = results.df_f[:] = effective - results.rank
     return results
-
-
-def _too_light(effective: int) -> str:
-    return f"Too few rows: their weights are worth {effective:,}, which leaves none for the error."
 
 
 def _below_minimum(least: int, count: int) -> str:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from linreg.arrays import Mask
+from linreg.arrays import Integers, Mask
 from linreg.covariance.choice import cautions
+from linreg.covariance.discounted import Discounted, too_light
 from linreg.design.dependence import is_learned
 from linreg.design.large_factors import fixed_factors
 from linreg.errors import LinregError
@@ -46,15 +47,28 @@ def solve_all(
         results.is_open |= results.is_singular
     if results.is_open.any():
         _solve_one_by_one(source, results)
+    if source.decay:
+        _count_effective_rows(results, source.worth[1])
     if len(repeats):
         results.copy(originals, repeats)
     return results
+
+
+def _count_effective_rows(results: Results, effective: Integers) -> None:
+    """Tests have the df that the weights are worth. With none, a fit has only its coefficients."""
+    results.df_t[:] = results.df_f[:] = effective - results.rank
+    light = np.flatnonzero((effective <= results.rank) & results.has_tests)
+    results.errors[:, light], results.has_tests[light] = np.nan, False
+    results.explain(light, effective[light], too_light)
 
 
 def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> None:
     if not (powers := as_powers(source.design)):
         return
     if source.responses and source.design.model.offsets:  # the response is then no plain column
+        return
+    is_apart = results.is_open & powers.are_learned & (source.spans.lengths < source.rows.length)
+    if np.count_nonzero(results.is_open & ~is_apart) < _FEWEST_FOR_A_STAGE:
         return
     columns, is_classical = Columns(source, powers), source.cov.is_classical
     # Under a sandwich, the overall test must be one of some of the coefficients.
@@ -66,12 +80,14 @@ def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> 
     routes = [(solve_directly, stage) for stage in stages]
     if source.responses and is_classical:
         routes = [*((solve_responses, stage) for stage in stages[:2]), routes[-1]]
-    if overlapping and is_classical:
+    if overlapping and (is_classical or isinstance(source.cov, Discounted)):
         # A window that its bundle's preconditioner does not suit may do with one of its own.
         routes = [*((solve_running, stage) for stage in stages), *routes[1:]]
+    results.is_open &= ~is_apart
     for route, stage in routes:
         if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
             route(columns, results, stage)
+    results.is_open |= is_apart
 
 
 def _solve_one_by_one(source: SharedRows, results: Results) -> None:

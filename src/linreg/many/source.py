@@ -11,6 +11,7 @@ import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.choice import as_stored, groupings_of, with_covariance
+from linreg.covariance.discounted import too_light, variance_ratio
 from linreg.data import columns, variables
 from linreg.data.numbers import read_weights
 from linreg.data.rows import Rows
@@ -21,7 +22,7 @@ from linreg.design.design import Design
 from linreg.design.learning import Learner, learn_design
 from linreg.design.preparation import called_by, learn_like, usable_rows
 from linreg.design.weighting import weights_in
-from linreg.errors import DataError, LinregError
+from linreg.errors import DataError, LinregError, ModelError
 from linreg.fit.reading import Options
 from linreg.formula.model import Model
 from linreg.formula.syntax import Call, Chain, Name, children, quote
@@ -29,6 +30,7 @@ from linreg.many.decay import Decay
 from linreg.many.spans import Spans
 from linreg.model.aliasing import aliased_columns
 from linreg.model.covariance import CovarianceType
+from linreg.model.degeneracy import why_no_inference
 from linreg.model.solving import least_squares
 from linreg.model.state import State
 from linreg.terms.expressions import Frame, Functions, Member, Scope
@@ -83,14 +85,23 @@ class SharedRows:
         if for_caller:
             rows = self._among_dropped(rows, fit)
         state = least_squares(*learn_like(self.design, self._model_of(fit), rows))
+        if self.decay and not why_no_inference(state):
+            return self._on_effective_df(state, fit, for_caller)
         if self.cov.is_classical:
             return state
-        if not self.decay:
-            return with_covariance(state, self.cov, quiet=not for_caller)
+        return with_covariance(state, self.cov, quiet=not for_caller)
+
+    def _on_effective_df(self, state: State, fit: int, for_caller: bool) -> State:
         total, effective = self.worth[0][fit], int(self.worth[1][fit])
-        if for_caller:  # so that sigma is that of the latest row, on the effective df
-            scale = state.df_resid / (effective - state.rank) * effective / total
-            state = least_squares(state.design, _times(state.rows, np.full(rows.length, scale)))
+        if effective <= state.rank:
+            if for_caller:
+                raise ModelError(f"{too_light(effective)} Only its coefficients are known.")
+            return state
+        if for_caller:  # so that sigma is that of the errors, and a new row has the weight 1
+            ratio = variance_ratio(total, effective, state.rank, state.df_resid)
+            state = least_squares(
+                state.design, _times(state.rows, np.full(state.rows.length, ratio))
+            )
         state = with_covariance(state, self.cov, quiet=not for_caller)
         return replace(state, covariance=state.covariance._replace(df=effective - state.rank))
 

@@ -64,6 +64,12 @@ class Spans(NamedTuple):
         before = _running_total(self._ordered(counts))
         return before[self.stops] - before[self.starts]
 
+    def lacks(self, codes: Integers, count: int) -> Mask:
+        """Whether each fit has no row of each of ``count`` levels, (count, fits)."""
+        ordered = self._ordered(codes.astype(np.min_scalar_type(count)))
+        places = (np.append(np.flatnonzero(ordered == i), len(ordered)) for i in range(count))
+        return np.array([each[each.searchsorted(self.starts)] >= self.stops for each in places])
+
     def sums(self, values: Floats) -> Floats:
         """Each fit's sum, with the rounding put back that large values of other fits cause."""
         sums, rest = np.zeros(len(self.starts)), self._ordered(values)

@@ -11,7 +11,7 @@ from linreg.many.columns import Columns, Preconditioner, Summands, Sums
 from linreg.many.elimination import eliminate
 from linreg.many.estimates import Batch
 from linreg.many.results import Results
-from linreg.many.sandwich import apply_sandwich
+from linreg.many.sandwich import apply_discounts, apply_scores
 from linreg.many.spans import batches_of
 
 BATCH_CELLS = 250_000
@@ -41,10 +41,10 @@ def solve_directly(columns: Columns, results: Results, stage: Stage) -> None:
         block = summands["columns"]
         unit = summation_error(block.shape[-1])
         solved = Batch(columns, results, fits, origins, summed(summands), first, unit)
-        if not columns.source.cov.is_classical:
-            apply_sandwich(
-                solved, block, spans.rows_at(starts[:, None] + np.arange(block.shape[-1]))
-            )
+        if "discounted" in summands:
+            apply_discounts(solved)
+        elif not columns.source.cov.is_classical:
+            apply_scores(solved, block, spans.rows_at(starts[:, None] + np.arange(block.shape[-1])))
         solved.record()
 
     # A short fit's matrices take more room than its rows.
@@ -82,5 +82,6 @@ def summed(summands: Summands) -> Sums:
 
 def preconditioner(sums: Sums, stage: Stage) -> Preconditioner:
     """The rough factors of plain sums, for a later stage."""
-    rough = {name: eliminate(gram) for name, gram in sums.items() if gram.ndim == 2}
+    grams = {name: gram for name, gram in sums.items() if gram.ndim == 2 and name != "discounted"}
+    rough = {name: eliminate(gram) for name, gram in grams.items()}
     return Preconditioner(rough, stage is Stage.PRECISE)

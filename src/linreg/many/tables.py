@@ -30,7 +30,7 @@ class _Figures:
             self.residual_length, self.explained = results.residual * scale, self.explained * scale
         self.parameters = np.where(results.has_failed, np.nan, results.rank)
         self.df_model = self.parameters - results.spans_constant
-        self.df_resid = self.observations - self.parameters
+        self.df_resid = np.maximum(self.observations - self.parameters, 0)
         df = np.where(self.df_resid > 0, self.df_resid, np.nan)
         self.scale = self.residual_length / np.sqrt(df)
         rows, self.log_precision = source.rows, np.zeros(len(self.observations))

@@ -24,6 +24,8 @@ class Timeline(NamedTuple):
     name: str
     """What to call the times."""
     times: columns.Reading | None
+    ranks: Integers | None
+    """Of each row's time."""
 
     def _rows(self) -> Integers:
         return np.arange(len(self.firsts)) if self.turn is None else self.turn
@@ -40,9 +42,12 @@ class Timeline(NamedTuple):
         return self._rows()[self.edges[1:] - 1]
 
     def previous(self) -> Integers:
-        """The row before each row in its group, or -1."""
-        before = np.roll(self._rows(), 1)
-        before[self.edges[:-1]] = before[: self.edges[0]] = -1
+        """For each row, the last of its group that has an earlier time, or -1."""
+        rows, ties = self._rows(), np.arange(len(self.firsts))
+        if self.ranks is not None:  # the first place of each run of equal times
+            ties = np.maximum.accumulate(ties * (np.diff(self.ranks[rows], prepend=0) != 0))
+        before = np.where(ties > self.firsts, rows[ties - 1], -1)
+        before[: self.edges[0]] = -1
         return before if self.turn is None else before[self.places()]
 
     def moments(self) -> AnyArray:
@@ -77,8 +82,8 @@ def read_timeline(table: Table, on: Any, groups: Groups | None) -> Timeline:
         spans = spans_of(groups.of_rows, len(groups.keys))
         edges, turn = np.append(spans.starts, table.length), spans.order
     firsts = np.repeat(np.append(0, edges[:-1]), np.diff(edges, prepend=0))
-    line = Timeline(turn, edges, firsts, name, times)
-    return line if times is None else _in_time(table, line, ranks(name, times))
+    line = Timeline(turn, edges, firsts, name, times, None if times is None else ranks(name, times))
+    return line if line.ranks is None else _in_time(table, line, line.ranks)
 
 
 def _in_time(table: Table, line: Timeline, found: Integers) -> Timeline:

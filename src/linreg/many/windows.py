@@ -12,6 +12,7 @@ import pandas as pd
 
 from linreg.arrays import Integers, Mask
 from linreg.covariance.choice import Cov, covariance_type
+from linreg.covariance.discounted import Discounted
 from linreg.data.vectors import in_single_units
 from linreg.design.preparation import model_of, to_be_fitted
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
@@ -66,8 +67,8 @@ def rolling(
     by
         Groups, as for `ols_by`. A window then holds rows of its own group only.
     halflife
-        The age at which a row's weight has halved: a number of rows or a span of time. Errors are
-        then HC3 by default, on the degrees of freedom of the rows that the weights are worth.
+        The age at which a row's weight has halved: a number of rows or a span of time. Errors
+        do not take old rows for noisier ones, and tests count the rows that the weights are worth.
     min_nobs
         The fewest observations that a window needs. Given, it also lets a window of a number of
         rows be fitted before it has reached that number.
@@ -81,7 +82,8 @@ def rolling(
     >>> lr.rolling("y ~ x", data, window=3).coef["x"].round(2).tolist()
     [nan, nan, 1.5, 0.5, -1.5]
     """
-    options = Options(center, weights, freq, _cov_for(cov, halflife), missing, functions)
+    chosen = cov if halflife is None else _cov_under_decay(cov, weights)
+    options = Options(center, weights, freq, chosen, missing, functions)
     model, table = to_be_fitted(formula, data, (*options.reserved, on), functions)
     model.check_parts("rolling")
     groups = None if by is None else read_groups(by, table)
@@ -133,17 +135,18 @@ def rolling(
     return Fits(source, results, keys, pairing)
 
 
-def _cov_for(cov: Cov, halflife: Any) -> Cov:
-    """Weights for age are no precisions, as classical errors would take them to be."""
-    if halflife is None:
-        return cov
+def _cov_under_decay(cov: Cov, weights: Any) -> Any:
+    """Weights for age are no precisions, as those of a classical weighted fit are."""
     choice = covariance_type(cov)
     if not choice.in_batches:
         raise OptionError(
             f"halflife= does not go with the {choice.name} covariance, whose degrees of freedom "
             "would count rows that have next to no weight. Use 'HC0' to 'HC3', or a plain window."
         )
-    return "HC3" if choice.is_classical else cov
+    if not choice.is_classical:
+        return cov
+    # A window's fit holds only the product of the two kinds of weight.
+    return Discounted() if weights is None else "HC3"
 
 
 def _decay(halflife: Any, line: Timeline) -> tuple[Decay, Integers]:

@@ -1,6 +1,7 @@
 """Which new rows lie outside the fitted ones: beyond a range, or with more leverage than any."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from linreg.arrays import Floats, Mask
 from linreg.data.rows import Counts, Rows
 from linreg.data.variables import Variable, decode
 from linreg.data.written import spellings
+from linreg.design.design import Design
 from linreg.design.knots import arguments_of
 from linreg.design.points import names_in
 from linreg.errors import PredictionWarning, counted, warn
@@ -75,25 +77,26 @@ def _limits(state: State, new: Rows) -> tuple[Floats, Floats]:
 
 def warn_of_curves(state: State, new: Rows) -> None:
     """Warn where a polynomial or a spline is followed beyond the data, where it goes astray."""
-    if not (curved := state.remember(_curved_variables)):
-        return
-    for position, request in enumerate(state.design.model.predictors):
-        if request.name not in curved or request.as_levels:
-            continue
-        lowest, highest = (limit[position] for limit in _limits(state, new))
-        values = new.values[position]
-        outside = (values < lowest) | (values > highest)
-        if outside.any():
-            first = int(outside.argmax())
-            variable = new.variables[position]
-            low, high, value = (_written(variable, x) for x in (lowest, highest, values[first]))
-            warn(
-                f"Extrapolating a curve: {request.name} lies outside its fitted range, "
-                f"{low} to {high}, in {counted(outside.sum(), 'row')} "
-                f"({value} at {new.label(first)}).",
-                PredictionWarning,
-            )
+    for position in state.remember(_curved):
+        if warn_if_outside(new, position, *(limit[position] for limit in _limits(state, new))):
             return
+
+
+def warn_if_outside(new: Rows, position: int, lowest: Any, highest: Any) -> bool:
+    """Whether it warned of a curved predictor beyond its limits: numbers, or one for each row."""
+    values, variable = new.values[position], new.variables[position]
+    if not (outside := (values < lowest) | (values > highest)).any():
+        return False
+    first = int(outside.argmax())
+    low, high, value = (
+        _written(variable, each[first]) for each in np.broadcast_arrays(lowest, highest, values)
+    )
+    warn(
+        f"Extrapolating a curve: {variable.name} lies outside its fitted range, {low} to {high}, "
+        f"in {counted(outside.sum(), 'row')} ({value} at {new.label(first)}).",
+        PredictionWarning,
+    )
+    return True
 
 
 def _written(variable: Variable, stored: float) -> str:
@@ -103,7 +106,13 @@ def _written(variable: Variable, stored: float) -> str:
     return str(decode(variable, np.array([stored]), False)[0].round("s")).removesuffix(" 00:00:00")
 
 
-def _curved_variables(state: State) -> set[str]:
-    curved = [node for node, degree in state.design.degrees().items() if degree > 1]
-    curved += arguments_of(state.design, "spline")
-    return set().union(*map(names_in, curved))
+def _curved(state: State) -> list[int]:
+    return curved_predictors(state.design)
+
+
+def curved_predictors(design: Design) -> list[int]:
+    """The positions of the predictors that are in a polynomial or a spline."""
+    curved = [node for node, degree in design.degrees().items() if degree > 1]
+    names = set().union(*map(names_in, [*curved, *arguments_of(design, "spline")]))
+    requests = enumerate(design.model.predictors)
+    return [i for i, request in requests if request.name in names and not request.as_levels]
