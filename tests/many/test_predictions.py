@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -81,6 +82,24 @@ def test_a_curve_warns_beyond_the_range_of_its_own_group():
     each = quietly(lr.ols_each, "~ poly(x, 2)", data.assign(z=data.z[data.key == 0]), ["y", "z"])
     with pytest.warns(lr.PredictionWarning, match="Extrapolating a curve"):
         each.predict({"x": 12})
+
+
+def test_keys_that_only_bear_the_name_of_a_column_are_not_read_from_it():
+    data = panel(8, groups=4)
+    assert lr.ols_by("y ~ x", data, data.key).predict(data).notna().all()
+    fits = lr.ols_by("y ~ x", data, data.key // 2)
+    assert_allclose(fits.predict(data, by=data.key // 2), fits.fitted)
+    with pytest.raises(lr.DataError, match="each row's group as by="):
+        fits.predict(data[data.key < 2])
+
+
+def test_a_forecast_outlives_changes_to_the_buffer_under_the_data():
+    x = np.arange(9.0) ** 2
+    data = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(x)), "y": np.sqrt(x)})
+    fits = lr.rolling("y ~ x", data, 4)
+    before = fits.forecast
+    x[:] = 0
+    assert fits.forecast.equals(before)
 
 
 def test_offsets_and_learned_polynomials_need_no_second_solution(solved_alone):

@@ -93,6 +93,24 @@ def test_responses_without_gaps_share_what_is_learned(terms, cov, solved_alone):
         assert_allclose(predicted[name], quietly(fit.predict, data.head()), 1e-10, 1e-9 * fit.sigma)
 
 
+@pytest.mark.parametrize("terms", ["~ x + I(2 * x) + p", "~ u * h + x", "~ I(f == 'a') + f + x"])
+@pytest.mark.parametrize("cov", ["classical", "HC1"])
+def test_responses_without_gaps_share_what_is_aliased(terms, cov, solved_alone):
+    data = with_responses(5, False, 1e3).assign(u=lambda d: d.f.mask(d.h == "v", "a"), c=1.0)
+    data["e"] = data.e.mask(data.p > 2.5)
+    fits = quietly(lr.ols_each, terms, data, NAMES, cov=cov)
+    residuals, new = fits.residuals, data.head(9).assign(h="v")
+    assert not {1, 3} & set(solved_alone)
+    for name in NAMES:
+        fit = quietly(lr.ols, f"`{name}` {terms}", data, cov=cov)
+        assert fit.aliased
+        assert_allclose(fits.tidy().loc[name], fit.tidy(), 1e-7, 1e-14)
+        assert_allclose(fits.glance().loc[name].iloc[:-1].astype(float), fit.glance(), 1e-7)
+        assert_allclose(residuals[name].dropna(), fit.residuals, 1e-10, 1e-9 * fit.sigma)
+        assert_allclose(quietly(fits.predict, new)[name], quietly(fit.predict, new))
+    assert fits.glance().reason["d"].startswith("Aliased")
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_each_response_keeps_ten_digits_on_hard_data(seed):
     formula, data, _ = hard_problem(seed)

@@ -30,6 +30,7 @@ from linreg.many.keys import read_groups
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
 from linreg.many.tables import adjusted, per_coefficient, per_model
+from linreg.many.timeline import Timeline
 from linreg.stats.student import t_ratios, two_sided
 
 
@@ -45,10 +46,10 @@ class Pairing(NamedTuple):
     noun: str
     groups: pd.Index | None = None
     """The keys of ``by=``."""
-    latest: Integers | None = None
-    """Each group's fit for new rows. Windows without groups have one, and responses none."""
-    previous: Integers | None = None
-    """The window before each row, or -1."""
+    columns: list[str] | None = None
+    """`Groups.columns`."""
+    line: Timeline | None = None
+    """The order of windows."""
     predictors: Table | None = None
     """For forecasts, which a row that lacks only its response has too."""
 
@@ -272,7 +273,7 @@ class Fits:
 
     def _residuals(self) -> Floats:
         source, fits = self._source, np.arange(len(self))
-        if self._pairing.previous is not None:
+        if self._pairing.line:
             fits = fits[source.rows.in_source]
         elif not source.responses:
             fits = source.spans.owners()
@@ -325,10 +326,11 @@ class Fits:
         >>> lr.rolling("y ~ x", data, window=3).forecast.round(2).tolist()
         [nan, nan, nan, 5.33, 4.0]
         """
-        previous, table = self._pairing.previous, self._pairing.predictors
-        if previous is None or table is None:
+        line, table = self._pairing.line, self._pairing.predictors
+        if line is None or table is None:
             raise ModelError("Only rolling() has a forecast. Use fitted, or predict(new).")
-        values = predictions.predictions(self._source, self._results, table, previous[:, None])
+        previous = line.previous()[:, None]
+        values = predictions.predictions(self._source, self._results, table, previous)
         return pd.Series(values[:, 0], self.keys(), name="forecast", copy=False)
 
     @checks_arguments
@@ -371,20 +373,22 @@ class Fits:
 
     def _fits_for(self, table: Table, by: Any) -> Integers:
         """Each new row's fit or -1, (n, 1); or all the responses, (1, k)."""
-        groups, latest = self._pairing.groups, self._pairing.latest
+        _, groups, columns, line, _ = self._pairing
+        latest = line.latest() if line else np.arange(len(self))
         if groups is None and by is not None:
             raise OptionError("by= is for fits that were made with by=.")
-        if latest is None:
-            return np.arange(len(self))[None]
+        if self._source.responses:
+            return latest[None]
         if groups is None:
             return np.full((table.length, 1), latest[0])
         if by is None:
-            by = list(map(str, groups.names))
-            if None in groups.names or not all(name in table for name in by):
+            if not columns or not all(name in table for name in columns):
+                named = f"{listing(columns)} in the new data, or " if columns else ""
                 raise DataError(
-                    "Each new row is predicted by its own group's fit. Give the columns of the "
-                    "groups in the new data, or their values as by=."
+                    f"Each new row is predicted by its own group's fit. Give {named}each row's "
+                    "group as by=."
                 )
+            by = columns
         own = read_groups(by, table)
         if own.keys.nlevels != groups.nlevels:
             raise OptionError(f"by= needs {counted(groups.nlevels, 'key')} for each row.")

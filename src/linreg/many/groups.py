@@ -60,7 +60,7 @@ def ols_by(
     options = Options(center, weights, freq, cov, missing, functions)
     model, table = to_be_fitted(formula, data, options.reserved, functions)
     model.check_parts("ols_by")
-    keys, of_rows, gaps, ways = read_groups(by, table)
+    keys, of_rows, gaps, ways, columns = read_groups(by, table)
     # The data are not read again, since a stream of Arrow batches can be read only once.
     model = model_of(formula, table.names, table.set_aside((*options.reserved, *ways)), functions)
     source = read_source(model, table, options, spans_of(of_rows, len(keys)), gaps)
@@ -68,4 +68,4 @@ def ols_by(
         refuse_subtotal(source.rows, source.spans.rows_of(group))
     results = solve_all(source, overlapping=False)
     warn_of_reasons(results, keys, "group", is_expected=np.zeros(len(keys), dtype=bool))
-    return Fits(source, results, keys, Pairing("group", keys, np.arange(len(keys))))
+    return Fits(source, results, keys, Pairing("group", keys, columns))

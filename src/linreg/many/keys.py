@@ -24,6 +24,8 @@ class Groups(NamedTuple):
     """Those rows, by the name of the key."""
     ways: tuple[Any, ...]
     """Each key as a column's name or as values."""
+    columns: list[str] | None
+    """Where new data have the keys; None if any is no column of the table."""
 
 
 def read_groups(by: Any, table: Table) -> Groups:
@@ -36,7 +38,15 @@ def read_groups(by: Any, table: Table) -> Groups:
         for i, (name, each) in enumerate(zip(names, codes, strict=True))
         if each.min(initial=0) < 0
     }
-    return Groups(keys, of_rows, gaps, ways)
+    are_columns = all(map(_is_column, [table] * len(ways), ways, map(str, names)))
+    return Groups(keys, of_rows, gaps, ways, list(map(str, names)) if are_columns else None)
+
+
+def _is_column(table: Table, way: Any, name: str) -> bool:
+    """A name is not enough, since data.year // 10 is still named "year"."""
+    if isinstance(way, pd.Series) and table.position(name) is not None:
+        return way.equals(table.column(name))  # type: ignore[arg-type]
+    return isinstance(way, str)
 
 
 def _ways(by: Any, table: Table) -> list[tuple[Any, Any]]:

@@ -54,12 +54,9 @@ def predictions(source: SharedRows, results: Results, table: Table, fits: Intege
     fits = fits if source.responses else fits[places]
     values, is_open = _about_origins(source, results, rows, fits, is_residual=False)
     whole[places] = values + np.reshape(source.design.offset(rows), (-1, 1))
-    names = tuple(dict(source.design.model.predictors))
-    columns = {name: pd.Series(table.column(name), copy=False).array for name in names}
     for fit, which, column in _by_fit(fits, is_open):
-        some = {name: pd.Series(each[places[which]]) for name, each in columns.items()}
-        own = _by_state(source.state(fit), Table(some, list(some), len(which), None))
-        whole[places[which], column] = own
+        some = predictors_of(source.design, table, places[which])
+        whole[places[which], column] = _by_state(source.state(fit), some)
     if (overflows := np.isinf(whole).any(axis=1)).any():
         raise too_large("The prediction", table.label(int(overflows.argmax())))
     return whole
@@ -79,10 +76,12 @@ def warn_of_curves(source: SharedRows, results: Results, new: Rows, fits: Intege
             return
 
 
-def predictors_of(design: Design, table: Table) -> Table:
-    """A copy of the columns that predictions need, with every row."""
-    columns = {name: table.column(name).copy() for name, _ in design.model.predictors}
-    return Table(columns, list(columns), table.length, None)
+def predictors_of(design: Design, table: Table, rows: Integers) -> Table:
+    """A copy of the columns that predictions need, at some rows."""
+    names = (request.name for request in design.model.predictors)
+    arrays = {name: pd.Series(table.column(name), copy=False).array for name in names}
+    columns = {name: pd.Series(each.take(rows), copy=False) for name, each in arrays.items()}
+    return Table(columns, list(columns), len(rows), None)
 
 
 def _read(design: Design, table: Table) -> tuple[Rows, Integers]:
@@ -119,7 +118,9 @@ def _by_state(state: states.State, table: Table) -> Floats:
         except DataError:  # a level that is computed from the row, and that this fit lacks
             if table.length == 1:
                 return mean
-            raise
+            halves = np.array_split(np.arange(table.length), 2)
+            parts = (predictors_of(state.design, table, half) for half in halves)
+            return np.concatenate([_by_state(state, part) for part in parts])
         mean[places] = solved.basis.response_origin - left + state.design.offset(rows)
         mean[places[np.isnan(mean[places])]] = np.inf  # from terms that overflowed
         for broken, _ in inestimable(state, rows):
@@ -164,6 +165,8 @@ def _about_origins(
     is_good = 4 * ROUNDOFF * sizes <= PROMISE * np.maximum(np.abs(total), noise)
     if is_residual:
         total, is_good = np.where(noise == 0, 0.0, total), is_good | (noise == 0)
+    else:  # only the ordinary solver knows which new rows an aliased fit can estimate
+        is_good &= ~results.is_singular[fits]
     is_good &= (origins >= 0) & np.isfinite(total)
     return np.where(is_known & is_good, total, np.nan), is_known & ~is_good
 

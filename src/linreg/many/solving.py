@@ -1,5 +1,7 @@
 """Every fit by the cheapest route that keeps the accuracy promise for it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from linreg.arrays import Integers, Mask
@@ -43,10 +45,8 @@ def solve_all(
         is_plain = source.cov.is_classical or not fixed_factors(source.design)  # see `fixed_levels`
         if source.cov.in_batches and is_narrow and is_plain and not is_short:
             _solve_together(source, results, overlapping)
-    if results.is_singular.any() and source.aliased_by_design:
-        results.is_open |= results.is_singular
-    if results.is_open.any():
-        _solve_one_by_one(source, results)
+    for fit in np.flatnonzero(results.is_open).tolist():
+        _solve_alone(source, results, fit)
     if source.decay:
         _count_effective_rows(results, source.worth[1])
     if len(repeats):
@@ -67,8 +67,9 @@ def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> 
         return
     if source.responses and source.design.model.offsets:  # the response is then no plain column
         return
-    is_apart = results.is_open & powers.are_learned & (source.spans.lengths < source.rows.length)
-    if np.count_nonzero(results.is_open & ~is_apart) < _FEWEST_FOR_A_STAGE:
+    is_whole = results.is_open & (source.spans.lengths == source.rows.length)
+    is_shared = np.count_nonzero(is_whole) >= _FEWEST_FOR_A_STAGE
+    if powers.are_learned and not is_shared:
         return
     columns, is_classical = Columns(source, powers), source.cov.is_classical
     # Under a sandwich, the overall test must be one of some of the coefficients.
@@ -83,31 +84,59 @@ def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> 
     if overlapping and (is_classical or isinstance(source.cov, Discounted)):
         # A window that its bundle's preconditioner does not suit may do with one of its own.
         routes = [*((solve_running, stage) for stage in stages), *routes[1:]]
-    results.is_open &= ~is_apart
-    for route, stage in routes:
-        if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
-            route(columns, results, stage)
-    results.is_open |= is_apart
+
+    def solve(fits: Mask) -> None:
+        waiting, results.is_open = results.is_open & ~fits, results.is_open & fits
+        for route, stage in routes:
+            if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
+                route(columns, results, stage)
+        results.is_open |= waiting
+
+    if is_shared and source.responses and source.aliased_by_design:
+        _solve_without_aliased(columns, results, is_whole, solve)
+        return
+    solve(is_whole if powers.are_learned else results.is_open)
+    if results.is_singular.any() and source.aliased_by_design:
+        results.is_open |= results.is_singular
 
 
-def _solve_one_by_one(source: SharedRows, results: Results) -> None:
-    positions = {name: position for position, name in enumerate(source.design.names)}
+def _solve_without_aliased(
+    columns: Columns, results: Results, fits: Mask, solve: Callable[[Mask], None]
+) -> None:
+    """Responses that have all the rows of a singular design: as the first, less what it lacks."""
+    source, first = columns.source, int(fits.argmax())
+    _solve_alone(source, results, first)
+    is_aliased = np.isnan(results.coefficients[:, first])
+    # A column about an origin passes a share of its coefficient to its lower-order terms.
+    kept = (each for each in columns.all if each.position not in np.flatnonzero(is_aliased))
+    needs_aliased = any(is_aliased[target] for each in kept for target, _, _ in each.lower)
+    if needs_aliased or not results.has_tests[first]:
+        return
+    fits = fits & results.is_open
+    for shared in (results.rank, results.df_t, results.df_f, results.is_singular, results.reasons):
+        shared[..., fits] = shared[..., [first]]
+    results.is_absent[:, fits] = is_aliased[:, None]
+    solve(fits)
+    results.is_absent[:, fits] = False
+    results.is_open |= fits & results.has_failed
+
+
+def _solve_alone(source: SharedRows, results: Results, fit: int) -> None:
+    results.is_open[fit] = False
+    try:
+        state = source.state(fit)
+    except LinregError as error:
+        results.reasons[fit] = str(error)
+        return
     scope, _, categories, _ = source.design.sources
-    learned = [i for i, each in enumerate(categories) if is_learned(scope, each.source)]
-    for fit in np.flatnonzero(results.is_open).tolist():
-        try:
-            state = source.state(fit)
-        except LinregError as error:
-            results.reasons[fit] = str(error)
-            continue
-        own = state.design.sources.categories
-        if changed := [own[i].name for i in learned if own[i].levels != categories[i].levels]:
-            results.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
-        elif lost := _lost_columns(source, state):
-            results.reasons[fit] = singular(lost[0])
-        else:
-            _record(results, fit, state, [positions[name] for name in state.design.names])
-    results.is_open[:] = False
+    pairs = zip(state.design.sources.categories, categories, strict=True)
+    changed = [a.name for a, b in pairs if a.levels != b.levels and is_learned(scope, b.source)]
+    if changed:
+        results.reasons[fit] = f"{changed[0]} has other levels here than in all the data."
+    elif lost := _lost_columns(source, state):
+        results.reasons[fit] = singular(lost[0])
+    else:
+        _record(results, fit, state, [source.positions[name] for name in state.design.names])
 
 
 def _lost_columns(source: SharedRows, state: State) -> list[str]:

@@ -106,6 +106,11 @@ class SharedRows:
         return replace(state, covariance=state.covariance._replace(df=effective - state.rank))
 
     @functools.cached_property
+    def positions(self) -> dict[str, int]:
+        """Of the coefficients, by name."""
+        return {name: position for position, name in enumerate(self.design.names)}
+
+    @functools.cached_property
     def worth(self) -> tuple[Floats, Integers]:
         """`Decay.worth` of each fit."""
         assert self.decay is not None

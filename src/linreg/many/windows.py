@@ -128,10 +128,11 @@ def rolling(
             for each in (source.spans, source.given)
         )
         source, is_expected = replace(source, spans=spans, given=given), is_expected[places]
-    keys, predictors = source.rows.source_labels(), predictors_of(source.design, table)
+    keys = source.rows.source_labels()
+    predictors = predictors_of(source.design, table, np.arange(table.length))
     warn_of_reasons(results, keys, "window", is_expected)
-    group_keys = groups.keys if groups else None
-    pairing = Pairing("window", group_keys, line.latest(), line.previous(), predictors)
+    group_keys, columns = (groups.keys, groups.columns) if groups else (None, None)
+    pairing = Pairing("window", group_keys, columns, line._replace(times=None), predictors)
     return Fits(source, results, keys, pairing)
 
 
