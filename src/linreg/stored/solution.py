@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.covariance.choice import TYPES
+from linreg.covariance.discounted import Discounted
 from linreg.covariance.nested_effects import MIXTURES
 from linreg.covariance.saved_tests import LEVELS, SavedTests, directions_and_t, tests_to_save
 from linreg.design.basis import Basis
@@ -138,7 +139,7 @@ def _read_tests(field: Field, state: State) -> SavedTests:
 def read_covariance(field: Field, state: State) -> State:
     """The state with the covariance in a ``covariance`` section."""
     own = state.estimator.own_covariance
-    types = TYPES | {own.name: own}
+    types = TYPES | {each.name: each for each in (Discounted(), own)}  # which cov= cannot name
     kind = field.get("kind").choice((*types, "none", "M-estimate", "MM-estimate"))
     matrix = field.get("matrix")
     choice = types.get(kind, CLASSICAL).with_settings(field)
