@@ -147,6 +147,9 @@ class Chunked:
         self._chunks, self.dtype = chunks, np.dtype(chunks.type.to_pandas_dtype())
 
     def __getitem__(self, key: tuple[Any, slice]) -> AnyArray:
+        if key[1].step:  # a sample of a few rows, for which Arrow would join all the chunks
+            rows = range(len(self._chunks))[key[1]]
+            return np.array([self._chunks[row].as_py() for row in rows], self.dtype)
         return np.asarray(self._chunks[key[1]].to_numpy())
 
 
