@@ -26,6 +26,7 @@ def text(page):
         ("starsCYG", "`log.light` ~ `log.Te`", {10, 19, 29, 33}),
         ("wood", "y ~ x1 + x2 + x3 + x4 + x5", {3, 5, 7, 18}),
         ("hbk", "Y ~ X1 + X2 + X3", set(range(10))),
+        ("telef", "Calls ~ Year", set(range(14, 21))),
     ],
 )
 def test_masked_outliers_are_named_and_are_no_curve(name, formula, rows):
@@ -51,6 +52,13 @@ def test_two_rows_that_move_a_slope_together_are_named():
     assert set(page.table.at_fault["influence"]) == {"minister", "conductor"}
     assert page.problems == ["influence"]
     assert "income moves from 0.599 to 0.867" in text(page)
+
+
+def test_an_aliased_term_is_never_the_coefficient_that_rows_move():
+    table = data("ChickWeight")
+    table.loc[200, "weight"] = 2000
+    full, needed = (checkup(f"weight ~ Time + {x}C(Chick)", table) for x in ("C(Diet) + ", ""))
+    assert full.table.evidence["influence"] == needed.table.evidence["influence"]
 
 
 def test_a_run_of_outliers_is_no_autocorrelation_and_the_count_agrees_with_the_table():
@@ -129,6 +137,7 @@ def test_a_season_is_named_and_its_waves_are_no_random_walk():
     ("source", "formula", "unit"),
     [
         ("plm/Grunfeld", "inv ~ value + capital", "firm"),
+        ("plm/Cigar", "log(sales) ~ log(price) + log(ndi)", "state"),
         ("nlme/Orthodont", "distance ~ age * Sex", "Subject"),
         ("datasets/Loblolly", "height ~ age", "Seed"),
     ],

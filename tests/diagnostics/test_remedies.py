@@ -80,6 +80,12 @@ def test_a_fit_with_weak_instruments_gets_the_curve_that_it_lacks():
     assert "exper" in calls(fit)["linearity"]
 
 
+def test_no_spline_is_bent_to_the_differences_between_subjects():
+    fit = lr.ols("eval ~ beauty + gender + minority", data("AER", "TeachingRatings"))
+    row = fit.diagnostics.summary().table.loc["linearity"]
+    assert (row.verdict, row.call, "lr.Cluster" in row.advice) == ("problem", None, True)
+
+
 def test_only_a_problem_has_a_call(table):
     checkup = lr.ols("y ~ x", table.eval("y = x + e")).diagnostics.summary()
     assert checkup.table.call.tolist() == [None] * 6

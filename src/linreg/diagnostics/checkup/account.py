@@ -81,7 +81,9 @@ def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
     # A response that needs its log has a curve, a funnel and skew at once, and far rows with them.
     if best.outliers and whole.causes and sample.spans_constant and np.isfinite(sample.logs[0]):
         logged = explain(Trial(replace(sample, errors=sample.logs, observed=sample.logs)))
-        return whole if score(logged) - price(1) > score(best) else best
+        # A run of outliers is still there in logs, where it passes for a walk with two great steps.
+        is_run = logged.has(Fault.HEAVY_TAILS) and "independence" in logged.causes
+        return whole if score(logged) - price(1) > score(best) and not is_run else best
     return best
 
 

@@ -91,11 +91,12 @@ def without_series(state: State, sample: Sample) -> Diagnosis | None:
         return Diagnosis(UNTESTED, str(error))
     # A series that only grows is sorted too, but then some predictor mostly grows with it.
     trends = (_one_way(x.values) > 0.75 for x in sample.predictors if keeps_moving(x.values))
-    if sample.has_times or sample.unit_length is not None or not sample.predictors or any(trends):
+    if sample.has_times or not sample.predictors or any(trends):
         return None
     share, steps = _one_way(sample.observed), np.diff(sample.observed)
     # Sorted group by group, it rises by many steps and falls back by a few, as a saw's edge does.
     is_saw = share > 0.7 and abs(steps.sum()) < np.abs(steps).sum() / 4
+    is_saw &= sample.unit_length is None  # whose response may simply grow
     if share > 0.95 or (is_saw and (2 * share - 1) * np.count_nonzero(steps) ** 0.5 > 4):
         by = "the response" if share > 0.95 else "the response within groups"
         reason = f"The rows are sorted by {by}, which makes neighbours alike in any case."

@@ -17,6 +17,7 @@ from linreg.diagnostics.checkup.outliers import LISTED_AT
 from linreg.diagnostics.checkup.sample import Sample
 from linreg.diagnostics.checkup.trial import Trial
 from linreg.errors import LinregError, counted
+from linreg.model.aliasing import is_aliased
 from linreg.model.leverage import deletions
 from linreg.model.reported import reported_solution
 from linreg.model.solving import least_squares
@@ -243,7 +244,8 @@ def fit_without(state: State, rows: Integers) -> State | None:
 def moves(state: State, first: State, second: State) -> Floats:
     """How far two fits' coefficients differ, in a state's classical errors; 0 for the intercept."""
     count = state.design.coefficient_count
-    gaps = np.abs(first.estimate.coefficients[:count] - second.estimate.coefficients[:count])
+    one, other = (reported_solution(each).coefficients[:count] for each in (first, second))
+    gaps = np.abs(one - other) * ~is_aliased(state)
     with np.errstate(all="ignore"):
         found = np.nan_to_num(gaps / (reported_solution(state).unit_errors[:count] * state.scale))
     found[: int(state.design.has_intercept and count > 1)] = 0
@@ -254,7 +256,7 @@ def _without(state: State, rows: Integers) -> _Change:
     design, them = state.design, "it" if len(rows) == 1 else "them"
     if not (rest := fit_without(state, rows)):
         return _Change(math.inf, math.inf, 1.0, f"Without {them} the model cannot be estimated.")
-    before, after = state.estimate.coefficients, rest.estimate.coefficients
+    before, after = (reported_solution(each).coefficients for each in (state, rest))
     moved = moves(state, state, rest)
     widening = state.scale / rest.scale if rest.scale else math.inf
     # The fitted values move by the change in the residuals; here, at the rows that are kept.

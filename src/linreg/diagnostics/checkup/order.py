@@ -60,9 +60,9 @@ def units_in(
         return None
     is_end = np.diff(units.codes) > 0
     levels = [len(np.unique(each)) for each in series if not np.diff(each)[~is_end].any()]
-    slow = (each for each in series if keeps_moving(each) and is_slow(each))
+    jumps = (_jump(np.diff(x), is_end, is_link) for x in series if keeps_moving(x) and is_slow(x))
     # Runs in which nothing changes are replicates. If a slow predictor carries on, they are years.
-    if len(levels) == len(series) or not all(_jumps(each, is_end, is_link) for each in slow):
+    if len(levels) == len(series) or any(each <= _LEAST_JUMP for each in jumps):
         return None
     if len(levels) > 1 and math.prod(levels) == is_end.sum() + 1:  # the cells of a factorial
         return None
@@ -96,7 +96,7 @@ def _equal_runs(
     """The runs, of a length that divides the data, at whose ends residuals and predictors jump."""
     if not is_slow(errors, 0.1):
         return None
-    is_link = np.diff(places) == 1
+    is_link, steps = np.diff(places) == 1, np.diff(errors)
     sizes = np.sum([np.abs(np.diff(each)) / each.std() for each in (errors, *series)], axis=0)
     ranks = (np.argsort(np.argsort(sizes[is_link])) + 0.5) / is_link.sum() - 0.5
 
@@ -104,18 +104,23 @@ def _equal_runs(
         """Wilcoxon's, since one great shock in a single series must not pass for an end."""
         is_end = places[1:] % length == 0
         count = np.sum(is_end & is_link)
-        if not FEWEST_UNITS - 1 <= count < len(ranks) or not _jumps(errors, is_end, is_link):
+        if not FEWEST_UNITS - 1 <= count < len(ranks):
+            return 0.0
+        # A series carries on across the ends, but for a season's fall, which is the same each year.
+        within = np.mean(steps[is_link & ~is_end] ** 2)
+        if steps[is_end].var() <= max(_LEAST_JUMP * within, errors.var()):
             return 0.0
         return float(ranks[is_end[is_link]].sum() / np.sqrt(count * (1 - count / len(ranks)) / 12))
 
     lengths = np.arange(2, total // FEWEST_UNITS + 1)
-    scored = [(z(length), length) for length in lengths[total % lengths == 0].tolist()]
-    best, length = max(scored, default=(0.0, 0))
-    is_clear = length and special.ndtr(-best) * len(scored) < _LEVEL
-    return Units(places // length, length) if is_clear else None
+    tried = lengths[total % lengths == 0].tolist()
+    clear = [each for each in tried if special.ndtr(-z(each)) * len(tried) < _LEVEL]
+    # A divisor or a multiple of the true length may be clear too, but has less contrast.
+    length = max(clear, key=lambda x: _jump(sizes, places[1:] % x == 0, is_link), default=0)
+    return Units(places // length, length) if length else None
 
 
-def _jumps(values: Floats, is_end: Mask, is_link: Mask) -> bool:
-    """Whether the steps between runs are clearly larger than those within them."""
-    squares = np.diff(values) ** 2
-    return bool(squares[is_end].mean() > _LEAST_JUMP * squares[~is_end & is_link].mean())
+def _jump(steps: Floats, is_end: Mask, is_link: Mask) -> float:
+    """The mean squared step between runs, over that within them."""
+    between, within = (np.mean(steps[which] ** 2) for which in (is_end, ~is_end & is_link))
+    return float(between / max(within, 1e-12 * between, 1e-300))

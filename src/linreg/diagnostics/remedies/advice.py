@@ -142,7 +142,9 @@ def _best_change(
     # One page advises one scale for the response.
     power = next((each.power for each in advised.values() if each.power != 1), None)
     agreeing = (each for each in candidates if power is None or each.power in (1, power))
-    return refits.best(name, agreeing, least_gain)
+    tried = refits.best(name, agreeing, least_gain)
+    # Any free curve takes up some of the differences between subjects that pass for lack of fit.
+    return None if found.fault is Fault.LACK_OF_FIT and tried and not tried.clears else tried
 
 
 def _scales(state: State) -> Iterator[Change]:
@@ -213,7 +215,7 @@ def _with_same_formula(
             call = dependence.for_correlation(state, serial, is_unequal=True).call
             if call and call.startswith("fit.with_cov"):
                 return Remedy("Use errors that allow for both this and the correlation.", call)
-            return Remedy("No errors allow for this until the correlation is dealt with.")
+            return Remedy("Mend independence, and then check this again.")
         return dependence.for_scatter(state)
     if own.fault in (Fault.FEW_CLUSTERS, Fault.FEW_TREATED):
         return dependence.for_few_clusters(state, own)
