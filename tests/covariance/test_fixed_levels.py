@@ -138,3 +138,12 @@ def test_another_estimator_takes_a_fit_with_a_large_factor(monkeypatch):
     expected = lr.gls(fit).coef
     monkeypatch.setattr("linreg.design.sparse_basis.FEWEST_CELLS", 0)
     assert_allclose(lr.gls(fit).coef, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("fewest_cells", [0, np.inf], ids=["absorbed", "written out"])
+@pytest.mark.parametrize("read", [lambda fit: fit.se, lambda fit: fit.tidy().se])
+def test_a_level_of_two_large_factors_without_an_error_is_named(read, fewest_cells, monkeypatch):
+    monkeypatch.setattr("linreg.design.large_factors.FEWEST_CELLS", fewest_cells)
+    fit = lr.ols("y ~ x + C(worker) + C(firm)", workers()[1:], cov="HC1")
+    with pytest.warns(lr.ModelWarning, match=r"no variance for worker\[[25]\]"):
+        assert np.isnan(read(fit)["worker[5]"])

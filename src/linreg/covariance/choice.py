@@ -128,28 +128,39 @@ def _with_warnings(state: State) -> State:
 def cautions(state: State) -> list[str]:
     """What the user must be told of the coefficients' errors under a sandwich; usually nothing."""
     state = without_level_errors(state, fixed_factors(state.design))
-    covariance, lost = state.covariance, _unexpected_nan_errors(state)
-    messages = [covariance.warning] if covariance.warning else []
-    if np.count_nonzero(lost):
-        choice, nested = covariance.choice, state.remember(takes_in_nested)
-        messages += [
-            f"The {covariance.name} covariance finds no variance for "
-            f"{listing(state.design.labels()[which], 4, str)}, so the standard error is NaN. {why}"
-            for which, why in (
-                (lost & nested, f"{choice.why_nested} {choice.remedy}"),
-                (lost & ~nested, choice.why_no_variance()),
-            )
-            if which.any()
-        ]
-    return messages
+    messages = [state.covariance.warning] if state.covariance.warning else []
+    return messages + _of_nan_errors(state, ~_are_costly_levels(state))
 
 
-def _unexpected_nan_errors(state: State) -> Mask:
-    """The coefficients with no error. Nested fixed effects are meant to have none."""
-    has_error = ~np.isnan(standard_errors(state))
-    lost = ~has_error & ~is_aliased(state)
-    if len(factors := fixed_factors(state.design)) > 1:  # see `without_level_errors`
-        lost[np.concatenate([term.columns for term in factors])] = False
-    if (expected := state.covariance.fixed_effects) is not None and has_error.any():
-        lost &= ~expected
-    return lost
+def warn_of_levels(state: State) -> None:
+    """The cautions of several large factors' levels, which wait until their errors are read."""
+    if state.has_sandwich and (levels := _are_costly_levels(state)).any():
+        for message in _of_nan_errors(state, levels):
+            warn(message, ModelWarning)
+
+
+def _are_costly_levels(state: State) -> Mask:
+    found = np.zeros(state.design.coefficient_count, dtype=bool)
+    if len(factors := fixed_factors(state.design)) > 1:
+        found[np.concatenate([term.columns for term in factors])] = True
+    return found
+
+
+def _of_nan_errors(state: State, among: Mask) -> list[str]:
+    """Why some of these coefficients have no error. Nested fixed effects are meant to have none."""
+    covariance, has_error = state.covariance, ~np.isnan(standard_errors(state))
+    lost = among & ~has_error & ~is_aliased(state)
+    if covariance.fixed_effects is not None and has_error.any():
+        lost &= ~covariance.fixed_effects
+    if not np.count_nonzero(lost):
+        return []
+    choice, nested = covariance.choice, state.remember(takes_in_nested)
+    return [
+        f"The {covariance.name} covariance finds no variance for "
+        f"{listing(state.design.labels()[which], 4, str)}, so the standard error is NaN. {why}"
+        for which, why in (
+            (lost & nested, f"{choice.why_nested} {choice.remedy}"),
+            (lost & ~nested, choice.why_no_variance()),
+        )
+        if which.any()
+    ]

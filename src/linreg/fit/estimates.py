@@ -3,6 +3,7 @@
 import pandas as pd
 
 from linreg.arrays import Floats
+from linreg.covariance.choice import warn_of_levels
 from linreg.errors import ModelError
 from linreg.inference import coefficients
 from linreg.model.estimator import Capability
@@ -21,7 +22,8 @@ class Estimates:
         return pd.Series(values, self._state.design.labels(), name=name, copy=False)
 
     def _with_errors(self, what: str) -> State:
-        return self._state.require(Capability.WALD, what)
+        self._state.require(Capability.WALD, what).remember(warn_of_levels)
+        return self._state
 
     # Per coefficient
 

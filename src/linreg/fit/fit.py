@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, overload
 
 import pandas as pd
 
-from linreg.covariance.choice import Cov, with_covariance
+from linreg.covariance.choice import Cov, warn_of_levels, with_covariance
 from linreg.errors import ReadOnlyError, check_option, checks_arguments, computes_on_access
 from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
@@ -139,6 +139,7 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         Intercept       0.5  0.39  1.29     0.33  -1.17   2.17
         x               1.4  0.14  9.90     0.01   0.79   2.01
         """
+        self._state.remember(warn_of_levels)
         return coefficients.tidy(self._state, level)
 
     @checks_arguments
