@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 import linreg as lr
 
 START = pd.Timestamp("2021-01-01")
+UNUSED = ["firm", "year"]
 
 
 def sample(seed, n=48):
@@ -25,7 +26,9 @@ def sample(seed, n=48):
     t = chance.permutation(n) * 1.0
     columns = {"x": x, "z": z, "g": g, "t": t, "y": y + t / 5, "idle": chance.normal(size=n)}
     columns |= {"w": chance.uniform(0.5, 2, n), "k": chance.integers(1, 4, n)}
-    return pd.DataFrame(columns).assign(firm=np.arange(n) // 4, twice=2 * z)
+    columns |= {"firm": np.arange(n) // 4, "year": np.arange(n) % 12, "twice": 2 * z}
+    data = pd.DataFrame(columns).assign(q=chance.normal(size=n), variance=1 / columns["w"])
+    return data.assign(d=data.q + chance.normal(size=n) / 2)
 
 
 class Case(NamedTuple):
@@ -35,17 +38,29 @@ class Case(NamedTuple):
     fitter: str = "ols"
     options: tuple = ()
     then: tuple = ()
+    bars: tuple = ()
+    route: str = "formula"
 
     def given(self, **options):
         return self._replace(options=(*self.options, *options.items()))
 
     def fit(self):
-        formula, options = f"y ~ {' + '.join(self.terms)}", dict(self.options)
+        formula = " | ".join([f"y ~ {' + '.join(self.terms)}", *self.bars])
+        fitter, options = getattr(lr, self.fitter), dict(self.options)
         if self.fitter == "ols_stream":
             chunks = [self.data[:7], self.data[7:30], self.data[30:]]
-            fit = lr.ols_stream(formula, lambda: chunks, **options)
+            fit = fitter(formula, lambda: chunks, **options)
+        elif self.route == "from a fit":
+            shared = {
+                key: options.pop(key) for key in ("weights", "freq", "center") & options.keys()
+            }
+            first = lr.iv if self.fitter == "iv" else lr.ols
+            fit = fitter(first(formula, self.data, **shared), data=self.data[UNUSED], **options)
+        elif self.route == "updated":
+            smaller = fitter(formula.replace(" + t", "", 1), self.data, **options)
+            fit = smaller.update(formula, self.data)
         else:
-            fit = getattr(lr, self.fitter)(formula, self.data, **options)
+            fit = fitter(formula, self.data, **options)
         for step in self.then:
             fit = step(fit)
         return fit
@@ -79,15 +94,45 @@ def same(case):
     return case
 
 
+def by(fitter, *bars, **options):
+    return lambda c: c._replace(fitter=fitter, bars=(*c.bars, *bars)).given(**options)
+
+
+ESTIMATORS = {
+    "segmented": by("segmented", on="x"),
+    "jump": by("segmented", on="x", jump=True),
+    "rlm": by("rlm"),
+    "mm": by("rlm", method="mm"),
+    "iv": by("iv", "d ~ q"),
+    "gls": by("gls", time="year", unit="firm"),
+    "quantreg": by("quantreg", q=0.437),
+    "ridge": by("ridge", penalty=0.1),
+    "lasso": by("lasso", penalty=0.1),
+}
+COVARIANCES = {
+    "HC3": "HC3",
+    "clusters": lr.Cluster("firm"),
+    "CR2": lr.Cluster("firm", kind="CR2"),
+    "CR3": lr.Cluster("firm", kind="CR3"),
+    "HAC": lr.HAC(2),
+    "panel HAC": lr.HAC(2, time="year", unit="firm"),
+    "Driscoll-Kraay": lr.DriscollKraay("year"),
+    "pairs": lr.Bootstrap(cluster="firm", draws=99),
+    "wild": lr.Bootstrap("wild", cluster="firm", draws=99),
+}
+
 # Each feature, and the plainer case that must give the same. They are applied in this order.
 FEATURES = {
     "weights": (lambda c: c.given(weights="w"),) * 2,
-    "HC3": (lambda c: c.given(cov="HC3"),) * 2,
-    "clusters": (lambda c: c.given(cov=lr.Cluster("firm")),) * 2,
-    "HAC": (lambda c: c.given(cov=lr.HAC(2)),) * 2,
-    "segmented": (lambda c: c._replace(fitter="segmented").given(on="x"),) * 2,
-    "jump": (lambda c: c._replace(fitter="segmented").given(on="x", jump=True),) * 2,
-    "rlm": (lambda c: c._replace(fitter="rlm"),) * 2,
+    "weight expression": (
+        lambda c: c.given(weights="1 / variance"),
+        lambda c: c.given(weights="w"),
+    ),
+    **{name: (lambda c, cov=cov: c.given(cov=cov),) * 2 for name, cov in COVARIANCES.items()},
+    "absorbed": (lambda c: c._replace(bars=("firm",)),) * 2,
+    **{name: (step, step) for name, step in ESTIMATORS.items()},
+    "from a fit": (lambda c: c._replace(route="from a fit"), same),
+    "updated": (lambda c: c._replace(route="updated"), same),
     "streamed": (lambda c: c._replace(fitter="ols_stream"), same),
     "freq": (lambda c: c.given(freq="k"), repeated),
     "aliased": (lambda c: c._replace(terms=(*c.terms, "twice")), same),
@@ -98,7 +143,8 @@ FEATURES = {
     "selected": (selected, same),
     "reloaded": (then(lambda fit: lr.from_json(fit.to_json())), same),
 }
-ALTERNATIVES = [{"HC3", "clusters", "HAC"}, {"segmented", "jump", "rlm", "streamed"}]
+ALTERNATIVES = [{*COVARIANCES}, {*ESTIMATORS, "streamed"}, {"weights", "weight expression"}]
+ALTERNATIVES += [{"from a fit", "updated", "streamed"}]
 SLOPES = ["x", "z", "t"]
 WITHOUT_ROWS = {"streamed", "reloaded"}
 
@@ -140,7 +186,9 @@ MEMBERS = {
     "robust_weights": lambda fit, _: per_row(fit.robust_weights),
     "metrics": lambda fit, _: fit.metrics(),
     "new metrics": lambda fit, case: fit.metrics(case.new),
-    "predict": predictions,
+    "predict": lambda fit, case: predictions(fit, case).drop(columns="extrapolated"),
+    "extrapolated": lambda fit, case: predictions(fit, case)["extrapolated"],
+    "point prediction": lambda fit, case: fit.predict(case.new),
     "overall test": lambda fit, _: fit.test(),
     "test": lambda fit, _: fit.test("x = 1", "t"),
     "anova 1": lambda fit, _: fit.anova(1).loc[["t", "Residuals"]],
@@ -205,31 +253,50 @@ def combinations(size):
     return [names for names in every if all(len(a & {*names}) < 2 for a in ALTERNATIVES)]
 
 
-def refusal_of(names):
-    """The word with which the error explains why these features do not go together."""
-    if "rlm" in names and ALTERNATIVES[0] & {*names}:
-        return "cov"
-    if {"selected", "streamed"} <= {*names} and ALTERNATIVES[0] & {*names}:
-        return "rows"
-    causes = {"rlm": "robust", "segmented": "breakpoints", "jump": "breakpoints"}
-    return next((causes[name] for name in names if name in causes and "selected" in names), None)
+# With one feature from each of two sets, the error has this word.
+OTHER_LOSSES, PENALIZED = {"rlm", "mm", "gls", "quantreg"}, {"ridge", "lasso"}
+REFUSALS = [
+    (OTHER_LOSSES, {*COVARIANCES} - {"pairs"}, "covariance"),
+    (PENALIZED, {*COVARIANCES}, "'cov'"),
+    ({"gls"}, {"freq"}, "'freq'"),
+    ({"segmented", "jump", "iv"}, {"wild"}, "pairs"),
+    ({"streamed"}, {*COVARIANCES} - {"HC3", "clusters", "HAC"}, "chunk"),
+    ({"absorbed"}, {*ESTIMATORS, "selected"} - {"iv"}, "C(firm)"),
+    ({"selected"}, {*ESTIMATORS}, "stepwise"),
+]
+# A penalty makes these other models, and a unit's rows cannot be repeated at one time.
+ALTERNATIVES += [{name, other} for name in PENALIZED for other in ("aliased", "no intercept")]
+ALTERNATIVES += [{"panel HAC", "freq"}]
+
+
+def refusals_of(names):
+    """The words, with one of which the error explains why these features do not go together."""
+    words = [word for some, others, word in REFUSALS if some & {*names} and others & {*names}]
+    is_blind = {"selected", "streamed"} <= {*names} and {*COVARIANCES} & {*names}
+    return words + ["rows"] * bool(is_blind)
 
 
 MORE = [
     ("HC3", "centred", "no intercept", "reloaded"),
     ("clusters", "streamed", "aliased", "centred", "no intercept"),
     ("HAC", "segmented", "centred", "no intercept", "reloaded"),
-    *random.Random(0).sample(combinations(4), 15),
+    ("weight expression", "absorbed", "iv", "updated", "missing rows"),
+    *random.Random(0).sample([names for names in combinations(3) if not refusals_of(names)], 40),
 ]
+EVERY = combinations(2) + MORE
+QUICK = random.Random(0).sample(EVERY, 50)
+CASES = [pytest.param(names, marks=() if names in QUICK else pytest.mark.sweep) for names in EVERY]
 
 
-@pytest.mark.parametrize("names", combinations(2) + MORE, ids=" and ".join)
+@pytest.mark.parametrize("names", CASES, ids=" and ".join)
 def test_features_together_agree_with_the_plain_model(names):
     found = answers(case_of([FEATURES[name][0] for name in names]))
-    if cause := refusal_of(names):
+    if words := refusals_of(names):
         assert isinstance(found, lr.LinregError)
-        assert cause in str(found)
+        assert any(word in str(found) for word in words)
         return
+    if {"absorbed", "streamed"} <= {*names}:  # whose greatest leverage is only a bound
+        del found["extrapolated"]
     expected = plain_answers(tuple(FEATURES[n][1] for n in names if FEATURES[n][1] is not same))
     for member, value in found.items():
         if not isinstance(value, Exception):
