@@ -51,6 +51,10 @@ def updated(formula, data, **options):
     return lr.ols("z ~ q", sample()).update(formula, data, **options)
 
 
+def from_a_fit(formula, data, **options):
+    return lr.rlm(lr.ols(formula, data, **options))
+
+
 def with_cov(cov):
     return Entry(lr.ols, options={"cov": cov})
 
@@ -68,6 +72,7 @@ ENTRIES = {
     "lasso": Entry(lr.lasso, options={"folds": 3}),
     "stepwise": Entry(searched),
     "update": Entry(updated),
+    "from a fit": Entry(from_a_fit),
     "weight expression": Entry(lr.ols, options={"weights": "1 / w^2"}),
     "CR2": with_cov(lr.Cluster("firm", kind="CR2")),
     "CR3": with_cov(lr.Cluster("firm", kind="CR3")),

@@ -73,6 +73,45 @@ def cases():
     yield lambda: lr.segmented("y ~ x", data, breaks=10**9), "breaks"
     yield lambda: lr.table(fit, digits=10**9), "digits"
     yield lambda: fit.effect("x", at={"x": data["x"], "z": data["z"]}), "combinations"
+    yield from cases_of_other_models(data, wide, many)
+
+
+def cases_of_other_models(data, wide, many):
+    random, n = np.random.default_rng(1), len(data["y"])
+    data = data | {"a": random.integers(6000, size=n), "sparse": random.integers(1, 4, n).cumsum()}
+    levels = {name: random.integers(30_000, size=200_000) for name in "xyab"}
+    names = [name for name in wide if name != "y"]
+    runs = dict(zip(names, np.indices([2] * 11).reshape(11, -1), strict=False))
+    surface = {name: random.normal(size=300) for name in ["y", *names[:13]]}
+
+    def call(fitter, formula, table=data, **options):
+        return lambda: fitter(formula, table, **options)
+
+    flags = {name: values > 0 for name, values in wide.items()} | {"x": wide["y"], "y": wide["v0"]}
+    yield call(lr.ols, f"y ~ x | {'+'.join(names[:50])}", flags), None
+    yield call(lr.ols, f"y ~ x | {'+'.join(names)}", flags), "50"
+    yield call(lr.ols, "y ~ x | a + b", levels, cov="HC3"), "out of reach"
+    yield call(lr.iv, "y ~ x | z ~ C(g):C(h)"), "10,000"
+    yield call(lr.ols, "y ~ x | a", cov=lr.Cluster("g", kind="CR2")), "memory"
+    yield call(lr.ols, "y ~ x | a", cov=lr.Cluster("g", kind="CR3")), "memory"
+    yield call(lr.ols, "y ~ x | a", cov=lr.Bootstrap("wild", "g")), "memory"
+    yield call(lr.ols, "y ~ x", freq="k", cov=lr.Bootstrap("wild")), "memory"
+    yield call(lr.ols, "y ~ x", freq="k", cov=lr.Bootstrap(draws=19)), None
+    yield lambda: lr.Bootstrap(draws=10**9), "1,?000,?000"
+    yield call(lr.ols, "y ~ x", cov=lr.DriscollKraay("id", 10**9)), "lags"
+    yield call(lr.ols, "y ~ x", weights="abs(x)" + " + 1" * 25_000), "100,000"
+    yield call(lr.gls, "y ~ x", ar=61), "60"
+    yield call(lr.gls, "y ~ x", ar=30, time="sparse"), "gaps"
+    yield call(lr.quantreg, "y ~ x", q=1e-300), "1e-6"
+    yield call(lr.quantreg, "y ~ x", freq="k"), None
+    yield call(lr.rlm, "y ~ x", freq="k", method="mm"), None
+    yield call(lr.lasso, "y ~ x", folds="loo"), "2,000"
+    yield call(lr.ridge, "y ~ x", freq="k"), None
+    yield call(lr.rolling, "y ~ x", by="g", halflife=1e300), None
+    yield call(lr.ols_each, "~ y", wide, responses=names), None
+    yield lambda: many.update(". ~ ." + " + ." * 20_000), "20 dots"
+    yield lambda: lr.ols(f"y ~ quadratic({','.join(names[:13])})", surface).optimum("max"), "12"
+    yield lambda: lr.ols("y ~ .", runs | {"y": data["y"][:2048]}).diagnostics.lenth(), "1,024"
 
 
 def try_cases():

@@ -18,6 +18,7 @@ from linreg.progress import progress_bar
 
 FEWEST_DRAWS = 19
 """With fewer, no test could reject at 5%."""
+_MOST_DRAWS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Bootstrap:
 
     def __post_init__(self) -> None:
         check_option("kind", self.kind, ("pairs", "wild"))
-        check_count("draws", self.draws, FEWEST_DRAWS)
+        check_count("draws", self.draws, FEWEST_DRAWS, _MOST_DRAWS)
         check_count("seed", self.seed, 0)
         check_option("progress", self.progress, (True, False))
         object.__setattr__(self, "cluster", readable_again(self.cluster))

@@ -10,6 +10,9 @@ from linreg.formula.syntax import Chain, Name, Node, children, error_at, render,
 
 Product = tuple[Node, ...]
 
+# Each pair of factors has a table of its cells.
+_MOST_ABSORBED = 50
+
 
 def spelled(term: Product) -> str:
     """A term as a formula has it."""
@@ -48,7 +51,11 @@ def absorbed_terms(text: str, tree: Node | None, own: Collection[str]) -> tuple[
         return name
 
     terms = (tuple(dict.fromkeys(map(column, term))) for term in terms_after_bar(text, tree, own))
-    return tuple({frozenset(term): term for term in terms}.values())
+    found = tuple({frozenset(term): term for term in terms}.values())
+    if tree and len(found) > _MOST_ABSORBED:
+        message = f"These are {len(found):,} absorbed factors, and the limit is {_MOST_ABSORBED}."
+        raise error_at(text, tree.at, message)
+    return found
 
 
 def check_roles(

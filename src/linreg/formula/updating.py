@@ -10,6 +10,9 @@ from linreg.formula.parser import parse
 from linreg.formula.parts import Product, spelled
 from linreg.formula.syntax import Chain, Node, Prefix, children, error_at, quote, render, walk
 
+# Each is a copy of a part of the old formula.
+_MOST_DOTS = 20
+
 
 def right_side(terms: Iterable[tuple[Node, ...]], offsets: Iterable[Node], intercept: bool) -> str:
     """The text after the ``~`` for these terms, each a product of parts."""
@@ -84,6 +87,8 @@ def with_dots_filled(text: str, old: Model) -> tuple[str, bool]:
         raise ArgumentError(f"A formula is text such as '. ~ . + z', not {type(text).__name__}.")
     assert old.response is not None
     given, new, were = text, parse(text), _parts(old)
+    if len(dots := [at for tree in new if tree for at in dots_in(tree)]) > _MOST_DOTS:
+        raise error_at(text, dots[-1], f"An update takes at most {_MOST_DOTS} dots.")
     terms = right_side(old.exogenous, old.offsets, old.intercept)
     if new.endogenous:
         endogenous = render(new.endogenous).replace(quote("."), f"({were[1] or 1})")
