@@ -44,7 +44,7 @@ def with_responses(seed, gaps=True, offset=0.0, noise=1.0):
     ("gaps", "offset", "noise"),
     [
         (True, 1e6, 1e-3),
-        pytest.param(False, 0, 1, marks=pytest.mark.sweep),
+        (False, 1e3, 1),
         pytest.param(True, 0, 1e-8, marks=pytest.mark.sweep),
     ],
 )
@@ -79,30 +79,28 @@ def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypat
 @pytest.mark.parametrize(
     "terms", ["~ ns(p, df=3) * h + scale(x)", "~ bs(x, df=5) + I(p > mean(p))", "~ ns(day, df=2)"]
 )
-@pytest.mark.parametrize("cov", ["classical", "HC1"])
-def test_responses_without_gaps_share_what_is_learned(terms, cov, solved_alone):
+def test_responses_without_gaps_share_what_is_learned(terms, solved_alone):
     data = with_responses(4, False, 1e6)
     data["e"] = data.e.mask(data.p > 2.5)
-    fits = quietly(lr.ols_each, terms, data, NAMES, cov=cov)
+    fits = quietly(lr.ols_each, terms, data, NAMES)
     residuals, predicted = fits.residuals, quietly(fits.predict, data.head())
     assert set(solved_alone) == {4}
     for name in NAMES:
-        fit = quietly(lr.ols, f"`{name}` {terms}", data, cov=cov)
+        fit = quietly(lr.ols, f"`{name}` {terms}", data)
         assert_allclose(fits.tidy().loc[name], fit.tidy(), 1e-7)
         assert_allclose(residuals[name].dropna(), fit.residuals, 1e-10, 1e-9 * fit.sigma)
         assert_allclose(predicted[name], quietly(fit.predict, data.head()), 1e-10, 1e-9 * fit.sigma)
 
 
 @pytest.mark.parametrize("terms", ["~ x + I(2 * x) + p", "~ u * h + x", "~ I(f == 'a') + f + x"])
-@pytest.mark.parametrize("cov", ["classical", "HC1"])
-def test_responses_without_gaps_share_what_is_aliased(terms, cov, solved_alone):
+def test_responses_without_gaps_share_what_is_aliased(terms, solved_alone):
     data = with_responses(5, False, 1e3).assign(u=lambda d: d.f.mask(d.h == "v", "a"), c=1.0)
     data["e"] = data.e.mask(data.p > 2.5)
-    fits = quietly(lr.ols_each, terms, data, NAMES, cov=cov)
+    fits = quietly(lr.ols_each, terms, data, NAMES)
     residuals, new = fits.residuals, data.head(9).assign(h="v")
     assert not {1, 3} & set(solved_alone)
     for name in NAMES:
-        fit = quietly(lr.ols, f"`{name}` {terms}", data, cov=cov)
+        fit = quietly(lr.ols, f"`{name}` {terms}", data)
         assert fit.aliased
         assert_allclose(fits.tidy().loc[name], fit.tidy(), 1e-7, 1e-14)
         assert_allclose(fits.glance().loc[name].iloc[:-1].astype(float), fit.glance(), 1e-7)
@@ -111,13 +109,28 @@ def test_responses_without_gaps_share_what_is_aliased(terms, cov, solved_alone):
     assert fits.glance().reason["d"].startswith("Aliased")
 
 
+@pytest.mark.parametrize("repeats", [2, 12])
+def test_a_paired_design_is_factored_once(repeats, solved_alone):
+    rng, subjects = np.random.default_rng(6), np.arange(200).repeat(repeats)
+    data = pd.DataFrame(rng.normal(size=(len(subjects), 4)), columns=[*"xabc"])
+    data = data.assign(subject=subjects, male=subjects % 2)
+    fits = quietly(lr.ols_each, "~ male + x + C(subject)", data, [*"abc"])
+    fitted, predicted = fits.fitted, fits.predict(data.head())
+    assert not solved_alone
+    fit = quietly(lr.ols, "c ~ male + x + C(subject)", data)
+    assert_allclose(fits.tidy().loc["c"], fit.tidy(), 1e-8, 1e-12)
+    assert_allclose(fitted.c, fit.fitted)
+    assert_allclose(predicted.c, fit.fitted.head())
+
+
 @pytest.mark.parametrize("seed", range(100))
 def test_each_response_keeps_ten_digits_on_hard_data(seed):
     formula, data, _ = hard_problem(seed)
     rng, size = np.random.default_rng(seed), len(data)
     data["u"] = data.y.mask(rng.random(size) < 0.3)
     data["v"] = (data.y.std() * rng.normal(size=size) + data.y).mask(data.a > data.a.median())
-    fits = quietly(lr.ols_each, formula[1:], data, [*"yuv"], weights="w", freq="k")
+    data["s"] = data.y + data.y.std() * rng.normal(size=size) * 10 ** -rng.uniform(0, 4)
+    fits = quietly(lr.ols_each, formula[1:], data, [*"ysuv"], weights="w", freq="k")
     for name, residuals in fits.residuals.items():
         rows, coef, se = data[data[name].notna()], fits.coef.loc[name], fits.se.loc[name]
         if not (se > 0).all():

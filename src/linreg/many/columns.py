@@ -62,7 +62,7 @@ class Columns:
     """Builds what is summed over the fits' rows, and knows the way back to the design's columns."""
 
     def __init__(self, source: SharedRows, powers: Powers) -> None:
-        design, rows, (columns, atoms, self.polynomials, _) = source.design, source.rows, powers
+        design, rows, (columns, atoms, self.polynomials) = source.design, source.rows, powers
         scope, _, self._categories, centers = design.sources
         # As if none were stored, so that each column comes with its expansion.
         unstored = [atom._replace(stored_at=None) for atom in atoms]

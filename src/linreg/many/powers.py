@@ -24,12 +24,10 @@ class Powers(NamedTuple):
     atoms: list[Atom]
     degrees: dict[int, int]
     """The highest power of each new atom."""
-    are_learned: bool
-    """Whether any other column is learned, and so holds only for a fit that has all the rows."""
 
 
 def as_powers(design: Design) -> Powers | None:
-    """The design's `Powers`; None if a column multiplies two polynomials in one variable."""
+    """The design's `Powers`; None if anything else in it is learned from a fit's rows."""
     scope, own, categories, _ = design.sources
     atoms, degrees, places = list(own), {}, {}
     for (node, degree), family in scope.polynomials.items():
@@ -49,9 +47,11 @@ def as_powers(design: Design) -> Powers | None:
     ]
     used = (atoms[atom] for column in columns for atom, _ in column.powers)
     nodes = [*(a.node for a in used if a.stored_at is None), *(c.source for c in categories)]
-    if any(len(dict(column.powers)) < len(column.powers) for column in columns):
+    # A product of two polynomials of one family is not the polynomial of their summed degrees.
+    has_repeats = any(len(dict(column.powers)) < len(column.powers) for column in columns)
+    if has_repeats or any(is_learned(scope, node) for node in nodes):
         return None
-    return Powers(columns, atoms, degrees, any(is_learned(scope, node) for node in nodes))
+    return Powers(columns, atoms, degrees)
 
 
 class Polynomials(NamedTuple):

@@ -24,6 +24,7 @@ from linreg.many.columns import Columns
 from linreg.many.powers import as_powers
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
+from linreg.many.whole import whole_values
 from linreg.model import state as states
 from linreg.prediction.extrapolation import curved_predictors, warn_if_outside
 from linreg.prediction.predict import inestimable
@@ -32,7 +33,7 @@ from linreg.terms.expressions import Frame
 
 def residuals(source: SharedRows, results: Results, fits: Integers) -> Floats:
     """The residual of each of the source's rows under its one of ``fits`` (n, 1), or all (1, k)."""
-    values, is_open = _about_origins(source, results, source.rows, fits, is_residual=True)
+    values, is_open = _at_once(source, results, source.rows, fits, is_residual=True)
     if source.responses:
         is_missing = ~source.responses.is_present.T
         values[is_missing], is_open[is_missing] = np.nan, False
@@ -52,7 +53,7 @@ def predictions(source: SharedRows, results: Results, table: Table, fits: Intege
     if not rows.length:
         return whole
     fits = fits if source.responses else fits[places]
-    values, is_open = _about_origins(source, results, rows, fits, is_residual=False)
+    values, is_open = _at_once(source, results, rows, fits, is_residual=False)
     whole[places] = values + np.reshape(source.design.offset(rows), (-1, 1))
     for fit, which, column in _by_fit(fits, is_open):
         some = predictors_of(source.design, table, places[which])
@@ -129,10 +130,21 @@ def _by_state(state: states.State, table: Table) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _about_origins(
+def _at_once(
     source: SharedRows, results: Results, rows: Rows, fits: Integers, *, is_residual: bool
 ) -> tuple[Floats, Mask]:
     """Residuals, or predictions less offsets, (n, k), and which are left to the ordinary solver."""
+    values, is_open = _about_origins(source, results, rows, fits, is_residual=is_residual)
+    if results.is_whole.any():
+        values[:, results.is_whole] = whole_values(source, results, rows, is_residual=is_residual)
+        is_open &= ~results.is_whole
+    return values, is_open
+
+
+def _about_origins(
+    source: SharedRows, results: Results, rows: Rows, fits: Integers, *, is_residual: bool
+) -> tuple[Floats, Mask]:
+    """`_at_once`, for the fits that were solved in batches."""
     shape = rows.length, fits.shape[1]
     has_fit = (fits >= 0) & ~results.has_failed[fits]
     if not (results.origins >= 0).any():
@@ -165,8 +177,6 @@ def _about_origins(
     is_good = 4 * ROUNDOFF * sizes <= PROMISE * np.maximum(np.abs(total), noise)
     if is_residual:
         total, is_good = np.where(noise == 0, 0.0, total), is_good | (noise == 0)
-    else:  # only the ordinary solver knows which new rows an aliased fit can estimate
-        is_good &= ~results.is_singular[fits]
     is_good &= (origins >= 0) & np.isfinite(total)
     return np.where(is_known & is_good, total, np.nan), is_known & ~is_good
 

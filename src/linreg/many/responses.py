@@ -1,4 +1,4 @@
-"""The sums of many responses on one design, as a few large matrix products.
+"""The sums of many responses that have gaps or need more digits, as a few large matrix products.
 
 The design's columns are built once. A response's sums over its own rows are the products of those
 columns times its mask of present rows, so no row is ever subtracted, whatever is missing.
@@ -17,7 +17,8 @@ from linreg.many.estimates import Batch
 from linreg.many.powers import as_powers
 from linreg.many.results import Results
 from linreg.many.spans import Spans
-from linreg.many.sums import Stage, preconditioner, summed
+from linreg.many.sums import BATCH_CELLS, Stage, preconditioner, summed
+from linreg.many.whole import squares
 
 # The numbers in a batch's responses or matrices. Fewer responses would not repay the products.
 _BATCH_CELLS, _FEWEST_RESPONSES = 500_000, 16
@@ -27,6 +28,8 @@ def solve_responses(columns: Columns, results: Results, stage: Stage) -> None:
     """Try the open fits about one row; if preconditioned, by one rough factor of the design."""
     source, open_fits = columns.source, np.flatnonzero(results.is_open)
     spans, length, one = source.spans, source.rows.length, open_fits[:1]
+    if length * columns.width > BATCH_CELLS and len(open_fits) < 2 * columns.width:
+        return  # the ordinary solver is quicker on so few
     origin = (spans.starts[one] + spans.stops[one]) // 2
     row, powers = spans.rows_at(origin), as_powers(source.design)
     assert powers is not None
@@ -79,12 +82,8 @@ def _sums(columns: Columns, summands: Summands, y: Floats, last: Floats, mask: F
             products[:] = cross(block[j] * block[j:], mask)
     ends = np.cumsum(np.arange(columns.width, 0, -1)) - 1  # of the packed rows
     sums["columns"][ends[:-1]] = cross(summands["columns"][:-1, 0], last)
-    sums["columns"][-1] = _squares(last)
+    sums["columns"][-1] = squares(last)
     if ("sum", at) in sums:
         sums["sum", at] = cross(np.sqrt(summands["weight"]), y)[0]
-        sums["squares", at] = _squares(y)
+        sums["squares", at] = squares(y)
     return sums
-
-
-def _squares(values: Floats) -> Floats:
-    return cross(values[:, None], values[:, None])[:, 0, 0]

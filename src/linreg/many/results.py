@@ -1,10 +1,13 @@
 """What is known of each fit, in arrays that the solvers fill in."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from linreg.arrays import Floats, Integers, Mask
+from linreg.model.aliasing import dependencies
+from linreg.model.state import State
 
 
 def singular(name: str) -> str:
@@ -31,7 +34,9 @@ class Results:
         # As one array they get huge pages, which are several times quicker to come by.
         table = np.full((3 * width + (width if df_vary else 1) + 5, count), np.nan)
         self.combinations, table = table[: width + 1], table[width + 1 :]
-        """``[-beta, 1]`` for the `Columns` about a fit's origin, if it has one."""
+        """``[-beta, 1]`` for the `Columns` about a fit's origin; Q'y if it `is_whole`."""
+        self.is_whole = np.zeros(count, dtype=bool)
+        """The responses that were solved by the factor of the whole design."""
         self.origins = np.full(count, -1)
         """The row about which a fit was solved in a batch; else -1."""
         self.coefficients, self.errors = table[:width], table[width : 2 * width]
@@ -48,6 +53,13 @@ class Results:
     @property
     def has_failed(self) -> Mask:
         return np.isnan(self.residual)
+
+    def record_design(self, fits: Any, state: State) -> None:
+        """Enter what follows from the design of a state, for fits that no batch has solved."""
+        is_singular = bool(state.solution.factor.aliased)
+        reason = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
+        self.rank[fits], self.is_singular[fits], self.origins[fits] = state.rank, is_singular, -1
+        self.spans_constant[fits], self.reasons[fits] = state.spans_constant, reason
 
     def refuse(self, fits: Integers, causes: Integers, explain: Callable[[int], str]) -> None:
         """Close those of the fits that are open, with the words for each one's cause."""

@@ -1,7 +1,5 @@
 """Every fit by the cheapest route that keeps the accuracy promise for it."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from linreg.arrays import Integers, Mask
@@ -20,7 +18,8 @@ from linreg.many.running import solve_running
 from linreg.many.screening import screen_fits
 from linreg.many.source import SharedRows
 from linreg.many.sums import Stage, solve_directly
-from linreg.model.aliasing import aliased_columns, aliases, dependencies
+from linreg.many.whole import solve_whole
+from linreg.model.aliasing import aliased_columns, aliases
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
 
@@ -39,6 +38,8 @@ def solve_all(
     repeats, originals = source.spans.repeats(results.is_open & overlapping)
     results.is_open[repeats] = False
     with np.errstate(all="ignore"):
+        if source.responses and source.cov.is_classical:
+            solve_whole(source, results)
         # A fit with fewer rows than columns is open only if all of them have aliased columns.
         is_short = (results.is_open & (results.observations < results.rank)).any()
         is_narrow = len(source.design.columns) <= _MOST_COEFFICIENTS
@@ -63,13 +64,9 @@ def _count_effective_rows(results: Results, effective: Integers) -> None:
 
 
 def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> None:
-    if not (powers := as_powers(source.design)):
+    if not (results.is_open.any() and (powers := as_powers(source.design))):
         return
     if source.responses and source.design.model.offsets:  # the response is then no plain column
-        return
-    is_whole = results.is_open & (source.spans.lengths == source.rows.length)
-    is_shared = np.count_nonzero(is_whole) >= _FEWEST_FOR_A_STAGE
-    if powers.are_learned and not is_shared:
         return
     columns, is_classical = Columns(source, powers), source.cov.is_classical
     # Under a sandwich, the overall test must be one of some of the coefficients.
@@ -84,41 +81,11 @@ def _solve_together(source: SharedRows, results: Results, overlapping: bool) -> 
     if overlapping and (is_classical or isinstance(source.cov, Discounted)):
         # A window that its bundle's preconditioner does not suit may do with one of its own.
         routes = [*((solve_running, stage) for stage in stages), *routes[1:]]
-
-    def solve(fits: Mask) -> None:
-        waiting, results.is_open = results.is_open & ~fits, results.is_open & fits
-        for route, stage in routes:
-            if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
-                route(columns, results, stage)
-        results.is_open |= waiting
-
-    if is_shared and source.responses and source.aliased_by_design:
-        _solve_without_aliased(columns, results, is_whole, solve)
-        return
-    solve(is_whole if powers.are_learned else results.is_open)
+    for route, stage in routes:
+        if np.count_nonzero(results.is_open) >= _FEWEST_FOR_A_STAGE:
+            route(columns, results, stage)
     if results.is_singular.any() and source.aliased_by_design:
-        results.is_open |= results.is_singular
-
-
-def _solve_without_aliased(
-    columns: Columns, results: Results, fits: Mask, solve: Callable[[Mask], None]
-) -> None:
-    """Responses that have all the rows of a singular design: as the first, less what it lacks."""
-    source, first = columns.source, int(fits.argmax())
-    _solve_alone(source, results, first)
-    is_aliased = np.isnan(results.coefficients[:, first])
-    # A column about an origin passes a share of its coefficient to its lower-order terms.
-    kept = (each for each in columns.all if each.position not in np.flatnonzero(is_aliased))
-    needs_aliased = any(is_aliased[target] for each in kept for target, _, _ in each.lower)
-    if needs_aliased or not results.has_tests[first]:
-        return
-    fits = fits & results.is_open
-    for shared in (results.rank, results.df_t, results.df_f, results.is_singular, results.reasons):
-        shared[..., fits] = shared[..., [first]]
-    results.is_absent[:, fits] = is_aliased[:, None]
-    solve(fits)
-    results.is_absent[:, fits] = False
-    results.is_open |= fits & results.has_failed
+        results.is_open |= results.is_singular & results.has_failed
 
 
 def _solve_alone(source: SharedRows, results: Results, fit: int) -> None:
@@ -147,13 +114,10 @@ def _lost_columns(source: SharedRows, state: State) -> list[str]:
 
 
 def _record(results: Results, fit: int, state: State, columns: list[int]) -> None:
-    is_singular = bool(state.solution.factor.aliased)
-    results.rank[fit], results.is_singular[fit], results.origins[fit] = state.rank, is_singular, -1
-    results.reasons[fit] = f"Aliased: in these rows {dependencies(state)}." if is_singular else None
+    results.record_design(fit, state)
     results.coefficients[columns, fit] = coefficients.estimates(state)
     results.errors[columns, fit] = coefficients.standard_errors(state)
     results.residual[fit], results.explained[fit] = state.residual_length, state.explained
-    results.spans_constant[fit] = state.spans_constant
     own = (columns, fit) if state.covariance.choice.df_vary else (0, fit)
     results.df_t[own], results.df_f[fit] = coefficients.degrees_of_freedom(state), state.df_tests
     if state.covariance.meat is not None:

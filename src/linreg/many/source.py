@@ -137,13 +137,18 @@ class SharedRows:
         design = self.design
         terms = (term for term in design.terms if len(term.parts) > 1 or self.responses)
         products = [i for term in terms for i in term.columns]
-        if not products:
+        if not (products and self.whole):
             return frozenset()
+        aliased = aliased_columns(self.whole)
+        return frozenset(design.columns[i].name for i in aliased if i in products)
+
+    @functools.cached_property
+    def whole(self) -> State | None:
+        """The fit to all the rows, if there is one."""
         try:
-            aliased = aliased_columns(least_squares(design, self.rows))
+            return least_squares(self.design, self.rows)
         except LinregError:
-            return frozenset()
-        return frozenset(design.columns[i].name for i in set(aliased).intersection(products))
+            return None
 
     def _rows_of(self, fit: int) -> Rows:
         """The rows with the levels and the origin of dates that they alone would give."""
