@@ -13,6 +13,7 @@ import scipy  # which loads scipy.sparse only when it is used
 from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import cross, in_order
 from linreg.model.goodness import sigma
+from linreg.model.level_coordinates import level_coordinates, level_reader
 from linreg.model.state import State, residuals
 
 
@@ -32,10 +33,12 @@ def with_intersection(ways: Sequence[Integers]) -> list[Integers]:
 
 def cluster_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
     """For each grouping, the scores' sums, (r, G): a column for each code that occurs, in order."""
-    ways, frequency = list(map(without_gaps, ways)), state.rows.frequency
+    ways = list(map(without_gaps, ways))
     counts = [int(codes.max()) + 1 for codes in ways]
     state.rows.check_room(state.rank, max(counts))
-    totals = [np.zeros((state.rank, count)) for count in counts]
+    axes = state.remember(level_coordinates)
+    width = state.rank if axes is None else axes.rest.shape[1]
+    totals = [np.zeros((width, count)) for count in counts]
 
     @in_order
     def add_up(block: slice, scores: Floats) -> None:
@@ -44,12 +47,25 @@ def cluster_totals(state: State, ways: Sequence[Integers]) -> list[Floats]:
                 np.add.at(sums, codes[block], values)
 
     def on_block(block: slice, values: Floats) -> None:
-        factors = score_factors(state, block, values[-1])
-        values[:-1] *= factors if frequency is None else factors * frequency[block]
+        values[:-1] *= _counted_factors(state, block, values[-1])
         add_up(block, values[:-1])
 
-    state.map_rows(on_block, state.whitened_and_residual)
-    return totals
+    state.map_rows(on_block, state.whitened_and_residual if axes is None else axes.combinations)
+    if axes is None:
+        return totals
+    levels, own = level_reader(state, axes, state.rows)(slice(0, state.rows.length))
+    own *= _counted_factors(state, slice(None), state.remember(residuals))
+    by_level = (
+        np.bincount(levels * count + codes, own, len(axes.family) * count).reshape(-1, count)
+        for codes, count in zip(ways, counts, strict=True)
+    )
+    return [axes.to_whitened(np.vstack(parts)) for parts in zip(by_level, totals, strict=True)]
+
+
+def _counted_factors(state: State, block: slice, errors: Floats) -> Floats:
+    """`score_factors` for the sum of all the observations of each row."""
+    factors, frequency = score_factors(state, block, errors), state.rows.frequency
+    return factors if frequency is None else factors * frequency[block]
 
 
 def without_gaps(codes: Integers) -> Integers:
@@ -67,6 +83,5 @@ def summing_matrix(state: State, codes: Integers, errors: Floats | None = None) 
     """The sparse (G, n) that gives a column's total scores, for ``errors`` or the residuals."""
     rows, codes = state.rows, without_gaps(codes)
     errors = state.remember(residuals) if errors is None else errors
-    factors = score_factors(state, slice(None), errors)
-    factors = factors if rows.frequency is None else factors * rows.frequency
+    factors = _counted_factors(state, slice(None), errors)
     return scipy.sparse.csr_array((factors, (codes, np.arange(rows.length))))
