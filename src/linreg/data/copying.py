@@ -10,6 +10,7 @@ from linreg.data.numbers import all_finite
 from linreg.data.rows import CrossProducts, sample_step
 from linreg.linalg.blocks import (
     FEWEST_THREADED_CELLS,
+    copy_block,
     cross,
     map_blocks,
     map_items,
@@ -38,7 +39,7 @@ def copy_numbers(
 
     def copy(block: slice) -> Floats:
         for target, source in numbers:
-            values[target, block] = source[..., block]
+            copy_block(values[target, block], source[..., block])
         return values[:, block]
 
     def copy_whole(pair: tuple[int | slice, AnyArray | Chunked]) -> bool:

@@ -15,6 +15,7 @@ from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
 from linreg.data.written import as_written
 from linreg.errors import DataWarning, ModelError, counted, listing, warn
+from linreg.linalg.blocks import copy_block
 
 _NANOSECONDS_PER_DAY = 86_400e9
 # An array of n x p numbers is refused past this size, unless the data are nearly as large.
@@ -252,7 +253,8 @@ class Rows:
         if not self.values.size or self.values.strides[1] == self.values.itemsize:
             return self, block
         some = self.between(block.start, block.stop)
-        return replace(some, values=np.ascontiguousarray(some.values)), slice(0, some.length)
+        values = copy_block(np.empty(some.values.shape), some.values)
+        return replace(some, values=values), slice(0, some.length)
 
     def without_one(self, row: int) -> "Rows":
         """The rows less one observation, which may be one of the repeats of a row."""

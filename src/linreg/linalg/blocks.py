@@ -20,7 +20,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from linreg.arrays import Floats
+from linreg.arrays import AnyArray, Floats
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -47,6 +47,7 @@ WIDEST_NARROW = 48
 _MOST_UNTHREADED_MULTIPLIES = 260_000
 # Extra precision holds about this many arrays the size of a block, which all have to stay cached.
 _COPIES_WHEN_SLICED = 6
+_TRANSPOSED_CELLS = 48_000
 
 
 def map_blocks(work: Callable[[slice], _Result], length: int, width: int) -> Iterable[_Result]:
@@ -163,6 +164,14 @@ def in_order(use: Callable[[slice, Floats], object]) -> Callable[[slice, Floats]
                 done = block.stop
 
     return hand_in
+
+
+def copy_block(target: Floats, source: AnyArray) -> Floats:
+    """Fill ``target`` (..., m). A source in row order goes in pieces that stay in the cache."""
+    is_transposed = source.ndim == 2 and source.strides[0] < source.strides[1]
+    for rows in even_slices(target.shape[-1], 1 + is_transposed * target.size // _TRANSPOSED_CELLS):
+        target[..., rows] = source[..., rows]
+    return target
 
 
 def _thread_limit() -> int:

@@ -11,6 +11,7 @@ from linreg.arrays import Floats
 from linreg.errors import ModelError, check_count, check_level, checks_arguments, computes_on_access
 from linreg.estimators.gls.fitting import Findings, decorrelated, in_turn, innovations
 from linreg.inference.result import HypothesisTest
+from linreg.linalg.blocks import combine, cross
 from linreg.model.estimator import INTERVAL_COLUMNS, Details
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State, residuals
@@ -100,7 +101,7 @@ class AutoregressionDetails(Details):
         spacing = spacing_of(series.steps, series.is_first, order)
         columns = in_turn(state, series, state.all_rows(state.is_kept))
         filtered = decorrelated(columns, spacing, findings.process)[0]
-        q = np.linalg.solve(np.linalg.cholesky(filtered @ filtered.T), filtered)
+        q = combine(np.linalg.inv(np.linalg.cholesky(cross(filtered, filtered))), filtered)
         errors *= math.sqrt(state.df_resid) / np.linalg.norm(errors)
         statistic = 0.0
         for lag in range(1, lags + 1):

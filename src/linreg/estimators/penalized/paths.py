@@ -16,8 +16,8 @@ from linreg.estimators.penalized.sample import ReducedSample, products, squares
 from linreg.linalg.blocks import even_slices
 
 _BLOCK_ROWS = 2000
-# A singular value below this share of the largest is rounding, and so is 1 - leverage below this.
-_NULL, _EXACT = 1e-13, 1e-11
+# 1 - leverage below this is rounding.
+_EXACT = 1e-11
 
 
 class Path(NamedTuple):
@@ -40,7 +40,7 @@ def penalty_grid(sample: ReducedSample, l1_ratio: float, count: int = 100) -> Fl
         # The squares shrink by (1 - l1_ratio) * penalty in any units, which must get small too.
         least = (1e-2 if is_wide else 1e-4) / max(1.0, (1 - l1_ratio) * largest)
         return largest * np.geomspace(1, least, count)
-    spectrum = _singular_values(x) ** 2
+    spectrum = sample.principal_axes[1] ** 2
     if not len(spectrum):
         spectrum = np.ones(1)
     return np.geomspace(1e3 * spectrum[0], 1e-4 * spectrum[-1], count)
@@ -56,7 +56,7 @@ def solve_path(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Pat
     elif l1_ratio:
         df = np.array([hat_trace(x[b != 0], ridge) for b, ridge in zip(path, l2, strict=True)])
     else:
-        spectrum = _singular_values(x) ** 2
+        spectrum = sample.principal_axes[1] ** 2
         df = (spectrum / (spectrum + l2[:, None])).sum(axis=1)
     return Path(sample.in_raw_units(path), df + len(free), squares(y - products(path, x.T)))
 
@@ -143,8 +143,8 @@ def _loadings(sample: ReducedSample, unit: float) -> tuple[Floats, Floats, Float
     square 1, and then its least squares residual. Beside them are the components' singular values
     (r,) and the response's slopes on them (r,). The response is in multiples of ``unit``.
     """
-    x, y, penalized, free, on_free = sample.standardized
-    directions, singular, right = _svd(x)
+    _, y, penalized, free, on_free = sample.standardized
+    directions, singular, right = sample.principal_axes
     components, effects = (directions / singular).T, right @ y
     combinations = np.vstack([components, -effects @ components])
     loadings = np.zeros((len(singular) + len(free) + 1, len(sample.means)))
@@ -166,17 +166,5 @@ def _solutions(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Flo
     x, y, *_ = sample.standardized
     if l1_ratio:
         return elastic_net(x, y, penalties * l1_ratio, penalties * (1 - l1_ratio))
-    directions, singular, right = _svd(x)
+    directions, singular, right = sample.principal_axes
     return (singular * (right @ y) / (singular**2 + penalties[:, None])) @ directions.T
-
-
-def _svd(x: Floats) -> tuple[Floats, Floats, Floats]:
-    """The singular value decomposition, without the directions that are only rounding."""
-    left, singular, right = np.linalg.svd(x, full_matrices=False)
-    kept = singular > _NULL * singular.max(initial=0.0)
-    return left[:, kept], singular[kept], right[kept]
-
-
-def _singular_values(x: Floats) -> Floats:
-    singular = np.linalg.svd(x, compute_uv=False)
-    return singular[singular > _NULL * singular.max(initial=0.0)]  # type: ignore[no-any-return]

@@ -21,6 +21,8 @@ _LEAST_EIGENVALUE = 1e-5
 _CONSTANT = 4 * np.finfo(float).eps
 # A column that keeps less than this share of its length beside the free ones depends on them.
 _DEPENDENT = 1e-11
+# A singular value below this share of the largest is rounding.
+_NULL = 1e-13
 _BLOCK_CELLS = 1_200_000
 # Beside a busy core, each call that wakes the BLAS's threads waits for them. Only with more
 # columns than this is a call long enough to gain by them.
@@ -218,6 +220,13 @@ class ReducedSample:
         rest[np.sqrt(squares(rest)) <= noise[others]] = 0.0
         on_free = np.linalg.solve(basis @ root[free].T, along.T).T / units[free]
         return Standardized(rest[:-1], rest[-1], penalized, free, on_free)
+
+    @functools.cached_property
+    def principal_axes(self) -> tuple[Floats, Floats, Floats]:
+        """The singular value decomposition of the standardised x, without what is only rounding."""
+        left, singular, right = np.linalg.svd(self.standardized.x, full_matrices=False)
+        kept = singular > _NULL * singular.max(initial=0.0)
+        return left[:, kept], singular[kept], right[kept]
 
     def in_raw_units(self, standardized: Floats) -> Floats:
         """All the coefficients (k, p), from those (k, q) of the standardised problem."""
