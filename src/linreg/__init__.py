@@ -26,12 +26,10 @@ from linreg.errors import (
     PredictionWarning,
 )
 from linreg.estimators.ols.call import ols
-from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.fit import Fit
 from linreg.inference.result import HypothesisTest
 from linreg.prediction.marginal.means import Means
 from linreg.prediction.optimum import Optimum
-from linreg.report.checkup import Checkup
 from linreg.report.document import Latex
 from linreg.report.report import Report
 
@@ -44,11 +42,13 @@ if TYPE_CHECKING:
     from linreg.estimators.robust.call import rlm
     from linreg.estimators.segmented.call import segmented
     from linreg.estimators.streaming.call import ols_stream
+    from linreg.fit.diagnostics import Diagnostics
     from linreg.fit.plots import Plots
     from linreg.many.each import ols_each
     from linreg.many.fits import Fits
     from linreg.many.groups import ols_by
     from linreg.many.windows import rolling
+    from linreg.report.checkup import Checkup
     from linreg.selection.box_cox import BoxCox, boxcox
     from linreg.selection.degree import select_degree
     from linreg.selection.result import Selection
@@ -142,11 +142,13 @@ _LAZY = {
     "estimators.robust.call": ["rlm"],
     "estimators.segmented.call": ["segmented"],
     "estimators.streaming.call": ["ols_stream"],
+    "fit.diagnostics": ["Diagnostics"],
     "fit.plots": ["Plots"],
     "many.each": ["ols_each"],
     "many.fits": ["Fits"],
     "many.groups": ["ols_by"],
     "many.windows": ["rolling"],
+    "report.checkup": ["Checkup"],
     "selection.box_cox": ["BoxCox", "boxcox"],
     "selection.degree": ["select_degree"],
     "selection.result": ["Selection"],

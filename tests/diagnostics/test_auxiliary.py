@@ -157,7 +157,8 @@ def test_it_finds_its_fault(name, fault):
     assert rejected([simulate(seed, fault) for seed in range(30)], name) >= 0.8
 
 
-def test_importing_the_package_leaves_the_slow_parts_of_scipy_alone():
+def test_importing_the_package_leaves_the_checks_and_the_slow_parts_of_scipy_alone():
     slow = {f"scipy.{name}" for name in ("stats", "integrate", "optimize", "fft")}
+    slow |= {"linreg.fit.diagnostics"}
     code = f"import sys, linreg; sys.exit(sorted({slow} & set(sys.modules)) or None)"
     subprocess.run([sys.executable, "-c", code], check=True)

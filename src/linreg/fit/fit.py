@@ -10,7 +10,6 @@ import pandas as pd
 
 from linreg.covariance.choice import Cov, warn_of_levels, with_covariance
 from linreg.errors import ReadOnlyError, check_option, checks_arguments, computes_on_access
-from linreg.fit.diagnostics import Diagnostics
 from linreg.fit.estimates import Estimates
 from linreg.fit.figures import ModelFigures
 from linreg.fit.hints import unknown_attribute
@@ -36,6 +35,7 @@ from linreg.report.equation import equation
 from linreg.report.report import Report
 
 if TYPE_CHECKING:
+    from linreg.fit.diagnostics import Diagnostics
     from linreg.fit.plots import Plots
 
 
@@ -81,7 +81,7 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         return summary.one_look(self._state)
 
     @property
-    def diagnostics(self) -> Diagnostics:
+    def diagnostics(self) -> "Diagnostics":
         """Checks of the model's assumptions. Start with ``fit.diagnostics.summary()``.
 
         Examples
@@ -91,6 +91,8 @@ class Fit(Record, ModelFigures, Estimates, TablePlugIn):
         >>> fit.diagnostics.summary().problems
         ['linearity']
         """
+        from linreg.fit.diagnostics import Diagnostics
+
         return Diagnostics(self._state)
 
     @property

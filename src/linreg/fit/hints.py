@@ -1,7 +1,6 @@
 """What to tell someone who asks a `Fit` for a name that it does not have."""
 
 from linreg.errors import UnknownAttributeError, suggestion
-from linreg.fit.diagnostics import Diagnostics
 
 # What statsmodels, scikit-learn and R call these.
 _ELSEWHERE = {
@@ -30,6 +29,8 @@ _ELSEWHERE = {
 
 def unknown_attribute(kind: type, name: str) -> UnknownAttributeError:
     """The error for a name that the class lacks, with what to use in its place."""
+    from linreg.fit.diagnostics import Diagnostics
+
     own = next((ours for ours, theirs in _ELSEWHERE.items() if name in theirs), None)
     if name.startswith("_"):  # asked by notebooks and by pickle, which need no advice
         advice = ""
