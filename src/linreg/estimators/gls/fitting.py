@@ -147,7 +147,9 @@ def _timing(series: SeriesOrder) -> str:
 
 def in_turn(state: State, series: SeriesOrder, columns: Floats) -> Floats:
     """Columns (w, n) times the roots of the precision weights, and in time order."""
-    return state.rows.times_root_precision(columns)[:, series.turn]
+    weighted, turn = state.rows.times_root_precision(columns), series.turn
+    # Indexing would give an array in row order, on which every later pass is slow.
+    return weighted if isinstance(turn, slice) else weighted.take(turn, axis=1)
 
 
 def _solved(columns: Pair) -> Factor:
