@@ -136,7 +136,8 @@ def test_fits_keep_no_unused_column_and_change_with_nothing(fit_to):
         column[:] = column[0]
     for result in (fits.coef, fits.fitted, fits.p_values):
         result.iloc[:] = 0
-    assert unused not in (pickled := pickle.dumps(fits))
+    pickled = pickle.dumps(fits)
+    assert unused not in pickled
     for again in (fits, pickle.loads(pickled)):
         assert_array_equal(figures(again), figures(fit_to(sample())))
 

@@ -1,6 +1,7 @@
 """Whatever the formula, hypothesis, saved fit or option, only the library's own errors come out."""
 
 import contextlib
+import functools
 import inspect
 import json
 import random
@@ -12,7 +13,7 @@ import pytest
 
 import linreg as lr
 from linreg.stored.envelope import checksum
-from tests.kinds_of_fit import FUNCTIONS, KINDS, fit_of, new_data, table
+from tests.kinds_of_fit import FUNCTIONS, KINDS, MORE_KINDS, fit_of, new_data, table
 
 DATA, NEW = (data.assign(**{"a`b": data.k}) for data in (table(n=40), table(7, 5)))
 NAMES = [*"xxxzzwghk", "day", "moment", "wait", "gappy", "flat", "huge", "tiny", "double", "."]
@@ -171,6 +172,24 @@ def try_hypothesis(chance):
         return bool(str(fit.test(text)))
 
 
+def nonlinear(chance, names, depth):
+    if not depth:
+        return chance.choice(names if chance.random() < 0.8 else NUMBERS)
+    form = chance.choice(
+        ["({} / {})", "{} * {}", "{} - {}", "({})^{}", "log({})", "exp({})", "-{}"]
+    )
+    form = chance.choice([form] * 6 + ["sqrt({})", "abs({})", "mean({})", "log({}, {})"])
+    return form.format(*(nonlinear(chance, names, chance.randrange(depth)) for _ in range(2)))
+
+
+def try_nonlinear_hypothesis(chance):
+    fit = fit_of(chance.choice(["aliased", "extreme", "bend", "mm", "quantile", *MORE_KINDS]))
+    sides = (nonlinear(chance, list(fit.coef.index), depth) for depth in (3, 1, 2))
+    text = garbled(chance, chance.choice(["{} = {}", "{}", "{} = {}, {}"]).format(*sides))
+    with only_our_complaints((fit.design.formula, text)):
+        return bool(str(fit.test(text)))
+
+
 def places(value):
     for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
         yield value, key
@@ -178,23 +197,43 @@ def places(value):
             yield from places(inner)
 
 
+USUAL_SECTIONS = [
+    "kind",
+    "format",
+    "checksum",
+    "estimator",
+    "note",
+    "model",
+    "sample",
+    "basis",
+    "solution",
+]
+saved = functools.cache(lambda kind: fit_of(kind).to_json())
+
+
 def try_saved_fit(chance):
     """The checksum is made right again, so that the edit reaches the reader."""
-    kind = chance.choice(list(KINDS))
-    content = json.loads(fit_of(kind).to_json())
+    kind = chance.choice([*KINDS, *MORE_KINDS, *MORE_KINDS])
+    content = json.loads(saved(kind))
     everywhere = list(places(content))
-    (holder, key), (other, other_key) = chance.sample(everywhere, 2)
+    sections = list(places({key: content[key] for key in content if key not in USUAL_SECTIONS}))
+    holder, key = chance.choice(chance.choice([everywhere, sections]))
+    other, other_key = chance.choice(everywhere)
     values = [None, 0, -1, 1, 2, 1e308, 5e-324, 10**30, "", "x", [], {}, True, other[other_key]]
     holder[key] = value = json.loads(json.dumps(chance.choice(values)))
     content["checksum"] = checksum(json.loads(json.dumps(content), parse_int=float))
-    with only_our_complaints((kind, key, value)):
+    # A number such as 1e308 is read as it stands, and may overflow.
+    with only_our_complaints((kind, key, value)), np.errstate(all="ignore"):
         fit = lr.from_json(json.dumps(content), functions=FUNCTIONS)
-        fit.predict(new_data(kind), "confidence")
+        for use in (repr, lr.Fit.summary, lr.Fit.to_json, lambda fit: repr(fit.details)):
+            with only_our_complaints((kind, key, value)):
+                use(fit)
+        fit.predict(new_data(kind), "confidence" if fit._state.has_factor else None)
         return True
 
 
 SLOWER = [try_bars, try_estimator, try_weights, try_update]
-ATTEMPTS = [try_formula, try_hypothesis, try_saved_fit]
+ATTEMPTS = [try_formula, try_hypothesis, try_nonlinear_hypothesis, try_saved_fit]
 ATTEMPTS += [pytest.param(attempt, marks=pytest.mark.sweep) for attempt in SLOWER]
 
 
@@ -208,8 +247,27 @@ FIT = lr.ols("y ~ x + I(x^2) + g", DATA)
 ODD = [None, True, -1, 0, 0.5, 10**30, np.nan, np.inf, 1j, "", "x", [], [1], [[]], {}, {"x": None}]
 ODD += [object(), np.ones((2, 2)), pd.Series([], dtype=float), b"x", ("x", 1), {1}]
 FORMULA = {"formula": "y ~ x", "data": DATA}
+
+
+def under(kind):
+    return functools.wraps(kind, updated=())(
+        lambda **options: lr.ols(**FORMULA, cov=kind(**options)).summary()
+    )
+
+
 CALLED = [
     *[(fitter, FORMULA) for fitter in (lr.ols, lr.rlm, lr.segmented, lr.design_matrix)],
+    *[(fitter, FORMULA) for fitter in (lr.gls, lr.quantreg, lr.ridge, lr.lasso)],
+    (lr.iv, {"formula": "y ~ z | x ~ step", "data": DATA}),
+    (lr.rolling, FORMULA | {"halflife": 5, "by": "h"}),
+    (lr.ols_each, {"formula": "~ x", "data": DATA, "responses": ["y", "z"]}),
+    (FIT.update, {}),
+    (fit_of("iv").details.anderson_rubin, {}),
+    (under(lr.Cluster), {"by": "firm", "kind": "CR2"}),
+    (under(lr.HAC), {"time": "day"}),
+    (under(lr.DriscollKraay), {"time": "firm"}),
+    (under(lr.Bootstrap), {"draws": 19}),
+    (under(lr.Bootstrap), {"kind": "wild", "draws": 19}),
     (lr.ols, {"X": DATA.x, "y": DATA.y}),
     (lr.center, {"X": DATA.x}),
     (lr.polynomial, {"X": DATA.x, "degree": 2}),

@@ -177,13 +177,13 @@ def check_distinct(state: State, hypotheses: Sequence[Any], kept: list[int]) -> 
     Their tangents at the estimates would count as two. Newton's method finds where they hold.
     """
     step, least = np.zeros(state.rank), []
-    with contextlib.suppress(FormulaError, np.linalg.LinAlgError), np.errstate(all="ignore"):
+    with contextlib.suppress(FormulaError, ValueError), np.errstate(all="ignore"):
         for _ in range(_NEWTON_STEPS):  # if one leaves the domain, nothing is learned
             _, weights, values, _ = zip(
                 *(read_restriction(state, each, None, step) for each in hypotheses), strict=True
             )
             rows = combine_coefficients(state, np.vstack(weights), np.hstack(values)).high[kept]
-            rows /= row_lengths(rows[:, :-1])[:, None]
+            rows = np.asarray_chkfinite(rows / row_lengths(rows[:, :-1])[:, None])
             step, _, _, sizes = np.linalg.lstsq(rows[:, :-1], -rows[:, -1], rcond=None)
             least.append(sizes[-1])
     if least and min(least) < _MERGED_BELOW * least[0]:
