@@ -8,7 +8,7 @@ from scipy import stats
 
 import linreg as lr
 from tests import exact
-from tests.many.samples import groups_of, panel, quietly
+from tests.many.samples import assert_equal_to_ols, groups_of, panel, quietly, windows_of
 from tests.many.test_accuracy import hard_problem
 
 
@@ -36,6 +36,15 @@ def test_shuffled_groups_are_each_rolled_on_their_own(options):
 def test_the_first_windows_of_each_group_give_no_warning(window):
     data = panel(2)[["y", "x", "key"]]
     assert lr.rolling("y ~ .", data, window, by="key").coef.columns.tolist() == ["Intercept", "x"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ 0 + x", "y ~ 0 + x + p"])
+def test_saturated_first_windows_without_an_intercept_are_solved_together(formula, solved_alone):
+    data = panel(2, n=12, groups=1).assign(key=[0, 1, 2] * 4)
+    fits = lr.rolling(formula, data, by="key")
+    assert not solved_alone
+    for rows in groups_of(data).values():
+        assert assert_equal_to_ols(fits, formula, windows_of(rows, None)) >= 3
 
 
 def test_times_may_repeat_across_groups_but_not_out_of_order_within_one():

@@ -23,7 +23,8 @@ from linreg.errors import (
 )
 from linreg.fit.reading import Options
 from linreg.formula.syntax import quote
-from linreg.many.fits import Fits, Pairing, warn_of_reasons
+from linreg.many.fits import Fits, warn_of_reasons
+from linreg.many.pairing import Pairing
 from linreg.many.solving import solve_all
 from linreg.many.source import read_source
 from linreg.many.spans import Spans

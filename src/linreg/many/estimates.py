@@ -51,6 +51,7 @@ class Batch:
         self.is_absent, self.rank = results.is_absent[:, at], results.rank[at]
         self.count = results.observations[at]
         self.df = self.count - self.rank
+        self._spans_constant = columns.spans_constant | (self.df == 0)
         self._origins = columns.origin_values(origins, fits)
         out = columns.buffers.get("work", 2, columns.width, columns.width, len(fits))
         self.factor = factor = eliminate(sums["columns"], self.is_absent, out)
@@ -257,17 +258,19 @@ class Batch:
             ones *= np.sqrt(self.weights / self._weight)
             lost = self._unit * column_sums(np.sqrt(self._squares), self._absolute)[:-1]
             doubt = self.error + np.einsum("jf,jf->f", lost, np.sqrt(self.weights))
-            if self.columns.spans_constant:
-                level = np.einsum("jf,jf->f", ones, effects)
-                effects = effects - ones * level
-                length = np.hypot.reduce([*effects, self.residual])
-                self.is_good &= doubt * np.abs(level) <= _R_SQUARED_TOLERANCE * length
-            else:  # numeric columns may sum to a constant, which the ordinary solver can tell
-                self.is_good &= 1 - np.einsum("jf,jf->f", ones, ones) > 10 * doubt
+            level = np.einsum("jf,jf->f", ones, effects) * self._spans_constant
+            effects = (effects - ones * level) * (self.count > 1)
+            length = np.hypot.reduce([*effects, self.residual])
+            self.is_good &= np.where(
+                self._spans_constant,
+                (doubt * np.abs(level) <= _R_SQUARED_TOLERANCE * length) | (self.count == 1),
+                # Numeric columns may sum to a constant, which the ordinary solver can tell.
+                1 - np.einsum("jf,jf->f", ones, ones) > 10 * doubt,
+            )
         explained: Floats = np.sqrt(np.einsum("jf,jf->f", effects, effects))
         if self.is_exact.any():
-            is_real = (explained > 4 * self._response_noise) | (self._squares[-1] == 0)
-            self.is_good &= ~self.is_exact | is_real
+            is_constant = (self._squares[-1] == 0) | (self.count == 1)
+            self.is_good &= ~self.is_exact | is_constant | (explained > 4 * self._response_noise)
         return explained
 
     def record(self) -> None:
@@ -286,7 +289,7 @@ class Batch:
         results.residual[at] = np.where(good, self.residual / np.sqrt(self.latest_weight), np.nan)
         results.origins[at] = np.where(good, self._origin_rows, -1)
         results.explained[at] = self.explained / np.sqrt(self.latest_weight)
-        results.spans_constant[at] = self.columns.spans_constant
+        results.spans_constant[at] = self._spans_constant
         results.is_open[at], results.has_tests[at] = ~good, good & ~self.is_exact
         if (exact := good & self.is_exact).any():
             causes = np.where(self.df == 0, self.count, -1 * (self.explained == 0))

@@ -2,19 +2,16 @@
 
 import numbers
 from collections.abc import Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import Floats, Integers, Mask
-from linreg.data.tables import Table
+from linreg.arrays import Floats, Mask
 from linreg.errors import (
-    DataError,
     LinregError,
     ModelError,
     ModelWarning,
-    OptionError,
     PredictionWarning,
     ReadOnlyError,
     check_option,
@@ -26,11 +23,10 @@ from linreg.errors import (
 )
 from linreg.fit.fit import Fit
 from linreg.many import predictions
-from linreg.many.keys import read_groups
+from linreg.many.pairing import Pairing
 from linreg.many.results import Results
 from linreg.many.source import SharedRows
 from linreg.many.tables import adjusted, per_coefficient, per_model
-from linreg.many.timeline import Timeline
 from linreg.stats.student import t_ratios, two_sided
 
 
@@ -38,20 +34,6 @@ class FitKeyError(LinregError, KeyError):
     """A key names no fit, or several."""
 
     __str__ = Exception.__str__  # a KeyError would quote the message
-
-
-class Pairing(NamedTuple):
-    """What the fits are, and which of them speaks for a row."""
-
-    noun: str
-    groups: pd.Index | None = None
-    """The keys of ``by=``."""
-    columns: list[str] | None = None
-    """`Groups.columns`."""
-    line: Timeline | None = None
-    """The order of windows."""
-    predictors: Table | None = None
-    """For forecasts, which a row that lacks only its response has too."""
 
 
 @computes_on_access
@@ -358,7 +340,7 @@ class Fits:
         """
         table = self._source.design.table_of(new)
         rows = self._source.design.read(table)  # which refuses a level that no fit has seen
-        fits = self._fits_for(table, by)
+        fits = self._pairing.fits_for(table, by, len(self))
         values = predictions.predictions(self._source, self._results, table, fits)
         predictions.warn_of_curves(self._source, self._results, rows, fits)
         lacking = np.isnan(values) & (fits >= 0) & rows.spread(np.ones((rows.length, 1), bool), 0)
@@ -370,35 +352,6 @@ class Fits:
                 PredictionWarning,
             )
         return self._per_row(values, rows.source_labels(), "fit")
-
-    def _fits_for(self, table: Table, by: Any) -> Integers:
-        """Each new row's fit or -1, (n, 1); or all the responses, (1, k)."""
-        _, groups, columns, line, _ = self._pairing
-        latest = line.latest() if line else np.arange(len(self))
-        if groups is None and by is not None:
-            raise OptionError("by= is for fits that were made with by=.")
-        if self._source.responses:
-            return latest[None]
-        if groups is None:
-            return np.full((table.length, 1), latest[0])
-        if by is None:
-            if not columns or not all(name in table for name in columns):
-                named = f"{listing(columns)} in the new data, or " if columns else ""
-                raise DataError(
-                    f"Each new row is predicted by its own group's fit. Give {named}each row's "
-                    "group as by=."
-                )
-            by = columns
-        own = read_groups(by, table)
-        if own.keys.nlevels != groups.nlevels:
-            raise OptionError(f"by= needs {counted(groups.nlevels, 'key')} for each row.")
-        if ((found := groups.get_indexer(own.keys)) < 0).any():
-            raise DataError(
-                f"The new data have the group {own.keys[found < 0].tolist()[0]!r} of "
-                f"{listing(own.keys.names)}, which is not among {listing(groups[:6].tolist())}"
-                f"{', ...' if len(groups) > 6 else ''}. Correct it, or drop its rows."
-            )
-        return np.append(latest[found], -1)[own.of_rows, None]
 
 
 def warn_of_reasons(results: Results, keys: pd.Index, noun: str, is_expected: Mask) -> None:

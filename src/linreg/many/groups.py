@@ -10,8 +10,9 @@ from linreg.data.totals import refuse_subtotal
 from linreg.design.preparation import model_of, to_be_fitted
 from linreg.errors import checks_arguments
 from linreg.fit.reading import Options
-from linreg.many.fits import Fits, Pairing, warn_of_reasons
+from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.keys import read_groups, spans_of
+from linreg.many.pairing import Pairing
 from linreg.many.solving import solve_all
 from linreg.many.source import read_source
 from linreg.terms.expressions import Functions

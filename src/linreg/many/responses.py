@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from linreg.arrays import Floats, Integers
-from linreg.linalg.blocks import cross
+from linreg.linalg.blocks import WIDEST_NARROW, cross
 from linreg.linalg.passes import summation_error
 from linreg.many.columns import Columns, Summands, Sums
 from linreg.many.elimination import eliminate, packed_rows
@@ -72,6 +72,7 @@ def _responses(columns: Columns, fits: Integers, origin: Integers) -> tuple[Floa
 def _sums(columns: Columns, summands: Summands, y: Floats, last: Floats, mask: Floats) -> Sums:
     """Each response's sums, with ``last`` (fits, n) as the last of the block of columns."""
     sums, count, at = {}, len(y), columns.width - 1
+    is_narrow = columns.width <= WIDEST_NARROW
     for name, values in summands.items():
         if values.ndim == 2:
             sums[name] = np.broadcast_to(cross(values, mask)[0], count).copy()
@@ -79,9 +80,9 @@ def _sums(columns: Columns, summands: Summands, y: Floats, last: Floats, mask: F
         block = values[:, 0]
         sums[name] = np.empty((len(block) * (len(block) + 1) // 2, count))
         for j, products in enumerate(packed_rows(sums[name])):
-            products[:] = cross(block[j] * block[j:], mask)
+            products[:] = cross(block[j] * block[j:], mask, unthreaded=is_narrow)
     ends = np.cumsum(np.arange(columns.width, 0, -1)) - 1  # of the packed rows
-    sums["columns"][ends[:-1]] = cross(summands["columns"][:-1, 0], last)
+    sums["columns"][ends[:-1]] = cross(summands["columns"][:-1, 0], last, unthreaded=is_narrow)
     sums["columns"][-1] = squares(last)
     if ("sum", at) in sums:
         sums["sum", at] = cross(np.sqrt(summands["weight"]), y)[0]

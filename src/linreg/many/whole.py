@@ -8,7 +8,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers
 from linreg.data.rows import Rows
 from linreg.errors import ModelError
-from linreg.linalg.blocks import cross
+from linreg.linalg.blocks import WIDEST_NARROW, combine, cross
 from linreg.linalg.factor import PERFECT_BELOW
 from linreg.linalg.passes import summation_error
 from linreg.linalg.refinement import combination_error
@@ -20,7 +20,7 @@ from linreg.model.reported import reported_solution
 from linreg.model.state import State
 from linreg.prediction.predict import inestimable
 
-_BATCH_CELLS, _FEWEST_RESPONSES = 100_000, 16
+_FEWEST_PRODUCTS = 250_000
 # Q is held whole, so a larger design is left to the routes that work a block at a time.
 _MOST_CELLS = 30_000_000
 
@@ -31,48 +31,60 @@ def solve_whole(source: SharedRows, results: Results) -> None:
     whole = np.flatnonzero(results.is_open & (source.spans.lengths == rows.length))
     if len(whole) < 2 or rows.length * width > _MOST_CELLS or not (state := _written_out(source)):
         return
-    assert source.responses is not None
     solution = reported_solution(state)
     factor, unit_errors = solution.factor, solution.unit_errors[:, None]
     roots = np.ones(rows.length) if rows.weights is None else np.sqrt(rows.weights)
-    q, mapped = _whitened(state, rows) * roots, solution.mapped[:-1, state.is_kept]
-    constant = cross(q, roots[None]) * state.spans_constant / np.sqrt(state.total_weight)
+    q, origins = _whitened(state, rows) * roots, _origins(source, whole)
+    effects, residual = _project(source, whole, q, roots)
+    coefficients = solution.mapped[:-1, state.is_kept] @ effects
+    coefficients[0] += origins
+    coefficients[aliased_columns(state)] = np.nan
+
+    length = np.hypot(residual, np.linalg.norm(effects, axis=0))
+    length += np.linalg.norm(source.design.offset(rows) * roots)
+    error = 4 * combination_error(width, 0) * factor.growth * length
+    error += summation_error(rows.length) * residual
+    scales = np.maximum(np.abs(coefficients), unit_errors * residual / state.observations**0.5)
+    is_good = ~(error * unit_errors > PROMISE * scales).any(axis=0)
+    is_good &= factor.errors.predictors + error / residual <= PROMISE
+    # Else the ordinary solver may call the fit perfect, or its squares may be out of range.
     magnitudes = factor.magnitudes @ np.abs(factor.inverse.high[:, state.is_kept])
-    in_q, offset = 4 * combination_error(width, 0) * factor.growth, source.design.offset(rows)
-    step = max(_BATCH_CELLS // rows.length, _FEWEST_RESPONSES)
-    for fits in np.split(whole, range(step, len(whole), step)):
-        origins, left = _origins(source, fits), source.responses.values[fits]
-        left -= origins[:, None]
+    sizes = length + np.abs(origins) * state.total_weight**0.5 + magnitudes @ np.abs(effects)
+    is_good &= (residual > 4 * PERFECT_BELOW * sizes + 1e-100) & (sizes < 1e100)
+    is_good &= np.count_nonzero(np.isfinite(coefficients), axis=0) == state.rank
+
+    good, effects, residual = whole[is_good], effects[:, is_good], residual[is_good]
+    results.record_design(good, state)
+    results.coefficients[:, good] = coefficients = coefficients[:, is_good]
+    errors = unit_errors * residual / np.sqrt(state.df_resid)
+    results.errors[:, good] = np.where(np.isnan(coefficients), np.nan, errors)
+    results.residual[good], results.combinations[: len(q), good] = residual, effects
+    constant = cross(q, roots[None]) * state.spans_constant / np.sqrt(state.total_weight)
+    results.explained[good] = np.linalg.norm(effects - constant * (constant.T @ effects), axis=0)
+    results.df_t[:, good] = results.df_f[good] = state.df_resid
+    results.has_tests[good], results.is_whole[good], results.is_open[good] = True, True, False
+
+
+def _project(source: SharedRows, fits: Integers, q: Floats, roots: Floats) -> tuple[Floats, Floats]:
+    """The effects, (r, fits), and the lengths of the residuals, for Q' with the weights' roots."""
+    assert source.responses is not None
+    values, offset = source.responses.values, source.design.offset(source.rows)
+
+    def project(batch: Integers) -> tuple[Floats, Floats]:
+        left = values[batch]
+        left -= _origins(source, batch)[:, None]
         left -= offset
         left *= roots
-        effects = cross(q, left)
-        left -= effects.T @ q
-        effects += (rest := cross(q, left))  # which leaves only the rounding of the residuals
-        residual = np.sqrt(squares(left) - squares(rest.T))
-        coefficients = mapped @ effects
-        coefficients[0] += origins
+        effects = cross(left, q)
+        left -= combine(effects, q)
+        rest = cross(left, q)  # after this step only the rounding of the residuals is left
+        return effects + rest, np.sqrt(squares(left) - squares(rest))
 
-        length = np.hypot(residual, np.linalg.norm(effects, axis=0))
-        length += np.linalg.norm(offset * roots)
-        error = in_q * length + summation_error(rows.length) * residual
-        scales = np.maximum(np.abs(coefficients), unit_errors * residual / state.observations**0.5)
-        is_good = (error * unit_errors <= PROMISE * scales).all(axis=0)
-        is_good &= factor.errors.predictors + error / residual <= PROMISE
-        # Else the ordinary solver may call the fit perfect, or its squares may be out of range.
-        sizes = length + np.abs(origins) * state.total_weight**0.5 + magnitudes @ np.abs(effects)
-        is_good &= (residual > 4 * PERFECT_BELOW * sizes + 1e-100) & (sizes < 1e100)
-
-        good, effects = fits[is_good], effects[:, is_good]
-        results.record_design(good, state)
-        results.coefficients[:, good] = coefficients[:, is_good]
-        results.errors[:, good] = unit_errors * residual[is_good] / np.sqrt(state.df_resid)
-        results.residual[good], results.combinations[: len(q), good] = residual[is_good], effects
-        about_mean = effects - constant @ (constant.T @ effects)
-        results.explained[good] = np.linalg.norm(about_mean, axis=0)
-        results.df_t[:, good] = results.df_f[good] = state.df_resid
-        results.has_tests[good], results.is_whole[good], results.is_open[good] = True, True, False
-    aliased = np.ix_(np.array(aliased_columns(state), np.intp), results.is_whole)
-    results.coefficients[aliased] = results.errors[aliased] = np.nan
+    step = max(_FEWEST_PRODUCTS // q.size, WIDEST_NARROW)  # which the BLAS does not thread
+    effects, residual = zip(
+        *map(project, np.split(fits, range(step, len(fits), step))), strict=True
+    )
+    return np.concatenate(effects).T, np.concatenate(residual)
 
 
 def whole_values(source: SharedRows, results: Results, rows: Rows, *, is_residual: bool) -> Floats:

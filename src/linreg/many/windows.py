@@ -18,8 +18,9 @@ from linreg.design.preparation import model_of, to_be_fitted
 from linreg.errors import DataError, OptionError, check_count, checks_arguments, counted
 from linreg.fit.reading import Options
 from linreg.many.decay import REACH, Decay
-from linreg.many.fits import Fits, Pairing, warn_of_reasons
+from linreg.many.fits import Fits, warn_of_reasons
 from linreg.many.keys import read_groups
+from linreg.many.pairing import Pairing
 from linreg.many.predictions import predictors_of
 from linreg.many.results import Results
 from linreg.many.solving import solve_all
