@@ -222,8 +222,9 @@ def try_saved_fit(chance):
     values = [None, 0, -1, 1, 2, 1e308, 5e-324, 10**30, "", "x", [], {}, True, other[other_key]]
     holder[key] = value = json.loads(json.dumps(chance.choice(values)))
     content["checksum"] = checksum(json.loads(json.dumps(content), parse_int=float))
-    # A number such as 1e308 is read as it stands, and may overflow.
-    with only_our_complaints((kind, key, value)), np.errstate(all="ignore"):
+    with only_our_complaints((kind, key, value)):
+        if value in (1e308, 5e-324):  # which are read as they stand
+            warnings.filterwarnings("ignore", "overflow|invalid value", RuntimeWarning)
         fit = lr.from_json(json.dumps(content), functions=FUNCTIONS)
         for use in (repr, lr.Fit.summary, lr.Fit.to_json, lambda fit: repr(fit.details)):
             with only_our_complaints((kind, key, value)):
