@@ -117,6 +117,14 @@ def without_cautions(report):
     return re.sub(r"The clustered errors of .*?(that|periods)\.", "", text)
 
 
+def problems_of(fit):
+    """Those in which the routes must agree: a large factor's checkup is that of an absorbed one.
+
+    That one allows for related rows within a level, such as copies, and has its own variance test.
+    """
+    return {*fit.update(freq=None).diagnostics.summary().problems} - {"equal variance"}
+
+
 FIGURES = ["coef", "se", "t_values", "p_values", "fitted", "residuals", "aliased", "terms"]
 COMMON = {name: lambda fit, _, name=name: getattr(fit, name) for name in FIGURES} | {
     "tidy": lambda fit, _: fit.tidy(),
@@ -148,8 +156,7 @@ CHECKS = {
     for name in ("vif", "condition_number", "influence", "dfbetas", "press", "reset")
 } | {
     "outliers": lambda fit, _: fit.diagnostics.outliers().sort_index(),
-    # It checks the variance of a large factor's fit as it does that of an absorbed one.
-    "checkup": lambda fit, _: {*fit.diagnostics.summary().problems} - {"equal variance"},
+    "checkup": lambda fit, _: problems_of(fit),
     "validation": lambda fit, _: lr.cross_validate(fit, 3, seed=0).predictions,
     "stepwise": lambda fit, _: lr.stepwise(fit).best.coef,
     "update": lambda fit, _: fit.update("I(2 * .) ~ .").coef,

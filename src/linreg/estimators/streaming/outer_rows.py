@@ -43,7 +43,8 @@ class OuterRows(NamedTuple):
 
     def greatest_length(self) -> float:
         """No row is longer."""
-        return float(row_lengths(self.points.T).max(initial=np.linalg.norm(self.axes, 2)))
+        longest_axis = np.linalg.svd(self.axes, compute_uv=False).max(initial=0)
+        return float(row_lengths(self.points.T).max(initial=longest_axis))
 
     def joined(self, other: "OuterRows", run: condensing.Run) -> "OuterRows":
         """Those of both sets of rows, which the run has."""
