@@ -226,9 +226,12 @@ def _cross_in_pieces(a: Floats, b: Floats, longest: int) -> Floats:
     return total
 
 
-def combine(weights: Floats, block: Floats) -> Floats:
-    """``weights @ block``, (k, m): k combinations (k, w) of the columns in a block (w, m)."""
-    piece = _piece(len(weights), len(block), block.shape[1])
+def combine(weights: Floats, block: Floats, *, unthreaded: bool = False) -> Floats:
+    """``weights @ block``, (k, m): k combinations (k, w) of the columns in a block (w, m).
+
+    ``unthreaded`` keeps a wide product off the BLAS's threads too, unless it has very many weights.
+    """
+    piece = _piece(len(weights), len(block), block.shape[1], unthreaded)
     if not piece:
         return weights.dot(block)  # type: ignore[no-any-return]
     whole = block.shape[1] // piece * piece
@@ -238,9 +241,10 @@ def combine(weights: Floats, block: Floats) -> Floats:
     return combined
 
 
-def _piece(height: int, width: int, length: int) -> int:
+def _piece(height: int, width: int, length: int, unthreaded: bool = False) -> int:
     """The rows in each piece of a product, or 0 to leave it whole."""
-    if max(height, width) > WIDEST_NARROW or height * width * length < _MOST_UNTHREADED_MULTIPLIES:
+    is_wide = max(height, width) > WIDEST_NARROW and not unthreaded
+    if is_wide or height * width * length < _MOST_UNTHREADED_MULTIPLIES:
         return 0
     # Several pieces at least: matmul only frees the interpreter lock for a large enough result.
     return min(_MOST_UNTHREADED_MULTIPLIES // (height * width), 1024) // 8 * 8

@@ -15,7 +15,8 @@ from scipy.linalg import blas, lapack
 from linreg.arrays import Floats, Integers, Mask
 from linreg.errors import DataError
 from linreg.estimators.penalized.active_factor import ActiveFactor
-from linreg.estimators.penalized.sample import packed_cholesky, products, reduced, squares
+from linreg.estimators.penalized.sample import packed_cholesky, reduced, squares
+from linreg.linalg.blocks import combine
 
 # The rounding in a gradient, relative to the terms that it is summed from.
 _ROUNDING = 4e-15
@@ -40,7 +41,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
     if not len(x):
         return path
     search = _Search(x, y)
-    nearness, done = np.abs(x @ y), 0
+    nearness, done = np.abs(combine(y[None], x.T, unthreaded=True)[0]), 0
     failures = 0
     while done < len(l1):
         spare = max(_SPARE_COLUMNS, len(search.active) // 2) << failures
@@ -58,7 +59,7 @@ def elastic_net(x: Floats, y: Floats, l1: Floats, l2: Floats) -> Floats:
             path[k, columns], residuals[k - done] = search.coefficients, search.residuals
         if not left_out:
             break
-        gradients = np.abs(products(residuals, x)) / l1[stretch, None]
+        gradients = np.abs(combine(residuals, x.T, unthreaded=True)) / l1[stretch, None]
         missed = ((gradients > 1) & ~is_searched).any(axis=1)
         held = int(missed.argmax()) if missed.any() else len(stretch)
         done += held
@@ -213,7 +214,7 @@ class _Search:
     def _extend(self, upper: ActiveFactor, entering: Integers) -> None:
         """Give the factor a column for each that enters."""
         active = np.concatenate([self.active, entering])
-        with_active = products(self.x[entering], self.x)[:, active]
+        with_active = combine(self.x[entering], self.x.T, unthreaded=True)[:, active]
         for column, with_column in zip(entering, with_active, strict=True):
             above = upper.divided(with_column[: upper.size], transposed=True)
             square = self.lengths[column] ** 2 + self.l2

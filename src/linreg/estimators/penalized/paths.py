@@ -12,10 +12,10 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.estimators.penalized.active_set import elastic_net, hat_trace
-from linreg.estimators.penalized.sample import ReducedSample, products, squares
-from linreg.linalg.blocks import even_slices
+from linreg.estimators.penalized.sample import ReducedSample, squares
+from linreg.linalg.blocks import combine, even_slices, map_items
 
-_BLOCK_ROWS = 2000
+_BLOCK_ROWS, _WIDEST_ON_OUR_THREADS = 2000, 175
 # 1 - leverage below this is rounding.
 _EXACT = 1e-11
 
@@ -58,7 +58,8 @@ def solve_path(sample: ReducedSample, l1_ratio: float, penalties: Floats) -> Pat
     else:
         spectrum = sample.principal_axes[1] ** 2
         df = (spectrum / (spectrum + l2[:, None])).sum(axis=1)
-    return Path(sample.in_raw_units(path), df + len(free), squares(y - products(path, x.T)))
+    residuals = y - combine(path, x, unthreaded=True)
+    return Path(sample.in_raw_units(path), df + len(free), squares(residuals))
 
 
 def fold_errors(
@@ -79,8 +80,9 @@ def fold_errors(
         training = replace(sample, folds=sample.folds[:fold] + later, rows=None)
         slopes = training.in_raw_units(_solutions(training, l1_ratio, penalties))
         means = held.means + (-training.whole.means if sample.intercept else sample.origin)
-        spread = squares(held.root[-1] - products(slopes, held.root[:-1].T)) / held.weight
-        errors.append(spread + (means[-1] - slopes @ means[:-1]) ** 2)
+        fitted = combine(slopes, held.root[:-1], unthreaded=True)
+        spread = squares(held.root[-1] - fitted) / held.weight
+        errors.append(spread + (means[-1] - np.einsum("kp,p->k", slopes, means[:-1])) ** 2)
         report(len(errors))
     return np.array(errors)
 
@@ -100,13 +102,13 @@ def leave_one_out(
     shares, unit = weights / weights.sum(), sample.scales[-1] or 1.0
     loadings, singular, effects = _loadings(sample, unit)
     shrinkage = penalties[:, None] / (singular**2 + penalties[:, None])
-    moments, count = [], 0.0
-    for block in even_slices(len(weights), -(-len(weights) // _BLOCK_ROWS)):
+
+    def on_block(block: slice) -> tuple[float, float, Floats, Floats] | None:
         rows = values[:, block]
         if sample.intercept:
             rows = rows - sample.origin[:, None]
             rows -= sample.whole.means[:, None]
-        scores, own = loadings @ rows, shares[block] / counts[block]
+        scores, own = combine(loadings, rows, unthreaded=True), shares[block] / counts[block]
         principal, on_free, (residuals,) = np.split(scores, [len(singular), -1])
         leverages = principal**2 * own
         beside_free = 1 - own * (sample.intercept + squares(on_free.T))
@@ -115,14 +117,20 @@ def leave_one_out(
         is_fitted, is_counted = beside_all < _EXACT, beside_free >= _EXACT
         beside_all[is_fitted] = residuals[is_fitted] = 0.0
         beside_all[~is_counted] = np.inf
-        errors = (shrinkage * effects) @ principal + residuals
-        errors /= shrinkage @ leverages + beside_all
-        if is_counted.any():
-            moments.append(_moments(np.square(errors, out=errors), shares[block] * is_counted))
-            count += counts[block][is_counted].sum()
-    if count < 2:
+        errors = combine(shrinkage * effects, principal, unthreaded=True) + residuals
+        errors /= combine(shrinkage, leverages, unthreaded=True) + beside_all
+        if not is_counted.any():
+            return None
+        moments = _moments(np.square(errors, out=errors), shares[block] * is_counted)
+        return counts[block][is_counted].sum(), *moments
+
+    blocks = even_slices(len(weights), -(-len(weights) // _BLOCK_ROWS))
+    # A wide product takes the BLAS's threads, and ours on top of those would be far slower.
+    cells = len(weights) * len(penalties) if len(values) <= _WIDEST_ON_OUR_THREADS else 0
+    found = [each for each in map_items(on_block, blocks, cells) if each]
+    if (count := sum(each[0] for each in found)) < 2:
         return np.full(len(penalties), np.nan), np.full(len(penalties), np.nan)
-    totals, means, variances = zip(*moments, strict=True)
+    _, totals, means, variances = zip(*found, strict=True)
     mean = np.average(means, axis=0, weights=totals)
     variance = np.average(variances + (means - mean) ** 2, axis=0, weights=totals)
     return unit**2 * mean, unit**2 * np.sqrt(variance / (count - 1))

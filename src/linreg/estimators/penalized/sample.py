@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import cross, even_slices
+from linreg.linalg.blocks import combine, cross, even_slices
 
 # Correlations with so small an eigenvalue cost five digits. Below it, QR takes over from Cholesky.
 _LEAST_EIGENVALUE = 1e-5
@@ -27,19 +27,11 @@ _BLOCK_CELLS = 1_200_000
 # Beside a busy core, each call that wakes the BLAS's threads waits for them. Only with more
 # columns than this is a call long enough to gain by them.
 _WIDEST_UNTHREADED = 500
-_MOST_UNTHREADED_MULTIPLIES, _SHORTEST_PIECE = 260_000, 8
 
 
 def squares(rows: Floats) -> Floats:
     """The sum of squares of each row of a matrix."""
     return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
-
-
-def products(vectors: Floats, x: Floats) -> Floats:
-    """``vectors @ x.T``, in pieces too small for the BLAS's threads unless it is long."""
-    if (piece := _MOST_UNTHREADED_MULTIPLIES // max(vectors.size, 1)) < _SHORTEST_PIECE:
-        return vectors @ x.T
-    return np.hstack([vectors.dot(x[i : i + piece].T) for i in range(0, len(x) or 1, piece)])
 
 
 def packed_cholesky(gram: Floats) -> Floats:
@@ -115,7 +107,9 @@ class ReducedRows(NamedTuple):
         between = (offsets - shift) * np.sqrt(weights)[:, None]
         root = np.hstack([*(part.root for part in parts), between.T])
         grams = [part.gram for part in parts if part.gram is not None]
-        gram = sum(grams, gram_of(between.T)) if len(grams) == len(parts) else None
+        gram = None
+        if len(grams) == len(parts):
+            gram = sum(grams, combine(between.T, between, unthreaded=True))
         return cls(weights.sum(), parts[0].means + shift, reduced(root, gram), gram)
 
 
