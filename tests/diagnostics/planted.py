@@ -1,6 +1,6 @@
 """Data sets with one planted fault each. Run as a module, it prints how often each is named first.
 
-python -m tests.diagnostics.planted RUNS FIRST_SEED
+python -m tests.diagnostics.planted RUNS FIRST_SEED [ROWS ...]
 """
 
 import sys
@@ -90,8 +90,9 @@ def named_first(fault, n, seeds):
 
 
 if __name__ == "__main__":
-    runs, first = map(int, sys.argv[1:])
-    print("| fault |", " | ".join(f"{n:,} rows" for n in LENGTHS), "|")
+    runs, first, *lengths = map(int, sys.argv[1:])
+    lengths = lengths or LENGTHS
+    print("| fault |", " | ".join(f"{n:,} rows" for n in lengths), "|")
     for fault in FAULTS:
-        shares = (named_first(fault, n, range(first, first + runs)) for n in LENGTHS)
+        shares = (named_first(fault, n, range(first, first + runs)) for n in lengths)
         print(f"| {fault} |", " | ".join(f"{share:.0%}" for share in shares), "|", flush=True)

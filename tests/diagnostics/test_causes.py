@@ -125,6 +125,15 @@ def test_series_that_wander_together_are_no_curve():
     assert (page.problems, "unit root" in text(page)) == (["independence"], True)
 
 
+def test_a_short_series_that_grows_ever_faster_is_a_curve():
+    assert checkup("value ~ time", data("airmiles")).problems[0] == "linearity"
+
+
+def test_a_clean_page_says_if_the_rows_are_too_few_to_show_much():
+    assert "in 6 rows only a gross one could show" in text(checkup("demand ~ Time", data("BOD")))
+    assert "could show" not in text(checkup("weight ~ feed", data("chickwts")))
+
+
 def test_a_season_is_named_and_its_waves_are_no_random_walk():
     flights = data("AirPassengers")
     page = checkup("log(value) ~ time", flights)

@@ -91,7 +91,7 @@ def checkup(state: State) -> Checkup:
     found = verdicts.diagnose(state)
     advised = remedies(state, found)
     findings = {name: _finding(state, each, advised[name]) for name, each in found.items()}
-    sections = [Notes([verdicts.headline(found)]), *_sections(findings)]
+    sections = [Notes([verdicts.headline(found, state.observations)]), *_sections(findings)]
     title = f"Checks of {formula_text(state, 200)}"
     return Checkup(title, sections, findings, tuple(verdicts.problems(found)))
 

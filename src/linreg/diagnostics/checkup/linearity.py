@@ -77,7 +77,11 @@ def examine(trial: Trial, *, is_series: bool) -> Examined:
     while len(accepted) < _MOST_ADDITIONS and (tests := _tests(trial, additions)):
         best, under = _unless_curve(trial, _best(tests), tests), trial
         if is_series and best.p_value < ALPHA:
+            # A plain bend may stand out from slow swings, though a freer curve does not.
+            plainest = next(x for x in tests if x.addition[:2] == best.addition[:2])
             best, under = _under_autocorrelation(trial, best)
+            if best.p_value >= ALPHA > plainest.p_value and plainest.df < best.df:
+                best, under = _under_autocorrelation(trial, plainest)
         if not accepted:
             found = _diagnosis(best, under)
         if best.p_value >= ALPHA or best.share < _LARGE_SHARE:

@@ -35,6 +35,7 @@ _ASSUMPTIONS = (
 _LARGEST_TIE = 1 / 3
 # A fault of shape that explains this share of the residual variance is more than a refinement.
 _PLAIN_SHARE = 0.05
+_FEW_ROWS = 20
 
 
 def diagnose(fit: State) -> dict[str, Diagnosis]:
@@ -111,12 +112,13 @@ def _stage(name: str, found: Diagnosis) -> int:
     return 1 if biases and found.gain > DECISIVE_GAIN else 2
 
 
-def headline(found: Mapping[str, Diagnosis]) -> str:
+def headline(found: Mapping[str, Diagnosis], observations: int) -> str:
     """The sentences that open the page."""
     failed = problems(found)
     untested = [name for name, each in found.items() if each.verdict == UNTESTED]
     if not failed and not untested:
-        return "No problem was found."
+        caveat = f" But in {observations} rows only a gross one could show."
+        return f"No problem was found.{caveat * (observations < _FEW_ROWS)}"
     sentences = [f"Needs attention: {', '.join(failed)}."] if failed else []
     if len(failed) > 1:
         sentences.append("Mend the first and check again, since that may change the others.")
