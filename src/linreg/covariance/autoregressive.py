@@ -14,7 +14,7 @@ from linreg.covariance.lagged import Kernel
 def autocorrelations(
     products: Floats, lengths: Integers, rank: int, df_resid: int
 ) -> tuple[float, float]:
-    """At lag 1: that of the errors, without the bias of order 1 / n, and that of the residuals.
+    """The lag-1 autocorrelation of the errors, less its bias of order 1 / n, and the residuals'.
 
     ``products`` are sum(e[t] e[t-1]) / sigma² and sum(q[t]' q[t-1]). With m pairs of neighbours,
     they add up to about rho (m - 2 rank - 2).
@@ -29,12 +29,12 @@ def autocorrelations(
 
 
 def residual_variance(fitted: float, n: int, df_resid: int) -> float:
-    """That which is left of errors of variance 1, if Q'e has variances that sum to ``fitted``."""
+    """The mean variance of the residuals of unit errors e, if those of Q'e sum to ``fitted``."""
     return max(n - fitted, df_resid / 10) / n
 
 
 def kernel_df(lags: int, rho: float, lengths: Integers, *, of_products: bool) -> int:
-    """How many independent pieces the kernel or the autocorrelation leaves, and at least 2."""
+    """The df of t, 2 or more: how many independent pieces the lags or the AR(1) ``rho`` leave."""
     bartlett, ar, longest = Kernel(lags), Kernel(decay=rho), int(lengths.max())
     # A product of a predictor and an error has heavy tails, and so about half the df.
     apart, tails = np.arange(max(bartlett.reach(longest), ar.reach(longest)) + 1), 1 + of_products

@@ -13,7 +13,6 @@ from linreg.arrays import Floats, Integers
 from linreg.covariance.nested_effects import MIXTURES
 from linreg.covariance.nesting import cells_of, effects_of, nesting_in
 from linreg.model.state import State, weighted_residuals
-from linreg.terms.expressions import Frame
 
 _ROUNDING = 1e-8
 
@@ -59,7 +58,7 @@ def _candidates(
     """Sets of columns with no row in common, as each row's column and its value there."""
     yield from ((codes, 1.0) for codes in (*state.absorbed_factors.codes, *ways))
     design = state.design
-    frame = Frame(design.sources.scope, state.rows, slice(None))
+    frame = design.frame(state.rows, slice(None))
     for effects in state.remember(effects_of):
         powers = zip(effects.powers, effects.origins, strict=True)
         values = math.prod(

@@ -110,10 +110,9 @@ class Resampling(CovarianceType):
 
     def splits_effects(self, state: State) -> bool:
         """Whether any absorbed effect has rows in several of the units that are drawn."""
-        factors = state.absorbed.factors if state.absorbed else None
-        if factors is None:
+        if not state.absorbed:
             return False
-        return self.by is None or not all(factors.nested_in([self.units(state)[0]]))
+        return self.by is None or not all(state.absorbed_factors.nested_in([self.units(state)[0]]))
 
     def in_words(self, units: int, enumerated: int) -> str:
         """What was drawn, given how many draws were ``enumerated``, if they were."""

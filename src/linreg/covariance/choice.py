@@ -11,7 +11,7 @@ from linreg.covariance.bootstrap import Bootstrap
 from linreg.covariance.cluster import CR1, Cluster
 from linreg.covariance.cluster_leverage import CR2, CR3
 from linreg.covariance.driscoll_kraay import DriscollKraay, LaggedPeriods
-from linreg.covariance.fixed_levels import Cells, FixedLevels
+from linreg.covariance.fixed_levels import FixedLevels, LevelCells
 from linreg.covariance.hac import HAC, NeweyWest
 from linreg.covariance.heteroskedastic import Heteroskedastic
 from linreg.covariance.nested_effects import takes_in_nested
@@ -113,7 +113,7 @@ def with_sandwich(
 ) -> State:
     """The fit under a covariance whose columns its rows hold, which ``sums`` reads."""
     if not choice.is_classical and fixed_factors(state.design):
-        state = replace(state, fixed_levels=FixedLevels.of(sums.add_up(state, Cells)))
+        state = replace(state, fixed_levels=FixedLevels.of(sums.add_up(state, LevelCells)))
     state = replace(state, covariance=choice.estimate(state.estimator.scoring(state), sums))
     return state if quiet else _with_warnings(state)
 

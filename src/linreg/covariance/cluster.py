@@ -14,7 +14,7 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats
 from linreg.covariance.blind_columns import nested_columns
-from linreg.covariance.effective_clusters import caution
+from linreg.covariance.effective_clusters import few_clusters_warning
 from linreg.covariance.nested_effects import WHY_NESTED, find_nested, nested_without_rows
 from linreg.covariance.scores import squared_totals, summing_matrix, with_intersection
 from linreg.covariance.sums import Sums
@@ -94,7 +94,7 @@ class CR1(CovarianceType):
         covariance = self.adjusted(state, covariance, totals[0], counts[0])
         if self.df_vary:  # its df allow for few clusters
             return covariance
-        few, doubted = caution(state, covariance.nested, counts[:2], concentrations)
+        few, doubted = few_clusters_warning(state, covariance.nested, counts[:2], concentrations)
         if few:
             warning = f"{few} {self.if_few}"
             detail = f"{covariance.detail} {warning}"
@@ -109,11 +109,11 @@ class CR1(CovarianceType):
         return RowMeat(scipy.sparse.vstack(sums, "csr"), kernel, nested_columns(state, ways))
 
     def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
-        """A subclass's covariance, given CR1 and its clusters' total scores and number."""
+        """What a subclass makes of CR1, ``plain``, given the ``count`` clusters' scores (r, G)."""
         return plain
 
     def df_and_detail(self, counts: Sequence[int]) -> tuple[int, str]:
-        """Those fields of the `Covariance`, given the number of clusters in each grouping."""
+        """The tests' df and the summary's sentence, given each grouping's number of clusters."""
         ways, df = dict(zip(self.by, counts, strict=False)), min(counts) - 1
         for name, count in ways.items():
             if count < 2:

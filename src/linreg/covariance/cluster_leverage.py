@@ -17,13 +17,13 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.blind_columns import as_mixtures, nested_columns
 from linreg.covariance.cluster import CR1
 from linreg.covariance.meat_variance import VarianceByCluster
-from linreg.covariance.nested_effects import MIXTURES, mixtures_of, together
+from linreg.covariance.nested_effects import MIXTURES, with_nested
 from linreg.covariance.scores import summing_matrix, without_gaps
 from linreg.errors import ModelError, OptionError
 from linreg.inference.combinations import leans
 from linreg.linalg.blocks import WIDEST_NARROW, cross, in_order
 from linreg.linalg.extended import Pair
-from linreg.linalg.fixed_effects.factors import AbsorbedFactors
+from linreg.linalg.fixed_effects.factors import AbsorbedFactors, is_nested_in
 from linreg.linalg.solver import row_lengths
 from linreg.model.covariance import Covariance, CovarianceType, RowMeat
 from linreg.model.goodness import sigma
@@ -36,8 +36,9 @@ _WIDEST_POOLED = 24
 _MOST_BY_BLOCKS = 100
 # The rows are orthonormal, so a sum of this many errs by under 1e-13.
 _LONGEST_SUM = 800
-# Under the first, 1 - leverage is worked out from the other clusters; under the second it is zero.
+# Under this, 1 - leverage is worked out from the other clusters.
 _HEAVY_BELOW = 0.1
+# Under this, it is zero.
 _NESTED_BELOW = 1e-18
 _LEAST_PART = 1e-6
 
@@ -55,18 +56,13 @@ class CR3(CR1):
         return groupings
 
     def adjusted(self, state: State, plain: Covariance, totals: Floats, count: int) -> Covariance:
-        axes, _, scores, remainders, vectors = leverages = cluster_leverages(state, self.name)
-        is_nested = remainders < _NESTED_BELOW
-        stretches = np.where(is_nested, np.inf, remainders) ** -self.power
-        stretched = np.einsum("gi,gij->gj", scores, vectors) * stretches
+        axes, _, scores, _, vectors = leverages = cluster_leverages(state, self.name)
+        stretched = np.einsum("gi,gij->gj", scores, vectors) * leverages.stretches(self.power)
         whitened = axes.T @ np.einsum("gij,gj->ig", vectors, stretched)
-        covariance = plain._replace(meat=cross(whitened, whitened))
-        blind = vectors.swapaxes(1, 2)[is_nested] @ axes  # nothing is left of an absorbed effect
-        if len(blind := blind[row_lengths(blind) > _LEAST_PART]):
-            earlier = [] if plain.nested is None else [plain.nested]
-            mixtures = together([*earlier, mixtures_of(blind)])
-            covariance = covariance._replace(nested=mixtures)
-        return covariance._replace(meat_variance=self._meat_variance(leverages, axes))
+        meat, variance = cross(whitened, whitened), self._meat_variance(leverages, axes)
+        nested = vectors.swapaxes(1, 2)[leverages.is_nested] @ axes
+        nested = nested[row_lengths(nested) > _LEAST_PART]  # nothing is left of an absorbed effect
+        return with_nested(plain, nested)._replace(meat=meat, meat_variance=variance)
 
     def row_meat(self, state: State) -> RowMeat:
         """Here the residuals are adjusted, as e + Q (f(P) - I) P⁻¹ Q'e."""
@@ -74,7 +70,7 @@ class CR3(CR1):
         _, _, scores, remainders, vectors = leverages = cluster_leverages(state, self.name)
         values = weighted_rows(state, codes, self.name).whole()
         values[-1] /= sigma(state)
-        codes, is_nested = without_gaps(codes), remainders < _NESTED_BELOW
+        codes, is_nested = without_gaps(codes), leverages.is_nested
 
         def on_rows(along_vectors: Floats) -> Floats:
             by_cluster = np.einsum("gij,gj->ig", vectors, along_vectors)
@@ -100,8 +96,7 @@ class CR3(CR1):
         if not self.df_vary:
             return None
         _, shares, _, remainders, vectors = leverages
-        is_nested = remainders < _NESTED_BELOW
-        stretches = np.where(is_nested, np.inf, remainders) ** -self.power
+        is_nested, stretches = leverages.is_nested, leverages.stretches(self.power)
         nested = vectors.swapaxes(1, 2)[is_nested]
         links = vectors * ((1 - remainders) * stretches)[:, None] @ vectors.swapaxes(1, 2)
         if len(nested):
@@ -146,9 +141,18 @@ class Leverages(NamedTuple):
     """The eigenvalues of I - P, shape (G, k), with their ``vectors`` as columns, (G, k, k)."""
     vectors: Floats
 
+    @property
+    def is_nested(self) -> Mask:
+        """Which eigenvectors, (G, k), are effects within their cluster: those of leverage 1."""
+        return self.remainders < _NESTED_BELOW
+
+    def stretches(self, power: float) -> Floats:
+        """The eigenvalues of (I - P)^(-power), shape (G, k); zero for a nested effect."""
+        return np.where(self.is_nested, np.inf, self.remainders) ** -power
+
 
 def cluster_leverages(state: State, name: str) -> Leverages:
-    """Those of the fit's one grouping. ``name`` is the covariance's, for an error."""
+    """The `Leverages` of the fit's clusters. ``name`` is the covariance's, for a refusal."""
     (codes,) = state.rows.clusters.values()
     codes = without_gaps(codes)
     rows = weighted_rows(state, codes, name)
@@ -255,9 +259,7 @@ def weighted_rows(state: State, codes: Integers | None, name: str) -> WeightedRo
 def _is_nested(state: State, by_level: LevelCoordinates, codes: Integers) -> bool:
     """Whether each level of the large factor has all its rows in one cluster."""
     levels, own = level_reader(state, by_level, state.rows)(slice(0, len(codes)))
-    levels, clusters, home = levels[own != 0], codes[own != 0], np.zeros(by_level.size, np.intp)
-    home[levels] = clusters
-    return bool((home[levels] == clusters).all())
+    return is_nested_in(levels[own != 0], by_level.size, codes[own != 0])
 
 
 def _crossed_effects(state: State, factors: AbsorbedFactors, is_crossed: Mask) -> Floats:
@@ -267,11 +269,7 @@ def _crossed_effects(state: State, factors: AbsorbedFactors, is_crossed: Mask) -
     factors.indicators(factors.codes)[:, is_used].T.toarray(out=indicators)
     if len(nested := np.flatnonzero(~is_crossed)):
         codes, sizes = [factors.codes[j] for j in nested], [factors.sizes[j] for j in nested]
-        indicators = (
-            AbsorbedFactors(codes, sizes, factors.weights)
-            .within(lambda block, _: Pair(indicators[:, block].copy()), len(indicators))
-            .columns.high
-        )
+        indicators = AbsorbedFactors(codes, sizes, factors.weights).left_of(indicators)
     indicators /= np.sqrt(factors.totals[is_used])[:, None]
     if factors.weights is not None:
         indicators *= np.sqrt(factors.weights)

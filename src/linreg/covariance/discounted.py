@@ -33,7 +33,7 @@ def variance_ratio(total: Any, effective: Any, rank: Any, df_resid: Any) -> Any:
 
 
 class Discounted(CovarianceType):
-    """That of `rolling` with a half-life."""
+    """The covariance of the fits of `rolling` with a half-life."""
 
     name = "discounted"
     in_batches = allows_unequal_variance = True  # the weighted residuals have it by design

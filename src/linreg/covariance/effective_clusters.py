@@ -26,7 +26,7 @@ Concentrations = Callable[[Integers], Floats]
 
 
 def watched(state: State) -> Integers:
-    """The positions of the coefficients, but for the intercept and a large factor's levels."""
+    """The coefficients to check for few clusters: all but the intercept and large factors."""
     is_watched = np.zeros(len(state.design.columns), dtype=bool)
     is_watched[: state.design.coefficient_count] = ~is_aliased(state)
     is_watched[: int(state.design.has_intercept)] = False
@@ -35,7 +35,7 @@ def watched(state: State) -> Integers:
     return np.flatnonzero(is_watched)
 
 
-def caution(
+def few_clusters_warning(
     state: State, nested: Floats | None, counts: Sequence[int], concentrations: Concentrations
 ) -> tuple[str, tuple[str, ...]]:
     """A warning of the coefficients that rest on too few of ``counts`` clusters; their names."""
@@ -58,7 +58,9 @@ def caution(
     return warning, doubted
 
 
-def shares(state: State, positions: Integers, rows: Rows, ways: Sequence[Integers]) -> list[Floats]:
+def variance_shares(
+    state: State, positions: Integers, rows: Rows, ways: Sequence[Integers]
+) -> list[Floats]:
     """For each grouping of the ``rows``, c for these coefficients and each code: shape (m, G)."""
     solution = reported_solution(state)
     directions = solution.mapped[positions][:, state.is_kept].T / solution.unit_errors[positions]
@@ -81,13 +83,12 @@ def held_concentrations(state: State, positions: Integers) -> Floats:
     if rows.length > 2 * _SAMPLE:
         some = np.random.default_rng(0).integers(rows.length, size=_SAMPLE)
         codes = [np.unique(way[some], return_inverse=True)[1] for way in ways]
-        for rough, seen in zip(
-            found, shares(state, positions, rows.take(some), codes), strict=True
-        ):
+        sampled = variance_shares(state, positions, rows.take(some), codes)
+        for rough, seen in zip(found, sampled, strict=True):
             # The shares sum to 1, and what the sample misses may all be in one cluster.
             seen *= rows.length / _SAMPLE
             rough[:] = np.square(seen).sum(axis=1) + (1 - seen.sum(axis=1)) ** 2
     if (in_doubt := found.max(axis=0) > 0.5 / _FEWEST).any():
-        exact = shares(state, positions[in_doubt], rows, ways)
+        exact = variance_shares(state, positions[in_doubt], rows, ways)
         found[:, in_doubt] = [np.square(each).sum(axis=1) for each in exact]
     return found

@@ -14,7 +14,6 @@ from linreg.design.large_factors import category_of, fixed_factors
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.leverage import ROUNDING_OF_EFFECTS, is_absorbed_whole
 from linreg.model.state import State
-from linreg.terms.expressions import Frame
 
 
 def level_codes(state: State) -> tuple[list[Integers], list[int]]:
@@ -22,14 +21,14 @@ def level_codes(state: State) -> tuple[list[Integers], list[int]]:
     design, rows = state.design, state.rows
     absorbed = state.absorbed.groupings if state.absorbed else ()
     large = [category_of(design, term) for term in fixed_factors(design)]
-    frame = Frame(design.sources.scope, rows)
+    frame = design.frame(rows)
     return (
         [each.codes(rows, slice(None)) for each in absorbed] + [c.positions(frame) for c in large],
         [each.size for each in absorbed] + [len(each.levels) for each in large],
     )
 
 
-class Cells:
+class LevelCells:
     """The combinations of levels that occur in a state's rows. Those of chunks add up."""
 
     def __init__(self, state: State) -> None:
@@ -37,7 +36,7 @@ class Cells:
         totals = {"observations": rows.frequency_or_ones, "weight": rows.weights_or_ones}
         self.totals = _pooled(pd.DataFrame(totals, pd.MultiIndex.from_arrays(codes)))
 
-    def __add__(self, later: "Cells") -> "Cells":
+    def __add__(self, later: "LevelCells") -> "LevelCells":
         self.totals = _pooled(pd.concat([self.totals, later.totals]))
         return self
 
@@ -47,16 +46,16 @@ def _pooled(totals: pd.DataFrame) -> pd.DataFrame:
 
 
 class FixedLevels(NamedTuple):
-    """What the `Cells` of all the rows tell. A fit whose effects are all absorbed needs none."""
+    """The rank, singletons and nesting of written-out fixed effects, from their `LevelCells`."""
 
     factors: AbsorbedFactors
     """With a row for each cell."""
     counted: AbsorbedFactors
-    """The same without the singletons."""
+    """With a row for each cell that is no singleton."""
     singleton_count: int
 
     @classmethod
-    def of(cls, cells: Cells) -> "FixedLevels":
+    def of(cls, cells: LevelCells) -> "FixedLevels":
         index, sizes = cells.totals.index, cells.sizes
         codes = [index.get_level_values(j).to_numpy() for j in range(len(sizes))]
         factors = AbsorbedFactors(codes, sizes, cells.totals["weight"].to_numpy(float))

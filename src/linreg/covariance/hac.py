@@ -112,8 +112,7 @@ class NeweyWest(CovarianceType):
         meat, by = timeline.add_up(functools.partial(_newey_west, Kernel(lags)), lags)
         detail = f"{_in_words(lags, by)}."
         meat *= state.sandwich_observations / state.df_resid
-        covariance = Covariance(self.name, meat, None, detail, self)
-        return with_lone_rows(state, covariance, sums)
+        return with_lone_rows(state, Covariance(self.name, meat, None, detail, self), sums)
 
     def row_meat(self, state: State) -> RowMeat:
         assert self.lags is not None
@@ -160,10 +159,7 @@ class NeweyWest(CovarianceType):
         return {"lags": self.lags, "time": self.time, "unit": self.unit}
 
     def with_settings(self, field: Any) -> Self:
-        time, unit = (
-            field.get(key).text() if field.has(key) and not field.get(key).is_null else None
-            for key in ("time", "unit")
-        )
+        time, unit = (field.optional(key).text_or_null() for key in ("time", "unit"))
         return replace(self, lags=field.get("lags").whole_or_null(), time=time, unit=unit)
 
 
@@ -192,12 +188,11 @@ def _rescaled(state: State, cov: NeweyWest, timeline: Timeline) -> Covariance:
         f"{round(rho, 2) + 0:.2f}. Tests have {df:,} df."
     )
     covariance = Covariance(cov.name, meat, df, detail, cov)
-    return (
-        covariance if len(lengths) == 1 or 5 * lags < longest else _with_nested(state, covariance)
-    )
+    are_long = len(lengths) == 1 or 5 * lags < longest
+    return covariance if are_long else _as_clusters(state, covariance)
 
 
-def _with_nested(state: State, covariance: Covariance) -> Covariance:
+def _as_clusters(state: State, covariance: Covariance) -> Covariance:
     """Lags that span much of each unit see as little of its own effects as clusters would."""
     codes = units_of(state.rows, times_of(state.rows)[0])[0]
     assert codes is not None
@@ -239,5 +234,4 @@ def _stretched(observed: Floats, expected: Floats, true: Floats) -> Floats:
     squares, turn = np.linalg.eigh(outer.T @ true @ outer)
     half = linalg.solve_triangular(lower, turn * squares.clip(0) ** 0.25, trans="T", lower=True)
     root = vectors @ half @ half.T * np.sqrt(variances)
-    stretched: Floats = root @ root.T
-    return stretched
+    return np.asarray(root @ root.T)

@@ -116,7 +116,7 @@ class Heteroskedastic(CovarianceType):
         remainders = np.where(is_fitted_by_levels(state), 1.0, remainders)
         if (is_one := np.isnan(remainders)).any():
             raise ModelError(
-                f"{self.name} divides by 1 - leverage, and {state.rows.label(int(is_one.argmax()))}"
+                f"{self.name} divides by 1 - leverage, and {state.rows.first_label(is_one)}"
                 f" has leverage 1{f', or within {within:g} of it' if within else ''}: it alone "
                 "determines a coefficient, as the only row of a level does. Drop it, merge the "
                 "level, or use HC1, which leaves only the estimates that rest on it without errors."

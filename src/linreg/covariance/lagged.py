@@ -36,8 +36,7 @@ class Kernel(NamedTuple):
 
     def weights(self, lags: Integers) -> Floats:
         """The weight at each of these lags."""
-        weights: Floats = np.maximum(1 - lags / (self.lags + 1), 0) * self.decay**lags
-        return weights
+        return np.asarray(np.maximum(1 - lags / (self.lags + 1), 0) * self.decay**lags)
 
     def matrix(self, count: int, units: Integers | None = None) -> Any:
         """The weights among ``count`` observations in time order, of these ``units``: sparse."""

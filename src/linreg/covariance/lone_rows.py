@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from linreg.arrays import Floats
-from linreg.covariance.nested_effects import may_be_singular, mixtures_of, together
+from linreg.covariance.nested_effects import may_be_singular, mixtures_of, with_nested
 from linreg.covariance.sums import Sums
 from linreg.inference.combinations import rounding_in
 from linreg.model.covariance import Covariance
@@ -37,10 +37,8 @@ def with_lone_rows(state: State, covariance: Covariance, sums: Sums) -> Covarian
     # The meat tells an outlier from a lone row far more finely than 1 - h can.
     rows = np.vstack(found)
     variances, squares = (np.einsum("ij,ij->i", each, rows) for each in (rows @ meat, rows))
-    if not len(lone := rows if state.absorbed else rows[variances < rounding_in(meat) * squares]):
-        return covariance
-    earlier = [] if covariance.nested is None else [covariance.nested]
-    return covariance._replace(nested=together([*earlier, mixtures_of(lone)]))
+    lone = rows if state.absorbed else rows[variances < rounding_in(meat) * squares]
+    return with_nested(covariance, lone)
 
 
 def lone_without_rows(state: State) -> Floats | None:

@@ -28,6 +28,7 @@ from linreg.linalg.extended import Pair
 from linreg.linalg.factor import cholesky
 from linreg.linalg.solver import row_lengths
 from linreg.model.aliasing import is_aliased
+from linreg.model.covariance import Covariance
 from linreg.model.goodness import sigma
 from linreg.model.reported import reported_solution
 from linreg.model.row_facts import constant_direction
@@ -77,9 +78,9 @@ def find_nested(
     indicators = {each: columns[each] for each in factors if each in columns}
     # A factor that is wholly nested spans each of its clusters, so there is no need to look.
     own_means = [] if len(indicators) >= len(ways) else _own_means(state, ways, totals_of)
-    whole = together([mixed[each] for each in mixed if Effects(each.categories) in factors])
+    whole = _merged([mixed[each] for each in mixed if Effects(each.categories) in factors])
     return Nested(
-        together([*mixed.values(), *own_means]),
+        _merged([*mixed.values(), *own_means]),
         None if whole is None else coefficients_leaning(state, whole),
         _uncounted(state, indicators),
     )
@@ -125,7 +126,7 @@ def nested_without_rows(state: State, clusters: Sequence[str]) -> Floats | None:
         return None
     terms = (each for each in effects_of(state) if each.categories)
     columns = _spanned(state, {each: np.ones(each.shape(design), dtype=bool) for each in terms})
-    return together(
+    return _merged(
         [
             mixtures
             for each, mixtures in _mixed(state, columns).items()
@@ -240,7 +241,15 @@ def mixtures_of(rows: Floats) -> Floats:
     return _unit(np.random.default_rng(1).normal(size=(MIXTURES, len(rows))) @ _unit(rows))
 
 
-def together(mixtures: Sequence[Floats]) -> Floats | None:
+def with_nested(covariance: Covariance, effects: Floats) -> Covariance:
+    """The covariance with these whitened ``effects``, (m, r), among its ``nested`` ones."""
+    if not len(effects):
+        return covariance
+    earlier = [] if covariance.nested is None else [covariance.nested]
+    return covariance._replace(nested=_merged([*earlier, mixtures_of(effects)]))
+
+
+def _merged(mixtures: Sequence[Floats]) -> Floats | None:
     """Several sets of mixtures as one. With equal weights, two of one effect could cancel."""
     if not mixtures:
         return None

@@ -92,7 +92,7 @@ FindNesting = Callable[[Sequence[Effects]], Sequence[Nesting]]
 def nesting_of(state: State, effects: Sequence[Effects], ways: Sequence[Integers]) -> list[Nesting]:
     """The `Nesting` of each of the ``effects``, given each grouping's codes, shape (n,)."""
     design, rows = state.design, state.rows
-    sample, whole = (Frame(design.sources.scope, rows, at) for at in (sample_of(rows), slice(None)))
+    sample, whole = (design.frame(rows, at) for at in (sample_of(rows), slice(None)))
     # For most effects, a few rows already show that they are in several clusters.
     found = (_nesting(design, each, sample, ways) for each in effects)
     return [

@@ -9,7 +9,6 @@ the gaps of all the draws that are used.
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,14 @@ from scipy import linalg, special
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.covariance.bootstrap import Resampling, is_least_squares
-from linreg.covariance.effective_clusters import caution
+from linreg.covariance.effective_clusters import few_clusters_warning
 from linreg.covariance.nested_effects import find_nested, mixtures_of
 from linreg.covariance.sums import Sums
 from linreg.data.rows import Rows
 from linreg.errors import LinregError, ModelError
 from linreg.inference.combinations import leans
 from linreg.inference.subspaces import coefficient_rows
-from linreg.linalg.extended import FULL_SLICES, Pair, add, product
+from linreg.linalg.extended import FULL_SLICES, Pair, add, product, subtract
 from linreg.linalg.solver import row_lengths
 from linreg.model.covariance import Covariance
 from linreg.model.degeneracy import why_no_inference
@@ -84,12 +83,11 @@ class PairsBootstrap(Resampling):
                 "Draw whole units, as in Bootstrap(cluster='firm')."
             )
         if df is not None:
-            by_cluster = sums.by_cluster(state)
-            warning, doubted = caution(state, nested, [units], by_cluster.concentrations)
+            _, find_nesting, concentrations, *_ = sums.by_cluster(state)
+            warning, doubted = few_clusters_warning(state, nested, [units], concentrations)
             if nested is not None:  # a meat of zero makes it look at the terms
-                fixed_effects = find_nested(
-                    state, [], [np.zeros((1, 1))], by_cluster.find_nesting, lambda _: []
-                ).fixed_effects
+                found = find_nested(state, [], [np.zeros((1, 1))], find_nesting, lambda _: [])
+                fixed_effects = found.fixed_effects
         meat, detail = np.atleast_2d(spread), f"{detail} {warning}".strip()
         return Covariance(
             self.name, meat, df, detail, self, nested, fixed_effects, warning, doubted
@@ -191,9 +189,7 @@ def _drawn(rows: Rows, counts: Floats, codes: Integers | None) -> Rows:
     if rows.frequency is None:
         return rows.take(np.repeat(np.arange(rows.length), counts.astype(np.intp)))
     counts = counts if codes is None else counts * rows.frequency
-    rows, counts = rows.take(np.flatnonzero(counts)), counts[counts > 0]
-    weights = counts if rows.precision is None else counts * rows.precision
-    return replace(rows, frequency=counts, weights=weights)
+    return rows.take(np.flatnonzero(counts)).with_frequency(counts[counts > 0])
 
 
 def _refit(state: State, rows: Rows, rng: np.random.Generator) -> Floats:
@@ -205,7 +201,7 @@ def _refit(state: State, rows: Rows, rng: np.random.Generator) -> Floats:
         found[0] = np.nan
         return found[:, state.is_kept[:-1]]
     new, old = (each.remember(coefficient_rows).take(np.s_[:count, -1]) for each in (draw, state))
-    found[:2, :count] = add(new, Pair(-old.high, -old.low))
+    found[:2, :count] = subtract(new, old)
     lost = [i for i in draw.solution.factor.aliased if i < count and state.is_kept[i]]
     shares = rng.normal(size=len(lost)) * state.solution.unit_errors[lost]
     found[2, :count] = draw.solution.mapped[:count, lost] @ shares
@@ -226,8 +222,7 @@ def _whitened(state: State, changes: Pair) -> Floats:
         steps = add(steps, Pair(correction))
         if np.abs(correction).max() <= 1e-10 * np.abs(steps.high).max():
             return np.where(failed, np.nan, steps.high).T
-        made = product(rows, steps, FULL_SLICES, np.ones(state.rank))
-        left = add(changes, Pair(-made.high, -made.low))
+        left = subtract(changes, product(rows, steps, FULL_SLICES, np.ones(state.rank)))
     raise ModelError(
         "These coefficients are too closely correlated for their refits to be compared "
         "accurately. Use center=True, or an orthogonal poly()."

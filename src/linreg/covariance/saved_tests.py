@@ -95,7 +95,7 @@ class SavedTests(NamedTuple):
 
 
 def directions_and_t(state: State, positions: Any) -> tuple[Floats, Floats]:
-    """Those fields of `SavedTests`, for the columns at these ``positions``; NaN with no error."""
+    """The whitened rows of length 1, (m, r), and the t ratios of the columns at ``positions``."""
     solution = reported_solution(state)
     rows = solution.mapped[:-1][positions][:, state.is_kept]
     with np.errstate(all="ignore"):

@@ -43,7 +43,7 @@ _FURTHEST = 1e5
 _IF_FEW = "The wild bootstrap does so only roughly."
 
 
-class _Units(NamedTuple):
+class _UnitSums(NamedTuple):
     """The G clusters or observations, along k ``axes`` in whitened coordinates, shape (k, r)."""
 
     axes: Floats
@@ -165,7 +165,7 @@ class WildBootstrap(Resampling):
         return known[key]
 
     def _draws(
-        self, units: _Units, nulls: Floats, directions: Floats
+        self, units: _UnitSums, nulls: Floats, directions: Floats
     ) -> Iterator[tuple[Floats, Floats, Floats]]:
         """For each `_Scheme`, the draws' moves and sandwiches, and the data's sandwich.
 
@@ -205,7 +205,7 @@ class WildBootstrap(Resampling):
                 yield signs.compress((signs != signs[0]).any(axis=0), axis=1).astype(float)
                 advance(start + len(numbers))
 
-    def _share(self, is_less: Any, units: _Units) -> float:
+    def _share(self, is_less: Any, units: _UnitSums) -> float:
         """The larger p-value, given for each scheme which draws have a smaller statistic.
 
         The data count as a draw, as does any that repeats them.
@@ -214,7 +214,7 @@ class WildBootstrap(Resampling):
         return (total - int(min(map(np.count_nonzero, is_less)))) / total
 
 
-def _units(state: State, is_clustered: bool) -> _Units:
+def _units(state: State, is_clustered: bool) -> _UnitSums:
     """The sums that every test needs."""
     if is_clustered:
         axes, _, scores, remainders, vectors = cluster_leverages(state, "The wild bootstrap")
@@ -226,10 +226,11 @@ def _units(state: State, is_clustered: bool) -> _Units:
             values = np.repeat(values / np.sqrt(repeats), repeats.astype(np.intp), axis=1)
         scores, roots = (values[:-1] * values[-1]).T / state.scale, values[:-1].T[..., None]
         remainders = 1 - np.square(roots).sum(axis=1)
-    return _Units(axes, scores, roots, 1 / np.where(remainders < _ALONE_BELOW, np.inf, remainders))
+    stretches = 1 / np.where(remainders < _ALONE_BELOW, np.inf, remainders)
+    return _UnitSums(axes, scores, roots, stretches)
 
 
-def _schemes(units: _Units, nulls: Floats, directions: Floats) -> tuple[_Scheme, _Scheme]:
+def _schemes(units: _UnitSums, nulls: Floats, directions: Floats) -> tuple[_Scheme, _Scheme]:
     """WCR-S and WCR-V, for the scores u of some ``nulls``, (n, G, k), and D, (q, k)."""
     jackknifed = functools.partial(units.times, stretches=units.stretches)
 

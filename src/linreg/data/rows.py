@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from linreg.arrays import AnyArray, Floats, Integers
+from linreg.arrays import AnyArray, Floats, Integers, Mask
 from linreg.data.labels import own_copy
 from linreg.data.tables import Table, row_label
 from linreg.data.variables import Variable
@@ -165,6 +165,14 @@ class Rows:
         """How a message names the row at a position."""
         return row_label(self.source_index, row if self.positions is None else self.positions[row])
 
+    def first_label(self, which: Mask) -> str:
+        """How a message names the first of the rows that are marked."""
+        return self.label(int(which.argmax()))
+
+    def marked(self, which: Mask) -> str:
+        """How a message names all the rows that are marked: their count, and the first."""
+        return f"{counted(which.sum(), 'row')} (first {self.first_label(which)})"
+
     def room_for(self, count: int) -> Floats:
         """An empty array of ``count`` numbers for each row, unless that is far too large."""
         self.check_room(count, self.length)
@@ -262,6 +270,10 @@ class Rows:
             return self.take(np.delete(np.arange(self.length), row))
         counts = self.frequency.copy()
         counts[row] -= 1
+        return self.with_frequency(counts)
+
+    def with_frequency(self, counts: Floats) -> "Rows":
+        """The rows with each standing for this many observations, (n,)."""
         weights = counts if self.precision is None else counts * self.precision
         return replace(self, frequency=counts, weights=weights)
 

@@ -209,7 +209,7 @@ def _text_error(name: str, levels: Any, more: str = "") -> DataError:
 
 
 def time_and_unit(time: Any, unit: Any) -> dict[str, Any]:
-    """Those of the two that are given, each a name or values, under its key in `Rows.clusters`."""
+    """``time`` and ``unit``, each a name, values or None, by their keys in `Rows.clusters`."""
     found = {}
     for given, ending in ((time, TIME), (unit, UNIT)):
         role = ending.strip(" ()")

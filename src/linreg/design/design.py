@@ -14,6 +14,7 @@ from linreg.data.new_data import as_new_table
 from linreg.data.numbers import all_finite
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
+from linreg.data.variables import Variable
 from linreg.design.basis import Basis, Sources
 from linreg.design.columns import Atom, Column, Term
 from linreg.design.hierarchy import Hierarchy
@@ -236,15 +237,24 @@ class Design:
         used = {node.name for root in roots for node in walk(root) if isinstance(node, Name)}
         return {name for factor in self.model.absorbed for name in factor} - used
 
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """What each of the stored rows of values holds: the predictors, and then the response."""
+        return self.sources.scope.variables
+
+    def frame(self, rows: Rows, selection: slice = slice(None)) -> Frame:
+        """What evaluates the model's expressions on these rows."""
+        return Frame(self.sources.scope, rows, selection)
+
     def offset(self, rows: Rows) -> Floats | float:
         """The sum of the model's offsets in each row, (n,); 0.0 if it has none."""
-        frame = Frame(self.sources.scope, rows)
+        frame = self.frame(rows)
         return sum((frame.column(node) for node in self.model.offsets), 0.0)
 
     def observed(self, rows: Rows) -> Floats:
         """The response as the model has it: transformed, with any offsets still in it."""
         assert self.model.response is not None
-        return Frame(self.sources.scope, rows).column(self.model.response)
+        return self.frame(rows).column(self.model.response)
 
     def matrix(self, rows: Rows) -> Floats:
         """The design's own columns, (n, p). A power or product that overflows is an error."""

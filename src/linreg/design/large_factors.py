@@ -33,7 +33,7 @@ def large_factors(design: Design, length: int) -> list[Term]:
 
 
 def absorbable(design: Design, terms: list[Term]) -> list[Term]:
-    """Those of the terms that can be absorbed."""
+    """The ``terms`` that can be absorbed without changing the fit."""
     model = design.model
     if not terms or model.absorbed or model.endogenous or design.hidden_count:
         return []

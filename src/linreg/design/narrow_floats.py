@@ -33,7 +33,7 @@ def blurred_columns(design: Design, factor: Factor, values: Floats) -> dict[int,
 
     ``values`` has a row for each variable: all its values, or a sample that includes the extremes.
     """
-    variables = design.sources.scope.variables
+    variables = design.variables
     if not (roundoff := roundoff_of(variables)):
         return {}
     kept = np.delete(np.arange(len(design.columns)), factor.aliased)

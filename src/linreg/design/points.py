@@ -23,8 +23,13 @@ def stored_at(design: Design, name: str) -> list[int]:
 
 def numeric_names(design: Design) -> list[str]:
     """The predictors that can move by any amount: those that are never read as levels."""
-    levelled = {each.name for each in design.sources.scope.variables if each.is_factor}
+    levelled = factor_names(design)
     return [name for name in predictor_names(design) if name not in levelled]
+
+
+def factor_names(design: Design) -> set[str]:
+    """The data's columns that are read as levels."""
+    return {each.name for each in design.variables if each.is_factor}
 
 
 def names_in(node: Node) -> set[str]:

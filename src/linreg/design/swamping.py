@@ -48,7 +48,7 @@ def doubtful_columns(design: Design, factor: Factor) -> list[Column]:
 
 def far_rows(design: Design, rows: Rows, columns: Sequence[Column]) -> FarRows | None:
     """The rows that dwarf the usual ones in any of the columns, by their values or their weight."""
-    frame, is_far = Frame(design.sources.scope, rows), np.zeros(rows.length, dtype=bool)
+    frame, is_far = design.frame(rows), np.zeros(rows.length, dtype=bool)
     most, farthest = 0.0, ""
 
     def suspects() -> Iterator[tuple[str, Floats, Floats, float]]:

@@ -21,7 +21,6 @@ from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
 from linreg.stats.quantiles import quantiles
 from linreg.stats.student import two_sided
-from linreg.terms.expressions import Frame
 
 _NAME = "Davies test"
 _PLACES = 24
@@ -41,7 +40,7 @@ def break_test(state: State, on: str | None, jump: bool | None) -> HypothesisTes
     null = f"there is no {'break' if jump else 'change of slope'} along {label(variable)}"
     if reason := why_no_inference(state):
         return untestable(_NAME, null, "t", reason)
-    x = Frame(state.design.sources.scope, state.rows).column(variable)
+    x = state.design.frame(state.rows).column(variable)
     levels = np.linspace(0, 1, _PLACES + 2)[1:-1]
     places = np.unique(quantiles(x, state.rows.frequency, levels))
     paths = [_along(state, x, places, degree) for degree in ((0, 1) if jump else (1,))]

@@ -15,7 +15,6 @@ from linreg.inference.result import HypothesisTest
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.model.degeneracy import why_no_inference
 from linreg.model.state import State
-from linreg.terms.expressions import Frame
 
 _NAME = "Wooldridge test"
 _FEWEST_UNITS = 3
@@ -78,7 +77,7 @@ def wooldridge(state: State, unit: str | None = None, order: Any = None) -> Hypo
 def _factors_of(state: State) -> tuple[list[str], AbsorbedFactors]:
     """The factors whose levels all have effects, whether absorbed or written, and their names."""
     design, absorbed = state.design, state.absorbed
-    frame = Frame(design.sources.scope, state.rows)
+    frame = design.frame(state.rows)
     terms = (term for term in design.terms if term.categorical and len(term.parts) == 1)
     found = {
         each.name: (each.positions(frame), len(each.levels))

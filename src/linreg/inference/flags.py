@@ -20,7 +20,7 @@ def flag_names(state: State) -> frozenset[str]:
     lowest, highest = state.remember(ranges)
 
     def is_flag(position: int) -> bool:
-        if design.sources.scope.variables[position].kind != "numbers":
+        if design.variables[position].kind != "numbers":
             return False
         if (lowest[position], highest[position]) != (0, 1):
             return False

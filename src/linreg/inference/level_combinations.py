@@ -15,7 +15,15 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Mask
 from linreg.inference.combinations import leans, rounding_in
-from linreg.linalg.extended import FULL_SLICES, Pair, add, multiply, power_of_two, rounded_product
+from linreg.linalg.extended import (
+    FULL_SLICES,
+    Pair,
+    add,
+    multiply,
+    power_of_two,
+    rounded_product,
+    subtract,
+)
 from linreg.linalg.fixed_effects.combinations import Solutions, slices_of, solutions, weighted
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
@@ -37,7 +45,7 @@ def combine_levels(
     taken = _combined(effects, levels)
     if common is not None:
         taken = add(taken, _combined(effects, scipy.sparse.csr_array(common[None])))
-    within = taken.scaled(-1) if columns is None else add(columns, taken.scaled(-1))
+    within = taken.scaled(-1) if columns is None else subtract(columns, taken)
     inverse = factor.inverse.take(np.s_[:, state.whitened_and_residual]).transposed()
     values = rounded_product(inverse, within, FULL_SLICES, factor.norms)
     return np.where(_is_estimable(state, levels, common), -values[-1], np.nan), values[:-1].T
@@ -128,6 +136,7 @@ class _LevelMeat(NamedTuple):
 
 
 def level_meat(state: State) -> _LevelMeat:
+    """The sandwich's meat over the absorbed levels and the slopes; for `State.remember`."""
     factors, scoring = _factors(state), state.estimator.scoring(state)
     sums, kernel, probes, variance = state.covariance.choice.row_meat(scoring)
     nested_count = len(probes)

@@ -58,6 +58,11 @@ def add(a: Pair, b: Pair) -> Pair:
     return exact_sum(total, error + a.low + b.low)
 
 
+def subtract(a: Pair, b: Pair) -> Pair:
+    """``a - b`` by element, in extended precision."""
+    return add(a, Pair(-b.high, -b.low))
+
+
 def multiply(a: Pair, b: Pair) -> Pair:
     """``a * b`` by element, in extended precision."""
     product = a.high * b.high

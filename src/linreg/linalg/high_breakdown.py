@@ -43,6 +43,8 @@ _MOST_STEPS = 200
 
 
 class MMEstimate(NamedTuple):
+    """An MM-estimate, with the scale and residuals of the S-estimate that it started from."""
+
     coefficients: Floats
     """Shape (p,)."""
     residuals: Floats
@@ -135,8 +137,8 @@ def mm_estimate(
     return MMEstimate(end.fit * unit, residuals, *scales, s_residuals, end.steps, converged)
 
 
-def room(residuals: Floats, reach: Floats | float) -> Floats:
-    """1 - (residual / reach)², or 0 beyond. The bisquare's weight is its square; 1 - loss, cube."""
+def bisquare_root(residuals: Floats, reach: Floats | float) -> Floats:
+    """r = 1 - (residual / reach)², or 0 beyond. The bisquare has weight r² and loss 1 - r³."""
     left: Floats = residuals * (1 / reach)
     left *= left
     return np.maximum(np.subtract(1, left, out=left), 0, out=left)
@@ -212,7 +214,7 @@ def _scales(data: _Data, residuals: Floats, guesses: Floats | None, within: floa
     unsettled = np.arange(len(scales))
     for _ in range(_MOST_STEPS):
         old = scales[unsettled]
-        left = room(residuals, S_TUNING * old[:, None])
+        left = bisquare_root(residuals, S_TUNING * old[:, None])
         weights = left * left
         squares = np.einsum("mn,n->m", weights, data.counts)
         cubes = np.einsum("mn,mn,n->m", weights, left, data.counts)
@@ -245,7 +247,7 @@ def _best(data: _Data, fits: Floats, steps: int, count: int) -> Floats:
     residuals = data.residuals(fits)
     scales = _scales(data, residuals, None, 0.2)
     for _ in range(steps):
-        weights = room(residuals, S_TUNING * scales[:, None]) ** 2 * data.counts
+        weights = bisquare_root(residuals, S_TUNING * scales[:, None]) ** 2 * data.counts
         fits = fits + _reweighted(data, residuals, weights)
         residuals = data.residuals(fits)
         scales = _scales(data, residuals, scales, 0.05)
@@ -288,7 +290,7 @@ def _minimise(
     def at(fit: Floats, guess: Floats | None) -> tuple[Floats, Floats, Floats, float]:
         residuals = data.residuals(fit[None])
         scale = np.array([held]) if held else _scales(data, residuals, guess, tolerance**0.75)
-        left = room(residuals[0], tuning * scale[0])
+        left = bisquare_root(residuals[0], tuning * scale[0])
         loss = -np.einsum("n,n,n->", left * left, left, counts) if held else scale[0]
         return residuals[0], scale, left, float(loss)
 

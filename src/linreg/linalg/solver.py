@@ -11,12 +11,7 @@ from linreg.errors import ModelError
 from linreg.linalg.absorption import absorbed_factor, is_worth_absorbing
 from linreg.linalg.extended import FULL_SLICES, power_of_two
 from linreg.linalg.factor import LONGEST, SHORTEST, Factor, cholesky, from_triangle, is_in_range
-from linreg.linalg.passes import (
-    gram_matrix,
-    householder_triangle,
-    largest_values,
-    summation_error,
-)
+from linreg.linalg.passes import gram_matrix, householder_triangle, largest_values, summation_error
 from linreg.linalg.problem import Problem, Rebase
 from linreg.linalg.refinement import (
     combination_error,
@@ -235,7 +230,7 @@ def spectral_norm(matrix: Floats) -> float:
 
 
 def largest_eigenvalue(times: Callable[[Floats], Floats], size: int) -> float:
-    """That of a positive semidefinite matrix (size, size), given its product with a vector."""
+    """The largest eigenvalue of a positive semidefinite matrix, given its product ``times``."""
     from scipy.sparse import linalg
 
     matrix: Any = linalg.LinearOperator((size, size), times, dtype=np.float64)

@@ -7,7 +7,7 @@ and Lovell), and the whitened rows are orthogonal to all those indicators.
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ from linreg.design.basis import Basis
 from linreg.errors import ModelError
 from linreg.formula.model import Model
 from linreg.linalg.blocks import cross
-from linreg.linalg.extended import Pair, add
+from linreg.linalg.extended import Pair, subtract
+from linreg.linalg.fixed_effects.equations import indicators
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.fixed_effects.rank import is_estimable
 from linreg.model.transform import Transform, read_basis
@@ -105,7 +106,7 @@ class Absorbed(Transform):
         values = read_basis(basis, rows, block, precise=precise, new=new)
         for places in self.places(rows, block):
             if precise:
-                values = add(values, self.effects.take(np.s_[:, places]).scaled(-1))
+                values = subtract(values, self.effects.take(np.s_[:, places]))
             else:
                 np.subtract(values.high, self.effects.high.take(places, axis=1), out=values.high)
         return values
@@ -141,16 +142,13 @@ class Absorbed(Transform):
 
     def is_inestimable(self, rows: Rows) -> Mask:
         """Which rows have an unseen level, or levels that the fitted rows do not connect."""
-        from scipy import sparse
+        is_unseen = np.any([each.codes(rows, slice(None)) < 0 for each in self.groupings], axis=0)
+        return np.asarray(is_unseen | ~is_estimable(self.null_vectors, self.indicators(rows)))
 
-        every, count = slice(0, rows.length), len(self.groupings)
-        places = np.column_stack(self.places(rows, every)).ravel()
-        indicators = sparse.csr_array(
-            (np.ones(len(places)), places, np.arange(0, len(places) + 1, count)),
-            shape=(rows.length, len(self.totals)),
-        )
-        is_unseen = np.any([each.codes(rows, every) < 0 for each in self.groupings], axis=0)
-        return np.asarray(is_unseen | ~is_estimable(self.null_vectors, indicators))
+    def indicators(self, rows: Rows) -> Any:
+        """The rows' sparse indicators d, (m, L). An unseen level counts as its factor's first."""
+        codes = [each.codes(rows, slice(None)).clip(0) for each in self.groupings]
+        return indicators(codes, np.diff(self.starts))
 
     @property
     def has_variances(self) -> bool:

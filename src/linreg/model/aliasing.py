@@ -37,7 +37,7 @@ class Aliases(NamedTuple):
 
 
 def aliases(state: State) -> Aliases:
-    """For `State.remember`."""
+    """Which columns have no coefficient, and what each follows from; for `State.remember`."""
     dropped, is_solved = state.solution.factor.aliased, np.ones(len(state.design.columns), bool)
     if not dropped:
         return Aliases([], {}, is_solved, np.empty(0, np.intp))

@@ -100,7 +100,7 @@ class CovarianceType:
         raise NotImplementedError
 
     def joint_p_value(self, state: "State", directions: Floats, distances: Floats) -> float:
-        """That of Wald's test of a fit that is ``distances`` (q,) along ``directions`` (q, r)."""
+        """Wald's p-value for a fit ``distances`` (q,) off the null along ``directions`` (q, r)."""
         raise NotImplementedError
 
     def greatest_rank(self, state: "State") -> int:

@@ -53,7 +53,7 @@ def level_effects(state: State) -> dict[str, pd.Series]:
     effects = np.split(values, absorbed.starts[1:-1])
     largest = max(effects, key=len)
     largest -= math.fsum(_basis_at_zero(state) * combination.high[0])
-    rows = no_rows(state.design.sources.scope.variables)
+    rows = no_rows(state.design.variables)
     return {
         each.name: pd.Series(own, each.labels(rows), name="effect")
         for each, own in zip(absorbed.groupings, effects, strict=True)

@@ -25,6 +25,8 @@ _PANEL = 96
 
 
 class LevelCoordinates(NamedTuple):
+    """Orthonormal axes: one for each column of a large factor's ``family``, then the ``rest``."""
+
     family: Integers
     scales: Floats
     """One over the length of each of the family's columns; zero for an aliased one."""

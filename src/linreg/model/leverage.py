@@ -142,7 +142,7 @@ def _from_others(
 ) -> tuple[Floats, Floats]:
     """h(1 - h) is the sum of the other h_ij², and the others' residuals move by h_ij e/(1 - h)."""
     rows = state.rows
-    roots = rows.root_precision
+    roots, repeats = rows.root_precision, rows.frequency_or_ones
 
     def inside(block: slice) -> Integers:
         return np.flatnonzero((delicate >= block.start) & (delicate < block.stop))
@@ -160,9 +160,7 @@ def _from_others(
                 hat += of_effects[:, block]
             hat *= roots[block] * roots[delicate, None]
             squares = np.square(hat * slope + level * scaled[block] if level else hat)
-            counts = np.ones_like(squares) * (
-                1 if rows.frequency is None else rows.frequency[block]
-            )
+            counts = np.ones_like(squares) * repeats[block]
             counts[inside(block), delicate[inside(block)] - block.start] -= 1
             return np.einsum("ij,ij->i", squares, counts)  # type: ignore[no-any-return]
 

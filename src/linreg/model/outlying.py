@@ -10,7 +10,6 @@ from linreg.design.design import Design
 from linreg.model.state import State
 from linreg.stats.quantiles import quantiles
 from linreg.stats.robust_distances import distance_limit, robust_distances
-from linreg.terms.expressions import Frame
 
 _SAMPLE = 200
 # Beside a value this many spreads out, whitened rows have too few digits left for the bulk.
@@ -32,7 +31,7 @@ def numeric_predictors(state: State) -> Floats:
     is left out, as factors are.
     """
     rows, kept = state.rows, []
-    frame = Frame(state.design.sources.scope, rows)
+    frame = state.design.frame(rows)
     for values in map(frame.column, state.design.degrees()):
         middles = quantiles(values, rows.frequency, np.array([0.49, 0.51]))
         if max(np.average(values == each, weights=rows.frequency) for each in middles) < 0.5:
@@ -42,7 +41,7 @@ def numeric_predictors(state: State) -> Floats:
 
 def remote_rows(design: Design, rows: Rows) -> Integers:
     """The rows in which a predictor is so far out that it can only be a code or a slip."""
-    frame, is_remote = Frame(design.sources.scope, rows), np.zeros(rows.length, bool)
+    frame, is_remote = design.frame(rows), np.zeros(rows.length, bool)
     for values in map(frame.column, design.degrees()):
         sample = np.sort(values[:: len(values) // _SAMPLE + 1])
         half = len(sample) // 2

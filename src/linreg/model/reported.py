@@ -21,8 +21,6 @@ def reported_solution(state: State) -> Solution:
     """The state's solution with its estimate's coefficients, once terms give way to factors."""
     if _has_exchanges(state):
         return state.remember(_exchanged)
-    if state.solution.coefficients is state.estimate.coefficients:
-        return state.solution
     return state.solution._replace(coefficients=state.estimate.coefficients)
 
 

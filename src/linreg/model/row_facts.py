@@ -13,7 +13,6 @@ from linreg.data.rows import Rows
 from linreg.linalg.blocks import map_blocks
 from linreg.model.state import State
 from linreg.stats.moments import mean_and_sd, mean_of
-from linreg.terms.expressions import Frame
 
 
 def require_rows(state: State, what: str) -> State:
@@ -50,14 +49,14 @@ def extreme_rows(state: State) -> Rows:
 
     They are no observations, so only an expression in a single variable is sure to be defined.
     """
-    variables, known = state.design.sources.scope.variables, state.remember(all_ranges)
+    variables, known = state.design.variables, state.remember(all_ranges)
     values = np.full((len(variables), 2), np.nan)
     values[: len(known[0])] = np.transpose(known)
     return Rows(values, variables, 2, None)
 
 
 def moments(state: State) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation of each, over the observations."""
+    """Each predictor's mean and standard deviation over the observations."""
     if state.row_facts is not None:
         return state.row_facts.moments
     pairs = [mean_and_sd(values, state.rows.frequency) for values in _predictors(state)]
@@ -69,7 +68,7 @@ def offset_means(state: State) -> tuple[float, ...]:
     """The mean of each offset over the observations."""
     if state.row_facts is not None:
         return state.row_facts.offset_means
-    frame, frequency = Frame(state.design.sources.scope, state.rows), state.rows.frequency
+    frame, frequency = state.design.frame(state.rows), state.rows.frequency
     return tuple(mean_of(frame.column(node), frequency) for node in state.design.model.offsets)
 
 

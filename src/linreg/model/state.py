@@ -88,7 +88,7 @@ class State:
     design: Design
     basis: Basis
     solution: Solution
-    """That of least squares, whatever the estimator, if the state `has_factor`."""
+    """The least-squares solution, whatever the estimator, if the state `has_factor`."""
     estimate: Estimate
     observations: int
     total_weight: float
@@ -174,7 +174,7 @@ class State:
 
     @property
     def sandwich_observations(self) -> int:
-        """Those that have a score: all but the singletons of fixed effects."""
+        """The observations that have a score: all but the singletons of fixed effects."""
         effects = self.fixed_levels or self.solved.absorbed
         return self.observations - (effects.singleton_count if effects else 0)
 

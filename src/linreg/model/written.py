@@ -53,7 +53,7 @@ class Written:
     with_sandwich: Callable[[State], State] | None = None
     """Gives that fit the covariance of ``within``."""
     fixed_effects: Mask | None = None
-    """That of the `Covariance` of all the columns."""
+    """`Covariance.fixed_effects`, for all p coefficients."""
     saved: SavedErrors | None = None
     is_folded: bool = False
     """If so, the levels' errors are not worked out, and are NaN."""
@@ -139,7 +139,7 @@ class Written:
 
     @functools.cached_property
     def coefficients(self) -> Floats:
-        """All p of them. What an aliased one has means nothing."""
+        """The p coefficients. The value of an aliased one means nothing."""
         values, residual = np.empty(len(self.design.columns)), reported_residual(self.within)
         values[self.slopes] = reported_solution(self.within).coefficients
         for positions, weights in self.runs():

@@ -1,7 +1,6 @@
 """The mean response in bins of one predictor, beside the fit. No bin straddles a jump."""
 
 import itertools
-import numbers
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.design.points import names_in, numeric_names, predictor_names, rows_at
-from linreg.errors import OptionError, check_level
+from linreg.errors import OptionError, check_count, check_level
 from linreg.formula.syntax import Node, is_condition, walk
 from linreg.inference.flags import flag_names
 from linreg.model.goodness import sigma
@@ -21,7 +20,7 @@ from linreg.prediction.curve import bisect
 from linreg.prediction.predict import df_at
 from linreg.prediction.profiles import Setting, main_predictor, predictor
 from linreg.stats.student import critical_t
-from linreg.terms.expressions import Frame, Member
+from linreg.terms.expressions import Member
 from linreg.terms.piecewise import Beyond
 
 _POINTS_ON_PIECE = 101
@@ -50,8 +49,7 @@ class Binned(NamedTuple):
 def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
     """Weighted means of the curve plus the residual, which is the response if nothing is held."""
     check_level(level)
-    if isinstance(bins, bool) or not isinstance(bins, numbers.Integral) or bins < 1:
-        raise OptionError(f"bins={bins!r} is not valid. Give a whole number, 1 or more.")
+    check_count("bins", bins, 1)
     variable, values = predictor(state, name := _first_amount(state) if x is None else x, "x")
     if variable.is_factor:
         raise OptionError(f"Bins need numbers, and {name!r} has levels. Use curve({name!r}).")
@@ -68,7 +66,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
     steps = _steps(state, name)
 
     def sides(some: Rows) -> Floats:
-        frame = Frame(state.design.sources.scope, some)
+        frame = state.design.frame(some)
         return np.reshape([frame.column(node) for node in steps], (len(steps), some.length))
 
     def jump_between(left: int, right: int) -> tuple[float, float]:
@@ -88,8 +86,7 @@ def binned(state: State, x: Any, bins: Any, at: Any, level: float) -> Binned:
     runs = np.split(order, np.flatnonzero(changes) + 1)
     gaps = [jump_between(before[-1], after[0]) for before, after in itertools.pairwise(runs)]
     ends = np.reshape([values.min(), *itertools.chain(*gaps), values.max()], (-1, 2))
-    counts = rows.frequency_or_ones
-    weights, pieces = counts if rows.weights is None else rows.weights, []
+    counts, weights, pieces = rows.frequency_or_ones, rows.weights_or_ones, []
     for run, (start, stop) in zip(runs, ends, strict=True):
         wanted = max(round(bins * counts[run].sum() / rows.observations), 1)
         own = _bins_of(values[run], counts[run], wanted)

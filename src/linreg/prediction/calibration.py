@@ -13,14 +13,20 @@ from linreg.data.variables import Request, Variable
 from linreg.data.vectors import as_vector
 from linreg.design.degree import degrees_in
 from linreg.design.design import Design
-from linreg.design.points import names_in, predictor_names, read_at, rows_at, stored_at
+from linreg.design.points import (
+    factor_names,
+    names_in,
+    predictor_names,
+    read_at,
+    rows_at,
+    stored_at,
+)
 from linreg.errors import (
     ModelError,
     OptionError,
     PredictionWarning,
     check_level,
     check_option,
-    counted,
     listing,
     warn,
 )
@@ -88,7 +94,7 @@ def inverse_predict(
 def _unknown(design: Design, held: dict[str, Any]) -> str:
     """The one predictor that ``at`` leaves open."""
     names = predictor_names(design)
-    levelled = {each.name for each in design.sources.scope.variables if each.is_factor}
+    levelled = factor_names(design)
     for category in design.sources.categories:
         if not isinstance(category.source, int):
             levelled |= names_in(category.source)
@@ -112,7 +118,7 @@ def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[
     readings = y if pd.api.types.is_scalar(y) else as_vector(y, "y")
     table = as_table({name: readings, **held}, "y")
     requests = list(design.model.predictors)
-    variables = list(design.sources.scope.variables[: len(requests)])
+    variables = list(design.variables[: len(requests)])
     requests[position], variables[position] = Request(name), Variable(name)
     return table, gather(table, tuple(requests), tuple(variables), quiet=True)
 
@@ -150,8 +156,7 @@ def _invert(
 def _warn_of_failures(state: State, name: str, rows: Rows, found: Inverse) -> None:
     def report(which: Mask, outcome: str, reason: str) -> None:
         if which.any():
-            where = f"{counted(which.sum(), 'row')} (first {rows.label(int(which.argmax()))})"
-            warn(f"{outcome} for {where}: {reason}.", PredictionWarning)
+            warn(f"{outcome} for {rows.marked(which)}: {reason}.", PredictionWarning)
 
     if (broken := np.isnan(found.solutions)).any():
         reason = f"the fit cannot estimate that curve, as in the fitted data {dependencies(state)}"

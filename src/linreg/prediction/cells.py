@@ -9,7 +9,7 @@ import pandas as pd
 
 from linreg.arrays import Floats
 from linreg.design.design import Design
-from linreg.design.points import names_in
+from linreg.design.points import factor_names, names_in
 from linreg.formula.syntax import Node, label
 from linreg.inference.flags import MOST_FLAGS_TOGETHER, flag_parts, inputs_of_terms
 from linreg.model.state import Cell, CellCounts, State
@@ -28,7 +28,7 @@ def computed_factors(design: Design) -> dict[str, Node]:
 
 def cell_groups(design: Design) -> list[tuple[str, ...]]:
     """The predictors and computed factors of each term in which a number meets another column."""
-    levelled = {each.name for each in design.sources.scope.variables if each.is_factor}
+    levelled = factor_names(design)
     computed = computed_factors(design)
     groups: dict[tuple[str, ...], None] = {}
     for names in inputs_of_terms(design):
@@ -43,7 +43,7 @@ def cell_counts(state: State) -> CellCounts | None:
     """The counts for each of the `cell_groups`, if they are known; for `State.remember`."""
     if state.row_facts is not None:
         return state.row_facts.cells
-    design, frame = state.design, Frame(state.design.sources.scope, state.rows)
+    design, frame = state.design, state.design.frame(state.rows)
     return {group: count_cells(design, frame, group) for group in cell_groups(design)}
 
 
@@ -54,7 +54,7 @@ def observed_shares(state: State, levels: dict[str, list[Any]]) -> Floats | None
         counts = known[group]
     elif state.kept_rows is not None:
         group = tuple(levels)
-        counts = count_cells(state.design, Frame(state.design.sources.scope, state.rows), group)
+        counts = count_cells(state.design, state.design.frame(state.rows), group)
     else:
         return None
     places = {group.index(name): {x: i for i, x in enumerate(own)} for name, own in levels.items()}

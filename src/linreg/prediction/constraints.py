@@ -40,9 +40,8 @@ def constraints(state: State) -> tuple[Constraint, ...]:
         return constraints_in(design, means, design.columns, atoms, block, ones)
     if row_facts is not None:
         return ()
-    stored, weights = [stored_at(design, name)[0] for name in names], state.rows.weights
+    stored, ones = [stored_at(design, name)[0] for name in names], state.rows.root_weights
     values = state.rows.values[stored] - means[stored, None]
-    ones = np.ones(state.rows.length) if weights is None else np.sqrt(weights)
     return _among(names, means[stored], np.multiply(values, ones, out=values), ones)
 
 
@@ -53,7 +52,7 @@ def may_hide_constraints(design: Design) -> bool:
     return not design.model.intercept or max(degrees_in(design, names).values()) > 1
 
 
-def binding(state: State, names: Collection[str]) -> list[Constraint]:
+def constraints_on(state: State, names: Collection[str]) -> list[Constraint]:
     """The constraints in which any of these predictors takes part."""
     return [each for each in state.remember(constraints) if not each.keys().isdisjoint(names)]
 

@@ -1,5 +1,6 @@
 """The fitted response as a function of one predictor, with the others held fixed."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from linreg.inference.combinations import df_of, errors_of
 from linreg.model.goodness import sigma
 from linreg.model.row_facts import ranges
 from linreg.model.state import State
-from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.extra_variance import has_extra_variance, uncertain_x, with_extra_variance
 from linreg.prediction.new_weights import weights_at
 from linreg.stats.student import critical_t
 
@@ -58,7 +59,7 @@ class Curve(NamedTuple):
         heights, whitened = self.whitened(x)
         se = errors_of(self.state, whitened)
         if has_extra_variance(self.state):
-            se = with_extra_variance(self.state, se, positions(self.state, self.rows(x))[None])
+            se = with_extra_variance(self.state, se, uncertain_x(self.state, self.rows(x))[None])
         if self.weighting:
             mean = heights + self.state.basis.response_origin
             weights = weights_at(self.state, self.weighting, self.rows(x), mean)
@@ -89,10 +90,7 @@ class Curve(NamedTuple):
             x = np.insert(x, np.count_nonzero(x * end > 0), 0.0)
         if self.is_defined(x):
             return x
-        good, bad = 0, len(x)
-        while bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (middle, bad) if self.is_defined(x[:middle]) else (good, middle)
+        good = bisect_left(range(1, len(x)), True, key=lambda count: not self.is_defined(x[:count]))
         last = x[good - 1] if good else end
         edge, _ = bisect(lambda at: np.array([self.is_defined(at)]), np.array([last]), x[[good]])
         return np.concatenate([x[:good], edge + (last - edge) * _LADDER[0] / _LADDER[1:], edge])

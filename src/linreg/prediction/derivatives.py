@@ -47,7 +47,7 @@ class Slopes:
     def __init__(self, state: State, rows: Rows, name: str) -> None:
         self.state, self.rows, self.name = state, rows, name
         (self.position,) = stored_at(state.design, name)
-        self.frame = Frame(state.design.sources.scope, rows)
+        self.frame = state.design.frame(rows)
         self._shifted: dict[float, Frame] = {}
 
     def of_basis(self, basis: Basis) -> Pair:

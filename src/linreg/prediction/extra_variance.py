@@ -6,19 +6,18 @@ from linreg.arrays import Floats
 from linreg.data.rows import Rows
 from linreg.model.goodness import sigma
 from linreg.model.state import State
-from linreg.terms.expressions import Frame
 
 
 def has_extra_variance(state: State) -> bool:
-    """Whether the fit's estimator adds any."""
+    """Whether the fit's estimator adds variance to predictions, beyond the coefficients'."""
     return state.estimator.uncertain_along(state) is not None
 
 
-def positions(state: State, rows: Rows) -> Floats:
+def uncertain_x(state: State, rows: Rows) -> Floats:
     """Each row's value of the expression on which the extra variance depends, shape (n,)."""
     along = state.estimator.uncertain_along(state)
     assert along is not None
-    return Frame(state.design.sources.scope, rows).column(along)
+    return state.design.frame(rows).column(along)
 
 
 def with_extra_variance(

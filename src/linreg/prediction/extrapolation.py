@@ -36,7 +36,7 @@ def greatest_leverage(state: State) -> float:
 
 
 def leverage_limit(counts: Counts) -> float:
-    """What stands in for the greatest if that is not known: times a row's weight, none passes 1."""
+    """A bound on `greatest_leverage`, for when that is not known. Weights remove the bound."""
     return math.inf if counts.has_precision else 1.0
 
 
@@ -48,7 +48,7 @@ def leverages_of(state: State, new: Rows) -> Floats:
 
 
 def are_remote(state: State, leverages: Floats) -> Mask:
-    """Whether each passes the greatest in the data, a hidden extrapolation."""
+    """Whether each of the ``leverages`` passes the greatest in the data: hidden extrapolation."""
     limit = state.rank / state.total_weight  # the mean, which may spare a pass over the data
     if (leverages > limit).any():
         limit = state.remember(greatest_leverage) * (1 + _ROUNDING)

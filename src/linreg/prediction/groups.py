@@ -15,7 +15,6 @@ from linreg.design.points import predictor_names
 from linreg.errors import DataError, OptionError, suggestion
 from linreg.prediction.cells import computed_factors
 from linreg.prediction.profiles import in_own_units
-from linreg.terms.expressions import Frame
 
 
 def groups_of(design: Design, rows: Rows, by: Any, table: Any) -> tuple[Integers, pd.Index | None]:
@@ -46,7 +45,7 @@ def _column(design: Design, rows: Rows, given: Any, table: Any) -> tuple[Integer
     name = given if isinstance(given, str) else getattr(given, "name", None)
     if isinstance(given, str):
         if node := computed_factors(design).get(given):
-            codes, values = pd.factorize(Frame(design.sources.scope, rows).column(node), sort=True)
+            codes, values = pd.factorize(design.frame(rows).column(node), sort=True)
             return codes, _index(values.tolist(), name)
         if table is None or given in predictor_names(design):
             variable, stored = kept_column(rows.as_written(), given, "by={}")

@@ -10,7 +10,7 @@ from linreg.data.rows import Rows, Weighting
 from linreg.data.tables import Table
 from linreg.design.points import predictor_names
 from linreg.design.weighting import evaluated, weighting_of
-from linreg.errors import DataError, ModelError, OptionError, PredictionWarning, counted, warn
+from linreg.errors import DataError, ModelError, OptionError, PredictionWarning, warn
 from linreg.formula.syntax import Name
 from linreg.model.state import State
 
@@ -67,7 +67,7 @@ def given_precision(state: State, rows: Rows, table: Table | None, weights: Any)
 def _nonzero(weights: Floats, rows: Rows) -> Floats:
     if (weights == 0).any():
         raise DataError(
-            f"The weight is 0 at {rows.label(int((weights == 0).argmax()))}, so a prediction "
+            f"The weight is 0 at {rows.first_label(weights == 0)}, so a prediction "
             "interval there has no bounds."
         )
     return weights
@@ -127,8 +127,7 @@ def warn_of_no_weight(weighting: Weighting, rows: Rows, lacking: Mask) -> None:
     """Warn of the rows that are ``lacking`` an interval, since the expression gives no weight."""
     if lacking.any():
         warn(
-            f"The interval is NaN for {counted(lacking.sum(), 'row')} (first "
-            f"{rows.label(int(lacking.argmax()))}), where the weight {weighting.text} is negative "
-            "or undefined.",
+            f"The interval is NaN for {rows.marked(lacking)}, where the weight {weighting.text} "
+            "is negative or undefined.",
             PredictionWarning,
         )

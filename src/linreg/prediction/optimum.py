@@ -32,7 +32,7 @@ from linreg.linalg.extended import ROUNDOFF, Pair, add, multiply
 from linreg.model.aliasing import dependencies
 from linreg.model.row_facts import moments, ranges
 from linreg.model.state import State
-from linreg.prediction.constraints import binding, constraints, equation
+from linreg.prediction.constraints import constraints, constraints_on, equation
 from linreg.prediction.extrapolation import are_remote
 from linreg.prediction.marginal.averages import Averages, estimates_of, warn_if_broken
 from linreg.prediction.marginal.reference_grid import ReferenceGrid, axis_names
@@ -179,7 +179,7 @@ def optimum(
         axes,
         bool(((lowest <= point) & (point <= highest)).all())
         and not are_remote(state, there[None, 1:] @ there[1:]).item(),
-        tuple(equation(state, each) for each in binding(state, names)),
+        tuple(equation(state, each) for each in constraints_on(state, names)),
         goal,
         at_bounds,
     )
@@ -221,7 +221,7 @@ def _surface_names(state: State, held: dict[str, Any]) -> list[str]:
             "or poly(x, 2), or give goal= for the best point within bounds."
         )
     for _ in state.remember(constraints):  # one may lead to another
-        tied = set(names).union(*binding(state, names))
+        tied = set(names).union(*constraints_on(state, names))
         names = [name for name in free if name in tied]
     return names
 
@@ -269,7 +269,7 @@ def _plane(state: State, names: list[str], start: Floats) -> tuple[Floats, Float
     means, spreads = state.remember(moments)
     centre = start[stored]
     units = (centre + spreads[stored]) - centre  # as they will be rounded
-    if not (kept := binding(state, names)):
+    if not (kept := constraints_on(state, names)):
         return centre, np.diag(units)
     weights = np.zeros((len(kept), len(means)))
     for row, constraint in zip(weights, kept, strict=True):
@@ -333,7 +333,7 @@ def _best(
     steps, ends = surface.steps / units, (limits - surface.centre[:, None]) / units
     gradient, hessian = sign * surface.gradient[:, 0], sign * surface.hessian[..., 0]
     if not (peak := highest_point(gradient, hessian, steps, ends, _rounding(state, surface))):
-        kept = "; ".join(equation(state, each) for each in binding(state, names))
+        kept = "; ".join(equation(state, each) for each in constraints_on(state, names))
         raise OptionError(f"No point within the bounds has {kept}, as the data do. Widen them.")
     is_at = np.isclose((steps @ peak.u)[:, None], ends, 1e-10, 1e-10)
     point = np.select([*is_at.T], [*limits.T], surface.centre + surface.steps @ peak.u)
@@ -343,7 +343,7 @@ def _best(
 
 
 def _errors(state: State, surface: _Surface, u: Floats, free: Floats) -> Floats:
-    """Those of a point that is level along the ``free`` directions; NaN if one is straight.
+    """The errors of a point that is level along the ``free`` directions; NaN if one is straight.
 
     They are the errors of H⁻¹ times the gradient there, with H and u taken as fixed.
     """

@@ -19,7 +19,6 @@ from linreg.errors import (
     PredictionWarning,
     check_level,
     check_option,
-    counted,
     warn,
 )
 from linreg.inference.combinations import df_of, unit_variances, warn_of_lost_errors
@@ -29,11 +28,11 @@ from linreg.model.goodness import sigma
 from linreg.model.leverage import squared_lengths
 from linreg.model.row_facts import require_rows
 from linreg.model.state import State
-from linreg.prediction.extra_variance import has_extra_variance, positions
+from linreg.prediction.extra_variance import has_extra_variance, uncertain_x
 from linreg.prediction.extrapolation import are_remote, leverages_of, outside_range, warn_of_curves
 from linreg.prediction.new_weights import new_precision
 from linreg.prediction.scoring import losses_on, to_score
-from linreg.prediction.with_effects import df_with_effects, for_errors, variances_with_effects
+from linreg.prediction.with_effects import df_with_effects, state_for_errors, variances_with_effects
 from linreg.stats.student import critical_t
 
 INTERVALS = (None, "confidence", "prediction")
@@ -143,7 +142,7 @@ def df_at(state: State, rows: Rows) -> Any:
     """The df of t for the expected response at ``rows``: one number, or one each if they vary."""
     if not (state.covariance.choice.df_vary and rows.length):
         return state.df_tests
-    if (state := for_errors(state)).absorbed:
+    if (state := state_for_errors(state)).absorbed:
         return df_with_effects(state, rows)
     with np.errstate(all="ignore"):
         blocks = state.map_rows(lambda _, values: df_of(state, values.T), state.is_kept, rows)
@@ -152,7 +151,7 @@ def df_at(state: State, rows: Rows) -> Any:
 
 def _refuse_overflow(rows: Rows, overflows: Mask, what: str) -> None:
     if overflows.any():
-        raise too_large(what, rows.label(int(overflows.argmax())))
+        raise too_large(what, rows.first_label(overflows))
 
 
 def expected(
@@ -163,7 +162,7 @@ def expected(
     ``outside`` is filled, on the way, with whether each row lies outside the fitted ones.
     """
     mean, unit_variance = np.empty(rows.length), np.empty(rows.length if variance else 0)
-    solved = for_errors(state) if variance else state.solved
+    solved = state_for_errors(state) if variance else state.solved
     origin = solved.basis.response_origin
     is_watched = outside is not None and rows is not state.kept_rows
     leverages = np.empty(rows.length) if is_watched and state.has_sandwich else None
@@ -205,7 +204,7 @@ def expected(
         _refuse_overflow(rows, np.isinf(unit_variance), "The prediction's variance")
         warn_of_lost_errors(state, np.isnan(unit_variance))
     if variance and has_extra_variance(state):
-        x = positions(state, rows)[None]
+        x = uncertain_x(state, rows)[None]
         unit_variance += state.estimator.extra_variance(state, x, 1.0, of_slopes=False)
     if rows is state.kept_rows:
         return mean, unit_variance
@@ -216,8 +215,8 @@ def expected(
             outside |= broken
         unit_variance[broken[: len(unit_variance)]] = np.nan
         warn(
-            f"The prediction is NaN for {counted(broken.sum(), 'row')} (first "
-            f"{rows.label(int(broken.argmax()))}) that the fit cannot estimate, since {why}.",
+            f"The prediction is NaN for {rows.marked(broken)} that the fit cannot estimate, "
+            f"since {why}.",
             PredictionWarning,
         )
     return mean, unit_variance
@@ -225,15 +224,14 @@ def expected(
 
 def _lacks_means(state: State, rows: Rows) -> Mask | bool:
     """Which rows are of levels whose means a saved fit withholds. It warns of their intervals."""
-    if not (absorbed := state.absorbed):
+    if not (absorbed := state.absorbed) or absorbed.withheld is None:
         return False
-    is_withheld = absorbed.withheld is not None and absorbed.has_any(rows, absorbed.is_private)
-    if (count := int(np.count_nonzero(is_withheld))) and len(absorbed.names) == 1:
+    is_withheld = absorbed.has_any(rows, absorbed.is_private)
+    if is_withheld.any() and len(absorbed.names) == 1:
         warn(
-            f"The standard error and limits are NaN for {counted(count, 'row')} "
-            f"(first {rows.label(int(np.argmax(is_withheld)))}) whose level of {absorbed.names[0]} "
-            "had one row in the data. They need that row, which a saved fit does not hold. Fit "
-            "the model again on the data.",
+            f"The standard error and limits are NaN for {rows.marked(is_withheld)} whose level of "
+            f"{absorbed.names[0]} had one row in the data. They need that row, which a saved fit "
+            "does not hold. Fit the model again on the data.",
             PredictionWarning,
         )
     return is_withheld
@@ -251,10 +249,9 @@ def inestimable(state: State, rows: Rows) -> Iterator[tuple[Mask, str]]:
         is_known &= ~is_unchecked
         if is_unchecked.any():
             warn(
-                f"The prediction for {counted(is_unchecked.sum(), 'row')} (first "
-                f"{rows.label(int(is_unchecked.argmax()))}) takes it that, as in the fitted data, "
-                f"{dependencies(state)}. That cannot be checked for a level that had one row, "
-                "which a saved fit does not hold.",
+                f"The prediction for {rows.marked(is_unchecked)} takes it that, as in the fitted "
+                f"data, {dependencies(state)}. That cannot be checked for a level that had one "
+                "row, which a saved fit does not hold.",
                 PredictionWarning,
             )
     if state.has_aliases and (broken := inestimable_rows(state, rows) & is_known).any():

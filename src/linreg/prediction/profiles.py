@@ -30,7 +30,7 @@ from linreg.prediction.optimum import Optimum, optimum
 from linreg.prediction.predict import df_at, expected
 from linreg.prediction.scoring import observed_on
 from linreg.stats.student import critical_t
-from linreg.terms.expressions import Frame, Member
+from linreg.terms.expressions import Member
 from linreg.terms.piecewise import Beyond
 from linreg.terms.splines import Splines
 
@@ -52,14 +52,14 @@ def predictor(state: State, name: Any, option: str) -> Observed:
     if not isinstance(name, str):
         raise ArgumentError(f"{option}= is the name of a predictor, not {type(name).__name__}.")
     check_predictor(option, name, predictor_names(state.design))
-    variables = state.design.sources.scope.variables
+    variables = state.design.variables
     position = max(stored_at(state.design, name), key=lambda i: variables[i].is_factor)
     rows = state.kept_rows or extreme_rows(state)
     return Observed(variables[position], rows.values[position])
 
 
 def main_predictor(state: State) -> str:
-    """The one with the estimated breaks, or else the first numeric one, or else the first."""
+    """The predictor with the estimated breaks, or else the first numeric one, or the first."""
     search = state.estimator.knot_search(state)
     broken = [] if search is None else sorted(names_in(search.along))
     for name in (*broken, *numeric_names(state.design), *predictor_names(state.design)):
@@ -78,7 +78,7 @@ def in_own_units(variable: Variable, stored: float) -> Any:
 
 
 def _commonest_levels(state: State, predictors: dict[str, Observed]) -> dict[str, Any]:
-    """Each factor's. Where a cell without rows may have no estimate, the cell is one with rows."""
+    """Each factor's commonest level. If an empty cell may have no estimate, it is avoided."""
     counts = None if state.kept_rows is None else state.rows.frequency
     needs_rows = state.kept_rows is not None and (state.solution.factor.aliased or state.absorbed)
     found = {}
@@ -138,7 +138,7 @@ class Setting:
 
     def chosen(self, name: str) -> Floats:
         """The stored values that ``at=`` gives a free predictor, or else all of a factor's."""
-        axis, variables = self.axes[name], self.state.design.sources.scope.variables
+        axis, variables = self.axes[name], self.state.design.variables
         values: Floats = axis.values[np.argmax([variables[i].is_factor for i in axis.stored_at])]
         return values
 
@@ -182,7 +182,7 @@ class Setting:
 
         def crossings(argument: Node, at: float) -> Floats:
             def is_past(values: Floats) -> Any:
-                return Frame(design.sources.scope, curve.rows(values)).column(argument) > at
+                return design.frame(curve.rows(values)).column(argument) > at
 
             past = is_past(x)
             steps = np.flatnonzero(past[1:] != past[:-1])
@@ -223,7 +223,7 @@ class Curves(NamedTuple):
     confidence: Floats
     """The two edges of the band, each with a row for each line."""
     prediction: Floats | None
-    """The same; None for a weighted fit, in which it depends on the new row's weight."""
+    """The prediction band's edges; None if they depend on the new row's unknown weight."""
 
 
 def curves(

@@ -11,12 +11,11 @@ from linreg.errors import ModelError
 from linreg.metrics import Losses
 from linreg.model.state import State
 from linreg.prediction.back_transform import on_scale, response_on, undone
-from linreg.terms.expressions import Frame
 
 
 def observed_on(state: State, rows: Rows, scale: str) -> Floats:
     """The response, (n,): as the model has it, or the column that it is made from."""
-    return Frame(state.design.sources.scope, rows).column(response_on(state, scale))
+    return state.design.frame(rows).column(response_on(state, scale))
 
 
 def to_score(state: State, rows: Rows, predicted: Floats, scale: str) -> tuple[Floats, Floats]:
@@ -26,7 +25,7 @@ def to_score(state: State, rows: Rows, predicted: Floats, scale: str) -> tuple[F
         predicted = on_scale(state, scale, pd.Series(predicted, rows.labels())).to_numpy()
         if (is_infinite := np.isinf(predicted)).any():
             raise ModelError(
-                f"On the original scale the prediction at {rows.label(int(is_infinite.argmax()))} "
+                f"On the original scale the prediction at {rows.first_label(is_infinite)} "
                 f"is infinite, and so is its error. Score {state.design.response.name} with "
                 "scale='model', or transform the response in another way."
             )

@@ -33,7 +33,7 @@ def segments(state: State, on: str | None, level: float) -> pd.DataFrame:
     rows = ends = extreme_rows(state)
     if not is_monotone(state, variable):
         rows = require_rows(state, f"segments() along {label(variable)}").rows
-    x = Frame(state.design.sources.scope, rows).column(variable)
+    x = state.design.frame(rows).column(variable)
     lowest, highest = float(x.min()), float(x.max())
     inside = {knot.at for knot in knots.values() if lowest <= knot.at < highest}
     starts = sorted({lowest, *inside})
@@ -123,7 +123,7 @@ def _at_baseline(design: Design, code: Code) -> float:
 
 def _offset_line(design: Design, variable: Node, ends: Rows) -> Floats:
     """What the offsets in the variable add to every intercept and slope."""
-    line, frame = np.zeros(2), Frame(design.sources.scope, ends)
+    line, frame = np.zeros(2), design.frame(ends)
     for node in design.model.offsets:
         if names_in(node) & names_in(variable):
             name = f"offset({render(node)})"
@@ -151,7 +151,7 @@ def _values(design: Design, column: Column, ends: Rows) -> Floats:
 
 def _through(design: Design, variable: Node, ends: Rows, values: Floats) -> Floats:
     """The intercept and slope of the line that has these values at the two ``ends``."""
-    lowest, highest = Frame(design.sources.scope, ends).column(variable)
+    lowest, highest = design.frame(ends).column(variable)
     slope = (values[1] - values[0]) / (highest - lowest or math.nan)
     return np.array([values[0] - slope * lowest, slope])
 

@@ -11,11 +11,10 @@ from linreg.data.rows import Rows
 from linreg.errors import ModelError, PredictionWarning, warn
 from linreg.inference.combinations import errors_of, warn_of_lost_errors
 from linreg.inference.level_combinations import level_variances
-from linreg.linalg.fixed_effects.equations import indicators
 from linreg.model.state import State
 
 
-def for_errors(state: State) -> State:
+def state_for_errors(state: State) -> State:
     """The fit that absorbs any large factors, if it can give their errors; or else this one."""
     absorbed, choice = state.solved.absorbed, state.covariance.choice
     is_able = absorbed and absorbed.has_variances and (absorbed.factors or not state.has_sandwich)
@@ -50,11 +49,10 @@ def errors_with_mean_effect(state: State, whitened: Floats) -> tuple[Floats, Flo
 def _at(state: State, rows: Rows) -> tuple[Any, Floats]:
     """The rows' indicators (m, L) and whitened slopes (m, r), which are NaN if not estimable."""
     assert state.absorbed is not None
-    codes = [each.codes(rows, slice(None)).clip(0) for each in state.absorbed.groupings]
     with np.errstate(all="ignore"):
         whitened = state.all_rows(state.is_kept, rows).T
     whitened[state.absorbed.is_inestimable(rows)] = np.nan
-    return indicators(codes, np.diff(state.absorbed.starts)), whitened
+    return state.absorbed.indicators(rows), whitened
 
 
 def _with_warnings(

@@ -37,7 +37,7 @@ _Row = tuple[str, list[str]]
 
 
 def figures(state: State, names: Collection[str]) -> dict[str, float]:
-    """Those of the named `FIGURES` that a fit has."""
+    """The values of the `FIGURES` with these ``names``, as far as the fit has them."""
     found = {"nobs": state.observations, "sigma": goodness.sigma(state)}
     if state.supports(Capability.SUMS_OF_SQUARES):
         found |= {"r2": goodness.r2(state), "adj_r2": goodness.adj_r2(state)}

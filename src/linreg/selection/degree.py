@@ -25,7 +25,6 @@ from linreg.selection.criteria import CRITERIA, Criteria, PartialF, check_size
 from linreg.selection.marginality import powers_in
 from linreg.selection.result import Choice, Search, Selection, selected
 from linreg.selection.submodel import Parts, with_terms
-from linreg.terms.expressions import Frame
 from linreg.terms.polynomial import HIGHEST_DEGREE, distinct_values
 
 _USUAL_DEGREE = 5
@@ -149,7 +148,7 @@ class _AnyDegree:
             if wanted > self.degree:
                 raise self.state.lacks_rows(f"A degree above the fit's own, {self.degree},")
             return wanted
-        x = Frame(design.sources.scope, self.state.rows).column(self.on)
+        x = design.frame(self.state.rows).column(self.on)
         own = [i for term in design.terms if term.parts not in self.others for i in term.columns]
         room = self.state.df_resid + int(self.state.is_kept[own].sum()) - 1
         possible = min(distinct_values(x, HIGHEST_DEGREE + 1) - 1, room, HIGHEST_DEGREE)

@@ -27,7 +27,7 @@ def quantiles(values: Floats, counts: Floats | None, levels: AnyArray, out_of: i
 
 
 def median(values: Floats, counts: Floats | None) -> float:
-    """That of ``values`` (n,), each repeated ``counts`` times. It may reorder them."""
+    """The median of ``values`` (n,), each repeated ``counts`` times. It may reorder them."""
     if counts is not None:
         return float(quantiles(values, counts, np.array([0.5]))[0])
     middle = len(values) // 2

@@ -76,12 +76,8 @@ def read_absorbed(field: Field, design: Design) -> Absorbed:
     entries = zip(field.get("cells").items(len(factors)), factors, strict=True)
     groupings = [_read_grouping(entry, design, names) for entry, names in entries]
     size = sum(each.size for each in groupings)
-
-    def matrix(key: str, height: int) -> np.ndarray:
-        return np.array([row.numbers(size) for row in field.get(key).items(height)])
-
-    high = matrix("effects", width)
-    low = np.zeros_like(high) if field.get("effects_low").is_null else matrix("effects_low", width)
+    high, remainder = field.get("effects").rows(width, size), field.get("effects_low")
+    low = np.zeros_like(high) if remainder.is_null else remainder.rows(width, size)
     totals, entry, withheld = field.get("weights").lengths(size), field.get("withheld"), None
     if not entry.is_null:
         withheld = Withheld(entry.get("means").numbers(width), entry.get("aliases").flag())
@@ -89,7 +85,7 @@ def read_absorbed(field: Field, design: Design) -> Absorbed:
         groupings,
         Pair(high, low),
         totals,
-        matrix("null_vectors", 2),
+        field.get("null_vectors").rows(2, size),
         field.get("rank").whole(1, size),
         field.get("rank_is_exact").flag(),
         field.get("singletons").whole(0, size),
@@ -102,7 +98,7 @@ def read_absorbed(field: Field, design: Design) -> Absorbed:
 
 def _read_grouping(field: Field, design: Design, names: tuple[str, ...]) -> Grouping:
     stored_at = stored_positions(design.model, names)
-    sizes = [len(design.sources.scope.variables[i].levels) for i in stored_at]
+    sizes = [len(design.variables[i].levels) for i in stored_at]
     if len(names) == 1:
         return Grouping(names[0], stored_at, sizes[0])
     cells = [

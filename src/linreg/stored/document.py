@@ -79,10 +79,8 @@ def _estimator(content: Field, estimators: _Estimators) -> type[Estimator]:
     if content.has("estimator"):
         return by_name[content.get("estimator").choice(by_name)]
     # Format 1 tells only by the section that is not null.
-    marked = (each for each in estimators if each.section and content.has(each.section))
-    return next(
-        (each for each in marked if not content.get(each.section or "").is_null), by_name["ols"]
-    )
+    marked = (x for x in estimators if x.section and not content.optional(x.section).is_null)
+    return next(marked, by_name["ols"])
 
 
 def _read_state(content: Field, functions: Functions, estimator: type[Estimator]) -> State:

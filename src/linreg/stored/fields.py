@@ -90,6 +90,10 @@ class Field(NamedTuple):
         self.require(self.has(key), f"an object with {key!r}")
         return Field(self.value[key], f"{self.place}.{key}")
 
+    def optional(self, key: str) -> "Field":
+        """The entry ``key``, which counts as null if it is absent."""
+        return self.get(key) if self.has(key) else Field(None, f"{self.place}.{key}")
+
     def items(self, count: int | None = None) -> list["Field"]:
         return [Field(each, f"{self.place}[{i}]") for i, each in enumerate(self._list(count))]
 
@@ -101,6 +105,9 @@ class Field(NamedTuple):
     def text(self) -> str:
         self.require(isinstance(self.value, str), "text")
         return str(self.value)
+
+    def text_or_null(self) -> str | None:
+        return None if self.is_null else self.text()
 
     def texts(self) -> tuple[str, ...]:
         return tuple(each.text() for each in self.items())
@@ -138,6 +145,10 @@ class Field(NamedTuple):
         if not set(map(type, self._list(count))) <= {float}:
             return np.array([each.number(finite=finite) for each in self.items()])
         return np.array(self.value, dtype=np.float64)
+
+    def rows(self, height: int, width: int, *, finite: bool = True) -> Floats:
+        rows = [row.numbers(width, finite=finite) for row in self.items(height)]
+        return np.reshape(rows, (height, width))
 
     def lengths(self, count: int) -> Floats:
         values = self.numbers(count)

@@ -94,7 +94,7 @@ def _read_variable(field: Field) -> tuple[Request, Variable]:
 
 
 def choose_functions(field: Field, given: object) -> Functions:
-    """Those of the caller's functions that the formula called. Others must not hide a built-in."""
+    """The ``given`` functions that the saved formula calls. Others must not hide a built-in."""
     given = read_functions(given)
     names = field.get("functions").texts()
     if absent := [name for name in names if name not in given]:

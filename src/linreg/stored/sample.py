@@ -24,7 +24,7 @@ _WHY = "This fit was read from JSON, which holds none. Fit the model again on th
 
 def write_sample(state: State) -> Json:
     """The ``sample`` section of a fit: counts, sums, and each variable's range and moments."""
-    counts, variables = state.counts, state.design.sources.scope.variables
+    counts, variables = state.counts, state.design.variables
     rule = counts.weighting
     ranges = np.transpose(state.remember(all_ranges))
     spreads = np.transpose(state.remember(moments))
@@ -64,7 +64,7 @@ def write_sample(state: State) -> Json:
 
 def _levels(design: Design) -> dict[str, tuple[Any, ...]]:
     """Those of each factor, stored or computed. A cell is saved as positions among them."""
-    stored = {each.name: each.levels for each in design.sources.scope.variables if each.is_factor}
+    stored = {each.name: each.levels for each in design.variables if each.is_factor}
     return {**{each.name: each.levels for each in design.sources.categories}, **stored}
 
 
@@ -108,7 +108,7 @@ def _read_constraint(field: Field, design: Design) -> Constraint:
 
 
 def _read_weighting(sample: Field) -> Weighting | None:
-    if not sample.has("weights_expression") or (field := sample.get("weights_expression")).is_null:
+    if (field := sample.optional("weights_expression")).is_null:
         return None
     text, columns = field.get("text").text(), field.get("columns").texts()
     field.require(columns and parsed(text, columns)[1] == columns, "an expression in its columns")
@@ -130,7 +130,7 @@ def read_row_facts(
         field.get("frequency_weights").flag(),
         _read_weighting(field),
     )
-    variables, predictors = design.sources.scope.variables, len(design.model.predictors)
+    variables, predictors = design.variables, len(design.model.predictors)
     lowest, highest, means, spreads = np.full((4, len(variables)), np.nan)
     for i, entry in enumerate(field.get("variables").items(len(variables))):
         if variables[i].is_factor:

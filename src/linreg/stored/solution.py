@@ -131,8 +131,8 @@ def _read_tests(field: Field, state: State) -> SavedTests:
     last = len(state.design.columns) - 1
     positions = np.array([each.whole(0, last) for each in field.get("tested").items()], np.intp)
     width = 1 + 2 * len(LEVELS) * state.covariance.choice.has_own_tests
-    rows = [row.numbers(width, finite=False) for row in field.get("tests").items(len(positions))]
-    answers, overall = np.reshape(rows, (-1, width)), field.get("overall").numbers(3, finite=False)
+    answers = field.get("tests").rows(len(positions), width, finite=False)
+    overall = field.get("overall").numbers(3, finite=False)
     return SavedTests(positions, *directions_and_t(state, positions), answers, overall)
 
 
@@ -156,10 +156,8 @@ def read_covariance(field: Field, state: State) -> State:
     covariance = Covariance(kind, meat, df, field.get("note").text(), choice)
     if not field.has("nested"):  # format 1 leaves the effects nested in clusters to be inferred
         nested = choice.infer_nested(replace(state, covariance=covariance))
-    elif (rows := field.get("nested")).is_null:
-        nested = None
     else:
-        nested = np.array([row.numbers(state.rank) for row in rows.items(MIXTURES)])
+        nested = None if (rows := field.get("nested")).is_null else rows.rows(MIXTURES, state.rank)
     covariance = covariance._replace(nested=nested)
     if _tests_need_rows(covariance):
         tests = _read_tests(field, replace(state, covariance=covariance))

@@ -66,7 +66,7 @@ def center(X: Any) -> Any:
     """
     table, variables = _read(X, "X")
     matrix = _build(table, [(variable,) for variable in variables], centered=True)
-    if dates := [each for each in matrix.design.sources.scope.variables if each.kind != "numbers"]:
+    if dates := [each for each in matrix.design.variables if each.kind != "numbers"]:
         raise DataError(
             f"Column {dates[0].name!r} holds {dates[0].kind}, and center() takes numbers. Convert "
             "it, or fit with center=True."

@@ -20,7 +20,6 @@ from linreg.model.state import State
 from linreg.prediction.predict import expected, inestimable
 from linreg.prediction.scoring import to_score
 from linreg.selection.result import Search
-from linreg.terms.expressions import Frame
 from linreg.validation import shortcuts
 from linreg.validation.invariance import has_fixed_span
 
@@ -133,7 +132,7 @@ def _predict(trained: State, rows: Rows, scale: str) -> tuple[Floats, Floats]:
 
 def _has_known_levels(design: Design, rows: Rows) -> Mask:
     """Only a computed factor forgets levels. A stored one keeps them, as aliased columns."""
-    frame, known = Frame(design.sources.scope, rows), np.ones(rows.length, dtype=bool)
+    frame, known = design.frame(rows), np.ones(rows.length, dtype=bool)
     for category in design.sources.categories:
         if isinstance(category.source, Node):
             known &= np.isin(frame.as_levels(category.source), category.levels)

@@ -119,7 +119,7 @@ def _kind(design: Design, column: Column) -> Hashable:
 def _share_predictors(small: State, large: State) -> bool:
     """Whether each number that the small model uses has the same spread in the large one."""
     spreads = dict(zip(large.design.model.predictors, large.remember(moments)[1], strict=True))
-    model, variables = small.design.model, small.design.sources.scope.variables
+    model, variables = small.design.model, small.design.variables
     return all(
         variable.is_factor or np.isclose(spread, spreads.get(request, np.nan), SAME_WITHIN, 0)
         for request, variable, spread in zip(

@@ -9,7 +9,13 @@ from scipy import special
 
 from linreg.arrays import Floats
 from linreg.errors import ModelError, check_count, check_level, checks_arguments, computes_on_access
-from linreg.estimators.gls.fitting import Findings, decorrelated, in_turn, innovations
+from linreg.estimators.gls.fitting import (
+    decorrelated,
+    findings_of,
+    in_time_order,
+    innovations,
+    series_of,
+)
 from linreg.inference.result import HypothesisTest
 from linreg.linalg.blocks import combine, cross
 from linreg.model.estimator import INTERVAL_COLUMNS, Details
@@ -45,7 +51,7 @@ class AutoregressionDetails(Details):
     @property
     def ar(self) -> Floats:
         """The coefficients of the errors at lags 1 to p."""
-        return _findings(self._state).process.coefficients
+        return findings_of(self._state).process.coefficients
 
     @property
     def method(self) -> str:
@@ -55,8 +61,8 @@ class AutoregressionDetails(Details):
 
     @property
     def innovation_sd(self) -> float:
-        """That of what earlier errors do not predict. The fit's sigma is that of a whole error."""
-        return self._state.scale / math.sqrt(_findings(self._state).process.variance)
+        """The sd of what earlier errors do not predict. The fit's sigma is a whole error's."""
+        return self._state.scale / math.sqrt(findings_of(self._state).process.variance)
 
     @property
     def innovations(self) -> pd.Series:
@@ -70,7 +76,7 @@ class AutoregressionDetails(Details):
 
         For AR(1) the interval is formed on Fisher's z scale, and so stays between -1 and 1.
         """
-        found, ar = _findings(self._state).found, self.ar
+        found, ar = findings_of(self._state).found, self.ar
         # The coefficients are linear in each partial autocorrelation, so these slopes are exact.
         moved = (Process.of(found.partials + move).coefficients for move in np.eye(len(ar)) * 3)
         slopes = (np.array(list(moved)) - ar) / 3 * (1 - found.partials**2)[:, None]
@@ -88,19 +94,16 @@ class AutoregressionDetails(Details):
         ``lags`` is 9 more than the order, or as many as the series allow.
         """
         state = require_rows(self._state, "details.ljung_box()")
-        findings, order = _findings(state), len(self.ar)
-        series = findings.series
-        assert series is not None
-        units, n = series.is_first.cumsum(), state.observations
-        longest = int(np.bincount(units).max())
+        series, order = series_of(state), len(self.ar)
+        units, longest, n = series.units, series.longest, state.observations
         if lags is None:
             lags = min(order + 9, max(longest // 4, order + 1), longest - 1)
         else:
             check_count("lags", lags, order + 1, longest - 1)
-        errors = state.remember(innovations)[series.turn] / self.innovation_sd
+        errors = state.remember(innovations)[series.positions] / self.innovation_sd
         spacing = spacing_of(series.steps, series.is_first, order)
-        columns = in_turn(state, series, state.all_rows(state.is_kept))
-        filtered = decorrelated(columns, spacing, findings.process)[0]
+        columns = in_time_order(state, series, state.all_rows(state.is_kept))
+        filtered = decorrelated(columns, spacing, findings_of(state).process)[0]
         q = combine(np.linalg.inv(np.linalg.cholesky(cross(filtered, filtered))), filtered)
         errors *= math.sqrt(state.df_resid) / np.linalg.norm(errors)
         statistic = 0.0
@@ -118,22 +121,16 @@ class AutoregressionDetails(Details):
         return f"AutoregressionDetails({members})\n{self.intervals().round(4)}"
 
 
-def _findings(state: State) -> Findings:
-    return state.estimate.findings  # type: ignore[no-any-return]
-
-
 def further_lags(state: State, lags: int) -> float:
     """The fall in the REML deviance with ``lags`` more lags.
 
     A regression on lagged residuals would be biased by a trend, and badly by the units' effects.
     """
-    series, order = _findings(state).series, len(_findings(state).process.coefficients)
-    assert series is not None
-    longest = np.bincount(series.is_first.cumsum()).max()
-    if order + lags > (most := min(HIGHEST_ORDER, longest - 1, state.df_resid - 2)):
+    series, order = series_of(state), len(findings_of(state).process.coefficients)
+    if order + lags > (most := min(HIGHEST_ORDER, series.longest - 1, state.df_resid - 2)):
         raise ModelError(f"These series allow at most AR({most}), which lags={lags} would pass.")
     errors = state.remember(residuals) / state.residual_length
-    columns = in_turn(state, series, np.vstack([state.all_rows(state.is_kept), errors]))
+    columns = in_time_order(state, series, np.vstack([state.all_rows(state.is_kept), errors]))
     spacings = (spacing_of(series.steps, series.is_first, each) for each in (order, order + lags))
     own, more = (maximum(columns, spacing).deviance for spacing in spacings)
     return max(own - more, 0.0)
@@ -141,12 +138,12 @@ def further_lags(state: State, lags: int) -> float:
 
 def largest_root(state: State) -> float:
     """The share of a shock that outlasts each step in the long run; 1 is a unit root."""
-    return float(np.abs(np.linalg.eigvals(_findings(state).process.companion)).max())
+    return float(np.abs(np.linalg.eigvals(findings_of(state).process.companion)).max())
 
 
 def caution(state: State) -> str:
     """Sentences on a search that failed, or on errors that may not be stationary."""
-    found = _findings(state).found
+    found = findings_of(state).found
     remedy = "Add any trend or season that the model lacks, or fit the changes from step to step."
     if not found.converged:
         return (

@@ -1,5 +1,6 @@
 """The estimator behind `gls`."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,13 @@ from linreg.data.time_order import TIME, UNIT, name_among, time_and_unit
 from linreg.design.design import Design
 from linreg.errors import ModelError, ModelWarning, check_count, check_option, warn
 from linreg.estimators.gls import details
-from linreg.estimators.gls.fitting import MODEL_BASED, Findings, generalized, innovations
+from linreg.estimators.gls.fitting import (
+    MODEL_BASED,
+    FittedErrors,
+    findings_of,
+    generalized,
+    innovations,
+)
 from linreg.estimators.gls.forecast import forecasts
 from linreg.estimators.gls.series import in_series
 from linreg.model.estimate import with_estimate
@@ -78,16 +85,16 @@ class Autoregressive(Estimator):
             warn(message, ModelWarning)
 
     def scoring(self, state: State) -> State:
-        """For a bootstrap, whose clusters must be whole series. The rows are told their places."""
+        """The state for a bootstrap of whole series, with each row's step and unit as columns."""
         rows, series = state.rows, state.estimate.findings.series
         drawn = [codes for key, codes in rows.clusters.items() if not key.endswith((TIME, UNIT))]
-        if not drawn or np.diff(drawn[0][series.turn])[~series.is_first[1:]].any():
+        if not drawn or np.diff(drawn[0][series.positions])[~series.is_first[1:]].any():
             raise ModelError(
                 "This bootstrap would break up the series of a fit from gls. In a panel, draw "
                 "whole units, as in Bootstrap(cluster='firm')."
             )
         places = np.empty((2, rows.length), np.int64)
-        places[:, series.turn] = series.steps, series.is_first.cumsum()
+        places[:, series.positions] = series.steps, series.units
         named = dict(zip(_DRAWN, map(pd.Index, places), strict=True))
         return replace(state, kept_rows=replace(rows, named=named))
 
@@ -111,9 +118,7 @@ class Autoregressive(Estimator):
         return Likelihood(findings.loglik, self.ar, count, is_restricted, findings.timing)
 
     def innovations(self, state: State) -> Floats:
-        return state.remember(innovations) * float(
-            np.sqrt(state.estimate.findings.process.variance)
-        )
+        return state.remember(innovations) * math.sqrt(findings_of(state).process.variance)
 
     def innovations_p_value(self, state: State) -> float:
         return self.details(state).ljung_box().p_value
@@ -174,7 +179,7 @@ class Autoregressive(Estimator):
             field.get("converged").flag(),
         )
         unit, step = times.get("unit").choice(UNITS), times.get("step").positive()
-        findings = Findings(
+        findings = FittedErrors(
             found,
             field.get("loglik").number(),
             times.get("of").text(),
@@ -183,7 +188,7 @@ class Autoregressive(Estimator):
             times.get("note").text(),
             None,
         )
-        time, units = (None if f.is_null else f.text() for f in map(field.get, ("time", "unit")))
+        time, units = field.get("time").text_or_null(), field.get("unit").text_or_null()
         return with_estimate(
             state,
             cls(len(partials), field.get("method").choice(METHODS), time, units),

@@ -40,7 +40,7 @@ class ModelBased(Classical):
 MODEL_BASED = ModelBased()
 
 
-class Findings(NamedTuple):
+class FittedErrors(NamedTuple):
     """What the fit found of its errors. A saved fit has all but the ``series``."""
 
     found: Maximum
@@ -56,6 +56,16 @@ class Findings(NamedTuple):
     @property
     def process(self) -> Process:
         return Process.of(self.found.partials)
+
+
+def findings_of(state: State) -> FittedErrors:
+    """The `FittedErrors` of a fit from gls."""
+    return state.estimate.findings  # type: ignore[no-any-return]
+
+
+def series_of(state: State) -> SeriesOrder:
+    """The time order of a fit from gls that holds its rows."""
+    return state.estimate.findings.series  # type: ignore[no-any-return]
 
 
 def generalized(
@@ -76,7 +86,7 @@ def generalized(
     factor, unit = plain.solution.factor, float(power_of_two(np.array(plain.residual_length)))
     mapping = factor.inverse.take(np.s_[:, plain.whitened_and_residual])
     mapping = Pair(*np.broadcast_arrays(*mapping)).scaled(np.append(np.ones(plain.rank), 1 / unit))
-    columns = in_turn(plain, series, plain.all_rows(mapping))
+    columns = in_time_order(plain, series, plain.all_rows(mapping))
     found = maximum(columns, spacing, reml=reml, on_step=on_step)
     process = Process.of(found.partials)
 
@@ -111,7 +121,7 @@ def generalized(
         scale=length * math.sqrt(process.variance / count),
         residual_length=length * math.sqrt(process.variance),
         converged=found.converged,
-        findings=Findings(
+        findings=FittedErrors(
             found, float(loglik), series.time, series.calendar, end, _timing(series), series
         ),
     )
@@ -128,11 +138,10 @@ def _require_enough(plain: State, series: SeriesOrder, order: int) -> None:
         )
     if not plain.residual_length:
         raise ModelError("The model fits exactly, so it has no errors to be correlated. Use ols().")
-    longest = np.diff(np.flatnonzero(np.append(series.is_first, True))).max()
-    if longest <= order:
+    if series.longest <= order:
         raise ModelError(
             f"AR({order}) errors need a series of over {counted(order, 'row')}, and the longest "
-            f"unit has {longest}. Check unit=, or use a lower ar=."
+            f"unit has {series.longest}. Check unit=, or use a lower ar=."
         )
 
 
@@ -145,11 +154,11 @@ def _timing(series: SeriesOrder) -> str:
     return text
 
 
-def in_turn(state: State, series: SeriesOrder, columns: Floats) -> Floats:
+def in_time_order(state: State, series: SeriesOrder, columns: Floats) -> Floats:
     """Columns (w, n) times the roots of the precision weights, and in time order."""
-    weighted, turn = state.rows.times_root_precision(columns), series.turn
+    weighted, order = state.rows.times_root_precision(columns), series.positions
     # Indexing would give an array in row order, on which every later pass is slow.
-    return weighted if isinstance(turn, slice) else weighted.take(turn, axis=1)
+    return weighted if isinstance(order, slice) else weighted.take(order, axis=1)
 
 
 def _solved(columns: Pair) -> Factor:
@@ -199,7 +208,7 @@ def _precisely(
         filters, deviations = (each[windows.patterns] for each in windows.filters(process))
         groups.append((windows.places, filters, deviations))
     for high, low in zip(*columns, strict=True):
-        column = Pair(high[series.turn].copy(), low[series.turn].copy())
+        column = Pair(high[series.positions].copy(), low[series.positions].copy())
         for places, filters, deviations in groups:
             total = column.take(places[0])
             for earlier, weights in zip(places[1:], filters.T[1:], strict=True):
@@ -210,10 +219,10 @@ def _precisely(
 
 def innovations(state: State) -> Floats:
     """What the earlier errors do not predict of each, with one variance; in the rows' order."""
-    findings: Findings = state.estimate.findings
-    errors, series, process = state.remember(residuals), findings.series, findings.process
-    assert series is not None
+    errors, series = state.remember(residuals), series_of(state)
+    process = findings_of(state).process
     spacing = spacing_of(series.steps, series.is_first, len(process.coefficients))
     found = np.empty(len(errors))
-    found[series.turn] = decorrelated(in_turn(state, series, errors[None]), spacing, process)[0][0]
+    in_order = in_time_order(state, series, errors[None])
+    found[series.positions] = decorrelated(in_order, spacing, process)[0][0]
     return found

@@ -15,7 +15,7 @@ from linreg.data.rows import Rows
 from linreg.data.tables import Table
 from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among
 from linreg.errors import PredictionWarning, counted, warn
-from linreg.estimators.gls.fitting import Findings
+from linreg.estimators.gls.fitting import findings_of
 from linreg.estimators.gls.series import ROWS, SeriesOrder
 from linreg.model.estimator import Forecasts
 from linreg.model.state import State
@@ -23,8 +23,8 @@ from linreg.stats.autoregression import window_starts
 
 
 def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
-    """For those of a table's complete ``rows`` that come after the end of their unit's series."""
-    findings: Findings = state.estimate.findings
+    """The `Forecasts` of a table's complete ``rows`` that come after their unit's last time."""
+    findings = findings_of(state)
     times = _named(table, findings.time)
     if times is None and findings.calendar.unit != NUMBER:
         times = dates_in(table.index)
@@ -49,7 +49,7 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
 
     process, lasts = findings.process, lasts[later]
     starts = window_starts(series.steps, series.is_first, len(process.coefficients))
-    depths, positions = lasts - starts[lasts] + 1, np.arange(state.rows.length)[series.turn]
+    depths, positions = lasts - starts[lasts] + 1, np.arange(state.rows.length)[series.positions]
     carried, shares = np.empty((state.rank + 1, len(later))), np.empty(len(later))
     for depth in np.unique(depths):
         own = depths == depth
@@ -81,7 +81,7 @@ def _look_later(state: State, rows: Rows) -> Mask:
     if old.dtype.kind in "iu" and new.dtype.kind in "iu" and (new > old[-1]).all():
         pairs.append((old.to_numpy(), new.to_numpy()))
     for before, after in pairs:
-        if (np.diff(before[series.turn])[~series.is_first[1:]] > 0).all():
+        if (np.diff(before[series.positions])[~series.is_first[1:]] > 0).all():
             later |= after > before.max()
     return later
 
@@ -94,7 +94,7 @@ def _named(table: Table, name: str) -> pd.Index | None:
 
 
 def _last_places(fitted: Rows, series: SeriesOrder, table: Table) -> Integers | None:
-    """For each row of the table, the place in turn of its unit's last row; -1 for another unit.
+    """For each of the table's rows, its unit's last place in time order; -1 for another unit.
 
     It is None if the table lacks the units.
     """
@@ -108,7 +108,7 @@ def _last_places(fitted: Rows, series: SeriesOrder, table: Table) -> Integers | 
         return np.full(table.length, lasts[0])
     if new is None or known is None:
         return None
-    return np.append(lasts, -1)[known[series.turn][lasts].get_indexer(new)]
+    return np.append(lasts, -1)[known[series.positions][lasts].get_indexer(new)]
 
 
 def _without_dates(index: pd.Index | None) -> pd.Index | None:
@@ -122,7 +122,7 @@ def _warn(rows: Rows, which: Mask, why: str) -> None:
     if which.any():
         warn(
             f"For {counted(which.sum(), 'row')} after the fitted times (first "
-            f"{rows.label(int(which.argmax()))}) the prediction is the regression alone and no "
+            f"{rows.first_label(which)}) the prediction is the regression alone and no "
             f"forecast, since {why}.",
             PredictionWarning,
         )

@@ -19,9 +19,9 @@ _POSITIONS = " (position)"
 
 
 class SeriesOrder(NamedTuple):
-    """The rows in turn: unit by unit, and by time within each."""
+    """The rows in time order: unit by unit, and by time within each."""
 
-    turn: Integers | slice
+    positions: Integers | slice
     """Their positions among the fit's rows."""
     steps: Integers
     is_first: Mask
@@ -30,6 +30,16 @@ class SeriesOrder(NamedTuple):
     calendar: Calendar
     by: str
     """What gave the order and the units, in words."""
+
+    @property
+    def units(self) -> Integers:
+        """The number of each row's unit, from 1."""
+        return self.is_first.cumsum()
+
+    @property
+    def longest(self) -> int:
+        """The most rows that a unit has."""
+        return int(np.bincount(self.units).max())
 
     @property
     def skipped(self) -> Integers:

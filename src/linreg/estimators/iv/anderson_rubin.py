@@ -95,11 +95,11 @@ def anderson_rubin(state: State, level: float) -> ConfidenceSet:
 
     # A slope is the estimate plus unit * tan(angle), which brings infinity within reach.
     @functools.cache
-    def test_at(angle: float) -> _Reading:
+    def test_at(angle: float) -> _SlopeTest:
         along = 0.0 if abs(angle) == _QUARTER else math.cos(angle)
         values = along * errors - math.sin(angle) * endogenous
         fit = under_covariance(state, on_instruments(state, values))
-        return _Reading.of(fit, earlier)
+        return _SlopeTest.of(fit, earlier)
 
     def margin(angle: float) -> float:
         return test_at(angle).p_value - (1 - level)
@@ -112,7 +112,7 @@ def anderson_rubin(state: State, level: float) -> ConfidenceSet:
     return ConfidenceSet(name, level, tuple(zip(ends[::2], ends[1::2], strict=True)))
 
 
-class _Reading(NamedTuple):
+class _SlopeTest(NamedTuple):
     """The test of one slope: the instruments' l whitened coefficients, and their covariance."""
 
     distances: Floats
@@ -123,7 +123,7 @@ class _Reading(NamedTuple):
     df: float
 
     @classmethod
-    def of(cls, fit: State, earlier: int) -> "_Reading":
+    def of(cls, fit: State, earlier: int) -> "_SlopeTest":
         directions, distances, some = last_subspace(fit, earlier)
         if math.isnan(p_value := last_terms_f(fit, earlier).p_value):
             reason = why_no_inference(fit) or why_untestable(fit)
@@ -134,7 +134,7 @@ class _Reading(NamedTuple):
         return cls(distances, fit.scale**2 * meat[some, some], p_value, scale, df)
 
 
-def _crossings(test_at: Callable[[float], _Reading], level: float) -> list[float]:
+def _crossings(test_at: Callable[[float], _SlopeTest], level: float) -> list[float]:
     """The angles at which F is critical, if the covariance is quadratic in the response.
 
     With t = tan(angle), they solve det(c V(t) - a(t) a(t)') = 0: a quadratic eigenvalue problem.

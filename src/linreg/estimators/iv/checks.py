@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -90,9 +91,7 @@ def conditional_f(state: State) -> dict[str, HypothesisTest]:
         if isinstance(found.df, tuple):
             count, df = int(found.df[0]), max(fit.rank - state.rank, 0) + 1
             statistic, _, denominator, p = f_test(found.statistic * count / df, df, found.df[1])
-            found = HypothesisTest(
-                found.name, null, "F", statistic, p, (df, denominator), note=found.note
-            )
+            found = replace(found, statistic=statistic, p_value=p, df=(df, denominator))
         tests[name] = found
     return tests
 

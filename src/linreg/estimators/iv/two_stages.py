@@ -19,7 +19,7 @@ from linreg.design.design import Design
 from linreg.errors import ModelError, counted, listing
 from linreg.estimators.iv.auxiliary import columns_of, last_columns, reduced_form
 from linreg.linalg.blocks import combine, cross, map_products, sum_blocks
-from linreg.linalg.extended import Pair, add, multiply, power_of_two, product
+from linreg.linalg.extended import Pair, add, multiply, power_of_two, product, subtract
 from linreg.linalg.passes import summation_error
 from linreg.linalg.refinement import combination_error
 from linreg.linalg.solver import PROMISE, OutOfRangeError, row_lengths
@@ -67,9 +67,9 @@ class Projected(Transform):
             return columns
         fitted, (high, low) = self.fitted.take(np.s_[:, block]), columns
         if precise:
-            left = add(columns.take(own), fitted.scaled(-1))
+            left = subtract(columns.take(own), fitted)
             moved = product(self.slopes.take(None), left, _SLICES, self.raw_norms[own])
-            high[-1], low[-1] = add(columns.take(-1), moved.take(0).scaled(-1))
+            high[-1], low[-1] = subtract(columns.take(-1), moved.take(0))
             high[own], low[own] = fitted
         else:
             high[-1] -= np.einsum("k,km->m", self.slopes.high, high[own] - fitted.high)
@@ -77,7 +77,7 @@ class Projected(Transform):
         return columns
 
 
-class Findings(NamedTuple):
+class FirstStage(NamedTuple):
     """What a fit with its rows keeps of the first stage."""
 
     projected: Projected
@@ -108,7 +108,7 @@ def two_stage(estimator: Estimator, design: Design, rows: Rows) -> State:
         state = least_squares(design, rows, transformer=transformer)
         projected, factor = cast(Projected, state.transform), state.solution.factor
         slopes = factor.inverse.take((own, -1)).scaled(-1)
-        error = np.abs(add(slopes, projected.slopes.scaled(-1)).high) @ projected.raw_norms[own]
+        error = np.abs(subtract(slopes, projected.slopes).high) @ projected.raw_norms[own]
         projected.slopes = slopes
         if factor.perfect or error <= PROMISE / 10 * factor.residual:
             break
@@ -121,7 +121,7 @@ def two_stage(estimator: Estimator, design: Design, rows: Rows) -> State:
         estimator,
         scale=state.scale,
         explained=state.explained,
-        findings=Findings(projected, redundant),
+        findings=FirstStage(projected, redundant),
     )
 
 
@@ -230,16 +230,14 @@ def _refined(
     units: Floats,
 ) -> Pair:
     """The first stage's coefficients, (k, w), plus those of its residuals on the instruments."""
-    rows, factor = reduced.rows, reduced.solution.factor
+    rows, factor, weights = reduced.rows, reduced.solution.factor, reduced.rows.weights_or_ones
 
     def cross_products(block: slice) -> Pair:
         values = instruments(block, True)
         fitted = product(coefficients, values, _SLICES, factor.norms)
-        left = add(read(block, True).take(own), fitted.scaled(-1)).scaled(1 / units[:, None])
-        weights = np.ones(left.high.shape[1]) if rows.weights is None else rows.weights[block]
-        return product(
-            values, multiply(left, Pair(weights)).transposed(), _SLICES, np.sqrt(weights)
-        )
+        left = subtract(read(block, True).take(own), fitted).scaled(1 / units[:, None])
+        weighted = multiply(left, Pair(weights[block])).transposed()
+        return product(values, weighted, _SLICES, np.sqrt(weights[block]))
 
     parts = map_products(cross_products, rows.length, len(factor.norms), _SLICES)
     whitening = factor.inverse.take(np.s_[:, reduced.is_kept]).transposed()

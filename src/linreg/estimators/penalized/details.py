@@ -15,7 +15,7 @@ from linreg.stored.fields import Field, Json, write_numbers
 _MOST_SAVED, _FEWEST_FITS = 40_000, 8
 
 
-class Findings(NamedTuple):
+class PathFits(NamedTuple):
     """The fits at k falling penalties."""
 
     penalties: Floats
@@ -72,7 +72,7 @@ class PenalizedDetails(Details):
 
 def details_of(state: State, l1_ratio: float) -> PenalizedDetails:
     """The state's findings, labelled."""
-    found: Findings = state.estimate.findings
+    found: PathFits = state.estimate.findings
     labels, first = state.design.labels, int(state.design.has_intercept)
     penalties = pd.Index(found.penalties, name="penalty", copy=True)
     curve = {"df": found.df, "selected": found.selected}
@@ -88,7 +88,7 @@ def details_of(state: State, l1_ratio: float) -> PenalizedDetails:
     )
 
 
-def write_findings(found: Findings) -> Json:
+def write_findings(found: PathFits) -> Json:
     """The findings as JSON values. Of a large path, evenly spaced fits and the chosen one."""
     is_saved = ~np.isnan(found.coefficients[:, 0])
     if is_saved.all():  # else it was thinned before
@@ -109,7 +109,7 @@ def write_findings(found: Findings) -> Json:
     }
 
 
-def read_findings(saved: Field, width: int) -> Findings:
+def read_findings(saved: Field, width: int) -> PathFits:
     """What `write_findings` wrote for a design of ``width`` columns."""
     count = len(saved.get("penalties").items())
     chosen, rows = saved.get("chosen").whole(0, count - 1), saved.get("coefficients").items(count)
@@ -117,12 +117,12 @@ def read_findings(saved: Field, width: int) -> Findings:
     for i, row in enumerate(rows):
         if i == chosen or not row.is_null:
             coefficients[i] = row.numbers(width)
-    return Findings(
+    return PathFits(
         saved.get("penalties").lengths(count),
         coefficients,
         np.array([each.whole(0, width) for each in saved.get("selected").items(count)]),
         saved.get("df").lengths(count),
-        np.array([row.numbers(count, finite=False) for row in saved.get("errors").items(2)]),
+        saved.get("errors").rows(2, count, finite=False),
         saved.get("scales").lengths(width),
         chosen,
         saved.get("folds").whole(),

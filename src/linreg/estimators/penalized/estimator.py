@@ -26,7 +26,7 @@ from linreg.estimators.penalized import columns as reading
 from linreg.estimators.penalized.choosing import Validation, best_position, held_as, held_out_errors
 from linreg.estimators.penalized.columns import PenalizedColumns
 from linreg.estimators.penalized.details import (
-    Findings,
+    PathFits,
     PenalizedDetails,
     details_of,
     read_findings,
@@ -173,7 +173,7 @@ class Lasso(Estimator):
         folds = validation.tested if validation else 0
         ties = self._ties(columns, path.coefficients[chosen] != 0)
         df, selected = path.df + first, np.count_nonzero(coefficients[:, first:], axis=1)
-        found = Findings(penalties, coefficients, selected, df, errors, scales, chosen, folds, ties)
+        found = PathFits(penalties, coefficients, selected, df, errors, scales, chosen, folds, ties)
         count, weight, log_precision = totals
         estimate = Estimate(self, solution.coefficients, math.nan, math.nan, math.nan)
         state = State(
@@ -197,7 +197,7 @@ class Lasso(Estimator):
             "place. With an l1_ratio below 1, they share."
         )
 
-    def _with_findings(self, state: State, found: Findings) -> State:
+    def _with_findings(self, state: State, found: PathFits) -> State:
         df = float(found.df[found.chosen])
         # Residuals that have not one degree of freedom are shrunken too, and tell nothing of sigma.
         left = state.observations - df
@@ -237,7 +237,7 @@ class Lasso(Estimator):
         return f"{self.heading(state).lower()}, penalty = {state.estimate.findings.penalty:.4g}"
 
     def facts(self, state: State) -> list[tuple[str, str]]:
-        found: Findings = state.estimate.findings
+        found: PathFits = state.estimate.findings
         facts = [("Penalty", number(found.penalty, 4))]
         if 0 < self.l1_ratio < 1:
             facts.append(("L1 ratio", f"{self.l1_ratio:g}"))
@@ -254,7 +254,7 @@ class Lasso(Estimator):
         return {"Estimator": name, **dict(self.facts(state))}
 
     def notes(self, state: State) -> list[str]:
-        found: Findings = state.estimate.findings
+        found: PathFits = state.estimate.findings
         notes = ["The estimates are shrunken, and have no errors or tests. The df are effective."]
         if math.isnan(state.scale):
             notes.append("Sigma is NaN, as less than one degree of freedom is left for it.")
@@ -298,7 +298,7 @@ class Lasso(Estimator):
             field.get("l1_ratio").number(0),
             field.get("keep").texts(),
             folds.value if isinstance(folds.value, str) else folds.whole_or_null(1),
-            None if groups.is_null else groups.text(),
+            groups.text_or_null(),
             field.get("ordered").flag(),
             field.get("seed").whole(),
         )
@@ -307,7 +307,7 @@ class Lasso(Estimator):
 
 @dataclass(frozen=True)
 class Ridge(Lasso):
-    """The same with ``l1_ratio`` 0."""
+    """The `Lasso` whose ``l1_ratio`` is 0; see `linreg.ridge`."""
 
     name = "ridge"
     title = "Ridge regression"

@@ -12,7 +12,7 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.covariance.nested_effects import mixtures_of
 from linreg.errors import ModelWarning, counted, warn
-from linreg.estimators.quantile.vertex import Search
+from linreg.estimators.quantile.vertex import VertexSearch
 from linreg.model.covariance import Classical, Covariance
 from linreg.model.state import State, residuals
 
@@ -79,7 +79,7 @@ def without_errors(state: State, reason: str) -> Covariance:
     return Covariance(NID.name, unknown, None, reason, NID, mixtures_of(np.eye(state.rank)))
 
 
-def sandwich(state: State, q: float, search: Search) -> Covariance:
+def sandwich(state: State, q: float, search: VertexSearch) -> Covariance:
     """The covariance of the fit at ``q``. A row where the two other fits meet has no density."""
     rows, points, h = state.rows, search.points, bandwidth(q, state.observations)
     gaps = search.gaps(q - h, q + h)
@@ -108,7 +108,7 @@ def sandwich(state: State, q: float, search: Search) -> Covariance:
     return Covariance(NID.name, (meat + meat.T) / 2, None, detail, NID, nested)
 
 
-def _about_ties(state: State, search: Search, variance: Floats) -> str:
+def _about_ties(state: State, search: VertexSearch, variance: Floats) -> str:
     """Sentences on ties that make the fit jump at some row, given the scores' ``variance`` (r, r).
 
     The fit stays on its tied rows until the sum of the scores has changed by all of theirs. Along

@@ -1,7 +1,6 @@
 """The estimator behind `quantreg`."""
 
 import functools
-import math
 import numbers
 from dataclasses import dataclass, replace
 from typing import cast
@@ -14,7 +13,7 @@ from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.errors import ModelWarning, OptionError, check_option, warn
 from linreg.estimators.quantile import errors
-from linreg.estimators.quantile.vertex import Search
+from linreg.estimators.quantile.vertex import VertexSearch
 from linreg.model.covariance import Covariance
 from linreg.model.deferred import deferred
 from linreg.model.degeneracy import require_in_range
@@ -78,11 +77,10 @@ class Quantile(Estimator):
         state = require_in_range(least_squares(design, rows, resistant=True))
         if not state.residual_length:
             found = QuantileDetails(self.q, 0.0, True, state.observations)
-            scale = 0.0 if state.df_resid else math.nan
-            state = with_estimate(state, self, scale=scale, findings=found)
+            state = with_estimate(state, self, scale=state.scale, findings=found)
             return replace(state, covariance=Covariance(errors.NID.name, choice=errors.NID))
         with step_counter(self.progress, "pivots") as on_pivot:
-            search = Search(state, on_pivot)
+            search = VertexSearch(state, on_pivot)
             best = search.lowest(self.q)
             is_unique = search.is_unique(self.q, best)
         losses, sizes = self._check(best.residuals), np.abs(best.residuals)
@@ -106,7 +104,7 @@ class Quantile(Estimator):
         if reason := self._why_no_errors(state):
             return errors.without_errors(state, reason)
         with step_counter(self.progress, "pivots") as on_pivot:
-            return errors.sandwich(state, self.q, Search(state, on_pivot))
+            return errors.sandwich(state, self.q, VertexSearch(state, on_pivot))
 
     def _why_no_errors(self, state: State) -> str:
         on_fit = self.details(state).on_fit

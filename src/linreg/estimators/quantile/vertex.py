@@ -30,7 +30,7 @@ _MOST_ROUNDS = 40
 _CELLS_AT_A_TIME = 50_000
 
 
-class Exact(NamedTuple):
+class ExactVertex(NamedTuple):
     """A vertex, with its `Estimate.combination` and its residuals (n,)."""
 
     combination: Pair
@@ -39,7 +39,7 @@ class Exact(NamedTuple):
     has_level_edge: bool
 
 
-class Search:
+class VertexSearch:
     """Finds the vertices of one design, given any state of it that has rows."""
 
     def __init__(self, state: State, on_pivot: Callable[[], object]) -> None:
@@ -63,11 +63,11 @@ class Search:
         mean = self.points.total(weights) / math.sqrt(state.total_weight)
         self._tilt = mean + 1e-5 * np.cos(np.arange(state.rank) + 1.0) @ self.turn
 
-    def lowest(self, q: float) -> Exact:
+    def lowest(self, q: float) -> ExactVertex:
         """The vertex of least loss; of several, the one whose fitted values are lowest."""
         return self._solve(q, self._tilt, *self._start, None)
 
-    def is_unique(self, q: float, lowest: Exact) -> bool:
+    def is_unique(self, q: float, lowest: ExactVertex) -> bool:
         """Whether the highest fit of least loss is the ``lowest`` too. Ties may block its edges."""
         if not lowest.has_level_edge:
             return True
@@ -84,7 +84,7 @@ class Search:
 
     def _solve(
         self, q: float, tilt: Floats, fit: Pair, residuals: Floats, corners: Integers | None
-    ) -> Exact:
+    ) -> ExactVertex:
         program, size = self._program._replace(q=q), float(np.abs(residuals).mean())
         for _ in range(_MOST_ROUNDS):
             vertex = minimize(program, residuals + _JITTER * size * self._noise, tilt, corners)
@@ -94,7 +94,7 @@ class Search:
             fit, residuals = self._through(corners, fit, residuals, size)
             is_astray = ((residuals < 0) != vertex.is_below) & (residuals != 0)
             if not is_astray.any():
-                return Exact(fit, residuals, corners, vertex.has_level_edge)
+                return ExactVertex(fit, residuals, corners, vertex.has_level_edge)
             size = float(np.abs(residuals[is_astray]).max())
         raise ModelError(
             "quantreg cannot prove any fit the best, as rounding hides which side some rows are "

@@ -5,7 +5,7 @@ from scipy import special
 
 from linreg.arrays import Floats, Integers
 from linreg.linalg.blocks import combine
-from linreg.linalg.high_breakdown import LEAST_SUPPORT, MM_TUNING, mm_estimate, room
+from linreg.linalg.high_breakdown import LEAST_SUPPORT, MM_TUNING, bisquare_root, mm_estimate
 from linreg.linalg.points import Points
 from linreg.model.level_coordinates import weighted_points
 from linreg.model.leverage import squared_lengths
@@ -37,8 +37,7 @@ def capturing_rows(state: State) -> Integers:
     if not len(drawn):
         return _NONE
     # The MM-estimate is itself uncertain out there, and so is its scale.
-    weights = room(found.residuals, reach) ** 2
-    weights *= 1 if rows.frequency is None else rows.frequency
+    weights = bisquare_root(found.residuals, reach) ** 2 * rows.frequency_or_ones
     supports, axes = np.linalg.eigh(Points(columns).gram(weights))
     whitening = (axes / np.sqrt(np.maximum(supports, LEAST_SUPPORT))).T
     variances = squared_lengths(combine(whitening, columns[:, drawn]))
@@ -59,8 +58,6 @@ def _columns(state: State) -> Floats:
     points, rows = weighted_points(state), state.rows
     if not points.levels:
         return points.rest
-    ones = rows.root_precision
-    counts = 1 if rows.frequency is None else rows.frequency
-    shares = points.total(ones * counts)[: points.levels]
+    shares = points.total(rows.root_precision * rows.frequency_or_ones)[: points.levels]
     together = points.own * shares[points.codes] / (np.linalg.norm(shares) or 1.0)
     return np.vstack([together, points.rest])

@@ -41,6 +41,8 @@ _MET_WITHIN = 1e-6
 
 
 class Loss(NamedTuple):
+    """A loss rho of the residual u in sigmas, given by its derivative psi."""
+
     tuning: float
     """By default, the constant that gives 95% efficiency under normal errors."""
     weight: Callable[[Floats], Floats]
@@ -81,7 +83,7 @@ def m_estimate(
     if state.residual_length:
         state, residuals, iterations = _iterate(estimator, state, loss, most_iterations, noise)
     else:
-        state = with_estimate(state, estimator, scale=0.0 if state.df_resid else math.nan)
+        state = with_estimate(state, estimator, scale=state.scale)
         residuals, iterations = np.zeros(rows.length), 0
     if state.scale > 0:
         size = np.abs(residuals) / (state.scale * tuning)
@@ -174,7 +176,7 @@ def undecided(state: State, loss: Loss) -> str:
         return np.asarray(is_met & (np.abs(probe - points.along(step)) < _MET_WITHIN))
 
     if (chosen := is_alone(weights * counts) & ~is_alone(counts)).any():
-        row = rows.label(int(chosen.argmax()))
+        row = rows.first_label(chosen)
         return f"a coefficient rests on {row} alone, as the other rows that bear on it are rejected"
     return ""
 
@@ -195,9 +197,7 @@ def _step(
     """
     rest, levels, codes, own = points
     if not levels:
-        if graded:
-            return _graded_step(rest, residuals, weights)
-        return _plain_step(rest, residuals, weights)
+        return (_graded_step if graded else _plain_step)(rest, residuals, weights)
     # The levels' axes stay orthogonal under any weights, so they come off as means.
     weighted, imbalance = own * weights, math.hypot(*points.total(weights * residuals))
     supports = np.bincount(codes, own * weighted, levels)
@@ -221,10 +221,9 @@ def _plain_step(
     """`_step` on written-out columns, given the ``largest`` support of any other column."""
 
     def on_block(block: slice) -> Floats:
-        weighted = whitened[:, block] * weights[block]
-        return np.hstack(
-            [cross(weighted, whitened[:, block]), cross(weighted, residuals[None, block])]
-        )
+        columns = whitened[:, block]
+        weighted = columns * weights[block]
+        return np.hstack([cross(weighted, columns), cross(weighted, residuals[None, block])])
 
     sums = sum_blocks(on_block, len(weights), len(whitened))
     supports, axes = np.linalg.eigh(sums[:, :-1])
@@ -251,6 +250,5 @@ def _variance(state: State, psi: Floats, slopes: Floats) -> float:
         return math.nan
     spread = float(np.average((slopes - slope) ** 2, weights=counts)) * n / (n - 1)
     correction = 1 + state.rank * spread / (n * slope**2)
-    return (
-        (correction / slope) ** 2 * float(np.average(psi**2, weights=counts)) * n / state.df_resid
-    )
+    mean_square = float(np.average(psi**2, weights=counts))
+    return (correction / slope) ** 2 * mean_square * n / state.df_resid

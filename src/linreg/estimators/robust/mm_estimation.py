@@ -19,8 +19,8 @@ from linreg.linalg.high_breakdown import (
     MOST_FOR_RANDOM_STARTS,
     S_TUNING,
     MMEstimate,
+    bisquare_root,
     mm_estimate,
-    room,
 )
 from linreg.linalg.points import Points
 from linreg.model.covariance import Covariance
@@ -109,8 +109,8 @@ def _fit(
     """The estimate, and the rows (n,) that both of its stages reject, among them the ``codes``."""
     state = require_in_range(least_squares(design, rows, resistant=True))
     if not state.residual_length:
-        scale, findings = 0.0 if state.df_resid else math.nan, Reweighting(np.ones(rows.length), 0)
-        state = with_estimate(state, estimator, scale=scale, findings=findings)
+        findings = Reweighting(np.ones(rows.length), 0)
+        state = with_estimate(state, estimator, scale=state.scale, findings=findings)
         covariance = Covariance("MM-estimate", detail=_DETAIL)
         return replace(state, covariance=covariance), np.zeros(rows.length, bool)
     columns, turn = of_full_rank(state, weighted_points(state))
@@ -137,7 +137,7 @@ def _fit(
         if drift <= MOST_DRIFT * found.scale:
             break
     if found.scale > found.floor:
-        scale, weights = found.scale, room(found.residuals, tuning * found.scale) ** 2
+        scale, weights = found.scale, bisquare_root(found.residuals, tuning * found.scale) ** 2
     else:
         scale, weights = 0.0, (np.abs(found.residuals) <= EXACT_WITHIN * found.floor).astype(float)
     counts = rows.frequency_or_ones
@@ -189,9 +189,9 @@ def _meat(
 
     where d = sum(psi'(u) u q) / sum(rho'(u0) u0) carries the scale's error to the coefficients.
     """
-    u, left = found.residuals / found.scale, room(found.residuals, tuning * found.scale)
+    u, left = found.residuals / found.scale, bisquare_root(found.residuals, tuning * found.scale)
     psi, slopes = u * left**2, left * (5 * left - 4)
-    s_left = room(found.s_residuals, S_TUNING * found.scale)
+    s_left = bisquare_root(found.s_residuals, S_TUNING * found.scale)
     rho = 1 - s_left * s_left * s_left
     d, shared = columns.total(np.array([slopes * u, psi * rho]) * counts)
     d /= np.sum(6 * s_left**2 * (1 - s_left) * counts)

@@ -46,7 +46,7 @@ class Breaks(NamedTuple):
 
 
 def breaks_of(state: State) -> Breaks:
-    """Those of a segmented fit."""
+    """The `Breaks` that a segmented fit found."""
     breaks: Breaks = state.estimate.findings
     return breaks
 

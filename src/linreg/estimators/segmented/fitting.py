@@ -30,7 +30,6 @@ from linreg.model.goodness import bic
 from linreg.model.level_coordinates import weighted_points
 from linreg.model.solving import least_squares
 from linreg.model.state import State, residuals
-from linreg.terms.expressions import Frame
 
 # Left free, the choice would put two breaks round each outlier.
 _LEAST_SHARE_WHEN_CHOOSING, _FEWEST_WHEN_CHOOSING = 0.05, 4
@@ -44,7 +43,7 @@ class BreakSearch:
     ) -> None:
         self.estimator = estimator
         self.base, self.on, self.jump, self.min_size = require_in_range(base), on, jump, min_size
-        self.x = Frame(base.design.sources.scope, base.rows).column(on)
+        self.x = base.design.frame(base.rows).column(on)
         parts = [part for term in base.design.terms for part in term.parts]
         has_slope = any(names_in(part) & names_in(on) for part in parts)
         self.kind: Kind = "hinge" if not jump else "both" if has_slope else "jump"

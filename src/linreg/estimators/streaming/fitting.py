@@ -105,7 +105,7 @@ def fit_source(formula: str, source: ChunkSource, options: Options, solver: str 
     warn_if_degenerate(state)
     if choice.is_classical:
         return state
-    passes.reader = replace(passes.reader, variables=state.design.sources.scope.variables)
+    passes.reader = replace(passes.reader, variables=state.design.variables)
     return with_sandwich(state, as_stored(cov), StreamSums(passes))
 
 
@@ -181,7 +181,7 @@ def _fitted(design: Design, part: Part, row_facts: RowFacts, solver: str) -> Sta
         means = means.restated(Converter(condensed.span).matrix(own))
         norms = row_lengths(condensed.in_terms_of(own)[0].high)
         name = ":".join(design.model.absorbed[0])
-        means = means.recoded(part.variables, design.sources.scope.variables)
+        means = means.recoded(part.variables, design.variables)
         state = with_transform(state, means.absorbed(name, norms))
     else:
         state = least_squares_condensed(design, condensed, totals, row_facts, solver, sample)
@@ -207,7 +207,7 @@ def _greatest_leverage(state: State, part: Part) -> float:
 def _row_facts(
     design: Design, record: PassRecord, part: Part, moments: Mapping[Node, Moments], why: str
 ) -> RowFacts:
-    variables = design.sources.scope.variables
+    variables = design.variables
     lowest, highest = part.statistics.lowest.copy(), part.statistics.highest.copy()
     means, spreads = np.zeros((2, len(design.model.predictors)))
     for i, variable in enumerate(variables):

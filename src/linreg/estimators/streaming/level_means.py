@@ -17,7 +17,7 @@ from linreg.design.condensed import restated
 from linreg.formula.model import Model
 from linreg.linalg import condensing
 from linreg.linalg.blocks import even_slices
-from linreg.linalg.extended import Pair, add, multiply
+from linreg.linalg.extended import Pair, add, multiply, subtract
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 from linreg.linalg.problem import Problem
 from linreg.linalg.solver import row_lengths
@@ -91,7 +91,7 @@ class RunningLevelMeans(NamedTuple):
         is_lone = np.append(self.is_lone, later.is_lone[is_new])
         is_lone[at] = False
         shares, earlier = later.totals[~is_new] / totals[at], self.means.take(np.s_[:, at])
-        gaps = add(later.means.take(np.s_[:, ~is_new]), earlier.scaled(-1))
+        gaps = subtract(later.means.take(np.s_[:, ~is_new]), earlier)
         means.high[:, at], means.low[:, at] = add(earlier, multiply(gaps, Pair(shares)))
         both = Pair(*map(np.hstack, zip(self.within, later.within, strict=True)))
         within = _condensed(both, gaps, self.totals[at] * shares, counts.sum())

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import AnyArray, Floats
-from linreg.covariance.effective_clusters import shares, watched
+from linreg.covariance.effective_clusters import variance_shares, watched
 from linreg.covariance.fixed_levels import level_codes
 from linreg.covariance.nesting import Effects, Nesting, effects_of, nesting_in, nesting_of
 from linreg.covariance.scores import cluster_totals, with_intersection
@@ -81,7 +81,7 @@ def _without_chunk(statistic: Callable[[State], Any], state: State, _: Chunk) ->
 
 
 class _Cells(NamedTuple):
-    """Totals of scores, `shares` and rows but singletons; a column for each set of labels."""
+    """Totals of scores, `variance_shares` and rows but singletons; a column for each cell."""
 
     labels: list[AnyArray]
     totals: Floats
@@ -120,7 +120,7 @@ class _Groups(NamedTuple):
         factors = zip(of_factors, sizes, strict=True)
         fixed = [nesting_in(np.where(counted, each, size), size, ways) for each, size in factors]
         scores = cluster_totals(state, [codes])[0]
-        own_shares = shares(state, watched(state), state.rows, [codes])[0]
+        own_shares = variance_shares(state, watched(state), state.rows, [codes])[0]
         totals = np.vstack([scores, own_shares, np.bincount(codes, counted)])
         return cls((_Cells(labels, totals),), nesting, [*map(by_label, fixed)])
 

@@ -35,7 +35,7 @@ def refuse_if_swamped(state: State, statistics: RowStatistics, passes: Passes) -
     if not (doubtful := doubtful_columns(design, state.solution.factor)):
         return
     degrees = highest_degrees(design, doubtful)
-    for i, variable in enumerate(design.sources.scope.variables):
+    for i, variable in enumerate(design.variables):
         if (degree := degrees.get(Name(0, variable.name))) is None:
             continue
         values = np.append(statistics.sample[i], [statistics.lowest[i], statistics.highest[i]])

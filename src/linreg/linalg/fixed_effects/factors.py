@@ -80,7 +80,7 @@ class AbsorbedFactors:
     def nested_in(self, ways: Sequence[Integers]) -> list[bool]:
         """For each factor, whether one of these groupings (n,) has each level in one cluster."""
         return [
-            any(_is_nested(codes, size, clusters) for clusters in ways)
+            any(is_nested_in(codes, size, clusters) for clusters in ways)
             for codes, size in zip(self.codes, self.sizes, strict=True)
         ]
 
@@ -185,7 +185,8 @@ class AbsorbedFactors:
         raise not_converged()
 
 
-def _is_nested(codes: Integers, size: int, clusters: Integers) -> bool:
+def is_nested_in(codes: Integers, size: int, clusters: Integers) -> bool:
+    """Whether each of ``size`` levels has all its rows in one cluster; both codes are (n,)."""
     if np.array_equal(codes, clusters):  # the usual case, and far quicker to see
         return True
     cluster_of = np.empty(size, clusters.dtype)

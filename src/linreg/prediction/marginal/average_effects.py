@@ -27,7 +27,6 @@ from linreg.prediction.marginal import effects
 from linreg.prediction.marginal.averages import Averages, product_index
 from linreg.prediction.marginal.reference_grid import MOST_NUMBERS, ReferenceGrid
 from linreg.terms.categorical import level_text
-from linreg.terms.expressions import Frame
 
 _ROWS_AT_ONCE = 16_384
 
@@ -140,7 +139,7 @@ def _mean_change(move: _Move, points: Floats, group: Integers, shares: Floats) -
         rows = rows_at(design, values)
         if slope_in is None:
             block = basis.precise_block(rows, slice(0, rows.length), response=False)
-            parts = map(Frame(design.sources.scope, rows).column, offsets)
+            parts = map(design.frame(rows).column, offsets)
         else:
             slopes = Slopes(state, rows, slope_in)
             block, parts = slopes.of_basis(basis), map(slopes.of, offsets)

@@ -6,17 +6,9 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.errors import (
-    PredictionWarning,
-    listing,
-    warn,
-)
-from linreg.inference.combinations import (
-    df_of,
-    quiet_errors_of,
-    warn_of_lost_errors,
-)
-from linreg.linalg.extended import Pair, add, rounded_product
+from linreg.errors import PredictionWarning, listing, warn
+from linreg.inference.combinations import df_of, quiet_errors_of, warn_of_lost_errors
+from linreg.linalg.extended import Pair, rounded_product, subtract
 from linreg.linalg.solver import slices_for_rows
 from linreg.model.aliasing import breaks_dependency, dependencies
 from linreg.model.state import State
@@ -34,8 +26,7 @@ class Averages(NamedTuple):
 
     def minus(self, other: "Averages") -> "Averages":
         """Taken before the coefficients are applied, so that what both share cancels exactly."""
-        negated = Pair(-other.columns.high, -other.columns.low)
-        return Averages(add(self.columns, negated), self.offsets - other.offsets)
+        return Averages(subtract(self.columns, other.columns), self.offsets - other.offsets)
 
 
 class GridEstimates(NamedTuple):

@@ -29,9 +29,9 @@ from linreg.inference.combinations import errors_of, t_table_of
 from linreg.inference.flags import flag_names, inputs_of_terms
 from linreg.linalg.extended import Pair, exact_sum
 from linreg.model.state import State
-from linreg.prediction.constraints import binding, equation
+from linreg.prediction.constraints import constraints_on, equation
 from linreg.prediction.derivatives import Slopes, span_of
-from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.extra_variance import has_extra_variance, uncertain_x, with_extra_variance
 from linreg.prediction.extrapolation import outside_range, warn_of_curves
 from linreg.prediction.marginal.averages import (
     Averages,
@@ -154,7 +154,7 @@ def _table_starts(state: State, name: str, at: Any, start: int | None) -> _Start
         raise DataError(f"The table at= has none of the predictors, {listing(known)}.")
     stored = [position for each in given for position in stored_at(design, each)]
     requests = tuple(design.model.predictors[i] for i in stored)
-    variables = tuple(design.sources.scope.variables[i] for i in stored)
+    variables = tuple(design.variables[i] for i in stored)
     rows = gather(table, requests, variables, quiet=True)
     names = list(dict.fromkeys([name, *given]))
     grid = ReferenceGrid(state, {}, (), names, name)
@@ -188,7 +188,7 @@ def estimate_moves(
     stretch = min(span / abs(delta), _MOST_STRETCH) if delta else span
     values, whitened, broken = estimates_of(state, averages, stretch=stretch)
     warn_if_broken(state, f"effect of {name}", labels, broken)
-    if (ties := binding(state, [name])) and not broken.all():
+    if (ties := constraints_on(state, [name])) and not broken.all():
         warn(
             f"{name} cannot move alone, since in the fitted data {equation(state, ties[0])}, so "
             "its effect is NaN. Leave out of the model the predictor that is to give way to it.",
@@ -215,12 +215,14 @@ def uncertain_ends(state: State, points: Floats, name: str, delta: float) -> tup
     along = state.estimator.uncertain_along(state)
     assert along is not None
     rows = rows_at(state.design, points)
-    x = positions(state, rows)[None]
+    x = uncertain_x(state, rows)[None]
     if not delta:
         return x, Slopes(state, rows, name).of(along)
     ends = points.copy()
     ends[stored_at(state.design, name)] += delta
-    return np.vstack([x, positions(state, rows_at(state.design, ends))]), np.array([[-1.0], [1.0]])
+    return np.vstack([x, uncertain_x(state, rows_at(state.design, ends))]), np.array(
+        [[-1.0], [1.0]]
+    )
 
 
 def warn_of_ends(state: State, points: Floats, position: int, delta: float) -> None:

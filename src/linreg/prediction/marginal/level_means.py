@@ -16,7 +16,7 @@ from linreg.prediction.marginal.reference_grid import ReferenceGrid
 def every_level(state: State) -> dict[str, Any]:
     """An ``at=`` that gives a grid all the levels of each absorbed column."""
     assert state.absorbed is not None
-    variables = state.design.sources.scope.variables
+    variables = state.design.variables
     return {x.name: list(variables[x.stored_at[0]].levels) for x in state.absorbed.groupings}
 
 

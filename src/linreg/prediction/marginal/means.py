@@ -11,16 +11,10 @@ import pandas as pd
 from linreg.arrays import Floats
 from linreg.data.subclassing import NotedTable, with_note
 from linreg.design.points import check_predictor, names_in, read_at, rows_at
-from linreg.errors import (
-    OptionError,
-    check_level,
-    check_option,
-    checks_arguments,
-    listing,
-)
+from linreg.errors import OptionError, check_level, check_option, checks_arguments, listing
 from linreg.linalg.extended import Pair, add
 from linreg.model.state import State
-from linreg.prediction.extra_variance import has_extra_variance, positions, with_extra_variance
+from linreg.prediction.extra_variance import has_extra_variance, uncertain_x, with_extra_variance
 from linreg.prediction.marginal.averages import (
     estimates_of,
     product_index,
@@ -33,7 +27,7 @@ from linreg.prediction.marginal.multiplicity import ADJUSTMENTS
 from linreg.prediction.marginal.nesting import nested_shares
 from linreg.prediction.marginal.pairs import MeansSource, pair_table
 from linreg.prediction.marginal.reference_grid import ReferenceGrid, axis_names
-from linreg.prediction.with_effects import errors_with_mean_effect, for_errors
+from linreg.prediction.with_effects import errors_with_mean_effect, state_for_errors
 from linreg.stats.student import critical_t
 
 
@@ -122,18 +116,14 @@ def marginal_means(
                 f"{name!r} is absorbed, and means average over its effects. See details.effects, "
                 f"or write it as a factor: + C({name})."
             )
-    absorbs = _may_absorb(state)
-    means = _means(state, factors, groups, held, weights == "proportional", level, absorbs)
+    # The means of a fit with large factors may come from the one that absorbs them.
+    absorbs = state_for_errors(state) is not state and not state.has_aliases
+    arguments = state, factors, groups, held, weights == "proportional", level
+    means = _means(*arguments, absorbs)
     if absorbs and set(factors) & set(itertools.chain(*state.solved.design.model.absorbed)):
         # The effects do not cancel in these pairs, which therefore need the levels' columns.
-        arguments = state, factors, groups, held, weights == "proportional", level, False
-        means._source = functools.partial(_source_of, *arguments)
+        means._source = functools.partial(_source_of, *arguments, False)
     return means
-
-
-def _may_absorb(state: State) -> bool:
-    """Whether the means of a fit with large factors can come from the one that absorbs them."""
-    return for_errors(state) is not state and not state.has_aliases
 
 
 def _source_of(*arguments: Any) -> Any:
@@ -208,7 +198,7 @@ def _positions(grid: ReferenceGrid, named: list[str], count: int) -> Floats:
     assert along is not None
     averaged = sorted(names_in(along) & grid.axes.keys() - {*named})
     rows = rows_at(state.design, grid.points([*averaged, *named]))
-    return positions(state, rows).reshape(-1, count)
+    return uncertain_x(state, rows).reshape(-1, count)
 
 
 def _names(option: str, given: Any, known: list[str]) -> list[str]:

@@ -33,7 +33,6 @@ from linreg.prediction.cells import computed_factors, observed_shares
 from linreg.prediction.derivatives import Slopes
 from linreg.prediction.extrapolation import warn_of_curves
 from linreg.prediction.marginal.averages import Averages
-from linreg.terms.expressions import Frame
 
 MOST_NUMBERS = 50_000_000
 
@@ -101,7 +100,7 @@ class ReferenceGrid:
         levelled = flags if effect_of else flags & {*named} | self.at_shares
         at_levels: dict[str, Any] = {name: [0, 1] for name in levelled}
         for name in design.only_absorbed():  # no column depends on it, so one level will do
-            at_levels[name] = [design.sources.scope.variables[stored_at(design, name)[0]].levels[0]]
+            at_levels[name] = [design.variables[stored_at(design, name)[0]].levels[0]]
         at_levels |= at
         self.axes = {name: _axis(state, name, at_levels) for name in predictor_names(design)}
         self.depth = len(design.model.predictors)
@@ -209,7 +208,7 @@ class ReferenceGrid:
             names = [*self._varying(inputs)]
             rows = rows_at(design, self.points(names))
             if slope_in is None:
-                values = Frame(design.sources.scope, rows).column(node)
+                values = design.frame(rows).column(node)
             else:
                 values = Slopes(self.state, rows, slope_in).of(node)
             offsets += average(values[None], names)[0]
@@ -253,7 +252,7 @@ class ReferenceGrid:
     def stored_levels(self, name: str) -> tuple[Any, ...]:
         """All the levels of a predictor that is read as a factor; none for any other axis."""
         design = self.state.design
-        variables = (design.sources.scope.variables[i] for i in stored_at(design, name))
+        variables = (design.variables[i] for i in stored_at(design, name))
         return next((each.levels for each in variables if each.is_factor), ())
 
     def is_factor(self, name: str) -> bool:
@@ -351,7 +350,7 @@ class ReferenceGrid:
 def _axis(state: State, name: str, at: dict[str, Any]) -> GridAxis:
     design = state.design
     positions = stored_at(design, name)
-    variables = tuple(design.sources.scope.variables[i] for i in positions)
+    variables = tuple(design.variables[i] for i in positions)
     levels = [variable.levels for variable in variables if variable.is_factor]
     if name not in at and not levels:
         mean = state.remember(moments)[0][positions[0]]
