@@ -352,3 +352,87 @@ def test_a_date_index_out_of_order_gives_the_sorted_result(fit_to):
     data = sample().set_axis(pd.date_range("2020-01-01", periods=N))
     shuffled = data.sample(frac=1, random_state=0)
     assert_allclose(quietly(fit_to, shuffled).se, quietly(fit_to, data).se, 1e-8)
+
+
+@each_entry
+def test_a_fill_value_outside_the_terms_aliases_nothing_or_names_its_row(fit_to):
+    for name in {"y", *own_columns(fit_to)} - {"firm", "t", "w"}:
+        try:
+            fit, warned = said(fit_to, with_value(name, 9.97e36))
+        except lr.LinregError as error:
+            assert BAD in str(error)  # noqa: PT017
+            continue
+        assert fit.coef.notna().all()
+        assert "perfect" not in warned
+
+
+@each_entry
+def test_what_an_aliased_fit_cannot_estimate_is_nan_or_an_error(fit_to):
+    data = sample().assign(twice=2 * sample().x)
+    fit, warned = said(fit_to, data, "x + twice + z")
+    if not has_errors(fit) or fit_to.call is searched:  # a penalty, or the search, resolves it
+        return
+    assert list(fit.aliased) == ["twice"]
+    assert "twice = 2*x" in warned
+    found, warned = said(fit.predict, data.assign(twice=data.twice + (data.index == BAD)))
+    assert found.index[found.isna()].tolist() == [BAD]
+    assert "NaN" in warned
+    with pytest.raises(lr.LinregError, match="estim"):
+        fit.test("x = 0")
+
+
+@each_entry
+def test_levels_are_those_that_are_used_and_match_as_written(fit_to):
+    data = sample().assign(g=lambda d: pd.Categorical(d.g, list("zabc")))
+    narrow = data.assign(firm=np.float32(data.firm / 10), t=data.t.astype("int8"))
+    assert_same(fit_to, narrow, sample())
+    fit = quietly(fit_to, narrow)
+    assert_allclose(
+        *(quietly(fit.predict, new) for new in (data.assign(firm=data.firm / 10), narrow))
+    )
+    if "| firm" in fit_to.tail:
+        with pytest.warns(lr.PredictionWarning, match="not seen that level of firm"):
+            assert fit.predict(narrow.assign(firm=77)).isna().all()
+
+
+@each_entry
+def test_a_weighted_fit_gives_no_prediction_interval_without_weights(fit_to):
+    fit = quietly(fit_to, sample(), weights=sample().w)
+    with pytest.raises(lr.LinregError):
+        fit.predict(sample(), "prediction")
+
+
+@each_entry
+def test_an_unknown_keyword_or_value_lists_the_valid_ones(fit_to):
+    if fit_to.call is not searched:
+        with pytest.raises(lr.LinregError, match="weights"):
+            fit_to(sample(), wieghts="w")
+    with pytest.raises(lr.LinregError, match="'raise'"):
+        fit_to(sample(), missing="omit")
+
+
+@pytest.mark.parametrize("name", ["gls", "mm", "quantreg", "ridge", "lasso"])
+def test_arrays_are_matched_by_label_and_taken_in_any_shape(name):
+    (call, _, options), data = ENTRIES[name], sample()
+    options = {} if name == "gls" else options
+    expected = quietly(call, "y ~ x", data, **options).coef
+    for X, y in [(data[["x"]], data.y[::-1]), (data.x.tolist(), data[["y"]].to_numpy())]:
+        assert_allclose(quietly(call, X, y, **options).coef, expected, 1e-10)
+    with pytest.raises(lr.DataError, match="labels"):
+        call(data[["x"]], data.y.reset_index(drop=True), **options)
+
+
+@pytest.mark.parametrize("name", ["CR2", "CR3", "HAC", "Driscoll-Kraay", "wild", "gls"])
+def test_clusters_and_times_given_as_values_are_matched_by_label(name):
+    data = sample()
+    firm, t = data.firm[::-1], data.t[::-1]
+    given = {
+        "CR2": {"cov": lr.Cluster(firm, kind="CR2")},
+        "CR3": {"cov": lr.Cluster(firm, kind="CR3")},
+        "HAC": {"cov": lr.HAC(time=t, unit=firm)},
+        "Driscoll-Kraay": {"cov": lr.DriscollKraay(t)},
+        "wild": {"cov": lr.Bootstrap("wild", firm, draws=99)},
+        "gls": {"time": t, "unit": firm},
+    }
+    found, expected = (quietly(ENTRIES[name], data, **each) for each in (given[name], {}))
+    assert_allclose(figures(found), figures(expected), 1e-10)
