@@ -154,6 +154,7 @@ MORE_KINDS = {
     "absorbed iv": _iv("y ~ z | firm | step ~ x", cov="HC1"),
     "panel gls": lambda data: lr.gls("y ~ x", _panel(data), time="t", unit="firm"),
     "weight expression": _ols("y ~ x + z", weights="1 / x^2"),
+    **{cov: _ols("y ~ x", cov=cov) for cov in ("HC0", "HC1", "HC2")},
     "CR2": _ols("y ~ x + z", cov=lr.Cluster("firm", kind="CR2")),
     "CR3": _ols("y ~ x + z", cov=lr.Cluster("firm", kind="CR3")),
     "automatic HAC": _ols("y ~ x + z", cov=lr.HAC()),
