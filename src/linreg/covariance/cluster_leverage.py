@@ -134,9 +134,9 @@ class Leverages(NamedTuple):
 
     axes: Floats
     shares: Floats
-    """P, shape (G, k, k)."""
+    """Each cluster's share P of Q'Q, shape (G, k, k)."""
     scores: Floats
-    """Their totals, shape (G, k)."""
+    """Each cluster's total score, shape (G, k)."""
     remainders: Floats
     """The eigenvalues of I - P, shape (G, k), with their ``vectors`` as columns, (G, k, k)."""
     vectors: Floats

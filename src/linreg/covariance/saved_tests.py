@@ -18,7 +18,7 @@ from linreg.model.reported import reported_solution
 from linreg.model.state import State
 
 LEVELS = (0.8, 0.9, 0.95, 0.99)
-"""Those at which limits are saved, if they do not follow from the df."""
+"""The confidence levels at which limits are saved, if they do not follow from the df."""
 
 # Two questions that differ by less than this are one question, rounded in two ways.
 _SAME = 1e-9
@@ -30,7 +30,7 @@ class SavedTests(NamedTuple):
     positions: Integers
     """Of the columns, hidden ones too, whose coefficients have errors."""
     directions: Floats
-    """Their whitened rows, of length 1, shape (m, r)."""
+    """Those coefficients' whitened rows, of length 1, shape (m, r)."""
     t: Floats
     answers: Floats
     """For each, its df; or if the covariance has its own tests, its p-value and then how many

@@ -66,7 +66,7 @@ class _Scheme(NamedTuple):
     scores: Floats
     """What the signs multiply, shape (n, G, k)."""
     along: Floats
-    """Its part in the unit's own score along D, shape (n, q, G)."""
+    """What the sign multiplies in the unit's own score along D, shape (n, q, G)."""
     pulls: Floats
     """DP or DJ, shape (q, G, k)."""
     observed: Floats

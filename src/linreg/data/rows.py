@@ -92,7 +92,7 @@ class Rows:
     """The values themselves of the `Estimator.columns`, such as times, by their keys."""
     weighting: Weighting | None = None
     products: CrossProducts | None = field(default=None, init=False)
-    """Those that were taken during the copy. Rows that are made from these do not inherit them."""
+    """The cross products taken during the copy. Rows made from these do not inherit them."""
 
     @property
     def length(self) -> int:

@@ -36,7 +36,7 @@ class Variable(NamedTuple):
     levels: tuple[Any, ...] = ()
     origin: tuple[int, int] = (0, 0)
     bits: int = 64
-    """Those of the floats that its numbers came as, which comparisons allow for."""
+    """The width of the floats that its numbers came as, which comparisons allow for."""
     is_boolean: bool = False
     """Whether its zeros and ones came as False and True."""
     takes_unseen: bool = False

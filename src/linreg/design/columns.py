@@ -34,5 +34,5 @@ class Term(NamedTuple):
     label: str
     parts: tuple[Node, ...]
     categorical: frozenset[Node]
-    """Those of the parts that have levels."""
+    """The parts that have levels."""
     columns: range

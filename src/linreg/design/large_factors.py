@@ -41,7 +41,7 @@ def absorbable(design: Design, terms: list[Term]) -> list[Term]:
 
 
 def _plain_factors(design: Design, terms: Iterable[Term]) -> list[Term]:
-    """Those of the terms that are a column with levels, and in no interaction."""
+    """The ``terms`` that are a column with levels, and in no interaction."""
     crossed = {part for term in design.terms if len(term.parts) > 1 for part in term.parts}
     factors = (t for t in terms if t.categorical and t.columns and crossed.isdisjoint(t.parts))
     return [term for term in factors if isinstance(category_of(design, term).source, int)]

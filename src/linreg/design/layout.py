@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     fixed_origins: Floats
     """The origin of each column that is not moved, and NaN for the rest."""
     families: tuple[FamilyCells, ...] = ()
-    """Those of the built columns that belong to large factors."""
+    """The built columns that belong to large factors."""
 
     @property
     def moved(self) -> frozenset[int]:

@@ -17,17 +17,7 @@ from linreg.errors import DataError, FormulaError
 from linreg.formula.algebra import MOST_COLUMNS, too_many_columns
 from linreg.formula.calls import ELEMENTARY, EXTREMES, bind, builtin_name, truth_value, whole_number
 from linreg.formula.model import Model
-from linreg.formula.syntax import (
-    Call,
-    Chain,
-    Name,
-    Node,
-    Number,
-    is_condition,
-    label,
-    render,
-    walk,
-)
+from linreg.formula.syntax import Call, Chain, Name, Node, Number, is_condition, label, render, walk
 from linreg.terms.categorical import Category
 from linreg.terms.expressions import Frame, Functions, Member, Scope
 from linreg.terms.piecewise import read_knot

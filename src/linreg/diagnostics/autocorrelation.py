@@ -130,7 +130,7 @@ def _of_innovations(state: State, lags: int, order: Any) -> HypothesisTest:
 
 
 def _noncentrality(levels: list[Integers], sequence: Integers, lags: int) -> float:
-    """That which fixed effects give n R² under the null hypothesis.
+    """The noncentrality that fixed effects give n R² under the null hypothesis.
 
     Two residuals of a level of T rows correlate by about -1 / T, whatever their errors.
     """

@@ -48,7 +48,7 @@ class Model:
     absorbed: tuple[tuple[str, ...], ...] = ()
     """The names of the columns that each absorbed factor crosses. They are predictors."""
     endogenous: tuple[Product, ...] = ()
-    """Those of the terms that are instrumented."""
+    """The terms that are instrumented."""
     instruments: tuple[Product, ...] = ()
     absorbs_terms: bool = False
     """Whether the absorbed factors were written as terms, and so are counted as columns are."""

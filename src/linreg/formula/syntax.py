@@ -39,12 +39,16 @@ class Node:
 
 @dataclass(frozen=True)
 class Name(Node):
+    """A column's name."""
+
     name: str
     quoted: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Number(Node):
+    """A number, with its text as it was written."""
+
     value: float
     text: str = field(compare=False)
     whole: int | None = field(init=False, default=None)
@@ -58,11 +62,15 @@ class Number(Node):
 
 @dataclass(frozen=True)
 class Text(Node):
+    """A quoted string."""
+
     value: str
 
 
 @dataclass(frozen=True)
 class Prefix(Node):
+    """An operator before its one operand, as in ``-x``."""
+
     operator: str
     operand: Node
 
@@ -77,6 +85,8 @@ class Chain(Node):
 
 @dataclass(frozen=True)
 class Call(Node):
+    """A function's call, as in ``poly(x, 2, raw=True)``."""
+
     function: str
     arguments: tuple[Node, ...]
     keywords: tuple[tuple[str, Node], ...] = ()

@@ -34,7 +34,7 @@ class Restriction(NamedTuple):
     weights: Floats
     values: Floats
     tangents: tuple[Equation, ...] = ()
-    """Those of the rows that stand for nonlinear equations."""
+    """The nonlinear equations, whose tangents are among the rows."""
 
 
 def read_restriction(

@@ -22,7 +22,7 @@ from linreg.linalg.points import Points
 S_TUNING = 1.54764
 """With this constant the mean bisquare loss of a standard normal is 1/2, the breakdown point."""
 MM_TUNING = 4.685061
-"""This one gives 95% efficiency under normal errors."""
+"""The bisquare's constant that gives 95% efficiency under normal errors."""
 LEAST_SUPPORT = 1e-11
 """Weights leave a direction without data if its sum of squares, 1 without them, is under this."""
 MOST_FOR_RANDOM_STARTS = 8
@@ -50,11 +50,11 @@ class MMEstimate(NamedTuple):
     residuals: Floats
     """Shape (n,)."""
     scale: float
-    """That of the S-estimate. It is ``floor`` if over half of the rows are fitted exactly."""
+    """The S-estimate's scale. It is ``floor`` if over half of the rows are fitted exactly."""
     floor: float
     """The least scale that can be told from rounding."""
     s_residuals: Floats
-    """Those of the S-estimate, shape (n,)."""
+    """The S-estimate's residuals, shape (n,)."""
     iterations: int
     converged: bool
 

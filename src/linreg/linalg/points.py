@@ -17,7 +17,7 @@ class Points(NamedTuple):
     codes: Any = None
     """The only one of these on which each point is not zero."""
     own: Any = None
-    """Its coordinate there."""
+    """Each point's coordinate on the axis of its own level."""
 
     @property
     def width(self) -> int:
@@ -47,7 +47,7 @@ class Points(NamedTuple):
         return whole
 
     def squared_lengths(self) -> Floats:
-        """That of each point, (n,)."""
+        """The squared length of each point, (n,)."""
         squares: Floats = np.einsum("ij,ij->j", self.rest, self.rest)
         return squares + self.own**2 if self.levels else squares
 

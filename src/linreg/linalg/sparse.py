@@ -158,7 +158,7 @@ class SparseColumns:
     """The block of these rows, with what rounding took from it if the second argument is true."""
     read_families: Callable[[slice, bool], list[ColumnFamily]]
     positions: Integers
-    """Those of the dense columns."""
+    """The positions of the dense columns."""
     families: list[Integers]
     """The columns of each family, the largest first."""
     is_rounded: Mask

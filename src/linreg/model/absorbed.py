@@ -47,7 +47,7 @@ class Grouping(NamedTuple):
         return self.cells.get_indexer(pd.MultiIndex.from_arrays(parts))
 
     def labels(self, rows: Rows) -> pd.Index:
-        """Its levels as the data spell them, given rows with the fit's variables."""
+        """The factor's levels as the data spell them, given rows with the fit's variables."""
         variables = [rows.variables[i] for i in self.stored_at]
         levels = [pd.Index(each.levels, name=each.name, tupleize_cols=False) for each in variables]
         if self.cells is None:

@@ -134,7 +134,7 @@ class Classical(CovarianceType):
     is_classical = in_batches = True
 
     def require_chunks(self, piece: str) -> None:
-        """It needs no rows."""
+        """A stream will do, since the classical covariance needs no rows."""
 
     def estimate(self, state: "State", sums: Any) -> "Covariance":
         return Covariance()

@@ -25,10 +25,7 @@ def moved(state: State, step: Floats) -> Pair:
 
 
 def with_estimate(
-    state: State,
-    estimator: Estimator,
-    combination: Pair | None = None,
-    **fields: Any,
+    state: State, estimator: Estimator, combination: Pair | None = None, **fields: Any
 ) -> State:
     """The state with this estimator's result in place of that of least squares.
 

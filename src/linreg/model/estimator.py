@@ -66,7 +66,7 @@ class Forecasts(NamedTuple):
     errors: Floats
     """The expected errors (m,): combinations of the fit's residuals."""
     whitened: Floats
-    """The same combinations of its whitened rows, (r, m)."""
+    """The fit's whitened rows, combined as its residuals are in ``errors``: (r, m)."""
     shares: Floats
     """The share of each error's variance that is left, (m,)."""
 
@@ -107,7 +107,7 @@ class Estimator:
     own_covariance: ClassVar[CovarianceType] = CLASSICAL
     """What the default ``cov=`` stands for in its fits."""
     section: ClassVar[str | None] = None
-    """Its key in a saved fit, for what `write` gives."""
+    """The estimator's key in a saved fit, for what `write` gives."""
 
     # Fitting
 
@@ -168,7 +168,7 @@ class Estimator:
         return None
 
     def losses(self, y: Floats, predicted: Floats) -> dict[str, Floats]:
-        """Its own measures of each prediction's error, (n,) each, whose means join the metrics."""
+        """The estimator's losses for each prediction, (n,) each; their means join the metrics."""
         return {}
 
     # If it `has_innovations`

@@ -73,10 +73,8 @@ def from_factor(state: State, design: Design, what: str) -> State:
     assert row_facts is not None
     (lowest, highest), (means, spreads) = row_facts.ranges, row_facts.moments
     stored = [old.sources.scope.positions[request] for request in design.model.requests]
-    ranged, averaged = (
-        [i for i in stored if i < len(lowest)],
-        stored[: len(design.model.predictors)],
-    )
+    ranged = [i for i in stored if i < len(lowest)]
+    averaged = stored[: len(design.model.predictors)]
     row_facts = row_facts._replace(
         ranges=(lowest[ranged], highest[ranged]), moments=(means[averaged], spreads[averaged])
     )

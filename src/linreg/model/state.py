@@ -357,12 +357,7 @@ def _fitted_factor(state: State) -> Factor:
     length = state.scale * math.sqrt(state.df_resid) if state.scale > 0 else 0.0
     triangle = factor.triangle.copy()
     triangle[:, -1] = np.append(-triangle[:-1, :-1] @ combination.high[:-1], length)
-    return factor._replace(
-        triangle=triangle,
-        inverse=inverse,
-        residual=length,
-        perfect=not length,
-    )
+    return factor._replace(triangle=triangle, inverse=inverse, residual=length, perfect=not length)
 
 
 def residuals(state: State) -> Floats:

@@ -1,8 +1,8 @@
 """A fit whose large factors are written as terms, and absorbed: ``y ~ x + C(firm)``.
 
 Its state has the design as written, and in `Written` the fit of ``y ~ x | firm``, whose effects
-give every level's coefficient. What knows of that uses it. Whatever else reads the factor or the
-meat of all p columns has them `written_out` then, which is slow but right.
+give every level's coefficient. Code that knows of `Written` reads that fit. Any other code that
+reads the factor or the meat of all p columns triggers `written_out`, which is slow but right.
 """
 
 import functools

@@ -58,9 +58,8 @@ def predict(
     if interval is None:
         mean, _ = expected(state, rows)
         _carry_forward(state, table, rows, mean)
-        return pd.Series(
-            mean if table is None else rows.spread(mean), labels, name="fit", copy=False
-        )
+        mean = mean if table is None else rows.spread(mean)
+        return pd.Series(mean, labels, name="fit", copy=False)
     extrapolated = np.zeros(rows.length, dtype=bool)
     mean, unit_variance = expected(state, rows, variance=True, outside=extrapolated)
     if interval == "prediction":

@@ -22,10 +22,7 @@ _MOST_UNFOLDED = 30
 def coefficient_table(state: State, level: float) -> pd.DataFrame:
     """`tidy`, with columns ``aliased`` and ``nested``, which say why figures are NaN."""
     table = coefficients.tidy(state, level)
-    aliased = is_aliased(state)
-    nested = state.remember(takes_in_nested)
-    columns = dict(zip(table.columns.tolist(), table.to_numpy().T, strict=True))
-    return pd.DataFrame({**columns, "aliased": aliased, "nested": nested}, table.index, copy=False)
+    return table.assign(aliased=is_aliased(state), nested=state.remember(takes_in_nested))
 
 
 def long_terms(design: Design) -> list[Term]:

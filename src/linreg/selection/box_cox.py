@@ -12,14 +12,7 @@ from scipy import special
 from linreg.arrays import Floats
 from linreg.covariance.choice import with_covariance
 from linreg.design.columns import Atom
-from linreg.errors import (
-    DataError,
-    ModelError,
-    ModelWarning,
-    check_level,
-    checks_arguments,
-    warn,
-)
+from linreg.errors import DataError, ModelError, ModelWarning, check_level, checks_arguments, warn
 from linreg.fit.arguments import state_behind
 from linreg.fit.fit import Fit
 from linreg.formula.calls import LEARNING, builtin_name

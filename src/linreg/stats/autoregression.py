@@ -146,7 +146,7 @@ def _root(gram: Floats) -> Floats:
 
 
 class ProfileLikelihood:
-    """That of the partial autocorrelations, with the coefficients and the variance at their best.
+    """The likelihood of the partial autocorrelations, at the best coefficients and variance.
 
     ``columns`` is ``[X y]`` transposed, (w, n), in time order. X must have full rank, and be well
     conditioned: orthonormal columns beside their least-squares residuals are ideal.
@@ -202,7 +202,7 @@ class Maximum(NamedTuple):
     partials: Floats
     """The partial autocorrelations, (p,). For AR(1) that is the coefficient."""
     covariance: Floats
-    """That of their atanh, (p, p), from the curvature. It is NaN if one is at its limit."""
+    """The covariance (p, p) of atanh(partials), from the curvature; NaN if one is at its limit."""
     deviance: float
     """-2 log-likelihood, less a constant that only n and, for REML, the columns of X change."""
     from_unit_root: float

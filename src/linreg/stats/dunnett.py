@@ -36,7 +36,7 @@ def dunnett(t: Floats, covariance: Floats, df: int, level: float) -> tuple[Float
         )
 
     def tails(q: Floats) -> Floats:
-        """They lie between those of one comparison and Bonferroni's."""
+        """P(max abs(T) > q), which lies between the tail of one comparison and Bonferroni's."""
         found: Floats = two_sided(q, df) * ratio(q).clip(1, len(t))
         return found.clip(max=1)
 

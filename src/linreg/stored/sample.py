@@ -63,7 +63,7 @@ def write_sample(state: State) -> Json:
 
 
 def _levels(design: Design) -> dict[str, tuple[Any, ...]]:
-    """Those of each factor, stored or computed. A cell is saved as positions among them."""
+    """Each factor's levels, stored or computed. A cell is saved as positions among them."""
     stored = {each.name: each.levels for each in design.variables if each.is_factor}
     return {**{each.name: each.levels for each in design.sources.categories}, **stored}
 

@@ -205,7 +205,7 @@ def _require_comparable(entries: dict[Any, _Entry], scale: str) -> None:
 
 
 def _rows_for_folds(every: list[Rows], groups: Any) -> Rows:
-    """Those of the first fit that keeps the column named by ``groups``, or else keeps times."""
+    """The rows of the first fit that keeps the column named by ``groups``, or else keeps times."""
 
     def keeps(rows: Rows) -> tuple[bool, bool]:
         names = [each.name for each in rows.variables]

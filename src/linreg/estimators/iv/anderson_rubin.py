@@ -119,7 +119,7 @@ class _SlopeTest(NamedTuple):
     variance: Floats
     p_value: float
     scale: float
-    """This and ``df`` are the covariance's `joint_df`."""
+    """The factor for F, which with ``df`` comes from the covariance's `joint_df`."""
     df: float
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The regressions beside an instrumented fit. Each is plain least squares on the fit's rows."""
+"""The first stages and other auxiliary regressions of an iv fit: least squares on its rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -48,9 +48,9 @@ class Projected(Transform):
     endogenous: Integers
     """The positions of the k columns that change."""
     fitted: Pair
-    """Those columns of Xhat, (k, n)."""
+    """The endogenous columns of Xhat, (k, n)."""
     slopes: Pair
-    """Their part of b, (k,), in the basis."""
+    """The endogenous columns' part of b, (k,), in the basis."""
     raw_norms: Floats
     is_delicate: bool
     """Whether float64 would lose promised digits."""

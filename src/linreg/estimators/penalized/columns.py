@@ -40,7 +40,7 @@ class PenalizedColumns(NamedTuple):
 
     @property
     def means(self) -> Pair:
-        """Those of the basis's columns, (p + 1,)."""
+        """The weighted means of the basis's columns, (p + 1,)."""
         return add(Pair(self.sample.means), Pair(self.shifts))
 
     @property

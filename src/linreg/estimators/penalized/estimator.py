@@ -68,11 +68,11 @@ class Lasso(Estimator):
 
     def __post_init__(self) -> None:
         is_rule = isinstance(self.penalty, str) and self.penalty in _RULES
-        if not (is_rule or _is_between(self.penalty, 0, np.finfo(float).max)):
+        if not (is_rule or _is_up_to(self.penalty, np.finfo(float).max)):
             raise OptionError(
                 f"penalty={self.penalty!r} is not valid. Give a number from 0 up, 'cv' or 'cv1se'."
             )
-        if not _is_between(self.l1_ratio, 0, 1):
+        if not _is_up_to(self.l1_ratio, 1):
             raise OptionError(
                 f"l1_ratio={self.l1_ratio!r} is not valid. Give a number from 0 to 1."
             )
@@ -318,6 +318,6 @@ class Ridge(Lasso):
             raise OptionError("Ridge has an l1_ratio of 0. For another, use lasso(fit, l1_ratio=).")
 
 
-def _is_between(value: Any, least: float, most: Any) -> bool:
+def _is_up_to(value: Any, most: Any) -> bool:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    return is_number and bool(least <= value <= most)
+    return is_number and bool(0 <= value <= most)

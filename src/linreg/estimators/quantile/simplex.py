@@ -38,7 +38,7 @@ class Program(NamedTuple):
     """The rows, with orthonormal columns."""
     weights: Floats
     lengths: Floats
-    """That of each point; never zero."""
+    """The length of each point; never zero."""
     on_pivot: Callable[[], object]
 
     def take(self, rows: Integers) -> "Program":

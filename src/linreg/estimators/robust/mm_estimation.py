@@ -166,7 +166,7 @@ def _trust(state: State) -> Floats | None:
 
 
 def _leverages(rows: Rows, columns: Points, weights: Floats, counts: Floats) -> Floats:
-    """Those of the rows under their robust weights; an error if these leave a coefficient out."""
+    """The leverages (n,) under the robust weights; an error if these leave a coefficient out."""
     supports, axes = np.linalg.eigh(columns.gram(weights * counts))
     if (supports < LEAST_SUPPORT).any():
         row = rows.label(int(np.abs(columns.along(axes[:, 0])).argmax()))

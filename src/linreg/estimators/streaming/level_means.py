@@ -44,7 +44,7 @@ class RunningLevelMeans(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, basis: Basis, rows: Rows) -> "RunningLevelMeans":
-        """Those of a basis's columns on some rows."""
+        """Each level's means of a basis's columns, on some rows."""
         stored_at = stored_positions(model, model.absorbed[0])
         parts = [rows.values[i].astype(np.intp) for i in stored_at]
         codes = pd.factorize(parts[0])[0]
@@ -76,7 +76,7 @@ class RunningLevelMeans(NamedTuple):
         return self._replace(cells=pd.MultiIndex.from_arrays(parts))
 
     def joined(self, later: "RunningLevelMeans") -> "RunningLevelMeans":
-        """Those of both parts' rows, which have the same columns and codes."""
+        """The level means of both parts' rows, which have the same columns and codes."""
         places = self.cells.get_indexer(later.cells)
         is_new, at = places < 0, places[places >= 0]
         totals, counts = (

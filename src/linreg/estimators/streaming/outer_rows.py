@@ -47,7 +47,7 @@ class OuterRows(NamedTuple):
         return float(row_lengths(self.points.T).max(initial=longest_axis))
 
     def joined(self, other: "OuterRows", run: condensing.Run) -> "OuterRows":
-        """Those of both sets of rows, which the run has."""
+        """The outermost of both sets of rows, which the run has."""
         axes = self.axes if self.axes.any() else other.axes
         if self.axes.any() and other.axes.any():
             axes = _covering(self.axes, other.axes, _scales(run))

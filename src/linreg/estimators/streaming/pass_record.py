@@ -46,7 +46,7 @@ class PassRecord(NamedTuple):
         checked: bool,
         ending: Ending | None,
     ) -> "PassRecord":
-        """That of one chunk, before its labels and times are encoded."""
+        """The record of one chunk, before its labels and times are encoded."""
         if not rows.length:
             return cls(rows.counts, 0, None, {}, None, {}, ending)
         kept = rows.in_source

@@ -38,9 +38,9 @@ class Reader:
     groupings: tuple[str, ...]
     missing: str
     origin: tuple[int, int] | None = None
-    """That of the dates, once a pass has found it. Until then, the first chunk's earliest."""
+    """The dates' origin, once a pass has found it. Until then, the first chunk's earliest."""
     variables: tuple[Variable, ...] | None = None
-    """Those of the finished design, for passes after the fit."""
+    """The variables of the finished design, for passes after the fit."""
     is_only_pass: bool = False
     """If so, there is no other to compare its rows with."""
     is_first_pass: bool = True

@@ -98,7 +98,7 @@ class _Groups(NamedTuple):
     pieces: tuple[_Cells, ...]
     nesting: dict[Effects, Nesting]
     fixed: list[Nesting]
-    """That of each of the `level_codes`, but for singletons."""
+    """The nesting of each of the `level_codes`, but for singletons."""
 
     @classmethod
     def of(cls, effects: list[Effects], state: State, chunk: Chunk) -> "_Groups":

@@ -29,7 +29,7 @@ from linreg.terms.categorical import Category, Code
 from linreg.terms.expressions import Frame, Scope
 
 Levels = Mapping[str, tuple[Any, ...]]
-"""Those of each category, by its name, in order of appearance."""
+"""The levels of each category, by its name, in order of appearance."""
 # Beside an absorbed factor, other large ones are written out. So it must be this many times larger.
 _DOMINANT = 8
 

@@ -26,14 +26,11 @@ class Components(NamedTuple):
 
 def components_of(equations: LevelEquations) -> list[Components]:
     """`Components` for each factor but the largest, with the partner that gives it the most."""
-    order = equations.order
-    return [
-        max(
-            (_components(equations, i, j) for i in order[:at]), key=lambda c: sum(c.references >= 0)
-        )
-        for at, j in enumerate(order)
-        if at
-    ]
+    order, found = equations.order, []
+    for at in range(1, len(order)):
+        with_each = (_components(equations, partner, order[at]) for partner in order[:at])
+        found.append(max(with_each, key=lambda each: sum(each.references >= 0)))
+    return found
 
 
 def _components(equations: LevelEquations, partner: int, factor: int) -> Components:

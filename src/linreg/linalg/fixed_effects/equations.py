@@ -15,10 +15,7 @@ import scipy  # which loads scipy.sparse only when it is used
 
 from linreg.arrays import Floats, Integers, Mask
 from linreg.linalg.blocks import combine, cross, even_slices, map_items
-from linreg.linalg.fixed_effects.iterating import (
-    conjugate_gradients,
-    forest_preconditioner,
-)
+from linreg.linalg.fixed_effects.iterating import conjugate_gradients, forest_preconditioner
 
 MOST_ENTRIES = 30_000_000
 """Of S, or of its factor."""
@@ -45,13 +42,10 @@ def indicators(codes: Sequence[Integers], sizes: Sequence[int] | Integers) -> An
 def cell_weights(a: Integers, b: Integers, shape: tuple[int, int], weights: Floats | None) -> Any:
     """The weight in each cell of two factors' codes: an array if it is narrow, or else sparse."""
     if shape[1] <= 64 and shape[0] * shape[1] <= 2 * len(a):
-        return (
-            np.bincount(a * shape[1] + b, weights, shape[0] * shape[1]).reshape(shape).astype(float)
-        )
+        totals = np.bincount(a * shape[1] + b, weights, shape[0] * shape[1])
+        return totals.reshape(shape).astype(float)
     cells = a.astype(np.int32), b.astype(np.int32)  # SciPy's graphs and factors need these
-    return scipy.sparse.csr_array(
-        (np.ones(len(a)) if weights is None else weights, cells), shape=shape
-    )
+    return scipy.sparse.csr_array((np.ones(len(a)) if weights is None else weights, cells), shape)
 
 
 class LevelEquations:
@@ -200,22 +194,21 @@ class LevelEquations:
     def _formed(self) -> Any:
         """S as a sparse matrix, but for the part of the `crowded` factors."""
         blocks: dict[tuple[int, int], Any] = {}
+        inverse = self.inverse_of_first
         for j in self.others:
             if j in self.crowded:
                 blocks[j, j] = scipy.sparse.diags_array(self.totals[self.levels[j]])
                 continue
             # A Laplacian's diagonal is the sum of the rest of its row, which cancels nothing.
             table = self.tables[self.first, j]
-            links: Any = scipy.sparse.csr_array(
-                _cross(table, _scaled(table, self.inverse_of_first))
-            )
+            links: Any = scipy.sparse.csr_array(_cross(table, _scaled(table, inverse)))
             links -= scipy.sparse.diags_array(links.diagonal())
             blocks[j, j] = scipy.sparse.diags_array(links.sum(axis=1)) - links
         for i, j in itertools.combinations(self.others, 2):
             block = self.tables[i, j]
             if not {i, j} <= self.crowded.keys():
                 left, right = self.tables[self.first, i], self.tables[self.first, j]
-                block = block - _cross(left, _scaled(right, self.inverse_of_first))
+                block = block - _cross(left, _scaled(right, inverse))
             blocks[i, j] = scipy.sparse.csr_array(block)
             blocks[j, i] = blocks[i, j].T
         rows = [[blocks[i, j] for j in self.others] for i in self.others]
@@ -257,12 +250,9 @@ class LevelEquations:
         """A function that solves with S plus the diagonal ``added`` (R,), given a `band_order`."""
         assert self.band_order is not None
         order = self.band_order[0]
-        matrix = scipy.sparse.csr_array(self.matrix() + scipy.sparse.diags_array(added))[order][
-            :, order
-        ]
-        lu = scipy.sparse.linalg.splu(
-            matrix.tocsc(), "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True}
-        )
+        matrix = scipy.sparse.csr_array(self.matrix() + scipy.sparse.diags_array(added))
+        banded, options = matrix[order][:, order].tocsc(), {"SymmetricMode": True}
+        lu = scipy.sparse.linalg.splu(banded, "NATURAL", diag_pivot_thresh=0, options=options)
         position = np.argsort(order)
         return lambda right: lu.solve(right[order])[position]
 

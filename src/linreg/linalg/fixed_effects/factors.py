@@ -91,9 +91,8 @@ class AbsorbedFactors:
             return self.rank
         if not kept:
             return 1
-        return AbsorbedFactors(
-            [self.codes[j] for j in kept], [self.sizes[j] for j in kept], None
-        ).rank
+        codes, sizes = [self.codes[j] for j in kept], [self.sizes[j] for j in kept]
+        return AbsorbedFactors(codes, sizes, None).rank
 
     def singletons(self, repeated: Mask | None = None) -> Mask:
         """The rows that are alone in a level, or are once others are gone; never a ``repeated``."""
@@ -145,12 +144,10 @@ class AbsorbedFactors:
     @property
     def links(self) -> Any:
         """D'WD off its diagonal, in the rows of the largest factor only: sparse, (L, L)."""
-        equations = self._equations
+        equations, first = self._equations, self._equations.first
         blocks = [[scipy.sparse.csr_array((m, n)) for n in self.sizes] for m in self.sizes]
         for j in equations.others:
-            blocks[equations.first][j] = scipy.sparse.csr_array(
-                equations.tables[equations.first, j]
-            )
+            blocks[first][j] = scipy.sparse.csr_array(equations.tables[first, j])
         return scipy.sparse.block_array(blocks, format="csr")
 
     def times_inverse(self, sums: Floats) -> Floats:

@@ -62,9 +62,8 @@ def forest_preconditioner(laplacian: Any, diagonal: Floats) -> Operator:
 
     Its factor has no fill, and it deals at once with the thin branches of a graph.
     """
-    forest = scipy.sparse.csgraph.minimum_spanning_tree(
-        scipy.sparse.triu(laplacian, 1, "csr")
-    )  # links are negative
+    links = scipy.sparse.triu(laplacian, 1, "csr")  # negative, so the least are the strongest
+    forest = scipy.sparse.csgraph.minimum_spanning_tree(links)
     regular = np.where(diagonal > 0, diagonal * (1 + 1e-8), 1)
     matrix = scipy.sparse.csc_array(forest + forest.T + scipy.sparse.diags_array(regular))
     options = {"SymmetricMode": True}

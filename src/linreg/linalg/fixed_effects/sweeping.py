@@ -39,7 +39,7 @@ class Within(NamedTuple):
     norms: Floats
     """The weighted length of each column as it was read."""
     lengths: Floats
-    """That of what is left."""
+    """The weighted length of each column less its effects."""
 
 
 def within(

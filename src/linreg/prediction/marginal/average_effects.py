@@ -66,16 +66,14 @@ def average_effect(
     labels = _labels(settings, groups, name)
     if len(labels) * state.basis.layout.width > MOST_NUMBERS:
         raise OptionError(f"at= and by= make {len(labels):,} groups, which is too many.")
-    found = []
+    changes, extra = [], []
     for setting in move.grid.points([*held]).T:
         for each in held:
             points[axes[each].stored_at] = setting[axes[each].stored_at, None]
         if is_flag:
             effects.check_flag_moves(state, name, points[axes[name].stored_at], delta)
-        found.append(
-            (_mean_change(move, points, group, shares), _extra(move, points, group, shares))
-        )
-    changes, extra = zip(*found, strict=True)
+        changes.append(_mean_change(move, points, group, shares))
+        extra.append(_extra(move, points, group, shares))
     means = Averages(Pair(np.hstack([each[:-1] for each in changes])), np.hstack(changes)[-1])
     estimate, se, whitened = effects.estimate_moves(
         state, name, 1.0 if move.levels is not None else delta, means, labels

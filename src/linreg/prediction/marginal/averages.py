@@ -30,7 +30,7 @@ class Averages(NamedTuple):
 
 
 class GridEstimates(NamedTuple):
-    """What a fit makes of some `Averages`. One that it cannot estimate is NaN throughout."""
+    """A fit's estimates of some `Averages`. One that it cannot estimate is ``broken``, and NaN."""
 
     values: Floats
     whitened: Floats

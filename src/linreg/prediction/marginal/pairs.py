@@ -8,16 +8,8 @@ import numpy as np
 import pandas as pd
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.errors import (
-    ModelError,
-    OptionError,
-    suggestion,
-)
-from linreg.inference.combinations import (
-    leans,
-    rounding_in,
-    with_own_tests,
-)
+from linreg.errors import ModelError, OptionError, suggestion
+from linreg.inference.combinations import leans, rounding_in, with_own_tests
 from linreg.linalg.solver import row_lengths
 from linreg.model.goodness import sigma
 from linreg.model.state import State
