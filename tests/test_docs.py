@@ -43,6 +43,8 @@ INTERNAL = {
         *(
             "model",
             "sources",
+            "variables",
+            "frame",
             "columns",
             "response",
             "terms",
