@@ -70,7 +70,8 @@ class CR1(CovarianceType):
     why_nested = WHY_NESTED
     remedy = (
         "A level or a treatment whose rows are all in one cluster is such an effect. Merge it with "
-        "another, or use finer clusters."
+        "another, or use finer clusters. If the terms are indicators made by hand, write them as a "
+        "factor, such as C(firm), which does not inflate the other errors."
     )
     if_few = "Cluster(by, kind='CR2') allows for that."
 
