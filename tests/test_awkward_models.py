@@ -436,3 +436,10 @@ def test_clusters_and_times_given_as_values_are_matched_by_label(name):
     }
     found, expected = (quietly(ENTRIES[name], data, **each) for each in (given[name], {}))
     assert_allclose(figures(found), figures(expected), 1e-10)
+
+
+@pytest.mark.parametrize("name", ["ridge", "lasso"])
+@pytest.mark.parametrize("values", [sample().z * 1e200, 1e300], ids=["varying", "constant"])
+def test_a_column_too_large_for_a_penalty_is_refused(name, values):
+    with pytest.raises(lr.DataError, match=r"of z .*units"):
+        ENTRIES[name](sample().assign(z=values))

@@ -34,8 +34,14 @@ def step_of(values: Floats) -> float:
     return float(steps[is_usual].mean()) if is_usual.mean() > 0.9 else 0.0
 
 
+def _at_most_one(values: Floats) -> Floats:
+    """The values in a unit in which their squares cannot overflow."""
+    return values / (np.abs(values).max() or 1.0)
+
+
 def is_slow(values: Floats, correlation: float = 0.5) -> bool:
     """Whether neighbours correlate by so much, as they do in most series in time."""
+    values = _at_most_one(values)
     return bool(np.mean(np.diff(values) ** 2) < 2 * (1 - correlation) * values.var())
 
 
@@ -97,7 +103,8 @@ def _equal_runs(
     if not is_slow(errors, 0.1):
         return None
     is_link, steps = np.diff(places) == 1, np.diff(errors)
-    sizes = np.sum([np.abs(np.diff(each)) / each.std() for each in (errors, *series)], axis=0)
+    scaled = map(_at_most_one, (errors, *series))
+    sizes = np.sum([np.abs(np.diff(each)) / each.std() for each in scaled], axis=0)
     ranks = (np.argsort(np.argsort(sizes[is_link])) + 0.5) / is_link.sum() - 0.5
 
     def z(length: int) -> float:

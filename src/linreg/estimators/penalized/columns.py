@@ -87,8 +87,8 @@ def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> P
     with np.errstate(all="ignore"):
         basis = place_origins(design.sources, _layout(design), rows, resistant=False)
         values, shifts = _stored(basis, rows) or _computed(design, basis, rows)
-    sample = ReducedSample.of_rows(values, rows.weights, free, bool(first), folds)
-    columns = _in_range(PenalizedColumns(design, basis, sample, values, shifts))
+        sample = ReducedSample.of_rows(values, rows.weights, free, bool(first), folds)
+        columns = _in_range(PenalizedColumns(design, basis, sample, values, shifts))
     if folds is not None:
         _refuse_if_swamped(design, rows, sample)
     return columns
@@ -165,7 +165,10 @@ def _in_range(columns: PenalizedColumns) -> PenalizedColumns:
     """The solvers work on squares."""
     scales = columns.sample.scales
     is_usable = (math.sqrt(SMALLEST_VALUE) < scales) & (scales < math.sqrt(LARGEST_VALUE))
-    if (is_outside := ~is_usable & (scales != 0)).any():
+    _, (moves, _) = rebase_of(columns.basis)  # which hold a constant column's value
+    is_vast = np.abs(moves).max(axis=0, initial=0)[-len(scales) :] > LARGEST_VALUE
+    is_vast |= np.abs(columns.sample.means) > math.sqrt(LARGEST_VALUE)
+    if (is_outside := is_vast | (~is_usable & (scales != 0))).any():
         raise _out_of_range(columns.design, is_outside)
     return columns
 
