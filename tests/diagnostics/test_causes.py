@@ -40,6 +40,18 @@ def test_one_typo_comes_before_the_curve_that_it_feigns():
     assert (page.problems[0], page.table.at_fault["influence"][0]) == ("influence", 11)
 
 
+def test_an_outlier_that_sets_a_slope_alone_comes_first_though_a_curve_is_left_without_it():
+    page = checkup("gift ~ mailsyear + giftlast + propresp", data("wooldridge", "charity"))
+    assert (page.problems[0], page.table.at_fault["influence"]) == ("influence", (677,))
+
+
+def test_outliers_are_sought_where_the_response_is_mostly_one_value():
+    x, e = np.random.default_rng(0).normal(size=(2, 200))
+    y = np.rint((x + e) / 2)
+    x[:4], y[:4] = 12 + e[:4] / 10, 0
+    assert set(checkup("y ~ x", {"x": x, "y": y}).table.at_fault["influence"]) == {0, 1, 2, 3}
+
+
 def test_anscombes_sets_each_get_their_own_verdict():
     pages = [checkup(f"y{i} ~ x{i}", data("anscombe")) for i in (1, 2, 3, 4)]
     assert [page.problems for page in pages] == [[], ["linearity"], ["influence"], ["influence"]]
@@ -140,6 +152,22 @@ def test_a_season_is_named_and_its_waves_are_no_random_walk():
     assert (page.problems[0], "season of 12 steps" in text(page)) == ("linearity", True)
     assert "+ sin(2 * pi * time) + cos(2 * pi * time)" in page.table.call["linearity"]
     assert "unit root" not in text(checkup("log(value) ~ time + sin(2 * pi * time)", flights))
+
+
+def test_a_season_that_grows_is_added_before_any_change_of_scale():
+    assert "sin(2 * pi * time)" in checkup("value ~ time", data("UKgas")).table.call["linearity"]
+
+
+def test_a_far_first_row_makes_no_strong_autocorrelation():
+    page = checkup("consumption ~ cprofits + pwage", data("AER", "KleinI"))
+    assert "independence" not in page.problems
+
+
+def test_growth_curves_are_clustered_first_and_their_bend_is_seen():
+    page = checkup("size ~ Time + treat", data("MASS", "Sitka"))
+    assert page.problems[:2] == ["independence", "linearity"]
+    page = checkup("exercise ~ age * group", data("carData", "Blackmore"))
+    assert page.problems[0] == "independence"
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,6 @@ from linreg.model.state import State
 # If a curve explains this much, what stands out from it may be the data's rounding,
 # unless the curve is only reaching a far row.
 _ALL_BUT_EXACT = 0.9999
-
-
 # A residual this many times the next is cut off from it.
 _WIDE_GAP = 2.0
 
@@ -53,7 +51,7 @@ class Account(NamedTuple):
         return sorted(failed, key=lambda name: -self.found[name].gain)
 
 
-def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
+def likeliest(state: State, sample: Sample) -> Account:
     """The best account of a fit's ``sample``."""
     order, plain, m = independence.without_series(state, sample), Trial(sample), len(sample)
     explain = functools.partial(_account, order=order, observations=state.observations)
@@ -62,7 +60,7 @@ def likeliest(state: State, sample: Sample, *, seeks_outliers: bool) -> Account:
     if shape.size > _ALL_BUT_EXACT and plain.leverage.max() < 0.5:
         later = Diagnosis(UNTESTED, "The curve leaves next to nothing to check. Mend it first.")
         return whole._replace(found=dict.fromkeys(whole.found, later) | {"linearity": shape})
-    rivals = list(_without_suspects(plain, whole, explain)) if seeks_outliers else []
+    rivals = list(_without_suspects(plain, whole, explain)) if sample.is_complete else []
 
     def to_blame(cause: str) -> list[Account]:
         # Only a curve can reach far rows at no cost in likelihood, so other faults may outbid them.

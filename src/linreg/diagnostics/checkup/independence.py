@@ -52,8 +52,8 @@ class Correlation(NamedTuple):
 
     @property
     def level(self) -> float:
-        """That at which it is tested."""
-        return _LEVEL_IF_STRONG if self.rho > _STRONG else ALPHA
+        """That at which it is tested. A far row at either end raises only ``rho``."""
+        return _LEVEL_IF_STRONG if min(self.rho, 2 * self.of_residuals) > _STRONG else ALPHA
 
 
 def correlation(trial: Trial) -> Correlation:

@@ -117,7 +117,11 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
     # Any row of high leverage would move the fit if it were left out. It is suspect if it also
     # misses the others' fit, or is so far out that they say nothing about it.
     is_suspect = np.abs(state.remember(influence.student_residuals)[rows]) > 2
-    is_grave = bool(np.any(is_suspect | (state.remember(deletions).leverage[rows] > 0.9)))
+    is_alone = state.remember(deletions).leverage[rows] > 0.9
+    is_grave = bool(np.any(is_suspect | is_alone))
+    # An outlier out there sets the slope by itself, and any curve would only be bent to reach it.
+    voids_fit = bool(np.isin(rows[is_alone], alone.outliers).any())
+    cause = "" if voids_fit else cause
     evidence = ""
     group, p_value = _remote_group(account.trial)
     if p_value < ALPHA and not account.outliers:
@@ -143,6 +147,7 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
         Fault.LEVERAGE,
         change.distance,
         rows=at_fault,
+        gain=math.inf if voids_fit else 0.0,
         follows=cause,
     )
 

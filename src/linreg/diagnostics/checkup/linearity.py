@@ -173,7 +173,7 @@ def _under_autocorrelation(trial: Trial, test: _Test) -> tuple[_Test, Trial]:
     part = trial.new_parts([test.addition.columns])[0]
     if (shared := plain.rho * np.sum(part[:, 1:] * part[:, :-1]) / test.df) < _LITTLE_SHARED:
         inflation = max((1 + shared) / (1 - shared), 1)
-        again = [float(special.fdtrc(test.df, curved.df, test.statistic / inflation))]
+        again.append(float(special.fdtrc(test.df, curved.df, test.statistic / inflation)))
     test = test._replace(p_value=max(min(again, default=1.0) * test.tests, test.p_value))
     return test, trial if test.p_value < ALPHA else under
 

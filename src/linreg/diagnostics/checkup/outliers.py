@@ -22,6 +22,8 @@ _SUSPECT = 2.5
 _LARGEST_SHARE = 1 / 3
 # With more columns a random start is seldom free of outliers, and costs more than all the rest.
 _WIDEST_FOR_MM = 30
+# If one value of the response is this common, a robust fit would take it for the model.
+_LARGEST_TIE = 1 / 3
 # In median absolute deviations. A normal sample of 50 has such a gap about one time in twenty.
 _GAP = 2.0
 
@@ -47,7 +49,9 @@ def search(trial: Trial) -> Iterator[Outliers]:
     cluster there can carry even that fit away.
     """
     is_beyond = _is_beyond_gap(trial)
-    for aside in (_far_from_robust_fit(trial), is_beyond):
+    ties = np.unique(trial.sample.observed, return_counts=True)[1]
+    is_tied = ties.max() > max(_LARGEST_TIE * len(is_beyond), 2)
+    for aside in (is_beyond,) if is_tied else (_far_from_robust_fit(trial), is_beyond):
         if found := _confirmed(trial, aside, is_beyond):
             yield found
 

@@ -31,8 +31,6 @@ _ASSUMPTIONS = (
     "normality",
     "collinearity",
 )
-# If one value of the response is this common, a robust fit would take it for the model.
-_LARGEST_TIE = 1 / 3
 # A fault of shape that explains this share of the residual variance is more than a refinement.
 _PLAIN_SHARE = 0.05
 _FEW_ROWS = 20
@@ -65,13 +63,11 @@ def _of_residuals(state: State, fit: State) -> dict[str, Diagnosis]:
         raise ModelError(f"With {left} of freedom, the data cannot show a fault.")
     alone = influence.singly(state) if state.supports(Capability.DELETION) else None
     sample = sample_of(state, alone.swaying if alone else np.empty(0, np.intp))
-    ties = np.unique(sample.observed, return_counts=True)[1]
-    seeks_outliers = sample.is_complete and ties.max() <= max(_LARGEST_TIE * len(sample), 2)
-    best = account.likeliest(state, sample, seeks_outliers=seeks_outliers)
+    best = account.likeliest(state, sample)
     found = dict(best.found)
     if len(sample) < state.observations:
         found = {name: _on_sample(each, sample) for name, each in found.items()}
-    if len(ties) == 2:
+    if len(np.unique(sample.observed)) == 2:
         evidence = "The response takes only two values, so its errors cannot be normal."
         found["normality"] = Diagnosis(PROBLEM, evidence, Fault.FEW_VALUES, found["normality"].size)
     if alone:
@@ -103,13 +99,15 @@ def problems(found: Mapping[str, Diagnosis]) -> list[str]:
 
 
 def _stage(name: str, found: Diagnosis) -> int:
-    """What voids the fit, what plainly biases it, the rest, and last what harms tests least."""
+    """What voids the fit, plainly biases it or voids its errors; the rest; what harms least."""
     if found.fault is Fault.UNIT_ROOT or found.gain == np.inf:
         return 0
     if found.follows or found.fault in (Fault.HEAVY_TAILS, Fault.LIGHT_TAILS):
-        return 3
-    biases = name in ("linearity", "influence") and found.size >= _PLAIN_SHARE
-    return 1 if biases and found.gain > DECISIVE_GAIN else 2
+        return 4
+    is_plain = found.gain > DECISIVE_GAIN
+    if is_plain and name in ("linearity", "influence") and found.size >= _PLAIN_SHARE:
+        return 1
+    return 2 if is_plain and found.fault is Fault.WITHIN_UNITS else 3
 
 
 def headline(found: Mapping[str, Diagnosis], observations: int) -> str:

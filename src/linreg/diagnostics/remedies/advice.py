@@ -165,12 +165,12 @@ def _is_lopsided(values: Floats) -> bool:
 
 def _shapes(state: State, found: Diagnosis) -> Iterator[Change]:
     numbers: list[Node] = list(state.design.degrees())
+    if found.fault is Fault.SEASON:  # which is there on any scale
+        yield from changes.seasons(state, found.variables[0], found.period)
+        return
     yield from _scales(state)
     if found.fault is Fault.INTERACTION:
         yield from changes.product(state, *found.variables)
-        return
-    if found.fault is Fault.SEASON:
-        yield from changes.seasons(state, found.variables[0], found.period)
         return
     alone = [term[0] for term in state.design.model.exogenous if len(term) == 1]
     if not found.variables and len(alone) <= _MOST_VARIABLES:  # an interaction bends the fit too
