@@ -69,6 +69,15 @@ def test_each_response_has_the_fit_of_its_own_rows(terms, options, gaps, offset,
     assert own.dropped_rows.equals(fit.dropped_rows)
 
 
+@pytest.mark.parametrize(
+    "options", [{"weights": "n"}, {"weights": "1 / n"}, {"freq": "n"}, {"cov": lr.Cluster("n")}]
+)
+def test_an_option_that_names_a_response_sees_its_gaps(options):
+    data = with_responses(1).assign(n=lambda d: (d.index % 7 + 1.0).where(d.c.notna()))
+    fits = quietly(lr.ols_each, "~ x", data, ["n", "a"], **options)
+    assert_allclose(fits.tidy().loc["a"], quietly(lr.ols, "a ~ x", data, **options).tidy(), 1e-8)
+
+
 def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypatch):
     monkeypatch.delattr("linreg.many.sums.padded")
     fits = quietly(lr.ols_each, "~ x + p + f", with_responses(2, True, 1e6, 1e-3), NAMES)

@@ -77,11 +77,15 @@ def ols_each(
         raise FormulaError(f"{listing(sorted(both), 3)} cannot be both a response and a predictor.")
     values, is_present = _read(table, data, names)
 
-    # The shared rows are read for the first response, whose own gaps must not drop any.
+    # The shared rows are read for the first response with its gaps filled, so that they drop no
+    # row. It goes by another name, since the weights or the clusters may be read from its column.
+    stand_in = "every response"
+    while stand_in in table:
+        stand_in += "_"
     terms = formula.strip() if formula.lstrip().startswith("~") else f"~ {formula}"
     reserved = table.set_aside((*options.reserved, *names))
-    model = model_of(f"{quote(names[0])} {terms}", table.names, reserved, functions)
-    table.add(names[0], values[0], "responses")
+    model = model_of(f"{quote(stand_in)} {terms}", (*table.names, stand_in), reserved, functions)
+    table.add(stand_in, values[0], "responses")
     everything = Spans(np.zeros(len(keys), np.intp), np.full(len(keys), table.length))
     source = read_source(model, table, options, everything, {})
     source = source.with_responses(names, terms, values, is_present)
