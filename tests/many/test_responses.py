@@ -78,6 +78,25 @@ def test_an_option_that_names_a_response_sees_its_gaps(options):
     assert_allclose(fits.tidy().loc["a"], quietly(lr.ols, "a ~ x", data, **options).tidy(), 1e-8)
 
 
+def test_rows_without_any_response_set_no_levels_and_are_not_checked(solved_alone):
+    data = with_responses(1, gaps=False)
+    data.loc[data.f == "a", [*NAMES, "p"]] = [np.nan] * len(NAMES) + [-1]
+    with pytest.warns(lr.DataWarning, match="missing values in every response"):
+        fits = lr.ols_each("~ f + log(p)", data, NAMES)
+    assert not solved_alone
+    fit = quietly(lr.ols, "c ~ f + log(p)", data)
+    assert_allclose(fits.tidy().loc["c"], fit.tidy(), 1e-8)
+    assert_allclose(fits.fitted.c, fit.fitted.reindex(data.index))
+    assert quietly(fits.__getitem__, "c").dropped_rows.equals(fit.dropped_rows)
+
+
+def test_a_row_of_totals_is_refused_though_the_responses_have_gaps():
+    data = with_responses(1)[["p", "c", "a"]].abs()
+    data.loc["Total"] = data.sum()
+    with pytest.raises(lr.DataError, match="looks like a total"):
+        quietly(lr.ols_each, "~ p", data, ["c", "a"])
+
+
 def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypatch):
     monkeypatch.delattr("linreg.many.sums.padded")
     fits = quietly(lr.ols_each, "~ x + p + f", with_responses(2, True, 1e6, 1e-3), NAMES)

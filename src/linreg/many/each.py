@@ -77,19 +77,21 @@ def ols_each(
         raise FormulaError(f"{listing(sorted(both), 3)} cannot be both a response and a predictor.")
     values, is_present = _read(table, data, names)
 
-    # The shared rows are read for the first response with its gaps filled, so that they drop no
-    # row. It goes by another name, since the weights or the clusters may be read from its column.
+    # The shared rows are read for a stand-in, which drops only those that no response has. Its name
+    # is its own, since the weights or the clusters may be read from a response's column.
     stand_in = "every response"
     while stand_in in table:
         stand_in += "_"
     terms = formula.strip() if formula.lstrip().startswith("~") else f"~ {formula}"
     reserved = table.set_aside((*options.reserved, *names))
     model = model_of(f"{quote(stand_in)} {terms}", (*table.names, stand_in), reserved, functions)
-    table.add(stand_in, values[0], "responses")
+    # With zeros in its gaps, the first response still adds up to a row of totals, which is refused.
+    is_used = is_present.any(axis=0)
+    table.add(stand_in, np.where(is_used, values[0] * is_present[0], np.nan), "responses")
     everything = Spans(np.zeros(len(keys), np.intp), np.full(len(keys), table.length))
     source = read_source(model, table, options, everything, {})
     source = source.with_responses(names, terms, values, is_present)
-    _report_missing(table, names, ~is_present & ~source.is_weightless, missing)
+    _report_missing(table, names, ~is_present & (is_used & ~source.is_weightless), missing)
     results = solve_all(source, overlapping=False)
     warn_of_reasons(results, keys, "response", is_expected=np.zeros(len(keys), dtype=bool))
     return Fits(source, results, keys, Pairing("response"))
