@@ -286,3 +286,17 @@ def test_slopes_and_errors_are_those_after_a_bar(cov):
     with absorbing():
         fits = [lr.ols(f"y ~ x + z {each} g", data, cov=cov, **keywords) for each in "+|"]
     pd.testing.assert_frame_equal(fits[0].tidy().loc[["x", "z"]], fits[1].tidy(), check_exact=True)
+
+
+@pytest.mark.parametrize("factors", ["{g}", "{other} + {g}"])
+@pytest.mark.parametrize("contrast", ["sum", "helmert"])
+def test_a_vast_constant_in_the_effects_stays_out_of_their_contrasts(contrast, factors):
+    coded = {name: f"C({name}, contrast='{contrast}')" for name in ("g", "other")}
+    formula, data = f"y ~ {factors.format(**coded)} + I(x^2) + x", table(0)[0]
+    data = data.query("g != 'g00'").assign(x=lambda d: d.x + 1e7)  # so that 1 / 15 is rounded
+    with absorbing():
+        fit = lr.ols(formula, data)
+    with absorbing(False):
+        expected = lr.ols(formula, data)
+    assert_allclose(fit.coef / expected.se, expected.t_values, rtol=1e-10, atol=1e-10)
+    assert_allclose(fit.se, expected.se, rtol=1e-10)

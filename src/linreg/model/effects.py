@@ -1,5 +1,6 @@
 """What a fit with absorbed effects reports of them."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from linreg.design.columns import Column
 from linreg.design.hierarchy import Hierarchy
 from linreg.design.precedence import NEGLIGIBLE
 from linreg.errors import listing
-from linreg.linalg.extended import FULL_SLICES, Pair, product, rounded_product
+from linreg.linalg.extended import FULL_SLICES, Pair, product, rounded_product, subtract
 from linreg.model.estimator import Details
 from linreg.model.reported import reported_residual
 from linreg.model.state import State
@@ -71,10 +72,16 @@ def weighted_effects(state: State, weights: Any, combinations: Pair) -> Floats:
         product(combinations.transposed(), each, FULL_SLICES, absorbed.raw_norms)
         for each in (absorbed.effects, Pair(_basis_at_zero(state)[:, None]))
     )
-    constants = weights[:, : absorbed.starts[1]].sum(axis=1)[:, None]
-    constants[np.abs(constants) < NEGLIGIBLE] = 0  # a contrast's weights cancel
-    high, low = (weights @ a.T - constants * b.T for a, b in zip(effects, at_zero, strict=True))
-    return np.asarray(high + low)
+    # A factor's effects may share a vast constant, which rounded weights would not cancel. So each
+    # is measured from that of its factor's heaviest level.
+    spans = list(itertools.pairwise(absorbed.starts))
+    heaviest = np.array([a + absorbed.totals[a:b].argmax() for a, b in spans])
+    shared = effects.take(np.s_[:, heaviest])
+    own = subtract(effects, effects.take(np.s_[:, heaviest.repeat(np.diff(absorbed.starts))]))
+    sums = np.column_stack([weights[:, a:b].sum(axis=1) for a, b in spans])
+    sums = np.where(np.abs(sums - sums.round()) < NEGLIGIBLE, sums.round(), sums)
+    high, low = (sums @ a.T - sums[:, :1] * b.T for a, b in zip(shared, at_zero, strict=True))
+    return np.asarray((high + weights @ own.high.T) + (low + weights @ own.low.T))
 
 
 def _basis_at_zero(state: State) -> Floats:
