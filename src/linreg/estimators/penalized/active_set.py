@@ -113,7 +113,8 @@ class _Search:
             self.residuals = self.y - self.coefficients.dot(self.x)
             self.gradient = self.x.dot(self.residuals)
             terms = self.y_length + np.abs(self.coefficients).dot(self.lengths)
-            rounding = _ROUNDING * terms * self.lengths
+            # Each residual is a sum over the active columns, whose roundings add up at random.
+            rounding = _ROUNDING * math.sqrt(1 + len(self.active) / 100) * terms * self.lengths
             slack = self._slack(l1)
             misses = misses + 1 if np.count_nonzero(np.abs(slack) > rounding[self.active]) else 0
             if misses > 1:  # beside nearly collinear columns, updates can lose a whole pivot
