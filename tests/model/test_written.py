@@ -300,3 +300,4 @@ def test_a_vast_constant_in_the_effects_stays_out_of_their_contrasts(contrast, f
         expected = lr.ols(formula, data)
     assert_allclose(fit.coef / expected.se, expected.t_values, rtol=1e-10, atol=1e-10)
     assert_allclose(fit.se, expected.se, rtol=1e-10)
+    assert_allclose(fit.diagnostics.vif().vif.iloc[0], expected.diagnostics.vif().vif.iloc[0], 1e-8)

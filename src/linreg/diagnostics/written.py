@@ -23,7 +23,9 @@ def between_levels(written: Written) -> Floats:
     assert within.absorbed is not None
     totals, whitening = within.absorbed.totals, reported_inverse(within).take(np.s_[:, :-1])
     identity = scipy.sparse.eye_array(len(totals), format="csr")
-    means = weighted_effects(within, identity, whitening)
+    # Measured from one level, the means lose the constant that would cost their digits.
+    heaviest = identity[np.full(len(totals), totals.argmax())]
+    means = weighted_effects(within, identity - heaviest, whitening)
     return np.asarray((means - totals @ means / totals.sum()) * np.sqrt(totals)[:, None])
 
 
