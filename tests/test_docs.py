@@ -170,6 +170,7 @@ def test_an_example_runs_and_prints(script, capsys, tmp_path, monkeypatch):
     assert capsys.readouterr().out
 
 
+@pytest.mark.sweep
 def test_the_notebook_runs_and_shows_tables_and_pictures():
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
     with warnings.catch_warnings():

@@ -289,6 +289,7 @@ CASES = [pytest.param(names, marks=() if names in QUICK else pytest.mark.sweep) 
 
 
 @pytest.mark.parametrize("names", CASES, ids=" and ".join)
+@pytest.mark.sweep
 def test_features_together_agree_with_the_plain_model(names):
     found = answers(case_of([FEATURES[name][0] for name in names]))
     if words := refusals_of(names):

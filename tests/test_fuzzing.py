@@ -239,6 +239,7 @@ ATTEMPTS += [pytest.param(attempt, marks=pytest.mark.sweep) for attempt in SLOWE
 
 
 @pytest.mark.parametrize("attempt", ATTEMPTS)
+@pytest.mark.sweep
 def test_random_text_is_read_or_refused(attempt):
     read = sum(bool(attempt(random.Random(seed))) for seed in range(300))
     assert 20 < read < 280

@@ -124,6 +124,7 @@ def try_cases():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the cap")
+@pytest.mark.sweep
 def test_each_limit_holds_under_a_cap_on_memory_and_processor_time():
     code = (
         f"import resource as r, runpy; r.setrlimit(r.RLIMIT_AS, ({MEMORY},) * 2); "

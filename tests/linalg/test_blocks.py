@@ -93,6 +93,7 @@ def test_a_meaningless_omp_num_threads_is_ignored(cores, monkeypatch, asked):
     assert threads_used() == 2
 
 
+@pytest.mark.sweep
 def test_joblibs_workers_share_the_cores_between_them(monkeypatch):
     joblib = pytest.importorskip("joblib")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)

@@ -72,6 +72,7 @@ def test_missing_rows_and_a_level_that_only_they_have_are_left_out(name):
 
 @pytest.mark.parametrize("solver", ["auto", "qr", "normal"])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.sweep
 def test_a_reference_level_of_one_row_among_many_costs_no_digits(solver, weighted):
     rng = np.random.default_rng(6)
     g = np.sort(np.append(0, rng.integers(1, 300, 60_000)))

@@ -132,6 +132,7 @@ def test_wide_designs_equal_ols(predictors):
 @pytest.mark.parametrize(
     ("formula", "options"), [("y ~ x + z", {"center": True}), ("y ~ day * f + I(day^2)", {})]
 )
+@pytest.mark.sweep
 def test_it_follows_ols_where_the_last_bit_of_a_mean_or_a_date_shows(formula, options):
     for seed in range(6):
         data = panel(seed, 100, 12, offset=1e13, noise=1e-3).sort_values("day")

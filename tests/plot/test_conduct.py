@@ -45,6 +45,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
+@pytest.mark.sweep
 def test_every_plot_of_an_awkward_fit_is_drawn_or_says_that_it_does_not_apply(data, kind):
     with warnings.catch_warnings(action="ignore", category=lr.LinregWarning):
         fit = AWKWARD[kind](data)

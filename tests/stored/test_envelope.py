@@ -99,6 +99,7 @@ def test_a_path_or_a_file_is_told_to_be_read(given):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "long"])
+@pytest.mark.sweep
 def test_an_edit_under_a_right_checksum_gives_only_the_librarys_errors(kind):
     text, new, chance, refused = fit_of(kind).to_json(), new_data(kind), random.Random(kind), 0
     for _ in range(40):
@@ -115,6 +116,7 @@ def test_an_edit_under_a_right_checksum_gives_only_the_librarys_errors(kind):
 
 
 @pytest.mark.parametrize("kind", LEVELS)
+@pytest.mark.sweep
 def test_so_does_an_edit_of_the_levels(kind):
     text, refused = fit_on(LEVELS[kind])[0].to_json(), 0
     content = json.loads(text)

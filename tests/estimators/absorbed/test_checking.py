@@ -82,6 +82,7 @@ def test_wooldridge_holds_its_size_and_has_power_in_short_panels(sizes, rho, lea
 
 
 @pytest.mark.parametrize("rho", [0, 0.4])
+@pytest.mark.sweep
 def test_the_checkup_of_a_long_table_sees_serial_correlation_within_units(rho):
     data = serial_panel(np.random.default_rng(4), np.full(1000, 5), rho)
     checks = lr.ols("y ~ x | t + unit", data).diagnostics.summary()

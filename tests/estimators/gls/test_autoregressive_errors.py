@@ -39,6 +39,7 @@ def test_a_long_search_can_show_its_progress(capsys):
     assert "likelihoods" in capsys.readouterr().err
 
 
+@pytest.mark.sweep
 def test_the_innovations_show_a_missing_lag_and_a_variance_that_the_weights_do_not_mend():
     data = panel(length=200, ar=(0.3, 0.4))
     short, enough = (fit_of(data, ar=ar).diagnostics for ar in (1, 2))

@@ -176,6 +176,7 @@ def test_an_invalid_option_is_named(data, option):
 
 @both_losses
 @pytest.mark.parametrize("df", [3, np.inf], ids=["heavy tails", "normal"])
+@pytest.mark.sweep
 def test_intervals_cover(loss, df):
     random, runs = np.random.default_rng(5), 300
     x = random.normal(size=(60, 2))

@@ -139,6 +139,7 @@ def test_everything_that_a_fit_offers_shows_only_the_real_coefficients(jump):
 
 
 @pytest.mark.parametrize(("make", "jump", "truth"), [(bent, False, 6), (stepped, True, 4)])
+@pytest.mark.sweep
 def test_intervals_cover_the_break_and_new_responses(make, jump, truth):
     breaks, responses = [], []
     for seed in range(150):

@@ -51,6 +51,7 @@ def test_dates_may_hide_in_a_column_of_objects():
 
 
 @pytest.mark.parametrize(("formula", "options"), CASES)
+@pytest.mark.sweep
 def test_the_callers_cluster_does_the_work(cluster, formula, options):
     data = messy(len(formula))
     with Client(cluster) as client, get_task_stream(client) as tasks:
@@ -58,6 +59,7 @@ def test_the_callers_cluster_does_the_work(cluster, formula, options):
     assert len(tasks.data) >= 11
 
 
+@pytest.mark.sweep
 def test_the_answer_is_the_same_when_a_worker_is_lost_midway(cluster, tmp_path):
     data = messy(0).dropna()
     pieces, marker = every(data, 20), tmp_path / "lost"

@@ -131,6 +131,7 @@ def _tail_by_gauss(q, k, df):
 
 
 @pytest.mark.parametrize(("k", "df"), [(3, 1), (3, 48), (6, 5), (50, 2), (50, 150), (1000, 30)])
+@pytest.mark.sweep
 def test_the_studentized_range_matches_an_independent_integral(k, df):
     q = np.array([1.0, 3, 5, 8, 15])
     expected = [_tail_by_gauss(each, k, df) for each in q]
