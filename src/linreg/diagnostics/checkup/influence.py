@@ -117,10 +117,10 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
     # Any row of high leverage would move the fit if it were left out. It is suspect if it also
     # misses the others' fit, or is so far out that they say nothing about it.
     is_suspect = np.abs(state.remember(influence.student_residuals)[rows]) > 2
-    is_alone = state.remember(deletions).leverage[rows] > 0.9
-    is_grave = bool(np.any(is_suspect | is_alone))
+    is_unchecked = state.remember(deletions).leverage[rows] > 0.9
+    is_grave = bool(np.any(is_suspect | is_unchecked))
     # An outlier out there sets the slope by itself, and any curve would only be bent to reach it.
-    voids_fit = bool(np.isin(rows[is_alone], alone.outliers).any())
+    voids_fit = bool(np.isin(rows[is_unchecked], alone.outliers).any())
     cause = "" if voids_fit else cause
     evidence = ""
     group, p_value = _remote_group(account.trial)

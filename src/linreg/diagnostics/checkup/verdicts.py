@@ -104,10 +104,10 @@ def _stage(name: str, found: Diagnosis) -> int:
         return 0
     if found.follows or found.fault in (Fault.HEAVY_TAILS, Fault.LIGHT_TAILS):
         return 4
-    is_plain = found.gain > DECISIVE_GAIN
-    if is_plain and name in ("linearity", "influence") and found.size >= _PLAIN_SHARE:
+    is_decisive = found.gain > DECISIVE_GAIN
+    if is_decisive and name in ("linearity", "influence") and found.size >= _PLAIN_SHARE:
         return 1
-    return 2 if is_plain and found.fault is Fault.WITHIN_UNITS else 3
+    return 2 if is_decisive and found.fault is Fault.WITHIN_UNITS else 3
 
 
 def headline(found: Mapping[str, Diagnosis], observations: int) -> str:
