@@ -4,7 +4,7 @@ import functools
 import re
 import statistics
 import unicodedata
-from collections.abc import Mapping, Sized
+from collections.abc import Container, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -192,6 +192,13 @@ def row_label(index: pd.Index | None, row: int) -> str:
 def numbered_names(count: int) -> tuple[str, ...]:
     """x1, x2 and so on, for columns that have no names."""
     return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, followed by as many underscores as keep it apart from those ``taken``."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 @functools.lru_cache(maxsize=32)

@@ -7,7 +7,7 @@ from typing import Any
 
 from linreg.data.gathering import MISSING_POLICIES, gather
 from linreg.data.rows import Counts, Rows
-from linreg.data.tables import Table, as_table
+from linreg.data.tables import Table, as_table, unused_name
 from linreg.data.totals import refuse_total
 from linreg.data.vectors import named_vector
 from linreg.data.written import remainder_of
@@ -73,9 +73,7 @@ def from_arrays(X: Any, y: Any, intercept: bool) -> tuple[Model, Table]:
     """The model of a call with X and y, and one table that holds both."""
     table = as_table(X, "X").without_stored_index()
     named, y = named_vector(y, "y")
-    response = "y" if named is None else str(named)
-    while response in table.names:
-        response += "_"
+    response = unused_name("y" if named is None else str(named), table.names)
     table.add(response, y, "y")
     return array_model(table.names, response, intercept), table
 

@@ -9,7 +9,7 @@ import pandas as pd
 from linreg.arrays import Floats, Mask
 from linreg.covariance.choice import Cov
 from linreg.data.numbers import read_numbers
-from linreg.data.tables import Table
+from linreg.data.tables import Table, unused_name
 from linreg.design.preparation import from_formula, model_of
 from linreg.errors import (
     DataError,
@@ -79,9 +79,7 @@ def ols_each(
 
     # The shared rows are read for a stand-in, which drops only those that no response has. Its name
     # is its own, since the weights or the clusters may be read from a response's column.
-    stand_in = "every response"
-    while stand_in in table:
-        stand_in += "_"
+    stand_in = unused_name("every response", table.names)
     terms = formula.strip() if formula.lstrip().startswith("~") else f"~ {formula}"
     reserved = table.set_aside((*options.reserved, *names))
     model = model_of(f"{quote(stand_in)} {terms}", (*table.names, stand_in), reserved, functions)

@@ -8,7 +8,7 @@ import pandas as pd
 from linreg.arrays import Floats, Mask
 from linreg.data.gathering import gather
 from linreg.data.rows import Rows, Weighting
-from linreg.data.tables import Table, as_table
+from linreg.data.tables import Table, as_table, unused_name
 from linreg.data.variables import Request, Variable
 from linreg.data.vectors import as_vector
 from linreg.design.degree import degrees_in
@@ -112,9 +112,7 @@ def _unknown(design: Design, held: dict[str, Any]) -> str:
 
 def _read(design: Design, position: int, y: Any, held: dict[str, Any]) -> tuple[Table, Rows]:
     """The complete rows of the held predictors, with y in the place of the unknown one."""
-    name = "y"
-    while name in held:
-        name += "_"
+    name = unused_name("y", held)
     readings = y if pd.api.types.is_scalar(y) else as_vector(y, "y")
     table = as_table({name: readings, **held}, "y")
     requests = list(design.model.predictors)
