@@ -1,7 +1,6 @@
 """The groups of rows whose errors may be correlated: clusters, and HAC's times and units."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -134,7 +133,9 @@ def with_named(rows: Rows, wanted: Mapping[str, Any], table: Table | None = None
     def others(held: Mapping[str, Any]) -> dict[str, Any]:
         return {key: each for key, each in held.items() if not key.endswith(endings)}
 
-    return replace(rows, named=others(rows.named) | named, clusters=others(rows.clusters) | codes)
+    return rows.with_labels(
+        named=others(rows.named) | named, clusters=others(rows.clusters) | codes
+    )
 
 
 def _values(rows: Rows, key: str, given: Any, table: Table | None) -> pd.Index:

@@ -92,7 +92,7 @@ class Rows:
     """The values themselves of the `Estimator.columns`, such as times, by their keys."""
     weighting: Weighting | None = None
     products: CrossProducts | None = field(default=None, init=False)
-    """The cross products taken during the copy. Rows made from these do not inherit them."""
+    """The cross products taken during the copy. ``replace`` drops them."""
 
     @property
     def length(self) -> int:
@@ -298,6 +298,12 @@ class Rows:
                 values[i] = as_written(values[i], variable.bits)
         variables = tuple(variable._replace(bits=64) for variable in self.variables)
         return replace(self, values=values, variables=variables)
+
+    def with_labels(self, **labels: Any) -> "Rows":
+        """These rows with other `clusters` or `named` values, which leave the `products` true."""
+        rows = replace(self, **labels)
+        rows.products = self.products
+        return rows
 
     def with_computed(self, call: str, values: Floats) -> "Rows":
         """These rows with one more computed column, (n,)."""

@@ -1,6 +1,5 @@
 """A fit's rows as series: their order, their units, and their steps in time."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +69,7 @@ def in_series(rows: Rows) -> tuple[Rows, SeriesOrder]:
         steps = calendar.steps(name, times).astype(np.int64)
     else:
         if (key := order.by + _POSITIONS) not in rows.named:
-            rows = replace(rows, named={**rows.named, key: _positions(rows, order.rows, units)})
+            rows = rows.with_labels(named={**rows.named, key: _positions(rows, order.rows, units)})
         name, calendar, steps = ROWS, Calendar(NUMBER, 0.0, 1.0), rows.named[key].to_numpy()
     return rows, SeriesOrder(turn, steps[turn], is_first, name, calendar, order.by)
 

@@ -66,18 +66,17 @@ class PenalizedColumns(NamedTuple):
     def twins(self, chosen: Mask) -> list[tuple[int, int]]:
         """Pairs of a column that is left out and a ``chosen`` (p,) one that it repeats.
 
-        Two random sums over the rows tell standardised columns apart, at the cost of one pass.
+        Two random sums over the root's rows tell the penalised, standardised columns apart.
         """
-        probes = np.random.default_rng(0).uniform(-1, 1, (2, self.values.shape[1]))
-        probes -= probes.mean(axis=1, keepdims=True) * self.design.has_intercept
-        scales = np.where(self.sample.scales, self.sample.scales, np.nan)[:-1]
-        first, second = cross(probes, self.values[:-1], unthreaded=True) / scales
+        x, _, penalized, _, _ = self.sample.standardized
+        probes = np.random.default_rng(0).uniform(-1, 1, (2, x.shape[1]))
+        first, second = cross(probes, x, unthreaded=True)
         first, second = np.abs(first), second * np.sign(first)
-        left, pairs = np.flatnonzero(~chosen), []
-        for i in np.flatnonzero(chosen).tolist():
+        left, pairs = np.flatnonzero(~chosen[penalized]), []
+        for i in np.flatnonzero(chosen[penalized]).tolist():
             distances = np.hypot(first[left] - first[i], second[left] - second[i])
             is_same = distances <= _SAME * math.hypot(first[i], second[i])
-            pairs += [(j, i) for j in left[is_same].tolist()]
+            pairs += [(j, penalized[i]) for j in penalized[left[is_same]].tolist()]
         return pairs
 
 

@@ -185,11 +185,8 @@ class Lasso(Estimator):
         """The lasso's objective is the same however duplicates share their coefficient."""
         if self.l1_ratio < 1 or is_selected.all() or not is_selected.any():
             return ""
-        design = columns.design
-        names, free = design.labels()[int(design.has_intercept) :], self._free(design, math.inf)
-        pairs = [
-            f"{names[j]} repeats {names[i]}" for j, i in columns.twins(is_selected) if not free[i]
-        ]
+        names = columns.design.labels()[int(columns.design.has_intercept) :]
+        pairs = [f"{names[j]} repeats {names[i]}" for j, i in columns.twins(is_selected)]
         if not pairs:
             return ""
         return (

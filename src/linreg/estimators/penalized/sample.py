@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from linreg.arrays import Floats, Integers, Mask
-from linreg.linalg.blocks import combine, cross, even_slices
+from linreg.linalg.blocks import combine, cross, even_slices, map_items
 
 # Correlations with so small an eigenvalue cost five digits. Below it, QR takes over from Cholesky.
 _LEAST_EIGENVALUE = 1e-5
@@ -154,12 +154,15 @@ class ReducedSample:
         origin = values[:, weights.argmax()].copy()
         folds = np.zeros(count, np.intp) if folds is None else folds
         longest = max(_BLOCK_CELLS // size, 8 * size)
-        parts = []
-        for fold in range(folds.max() + 1):
+
+        def of_fold(fold: int) -> ReducedRows:
             rows = np.flatnonzero(folds == fold)
             blocks = even_slices(len(rows), -(-len(rows) // longest))
             pieces = [ReducedRows.of_rows(values, weights, rows[block], origin) for block in blocks]
-            parts.append(ReducedRows.merged(pieces))
+            return ReducedRows.merged(pieces)
+
+        cells = values.size if size <= _WIDEST_UNTHREADED else 0  # else the BLAS has the cores
+        parts = map_items(of_fold, list(range(folds.max() + 1)), cells)
         return cls(parts, origin, free, intercept, (values, weights))
 
     @classmethod
