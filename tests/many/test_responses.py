@@ -97,6 +97,26 @@ def test_a_row_of_totals_is_refused_though_the_responses_have_gaps():
         quietly(lr.ols_each, "~ p", data, ["c", "a"])
 
 
+@pytest.mark.parametrize("first", ["unsummed", "blank", "zeros"])
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("has_footnote", [False, True])
+def test_a_row_of_totals_is_refused_in_any_response(first, gaps, has_footnote):
+    data = with_responses(1, gaps)[["p", "c", "a"]].abs().assign(zeros=0.0)
+    data.loc["Total"] = data.sum()
+    data = data.assign(unsummed=np.sqrt(data.a), blank=data.a.drop("Total"))
+    if has_footnote:
+        data.loc["Note"] = data.mean().drop("p")
+    with pytest.raises(lr.DataError, match="'Total' is the sum of the 90 rows"):
+        quietly(lr.ols_each, "~ p", data, [first, "c"])
+
+
+def test_a_response_that_alone_ends_in_its_sum_is_fitted():
+    data = with_responses(1, gaps=False)[["p", "c", "a"]].abs()
+    data.loc["last"] = [1.0, data.c.sum(), 2.0]
+    fits = lr.ols_each("~ p", data, ["a", "c"])
+    assert_allclose(fits.coef.loc["c"], lr.ols("c ~ p", data).coef, rtol=1e-9)
+
+
 def test_gaps_offsets_and_close_fits_are_solved_together(solved_alone, monkeypatch):
     monkeypatch.delattr("linreg.many.sums.padded")
     fits = quietly(lr.ols_each, "~ x + p + f", with_responses(2, True, 1e6, 1e-3), NAMES)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linreg.arrays import Floats, Integers
+from linreg.arrays import Floats, Integers, Mask
 from linreg.data.rows import Rows
 from linreg.data.variables import Variable
 from linreg.data.written import as_written
@@ -95,6 +95,20 @@ def refuse_subtotal(rows: Rows, group: Integers) -> None:
     """`Ending.refuse_total` for the rows at the positions ``group``."""
     if rows.variables[-1].kind != "numbers" or _may_end_in_total(rows.values[-1].take(group)):
         Ending.of(rows.take(group)).refuse_total(rows.variables)
+
+
+def may_end_in_totals(values: Floats, is_present: Mask, is_kept: Mask) -> Mask:
+    """`_may_end_in_total` for k responses, (k, n), each up to its last of the kept rows, (n,)."""
+    if is_present.all() and is_kept[-1]:  # the masks would add a fifth to the time of the fits
+        totals, before = values[:, -1], np.einsum("ij->i", values[:, :-1])
+    else:
+        places = len(is_kept) - 1 - (is_present & is_kept)[:, ::-1].argmax(axis=1)
+        is_before = is_present & (np.arange(len(is_kept)) < places[:, None])
+        totals = values[np.arange(len(values)), places]
+        before = np.einsum("ij,ij->i", values, is_before)
+    with np.errstate(all="ignore"):
+        is_near: Mask = np.abs(before - totals) < _MOST_ROUNDING * np.abs(totals)  # never at zero
+    return is_near
 
 
 def _may_end_in_total(values: Floats) -> bool:

@@ -8,8 +8,11 @@ import pandas as pd
 
 from linreg.arrays import Floats, Mask
 from linreg.covariance.choice import Cov
+from linreg.data.gathering import copy_complete
 from linreg.data.numbers import read_numbers
 from linreg.data.tables import Table, unused_name
+from linreg.data.totals import may_end_in_totals, refuse_total
+from linreg.data.variables import Request
 from linreg.design.preparation import from_formula, model_of
 from linreg.errors import (
     DataError,
@@ -29,6 +32,9 @@ from linreg.many.solving import solve_all
 from linreg.many.source import read_source
 from linreg.many.spans import Spans
 from linreg.terms.expressions import Functions
+
+# If the predictors clear so many responses that end in their own sum, they will clear the rest.
+_MOST_SUSPECTS = 10
 
 
 @checks_arguments
@@ -83,11 +89,14 @@ def ols_each(
     terms = formula.strip() if formula.lstrip().startswith("~") else f"~ {formula}"
     reserved = table.set_aside((*options.reserved, *names))
     model = model_of(f"{quote(stand_in)} {terms}", (*table.names, stand_in), reserved, functions)
-    # With zeros in its gaps, the first response still adds up to a row of totals, which is refused.
     is_used = is_present.any(axis=0)
-    table.add(stand_in, np.where(is_used, values[0] * is_present[0], np.nan), "responses")
+    table.add(stand_in, np.where(is_used, values[0], np.nan), "responses")
     everything = Spans(np.zeros(len(keys), np.intp), np.full(len(keys), table.length))
     source = read_source(model, table, options, everything, {})
+    kept = source.rows.spread(np.ones(source.rows.length), 0)  # as weights, which drop the rest
+    for suspect in np.flatnonzero(may_end_in_totals(values, is_present, kept > 0))[:_MOST_SUSPECTS]:
+        requests = (*model.predictors, Request(names[suspect]))
+        copy_complete(table, requests, None, weights=kept, inspect=refuse_total)
     source = source.with_responses(names, terms, values, is_present)
     _report_missing(table, names, ~is_present & (is_used & ~source.is_weightless), missing)
     results = solve_all(source, overlapping=False)
