@@ -134,6 +134,60 @@ def test_options_can_be_changed_and_taken_away():
     assert_same(twice, lr.ols("y ~ twice(x) + I(x^2)", DATA, functions=FUNCTIONS))
 
 
+BY_FIRM, PAIRS = lr.Cluster("firm"), lr.Bootstrap(cluster="firm", draws=19)
+WILD = lr.Bootstrap("wild", "firm", draws=19)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options", "cov"),
+    [
+        (lr.ols, {}, WILD),
+        (lr.ols, {"weights": "w"}, "HC3"),
+        (lr.segmented, {"on": "x"}, BY_FIRM),
+        (lr.rlm, {}, PAIRS),
+        (lr.quantreg, {}, PAIRS),
+        (lr.gls, {"unit": DATA.firm}, PAIRS),
+    ],
+)
+def test_a_fit_hands_its_covariance_on(estimator, options, cov):
+    fit = lr.ols("y ~ x + z", DATA, cov=cov, weights=options.get("weights"))
+    assert_same(estimator(fit, **options), estimator("y ~ x + z", DATA, cov=cov, **options))
+    assert_same(estimator(fit, cov="classical", **options), estimator("y ~ x + z", DATA, **options))
+
+
+def test_a_covariance_is_handed_on_to_other_terms_and_rows():
+    fit, other = lr.ols("y ~ x + z", DATA, cov=BY_FIRM), table(1)
+    assert_same(lr.ols(fit, data=other), lr.ols("y ~ x + z", other, cov=BY_FIRM))
+    assert_same(fit.update(cov=None), fit)
+    two_stages = lr.iv(fit, formula=". ~ . | z ~ w", data=DATA[["w"]])
+    assert_same(two_stages, lr.iv("y ~ x | z ~ w", DATA, cov=BY_FIRM))
+    assert_same(lr.ols(two_stages), fit)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options", "cov"),
+    [
+        (lr.rlm, {}, BY_FIRM),
+        (lr.quantreg, {}, BY_FIRM),
+        (lr.gls, {}, "HC1"),
+        (lr.gls, {}, lr.Bootstrap(draws=19)),
+        (lr.segmented, {"on": "x"}, WILD),
+    ],
+)
+def test_a_covariance_that_cannot_be_kept_is_lost_with_a_warning(estimator, options, cov):
+    fit = lr.ols("y ~ x + z", DATA, cov=cov)
+    with pytest.warns(lr.ModelWarning, match=r"cannot keep the fit's .* covariance"):
+        assert_same(estimator(fit, **options), estimator("y ~ x + z", DATA, **options))
+    with pytest.raises(lr.ModelError, match=r"[Bb]ootstrap"):
+        estimator(fit, cov=cov, **options)
+
+
+def test_a_penalty_has_no_errors_to_warn_of():
+    fit = lr.ols("y ~ x + z", DATA, cov=BY_FIRM)
+    with warnings.catch_warnings(action="error"):
+        assert lr.ridge(fit).coef.equals(lr.ridge("y ~ x + z", DATA).coef)
+
+
 def test_without_data_the_rows_stay_those_of_the_fit():
     with warnings.catch_warnings(action="ignore", category=lr.DataWarning):
         fit = lr.ols("y ~ x + gappy", DATA)

@@ -41,6 +41,8 @@ TYPES = _NAMED | {each.name: each() for each in _WITH_SETTINGS}
 
 def covariance_type(cov: Any) -> CovarianceType:
     """Check a caller's ``cov=``, and return what it stands for."""
+    if cov is None:
+        return CLASSICAL
     if isinstance(cov, CovarianceType):
         return cov
     if isinstance(cov, Cluster):

@@ -9,7 +9,15 @@ from linreg.data.clusters import with_named
 from linreg.data.rows import Rows
 from linreg.design.design import Design
 from linreg.design.preparation import from_arrays, prepare, to_be_fitted
-from linreg.errors import ArgumentError, OptionError, check_option, listing
+from linreg.errors import (
+    ArgumentError,
+    ModelError,
+    ModelWarning,
+    OptionError,
+    check_option,
+    listing,
+    warn,
+)
 from linreg.fit.reusing import reused, table_like
 from linreg.model.degeneracy import warn_if_degenerate
 from linreg.model.estimator import Estimator
@@ -54,7 +62,7 @@ def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
     if isinstance(old := getattr(inputs.first, "_state", None), State):
         formula, data = _beside_a_fit(estimator.name, inputs)
         changes = {key: value for key, value in keywords.items() if not _is_default(key, value)}
-        return fit_again(estimator, old, formula, data, changes)
+        return fit_again(estimator, old, formula, data, changes | {"cov": options.cov})
     is_formula, first, second = main_arguments(estimator.name, inputs, options.functions)
     cov, own = keywords.pop("cov"), estimator.columns()
     if is_formula:
@@ -71,22 +79,37 @@ def fit_call(estimator: Estimator, inputs: Inputs, options: Options) -> State:
         **keywords,
     )
     rows = with_named(rows, own, table) if own else rows
-    return _estimated(estimator, design, rows, as_stored(cov), keywords)
+    return _under(_estimated(estimator, design, rows, keywords), as_stored(cov))
 
 
 def fit_again(
     estimator: Estimator, old: State, formula: Any, data: Any, changes: Mapping[str, Any]
 ) -> State:
-    """Estimate an ``old`` fit's model on its rows, but for what the other arguments change."""
+    """Estimate an ``old`` fit's model on its rows, but for what the other arguments change.
+
+    If ``changes`` give no ``cov``, it keeps the old covariance, or warns that it cannot.
+    """
     keywords = {**old.keywords, **changes}
-    cov = keywords.pop("cov", "classical")
-    is_same = old.kept_rows is None and formula is None and data is None and not changes
-    if is_same and (state := estimator.fit_without_rows(old)):
+    given = keywords.pop("cov", None)
+    cov = old.covariance.choice if given is None else given
+    is_same = formula is None and data is None and changes.keys() <= {"cov"}
+    if is_same and old.kept_rows is None and (state := estimator.fit_without_rows(old)):
         return replace(state, note=old.note, keywords=keywords)
     design, rows, cov = reused(estimator, old, formula, data, changes, cov)
     if own := estimator.columns():
         rows = with_named(rows, own, None if data is None else table_like(design, data))
-    state = _estimated(estimator, design, rows, cov, keywords)
+    state = _estimated(estimator, design, rows, keywords)
+    try:
+        state = _under(state, cov)
+    except ModelError as refusal:
+        if given is not None:
+            raise
+        warn(
+            f"{estimator.name} cannot keep the fit's {old.covariance.name} covariance, so the "
+            "errors are its default ones. Give cov='classical' to accept them, or "
+            f"cov=Bootstrap(cluster=...) if the rows come in groups. {refusal}",
+            ModelWarning,
+        )
     if formula is None and data is None and old.estimator.written_design(old) is old.design:
         state.note = state.note or old.note  # the terms are still those chosen on these rows
     return state
@@ -108,7 +131,7 @@ def updated(old: State, formula: Any, data: Any, options: Mapping[str, Any]) -> 
 
 
 def _estimated(
-    estimator: Estimator, design: Design, rows: Rows, cov: Any, keywords: Mapping[str, Any]
+    estimator: Estimator, design: Design, rows: Rows, keywords: Mapping[str, Any]
 ) -> State:
     state = estimator.fit(design, rows)
     warn_if_degenerate(state)
@@ -119,6 +142,10 @@ def _estimated(
         for key, value in keywords.items()
         if isinstance(value, str | bool) and not _is_default(key, value)
     }
+    return state
+
+
+def _under(state: State, cov: Any) -> State:
     return state if covariance_type(cov).is_classical else with_covariance(state, cov)
 
 

@@ -64,9 +64,10 @@ def test_times_come_from_the_index_from_values_or_from_an_earlier_fit():
     assert_same(lr.gls(lr.ols("y ~ x", DATA), time=DATA.k[::-1]))
     assert_same(lr.gls(lr.ols("y ~ x", DATA), time="k", data=DATA[["k"]]))
     under_hac = lr.ols("y ~ x", DATA, cov=lr.HAC(time="k"))
-    assert_same(lr.gls(under_hac, time="k", data=DATA))
-    assert_same(lr.gls(under_hac))
-    assert_same(lr.gls(under_hac.update(data=DATA[::-1])))
+    assert_same(lr.gls(under_hac, time="k", data=DATA, cov="classical"))
+    with pytest.warns(lr.ModelWarning, match="gls cannot keep the fit's HAC covariance"):
+        assert_same(lr.gls(under_hac))
+    assert_same(lr.gls(under_hac.update(data=DATA[::-1]), cov="classical"))
     with pytest.raises(lr.DataError, match="does not keep the values"):
         lr.gls(under_hac.with_cov(lr.HAC(time=DATA.k * 2)))
     with pytest.raises(lr.DataError, match="pass them as time="):

@@ -28,7 +28,7 @@ def gls(
     intercept: bool = True,
     center: bool | Iterable[str] = False,
     weights: Any = None,
-    cov: str | Bootstrap = "classical",
+    cov: str | Bootstrap | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
     progress: bool = False,
@@ -54,6 +54,7 @@ def gls(
         independent, and have the same AR coefficients.
     cov
         ``"classical"`` for the model's own errors, or a pairs `linreg.Bootstrap` of whole units.
+        A fit that is passed keeps such a bootstrap, and loses a sandwich with a warning.
     progress
         Whether to show a count of the likelihoods that the search has worked out.
 

@@ -25,15 +25,14 @@ def ols(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: Cov = "classical",
+    cov: Cov | None = None,
     missing: str = "drop",
     solver: str = "auto",
     functions: Functions | None = None,
 ) -> Fit:
     """Fit a linear model by least squares: ``ols(formula, data)`` or ``ols(X, y)``.
 
-    ``ols(fit)`` takes the formula, rows and weights of a fit from any estimator, but not its
-    covariance: give ``cov=``, or keep it with `Fit.update`.
+    ``ols(fit)`` takes the formula, rows, weights and covariance of a fit from any estimator.
 
     Parameters
     ----------
@@ -55,7 +54,8 @@ def ols(
         Frequency weights: the same results as repeating each row that many times.
     cov
         The covariance behind every error, test and interval: ``"classical"``, ``"HC0"`` to
-        ``"HC3"``, `Cluster`, `HAC`, `DriscollKraay` or `Bootstrap`.
+        ``"HC3"``, `Cluster`, `HAC`, `DriscollKraay` or `Bootstrap`. By default it is the classical
+        one, or that of a fit that is passed.
     missing
         ``"drop"`` the rows with a missing value in a column that is used, or ``"raise"``.
     solver

@@ -26,7 +26,7 @@ def quantreg(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Bootstrap = "classical",
+    cov: str | Bootstrap | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
     progress: bool = False,
@@ -46,6 +46,7 @@ def quantreg(
     cov
         ``"classical"`` for the errors of R's ``se="nid"``, which allow for unequal spread and are
         worked out when first asked for; or a pairs `linreg.Bootstrap`.
+        A fit that is passed keeps such a bootstrap, and loses a sandwich with a warning.
     progress
         Whether to show a count of the simplex's pivots.
 

@@ -30,7 +30,7 @@ def rlm(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: str | Bootstrap = "classical",
+    cov: str | Bootstrap | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fit:
@@ -56,6 +56,7 @@ def rlm(
         Show the steps of an MM-estimate as they are made. It needs the extra ``progress``.
     cov
         ``"classical"`` for the method's own errors, or a pairs `linreg.Bootstrap`.
+        A fit that is passed keeps such a bootstrap, and loses a sandwich with a warning.
 
     Examples
     --------

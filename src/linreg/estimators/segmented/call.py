@@ -30,7 +30,7 @@ def segmented(
     center: bool | Iterable[str] = False,
     weights: Any = None,
     freq: Any = None,
-    cov: Cov = "classical",
+    cov: Cov | None = None,
     missing: str = "drop",
     functions: Functions | None = None,
 ) -> Fit:
