@@ -213,6 +213,8 @@ def test_means_and_pairs_say_what_they_weight_equally():
         assert repr(shown).endswith("\nAveraged over b with equal weights.")
     assert "Averaged" not in repr(lr.ols("y ~ a * b + x", DATA).means("a", by="b"))
     html = lr.ols("y ~ a + `<b>`", DATA.rename(columns={"b": "<b>"})).means("a")._repr_html_()
+    assert "mathjax_ignore" in html.partition(">")[0]
+    assert html.endswith("</p></div>")
     assert "Averaged over &lt;b&gt; with" in html
 
 

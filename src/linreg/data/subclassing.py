@@ -44,7 +44,8 @@ class NotedTable(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
 
     def _repr_html_(self) -> str | None:
         table: str | None = super()._repr_html_()  # type: ignore[misc]
-        return f"{table}\n<p>{html.escape(self._note)}</p>" if table and self._note else table
+        note = f"\n<p>{html.escape(self._note)}</p>" if self._note else ""
+        return table and without_mathjax(table + note)
 
     def round(self, *arguments: Any, **options: Any) -> pd.DataFrame:  # type: ignore[override]
         """As `DataFrame.round`. The result keeps the note, since it is rounded to be read.
@@ -61,6 +62,11 @@ class NotedTable(KeepsMetadata, pd.DataFrame):  # type: ignore[misc]
         Averaged over h with equal weights.
         """
         return with_note(super().round(*arguments, **options), self._note)
+
+
+def without_mathjax(source: str) -> str:
+    """HTML in a ``div`` whose classes keep a notebook from reading a $ in a name as mathematics."""
+    return f'<div class="linreg tex2jax_ignore mathjax_ignore">{source}</div>'
 
 
 def with_note(table: pd.DataFrame, note: str) -> pd.DataFrame:

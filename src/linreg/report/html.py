@@ -3,6 +3,7 @@
 import html
 from collections.abc import Sequence
 
+from linreg.data.subclassing import without_mathjax
 from linreg.report.document import Facts, Section, TextTable
 
 _TABLE = (
@@ -25,8 +26,7 @@ def render_html(title: str, sections: Sequence[Section]) -> str:
         else:
             parts += [f'<p style="margin:0.3em 0">{html.escape(p)}</p>' for p in section.paragraphs]
             parts += [f"<pre>{html.escape(section.code)}</pre>"] if section.code else []
-    # The classes keep MathJax from reading a $ in a name as mathematics.
-    return f'<div class="linreg tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return without_mathjax("".join(parts))
 
 
 def _heading(text: str) -> str:
