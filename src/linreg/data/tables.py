@@ -54,6 +54,11 @@ class Table:
         names = () if self.index is None else self.index.names
         return tuple(str(name) for name in names if name is not None)
 
+    @property
+    def ordering_index(self) -> pd.Index | None:
+        """Where to look for the rows' dates and units: the index, or one that pandas stored."""
+        return self.index if self.stored_dates is None else self.stored_dates
+
     def set_aside(self, options: tuple[Any, ...]) -> tuple[str, ...]:
         """The columns that are no part of "all the others".
 

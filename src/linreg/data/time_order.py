@@ -61,7 +61,7 @@ def units_of(rows: Rows, times: Integers | None) -> tuple[Integers | None, str]:
     units, name = _held(rows, UNIT)
     if units is not None or times is None:
         return units, name
-    return units_in(_ordering_index(rows), times)
+    return units_in(ordering_index(rows), times)
 
 
 def units_in(index: pd.Index | None, times: Integers) -> tuple[Integers | None, str]:
@@ -137,10 +137,11 @@ def times_of(rows: Rows) -> tuple[Integers | None, str]:
 
 def dates_of(rows: Rows) -> pd.Index | None:
     """The dates in the labels of these rows, if they have any."""
-    return dates_in(_ordering_index(rows))
+    return dates_in(ordering_index(rows))
 
 
-def _ordering_index(rows: Rows) -> pd.Index | None:
+def ordering_index(rows: Rows) -> pd.Index | None:
+    """`Table.ordering_index`, for these of the table's rows."""
     index = rows.source_index if rows.stored_dates is None else rows.stored_dates
     return index if index is None or rows.positions is None else index[rows.positions]
 

@@ -75,7 +75,7 @@ def read_timeline(table: Table, on: Any, groups: Groups | None) -> Timeline:
     """The order of the times ``on``, else of a date index, else of the rows as they stand."""
     name = on if isinstance(on, str) else "the index" if on is None else "on"
     if on is None:
-        on = dates_in(table.index if table.stored_dates is None else table.stored_dates)
+        on = dates_in(table.ordering_index)
     times = None if on is None else columns.read(name, column_or_level(table, on, name))
     edges, turn = np.array([0, table.length]), None
     if groups:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -37,6 +38,20 @@ def test_only_later_rows_of_known_units_are_forecast_and_a_mean_is_not():
     assert_allclose(fit.predict(NEW, "confidence")["fit"], line)
     assert fit.metrics(NEW.assign(y=found))["mae"] == 0
     assert_allclose(fit.predict(NEW.assign(x=[np.nan, 1, 1, 1, 1]))[1:], found[1:])
+
+
+@pytest.mark.parametrize("index", [["day"], ["firm", "day"]])
+@pytest.mark.parametrize("old_as", [pd.DataFrame, pa.table])
+def test_an_index_that_pandas_stored_gives_the_times_and_units(index, old_as):
+    old, new = (
+        each.assign(day=pd.Timestamp("2020") + pd.to_timedelta(each.t, "D"))
+        .loc[lambda d: (d.firm == 0) | ("firm" in index)]
+        .set_index(index)
+        for each in (panel(), NEW)
+    )
+    fit = lr.gls("y ~ x", old)
+    assert not np.allclose(fit.predict(new), fit.predict(new, "confidence")["fit"])
+    assert_allclose(lr.gls("y ~ x", old_as(old)).predict(pa.table(new)), fit.predict(new))
 
 
 def test_a_saved_fit_and_a_time_between_steps_say_that_they_give_the_regression_alone():

@@ -13,7 +13,7 @@ from linreg.arrays import Integers, Mask
 from linreg.data.calendar import NUMBER
 from linreg.data.rows import Rows
 from linreg.data.tables import Table
-from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among
+from linreg.data.time_order import UNIT, column_or_level, dates_in, name_among, ordering_index
 from linreg.errors import PredictionWarning, counted, warn
 from linreg.estimators.gls.fitting import findings_of
 from linreg.estimators.gls.series import ROWS, SeriesOrder
@@ -27,7 +27,7 @@ def forecasts(state: State, table: Table, rows: Rows) -> Forecasts | None:
     findings = findings_of(state)
     times = _named(table, findings.time)
     if times is None and findings.calendar.unit != NUMBER:
-        times = dates_in(table.index)
+        times = dates_in(table.ordering_index)
     if times is None:
         why = "the fit has no times" if findings.time == ROWS else "the new rows have no times"
         why += ". Both need the column that time= names, or a date index"
@@ -103,7 +103,7 @@ def _last_places(fitted: Rows, series: SeriesOrder, table: Table) -> Integers | 
     if name := name_among(fitted.named, UNIT):
         known, new = fitted.named[name + UNIT], _named(table, name)
     elif len(lasts) > 1:
-        known, new = _without_dates(fitted.labels()), _without_dates(table.index)
+        known, new = _without_dates(ordering_index(fitted)), _without_dates(table.ordering_index)
     else:
         return np.full(table.length, lasts[0])
     if new is None or known is None:
