@@ -86,6 +86,16 @@ def test_no_spline_is_bent_to_the_differences_between_subjects():
     assert (row.verdict, row.call, "lr.Cluster" in row.advice) == ("problem", None, True)
 
 
+def test_a_log_does_not_mend_a_row_that_is_an_outlier_in_logs_too():
+    page = lr.ols("BUCHANAN ~ BUSH", data("carData", "Florida")).diagnostics.summary()
+    assert "which lessens this" in page.table.advice["influence"]
+
+
+def test_a_power_is_not_offered_as_an_interaction():
+    fit = lr.ols("weight ~ height + I(height^2)", data("women"))
+    assert calls(fit)["linearity"] == 'fit.update(". ~ . + I(height^3)")'
+
+
 def test_only_a_problem_has_a_call(table):
     checkup = lr.ols("y ~ x", table.eval("y = x + e")).diagnostics.summary()
     assert checkup.table.call.tolist() == [None] * 6

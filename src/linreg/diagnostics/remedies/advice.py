@@ -33,6 +33,10 @@ _MOST_VARIABLES = 3
 _LOPSIDED = 2.0
 # Beside a curve that explains this much, other faults may only be what a trial curve misses of it.
 _OVERWHELMING = 0.9
+_DRIFT = (
+    " But a series in time that drifts looks the same, and no curve will forecast it. If the"
+    " correlation stays, fit the changes from row to row instead: data.diff()."
+)
 
 # For the faults that no call mends, and those for which none was found.
 _WORDS = {
@@ -82,7 +86,9 @@ def remedies(state: State, found: Mapping[str, Diagnosis]) -> dict[str, Remedy]:
         if may_share and name != "collinearity" and (shared := _shared(name, own, advised, refits)):
             chosen[name] = shared
         elif name not in ("linearity", "collinearity") and is_bent and "linearity" in advised:
-            chosen[name] = Remedy("Mend the shape first: this may only be what is left of it.")
+            advice = "Mend the shape first: this may only be what is left of it."
+            may_drift = own.fault is Fault.AUTOCORRELATION and own.size > 0.5
+            chosen[name] = Remedy(advice + _DRIFT if may_drift else advice)
         elif tried := _best_change(state, name, own, refits, advised):
             advised[name] = tried.change
             chosen[name] = Remedy(_in_words(tried, own), tried.change.call)
@@ -175,7 +181,8 @@ def _shapes(state: State, found: Diagnosis) -> Iterator[Change]:
     alone = [term[0] for term in state.design.model.exogenous if len(term) == 1]
     if not found.variables and len(alone) <= _MOST_VARIABLES:  # an interaction bends the fit too
         for pair in itertools.combinations(alone, 2):
-            yield from changes.product(state, *pair)
+            if changes.names_in(pair[0]) != changes.names_in(pair[1]):  # else it is only a power
+                yield from changes.product(state, *pair)
     blamed = found.variables[:1] or (numbers if len(numbers) <= _MOST_VARIABLES else ())
     search = state.estimator.knot_search(state)
     for variable in blamed:
@@ -196,7 +203,8 @@ def _in_words(tried: Tried, found: Diagnosis) -> str:
     words = tried.change.words
     advice = f"{words[0].upper()}{words[1:]}, which {_verb(tried)} this."
     if found.fault in _OF_ROWS:
-        advice = f"Check those rows for mistakes. They may be the tail of skewed data. {advice}"
+        skew = "They may be the tail of skewed data" if tried.clears else "Skew is only part of it"
+        advice = f"Check those rows for mistakes. {skew}. {advice}"
     if tried.change.power != 1:
         advice += " Effects are then on that scale."
     return advice

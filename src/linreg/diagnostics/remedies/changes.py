@@ -94,7 +94,7 @@ def logs(state: State, variables: Sequence[Node]) -> Iterator[Change]:
         for part in dict.fromkeys(raised(each, 1) for each in variables)
         if any(part in term for term in model.exogenous)
         and _is_amount(state, part)
-        and not any(_names(part) & _names(other) for other in parts - {part})
+        and not any(names_in(part) & names_in(other) for other in parts - {part})
         and _takes_log(frame.column(part))
         and root_and_square(state, part) == (part, None)
     }
@@ -234,19 +234,19 @@ def is_tied(state: State) -> bool:
     return bool(np.unique(values, return_counts=True)[1].max() > max(len(values) / 3, 2))
 
 
-def _names(node: Node) -> set[str]:
+def names_in(node: Node) -> set[str]:
     return {each.name for each in walk(node) if isinstance(each, Name)}
 
 
 def _is_amount(state: State, node: Node) -> bool:
     """Whether it is a column of numbers, or a product or ratio of several, and no log by name."""
     inner = node.arguments[0] if isinstance(node, Call) and node.function == "I" else node
-    is_ratio = isinstance(inner, Chain) and inner.operators[0] in "*/" and len(_names(inner)) > 1
+    is_ratio = isinstance(inner, Chain) and inner.operators[0] in "*/" and len(names_in(inner)) > 1
     numbers = {each.name for each in state.rows.variables if each.kind == "numbers"}
     return (
         (isinstance(inner, Name) or is_ratio)
         and not any(isinstance(each, Call) for each in walk(inner))
-        and all(name in numbers and not _NAMED_AS_LOG.match(name) for name in _names(inner))
+        and all(name in numbers and not _NAMED_AS_LOG.match(name) for name in names_in(inner))
     )
 
 

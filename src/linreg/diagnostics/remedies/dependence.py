@@ -34,7 +34,8 @@ _LAGS_TESTED, _LONGEST_SERIES = 10, 20_000
 
 def for_scatter(state: State) -> Remedy:
     """Errors that allow for unequal variance."""
-    harm = "It does not bias the coefficients, but prediction intervals need weights=."
+    other = "other " * (state.rows.weights is not None)
+    harm = f"It does not bias the coefficients, but prediction intervals need {other}weights=."
     # With short absorbed levels only clustered errors are consistent (Stock and Watson, 2008).
     if state.absorbed and (call := _clustered(state, unit := _unit_of(state))):
         return Remedy(f"{harm} For tests, cluster by {unit}.", call)

@@ -10,7 +10,7 @@ import numpy as np
 
 from linreg.covariance.choice import with_covariance
 from linreg.design.preparation import learn_like, model_of, rows_for
-from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis
+from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.verdicts import diagnose
 from linreg.diagnostics.remedies.changes import Change
 from linreg.errors import LinregError
@@ -147,8 +147,11 @@ class Refits:
         found = self._diagnosed(change)
         if not found or found["linearity"].verdict == PROBLEM != self._found["linearity"].verdict:
             return None
-        is_clear = found[name].verdict != PROBLEM
-        return Tried(change, is_clear) if helps(self._found[name], found[name]) else None
+        before, after = self._found[name], found[name]
+        # A row that is an outlier on both scales is not explained by either.
+        stays = after.fault is Fault.OUTLIERS and not set(before.rows[:1]).isdisjoint(after.rows)
+        is_clear = after.verdict != PROBLEM and not stays
+        return Tried(change, is_clear) if helps(before, after) else None
 
     def _refit(self, change: Change) -> _Refit | None:
         if change.call not in self._refits:
