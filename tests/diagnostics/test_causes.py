@@ -126,6 +126,34 @@ def test_autocorrelated_errors_about_a_line_are_no_curve():
     )
 
 
+def test_a_curve_that_autocorrelation_could_feign_is_still_mentioned():
+    page = checkup("value ~ time", data("LakeHuron"))
+    assert (page.problems, page.table.verdict["linearity"]) == (["independence"], "slight")
+
+
+def test_a_wrong_scale_in_sorted_rows_is_no_autocorrelation():
+    page = checkup("Time ~ Viscosity + Wt", data("MASS", "stormer"))
+    assert page.problems == ["linearity"]
+    assert "log(.) ~ . - Viscosity - Wt + log(Viscosity) + log(Wt)" in page.table.call["linearity"]
+
+
+def test_two_stacked_series_that_level_off_are_a_curve_and_no_random_walk():
+    page = checkup("time ~ year * sex", data("mosaicData", "SwimRecords"))
+    assert (page.problems[0], "unit root" in text(page)) == ("linearity", False)
+
+
+def test_a_smooth_series_is_warned_that_its_curve_may_be_a_drift():
+    assert "data.diff()" in checkup("value ~ time", data("austres")).table.advice["independence"]
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "row"), [("exAM", "y ~ x", 11), ("salinity", "Y ~ X1 + X2 + X3", 15)]
+)
+def test_no_curve_is_bent_to_one_row_that_outweighs_the_others(name, formula, row):
+    page = checkup(formula, data("robustbase", name))
+    assert (page.problems, page.table.at_fault["influence"]) == (["influence"], (row,))
+
+
 def test_a_sorted_predictor_is_no_random_walk():
     x = np.sort(np.random.default_rng(0).uniform(size=100))
     pages = [checkup("y ~ x", {"x": x, "y": autoregressive(seed)}) for seed in range(5)]

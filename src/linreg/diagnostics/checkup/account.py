@@ -6,6 +6,7 @@ likelier, after paying for every parameter and every row that it sets aside.
 """
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 
 from linreg.arrays import Floats
 from linreg.diagnostics.checkup import independence, linearity, normality, outliers, variance
-from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import Examined, normal_scores, price
 from linreg.diagnostics.checkup.outliers import Outliers
 from linreg.diagnostics.checkup.sample import Sample
@@ -76,13 +77,37 @@ def likeliest(state: State, sample: Sample) -> Account:
     # A curve reaches a row or two on any scale, so only more of them can be a sign of the scale.
     if blamed and (m - len(best.trial.sample) <= 2 or not best.has(Fault.FUNNEL, Fault.SKEW)):
         return best
+    if not (whole.causes and sample.spans_constant and np.isfinite(sample.logs[0])):
+        return best
+    in_logs = replace(sample, errors=sample.logs, observed=sample.logs)
     # A response that needs its log has a curve, a funnel and skew at once, and far rows with them.
-    if best.outliers and whole.causes and sample.spans_constant and np.isfinite(sample.logs[0]):
-        logged = explain(Trial(replace(sample, errors=sample.logs, observed=sample.logs)))
+    if best.outliers:
+        logged = explain(Trial(in_logs))
         # A run of outliers is still there in logs, where it passes for a walk with two great steps.
         is_run = logged.has(Fault.HEAVY_TAILS) and "independence" in logged.causes
         return whole if score(logged) - price(1) > score(best) and not is_run else best
-    return best
+    # In sorted rows it makes neighbours alike too, and then the correlation can hide the curve.
+    is_hidden = whole.causes[0] == "independence" and "linearity" not in whole.causes
+    if is_hidden and order is None and (rescaled := Trial(in_logs)).sigma < plain.sigma:
+        logged = explain(rescaled)
+        if logged.found["independence"].verdict == FINE and score(logged) - price(1) > score(whole):
+            return _on_wrong_scale(whole, plain, rescaled)
+    return whole
+
+
+def _on_wrong_scale(whole: Account, plain: Trial, in_logs: Trial) -> Account:
+    """The account in which the response's scale is to blame for the correlation."""
+    fall = plain.log_spread - in_logs.log_spread
+    share = -math.expm1(-2 * fall)
+    evidence = (
+        f"On the scale of its log the response would have {share:.1%} less residual variance, in "
+        "like units, and no clear correlation between neighbours."
+    )
+    shape = Diagnosis(PROBLEM, evidence, Fault.BENT_RESPONSE, share, gain=len(plain.sample) * fall)
+    serial = whole.found["independence"]
+    evidence = f"{serial.evidence} The problem with linearity can account for that."
+    serial = serial._replace(verdict=SLIGHT, evidence=evidence, follows="linearity")
+    return whole._replace(found=whole.found | {"linearity": shape, "independence": serial})
 
 
 def _without_suspects(
@@ -120,8 +145,9 @@ def _is_tail(rest: Account) -> bool:
 
 def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Account:
     """Each check on the trial that the last one mended. ``order`` stands in for independence."""
-    sample, is_series = trial.sample, order is None
-    shape = linearity.examine(trial, is_series=is_series)
+    sample = trial.sample
+    order = order or independence.if_sorted(sample)  # which an outlier may have hidden
+    shape = linearity.examine(trial, is_series=order is None)
     if shape.found.verdict == PROBLEM:  # a curve may only be chasing the wide end of a funnel
         funnel = variance.examine(trial, _fitted(trial))
         if funnel.price and _net(funnel) > _net(shape):
@@ -135,6 +161,11 @@ def _account(trial: Trial, order: Diagnosis | None, observations: int) -> Accoun
         return serial, variance.examine(serial.trial, _fitted(shape.trial))
 
     serial, scatter = of_errors(shape.trial)
+    # A curve that was put down to autocorrelation may stand out once the noisy rows weigh less.
+    is_doubted = shape.found.follows and scatter.price and serial.found.fault is not Fault.UNIT_ROOT
+    if is_doubted and linearity.examine(scatter.trial, is_series=False).price:
+        shape = linearity.examine(trial, is_series=False)
+        serial, scatter = of_errors(shape.trial)
     tails = normality.examine(scatter.trial)
     # A few rows of a long tail can feign correlation or a funnel, but not in the residuals' ranks.
     if mended := [each for each in (serial, scatter) if each.price]:

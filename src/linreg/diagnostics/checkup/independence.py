@@ -89,6 +89,11 @@ def without_series(state: State, sample: Sample) -> Diagnosis | None:
         time_order(state.rows)
     except (ModelError, DataError) as error:
         return Diagnosis(UNTESTED, str(error))
+    return if_sorted(sample)
+
+
+def if_sorted(sample: Sample) -> Diagnosis | None:
+    """The diagnosis if the rows are sorted by the response; otherwise None."""
     # A series that only grows is sorted too, but then some predictor mostly grows with it.
     trends = (_one_way(x.values) > 0.75 for x in sample.predictors if keeps_moving(x.values))
     if sample.has_times or not sample.predictors or any(trends):

@@ -13,7 +13,7 @@ from scipy import sparse, special
 
 from linreg.arrays import AnyArray, Floats, Integers
 from linreg.diagnostics.checkup import independence
-from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import (
     ALPHA,
     MOST_LEVELS,
@@ -75,7 +75,8 @@ def examine(trial: Trial, *, is_series: bool) -> Examined:
     additions = list(_additions(trial))
     start, accepted, cost = trial, list[_Test](), 0.0
     while len(accepted) < _MOST_ADDITIONS and (tests := _tests(trial, additions)):
-        best, under = _unless_curve(trial, _best(tests), tests), trial
+        best = alone = _unless_curve(trial, _best(tests), tests)
+        under = trial
         if is_series and best.p_value < ALPHA:
             # A plain bend may stand out from slow swings, though a freer curve does not.
             plainest = next(x for x in tests if x.addition[:2] == best.addition[:2])
@@ -84,6 +85,8 @@ def examine(trial: Trial, *, is_series: bool) -> Examined:
                 best, under = _under_autocorrelation(trial, plainest)
         if not accepted:
             found = _diagnosis(best, under)
+            if best.p_value >= ALPHA > alone.p_value and alone.share >= _LARGE_SHARE:
+                found = _as_swing(_diagnosis(alone, trial))
         if best.p_value >= ALPHA or best.share < _LARGE_SHARE:
             break
         accepted.append(best)
@@ -124,6 +127,14 @@ def _diagnosis(best: _Test, trial: Trial) -> Diagnosis:
         clause = f"there is no clear sign of a curve or a missing interaction ({p})"
     evidence, period = sentence(trial, clause, verdict), best.addition.period
     return Diagnosis(verdict, evidence, fault, best.share, variables, names, period=period)
+
+
+def _as_swing(found: Diagnosis) -> Diagnosis:
+    """A fault of shape that is significant only if the errors are independent."""
+    doubt = "But autocorrelation could feign that: look at fit.plot() to judge which it is."
+    return found._replace(
+        verdict=SLIGHT, evidence=f"{found.evidence} {doubt}", follows="independence"
+    )
 
 
 def _best(tests: list[_Test]) -> _Test:

@@ -1,5 +1,6 @@
 """What the order of the rows shows: a clock, or the units of a panel that has not named them."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,6 +16,8 @@ FEWEST_UNITS = 5
 _LEAST_JUMP = 1.5
 # A false panel would get the wrong remedy, so it must be beyond doubt.
 _LEVEL = 0.001
+# Rows in no order rise by chance for fewer than this.
+_SHORTEST_SERIES = 6
 
 
 class Units(NamedTuple):
@@ -84,6 +87,18 @@ def _restarts(places: Integers, values: Floats) -> Units | None:
     codes, length = starts.cumsum() - 1, int(np.median(np.diff(places[starts])))
     units = Units(codes, length * np.array_equal(np.diff(places // length) > 0, starts[1:]))
     return units if np.mean(values[starts] == values.min()) > 0.75 else None
+
+
+def stacked(values: Floats) -> Integers | None:
+    """The series of each row, if a rising predictor starts again too seldom for a panel."""
+    steps = np.diff(values, prepend=values[0])
+    ends = np.flatnonzero(steps < 0)
+    if not 0 < len(ends) < FEWEST_UNITS - 1 or not keeps_moving(values):
+        return None
+    runs = np.split(values, ends)
+    # A series that mostly grows also falls now and then, but not most of the way back.
+    falls_back = all(b[0] < np.median(a) for a, b in itertools.pairwise(runs))
+    return (steps < 0).cumsum() if falls_back and min(map(len, runs)) >= _SHORTEST_SERIES else None
 
 
 def _means_differ(errors: Floats, codes: Integers) -> bool:

@@ -111,7 +111,9 @@ def _confirmed(trial: Trial, aside: Mask, is_beyond: Mask) -> Outliers | None:
     # The log of the number of such groups, where those of each size k share 1 / k² of the level.
     choices = -special.betaln(chosen + 1, m - chosen + 1) + math.log(chosen**2 / (m + 1))
     p_value = math.exp(min(_log_p_value(trial, aside, sigma) + choices, 0))
-    if count > _LARGEST_SHARE * m or p_value >= ALPHA:
+    # A curve can reach one row that outweighs all the others, so that row is judged as in the list.
+    is_lever = count == 1 and leverage[aside][0] > 1
+    if count > _LARGEST_SHARE * m or p_value >= (LISTED_AT if is_lever else ALPHA):
         return None
     are_apart = count == 1 or is_remote.sum() >= count / 2
     cost = float(choices) + _price(aside, misses / sigma)

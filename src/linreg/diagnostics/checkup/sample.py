@@ -9,7 +9,7 @@ import numpy as np
 from linreg.arrays import Floats, Integers, Mask
 from linreg.data.time_order import TIME, UNIT, time_order, times_of
 from linreg.diagnostics.auxiliary import runs, whitened_at
-from linreg.diagnostics.checkup.order import units_in
+from linreg.diagnostics.checkup.order import stacked, units_in
 from linreg.errors import DataError
 from linreg.formula.syntax import Call, Name, Node, label, walk
 from linreg.model.state import State, residuals
@@ -105,6 +105,7 @@ def sample_of(state: State, wanted: Integers) -> Sample:
     if series is None and clusters is None and not has_times and len(turn) == state.observations:
         in_data = positions if rows.positions is None else rows.positions[positions]
         units = units_in(in_data, rows.source_length, errors, [each.values for each in predictors])
+        series = next((s for x in predictors if (s := stacked(x.values)) is not None), None)
     if units:
         series = clusters = units.codes
     return Sample(
