@@ -396,3 +396,31 @@ def test_a_factor_with_more_levels_than_a_sample_has_rows_gets_its_next_step():
     x, e = np.random.default_rng(0).normal(size=(2, 15_000))
     page = checkup("y ~ x + C(g)", {"x": x, "y": x**2 + e, "g": np.arange(15_000) // 3})
     assert "poly(x, 2)" in page.table.call["linearity"]
+
+
+def test_rows_that_each_sway_the_fit_are_named_though_their_pulls_cancel():
+    page = checkup("clength ~ height + weight", data("robustbase", "heart"))
+    assert (page.problems[0], page.table.at_fault["influence"]) == ("influence", (5, 7))
+    assert "weight moves from 0.191 to -0.0958" in text(page)
+
+
+def test_rows_off_an_exact_fit_are_outliers_and_its_rounding_is_not_tested():
+    page = checkup("y ~ x", data("robustbase", "SiegelsEx"))
+    assert (page.problems, page.table.at_fault["influence"]) == (["influence"], (6, 7, 8))
+    assert page.table.verdict["independence"] == "not tested"
+
+
+def test_the_rare_steps_of_a_coarse_scale_are_no_outliers():
+    x, e = np.random.default_rng(0).normal(size=(2, 200))
+    assert "influence" not in checkup("y ~ x", {"x": x, "y": np.rint(0.3 * e)}).problems
+
+
+def test_a_curve_that_shows_with_the_outliers_and_without_is_mended_first():
+    page = checkup("gasbill ~ temp", data("mosaicData", "Utilities"))
+    assert page.problems[:2] == ["linearity", "influence"]
+
+
+def test_a_short_list_of_cars_is_no_series_and_its_order_comes_last():
+    page = checkup("am ~ wt + hp", data("mtcars"))
+    assert page.problems == ["normality", "independence"]
+    assert "Nothing shows that the rows are in time order" in text(page)

@@ -27,6 +27,8 @@ from linreg.model.state import State
 _ALL_BUT_EXACT = 0.9999
 # A residual this many times the next is cut off from it.
 _WIDE_GAP = 2.0
+# A trial's sigma is no less than this, and at this its residuals are rounding errors.
+_ROUNDING = 1e-12
 
 
 class Account(NamedTuple):
@@ -121,6 +123,12 @@ def _without_suspects(
         rest = Trial(plain.sample.take(~suspects.is_outlier), allowed=("the outliers",))
         gain = len(plain.sample) * (plain.log_spread - rest.log_spread)
         one = explain(rest)
+        if rest.sigma <= _ROUNDING:
+            exact = Diagnosis(UNTESTED, "Beside the outliers, the residuals are mere rounding.")
+            one = Account(dict.fromkeys(one.found, exact), rest, -rest.log_spread, 0.0)
+        # Rows among the others are best judged once a shape that is wrong either way is mended.
+        if not suspects.are_apart and "linearity" in whole.causes and "linearity" in one.causes:
+            gain = min(gain, one.found["linearity"].gain)
         yield one._replace(price=one.price + suspects.price, outliers=suspects, gain=gain)
 
 

@@ -149,7 +149,9 @@ def _setting(sample: Sample) -> tuple[Fault, float, str]:
         remark = f" The rows come in {runs}, like the units of a panel, and that is within them."
         return Fault.WITHIN_UNITS, LARGE_CORRELATION, remark
     slow = [each.values for each in sample.predictors if is_slow(each.values)]
-    if sample.has_times or not sample.predictors or any(map(keeps_moving, slow)):
+    # Few rows that are listed kind by kind have slow predictors too, so a standard error is added.
+    is_series = any(keeps_moving(x) and is_slow(x, 0.5 + len(x) ** -0.5) for x in slow)
+    if sample.has_times or not sample.predictors or is_series:
         return Fault.AUTOCORRELATION, LARGE_CORRELATION, ""
     remark = " Nothing shows that the rows are in time order."
     return Fault.ROW_ORDER, LARGE_CORRELATION if slow else _LARGE_IF_SLOPES_SAFE, remark

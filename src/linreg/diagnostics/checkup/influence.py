@@ -131,10 +131,15 @@ def _swaying(state: State, account: Account, alone: Singly, cause: str) -> Diagn
             f"At high leverage, {counted(len(group), 'row')} {'does' if len(group) == 1 else 'do'} "
             f"not follow the others (adjusted {p_text(p_value)}). "
         )
-    if not len(rows) or (change := _without(state, rows)).distance <= _LARGE_DISTANCE:
+    if not len(rows):
         return None
-    if not evidence:
-        evidence = f"The fit leans on {counted(len(rows), 'row')}. "
+    evidence = evidence or f"The fit leans on {counted(len(rows), 'row')}. "
+    if (change := _without(state, rows)).distance <= _LARGE_DISTANCE:
+        if alone.distances[rows[0]] <= _LARGE_DISTANCE or np.isin(rows, alone.outliers).any():
+            return None
+        # Rows that pull opposite ways still leave the fit at the mercy of each.
+        change = _without(state, rows[:1])
+        evidence += "Their pulls partly cancel, so take the first alone. "
     evidence += change.words
     if not is_grave:
         evidence += " The other rows do not contradict the fit there."

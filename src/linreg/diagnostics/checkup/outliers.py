@@ -45,15 +45,33 @@ class Outliers(NamedTuple):
 def search(trial: Trial) -> Iterator[Outliers]:
     """The groups of rows that are significantly far from the fit to the others.
 
-    The suspects are those far from an MM fit; and those beyond a gap in a predictor, since a tight
-    cluster there can carry even that fit away.
+    The suspects are those far from an MM fit, or from least squares if many responses are tied; and
+    those beyond a gap in a predictor, since a tight cluster there can carry either fit away.
     """
     is_beyond = _is_beyond_gap(trial)
     ties = np.unique(trial.sample.observed, return_counts=True)[1]
-    is_tied = ties.max() > max(_LARGEST_TIE * len(is_beyond), 2)
-    for aside in (is_beyond,) if is_tied else (_far_from_robust_fit(trial), is_beyond):
+    if ties.max() <= max(_LARGEST_TIE * len(is_beyond), 2):
+        groups = [_far_from_robust_fit(trial), is_beyond]
+    elif 0 < ties.argmax() < len(ties) - 1:
+        groups = [_far_from_least_squares(trial), is_beyond]
+    else:  # a pile at a floor or a ceiling makes a long tail of all the other rows
+        groups = [is_beyond]
+    for aside in groups:
         if found := _confirmed(trial, aside, is_beyond):
             yield found
+
+
+def _far_from_least_squares(trial: Trial) -> Mask:
+    """Whose studentized residual is large, at once or when the first such rows are left out."""
+    aside = np.zeros(len(trial.sample), dtype=bool)
+    for _ in range(2):
+        misses, leverage, sigma = _from_others(trial, aside)
+        taken, df = (leverage < 1 - 1e-6) * misses**2 / (1 - leverage).clip(1e-6), trial.df
+        df -= int(aside.sum())
+        aside |= taken * (df - 1) > _SUSPECT**2 * (sigma**2 * df - taken)
+    # Rows that share a value are a step of a coarse scale.
+    _, codes, counts = np.unique(trial.sample.observed, return_inverse=True, return_counts=True)
+    return np.asarray(aside & (counts[codes] == 1))
 
 
 def _far_from_robust_fit(trial: Trial) -> Mask:

@@ -105,6 +105,8 @@ def _stage(name: str, found: Diagnosis) -> int:
     if found.follows or found.fault in (Fault.HEAVY_TAILS, Fault.LIGHT_TAILS):
         return 4
     is_decisive = found.gain > DECISIVE_GAIN
+    if found.fault is Fault.ROW_ORDER and not is_decisive:  # the order may mean nothing
+        return 4
     if is_decisive and name in ("linearity", "influence") and found.size >= _PLAIN_SHARE:
         return 1
     return 2 if is_decisive and found.fault is Fault.WITHIN_UNITS else 3
