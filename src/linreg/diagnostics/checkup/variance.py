@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from linreg.arrays import Floats
+from linreg.diagnostics.checkup import normality
 from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, UNTESTED, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import (
+    DECISIVE_GAIN,
     MOST_LEVELS,
     Examined,
     indicators,
@@ -23,12 +25,16 @@ from linreg.diagnostics.checkup.sample import Sample
 from linreg.diagnostics.checkup.trial import Trial, orthonormal
 from linreg.formula.syntax import Node, label
 
+WEIGHTS_AT_FAULT = ("the weights",)
+"""The ``terms`` of a diagnosis that blames the fit's own weights."""
 # From this ratio of standard deviations on, prediction intervals are a fifth off at either end.
 _LARGE_RATIO = 1.5
 # A group whose residuals are all zero must not get an infinite weight.
 _WIDEST_LOG_VARIANCE = 8.0
 # The variances and the fit are improved in turn, until the log-likelihood moves less than this.
 _MOST_TURNS, _SETTLED = 10, 0.05
+# By this lag, squares of errors that correlate by 0.95 are all but unrelated.
+_MOST_LAGS = 50
 
 
 class _Pattern(NamedTuple):
@@ -43,9 +49,69 @@ class _Pattern(NamedTuple):
 
 
 def examine(trial: Trial, fitted: Floats | None) -> Examined:
+    """The diagnosis of the scatter, and the trial that allows for it."""
+    tested = _of_patterns(trial, fitted)
+    if tested.found.verdict == PROBLEM:
+        return tested._replace(found=_blaming_weights(trial, tested.found))
+    if trial.rho > 0 and trial.sample.clusters is not None:
+        # Units that drift apart make a funnel of the errors, though not of their innovations.
+        found = _of_patterns(replace(trial, rho=0.0), fitted, trial.rho).found
+        return Examined(found, trial) if found.verdict == PROBLEM else tested
+    return _by_log(trial, fitted) or tested
+
+
+def _blaming_weights(trial: Trial, found: Diagnosis) -> Diagnosis:
+    """The diagnosis, with the weights at fault if dropping them gains half of what a cure would."""
+    if not np.ptp(precision := trial.sample.precision):
+        return found
+    equal = replace(trial, sample=replace(trial.sample, precision=np.ones_like(precision)))
+    gain = equal.restricted_likelihood - trial.restricted_likelihood - np.log(precision).sum() / 2
+    if gain < max(found.gain / 2, price(1)):
+        return found
+    evidence = f"{found.evidence} The weights cause that: the scatter is more even without them."
+    return found._replace(
+        evidence=evidence, fault=Fault.UNEQUAL_SCATTER, variables=(), terms=WEIGHTS_AT_FAULT
+    )
+
+
+def _by_log(trial: Trial, fitted: Floats | None) -> Examined | None:
+    """A funnel too faint for its own test, if the response's log is far likelier (Box and Cox).
+
+    In few rows a need for logs is spread over a curve, a funnel and skew, and each may pass.
+    """
+    sample = trial.sample
+    if (
+        trial.allowed
+        or fitted is None
+        or not (sample.spans_constant and np.isfinite(sample.logs[0]))
+    ):
+        return None
+    in_logs = Trial(replace(sample, errors=sample.logs, observed=sample.logs))
+    gain = trial.df * (trial.log_spread - in_logs.log_spread)
+    if gain < DECISIVE_GAIN or normality.examine(trial).found.verdict == PROBLEM:
+        return None
+    scores = _centred_basis(normal_scores(fitted))
+    logs = _log_variances(trial, scores) / 2
+    if logs @ fitted <= 0 or (ratio := _ratio(logs)) < _LARGE_RATIO:
+        return None
+    evidence = (
+        f"The scatter seems to grow with the fitted values, by a factor of about {ratio:.1f}, and "
+        "the data are far likelier on the scale of the response's log (Box-Cox likelihood ratio, "
+        f"{p_text(float(special.chdtrc(1, 2 * gain)))})."
+    )
+    return Examined(Diagnosis(PROBLEM, evidence, Fault.FUNNEL, ratio, gain=gain), trial)
+
+
+def _ratio(logs: Floats) -> float:
+    """That of standard deviations across 90% of normal scores, or between the extremes if less."""
+    return float(np.exp(min(3.29 * logs.std(), np.ptp(logs))))
+
+
+def _of_patterns(trial: Trial, fitted: Floats | None, rho: float = 0.0) -> Examined:
     """The test of the likeliest pattern, and the trial that is weighted by it.
 
     It is the better of the likelihood ratio, and Glejser's test, which long tails harm less.
+    ``rho`` is a correlation within units that the trial has left in its residuals.
     """
     patterns = [
         each._replace(columns=_centred_basis(each.columns))
@@ -62,10 +128,12 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
         rival, more, p_rival = _likelihood_ratio(trial, other)
         if more - gain > (0 if other.fault is Fault.FUNNEL else price(len(other.columns))):
             best, weighted, gain, p_value = other, rival, more, min(p_value, p_rival)
+    if rho:
+        df, excess = len(best.columns), _design_effect(trial.sample, best.columns, rho)
+        p_value = float(special.chdtrc(df, special.chdtri(df, p_value) / excess))
     p_value *= tests
-    # The ratio across the middle 90% of normal scores, or between the extremes if that is less.
     logs = np.log(weighted.weights) / 2
-    ratio = float(np.exp(min(3.29 * logs.std(), np.ptp(logs))))
+    ratio = _ratio(logs)
     verdict = verdict_of(p_value, is_large=ratio >= _LARGE_RATIO)
     p = f"adjusted {p_text(p_value)}"
     factor = f"about {ratio:.1f}" if ratio < 100 else "over 100"
@@ -82,6 +150,21 @@ def examine(trial: Trial, fitted: Floats | None) -> Examined:
         return Examined(found, trial)
     mended = trial.allowing("the unequal scatter", weights=weighted.weights)
     return Examined(found, mended, price(len(best.columns), tests))
+
+
+def _design_effect(sample: Sample, columns: Floats, rho: float) -> float:
+    """The factor by which correlation within units inflates a test of orthonormal ``columns``.
+
+    Squares of normal errors correlate by rho². That may fade with the lag or not: the worse counts.
+    """
+    assert sample.clusters is not None
+    totals = np.array([np.bincount(sample.clusters, each) for each in columns])
+    lasting = 1 + rho**2 * (np.square(totals).sum() / len(columns) - 1)
+    fading, times = 1.0, sample.times
+    for lag in range(1, min(_MOST_LAGS, len(sample))):
+        products = (columns[:, lag:] * columns[:, :-lag]).mean(axis=0)
+        fading += 2 * products @ rho ** (2 * (times[lag:] - times[:-lag]))
+    return float(max(lasting, fading, 1))
 
 
 def _patterns(sample: Sample, fitted: Floats | None) -> Iterator[_Pattern]:
