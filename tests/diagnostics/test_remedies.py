@@ -58,6 +58,14 @@ def table():
         ("carData/Wool", "cycles ~ len + amp + load", "linearity", 'fit.update("log(.) ~ .")'),
         ("carData/Transact", "time ~ t1 + t2", "equal variance", 'fit.with_cov("HC3")'),
         ("robustbase/wood", "y ~ x1 + x2 + x3 + x4 + x5", "influence", 'lr.rlm(fit, method="mm")'),
+        ("datasets/Orange", "circumference ~ age", "equal variance", 'fit.update("sqrt(.) ~ .")'),
+        ("MASS/leuk", "time ~ ag + log(wbc)", "equal variance", 'fit.update("log(.) ~ .")'),
+        (
+            "MASS/anorexia",
+            "Postwt ~ Prewt + Treat",
+            "linearity",
+            'fit.update(". ~ . + Prewt:Treat")',
+        ),
         ("datasets/LakeHuron", "value ~ time", "independence", "lr.gls(fit, ar=1)"),
         ("datasets/mtcars", "mpg ~ hp", "linearity", 'fit.update(". ~ . - hp + poly(hp, 2)")'),
     ],
@@ -89,6 +97,57 @@ def test_no_spline_is_bent_to_the_differences_between_subjects():
 def test_a_log_does_not_mend_a_row_that_is_an_outlier_in_logs_too():
     page = lr.ols("BUCHANAN ~ BUSH", data("carData", "Florida")).diagnostics.summary()
     assert "which lessens this" in page.table.advice["influence"]
+
+
+def test_scatter_that_grows_with_size_gets_logs_on_both_sides():
+    fit = lr.ols("emp ~ wage + capital | firm", data("plm", "EmplUK"))
+    assert re.search(r"log\(\.\) ~ .*log\(capital\)", calls(fit)["equal variance"])
+
+
+def test_a_curve_that_gives_way_to_slopes_is_still_named():
+    page = lr.ols("Postwt ~ Prewt + Treat", data("MASS", "anorexia")).diagnostics.summary()
+    assert "poly(Prewt, 2)" in page.table.advice["linearity"]
+
+
+def test_a_curve_does_not_give_way_to_many_slopes():
+    fit = lr.ols("sqrt(interlocks) ~ log(assets) + sector + nation", data("carData", "Ornstein"))
+    assert "poly(log(assets), 2)" in calls(fit)["linearity"]
+
+
+@pytest.mark.parametrize(("power", "is_blamed"), [(0, True), (-3, False)])
+def test_weights_are_blamed_only_if_the_scatter_is_more_even_without_them(table, power, is_blamed):
+    table = table.assign(w=np.exp(table.z), y=table.x + table.e * np.exp(power * table.z / 2))
+    row = lr.ols("y ~ x", table, weights="w").diagnostics.summary().table.loc["equal variance"]
+    assert row.verdict == "problem"
+    assert ("The weights cause" in row.evidence) == is_blamed
+    assert (row.call == "fit.update(weights=None)") == is_blamed
+
+
+def test_units_that_differ_in_level_feign_no_funnel():
+    alarms = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        time, z, level = np.tile(np.arange(20), 10), *rng.normal(size=(2, 10)).repeat(20, axis=1)
+        fit = lr.ols(np.column_stack([time, z]), time + z + 1.5 * level + rng.normal(size=200))
+        alarms += diagnose(fit._state)["equal variance"].verdict == "problem"
+    assert alarms <= 2
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC3", lr.HAC(), lr.Bootstrap(draws=50)], ids=str)
+@pytest.mark.parametrize("fault", ["walk", "memory", "tails", "outlier"])
+def test_no_call_warns_of_a_lost_covariance(table, fault, cov):
+    errors = {
+        "walk": table.e.cumsum().cumsum(),
+        "memory": table.e.ewm(alpha=0.3, adjust=False).mean(),
+        "tails": table.e**3,
+        "outlier": table.e + 30 * (table.index == 7),
+    }[fault]
+    fit = lr.ols("y ~ z", table.assign(z=table.z.cumsum(), y=errors), cov=cov)
+    for call in calls(fit).values():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            eval(call, {"lr": lr, "fit": fit})
+        assert not [each for each in caught if "cannot keep" in str(each.message)]
 
 
 def test_a_power_is_not_offered_as_an_interaction():

@@ -12,6 +12,7 @@ import numpy as np
 from linreg.arrays import Floats
 from linreg.diagnostics.checkup.diagnosis import ALLOWED, PROBLEM, Diagnosis, Fault
 from linreg.diagnostics.checkup.evidence import DECISIVE_GAIN
+from linreg.diagnostics.checkup.variance import WEIGHTS_AT_FAULT
 from linreg.diagnostics.checkup.verdicts import problems
 from linreg.diagnostics.remedies import changes, dependence, dropping, resisting
 from linreg.diagnostics.remedies.changes import Change
@@ -82,8 +83,12 @@ def remedies(state: State, found: Mapping[str, Diagnosis]) -> dict[str, Remedy]:
         own = found[name]
         # On a sample, a change may seem to mend rows or a correlation that the sample lacks.
         may_share = is_short(state) or own.fault in (*_OF_SHAPE, *_OF_SCATTER, *_OF_SCALE)
+        if own.terms == WEIGHTS_AT_FAULT and own.fault in _OF_SCATTER:
+            chosen[name] = dependence.for_weights()
         # A change of scale that happens to lower a VIF has not told the predictors apart.
-        if may_share and name != "collinearity" and (shared := _shared(name, own, advised, refits)):
+        elif (
+            may_share and name != "collinearity" and (shared := _shared(name, own, advised, refits))
+        ):
             chosen[name] = shared
         elif name not in ("linearity", "collinearity") and is_bent and "linearity" in advised:
             advice = "Mend the shape first: this may only be what is left of it."
@@ -136,7 +141,7 @@ def _best_change(
     elif found.fault in _OF_SCALE:
         candidates = _scales(state)
     elif found.fault in _OF_SPREAD and is_short(state):
-        candidates = (each for each in changes.of_response(state) if each.power == 0)
+        candidates = (each for each in _scales(state) if each.power == 0)
         least_gain = DECISIVE_GAIN
     elif found.fault in _OF_ROWS and is_short(state):
         # They may be the tail of a skewed variable, if a log gains half of what their loss would.
@@ -149,8 +154,33 @@ def _best_change(
     power = next((each.power for each in advised.values() if each.power != 1), None)
     agreeing = (each for each in candidates if power is None or each.power in (1, power))
     tried = refits.best(name, agreeing, least_gain)
+    if tried and found.fault is Fault.BENT_RESPONSE:
+        return _slopes_instead(state, tried, refits) or tried
     # Any free curve takes up some of the differences between subjects that pass for lack of fit.
     return None if found.fault is Fault.LACK_OF_FIT and tried and not tried.clears else tried
+
+
+def _slopes_instead(state: State, curve: Tried, refits: Refits) -> Tried | None:
+    """A slope for each group, in place of a curve that fits no better by more than chance.
+
+    If the bend is in no one predictor, lines are the plainer account, and safer at the ends.
+    """
+    if curve.change.power != 1 or curve.change.logs:
+        return None
+    factors = {part for term in state.design.terms for part in term.categorical}
+    pairs = (pair for pair in _pairs(state) if len(factors.intersection(pair)) == 1)
+    slopes = [each for pair in pairs for each in changes.product(state, *pair)]
+    if curve.change in slopes:
+        return None
+    tried = refits.best("linearity", (x for x in slopes if refits.is_as_good(x, curve.change)))
+    return tried._replace(rival=curve.change) if tried and tried.clears else None
+
+
+def _pairs(state: State) -> list[tuple[Node, Node]]:
+    """The pairs of main effects, if they are few. A pair in one variable would only be a power."""
+    alone = [term[0] for term in state.design.model.exogenous if len(term) == 1]
+    pairs = itertools.combinations(alone if len(alone) <= _MOST_VARIABLES else (), 2)
+    return [(a, b) for a, b in pairs if changes.names_in(a) != changes.names_in(b)]
 
 
 def _scales(state: State) -> Iterator[Change]:
@@ -178,11 +208,9 @@ def _shapes(state: State, found: Diagnosis) -> Iterator[Change]:
     if found.fault is Fault.INTERACTION:
         yield from changes.product(state, *found.variables)
         return
-    alone = [term[0] for term in state.design.model.exogenous if len(term) == 1]
-    if not found.variables and len(alone) <= _MOST_VARIABLES:  # an interaction bends the fit too
-        for pair in itertools.combinations(alone, 2):
-            if changes.names_in(pair[0]) != changes.names_in(pair[1]):  # else it is only a power
-                yield from changes.product(state, *pair)
+    if not found.variables:  # an interaction bends the fit too
+        for pair in _pairs(state):
+            yield from changes.product(state, *pair)
     blamed = found.variables[:1] or (numbers if len(numbers) <= _MOST_VARIABLES else ())
     search = state.estimator.knot_search(state)
     for variable in blamed:
@@ -205,6 +233,10 @@ def _in_words(tried: Tried, found: Diagnosis) -> str:
     if found.fault in _OF_ROWS:
         skew = "They may be the tail of skewed data" if tried.clears else "Skew is only part of it"
         advice = f"Check those rows for mistakes. {skew}. {advice}"
+    if tried.rival:
+        advice = f"It fits about as well to {tried.rival.words}, so choose by subject. {advice}"
+    if found.fault is Fault.INTERACTION and tried.change.power != 1:
+        advice = f"An interaction can come from the response's scale. {advice}"
     if tried.change.power != 1:
         advice += " Effects are then on that scale."
     return advice

@@ -46,6 +46,15 @@ def for_scatter(state: State) -> Remedy:
     return Remedy("If you know how the variance changes, give its inverse as weights=.")
 
 
+def for_weights() -> Remedy:
+    """For weights that cause the unequal scatter. Only the user knows what they are for."""
+    advice = (
+        "If they are sampling weights, keep them and use HC3 or clustered errors. If they were "
+        "meant as precisions, drop them."
+    )
+    return Remedy(advice, "fit.update(weights=None)")
+
+
 def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Remedy:
     """For errors that are correlated, and whose variance may be unequal too."""
     unit = label(found.variables[0]) if found.variables else _unit_of(state)
@@ -54,7 +63,10 @@ def for_correlation(state: State, found: Diagnosis, *, is_unequal: bool) -> Reme
         if unit or not _takes_gls(state):
             return Remedy(advice)
         advice += " GLS with AR(1) errors comes close to that when the correlation is near 1."
-        return Remedy(advice, "lr.gls(fit, ar=1)")
+        if state.covariance.choice.is_classical:
+            return Remedy(advice, "lr.gls(fit, ar=1)")
+        advice += f" Its own errors then take the place of the {state.covariance.name} ones."
+        return Remedy(advice, 'lr.gls(fit, ar=1, cov="classical")')
     if state.estimator.has_innovations:
         advice, order = "Look for a season or a trend that the model lacks", _order_of(state)
         if order > vars(state.estimator)["ar"]:

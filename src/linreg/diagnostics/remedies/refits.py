@@ -11,6 +11,7 @@ import numpy as np
 from linreg.covariance.choice import with_covariance
 from linreg.design.preparation import learn_like, model_of, rows_for
 from linreg.diagnostics.checkup.diagnosis import PROBLEM, UNTESTED, Diagnosis, Fault
+from linreg.diagnostics.checkup.evidence import price
 from linreg.diagnostics.checkup.verdicts import diagnose
 from linreg.diagnostics.remedies.changes import Change
 from linreg.errors import LinregError
@@ -35,6 +36,8 @@ class Tried(NamedTuple):
     change: Change
     clears: bool
     """False if it only lessens the problem."""
+    rival: Change | None = None
+    """Another that the data cannot tell from it."""
 
 
 class _Refit(NamedTuple):
@@ -141,6 +144,13 @@ class Refits:
             if explained >= _LESSENED * self._found[name].size:
                 return Tried(change, clears=False)
         return None
+
+    def is_as_good(self, change: Change, best: Change) -> bool:
+        """Whether it has at most one parameter more than the ``best``, and is not clearly worse."""
+        new, old = self._refit(change), self._refit(best)
+        if not (new and old and new.state.parameters <= old.state.parameters + 1):
+            return False
+        return self._sample.observations * (old.gain - new.gain) < price(1)
 
     def effect(self, name: str, change: Change) -> Tried | None:
         """None unless the change helps this assumption, and bends no shape that was right."""
