@@ -410,6 +410,12 @@ def test_rows_off_an_exact_fit_are_outliers_and_its_rounding_is_not_tested():
     assert page.table.verdict["independence"] == "not tested"
 
 
+def test_the_rounding_of_an_exact_curve_makes_no_outliers():
+    curve = data("anscombe")
+    assert checkup("y2 ~ poly(x2, 2)", curve).table.verdict["influence"] == "fine"
+    assert "poly(x2, 2), which mends this" in text(checkup("y2 ~ x2", curve))
+
+
 def test_the_rare_steps_of_a_coarse_scale_are_no_outliers():
     x, e = np.random.default_rng(0).normal(size=(2, 200))
     assert "influence" not in checkup("y ~ x", {"x": x, "y": np.rint(0.3 * e)}).problems

@@ -19,7 +19,7 @@ from linreg.diagnostics.checkup.diagnosis import FINE, PROBLEM, SLIGHT, UNTESTED
 from linreg.diagnostics.checkup.evidence import Examined, normal_scores, price
 from linreg.diagnostics.checkup.outliers import Outliers
 from linreg.diagnostics.checkup.sample import Sample
-from linreg.diagnostics.checkup.trial import Trial
+from linreg.diagnostics.checkup.trial import LEAST_SIGMA, Trial
 from linreg.model.state import State
 
 # If a curve explains this much, what stands out from it may be the data's rounding,
@@ -27,8 +27,6 @@ from linreg.model.state import State
 _ALL_BUT_EXACT = 0.9999
 # A residual this many times the next is cut off from it.
 _WIDE_GAP = 2.0
-# A trial's sigma is no less than this, and at this its residuals are rounding errors.
-_ROUNDING = 1e-12
 
 
 class Account(NamedTuple):
@@ -123,7 +121,7 @@ def _without_suspects(
         rest = Trial(plain.sample.take(~suspects.is_outlier), allowed=("the outliers",))
         gain = len(plain.sample) * (plain.log_spread - rest.log_spread)
         one = explain(rest)
-        if rest.sigma <= _ROUNDING:
+        if rest.sigma <= LEAST_SIGMA:
             exact = Diagnosis(UNTESTED, "Beside the outliers, the residuals are mere rounding.")
             one = Account(dict.fromkeys(one.found, exact), rest, -rest.log_spread, 0.0)
         # Rows among the others are best judged once a shape that is wrong either way is mended.

@@ -118,8 +118,10 @@ def _confirmed(trial: Trial, aside: Mask, is_beyond: Mask) -> Outliers | None:
         # In a large group, one row in a hundred may be there by chance.
         # Rows beyond a gap were not chosen by their residuals, so only they share the level.
         level = max(LISTED_AT, ALPHA * count) / np.where(is_beyond, is_beyond.sum(), m)[aside]
-        is_far = aside.copy()
-        is_far[aside] = two_sided(sizes[aside], trial.df - count) < level
+        # When the others fit all but exactly, the rounding of the response can look far.
+        roots = np.sqrt(trial.sample.precision * trial.weights)
+        is_far = aside & (np.abs(misses) > roots * trial.sample.last_place / 2)
+        is_far[aside] &= two_sided(sizes[aside], trial.df - count) < level
         if is_far.sum() == count or step == 3:
             break
         aside = is_far

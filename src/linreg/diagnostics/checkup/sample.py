@@ -63,6 +63,8 @@ class Sample:
     """None unless the order of the rows shows units; then as in `Units`."""
     has_times: bool
     """Whether dates or a covariance's times put the rows in order."""
+    last_place: float
+    """A unit in the last decimal place of `observed` as it was recorded; 0 if it is unrounded."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -124,7 +126,13 @@ def sample_of(state: State, wanted: Integers) -> Sample:
         len(state.estimate.other_parameters) - design.hidden_count,
         units.length if units else None,
         has_times,
+        _last_place(observed) / unit,
     )
+
+
+def _last_place(values: Floats) -> float:
+    places = (k for k in range(-9, 10) if (values.round(k) == values).all())
+    return 10.0 ** -next(places, math.inf)
 
 
 def _scaled_logs(values: Floats) -> Floats:

@@ -11,6 +11,8 @@ from linreg.arrays import Floats, Mask
 from linreg.diagnostics.checkup.sample import Sample
 from linreg.linalg.fixed_effects.factors import AbsorbedFactors
 
+LEAST_SIGMA = 1e-12
+"""In units of the fit's sigma. A trial with no more than this has only rounding errors left."""
 # Of a column of length 1, less than this is the rounding of the whitened design.
 _NEGLIGIBLE = 1e-8
 # Cross products square the condition number, so past this ratio they leave too few digits.
@@ -94,7 +96,7 @@ class Trial:
     @property
     def sigma(self) -> float:
         """Never zero, so that a trial which fits exactly can be compared with others."""
-        return max(math.sqrt(self.residuals @ self.residuals / max(self.df, 1)), 1e-12)
+        return max(math.sqrt(self.residuals @ self.residuals / max(self.df, 1)), LEAST_SIGMA)
 
     @property
     def is_free(self) -> Mask:

@@ -54,10 +54,7 @@ def for_overlap(state: State, found: Diagnosis, far_rows: tuple[int, ...]) -> Re
                 "Unless you need to hold it fixed, drop it, and they will take in its effect.",
                 change.call,
             )
-    return Remedy(
-        f"{advice} The powers and products of one variable need not be told apart; for different "
-        "variables it takes more varied data."
-    )
+    return Remedy(f"{advice} To tell different variables apart takes more varied data.")
 
 
 def _stands_alone(state: State, term: Term) -> bool:
