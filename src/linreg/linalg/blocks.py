@@ -31,6 +31,8 @@ MOST_MERGED = 16
 """The most partial results that go into one running total."""
 
 _BLOCK_CELLS = 250_000
+# Past this many, blocks grow to twice that size: each hands the interpreter lock back and forth.
+_MOST_SMALL_BLOCKS = 16
 # The BLAS's threads need larger blocks to make up for handing them between cores.
 _WIDE_BLOCK_CELLS = 1_200_000
 # NumPy buffers arithmetic on shorter runs, which doubles its cost.
@@ -58,7 +60,7 @@ def map_blocks(work: Callable[[slice], _Result], length: int, width: int) -> Ite
     """
     if length * width < 2 * _BLOCK_CELLS or length < 2 * _SHORTEST_BLOCK:
         return (work(slice(0, length)),)
-    blocks = _split(length, length * width // _BLOCK_CELLS, _SHORTEST_BLOCK)
+    blocks = _split(length, _block_count(length * width), _SHORTEST_BLOCK)
     return map_items(work, blocks, length * width)
 
 
@@ -70,7 +72,7 @@ def map_products(
         return (work(slice(0, length)),)
     cells = length * width * (_COPIES_WHEN_SLICED if slices else 1)
     is_narrow = width <= WIDEST_NARROW
-    count = cells // (_BLOCK_CELLS if is_narrow else _WIDE_BLOCK_CELLS)
+    count = _block_count(cells) if is_narrow else cells // _WIDE_BLOCK_CELLS
     shortest = _SHORTEST_BLOCK if is_narrow else _SHORTEST_WIDE_BLOCK
     blocks = _split(length, max(count, _FEWEST_BLOCKS), shortest)
     return map_items(work, blocks, cells) if is_narrow and not slices else map(work, blocks)
@@ -98,6 +100,11 @@ def merge_in_levels(merge: Callable[[Floats, Floats], Floats], parts: Iterable[F
                 totals.append(merge(totals.pop(-2), totals.pop()))
             full *= MOST_MERGED
     return functools.reduce(merge, totals)
+
+
+def _block_count(cells: int) -> int:
+    small = cells // _BLOCK_CELLS
+    return max(min(small, _MOST_SMALL_BLOCKS), small // 2)
 
 
 def _split(length: int, count: int, shortest: int) -> list[slice]:
