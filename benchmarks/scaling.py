@@ -1,5 +1,8 @@
 """Streams and Dask frames, beside the same fit in memory."""
 
+import os
+from unittest import mock
+
 import dask.dataframe as dd
 from distributed import Client, LocalCluster
 
@@ -30,7 +33,10 @@ def scaling_jobs(seed):
         f"Dask on threads, {size}", Contender(lambda: _estimates(lr.ols(formula, lazy))), peers
     )
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    # Dask leaves its workers' limits on threads and memory in our environment, for all later jobs.
+    with mock.patch.dict(os.environ):
+        cluster = LocalCluster(n_workers=2, **options)
+    with cluster, Client(cluster) as client:
         pieces = [frame.iloc[i : i + ROWS // 10] for i in range(0, ROWS, ROWS // 10)]
         spread = dd.from_delayed(client.scatter(pieces), meta=frame.iloc[:0]).persist()
         on_workers = Contender(lambda: _estimates(lr.ols(formula, spread)))
