@@ -308,7 +308,7 @@ def test_no_lags_and_clusters_of_one_row_are_hc1(data):
 @pytest.mark.parametrize(
     "cov",
     [
-        *("hc3", "HC4", None, 3, lr.HAC, ["HC1"], np.eye(2), lr.HAC(300)),
+        *("hc3", "HC4", 3, lr.HAC, ["HC1"], np.eye(2), lr.HAC(300)),
         *map(lr.Cluster, (None, 3, [], "nosuch", [1, 2, 3], np.zeros(300), np.ones((300, 3)))),
         *map(lr.Cluster, (["g", "h", "firm"], pd.Series(range(300)), {"g": 1}, {1, 2}, [[], []])),
     ],
@@ -319,6 +319,12 @@ def test_a_bad_choice_is_an_error_of_the_library(data, cov):
         lr.ols(MODEL, data, cov=cov)
     with pytest.raises(lr.LinregError):
         lr.ols(MODEL, data).with_cov(cov)
+
+
+def test_no_choice_is_the_classical_one(data):
+    expected = lr.ols(MODEL, data, cov="classical").se
+    assert lr.ols(MODEL, data, cov=None).se.equals(expected)
+    assert lr.ols(MODEL, data, cov="HC1").with_cov(None).se.equals(expected)
 
 
 @pytest.mark.parametrize("lags", [-1, 1.5, "2", True])
