@@ -77,9 +77,8 @@ def likeliest(state: State, sample: Sample) -> Account:
     # A curve reaches a row or two on any scale, so only more of them can be a sign of the scale.
     if blamed and (m - len(best.trial.sample) <= 2 or not best.has(Fault.FUNNEL, Fault.SKEW)):
         return best
-    if not (whole.causes and sample.spans_constant and np.isfinite(sample.logs[0])):
+    if not whole.causes or (in_logs := sample.in_logs()) is None:
         return best
-    in_logs = replace(sample, errors=sample.logs, observed=sample.logs)
     # A response that needs its log has a curve, a funnel and skew at once, and far rows with them.
     if best.outliers:
         logged = explain(Trial(in_logs))

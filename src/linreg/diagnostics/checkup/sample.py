@@ -69,6 +69,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def in_logs(self) -> "Sample | None":
+        """The sample of the response's log; None without one, or a constant to take up its mean."""
+        has_log = self.spans_constant and np.isfinite(self.logs[0])
+        return replace(self, errors=self.logs, observed=self.logs) if has_log else None
+
     def take(self, which: Mask) -> "Sample":
         """The sample with only these observations."""
         plain = ("positions", "columns", "errors", "observed", "logs", "precision", "times")

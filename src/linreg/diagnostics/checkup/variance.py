@@ -79,15 +79,9 @@ def _by_log(trial: Trial, fitted: Floats | None) -> Examined | None:
 
     In few rows a need for logs is spread over a curve, a funnel and skew, and each may pass.
     """
-    sample = trial.sample
-    if (
-        trial.allowed
-        or fitted is None
-        or not (sample.spans_constant and np.isfinite(sample.logs[0]))
-    ):
+    if trial.allowed or fitted is None or (in_logs := trial.sample.in_logs()) is None:
         return None
-    in_logs = Trial(replace(sample, errors=sample.logs, observed=sample.logs))
-    gain = trial.df * (trial.log_spread - in_logs.log_spread)
+    gain = trial.df * (trial.log_spread - Trial(in_logs).log_spread)
     if gain < DECISIVE_GAIN or normality.examine(trial).found.verdict == PROBLEM:
         return None
     scores = _centred_basis(normal_scores(fitted))
