@@ -33,8 +33,6 @@ class PenalizedColumns(NamedTuple):
     design: Design
     basis: Basis
     sample: ReducedSample
-    values: Floats
-    """A row for each column, in which any that repeats another still does."""
     shifts: Floats
     """The basis's columns less the sample's, (p + 1,)."""
 
@@ -87,7 +85,7 @@ def of_rows(design: Design, rows: Rows, free: Mask, folds: Integers | None) -> P
         basis = place_origins(design.sources, _layout(design), rows, resistant=False)
         values, shifts = _stored(basis, rows) or _computed(design, basis, rows)
         sample = ReducedSample.of_rows(values, rows.weights, free, bool(first), folds)
-        columns = _in_range(PenalizedColumns(design, basis, sample, values, shifts))
+        columns = _in_range(PenalizedColumns(design, basis, sample, shifts))
     if folds is not None:
         _refuse_if_swamped(design, rows, sample)
     return columns
@@ -117,8 +115,7 @@ def of_factor(state: State, free: Mask) -> PenalizedColumns:
     means = rows.high @ ones.high / total
     root = add(rows, multiply(Pair(-means[:, None]), ones)).high
     sample = ReducedSample.of_root(root, means, total, free, bool(first))
-    values = root if first else rows.high
-    return _in_range(PenalizedColumns(design, basis, sample, values, np.zeros(len(means))))
+    return _in_range(PenalizedColumns(design, basis, sample, np.zeros(len(means))))
 
 
 def _layout(design: Design) -> Layout:
