@@ -119,10 +119,11 @@ def _without_suspects(
     for suspects in groups.values():
         rest = Trial(plain.sample.take(~suspects.is_outlier), allowed=("the outliers",))
         gain = len(plain.sample) * (plain.log_spread - rest.log_spread)
-        one = explain(rest)
-        if rest.sigma <= LEAST_SIGMA:
+        if rest.sigma > LEAST_SIGMA:
+            one = explain(rest)
+        else:
             exact = Diagnosis(UNTESTED, "Beside the outliers, the residuals are mere rounding.")
-            one = Account(dict.fromkeys(one.found, exact), rest, -rest.log_spread, 0.0)
+            one = Account(dict.fromkeys(whole.found, exact), rest, -rest.log_spread, 0.0)
         # Rows among the others are best judged once a shape that is wrong either way is mended.
         if not suspects.are_apart and "linearity" in whole.causes and "linearity" in one.causes:
             gain = min(gain, one.found["linearity"].gain)

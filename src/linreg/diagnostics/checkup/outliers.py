@@ -109,6 +109,8 @@ def _is_distant(trial: Trial, aside: Mask) -> Mask:
 def _confirmed(trial: Trial, aside: Mask, is_beyond: Mask) -> Outliers | None:
     """Those of the rows ``aside`` that the fit to the others does not take back."""
     m = len(aside)
+    # When the others fit all but exactly, the rounding of the response can look far.
+    rounding = np.sqrt(trial.sample.precision * trial.weights) * trial.sample.last_place / 2
     for step in range(4):
         count = int(aside.sum())
         if not 0 < count <= trial.df - FEWEST_DF:
@@ -118,9 +120,7 @@ def _confirmed(trial: Trial, aside: Mask, is_beyond: Mask) -> Outliers | None:
         # In a large group, one row in a hundred may be there by chance.
         # Rows beyond a gap were not chosen by their residuals, so only they share the level.
         level = max(LISTED_AT, ALPHA * count) / np.where(is_beyond, is_beyond.sum(), m)[aside]
-        # When the others fit all but exactly, the rounding of the response can look far.
-        roots = np.sqrt(trial.sample.precision * trial.weights)
-        is_far = aside & (np.abs(misses) > roots * trial.sample.last_place / 2)
+        is_far = aside & (np.abs(misses) > rounding)
         is_far[aside] &= two_sided(sizes[aside], trial.df - count) < level
         if is_far.sum() == count or step == 3:
             break
