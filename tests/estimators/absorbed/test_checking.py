@@ -166,9 +166,10 @@ def test_an_update_may_move_a_factor_behind_the_bar_or_remove_it_from_both_sides
     assert fit.update(". ~ . - f | . - f").design.formula == "y ~ x + C(t)"
 
 
-def test_a_fit_lends_its_clusters_but_not_its_covariance():
+def test_a_fit_lends_its_clusters_and_its_covariance():
     fit = lr.ols("y ~ x", panel(), cov=lr.Cluster("f"))
     assert lr.ols(fit, cov="classical").se.equals(fit.with_cov("classical").se)
+    assert lr.ols(fit, cov=lr.Cluster("f")).se.equals(fit.update().se)
     assert lr.ols(fit).se.equals(fit.update().se)
 
 
